@@ -1,0 +1,31 @@
+/* Whole files and folders. Paths are relative to a folder's descriptor, or AT_FDCWD. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+#include <fcntl.h>
+
+/* Appends to the vector, and leaves a NUL byte behind its end. */
+struct error *file_read(int folder, const char *path, byte_vector *out);
+struct error *file_write_all(int fd, const void *data, size_t size);
+/* Survives a crash with the old content or the new. */
+struct error *file_replace(int folder, const char *name, struct bytes content);
+/* Maps a regular file privately. */
+struct error *file_map(int fd, struct bytes *out);
+void file_unmap(struct bytes *mapped);
+
+/* Opens for reading what a descriptor made with O_PATH refers to, if that is a regular file; else -1. Closes it. */
+int regular_file_reopen(int path_fd);
+
+const char *temporary_folder(void);
+/* Creates the folder and its parents if need be. */
+struct error *folder_create(const char *path, mode_t mode);
+struct error *folder_open(int parent, const char *path, int *out);
+/* Creates it for the owner alone if need be. */
+struct error *folder_ensure(int parent, const char *name, int *out);
+/* Sorted, without "." and "..". */
+struct error *folder_list(int parent, const char *path, string_vector *out);
+/* With all that it holds. Follows no link. */
+struct error *folder_remove(int parent, const char *name);

@@ -1,0 +1,45 @@
+#include "base/memory.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static void *require(void *memory)
+{
+	if (!memory) {
+		fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+		abort();
+	}
+	return memory;
+}
+
+void *memory_allocate(size_t count, size_t size)
+{
+	return require(calloc(count ? count : 1, size));
+}
+
+void *memory_resize(void *memory, size_t count, size_t size)
+{
+	return require(reallocarray(memory, count ? count : 1, size));
+}
+
+void *memory_copy(const void *data, size_t size)
+{
+	char *copy = require(malloc(size + 1));
+
+	if (size)
+		memcpy(copy, data, size);
+	copy[size] = '\0';
+	return copy;
+}
+
+char *string_copy(const char *text)
+{
+	return require(strdup(text));
+}
+
+char *string_format(const char *format, ...)
+{
+	return FORMAT_ARGUMENTS(format);
+}

@@ -1,0 +1,73 @@
+/* All that is specific to arm64: a description for user space, and access to a task's registers for BPF. */
+#pragma once
+
+#ifndef __bpf__
+
+static const struct processor processor_arm64 = {
+	.name = "arm64",
+	.elf_machine = 183,
+	.register_count = 33,
+	.stack_pointer = 31,
+	.frame_pointer = 29,
+	.program_counter = 32,
+	.link_register = 30,
+	/* Pointer authentication signs return addresses in the bits above. */
+	.address_mask = (1ULL << 48) - 1,
+	.perf_registers = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
+			   17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32},
+};
+
+#ifdef __aarch64__
+#define PROCESSOR_NATIVE processor_arm64
+#define PROCESSOR_SYSCALLS
+#endif
+
+#elif defined(TARGET_aarch64)
+
+struct pt_regs {
+	__u64 regs[31], sp, pc, pstate, orig_x0;
+	__s32 syscallno;
+};
+
+struct thread_info {
+	unsigned long flags;
+} RELOCATED;
+
+struct thread_struct {
+	struct {
+		unsigned long tp_value;
+	} RELOCATED uw;
+} RELOCATED;
+
+#define REGISTERS_PC(registers) ((registers)->pc)
+#define REGISTERS_SP(registers) ((registers)->sp)
+#define REGISTERS_FP(registers) ((registers)->regs[29])
+#define REGISTERS_SYSCALL(registers) ((registers)->syscallno)
+#define REGISTERS_ARE_32_BIT(registers) ((registers)->pstate & 0x10)
+#define TASK_IN_32_BIT_SYSCALL(task) ((task)->thread_info.flags & 1 << 22)
+#define TASK_THREAD_POINTER(task) ((task)->thread.uw.tp_value)
+#define STORE_RELEASE(pointer, value) __sync_lock_test_and_set(pointer, value)
+
+static __always_inline void registers_save_arguments(const struct pt_regs *registers, __u64 *out)
+{
+	out[0] = registers->orig_x0;
+	out[1] = registers->regs[1];
+	out[2] = registers->regs[2];
+	out[3] = registers->regs[3];
+	out[4] = registers->regs[4];
+	out[5] = registers->regs[5];
+}
+
+/* Writes the mask of the registers that call-frame information is based on, then their values. Returns the number of
+ * words. */
+static __always_inline __u32 registers_save(const struct pt_regs *registers, __u64 *out)
+{
+	out[0] = 15ULL << 29;
+	out[1] = registers->regs[29];
+	out[2] = registers->regs[30];
+	out[3] = registers->sp;
+	out[4] = registers->pc;
+	return 5;
+}
+
+#endif

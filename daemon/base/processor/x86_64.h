@@ -1,0 +1,74 @@
+/* All that is specific to x86-64: a description for user space, and access to a task's registers for BPF. */
+#pragma once
+
+#ifndef __bpf__
+
+static const struct processor processor_x86_64 = {
+	.name = "x86_64",
+	.elf_machine = 62,
+	.register_count = 17,
+	.stack_pointer = 7,
+	.frame_pointer = 6,
+	.program_counter = 16,
+	.address_mask = UINT64_MAX,
+	.perf_registers = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
+};
+
+#ifdef __x86_64__
+#define PROCESSOR_NATIVE processor_x86_64
+/* System calls of this processor alone that are newer than the oldest supported kernel headers. */
+#define PROCESSOR_SYSCALLS {"uretprobe", 335}, {"uprobe", 336},
+#endif
+
+#elif defined(TARGET_x86_64)
+
+struct pt_regs {
+	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip;
+	__u16 cs;
+	__u64 flags, sp;
+};
+
+struct thread_info {
+	__u32 status;
+} RELOCATED;
+
+struct thread_struct {
+	unsigned long fsbase;
+} RELOCATED;
+
+#define REGISTERS_PC(registers) ((registers)->ip)
+#define REGISTERS_SP(registers) ((registers)->sp)
+#define REGISTERS_FP(registers) ((registers)->bp)
+#define REGISTERS_SYSCALL(registers) ((registers)->orig_ax)
+#define REGISTERS_ARE_32_BIT(registers) ((registers)->cs == 0x23)
+#define TASK_IN_32_BIT_SYSCALL(task) ((task)->thread_info.status & 2)
+#define TASK_THREAD_POINTER(task) ((task)->thread.fsbase)
+#define STORE_RELEASE(pointer, value)                   \
+	({                                              \
+		asm volatile("" ::: "memory");          \
+		*(volatile __u64 *)(pointer) = (value); \
+	})
+
+static __always_inline void registers_save_arguments(const struct pt_regs *registers, __u64 *out)
+{
+	out[0] = registers->di;
+	out[1] = registers->si;
+	out[2] = registers->dx;
+	out[3] = registers->r10;
+	out[4] = registers->r8;
+	out[5] = registers->r9;
+}
+
+/* Writes the mask of the registers that call-frame information is based on, then their values. Returns the number of
+ * words. */
+static __always_inline __u32 registers_save(const struct pt_regs *registers, __u64 *out)
+{
+	out[0] = 1 << 3 | 1 << 6 | 1 << 7 | 1 << 16;
+	out[1] = registers->bx;
+	out[2] = registers->bp;
+	out[3] = registers->sp;
+	out[4] = registers->ip;
+	return 5;
+}
+
+#endif

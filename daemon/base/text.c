@@ -1,0 +1,146 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistr.h>
+#include <uniwidth.h>
+
+static const char hex_digits[] = "0123456789abcdef";
+
+/* C0 and C1 controls, line separators, and the marks that reverse the direction of the text around them. */
+static bool is_control(ucs4_t character)
+{
+	return character < 0x20 || (character >= 0x7f && character < 0xa0) ||
+	       (character >= 0x2028 && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
+}
+
+static void append_character(byte_vector *out, struct bytes encoded, ucs4_t character, enum text_style style)
+{
+	bool quoted = style == TEXT_QUOTED || style == TEXT_JSON;
+
+	if (!character || (is_control(character) && (style == TEXT_TERMINAL || style == TEXT_QUOTED))) {
+		for (size_t index = 0; index < encoded.size; index++)
+			text_append_format(out, style == TEXT_JSON ? "\\\\x%02x" : "\\x%02x", encoded.data[index]);
+	} else if (is_control(character) && style == TEXT_JSON) {
+		text_append_format(out, "\\u%04x", character);
+	} else {
+		if (quoted && (character == '"' || character == '\\'))
+			vector_push(out, '\\');
+		byte_vector_append(out, encoded.data, encoded.size);
+	}
+}
+
+void text_append(byte_vector *out, struct bytes text, enum text_style style)
+{
+	struct cursor in = cursor_over(text);
+	bool quoted = style == TEXT_QUOTED || style == TEXT_JSON;
+
+	if (quoted)
+		vector_push(out, '"');
+	while (in.left) {
+		size_t plain = 0;
+		ucs4_t character;
+
+		while (plain < in.left && in.next[plain] >= ' ' && in.next[plain] <= '~' && in.next[plain] != '"' &&
+		       in.next[plain] != '\\')
+			plain++;
+		byte_vector_append(out, cursor_take(&in, plain).data, plain);
+		if (!in.left)
+			break;
+		int length = u8_mbtoucr(&character, in.next, in.left);
+
+		append_character(out, cursor_take(&in, length < 0 ? 1 : length), length < 0 ? 0 : character, style);
+	}
+	if (quoted)
+		vector_push(out, '"');
+}
+
+char *text_clean(struct bytes text, enum text_style style)
+{
+	byte_vector out = {0};
+
+	text_append(&out, text, style);
+	return text_terminate(&out);
+}
+
+void text_append_format(byte_vector *out, const char *format, ...)
+{
+	AUTO_FREE char *text = FORMAT_ARGUMENTS(format);
+
+	text_append_raw(out, text);
+}
+
+/* Tables print millions of numbers, where printf() would be most of the time. */
+static inline void append_digits(byte_vector *out, uint64_t value, unsigned base)
+{
+	char digits[20], *first = digits + sizeof(digits);
+
+	do
+		*--first = hex_digits[value % base];
+	while (value /= base);
+	byte_vector_append(out, first, digits + sizeof(digits) - first);
+}
+
+void text_append_decimal(byte_vector *out, uint64_t value)
+{
+	append_digits(out, value, 10);
+}
+
+void text_append_hex(byte_vector *out, uint64_t value)
+{
+	text_append_raw(out, "0x");
+	append_digits(out, value, 16);
+}
+
+size_t text_width(struct bytes text)
+{
+	return text.size ? u8_width(text.data, text.size, "UTF-8") : 0;
+}
+
+void text_split_list(const char *list, string_vector *out)
+{
+	for (struct cursor in = cursor_over(bytes_of_string(list)); in.left;) {
+		cursor_skip_blanks(&in);
+		struct bytes item = cursor_until(&in, ',');
+
+		while (item.size && isspace(item.data[item.size - 1]))
+			item.size--;
+		if (item.size)
+			vector_push(out, memory_copy(item.data, item.size));
+	}
+}
+
+char *hex_encode(struct bytes bytes)
+{
+	char *hex = memory_allocate(bytes.size * 2 + 1, 1);
+
+	for (size_t index = 0; index < bytes.size; index++) {
+		hex[index * 2] = hex_digits[bytes.data[index] >> 4];
+		hex[index * 2 + 1] = hex_digits[bytes.data[index] & 15];
+	}
+	return hex;
+}
+
+char *hex_decode(const char *hex)
+{
+	size_t length = strlen(hex);
+
+	if (length % 2 || strspn(hex, hex_digits) != length)
+		return NULL;
+	char *bytes = memory_allocate(length / 2 + 1, 1);
+
+	for (size_t index = 0; index < length / 2; index++) {
+		struct cursor pair = cursor_over((struct bytes){(const uint8_t *)hex + index * 2, 2});
+
+		bytes[index] = (char)cursor_hex(&pair);
+	}
+	return bytes;
+}
+
+bool string_is_one_of(const char *text, const char *const *list)
+{
+	while (*list && strcmp(text, *list) != 0)
+		list++;
+	return *list != NULL;
+}

@@ -1,0 +1,54 @@
+/* Traced bytes as text. Every style gives valid UTF-8: a byte that is not part of a character becomes \xNN. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/vector.h"
+
+enum text_style {
+	TEXT_PLAIN,    /* only NUL is escaped besides */
+	TEXT_TERMINAL, /* control characters are too, so the text is one line that a terminal does not act on */
+	TEXT_QUOTED,   /* as for a terminal, between double quotes, with quotes and backslashes escaped */
+	TEXT_JSON,     /* the plain text as a JSON string */
+};
+
+void text_append(byte_vector *out, struct bytes text, enum text_style style);
+/* The same as a new string. */
+char *text_clean(struct bytes text, enum text_style style);
+void text_append_format(byte_vector *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void text_append_decimal(byte_vector *out, uint64_t value);
+void text_append_hex(byte_vector *out, uint64_t value);
+/* Columns that cleaned text takes on a terminal. */
+size_t text_width(struct bytes text);
+/* Appends the items of a comma-separated list, without the blanks around them and without empty ones. */
+void text_split_list(const char *list, string_vector *out);
+
+char *hex_encode(struct bytes bytes);
+/* NULL unless the text is pairs of hexadecimal digits. */
+char *hex_decode(const char *hex);
+
+static inline void text_append_raw(byte_vector *out, const char *text)
+{
+	byte_vector_append(out, text, strlen(text));
+}
+
+/* Ends the text with a NUL byte that does not count towards its length. */
+static inline char *text_terminate(byte_vector *text)
+{
+	vector_reserve(text, text->count + 1);
+	text->items[text->count] = '\0';
+	return (char *)text->items;
+}
+
+static inline bool string_starts_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
+}
+
+static inline bool string_ends_with(const char *text, const char *end)
+{
+	return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
+}
+
+/* Whether a word is in a list that ends with NULL. */
+bool string_is_one_of(const char *text, const char *const *list);
+#define STRING_IS_ONE_OF(text, ...) string_is_one_of(text, (const char *const[]){__VA_ARGS__, NULL})
