@@ -1,0 +1,70 @@
+/* The records inside chunks, as docs/spool-format.md specifies them. The BPF programs write this layout too.
+ * Every record starts with its size, a multiple of 8, and has its time at byte 8. */
+#pragma once
+
+#include <linux/types.h>
+
+#define RECORD_ID_UNKNOWN (-1)
+
+enum record_flag {
+	RECORD_HAS_COMM = 1 << 0,
+	RECORD_HAS_REGISTERS = 1 << 1,
+	RECORD_STACK_CUT = 1 << 2,	/* there were more frames than a record holds */
+	RECORD_FOREIGN = 1 << 3,	/* the running task is no target; the event is about one */
+	RECORD_STRINGS_UNREAD = 1 << 4, /* a late-strings record with this time and tid may have them */
+	RECORD_LATE_STRINGS = 1 << 5,	/* no event, but the strings of an earlier one */
+};
+
+/* Followed by these parts, each padded to 8 bytes: payload, strings, comm, kernel frames, user frames, then a mask of
+ * DWARF register numbers with one value per bit, and a copy of the stack up to the record's end. */
+struct event_record {
+	__u32 size;
+	__u16 event;
+	__u16 flags;
+	__u64 time_ns;
+	__s32 pid, tid;
+	__u16 cpu;
+	__u16 payload_size;
+	__u16 strings_size;
+	__u8 kernel_frame_count, user_frame_count;
+};
+
+enum {
+	RECORD_COMM_SIZE = 16,
+	RECORD_FRAMES_MAX = 255,
+	/* With `auto` stacks, samples have a copy of the whole stack up to this frequency, and of its top above. */
+	FULL_COPY_FREQUENCY_MAX_HZ = 1000,
+	/* A string is its 16-bit length and its bytes, or one of these lengths alone. */
+	RECORD_STRING_NULL = 0xffff,
+	RECORD_STRING_UNREAD = 0xfffe,
+};
+
+enum change_kind {
+	CHANGE_FOUND = 1, /* a process that was already running; forget what was known under its pid */
+	CHANGE_FORK,	  /* a new thread, or a new process when pid and tid are equal */
+	CHANGE_EXEC,	  /* text: the new name */
+	CHANGE_NAME,	  /* text: the thread's name */
+	CHANGE_EXIT,
+	CHANGE_MAP,	     /* text: the path */
+	CHANGE_EXECUTABLE,   /* text: the path */
+	CHANGE_COMMAND_LINE, /* text: the arguments, separated by NUL bytes */
+	CHANGE_KERNEL_CODE,  /* text: the name of the function now at start..end */
+};
+
+struct file_identity {
+	__u32 device_major, device_minor;
+	__u64 inode, generation;
+};
+
+/* Members that a kind does not use are 0. The text is at text_offset, which leaves room for later members. */
+struct change_record {
+	__u32 size;
+	__u8 kind;
+	__u8 text_offset;
+	__u16 text_size;
+	__u64 time_ns;
+	__s32 pid, tid, parent_pid, parent_tid;
+	__u64 start, end, file_offset;
+	__u64 mapped_ns; /* when the mapping was first seen: it selects the version of the file */
+	struct file_identity file;
+};

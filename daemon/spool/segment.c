@@ -1,0 +1,172 @@
+#include "spool/segment.h"
+
+#include <stddef.h>
+#include <xxhash.h>
+
+#define SIGNATURE_TEXT "tracectl-seg"
+#define CHUNK_MAGIC \
+	"\xc4"      \
+	"CHK"
+
+enum { COMPRESSION_LEVEL = 1, CHECKED_FROM = offsetof(struct chunk_header, body_checksum) };
+
+static const struct signature {
+	char text[sizeof(SIGNATURE_TEXT) - 1];
+	uint32_t version;
+} current_signature = {SIGNATURE_TEXT, SPOOL_VERSION};
+
+char *segment_name(uint32_t number)
+{
+	return string_format("%08u" SEGMENT_SUFFIX, number);
+}
+
+struct bytes segment_signature(void)
+{
+	return (struct bytes){(const uint8_t *)&current_signature, sizeof(current_signature)};
+}
+
+struct bytes chunk_encode(struct chunk_encoder *encoder, struct chunk_header header, const counter_vector *counters,
+			  struct bytes raw)
+{
+	size_t counters_size = counters ? counters->count * sizeof(struct counter) : 0;
+	size_t body_offset = sizeof(header) + counters_size, bound = ZSTD_compressBound(raw.size);
+
+	if (!encoder->compressor)
+		encoder->compressor = ZSTD_createCCtx();
+	vector_reserve(&encoder->encoded, body_offset + bound);
+	uint8_t *out = encoder->encoded.items;
+	size_t size =
+		ZSTD_compressCCtx(encoder->compressor, out + body_offset, bound, raw.data, raw.size, COMPRESSION_LEVEL);
+
+	/* With room for the bound, only a lack of memory can fail it. */
+	if (ZSTD_isError(size))
+		abort();
+	memcpy(header.magic, CHUNK_MAGIC, sizeof(header.magic));
+	header.stored_size = size;
+	header.raw_size = raw.size;
+	header.counter_count = counters_size / sizeof(struct counter);
+	header.body_checksum = XXH3_64bits(out + body_offset, size);
+	memcpy(out, &header, sizeof(header));
+	if (counters_size)
+		memcpy(out + sizeof(header), counters->items, counters_size);
+	header.header_checksum = XXH3_64bits_withSeed(out + CHECKED_FROM, body_offset - CHECKED_FROM, header.kind);
+	memcpy(out, &header, sizeof(header));
+	return (struct bytes){out, body_offset + size};
+}
+
+void chunk_encoder_free(struct chunk_encoder *encoder)
+{
+	ZSTD_freeCCtx(TAKE(encoder->compressor));
+	vector_free(&encoder->encoded);
+}
+
+struct error *segment_reader_open(struct segment_reader *reader, struct bytes segment)
+{
+	struct signature signature;
+
+	*reader = (struct segment_reader){.in = cursor_over(segment)};
+	if (!cursor_read(&reader->in, &signature, sizeof(signature)))
+		reader->torn = true;
+	else if (memcmp(signature.text, current_signature.text, sizeof(signature.text)) != 0)
+		reader->damaged_spans++;
+	else if (signature.version > SPOOL_VERSION)
+		return error_new("the segment has format version %u, and this tracectl reads up to %d; use a newer one",
+				 signature.version, SPOOL_VERSION);
+	return NULL;
+}
+
+static bool read_header(struct cursor *in, struct chunk *chunk)
+{
+	struct chunk_header *header = &chunk->header;
+	const uint8_t *start = in->next;
+
+	if (!cursor_read(in, header, sizeof(*header)) ||
+	    memcmp(header->magic, CHUNK_MAGIC, sizeof(header->magic)) != 0 ||
+	    header->counter_count > SPOOL_EVENTS_MAX * COUNTER_KINDS)
+		return false;
+	chunk->counters = cursor_take(in, header->counter_count * sizeof(struct counter));
+	return !in->overrun &&
+	       header->header_checksum ==
+		       XXH3_64bits_withSeed(start + CHECKED_FROM, in->next - start - CHECKED_FROM, header->kind);
+}
+
+bool segment_next_chunk(struct segment_reader *reader, struct chunk *out)
+{
+	bool damaged = false;
+
+	while (reader->in.left) {
+		struct cursor in = reader->in;
+
+		if (read_header(&in, out)) {
+			out->body = cursor_take(&in, out->header.stored_size);
+			reader->in = in;
+			reader->damaged_spans += damaged;
+			reader->torn = in.overrun;
+			return !in.overrun;
+		}
+		if (in.overrun && !damaged) {
+			reader->torn = true;
+			reader->in = in;
+			return false;
+		}
+		damaged = true;
+		cursor_take(&reader->in, 1);
+		const uint8_t *next = memmem(reader->in.next, reader->in.left, CHUNK_MAGIC, strlen(CHUNK_MAGIC));
+
+		cursor_take(&reader->in, next ? (size_t)(next - reader->in.next) : reader->in.left);
+	}
+	reader->damaged_spans += damaged;
+	return false;
+}
+
+struct error *chunk_decode(const struct chunk *chunk, ZSTD_DCtx *decompressor, uint8_t **out)
+{
+	size_t size = chunk->header.raw_size;
+
+	if (size > CHUNK_RAW_SIZE_MAX || XXH3_64bits(chunk->body.data, chunk->body.size) != chunk->header.body_checksum)
+		return error_new("the chunk is damaged");
+	AUTO_FREE uint8_t *raw = memory_resize(NULL, size, 1);
+	size_t decoded = decompressor ? ZSTD_decompressDCtx(decompressor, raw, size, chunk->body.data, chunk->body.size)
+				      : ZSTD_decompress(raw, size, chunk->body.data, chunk->body.size);
+
+	if (decoded != size)
+		return error_new("the chunk does not decompress to its stated size");
+	*out = TAKE(raw);
+	return NULL;
+}
+
+struct error *chunk_decode_json(const struct chunk *chunk, json_t **out)
+{
+	AUTO_FREE uint8_t *raw = NULL;
+	json_error_t problem;
+
+	TRY(chunk_decode(chunk, NULL, &raw));
+	*out = json_loadb((const char *)raw, chunk->header.raw_size, 0, &problem);
+	return *out ? NULL : error_new("the chunk is not JSON: %s", problem.text);
+}
+
+bool chunk_next_record(struct cursor *records, struct bytes *out)
+{
+	struct cursor start = *records;
+	uint32_t size = cursor_u32(&start);
+
+	if (!records->left)
+		return false;
+	*out = cursor_take(records, size >= 2 * sizeof(uint64_t) && size % 8 == 0 ? size : SIZE_MAX);
+	return !records->overrun;
+}
+
+uint64_t chunk_record_time(struct bytes record)
+{
+	struct cursor time = cursor_at(record, sizeof(uint64_t));
+
+	return cursor_u64(&time);
+}
+
+bool chunk_next_counter(struct cursor *counters, struct counter *out)
+{
+	while (cursor_read(counters, out, sizeof(*out)))
+		if (out->kind < COUNTER_KINDS && out->event < SPOOL_EVENTS_MAX)
+			return true;
+	return false;
+}

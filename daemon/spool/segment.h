@@ -1,0 +1,69 @@
+/* A segment file: a signature, then chunks. docs/spool-format.md specifies it. */
+#pragma once
+
+#include "base/error.h"
+#include "spool/tally.h"
+
+#include <zstd.h>
+
+enum { SPOOL_VERSION = 1, SPOOL_EVENTS_MAX = 4096, CHUNK_RAW_SIZE_MAX = 256 << 20 };
+
+#define SEGMENT_SUFFIX ".segment"
+
+enum chunk_kind {
+	CHUNK_OPENING = 1,  /* JSON: the machine, the clock and the events */
+	CHUNK_SNAPSHOT,	    /* change records that rebuild the processes alive at the segment's start */
+	CHUNK_CHANGES,	    /* change records */
+	CHUNK_EVENTS,	    /* event records, each time stored as the difference from the one before */
+	CHUNK_LATE_STRINGS, /* event records with RECORD_LATE_STRINGS */
+};
+
+/* Followed by the counters, then one zstd frame. */
+struct chunk_header {
+	char magic[4];
+	uint32_t kind;
+	uint64_t header_checksum; /* of the rest of the header and the counters */
+	uint64_t body_checksum;
+	uint32_t stored_size, raw_size;
+	uint32_t counter_count, reserved;
+	uint64_t first_ns, last_ns;
+	uint64_t watermark_ns; /* no record in a later chunk is older */
+	int64_t wall_offset_ns;
+};
+
+struct chunk {
+	struct chunk_header header;
+	struct bytes counters, body;
+};
+
+/* Compresses chunks, keeping its buffers from one to the next. All zeroes is a new one. */
+struct chunk_encoder {
+	ZSTD_CCtx *compressor;
+	byte_vector encoded;
+};
+
+char *segment_name(uint32_t number);
+struct bytes segment_signature(void);
+/* The header brings kind and times. The result lasts until the next call. */
+struct bytes chunk_encode(struct chunk_encoder *encoder, struct chunk_header header, const counter_vector *counters,
+			  struct bytes raw);
+void chunk_encoder_free(struct chunk_encoder *encoder);
+
+struct segment_reader {
+	struct cursor in;
+	uint64_t damaged_spans; /* stretches between chunks that were no chunk */
+	bool torn;		/* the segment ends inside a chunk */
+};
+
+struct error *segment_reader_open(struct segment_reader *reader, struct bytes segment);
+/* Finds the next chunk with a sound header. */
+bool segment_next_chunk(struct segment_reader *reader, struct chunk *out);
+/* Fails when the body is damaged. The result has raw_size bytes, and is the caller's to free. */
+struct error *chunk_decode(const struct chunk *chunk, ZSTD_DCtx *decompressor, uint8_t **out);
+struct error *chunk_decode_json(const struct chunk *chunk, json_t **out);
+/* Gives decoded records one by one. The cursor is overrun if they do not end together with the chunk. */
+bool chunk_next_record(struct cursor *records, struct bytes *out);
+/* As it is stored. */
+uint64_t chunk_record_time(struct bytes record);
+/* Gives the chunk's counters one by one, leaving out kinds that this version does not know. */
+bool chunk_next_counter(struct cursor *counters, struct counter *out);

@@ -1,0 +1,47 @@
+#include "spool/tally.h"
+
+#include <sys/param.h>
+
+void tally_drain(struct tally *tally, counter_vector *out)
+{
+	for (uint32_t kind = 0; kind < COUNTER_KINDS; kind++) {
+		if (!tally->totals[kind])
+			continue;
+		if (kind >= COUNTER_PER_EVENT_KINDS)
+			vector_push(out, {kind, 0, tally->totals[kind]});
+		for (uint32_t event = 0; kind < COUNTER_PER_EVENT_KINDS && event < tally->events.count; event++)
+			if (tally->events.items[event].counts[kind])
+				vector_push(out, {kind, event, tally->events.items[event].counts[kind]});
+		tally->totals[kind] = 0;
+	}
+	tally->events.count = 0;
+}
+
+void tally_describe(const struct tally *tally, const string_vector *event_names, json_t *description)
+{
+	const uint64_t *totals = tally->totals;
+	json_t *kept = json_object(), *lost = json_object();
+
+	for (size_t event = 0; event < event_names->count; event++) {
+		struct event_tally counts =
+			event < tally->events.count ? tally->events.items[event] : (struct event_tally){0};
+
+		json_set_integer(kept, event_names->items[event], (int64_t)counts.counts[COUNTER_RECORDS]);
+		if (counts.counts[COUNTER_LOST])
+			json_set_integer(lost, event_names->items[event], (int64_t)counts.counts[COUNTER_LOST]);
+	}
+	json_object_set_new(description, "events", kept);
+	json_set_integer(description, "records", (int64_t)totals[COUNTER_RECORDS]);
+	json_set_integer(description, "lost", (int64_t)totals[COUNTER_LOST]);
+	json_object_set_new(description, "lost_by_event", lost);
+	json_set_integer(description, "skipped", (int64_t)totals[COUNTER_SKIPPED]);
+	json_set_integer(description, "throttled", (int64_t)totals[COUNTER_THROTTLED]);
+	json_set_integer(description, "unread_strings",
+			 MAX(0, (int64_t)(totals[COUNTER_STRINGS_UNREAD] - totals[COUNTER_STRINGS_RECOVERED])));
+	json_set_integer(description, "lost_process_changes", (int64_t)totals[COUNTER_CHANGES_LOST]);
+}
+
+void tally_free(struct tally *tally)
+{
+	vector_free(&tally->events);
+}
