@@ -1,0 +1,68 @@
+/* The few members of kernel structures that the programs read. libbpf fits them to the running kernel, so the build
+ * needs no kernel's BTF. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define RELOCATED __attribute__((preserve_access_index))
+
+#include "base/processor/arm64.h"
+#include "base/processor/x86_64.h"
+
+enum { PID_LIMIT = 4 << 20, PAGE_SIZE = 4096, PF_IO_WORKER = 0x10, PF_KTHREAD = 0x200000 };
+
+struct upid {
+	int nr;
+	void *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+} RELOCATED;
+
+struct mm_struct {
+	unsigned long start_stack, env_end;
+} RELOCATED;
+
+struct kernfs_node {
+	__u64 id;
+} RELOCATED;
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+} RELOCATED;
+
+struct cgroup {
+	struct cgroup_subsys_state self;
+	struct kernfs_node *kn;
+} RELOCATED;
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+} RELOCATED;
+
+struct task_struct {
+	struct thread_info thread_info;
+	unsigned int flags;
+	int pid, tgid;
+	struct mm_struct *mm;
+	struct task_struct *real_parent, *group_leader;
+	struct pid *thread_pid;
+	struct css_set *cgroups;
+	struct thread_struct thread;
+} RELOCATED;
+
+struct bpf_iter__task {
+	struct task_struct *task;
+} RELOCATED;
+
+/* Hides a value's origin from the compiler, which would otherwise drop or move a bound that the verifier needs. */
+#define OPAQUE(variable) asm volatile("" : "+r"(variable))
+#define PADDED(size) (((size) + 7) & ~7ULL)

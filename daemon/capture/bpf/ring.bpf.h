@@ -1,0 +1,81 @@
+/* Records are written in place into a per-CPU ring that the daemon maps and reads a batch at a time. No record is
+ * copied or locked for, and none waits in the kernel for a flush. */
+#pragma once
+
+#include "capture/bpf/stack.bpf.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct ring)); /* the loader sets the real size and number */
+} rings SEC(".maps");
+
+/* Carries no data: it wakes the daemon once per batch. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, PAGE_SIZE);
+} doorbell SEC(".maps");
+
+__u64 lost[TRACER_EVENTS_MAX] = {};
+
+struct reservation {
+	struct ring *ring;
+	struct event_record *record;
+	__u64 head;
+};
+
+static __always_inline bool record_begin(struct reservation *place, __u32 ring_index, struct task_struct *task,
+					 __u32 event)
+{
+	__u32 cpu = bpf_get_smp_processor_id(), key = cpu * settings.rings_per_cpu + ring_index;
+	struct ring *ring = bpf_map_lookup_elem(&rings, &key);
+
+	if (!ring)
+		return false;
+	__u64 head = *(volatile __u64 *)&ring->head & ~(__u64)RING_BUSY;
+
+	/* The ring is busy when this program has preempted another. */
+	if (head + settings.record_size_max - *(volatile __u64 *)&ring->tail > settings.ring_size ||
+	    __sync_val_compare_and_swap(&ring->head, head, head | RING_BUSY) != head)
+		return false;
+	struct event_record *record = (struct event_record *)(ring->data + (head & (settings.ring_size - 8)));
+
+	*record = (struct event_record){
+		.event = event,
+		.time_ns = bpf_ktime_get_ns(),
+		.pid = visible_pid(task),
+		.tid = visible_tid(task),
+		.cpu = cpu,
+	};
+	*place = (struct reservation){ring, record, head};
+	return true;
+}
+
+static __always_inline void count_lost(__u64 event)
+{
+	OPAQUE(event);
+	if (event < TRACER_EVENTS_MAX)
+		__sync_fetch_and_add(&lost[event], 1);
+}
+
+static __always_inline void record_end(const struct reservation *place, __u64 size)
+{
+	__u64 head = place->head + size;
+
+	place->record->size = size;
+	STORE_RELEASE(&place->ring->head, head);
+	if ((head ^ place->head) >= settings.wakeup_size)
+		bpf_ringbuf_output(&doorbell, &head, sizeof(head), BPF_RB_FORCE_WAKEUP);
+}
+
+static __always_inline void record_end_with_stack(const struct reservation *place, struct task_struct *task, __u64 size)
+{
+	/* Read back, so that the verifier checks the rest once and not once per way of getting here. */
+	place->record->size = size;
+	size = *(volatile __u32 *)&place->record->size & 0x3ff8;
+	if (settings.stacks != STACKS_NONE)
+		size += write_user_stack(task, place->ring, place->record, (__u8 *)place->record + size);
+	record_end(place, size);
+}

@@ -1,0 +1,21 @@
+/* One running capture: its events in the kernel, and the thread that drains them into the spool. All functions but
+ * capture_describe() block, and belong off the daemon's loop. */
+#pragma once
+
+#include "base/json.h"
+#include "capture/request.h"
+
+struct capture;
+
+/* Returns once events flow. Even after an error there is a capture to free. The folders must outlast capture_stop(). */
+struct error *capture_start(const struct capture_request *request, int session_folder, int store_folder,
+			    struct capture **out);
+int64_t capture_start_unix_ns(const struct capture *capture);
+/* Returns when all that has happened so far is in the session's folder. */
+void capture_sync(struct capture *capture);
+/* Returns when all is on disk. */
+struct error *capture_stop(struct capture *capture);
+/* Sets the counts, the size and the duration. */
+void capture_describe(struct capture *capture, json_t *description);
+/* Detaches from the kernel, which can take seconds. */
+void capture_free(struct capture *capture);

@@ -1,0 +1,145 @@
+#include "capture/kept_jit.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "capture/mapped_file.h"
+#include "capture/procfs.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+struct jit_source {
+	int pid;
+	bool is_dump, is_due;
+	int fd; /* the dump; or the process's /tmp, which then outlasts its container */
+	long inner_pid, uid;
+	int64_t started_unix_seconds;
+	uint64_t since_ns, until_ns;
+};
+
+static bool is_held(const struct kept_jit *jit, int pid, bool is_dump)
+{
+	vector_for_each(source, &jit->sources)
+		if (source->pid == pid && source->is_dump == is_dump && !source->until_ns)
+			return true;
+	return false;
+}
+
+/* Field 22 of /proc/PID/stat is the start in clock ticks since boot. The name in field 2 may hold anything. */
+static int64_t start_of_process(int pid, uint64_t fallback_ns)
+{
+	AUTO_VECTOR byte_vector text = {0};
+	const char *field = strrchr(procfs_read(pid, "stat", &text), ')');
+
+	for (int number = 2; field && number < 22; number++)
+		field = strchr(field + 1, ' ');
+	if (!field)
+		return ((int64_t)fallback_ns + clock_wall_offset_ns()) / NS_PER_SECOND;
+	return (clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME)) / NS_PER_SECOND +
+	       strtoll(field, NULL, 10) / sysconf(_SC_CLK_TCK);
+}
+
+static void hold_map(struct kept_jit *jit, const struct change_record *mapping)
+{
+	struct jit_source source = {
+		.pid = mapping->pid,
+		.fd = task_path_open(mapping->tid, "/tmp"),
+		.inner_pid = procfs_status_number(mapping->tid, "NStgid:"),
+		.uid = procfs_status_number(mapping->tid, "Uid:"),
+		.started_unix_seconds = start_of_process(mapping->pid, mapping->time_ns),
+		.since_ns = mapping->time_ns,
+	};
+
+	/* It has ended already. If it ran in our namespaces, its map is still there. */
+	if (source.fd < 0 || source.inner_pid < 0) {
+		cleanup_close(&source.fd);
+		source.fd = task_path_open(getpid(), "/tmp");
+		source.inner_pid = mapping->pid;
+		source.uid = getuid();
+	}
+	if (source.fd >= 0)
+		vector_push(&jit->sources, source);
+}
+
+bool kept_jit_note_mapping(struct kept_jit *jit, const struct change_record *mapping, const char *path)
+{
+	/* A runtime maps its dump for execution just to announce it. */
+	bool is_dump = !fnmatch("*/jit-[0-9]*.dump", path, 0);
+	bool is_generated = mapping->file.inode
+				    ? string_starts_with(path, "/memfd:") || !strcmp(path, "/dev/zero")
+				    : !STRING_IS_ONE_OF(path, "[vdso]", "[vsyscall]", "[uprobes]", "[stack]");
+
+	if (is_dump && !is_held(jit, mapping->pid, true)) {
+		int fd = mapped_file_open(mapping, path);
+
+		if (fd >= 0)
+			vector_push(&jit->sources,
+				    {.pid = mapping->pid, .is_dump = true, .fd = fd, .since_ns = mapping->time_ns});
+	}
+	if (is_generated && !is_held(jit, mapping->pid, false))
+		hold_map(jit, mapping);
+	return is_dump;
+}
+
+void kept_jit_note_end(struct kept_jit *jit, int pid, uint64_t time_ns)
+{
+	vector_for_each(source, &jit->sources) {
+		if (source->pid == pid && !source->until_ns && source->since_ns <= time_ns) {
+			source->until_ns = time_ns;
+			source->is_due = true;
+		}
+	}
+}
+
+void kept_jit_note_sync(struct kept_jit *jit)
+{
+	vector_for_each(source, &jit->sources)
+		source->is_due = true;
+}
+
+/* Anyone can write to /tmp, and an earlier process with this pid may have left its map there. */
+static int open_map(const struct jit_source *source)
+{
+	AUTO_FREE char *name = string_format("perf-%ld.map", source->inner_pid);
+	AUTO_CLOSE int fd = regular_file_reopen(openat(source->fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) || status.st_nlink != 1 ||
+	    (status.st_uid != source->uid && status.st_uid != 0) || status.st_mtime < source->started_unix_seconds - 1)
+		return -1;
+	return take_fd(&fd);
+}
+
+bool kept_jit_store_next(struct kept_jit *jit, struct file_index *index)
+{
+	vector_for_each(held, &jit->sources) {
+		if (!held->is_due)
+			continue;
+		/* A copy, since the vector may change while the file is stored. */
+		struct jit_source source = *held;
+		AUTO_CLOSE int map = source.is_dump ? -1 : open_map(&source);
+
+		held->is_due = false;
+		if (source.until_ns)
+			*held = jit->sources.items[--jit->sources.count];
+		if (source.is_dump || map >= 0)
+			file_index_add_file(index,
+					    json_pack("{s:s, s:i, s:I, s:I}", "kind",
+						      source.is_dump ? "jitdump" : "perf-map", "pid", source.pid,
+						      "since_ns", (json_int_t)source.since_ns, "until_ns",
+						      (json_int_t)source.until_ns),
+					    source.is_dump ? source.fd : map);
+		if (source.until_ns)
+			close(source.fd);
+		return true;
+	}
+	return false;
+}
+
+void kept_jit_free(struct kept_jit *jit)
+{
+	vector_for_each(source, &jit->sources)
+		close(source->fd);
+	vector_free(&jit->sources);
+}

@@ -1,0 +1,19 @@
+/* Keeps the files in which JIT compilers name their code: /tmp/perf-PID.map and jit-PID.dump. They grow while the
+ * process lives, so they are held from its first generated code on and copied when it ends, or at a sync. */
+#pragma once
+
+#include "spool/file_index.h"
+#include "spool/record.h"
+
+/* All zeroes is an empty one. */
+struct kept_jit {
+	VECTOR(struct jit_source) sources;
+};
+
+/* Says whether the mapping is of a jitdump file, and so no binary. */
+bool kept_jit_note_mapping(struct kept_jit *jit, const struct change_record *mapping, const char *path);
+void kept_jit_note_end(struct kept_jit *jit, int pid, uint64_t time_ns);
+void kept_jit_note_sync(struct kept_jit *jit);
+/* Says whether there was one to look at. */
+bool kept_jit_store_next(struct kept_jit *jit, struct file_index *index);
+void kept_jit_free(struct kept_jit *jit);

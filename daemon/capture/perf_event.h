@@ -1,0 +1,47 @@
+/* perf events on a target, and the per-CPU rings that they write to. */
+#pragma once
+
+#include "base/cursor.h"
+#include "capture/request.h"
+
+#include <linux/perf_event.h>
+
+struct perf_ring {
+	int cpu;
+	int fd; /* of an event that only owns the ring, and so outlives the targets */
+	struct perf_event_mmap_page *page;
+	size_t mapped_size;
+	uint64_t tail;
+};
+
+/* One kind of event, opened as often as the target needs, with a ring per online CPU. */
+struct perf_stream {
+	const char *name;
+	struct perf_event_attr attributes;
+	VECTOR(struct perf_ring) rings;
+	int_vector events;
+	/* A thread that was born while the events were being opened may have inherited one and been given another. */
+	bool may_repeat;
+	uint64_t reported_lost;
+	byte_vector joined; /* a record that wraps around its ring's end */
+};
+
+/* Disabled, and on the monotonic clock. */
+struct perf_event_attr perf_attributes(uint32_t type, uint64_t config);
+int perf_event_open(struct perf_event_attr *attributes, int pid, int cpu, unsigned long flags);
+
+/* The size is a power of two. A ring's descriptor is readable each time that wakeup_size more bytes are in it. */
+struct error *perf_stream_open_rings(struct perf_stream *stream, size_t ring_size, uint32_t wakeup_size);
+struct error *perf_stream_attach(struct perf_stream *stream, const struct capture_request *request);
+/* Opens one more event on each CPU, whatever task runs there. */
+struct error *perf_stream_attach_to_cpus(struct perf_stream *stream, struct perf_event_attr *attributes);
+void perf_stream_enable(struct perf_stream *stream, bool enabled);
+
+/* The next record, header included, which stays valid and is given again until perf_ring_advance(). */
+bool perf_ring_peek(struct perf_stream *stream, struct perf_ring *ring, struct bytes *out);
+void perf_ring_advance(struct perf_ring *ring, struct bytes record);
+/* The number in a PERF_RECORD_LOST. */
+uint64_t perf_stream_take_lost(struct perf_stream *stream, struct bytes record);
+/* The kernel reports a loss only in front of the next record that fits. This gives what no such report has told. */
+uint64_t perf_stream_take_unreported_lost(struct perf_stream *stream);
+void perf_stream_close(struct perf_stream *stream);

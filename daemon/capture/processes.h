@@ -1,0 +1,28 @@
+/* The live processes of a target with their threads and executable mappings, so that each segment can open with them.
+ * Every change goes to the spool, and every mapping to the keeper. Owned by the drain thread. */
+#pragma once
+
+#include "capture/keeper.h"
+#include "spool/writer.h"
+
+/* The spool's watermark stays this far behind: a perf record takes a while from its time stamp to its ring. */
+#define WATERMARK_LAG_NS 10000000ULL
+
+struct processes;
+
+/* With `leave_own_out`, the daemon and its children are followed but not recorded. */
+struct processes *processes_new(struct spool_writer *writer, struct keeper *keeper, bool leave_own_out);
+/* What is read from /proc from now on counts from this time, which must not be below the spool's watermark. */
+void processes_set_time(struct processes *processes, uint64_t time_ns);
+/* Changes must come in time order. */
+void processes_apply(struct processes *processes, struct change_record change, const char *text);
+/* Reads a process from /proc unless it is known. Says whether its records belong in the session. */
+bool processes_require(struct processes *processes, int pid);
+/* Reads all processes again, after changes were lost. */
+void processes_reread(struct processes *processes);
+/* Looks at the command lines that are due, and forgets processes that ended a while ago. */
+void processes_maintain(struct processes *processes, uint64_t now_ns);
+/* When processes_maintain() next has work that should not wait; UINT64_MAX for never. */
+uint64_t processes_next_due_ns(const struct processes *processes);
+void processes_snapshot(const struct processes *processes, byte_vector *out);
+void processes_free(struct processes *processes);

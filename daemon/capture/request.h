@@ -1,0 +1,26 @@
+/* What a session is asked to capture. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+#include "capture/bpf/shared.h"
+
+#include <stdbool.h>
+
+struct capture_request {
+	string_vector event_patterns;
+	uint32_t frequency_hz;
+	enum stack_mode stacks;
+	uint32_t stack_copy_size;
+	uint64_t buffer_size; /* per CPU; 0 leaves the choice to the capture */
+
+	enum target_kind target;
+	int_vector pids; /* in the daemon's pid namespace */
+	bool from_exec;	 /* the one pid is captured from its next exec on */
+	int cgroup_fd;
+};
+
+static inline const char *stack_mode_name(enum stack_mode mode)
+{
+	return (const char *const[]){"none", "fp", "auto", "dwarf"}[mode];
+}

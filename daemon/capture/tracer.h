@@ -1,0 +1,24 @@
+/* Loads and attaches the BPF programs for a session's tracepoints, and reads their rings. */
+#pragma once
+
+#include "capture/catalog.h"
+#include "capture/processes.h"
+#include "capture/request.h"
+
+struct tracer;
+
+/* How many rings each CPU needs for these events; 0 when there is no tracepoint among them. */
+unsigned tracer_rings_per_cpu(const capture_event_vector *events);
+/* Attached, but not yet recording. Even after an error there is a tracer to free. */
+struct error *tracer_open(const capture_event_vector *events, const struct capture_request *request, size_t ring_size,
+			  struct tracer **out);
+void tracer_set_recording(struct tracer *tracer, bool recording);
+/* Readable when a batch is ready. */
+int tracer_wakeup_fd(const struct tracer *tracer);
+/* Spools the records from before the given time. Returns the time up to which no more can come. */
+uint64_t tracer_drain(struct tracer *tracer, uint64_t before_ns, struct processes *processes,
+		      struct spool_writer *writer);
+/* Spools the counts of what was lost or skipped since the last call. */
+void tracer_count_losses(struct tracer *tracer, struct spool_writer *writer);
+/* Slow: the kernel takes over 100 ms to detach each tracepoint that is not a system call. */
+void tracer_free(struct tracer *tracer);

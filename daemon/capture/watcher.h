@@ -1,0 +1,16 @@
+/* Turns the kernel's reports of forks, execs, names, mappings and exits into changes of the process table. */
+#pragma once
+
+#include "capture/perf_event.h"
+#include "capture/processes.h"
+
+struct watcher {
+	struct perf_stream stream;
+	struct perf_stream kernel_code; /* BPF programs and trampolines, whoever loads them */
+};
+
+struct error *watcher_open(struct watcher *watcher, const struct capture_request *request, bool with_kernel_code);
+/* Applies, in time order, the changes from before the given time. */
+void watcher_drain(struct watcher *watcher, uint64_t before_ns, struct processes *processes,
+		   struct spool_writer *writer);
+void watcher_close(struct watcher *watcher);
