@@ -1,0 +1,14 @@
+/* Conversions of sessions. The daemon starts a converter with the session's folder and the client's channel, and those
+ * two then talk without it. */
+#pragma once
+
+#include "service/sessions.h"
+
+enum { JOBS_MAX = 16 };
+
+struct jobs {
+	unsigned count;
+};
+
+/* It replies to the call when the converter has ended, unless it gives an error. The channel stays the call's. */
+struct error *jobs_start(struct jobs *jobs, struct session *session, int channel, struct call *call);

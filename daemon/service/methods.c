@@ -1,0 +1,130 @@
+#include "service/methods.h"
+
+#include "capture/catalog.h"
+#include "service/task.h"
+
+static struct error *find_session(struct service *service, const struct call *call, bool may_be_implied,
+				  struct session **out)
+{
+	const json_t *name = json_object_get(message_parameters(&call->message), "session");
+
+	if (name ? !json_is_string(name) : !may_be_implied)
+		return error_usage("session must be a session's name");
+	return sessions_find(&service->sessions, json_string_value(name), call->uid, out);
+}
+
+static struct error *start(struct service *service, struct call *call)
+{
+	CLEANUP(start_options_free) struct start_options options;
+
+	TRY(start_options_parse(&call->message, &options));
+	return sessions_start(&service->sessions, &options, call);
+}
+
+static struct error *stop(struct service *service, struct call *call)
+{
+	struct session *session;
+
+	TRY(find_session(service, call, true, &session));
+	session_stop(session, call);
+	return NULL;
+}
+
+static struct error *list(struct service *service, struct call *call)
+{
+	json_t *descriptions = json_array();
+
+	vector_for_each(session, &service->sessions.list)
+		if ((*session)->phase != PHASE_STARTING)
+			json_array_append_new(descriptions, session_describe(*session));
+	call_reply(call, NULL, json_pack("{s:o}", "sessions", descriptions));
+	return NULL;
+}
+
+static struct error *remove_session(struct service *service, struct call *call)
+{
+	struct session *session;
+
+	TRY(find_session(service, call, false, &session));
+	return session_remove(session, call);
+}
+
+static struct error *convert(struct service *service, struct call *call)
+{
+	const json_t *channel = json_object_get(message_parameters(&call->message), "channel");
+	struct session *session;
+
+	TRY(find_session(service, call, false, &session));
+	return jobs_start(&service->jobs, session, message_descriptor(&call->message, channel), call);
+}
+
+struct event_listing {
+	struct call *call;
+	struct error *error;
+	json_t *events;
+};
+
+static void read_events(void *context)
+{
+	struct event_listing *listing = context;
+
+	listing->error = catalog_list(json_get_string(message_parameters(&listing->call->message), "pattern", "*"),
+				      &listing->events);
+}
+
+static void send_events(void *context)
+{
+	AUTO_FREE struct event_listing *listing = context;
+
+	call_reply(listing->call, listing->error,
+		   listing->error ? NULL : json_pack("{s:o}", "events", listing->events));
+}
+
+static struct error *list_events(struct service *service, struct call *call)
+{
+	struct event_listing *listing = NEW(struct event_listing);
+
+	listing->call = call;
+	task_run(service->sessions.loop, read_events, send_events, listing);
+	return NULL;
+}
+
+/* A method replies itself, now or later, unless it gives an error. */
+static const struct {
+	const char *name;
+	struct error *(*run)(struct service *service, struct call *call);
+} methods[] = {
+	{"Start", start},	    {"Stop", stop},	  {"List", list},
+	{"Remove", remove_session}, {"Convert", convert}, {"ListEvents", list_events},
+};
+
+static struct error *run_method(struct service *service, struct call *call)
+{
+	const json_t *parameters = message_parameters(&call->message);
+
+	if (parameters && !json_is_object(parameters))
+		return error_usage("parameters must be an object");
+	for (size_t index = 0; index < ARRAY_LENGTH(methods); index++)
+		if (!strcmp(message_method(&call->message), methods[index].name))
+			return methods[index].run(service, call);
+	return error_of_kind(ERROR_NO_SUCH_METHOD, "this daemon has no method '%s'",
+			     json_get_string(call->message.body, "method", ""));
+}
+
+static void dispatch(void *context, struct call *call)
+{
+	struct error *error = run_method(context, call);
+
+	if (error)
+		call_reply(call, error, NULL);
+}
+
+static void forget_client(void *context, uint64_t client_id)
+{
+	sessions_stop_with_client(&((struct service *)context)->sessions, client_id);
+}
+
+struct server_handlers service_handlers(struct service *service)
+{
+	return (struct server_handlers){dispatch, forget_client, service};
+}

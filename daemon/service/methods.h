@@ -1,0 +1,11 @@
+/* The socket's methods, as docs/protocol.md lists them. */
+#pragma once
+
+#include "service/jobs.h"
+
+struct service {
+	struct sessions sessions;
+	struct jobs jobs;
+};
+
+struct server_handlers service_handlers(struct service *service);

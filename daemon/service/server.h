@@ -1,0 +1,34 @@
+/* The Unix socket: it accepts clients, and hands on one call at a time from each. */
+#pragma once
+
+#include "protocol/channel.h"
+
+#include <uv.h>
+
+enum { CLIENTS_MAX = 256, CALL_SIZE_MAX = 256 * 1024 };
+
+/* Lives until it is replied to, even if the client goes away first. */
+struct call {
+	struct message message;
+	uint32_t uid;
+	uint64_t client_id;
+	struct connection *connection; /* NULL once the client has gone */
+	/* Called when the client goes away, if set. */
+	void (*cancel)(void *context);
+	void *cancel_context;
+};
+
+struct server_handlers {
+	void (*on_call)(void *context, struct call *call);
+	void (*on_disconnect)(void *context, uint64_t client_id);
+	void *context;
+};
+
+struct server;
+
+/* Replaces a socket on which nobody listens. */
+struct error *server_listen(uv_loop_t *loop, const char *path, struct server_handlers handlers, struct server **out);
+/* Removes the socket, drops the clients and frees the server. */
+void server_close(struct server *server);
+/* Consumes all three. Without an error, the parameters may be NULL. */
+void call_reply(struct call *call, struct error *error, json_t *parameters);

@@ -1,0 +1,169 @@
+#include "service/start_options.h"
+
+#include "capture/procfs.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+enum { SESSION_NAME_MAX = 64, DEFAULT_FREQUENCY_HZ = 999, DEFAULT_STACK_COPY_SIZE = 32 * 1024 };
+
+bool session_name_is_valid(const char *name)
+{
+	for (const char *next = name; *next; next++)
+		if (!isalnum((unsigned char)*next) && (next == name || !strchr("_-", *next)))
+			return false;
+	return *name && strlen(name) <= SESSION_NAME_MAX && strcmp(name, "last") != 0;
+}
+
+static struct error *parse_name(const json_t *parameters, struct start_options *options)
+{
+	const char *name = json_get_string(parameters, "name", "");
+
+	if (!json_object_get(parameters, "name"))
+		return NULL;
+	if (!strcmp(name, "last"))
+		return error_usage("'last' stands for the newest session; choose another name");
+	if (!session_name_is_valid(name))
+		return error_usage("'%s' cannot name a session; use up to %d letters, digits, '_' and '-', starting "
+				   "with a letter or digit",
+				   name, SESSION_NAME_MAX);
+	options->name = string_copy(name);
+	return NULL;
+}
+
+/* Leaves the value as it is when the parameter is absent. */
+static struct error *parse_integer(const json_t *parameters, const char *key, long long minimum, long long maximum,
+				   uint64_t *value)
+{
+	const json_t *given = json_object_get(parameters, key);
+
+	if (!given)
+		return NULL;
+	if (!json_is_integer(given) || json_integer_value(given) < minimum || json_integer_value(given) > maximum)
+		return error_usage("%s must be a whole number from %lld to %lld", key, minimum, maximum);
+	*value = json_integer_value(given);
+	return NULL;
+}
+
+static struct error *parse_stacks(const json_t *parameters, struct capture_request *request)
+{
+	const char *name = json_get_string(parameters, "stacks", json_object_get(parameters, "stacks") ? "" : "auto");
+
+	for (request->stacks = STACKS_NONE; request->stacks <= STACKS_DWARF; request->stacks++)
+		if (!strcasecmp(name, stack_mode_name(request->stacks)))
+			return NULL;
+	return error_usage("no way of taking stacks is called '%s'; choose auto, fp, dwarf or none", name);
+}
+
+static struct error *parse_processes(const struct message *message, const json_t *pidfds, struct start_options *options)
+{
+	struct capture_request *request = &options->request;
+	AUTO_VECTOR byte_vector scope = {0};
+	json_t *index;
+	size_t position;
+
+	if (!json_array_size(pidfds) || json_array_size(pidfds) > (request->from_exec ? 1 : TRACER_PIDS_MAX))
+		return error_usage("a session takes 1 to %d processes, or one from its exec; for more, use --cgroup",
+				   TRACER_PIDS_MAX);
+	request->target = TARGET_PROCESSES;
+	text_append_raw(&scope, json_array_size(pidfds) > 1 ? "processes" : "process");
+	json_array_foreach(pidfds, position, index) {
+		int fd = message_descriptor(message, index), pid = procfs_pid_of(fd);
+
+		if (fd < 0)
+			return error_usage("pidfds must hold indexes of descriptors that were sent along");
+		if (pid <= 0)
+			return error_of_kind(ERROR_NO_SUCH_TARGET, "%s",
+					     pid ? "the process has ended; choose one that is running"
+						 : "the process is outside the daemon's pid namespace; use a daemon "
+						   "that can see it");
+		vector_push(&request->pids, pid);
+		text_append_format(&scope, "%s %d", position ? "," : "", pid);
+	}
+	options->scope = string_format("%s and %s", text_terminate(&scope),
+				       request->from_exec ? "its children" : "new children");
+	return NULL;
+}
+
+static struct error *parse_cgroup(int fd, struct start_options *options)
+{
+	AUTO_FREE char *link = string_format("/proc/self/fd/%d", fd);
+	char path[PATH_MAX] = "";
+	struct statfs status;
+
+	if (fd < 0 || readlink(link, path, sizeof(path) - 1) < 0)
+		return error_usage("cgroup must be the index of a descriptor that was sent along");
+	if (fstatfs(fd, &status) || status.f_type != CGROUP2_SUPER_MAGIC)
+		return error_of_kind(ERROR_NO_SUCH_TARGET,
+				     "%s is not in a cgroup v2 hierarchy; 'findmnt -t cgroup2' shows where that is",
+				     path);
+	options->request.target = TARGET_CGROUP;
+	options->request.cgroup_fd = openat(fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	options->scope = string_format("cgroup %s", path);
+	return options->request.cgroup_fd < 0 ? error_errno("cannot open cgroup %s", path) : NULL;
+}
+
+static struct error *parse_target(const struct message *message, struct start_options *options)
+{
+	const json_t *parameters = message_parameters(message);
+	const json_t *pidfds = json_object_get(parameters, "pidfds"), *cgroup = json_object_get(parameters, "cgroup");
+
+	options->request.from_exec = pidfds && json_get_boolean(parameters, "from_exec");
+	if (pidfds && cgroup)
+		return error_usage("a session has one target; give processes or a cgroup");
+	if (pidfds)
+		return parse_processes(message, pidfds, options);
+	if (cgroup)
+		return parse_cgroup(message_descriptor(message, cgroup), options);
+	options->scope = string_copy("the whole system");
+	return NULL;
+}
+
+/* A misspelt target must not become a capture of the whole system. */
+static struct error *refuse_unknown(json_t *parameters)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(parameters, key, value)
+		if (!STRING_IS_ONE_OF(key, "name", "events", "frequency_hz", "stacks", "stack_size", "buffer_size",
+				      "duration_ns", "pidfds", "from_exec", "cgroup", "ends_with_client"))
+			return error_usage("Start has no parameter '%s'", key);
+	return NULL;
+}
+
+struct error *start_options_parse(const struct message *message, struct start_options *out)
+{
+	json_t *parameters = message_parameters(message);
+	struct capture_request *request = &out->request;
+	uint64_t frequency_hz = DEFAULT_FREQUENCY_HZ, stack_size = DEFAULT_STACK_COPY_SIZE;
+
+	*out = (struct start_options){.request.cgroup_fd = -1,
+				      .ends_with_client = json_get_boolean(parameters, "ends_with_client")};
+	TRY(refuse_unknown(parameters));
+	TRY(parse_name(parameters, out));
+	if (!json_get_strings(parameters, "events", &request->event_patterns))
+		return error_usage("events must be a list of names");
+	if (!request->event_patterns.count)
+		vector_push(&request->event_patterns, string_copy("cpu-clock"));
+	TRY(parse_stacks(parameters, request));
+	TRY(parse_integer(parameters, "frequency_hz", 1, 1000000, &frequency_hz));
+	TRY(parse_integer(parameters, "stack_size", 64, STACK_COPY_MAX, &stack_size));
+	TRY(parse_integer(parameters, "buffer_size", 128 << 10, 256 << 20, &request->buffer_size));
+	TRY(parse_integer(parameters, "duration_ns", 1, LLONG_MAX, &out->duration_ns));
+	request->frequency_hz = frequency_hz;
+	request->stack_copy_size = stack_size & ~7U;
+	return parse_target(message, out);
+}
+
+void start_options_free(struct start_options *options)
+{
+	free(TAKE(options->name));
+	free(TAKE(options->scope));
+	string_vector_free(&options->request.event_patterns);
+	vector_free(&options->request.pids);
+	cleanup_close(&options->request.cgroup_fd);
+}

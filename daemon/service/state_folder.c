@@ -1,0 +1,125 @@
+#include "service/state_folder.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "spool/manifest.h"
+#include "spool/store.h"
+#include "spool/tally.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#define HIDDEN_PREFIX ".unlisted-"
+
+static struct error *open_parts(struct state_folder *state)
+{
+	AUTO_STRINGS string_vector names = {0};
+
+	TRY(folder_ensure(state->root, "sessions", &state->sessions));
+	TRY(folder_ensure(state->root, "store", &state->store));
+	TRY(folder_list(state->sessions, ".", &names));
+	vector_for_each(name, &names)
+		if (string_starts_with(*name, HIDDEN_PREFIX))
+			log_error(state_folder_remove_hidden(state, *name));
+	return NULL;
+}
+
+struct error *state_folder_open(struct state_folder *state, const char *path)
+{
+	*state = (struct state_folder){-1, -1, -1};
+	TRY(folder_create(path, 0700));
+	TRY(folder_open(AT_FDCWD, path, &state->root));
+	if (flock(state->root, LOCK_EX | LOCK_NB))
+		return errno == EWOULDBLOCK ? error_new("another daemon is using the state folder %s; stop it or "
+							"choose another --state-dir",
+							path)
+					    : error_errno("cannot lock %s", path);
+	struct error *error = open_parts(state);
+
+	return error ? error_wrap(error, "%s", path) : NULL;
+}
+
+void state_folder_close(struct state_folder *state)
+{
+	cleanup_close(&state->sessions);
+	cleanup_close(&state->store);
+	cleanup_close(&state->root);
+}
+
+static struct error *load(const struct state_folder *state, const char *name, json_t **out)
+{
+	AUTO_CLOSE int folder = -1;
+
+	TRY(folder_open(state->sessions, name, &folder));
+	TRY(manifest_load(folder, out));
+	json_set_string(*out, "name", name);
+	if (strcmp(json_get_string(*out, "state", ""), "running") != 0)
+		return NULL;
+	json_set_string(*out, "state", "interrupted");
+	TRY(manifest_recount(folder, *out));
+	log_message("session %s was interrupted; what it had written is kept", name);
+	log_error(manifest_save(folder, *out));
+	return NULL;
+}
+
+json_t *state_folder_load(const struct state_folder *state, const char *name)
+{
+	json_t *manifest = NULL;
+	struct error *error = load(state, name, &manifest);
+
+	if (!error)
+		return manifest;
+	if (!manifest) {
+		manifest = manifest_new(name, getuid(), 0);
+		json_object_set_new(manifest, "start_time", json_null());
+		tally_describe(&(struct tally){0}, &(string_vector){0}, manifest);
+	}
+	json_set_string(manifest, "state", "failed");
+	json_set_string(manifest, "problem", error->message);
+	log_error(error_wrap(error, "session %s", name));
+	return manifest;
+}
+
+static char *new_hidden_name(void)
+{
+	static unsigned long count;
+
+	return string_format(HIDDEN_PREFIX "%d-%lu", getpid(), __atomic_add_fetch(&count, 1, __ATOMIC_RELAXED));
+}
+
+struct error *state_folder_create_hidden(const struct state_folder *state, char **hidden_name, int *folder)
+{
+	AUTO_FREE char *name = new_hidden_name();
+
+	if (mkdirat(state->sessions, name, 0700))
+		return error_errno("cannot create the session's folder");
+	*hidden_name = TAKE(name);
+	return folder_open(state->sessions, *hidden_name, folder);
+}
+
+struct error *state_folder_reveal(const struct state_folder *state, const char *hidden_name, const char *name)
+{
+	if (renameat(state->sessions, hidden_name, state->sessions, name) || fsync(state->sessions))
+		return error_errno("cannot name the session's folder");
+	return NULL;
+}
+
+struct error *state_folder_hide(const struct state_folder *state, const char *name, char **hidden_name)
+{
+	AUTO_FREE char *hidden = new_hidden_name();
+
+	if (renameat(state->sessions, name, state->sessions, hidden) && errno != ENOENT)
+		return error_errno("cannot remove session %s", name);
+	*hidden_name = TAKE(hidden);
+	return NULL;
+}
+
+struct error *state_folder_remove_hidden(const struct state_folder *state, const char *hidden_name)
+{
+	struct error *error =
+		faccessat(state->sessions, hidden_name, F_OK, 0) ? NULL : folder_remove(state->sessions, hidden_name);
+
+	return error_first(error, store_sweep(state->store));
+}
