@@ -1,0 +1,100 @@
+#include "convert/analyze/findings.h"
+
+#include "base/quantity.h"
+
+enum { NOTABLE_PERCENT = 25 };
+
+static const struct {
+	const char *key, *noun, *what;
+} losses[] = {
+	{"lost", "record", "lost, and not in this result"},
+	{"skipped", "run", "of the tracer skipped by the kernel, each of which may have been a record"},
+	{"throttled", "pause", "in sampling, ordered by the kernel; lower --freq"},
+	{"unread_strings", "string argument", "unreadable, and shown as null"},
+	{"lost_process_changes", "change", "to processes lost, so some names may be missing"},
+};
+
+void findings_add_losses(struct trace *trace)
+{
+	AUTO_VECTOR string_vector others = trace->gaps;
+
+	trace->gaps = (string_vector){0};
+	for (size_t index = 0; index < ARRAY_LENGTH(losses); index++) {
+		uint64_t count = json_get_integer(trace->description, losses[index].key);
+
+		if (count)
+			vector_push(&trace->gaps, string_format("%s %s%s %s", count_text(count).text,
+								losses[index].noun, plural(count), losses[index].what));
+	}
+	vector_for_each(gap, &others)
+		vector_push(&trace->gaps, *gap);
+}
+
+static int compare_modules(const void *left, const void *right)
+{
+	const struct module *a = left, *b = right;
+
+	return COMPARE(b->frame_count, a->frame_count) ?: COMPARE(a->key.path, b->key.path);
+}
+
+static uint64_t unnamed_count(const struct module *module)
+{
+	return module->frame_count - module->named_frame_count;
+}
+
+static void advise_on_names(struct trace *trace)
+{
+	const struct module *worst = NULL;
+	uint64_t total = 0, unnamed = 0;
+
+	for (size_t id = 1; id < trace->modules.count; id++) {
+		const struct module *module = &trace->modules.items[id];
+
+		total += module->frame_count;
+		unnamed += unnamed_count(module);
+		if (!worst || unnamed_count(module) > unnamed_count(worst))
+			worst = module;
+	}
+	if (!unnamed || unnamed * 100 < total * NOTABLE_PERCENT || worst->key.kind == MODULE_KERNEL)
+		return;
+	trace_warn(trace, "%d%% of frames have no name, most of them in %s; %s", (int)(unnamed * 100 / total),
+		   trace_string(trace, worst->key.path),
+		   worst->key.kind == MODULE_GENERATED
+			   ? "have the runtime write a perf map or a jitdump, as node --perf-basic-prof does"
+		   : worst->key.attachment ? "install its debug symbols (on Debian, the -dbgsym or -dbg package), or "
+					     "give --symbol-dir or --debuginfod"
+					   : "its file must outlast the program's start by a moment to be kept");
+}
+
+static void advise_on_stacks(struct trace *trace, uint64_t record_count)
+{
+	uint64_t truncated = json_get_integer(trace->description, "truncated_stacks");
+	bool has_whole_copies = !strcmp(json_get_string(trace->description, "stacks", ""), "dwarf");
+
+	if (truncated && truncated * 100 >= record_count * NOTABLE_PERCENT)
+		trace_warn(trace, "%s of %s stacks are cut short, and marked [truncated]; capture with %s",
+			   count_text(truncated).text, count_text(record_count).text,
+			   has_whole_copies ? "a larger --stack-size" : "--stacks dwarf");
+}
+
+void findings_add_modules(struct trace *trace, uint64_t record_count, bool with_advice)
+{
+	AUTO_VECTOR VECTOR(struct module) used = {0};
+	json_t *list = json_array();
+
+	for (size_t id = 1; id < trace->modules.count; id++)
+		if (trace->modules.items[id].frame_count)
+			vector_push(&used, trace->modules.items[id]);
+	vector_sort(&used, compare_modules);
+	vector_for_each(module, &used)
+		json_array_append_new(list, json_pack("{s:o, s:s?, s:I, s:I}", "path",
+						      json_text(trace_string(trace, module->key.path)), "build_id",
+						      module->build_id ? trace_string(trace, module->build_id) : NULL,
+						      "frames", (json_int_t)module->frame_count, "named_frames",
+						      (json_int_t)module->named_frame_count));
+	json_object_set_new(trace->description, "modules", list);
+	if (with_advice) {
+		advise_on_names(trace);
+		advise_on_stacks(trace, record_count);
+	}
+}

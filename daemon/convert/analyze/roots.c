@@ -1,0 +1,67 @@
+#include "convert/analyze/roots.h"
+
+struct roots roots_new(struct trace *trace, const json_t *view)
+{
+	const char *ids = json_get_string(view, "ids", "none");
+
+	return (struct roots){trace, strcmp(ids, "none") != 0, !strcmp(ids, "thread"),
+			      json_get_boolean(view, "split_processes")};
+}
+
+/* Chrome rewrites its command line into one string, so a blank separates arguments as well as a NUL byte does. */
+static const char *find_argument(struct bytes command_line, const char *start, int *length)
+{
+	const char *end = (const char *)command_line.data + command_line.size;
+
+	for (const char *next = (const char *)command_line.data; next < end; next += strcspn(next, " ") + 1) {
+		if (string_starts_with(next, start)) {
+			*length = (int)strcspn(next + strlen(start), " ");
+			return next + strlen(start);
+		}
+	}
+	return NULL;
+}
+
+static void append_role(byte_vector *label, struct bytes command_line)
+{
+	int type_length, subtype_length;
+	const char *type = find_argument(command_line, "--type=", &type_length);
+	const char *subtype = find_argument(command_line, "--utility-sub-type=", &subtype_length);
+
+	if (type && subtype)
+		text_append_format(label, " (%.*s: %.*s)", type_length, type, subtype_length, subtype);
+	else if (type)
+		text_append_format(label, " (%.*s)", type_length, type);
+}
+
+static uint32_t push_label(struct roots *roots, uint32_t parent, uint32_t name, uint32_t command_line, int32_t id)
+{
+	struct trace *trace = roots->trace;
+	AUTO_VECTOR byte_vector label = {0};
+
+	text_append_raw(&label, name ? trace_string(trace, name) : "[unknown]");
+	append_role(&label, trace_bytes(trace, command_line));
+	if (id != ID_UNKNOWN)
+		text_append_format(&label, " (%d)", id);
+	return frames_push(&trace->frames, parent, trace_add_label(trace, text_terminate(&label)));
+}
+
+void roots_set(struct roots *roots, struct event *event)
+{
+	uint32_t *root = vector_slot(&roots->stacks, event->task);
+
+	if (!*root) {
+		const struct task *task = trace_task(roots->trace, event->task);
+		uint32_t process =
+			push_label(roots, 0, task->process_name, roots->splits_processes ? task->command_line : 0,
+				   roots->shows_pid ? task->pid : ID_UNKNOWN);
+
+		*root = push_label(roots, process, task->thread_name, 0, roots->shows_tid ? task->tid : ID_UNKNOWN);
+	}
+	event->root = *root;
+}
+
+void roots_free(struct roots *roots)
+{
+	vector_free(&roots->stacks);
+}

@@ -1,0 +1,168 @@
+#include "convert/analyze/selection.h"
+
+#include "base/quantity.h"
+
+#include <fnmatch.h>
+#include <sys/param.h>
+
+enum { EXAMPLES_MAX = 8 };
+
+static void add_example(struct intern_table *seen, byte_vector *list, const char *text)
+{
+	uint32_t count = intern_count(seen);
+
+	if (*text && intern(seen, text, strlen(text)) == count && count <= EXAMPLES_MAX)
+		text_append_format(list, "%s%s", count ? ", " : "", count < EXAMPLES_MAX ? text : "...");
+}
+
+static char *list_events(const struct trace *trace)
+{
+	CLEANUP(intern_table_free) struct intern_table seen = {0};
+	byte_vector list = {0};
+
+	vector_for_each(schema, &trace->schemas)
+		if (schema->record_count)
+			add_example(&seen, &list, schema->name);
+	return text_terminate(&list);
+}
+
+static struct error *choose_events(struct trace *trace, const json_t *view)
+{
+	AUTO_STRINGS string_vector patterns = {0};
+
+	json_get_strings(view, "events", &patterns);
+	vector_for_each(schema, &trace->schemas)
+		schema->is_selected = !patterns.count;
+	vector_for_each(pattern, &patterns) {
+		bool found = false;
+
+		vector_for_each(schema, &trace->schemas) {
+			const char *colon = strchr(schema->name, ':');
+
+			if (!fnmatch(*pattern, schema->name, FNM_CASEFOLD) ||
+			    (colon && !fnmatch(*pattern, colon + 1, FNM_CASEFOLD)))
+				found = schema->is_selected = true;
+		}
+		AUTO_FREE char *present = found ? NULL : list_events(trace);
+
+		if (!found)
+			return error_of_kind(ERROR_NO_SUCH_EVENT,
+					     "nothing is selected: there is no event '%s' in it; it has records of %s",
+					     *pattern, *present ? present : "none");
+	}
+	return NULL;
+}
+
+static void read_ids(const json_t *view, const char *key, int_vector *out)
+{
+	const json_t *ids = json_object_get(view, key);
+
+	for (size_t index = 0; index < json_array_size(ids); index++)
+		vector_push(out, (int)json_integer_value(json_array_get(ids, index)));
+}
+
+struct error *selection_open(struct selection *selection, struct trace *trace, const json_t *view)
+{
+	*selection = (struct selection){.trace = trace, .start_ns = INT64_MIN, .end_ns = INT64_MAX};
+	TRY(choose_events(trace, view));
+	json_get_strings(view, "processes", &selection->processes);
+	read_ids(view, "pids", &selection->pids);
+	read_ids(view, "tids", &selection->tids);
+	if (json_object_get(view, "start_ns"))
+		selection->start_ns = json_get_integer(view, "start_ns");
+	if (json_object_get(view, "end_ns"))
+		selection->end_ns = json_get_integer(view, "end_ns");
+	trace->view_start_ns = MIN(MAX(0, selection->start_ns), trace->duration_ns);
+	trace->view_end_ns = MAX(trace->view_start_ns, MIN(selection->end_ns, trace->duration_ns));
+	return NULL;
+}
+
+static bool is_listed(const int_vector *ids, int id)
+{
+	vector_for_each(listed, ids)
+		if (*listed == id)
+			return true;
+	return !ids->count;
+}
+
+static bool is_wanted_process(const struct selection *selection, const struct task *task)
+{
+	const char *name = trace_string(selection->trace, task->process_name),
+		   *path = trace_string(selection->trace, task->executable);
+
+	vector_for_each(wanted, &selection->processes)
+		if (!strcasecmp(*wanted, name) || !fnmatch(*wanted, name, FNM_CASEFOLD) || strcasestr(path, *wanted))
+			return true;
+	return !selection->processes.count;
+}
+
+static enum criterion judge(struct selection *selection, const struct event *event)
+{
+	if (!selection->trace->schemas.items[event->schema].is_selected)
+		return BY_EVENT;
+	if (event->time_ns < selection->start_ns || event->time_ns >= selection->end_ns)
+		return BY_TIME;
+	uint8_t *verdict = vector_slot(&selection->verdicts, event->task);
+
+	if (!*verdict) {
+		const struct task *task = trace_task(selection->trace, event->task);
+
+		*verdict = 1 + (!is_wanted_process(selection, task)	  ? BY_PROCESS
+				: !is_listed(&selection->pids, task->pid) ? BY_PID
+				: !is_listed(&selection->tids, task->tid) ? BY_TID
+									  : CRITERION_COUNT);
+	}
+	return *verdict - 1;
+}
+
+bool selection_takes(struct selection *selection, const struct event *event)
+{
+	enum criterion failed = judge(selection, event);
+
+	selection->counts[failed]++;
+	return failed == CRITERION_COUNT;
+}
+
+static char *list_tasks(const struct selection *selection, enum criterion failed)
+{
+	CLEANUP(intern_table_free) struct intern_table seen = {0};
+	byte_vector list = {0};
+
+	for (size_t id = 0; id < selection->verdicts.count; id++) {
+		const struct task *task = trace_task(selection->trace, id);
+		const char *name =
+			trace_string(selection->trace, failed == BY_TID ? task->thread_name : task->process_name);
+		AUTO_FREE char *with_id = string_format("%d (%s)", failed == BY_TID ? task->tid : task->pid, name);
+
+		if (selection->verdicts.items[id] == failed + 1)
+			add_example(&seen, &list, failed == BY_PROCESS ? name : with_id);
+	}
+	return text_terminate(&list);
+}
+
+struct error *selection_explain_emptiness(const struct selection *selection)
+{
+	static const char *const options[] = {"--event", "--time-start and --time-end", "--process", "--pid", "--tid"};
+	int last = CRITERION_COUNT;
+
+	while (last >= 0 && !selection->counts[last])
+		last--;
+	if (last < 0 || last == CRITERION_COUNT)
+		return NULL;
+	uint64_t count = selection->counts[last];
+	AUTO_FREE char *present = last == BY_EVENT ? list_events(selection->trace) : list_tasks(selection, last);
+	struct error *error = error_new("nothing is selected: %s left out the last %s record%s", options[last],
+					count_text(count).text, plural(count));
+
+	if (last == BY_TIME)
+		return error_advise(error, "the source lasts %s", duration_text(selection->trace->duration_ns).text);
+	return error_advise(error, "there are records of %s", *present ? present : "tasks without a name");
+}
+
+void selection_free(struct selection *selection)
+{
+	string_vector_free(&selection->processes);
+	vector_free(&selection->pids);
+	vector_free(&selection->tids);
+	vector_free(&selection->verdicts);
+}

@@ -1,0 +1,8 @@
+/* The fields of a tracepoint's payload, by its tracefs format. */
+#pragma once
+
+#include "convert/model/schema.h"
+
+/* Payloads lack the common_* fields. The listed fields are pointers whose strings come with the event, in this order.
+ */
+struct error *tracefs_decoder_attach(struct schema *schema, const char *format, const string_vector *string_fields);

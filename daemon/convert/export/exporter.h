@@ -1,0 +1,40 @@
+/* An output format. */
+#pragma once
+
+#include "convert/model/trace.h"
+
+#include <stdio.h>
+
+struct output {
+	struct trace *trace;
+	const json_t *view; /* the job's */
+	const char *name;
+	FILE *file;
+	byte_vector pending; /* on its way to the file */
+	uint64_t size;	     /* of what has left `pending` */
+	int error_code;
+	void *state; /* the exporter's: zeroes, of the size that it states */
+};
+
+struct exporter {
+	const char *name;
+	size_t state_size;
+	bool is_profile;		      /* it needs stacks and roots */
+	void (*start)(struct output *output); /* may be NULL */
+	void (*add)(struct output *output, const struct event *event);
+	struct error *(*finish)(struct output *output); /* may be NULL */
+	void (*free)(void *state);
+};
+
+extern const struct exporter pprof_exporter, speedscope_exporter, folded_exporter, bundle_exporter;
+extern const struct exporter text_exporter, csv_exporter, jsonl_exporter;
+
+/* Writes what is pending. */
+void output_flush(struct output *output);
+
+/* To be called wherever a piece of the output is complete. */
+static inline void output_flush_if_full(struct output *output)
+{
+	if (output->pending.count >= 1 << 16)
+		output_flush(output);
+}

@@ -1,0 +1,82 @@
+/* Folded stacks: a line per stack, its frames from the root on, then the number of its records. */
+#include "convert/export/exporter.h"
+#include "convert/export/sums.h"
+
+static void add(struct output *output, const struct event *event)
+{
+	sums_add(output->state, event);
+}
+
+static void append_frame(byte_vector *line, struct bytes name)
+{
+	if (line->count)
+		vector_push(line, ';');
+	size_t start = line->count;
+
+	text_append(line, name, TEXT_TERMINAL);
+	/* The format has no escape for its separator. */
+	for (size_t index = start; index < line->count; index++)
+		if (line->items[index] == ';')
+			line->items[index] = ':';
+}
+
+static bool has_several_events(const struct sums *sums)
+{
+	vector_for_each(sum, &sums->sums)
+		if (sum->key.schema != sums->sums.items[0].key.schema)
+			return true;
+	return false;
+}
+
+struct folded_line {
+	const char *text;
+	uint64_t count;
+};
+
+static int compare_lines(const void *left, const void *right)
+{
+	return strcmp(((const struct folded_line *)left)->text, ((const struct folded_line *)right)->text);
+}
+
+static struct error *finish(struct output *output)
+{
+	const struct trace *trace = output->trace;
+	const struct sums *sums = output->state;
+	CLEANUP(intern_table_free) struct intern_table texts = {0};
+	AUTO_VECTOR VECTOR(struct folded_line) lines = {0};
+	AUTO_VECTOR id_vector functions = {0};
+	AUTO_VECTOR byte_vector text = {0};
+	bool names_events = has_several_events(sums);
+
+	/* Stacks that differ only in their addresses become one line. */
+	vector_for_each(sum, &sums->sums) {
+		text.count = 0;
+		for (sum_list_functions(sum, &trace->frames, &functions); functions.count;)
+			append_frame(&text, trace_function_name(trace, functions.items[--functions.count]));
+		if (names_events)
+			append_frame(&text, bytes_of_string(trace->schemas.items[sum->key.schema].name));
+		uint32_t id = intern(&texts, text.items, text.count);
+		struct folded_line *line = vector_slot(&lines, id);
+
+		*line = (struct folded_line){intern_key(&texts, id), line->count + sum->count};
+	}
+	vector_sort(&lines, compare_lines);
+	/* Readers skip a line that does not end with a number. */
+	vector_for_each(gap, &trace->gaps) {
+		text_append_raw(&output->pending, "# ");
+		text_append(&output->pending, bytes_of_string(*gap), TEXT_TERMINAL);
+		text_append_raw(&output->pending, ".\n");
+	}
+	vector_for_each(line, &lines) {
+		text_append_format(&output->pending, "%s %llu\n", line->text, (unsigned long long)line->count);
+		output_flush_if_full(output);
+	}
+	return NULL;
+}
+
+static void free_state(void *state)
+{
+	sums_free(state);
+}
+
+const struct exporter folded_exporter = {"folded", sizeof(struct sums), true, NULL, add, finish, free_state};

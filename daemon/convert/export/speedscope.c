@@ -1,0 +1,204 @@
+/* Speedscope's format: a sampled profile per thread and event, with its samples in order of time. */
+#include "base/quantity.h"
+#include "config.h"
+#include "convert/export/exporter.h"
+#include "convert/export/sums.h"
+
+/* The viewer reads the file into one string, and fails from about here on. */
+#define VIEWER_SIZE_MAX 380000000ULL
+
+struct run {
+	uint32_t text;
+	uint64_t weight;
+};
+
+struct profile {
+	uint32_t schema, task;
+	uint64_t weight;
+	VECTOR(struct run) runs;
+};
+
+struct speedscope {
+	struct sums sums;
+	struct intern_table profile_keys;
+	VECTOR(struct profile) profiles;
+	struct intern_table frame_keys, stack_texts;
+	id_vector frame_functions; /* for each frame */
+	id_vector sum_texts;	   /* for each sum, in stack_texts */
+};
+
+/* One function may have code from several files, and is still one frame. */
+static uint32_t frame_of(struct speedscope *speedscope, const struct frames *frames, uint32_t id)
+{
+	uint32_t key[] = {frames_function(frames, id)->name, frames_function(frames, id)->module};
+	uint32_t frame = intern(&speedscope->frame_keys, key, sizeof(key));
+
+	if (frame == speedscope->frame_functions.count)
+		vector_push(&speedscope->frame_functions, id);
+	return frame;
+}
+
+static uint32_t render_stack(struct speedscope *speedscope, const struct frames *frames, const struct sum *sum)
+{
+	AUTO_VECTOR id_vector functions = {0};
+	AUTO_VECTOR byte_vector text = {0};
+
+	for (sum_list_functions(sum, frames, &functions); functions.count;) {
+		vector_push(&text, text.count ? ',' : '[');
+		text_append_decimal(&text, frame_of(speedscope, frames, functions.items[--functions.count]));
+	}
+	vector_push(&text, ']');
+	return intern(&speedscope->stack_texts, text.items, text.count);
+}
+
+static void add(struct output *output, const struct event *event)
+{
+	struct speedscope *speedscope = output->state;
+	const struct trace *trace = output->trace;
+	uint32_t key[] = {trace_task(trace, event->task)->thread_serial, event->schema};
+	struct profile *profile =
+		vector_slot(&speedscope->profiles, intern(&speedscope->profile_keys, key, sizeof(key)));
+	uint64_t weight = trace->schemas.items[event->schema].weight ? event->weight : 1;
+	uint32_t sum = sums_add(&speedscope->sums, event);
+
+	if (sum == speedscope->sum_texts.count)
+		vector_push(&speedscope->sum_texts,
+			    render_stack(speedscope, &trace->frames, &speedscope->sums.sums.items[sum]));
+	uint32_t text = speedscope->sum_texts.items[sum];
+
+	if (!profile->runs.count || profile->runs.items[profile->runs.count - 1].text != text)
+		vector_push(&profile->runs, {text, 0});
+	profile->runs.items[profile->runs.count - 1].weight += weight;
+	profile->weight += weight;
+	profile->schema = event->schema;
+	profile->task = event->task;
+}
+
+/* The viewer shows a profile's name and nothing else about it, so that is where gaps are told. */
+static void append_name(struct output *output, const char *name)
+{
+	AUTO_VECTOR byte_vector text = {0};
+
+	text_append_raw(&text, name);
+	vector_for_each(gap, &output->trace->gaps)
+		text_append_format(&text, " [%s]", *gap);
+	text_append(&output->pending, (struct bytes){text.items, text.count}, TEXT_JSON);
+}
+
+static void write_profile(struct output *output, const struct profile *profile, const char *name)
+{
+	const struct speedscope *speedscope = output->state;
+	byte_vector *out = &output->pending;
+
+	text_append_raw(out, "{\"type\":\"sampled\",\"name\":");
+	append_name(output, name);
+	text_append_format(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%llu,\"samples\":[",
+			   output->trace->schemas.items[profile->schema].weight == WEIGHT_CPU_NS ? "nanoseconds"
+												 : "none",
+			   (unsigned long long)profile->weight);
+	vector_for_each(run, &profile->runs) {
+		struct bytes text = speedscope->stack_texts.keys.items[run->text];
+
+		byte_vector_append(out, ",", run != profile->runs.items);
+		byte_vector_append(out, text.data, text.size);
+		output_flush_if_full(output);
+	}
+	text_append_raw(out, "],\"weights\":[");
+	vector_for_each(run, &profile->runs) {
+		byte_vector_append(out, ",", run != profile->runs.items);
+		text_append_decimal(out, run->weight);
+		output_flush_if_full(output);
+	}
+	text_append_raw(out, "]}");
+}
+
+static void write_profiles(struct output *output)
+{
+	const struct speedscope *speedscope = output->state;
+	const struct trace *trace = output->trace;
+
+	/* The viewer does not recognise a file without a profile. */
+	if (!speedscope->profiles.count)
+		write_profile(output, &(struct profile){0}, "no records");
+	vector_for_each(profile, &speedscope->profiles) {
+		const struct task *task = trace_task(trace, profile->task);
+		AUTO_FREE char *name = string_format("%s / %s (%d): %s", trace_string(trace, task->process_name),
+						     trace_string(trace, task->thread_name), task->tid,
+						     trace->schemas.items[profile->schema].name);
+
+		byte_vector_append(&output->pending, ",\n", profile == speedscope->profiles.items ? 0 : 2);
+		write_profile(output, profile, name);
+	}
+}
+
+static void write_frames(struct output *output)
+{
+	const struct speedscope *speedscope = output->state;
+	const struct trace *trace = output->trace;
+	byte_vector *out = &output->pending;
+
+	vector_for_each(id, &speedscope->frame_functions) {
+		const struct function *function = frames_function(&trace->frames, *id);
+
+		text_append_raw(out, id == speedscope->frame_functions.items ? "{\"name\":" : ",\n{\"name\":");
+		text_append(out, trace_bytes(trace, function->name), TEXT_JSON);
+		if (function->file) {
+			text_append_raw(out, ",\"file\":");
+			text_append(out, trace_bytes(trace, function->file), TEXT_JSON);
+		}
+		if (function->file && function->start_line)
+			text_append_format(out, ",\"line\":%u", function->start_line);
+		vector_push(out, '}');
+		output_flush_if_full(output);
+	}
+}
+
+/* The viewer opens the first: the heaviest thread of the first event. */
+static int compare_profiles(const void *left, const void *right)
+{
+	const struct profile *a = left, *b = right;
+
+	return COMPARE(a->schema, b->schema) ?: COMPARE(b->weight, a->weight) ?: COMPARE(a->task, b->task);
+}
+
+static struct error *finish(struct output *output)
+{
+	struct speedscope *speedscope = output->state;
+	byte_vector *out = &output->pending;
+
+	vector_sort(&speedscope->profiles, compare_profiles);
+	text_append_raw(
+		out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\"exporter\":\"" PACKAGE_NAME
+		     "@" PACKAGE_VERSION "\",\"activeProfileIndex\":0,\"name\":");
+	append_name(output, json_get_string(output->trace->description, "name", ""));
+	text_append_raw(out, ",\n\"shared\":{\"frames\":[\n");
+	write_frames(output);
+	text_append_raw(out, "]},\n\"profiles\":[\n");
+	write_profiles(output);
+	text_append_raw(out, "]}\n");
+	if (output->size > VIEWER_SIZE_MAX)
+		trace_warn(output->trace,
+			   "%s has %s, more than speedscope can open (about 380 MB); shrink it with --time-start and "
+			   "--time-end, "
+			   "--process, --pid, --tid, --event or --no-inline, or use pprof",
+			   output->name, size_text(output->size).text);
+	return NULL;
+}
+
+static void free_state(void *state)
+{
+	struct speedscope *speedscope = state;
+
+	vector_for_each(profile, &speedscope->profiles)
+		vector_free(&profile->runs);
+	sums_free(&speedscope->sums);
+	intern_table_free(&speedscope->profile_keys);
+	intern_table_free(&speedscope->frame_keys);
+	intern_table_free(&speedscope->stack_texts);
+	vector_free(&speedscope->profiles);
+	vector_free(&speedscope->frame_functions);
+	vector_free(&speedscope->sum_texts);
+}
+
+const struct exporter speedscope_exporter = {"speedscope", sizeof(struct speedscope), true, NULL, add, finish,
+					     free_state};

@@ -1,0 +1,110 @@
+/* Events as a table for a terminal. Rows go out as they come, so the columns' widths are fixed beforehand. */
+#include "base/clock.h"
+#include "convert/export/exporter.h"
+#include "convert/export/values.h"
+
+#include <sys/param.h>
+
+enum { CPU_WIDTH = 3, ID_WIDTH = 7, COMM_WIDTH = 15, FRACTION_DIGITS = 9 };
+
+struct text_table {
+	int time_width, event_width;
+	bool shows_stacks;
+};
+
+static void start(struct output *output)
+{
+	struct text_table *table = output->state;
+
+	table->shows_stacks = json_get_boolean(output->view, "show_stacks");
+	table->time_width =
+		snprintf(NULL, 0, "%lld.", (long long)(output->trace->duration_ns / NS_PER_SECOND)) + FRACTION_DIGITS;
+	table->event_width = (int)strlen("EVENT");
+	vector_for_each(schema, &output->trace->schemas)
+		if (schema->is_selected && schema->record_count)
+			table->event_width = MAX(table->event_width, (int)strlen(schema->name));
+	text_append_format(&output->pending, "%*s  %*s  %*s  %*s  %-*s  %-*s  FIELDS\n", table->time_width, "TIME",
+			   CPU_WIDTH, "CPU", ID_WIDTH, "PID", ID_WIDTH, "TID", COMM_WIDTH, "COMM", table->event_width,
+			   "EVENT");
+}
+
+static void append_blanks(byte_vector *out, size_t count)
+{
+	memset(vector_extend(out, count), ' ', count);
+}
+
+/* Moves what was appended since `start` to the right of its column, and ends the column. */
+static void align_right(byte_vector *out, size_t start, size_t width)
+{
+	size_t length = out->count - start, padding = MAX(width, length) - length;
+
+	append_blanks(out, padding + 2);
+	memmove(out->items + start + padding, out->items + start, length);
+	memset(out->items + start, ' ', padding);
+}
+
+static void append_time(byte_vector *out, int64_t time_ns, size_t width)
+{
+	uint64_t magnitude = time_ns < 0 ? -(uint64_t)time_ns : (uint64_t)time_ns;
+	size_t start = out->count;
+
+	byte_vector_append(out, "-", time_ns < 0);
+	text_append_decimal(out, magnitude / NS_PER_SECOND);
+	/* The leading 1 keeps the zeroes, and its place becomes the point. */
+	text_append_decimal(out, NS_PER_SECOND + magnitude % NS_PER_SECOND);
+	out->items[out->count - FRACTION_DIGITS - 1] = '.';
+	align_right(out, start, width);
+}
+
+static void append_id(byte_vector *out, int32_t id, size_t width)
+{
+	size_t start = out->count;
+
+	if (id < 0)
+		vector_push(out, '-');
+	else
+		text_append_decimal(out, id);
+	align_right(out, start, width);
+}
+
+static void append_name(byte_vector *out, struct bytes name, size_t width)
+{
+	size_t start = out->count;
+
+	text_append(out, name.size ? name : bytes_of_string("-"), TEXT_TERMINAL);
+	size_t used = text_width((struct bytes){out->items + start, out->count - start});
+
+	append_blanks(out, MAX(width, used) - used + 1);
+}
+
+static void add(struct output *output, const struct event *event)
+{
+	const struct text_table *table = output->state;
+	const struct trace *trace = output->trace;
+	const struct schema *schema = &trace->schemas.items[event->schema];
+	byte_vector *out = &output->pending;
+
+	append_time(out, event->time_ns, table->time_width);
+	append_id(out, event->cpu, CPU_WIDTH);
+	append_id(out, event->pid, ID_WIDTH);
+	append_id(out, event->tid, ID_WIDTH);
+	append_name(out, trace_bytes(trace, trace_task(trace, event->task)->thread_name), COMM_WIDTH);
+	vector_push(out, ' ');
+	append_name(out, bytes_of_string(schema->name), table->event_width);
+	for (uint32_t field = 0; field < schema->field_names.count; field++) {
+		vector_push(out, ' ');
+		text_append(out, bytes_of_string(schema->field_names.items[field]), TEXT_TERMINAL);
+		vector_push(out, '=');
+		value_append(out, schema->read_field(schema, event, field), TEXT_QUOTED);
+	}
+	while (out->items[out->count - 1] == ' ')
+		out->count--;
+	if (table->shows_stacks && event->stack) {
+		text_append_raw(out, "\n\t");
+		value_append_stack(out, trace, event->stack, "\n\t", TEXT_TERMINAL);
+	}
+	vector_push(out, '\n');
+	output_flush_if_full(output);
+}
+
+const struct exporter text_exporter = {"text", sizeof(struct text_table), false, start, add};

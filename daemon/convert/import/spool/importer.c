@@ -1,0 +1,224 @@
+#include "convert/import/spool/importer.h"
+
+#include "base/quantity.h"
+#include "convert/import/spool/attachments.h"
+#include "convert/import/spool/records.h"
+#include "convert/import/spool/survey.h"
+#include "convert/model/sorter.h"
+#include "spool/archive.h"
+#include "spool/manifest.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+/* A batch's tag is the number of its chunk of events, or this. */
+#define TAG_CHANGES UINT64_MAX
+
+struct spool {
+	struct trace *trace;
+	struct survey survey;
+	struct attachments attachments;
+	struct sorter sorter;
+	ZSTD_DCtx *decompressor;
+	const struct event_sink *sink;
+	uint64_t event_chunk_count;
+	uint64_t malformed_count;
+	bool needs_snapshot;
+};
+
+static bool recognises(bool is_folder, struct bytes start)
+{
+	return is_folder || archive_is_bundle(start);
+}
+
+static struct error *read_attachment(const struct trace *trace, const char *name, struct bytes *out)
+{
+	return archive_read(trace->archive, name, out);
+}
+
+static struct error *read_manifest(struct trace *trace)
+{
+	struct bytes text;
+	struct error *error = archive_read(trace->archive, MANIFEST_NAME, &text);
+
+	if (error && archive_cut_offset(trace->archive))
+		return error_wrap(error, "the bundle is cut short");
+	if (error)
+		return error->system_code == ENOENT ? error_wrap(error, "it is no session's folder") : error;
+	TRY(manifest_parse(text, &trace->description));
+	trace->start_unix_ns = (int64_t)((uint64_t)json_get_integer(trace->description, "start_unix_us") * 1000);
+	trace->duration_ns = MAX(0, json_get_integer(trace->description, "duration_ns"));
+	if (!strcmp(json_get_string(trace->description, "state", ""), "interrupted"))
+		vector_push(
+			&trace->gaps,
+			string_copy(
+				"the daemon ended without stopping the session, so its last second may be missing"));
+	if (json_get_string(trace->description, "problem", NULL))
+		trace_warn(trace, "%s", json_get_string(trace->description, "problem", ""));
+	return NULL;
+}
+
+static struct error *open_spool(int fd, struct trace *trace, void **out)
+{
+	struct spool *spool = *out = NEW(struct spool);
+
+	spool->trace = trace;
+	spool->decompressor = ZSTD_createDCtx();
+	trace->read_attachment = read_attachment;
+	TRY(archive_open(fd, &trace->archive));
+	TRY(read_manifest(trace));
+	TRY(survey_take(&spool->survey, trace));
+	attachments_load(&spool->attachments, trace);
+	if (archive_cut_offset(trace->archive))
+		vector_push(&trace->gaps,
+			    string_format("the bundle is cut short or damaged at byte %s; what comes before was read",
+					  count_text(archive_cut_offset(trace->archive)).text));
+	if (archive_is_packed(trace->archive)) {
+		json_set_string(trace->description, "format", "bundle");
+		json_object_del(trace->description, "state");
+	}
+	survey_describe(&spool->survey, trace);
+	return NULL;
+}
+
+static void deliver_change(struct spool *spool, struct bytes record, int64_t time_ns)
+{
+	struct change_record header;
+	struct process_change change;
+
+	if (!records_read_change(record, &header, &change)) {
+		tally_add(&spool->survey.tally, COUNTER_CHANGES_LOST, 0, 1);
+		return;
+	}
+	change.time_ns = time_ns;
+	if (change.kind == PROCESS_MAP)
+		change.module = attachments_module(&spool->attachments, spool->trace, &header, change.text);
+	spool->sink->on_change(spool->sink->context, &change);
+}
+
+static void use_late_strings(const struct spool *spool, struct event *event)
+{
+	struct late_key key = {(uint64_t)event->time_ns + spool->trace->clock_origin_ns, event->tid};
+	uint32_t id = intern_find(&spool->survey.late_keys, &key, sizeof(key));
+
+	if (id != INTERN_MISSING)
+		event->strings = spool->survey.late_texts.keys.items[spool->survey.late_strings.items[id]];
+}
+
+static struct error *deliver(void *context, const struct sorter_batch *batch, const struct sorter_item *item)
+{
+	struct spool *spool = context;
+	struct bytes record = {batch->data + item->offset, *(const uint32_t *)(batch->data + item->offset)};
+	struct event_record header;
+	struct event event;
+
+	if (batch->tag == TAG_CHANGES) {
+		deliver_change(spool, record, item->time_ns);
+		return NULL;
+	}
+	if (!records_read_event(record, &header, &event) || event.schema >= spool->trace->schemas.count) {
+		spool->malformed_count++;
+		return NULL;
+	}
+	struct cursor period = cursor_over(event.payload);
+
+	event.time_ns = item->time_ns;
+	event.position = batch->tag << 32 | item->offset;
+	event.weight = spool->trace->schemas.items[event.schema].weight ? cursor_u64(&period) : 0;
+	if (header.flags & RECORD_STRINGS_UNREAD)
+		use_late_strings(spool, &event);
+	return spool->sink->on_event(spool->sink->context, &event);
+}
+
+/* Takes the data. Says whether it consists of records. */
+static bool sort_records(struct spool *spool, uint8_t *data, size_t size, uint64_t tag)
+{
+	struct sorter_batch *batch = NEW(struct sorter_batch);
+	struct cursor in = cursor_over((struct bytes){data, size});
+	uint64_t time_ns = 0;
+
+	*batch = (struct sorter_batch){data, tag};
+	for (struct bytes record; chunk_next_record(&in, &record);) {
+		time_ns = chunk_record_time(record) + (tag == TAG_CHANGES ? 0 : time_ns);
+		vector_push(&batch->items, {(int64_t)(time_ns - spool->trace->clock_origin_ns), record.data - data});
+	}
+	if (in.overrun)
+		batch->items.count = 0;
+	sorter_add(&spool->sorter, batch);
+	return !in.overrun;
+}
+
+static struct error *apply_snapshot(struct spool *spool, struct bytes records)
+{
+	struct cursor in = cursor_over(records);
+
+	TRY(sorter_release(&spool->sorter, INT64_MAX, deliver, spool));
+	for (struct bytes record; chunk_next_record(&in, &record);)
+		deliver_change(spool, record, TIME_BEFORE_ALL);
+	spool->needs_snapshot = false;
+	return NULL;
+}
+
+static struct error *read_chunk(struct spool *spool, const char *segment, const struct chunk *chunk)
+{
+	uint32_t kind = chunk->header.kind;
+	uint64_t tag = kind == CHUNK_EVENTS ? spool->event_chunk_count++ : TAG_CHANGES;
+	AUTO_FREE uint8_t *raw = NULL;
+
+	if (kind != CHUNK_EVENTS && kind != CHUNK_CHANGES && !(kind == CHUNK_SNAPSHOT && spool->needs_snapshot))
+		return NULL;
+	error_free(chunk_decode(chunk, spool->decompressor, &raw));
+	if (raw && kind == CHUNK_SNAPSHOT)
+		return apply_snapshot(spool, (struct bytes){raw, chunk->header.raw_size});
+	if (!raw || !sort_records(spool, TAKE(raw), chunk->header.raw_size, tag)) {
+		survey_lose_chunk(&spool->survey, spool->trace, segment, chunk);
+		spool->needs_snapshot |= kind != CHUNK_EVENTS;
+	}
+	return sorter_release(&spool->sorter, (int64_t)(chunk->header.watermark_ns - spool->trace->clock_origin_ns),
+			      deliver, spool);
+}
+
+static struct error *run(void *state, const struct event_sink *sink)
+{
+	struct spool *spool = state;
+	struct trace *trace = spool->trace;
+	struct segment_reader reader;
+	struct chunk chunk;
+	uint64_t done = 0;
+
+	spool->sink = sink;
+	vector_for_each(segment, &spool->survey.segments) {
+		spool->needs_snapshot |= segment->needs_snapshot;
+		done += segment->content.size;
+		TRY(segment_reader_open(&reader, segment->content));
+		while (segment_next_chunk(&reader, &chunk)) {
+			TRY(read_chunk(spool, segment->name, &chunk));
+			sink->on_progress(sink->context, done - reader.in.left, spool->survey.size);
+		}
+		archive_release(trace->archive, segment->name);
+	}
+	TRY(sorter_release(&spool->sorter, INT64_MAX, deliver, spool));
+	if (spool->malformed_count)
+		vector_push(&trace->gaps,
+			    string_format("skipped %s malformed record%s", count_text(spool->malformed_count).text,
+					  plural(spool->malformed_count)));
+	if (spool->sorter.late_count)
+		trace_warn(trace, "%s record%s came too late to be put in order of time",
+			   count_text(spool->sorter.late_count).text, plural(spool->sorter.late_count));
+	survey_describe(&spool->survey, trace);
+	return NULL;
+}
+
+static void free_spool(void *state)
+{
+	struct spool *spool = state;
+
+	sorter_free(&spool->sorter);
+	survey_free(&spool->survey);
+	attachments_free(&spool->attachments);
+	ZSTD_freeDCtx(spool->decompressor);
+	archive_free(TAKE(spool->trace->archive));
+	free(spool);
+}
+
+const struct importer spool_importer = {recognises, open_spool, run, free_spool};

@@ -1,0 +1,121 @@
+#include "convert/import/spool/records.h"
+
+#include "base/clock.h"
+#include "convert/decode/tracefs.h"
+#include "spool/segment.h"
+
+_Static_assert(EVENT_STRING_ABSENT == RECORD_STRING_UNREAD && ID_UNKNOWN == RECORD_ID_UNKNOWN,
+	       "records pass unchanged");
+
+static struct value read_period(const struct schema *schema, const struct event *event, uint32_t field)
+{
+	return (struct value){VALUE_UNSIGNED, event->weight};
+}
+
+static struct error *read_schema(struct schema *schema, const json_t *opening, const json_t *event)
+{
+	const char *stacks = json_get_string(opening, "stacks", "");
+	int64_t frequency_hz = json_get_integer(opening, "frequency_hz");
+	AUTO_STRINGS string_vector string_fields = {0};
+
+	schema->name = string_copy(json_get_string(event, "name", ""));
+	schema->is_tracepoint = !strcmp(json_get_string(event, "kind", ""), "tracepoint");
+	schema->has_callers = strcmp(stacks, "none") != 0;
+	schema->has_stack_top =
+		!strcmp(stacks, "auto") && (schema->is_tracepoint || frequency_hz > FULL_COPY_FREQUENCY_MAX_HZ);
+	if (schema->is_tracepoint) {
+		json_get_strings(event, "strings", &string_fields);
+		return tracefs_decoder_attach(schema, json_get_string(event, "format", ""), &string_fields);
+	}
+	schema->weight = strcmp(json_get_string(event, "unit", ""), "nanoseconds") != 0 ? WEIGHT_COUNT : WEIGHT_CPU_NS;
+	if (schema->weight == WEIGHT_CPU_NS && frequency_hz > 0)
+		schema->period = NS_PER_SECOND / frequency_hz;
+	vector_push(&schema->field_names, string_copy("period"));
+	schema->read_field = read_period;
+	return NULL;
+}
+
+struct error *records_read_opening(struct trace *trace, const json_t *opening)
+{
+	const char *processor = json_get_string(opening, "processor", "");
+	const json_t *events = json_object_get(opening, "events");
+
+	trace->processor = !strcmp(processor, processor_arm64.name) ? &processor_arm64 : &processor_x86_64;
+	if (strcmp(processor, trace->processor->name) != 0)
+		return error_new(
+			"it was captured on a processor that this tracectl does not know, '%s'; use a newer one",
+			processor);
+	if (json_array_size(events) > SPOOL_EVENTS_MAX)
+		return error_new("it lists more than %d events", SPOOL_EVENTS_MAX);
+	trace->clock_origin_ns = json_get_integer(opening, "origin_ns");
+	for (size_t index = 0; index < json_array_size(events); index++) {
+		struct schema *schema = vector_slot(&trace->schemas, index);
+		struct error *error = read_schema(schema, opening, json_array_get(events, index));
+
+		if (error)
+			return error_wrap(error, "%s", schema->name);
+	}
+	return NULL;
+}
+
+static struct bytes take_padded(struct cursor *in, size_t size)
+{
+	struct bytes taken = cursor_take(in, size);
+
+	cursor_take(in, ALIGN_8(size) - size);
+	return taken;
+}
+
+bool records_read_event(struct bytes record, struct event_record *header, struct event *out)
+{
+	struct cursor in = cursor_over(record);
+	struct raw_stack *stack = &out->raw_stack;
+
+	cursor_read(&in, header, sizeof(*header));
+	*out = (struct event){.schema = header->event, .cpu = header->cpu, .pid = header->pid, .tid = header->tid};
+	out->payload = take_padded(&in, header->payload_size);
+	out->strings = take_padded(&in, header->strings_size);
+	if (header->flags & RECORD_HAS_COMM)
+		out->comm = bytes_until_nul(cursor_take(&in, RECORD_COMM_SIZE));
+	stack->kernel_frames = cursor_take(&in, header->kernel_frame_count * sizeof(uint64_t));
+	stack->user_frames = cursor_take(&in, header->user_frame_count * sizeof(uint64_t));
+	stack->is_cut = header->flags & RECORD_STACK_CUT;
+	if (header->flags & RECORD_HAS_REGISTERS) {
+		stack->register_mask = cursor_u64(&in);
+		stack->registers = cursor_take(&in, __builtin_popcountll(stack->register_mask) * sizeof(uint64_t));
+		stack->memory = cursor_take(&in, in.left);
+	}
+	return !in.overrun;
+}
+
+bool records_read_change(struct bytes record, struct change_record *header, struct process_change *out)
+{
+	static const enum process_change_kind kinds[] = {
+		[CHANGE_FOUND] = PROCESS_FOUND,
+		[CHANGE_FORK] = PROCESS_FORK,
+		[CHANGE_EXEC] = PROCESS_EXEC,
+		[CHANGE_NAME] = PROCESS_THREAD_NAME,
+		[CHANGE_EXIT] = PROCESS_THREAD_EXIT,
+		[CHANGE_MAP] = PROCESS_MAP,
+		[CHANGE_EXECUTABLE] = PROCESS_EXECUTABLE,
+		[CHANGE_COMMAND_LINE] = PROCESS_COMMAND_LINE,
+		[CHANGE_KERNEL_CODE] = PROCESS_KERNEL_CODE,
+	};
+	struct cursor in = cursor_over(record);
+
+	if (!cursor_read(&in, header, sizeof(*header)) || !header->kind || header->kind >= ARRAY_LENGTH(kinds))
+		return false;
+	in = cursor_at(record, header->text_offset);
+	*out = (struct process_change){
+		.kind = kinds[header->kind],
+		.pid = header->pid,
+		.tid = header->tid,
+		.parent_pid = header->parent_pid,
+		.parent_tid = header->parent_tid,
+		.start = header->start,
+		.end = header->end,
+		.file_offset = header->file_offset,
+		.text = cursor_take(&in, header->text_size),
+	};
+	return !in.overrun;
+}

@@ -1,0 +1,64 @@
+/* What flows from an importer to the outputs. Times count from the source's start. Borrowed bytes last for one call. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/error.h"
+
+#define ID_UNKNOWN (-1)
+#define TIME_BEFORE_ALL INT64_MIN
+/* Each of an event's strings is a 16-bit length and that many bytes, or this length or a greater one alone. */
+#define EVENT_STRING_ABSENT 0xfffe
+
+/* A stack as it was captured. Frames are 64-bit addresses, from the leaf on. */
+struct raw_stack {
+	struct bytes kernel_frames, user_frames;
+	uint64_t register_mask; /* of DWARF numbers; each has a 64-bit value */
+	struct bytes registers;
+	struct bytes memory; /* from the stack pointer up */
+	bool is_cut;	     /* there were more frames */
+};
+
+struct event {
+	int64_t time_ns;
+	uint32_t schema;
+	int32_t cpu, pid, tid;
+	uint64_t weight;
+	uint64_t position; /* which of the source's records it is, in the importer's own terms */
+	struct bytes comm;
+	struct bytes payload, strings; /* for the schema to decode */
+	struct raw_stack raw_stack;
+
+	/* Filled in on the way. */
+	uint32_t task;
+	uint32_t stack;
+	uint32_t root; /* the stack of labels that a profile puts beneath it */
+};
+
+enum process_change_kind {
+	PROCESS_FOUND, /* text: its name. Nothing known under its pid holds any more */
+	PROCESS_FORK,
+	PROCESS_EXEC, /* text: its name */
+	PROCESS_THREAD_NAME,
+	PROCESS_THREAD_EXIT,
+	PROCESS_MAP,
+	PROCESS_EXECUTABLE,
+	PROCESS_COMMAND_LINE, /* text: arguments separated by NUL bytes */
+	PROCESS_KERNEL_CODE,  /* text: the function now at start..end */
+};
+
+struct process_change {
+	enum process_change_kind kind;
+	int64_t time_ns;
+	int32_t pid, tid, parent_pid, parent_tid;
+	uint64_t start, end, file_offset;
+	uint32_t module;
+	struct bytes text;
+};
+
+/* Gets events and changes in one order of time. */
+struct event_sink {
+	struct error *(*on_event)(void *context, struct event *event);
+	void (*on_change)(void *context, const struct process_change *change);
+	void (*on_progress)(void *context, uint64_t done, uint64_t total);
+	void *context;
+};

@@ -1,0 +1,33 @@
+/* Puts records in order of time. They come in batches that consist of a few runs already in order, one per CPU, so
+ * the sorter merges runs and holds only what is newer than the last watermark. All zeroes is an empty one. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+
+struct sorter_item {
+	int64_t time_ns;
+	uint32_t offset; /* of the record in its batch's data */
+};
+
+struct sorter_batch {
+	uint8_t *data;
+	uint64_t tag; /* the importer's own */
+	VECTOR(struct sorter_item) items;
+	size_t run_count;
+};
+
+struct sorter {
+	VECTOR(struct sorter_run) heap;
+	uint64_t runs_added;
+	int64_t released_ns;
+	uint64_t late_count; /* records that came after a newer one had gone out */
+};
+
+typedef struct error *sorter_receiver(void *context, const struct sorter_batch *batch, const struct sorter_item *item);
+
+/* Takes the batch, its data and its items. Records of equal time keep the order in which they were added. */
+void sorter_add(struct sorter *sorter, struct sorter_batch *batch);
+/* Hands over every record older than the watermark. */
+struct error *sorter_release(struct sorter *sorter, int64_t watermark_ns, sorter_receiver *receive, void *context);
+void sorter_free(struct sorter *sorter);

@@ -1,0 +1,91 @@
+#include "convert/outputs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+static const struct exporter *const exporters[] = {
+	&pprof_exporter, &speedscope_exporter, &folded_exporter, &bundle_exporter,
+	&text_exporter,	 &csv_exporter,	       &jsonl_exporter,
+};
+
+struct open_output {
+	const struct exporter *exporter;
+	struct output output;
+};
+
+static struct error *open_one(struct outputs *outputs, struct output output, const char *format, int fd)
+{
+	const struct exporter *exporter = NULL;
+
+	for (size_t index = 0; index < ARRAY_LENGTH(exporters); index++)
+		if (!strcmp(format, exporters[index]->name))
+			exporter = exporters[index];
+	if (!exporter || fd < 0)
+		return error_usage("an output needs a descriptor and a known format, which '%s' is not", format);
+	output.file = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w");
+	if (!output.file)
+		return error_errno("cannot write %s", output.name);
+	output.state = memory_allocate(1, exporter->state_size);
+	if (exporter->start)
+		exporter->start(&output);
+	outputs->has_profile |= exporter->is_profile;
+	vector_push(&outputs->list, {exporter, output});
+	return NULL;
+}
+
+struct error *outputs_open(struct outputs *outputs, struct trace *trace, const struct message *job)
+{
+	const json_t *view = json_object_get(message_parameters(job), "view");
+	json_t *wanted;
+	size_t index;
+
+	json_array_foreach(json_object_get(message_parameters(job), "outputs"), index, wanted)
+		TRY(open_one(outputs, (struct output){trace, view, json_get_string(wanted, "name", "the output")},
+			     json_get_string(wanted, "format", ""),
+			     message_descriptor(job, json_object_get(wanted, "file"))));
+	return NULL;
+}
+
+static struct error *write_failure(const struct output *output)
+{
+	errno = output->error_code;
+	return error_errno("cannot write %s", output->name);
+}
+
+struct error *outputs_add(struct outputs *outputs, const struct event *event)
+{
+	vector_for_each(open, &outputs->list) {
+		open->exporter->add(&open->output, event);
+		if (open->output.error_code)
+			return write_failure(&open->output);
+	}
+	return NULL;
+}
+
+struct error *outputs_finish(struct outputs *outputs)
+{
+	vector_for_each(open, &outputs->list) {
+		struct output *output = &open->output;
+
+		if (open->exporter->finish)
+			TRY(open->exporter->finish(output));
+		output_flush(output);
+		if (!output->error_code && (fflush(output->file) || ferror(output->file)))
+			output->error_code = errno ?: EIO;
+		if (output->error_code)
+			return write_failure(output);
+	}
+	return NULL;
+}
+
+void outputs_free(struct outputs *outputs)
+{
+	vector_for_each(open, &outputs->list) {
+		if (open->exporter->free)
+			open->exporter->free(open->output.state);
+		free(open->output.state);
+		vector_free(&open->output.pending);
+		fclose(open->output.file);
+	}
+	vector_free(&outputs->list);
+}

@@ -1,0 +1,16 @@
+/* The outputs of a job, each with the exporter of its format. */
+#pragma once
+
+#include "convert/export/exporter.h"
+#include "protocol/channel.h"
+
+struct outputs {
+	VECTOR(struct open_output) list;
+	bool has_profile;
+};
+
+/* Even after a failure, the outputs are to be freed. */
+struct error *outputs_open(struct outputs *outputs, struct trace *trace, const struct message *job);
+struct error *outputs_add(struct outputs *outputs, const struct event *event);
+struct error *outputs_finish(struct outputs *outputs);
+void outputs_free(struct outputs *outputs);

@@ -1,0 +1,156 @@
+#include "convert/resolve/binary.h"
+
+#include "convert/resolve/function_extents.h"
+
+#include <elfutils/libdwelf.h>
+
+struct binary {
+	struct trace *trace;
+	const struct file_finder *finder;
+	const char *path, *build_id;
+	Elf *elf, *debug_elf, *shared_elf;
+	Dwarf *shared_dwarf; /* what dwz has moved out of several debug files */
+	Dwarf_CFI *eh_frame;
+	struct symbols symbols;
+	struct source_lines lines;
+	function_extents extents;
+	bool has_debug_parts, has_symbols, has_extents;
+};
+
+struct binary *binary_open(struct trace *trace, uint32_t module, const struct file_finder *finder)
+{
+	struct module_key key = trace->modules.items[module].key;
+	const char *path = trace_string(trace, key.path);
+	struct bytes content = {0};
+	struct error *error =
+		key.attachment ? trace->read_attachment(trace, trace_string(trace, key.attachment), &content)
+			       : error_new("%s", key.problem ? trace_string(trace, key.problem) : "it was not kept");
+	Elf *elf = elf_file_open(content);
+
+	/* Runtimes keep generated code in files without a name. */
+	if (!elf && !string_starts_with(path, "/memfd:"))
+		trace_warn(trace, "the functions of %s have no names: %s", path,
+			   error ? error->message : "it is not an ELF file");
+	error_free(error);
+	if (!elf)
+		return NULL;
+	struct binary *binary = NEW(struct binary);
+	AUTO_FREE char *build_id = elf_file_build_id(elf);
+	uint32_t id = trace->modules.items[module].build_id = trace_add_string(trace, build_id);
+
+	*binary = (struct binary){
+		trace, finder, path, id ? trace_string(trace, id) : NULL, elf, .eh_frame = dwarf_getcfi_elf(elf)};
+	return binary;
+}
+
+/* Left to itself, libdw would open whatever path the file names. */
+static void attach_shared_dwarf(struct binary *binary)
+{
+	struct debug_file_query query = {0};
+	const void *id;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(binary->lines.dwarf, &query.link_name, &id);
+
+	if (size <= 0)
+		return;
+	AUTO_FREE char *build_id = hex_encode((struct bytes){id, size});
+	AUTO_FREE char *beside =
+		string_format("%.*s%s", *query.link_name == '/' ? 0 : (int)(basename(binary->path) - binary->path),
+			      binary->path, query.link_name);
+
+	query.build_id = build_id;
+	query.binary_path = query.link_name = beside;
+	binary->shared_elf = binary->finder ? debug_file_find(binary->trace, binary->finder, &query) : NULL;
+	binary->shared_dwarf = binary->shared_elf ? dwarf_begin_elf(binary->shared_elf, DWARF_C_READ, NULL) : NULL;
+	if (binary->shared_dwarf) {
+		dwarf_setalt(binary->lines.dwarf, binary->shared_dwarf);
+		return;
+	}
+	if (binary->finder)
+		trace_warn(binary->trace,
+			   "%s has no lines or inlined functions: its debug information needs %s, build id %s",
+			   binary->path, beside, build_id);
+	binary->lines.is_indexed = true;
+}
+
+static void load_debug_parts(struct binary *binary)
+{
+	struct debug_file_query query = {binary->path, binary->build_id};
+
+	if (binary->has_debug_parts)
+		return;
+	binary->has_debug_parts = true;
+	if (binary->finder && !elf_file_has_dwarf(binary->elf)) {
+		query.link_name = dwelf_elf_gnu_debuglink(binary->elf, &query.link_checksum);
+		binary->debug_elf = debug_file_find(binary->trace, binary->finder, &query);
+	}
+	binary->lines.dwarf = dwarf_begin_elf(binary->debug_elf ?: binary->elf, DWARF_C_READ, NULL);
+	if (binary->lines.dwarf)
+		attach_shared_dwarf(binary);
+}
+
+bool binary_address_of(const struct binary *binary, uint64_t file_offset, uint64_t *out)
+{
+	return elf_file_address_of(binary->elf, file_offset, out);
+}
+
+struct frame_rule *binary_frame_rule(struct binary *binary, uint64_t address)
+{
+	const struct processor *processor = binary->trace->processor;
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(binary->elf, &header) || header.e_machine != processor->elf_machine)
+		return NULL;
+	struct frame_rule *rule = frame_rule_find(binary->eh_frame, processor, address);
+
+	if (rule)
+		return rule;
+	load_debug_parts(binary);
+	return frame_rule_find(dwarf_getcfi(binary->lines.dwarf), processor, address);
+}
+
+uint64_t binary_function_start(struct binary *binary, uint64_t address)
+{
+	if (!binary->has_extents) {
+		binary->has_extents = true;
+		function_extents_read(binary->elf, &binary->extents);
+	}
+	return function_extents_start(&binary->extents, address);
+}
+
+const struct symbol *binary_symbol(struct binary *binary, uint64_t address)
+{
+	if (!binary->has_symbols) {
+		binary->has_symbols = true;
+		load_debug_parts(binary);
+		symbols_add(&binary->symbols, binary->elf);
+		if (binary->debug_elf)
+			symbols_add(&binary->symbols, binary->debug_elf);
+	}
+	const struct symbol *symbol = symbols_find(&binary->symbols, address);
+	uint64_t start = symbol && !symbol->is_sized ? binary_function_start(binary, address) : address;
+
+	/* A symbol without a size does not reach into another function. */
+	return symbol && start != address && start > symbol->start ? NULL : symbol;
+}
+
+void binary_source_frames(struct binary *binary, uint64_t address, source_frame_vector *out)
+{
+	load_debug_parts(binary);
+	source_lines_find(&binary->lines, address, out);
+}
+
+void binary_free(struct binary *binary)
+{
+	if (!binary)
+		return;
+	symbols_free(&binary->symbols);
+	vector_free(&binary->extents);
+	source_lines_free(&binary->lines);
+	dwarf_end(binary->lines.dwarf);
+	dwarf_end(binary->shared_dwarf);
+	dwarf_cfi_end(binary->eh_frame);
+	elf_end(binary->shared_elf);
+	elf_end(binary->debug_elf);
+	elf_end(binary->elf);
+	free(binary);
+}

@@ -1,0 +1,24 @@
+/* An ELF file in memory. */
+#pragma once
+
+#include "base/cursor.h"
+
+#include <gelf.h>
+
+/* NULL for anything but ELF. The bytes must be writable, and outlast the result. */
+Elf *elf_file_open(struct bytes content);
+/* In hexadecimal, or NULL. */
+char *elf_file_build_id(Elf *elf);
+/* NULL when it is absent, or has no content in this file. */
+Elf_Scn *elf_file_section(Elf *elf, const char *name);
+const char *elf_file_section_name(Elf *elf, const GElf_Shdr *header);
+struct bytes elf_file_section_bytes(Elf_Scn *section);
+bool elf_file_has_dwarf(Elf *elf);
+/* Between offsets in the file and the addresses that its symbols use. */
+bool elf_file_address_of(Elf *elf, uint64_t file_offset, uint64_t *out);
+
+static inline void elf_file_close(Elf **elf)
+{
+	elf_end(*elf);
+	*elf = NULL;
+}

@@ -1,0 +1,56 @@
+/* How to get from a function's registers at one address to its caller's, as its call-frame information says. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/processor/processor.h"
+
+#include <elfutils/libdw.h>
+
+/* A thread's registers, and what was copied of its stack. */
+struct machine {
+	const struct processor *processor;
+	uint64_t known; /* a bit per register */
+	uint64_t registers[PROCESSOR_REGISTERS_MAX];
+	struct bytes memory;
+	uint64_t memory_start;
+};
+
+struct frame_rule {
+	bool is_outermost; /* there is no caller */
+	bool is_signal;	   /* the caller was interrupted, so its address is not a return address */
+	uint8_t return_register;
+	uint8_t expression_count;
+	/* The first gives the frame's address; each of the others, one register of the caller. */
+	struct frame_expression {
+		uint16_t first, count;
+		uint8_t target;
+	} expressions[PROCESSOR_REGISTERS_MAX + 1];
+	struct frame_operation {
+		uint8_t code;
+		uint64_t operand, second_operand;
+	} operations[];
+};
+
+/* The caller frees the result, which is NULL where the information has no rule. */
+struct frame_rule *frame_rule_find(Dwarf_CFI *information, const struct processor *processor, uint64_t address);
+
+/* Leaves the machine as it is, and fails, when the rule needs a register or memory that was not captured. */
+bool frame_rule_apply(const struct frame_rule *rule, struct machine *machine);
+
+static inline bool machine_read(const struct machine *machine, uint64_t address, uint64_t *out)
+{
+	struct cursor in = cursor_at(machine->memory, address - machine->memory_start);
+
+	return cursor_read(&in, out, sizeof(*out));
+}
+
+static inline bool machine_knows(const struct machine *machine, uint64_t number)
+{
+	return number < PROCESSOR_REGISTERS_MAX && machine->known >> number & 1;
+}
+
+static inline void machine_set(struct machine *machine, uint8_t number, uint64_t value)
+{
+	machine->registers[number] = value;
+	machine->known |= 1ULL << number;
+}

@@ -1,0 +1,147 @@
+#include "convert/resolve/jit.h"
+
+#include <ctype.h>
+
+/* As in the kernel's tools/perf/Documentation/jitdump-specification.txt. */
+enum { DUMP_MAGIC = 0x4A695444, DUMP_CODE_LOAD = 0, DUMP_CODE_MOVE = 1, DUMP_FLAG_PROCESSOR_CLOCK = 1 };
+
+struct dump_header {
+	uint32_t magic, version, size, machine, padding, pid;
+	uint64_t time, flags;
+};
+
+struct dump_record {
+	uint32_t kind, size;
+	uint64_t time;
+};
+
+/* A file is stored anew as it grows, so the last copy counts. */
+static bool read_file(struct trace *trace, enum symbol_file_kind kind, int32_t pid, int64_t image_ns, int64_t time_ns,
+		      struct bytes *out)
+{
+	const struct symbol_file *best = NULL;
+
+	vector_for_each(file, &trace->symbol_files)
+		if (file->kind == kind && file->pid == pid && file->since_ns >= image_ns && file->since_ns <= time_ns &&
+		    (!best || file->since_ns >= best->since_ns))
+			best = file;
+	if (!best)
+		return false;
+	struct error *error = trace->read_attachment(trace, trace_string(trace, best->attachment), out);
+
+	if (error)
+		trace_warn(trace, "the generated code of process %d has no names: %s", pid, error->message);
+	error_free(error);
+	return true;
+}
+
+/* Lines of "START SIZE NAME". They have no times, so where code was replaced, the later name counts. */
+static void read_map(struct jit *jit, struct trace *trace, int32_t pid, struct bytes text)
+{
+	size_t malformed = 0;
+
+	for (struct cursor in = cursor_over(text); in.left;) {
+		struct cursor line = cursor_over(cursor_until(&in, '\n'));
+
+		while (line.left && isspace(line.next[line.left - 1]))
+			line.left--;
+		if (!line.left)
+			continue;
+		cursor_skip_blanks(&line);
+		uint64_t start = cursor_hex(&line);
+
+		cursor_skip_blanks(&line);
+		uint64_t end = start + cursor_hex(&line);
+
+		cursor_skip_blanks(&line);
+		if (line.left)
+			range_map_insert(&jit->mapped,
+					 (struct range){start, end,
+							.id = trace_add_bytes(trace, cursor_take(&line, line.left))});
+		else
+			malformed++;
+	}
+	if (malformed)
+		trace_warn(trace, "the perf map of process %d has lines that are not START SIZE NAME; skipped %zu", pid,
+			   malformed);
+}
+
+static void open_dump(struct jit *jit, struct trace *trace, int32_t pid, struct bytes content)
+{
+	struct cursor in = cursor_over(content);
+	struct dump_header header;
+
+	if (!cursor_read(&in, &header, sizeof(header)) || header.magic != DUMP_MAGIC) {
+		trace_warn(trace, "the jitdump of process %d does not start as one, and was skipped", pid);
+		return;
+	}
+	jit->dump = cursor_at(content, header.size);
+	jit->dump_is_timed =
+		!(header.flags & DUMP_FLAG_PROCESSOR_CLOCK) && (int64_t)header.time < trace->start_unix_ns / 2;
+}
+
+static void apply_record(struct jit *jit, struct trace *trace, uint32_t kind, struct cursor in)
+{
+	cursor_take(&in, 2 * sizeof(uint32_t) + sizeof(uint64_t));
+	uint64_t old_start = kind == DUMP_CODE_MOVE ? cursor_u64(&in) : 0;
+	uint64_t start = cursor_u64(&in), end = start + cursor_u64(&in);
+
+	cursor_u64(&in);
+	if (!in.overrun) {
+		uint32_t name = kind == DUMP_CODE_MOVE ? jit_find(jit, old_start)
+						       : trace_add_bytes(trace, cursor_until(&in, '\0'));
+
+		range_map_insert(&jit->dumped, (struct range){start, end, .id = name});
+	}
+}
+
+static bool advance_dump(struct jit *jit, struct trace *trace, int64_t time_ns)
+{
+	bool has_changed = false;
+
+	while (jit->dump.left) {
+		struct cursor in = jit->dump;
+		struct dump_record record;
+
+		cursor_read(&in, &record, sizeof(record));
+		if (jit->dump_is_timed && (int64_t)(record.time - trace->clock_origin_ns) > time_ns)
+			break;
+		struct bytes body = cursor_take(&in, record.size - sizeof(record));
+
+		jit->dump = in;
+		if (record.kind == DUMP_CODE_LOAD || record.kind == DUMP_CODE_MOVE) {
+			apply_record(jit, trace, record.kind, cursor_over(body));
+			has_changed = true;
+		}
+	}
+	return has_changed;
+}
+
+bool jit_advance(struct jit *jit, struct trace *trace, int32_t pid, int64_t image_ns, int64_t time_ns)
+{
+	struct bytes map = {0}, dump = {0};
+
+	if (jit->may_have_new_files) {
+		jit->may_have_new_files = false;
+		jit->has_map = jit->has_map || read_file(trace, SYMBOLS_PERF_MAP, pid, image_ns, time_ns, &map);
+		jit->has_dump = jit->has_dump || read_file(trace, SYMBOLS_JITDUMP, pid, image_ns, time_ns, &dump);
+		read_map(jit, trace, pid, map);
+		if (dump.size)
+			open_dump(jit, trace, pid, dump);
+	}
+	return advance_dump(jit, trace, time_ns) || map.size;
+}
+
+uint32_t jit_find(const struct jit *jit, uint64_t address)
+{
+	const struct range *code = range_map_find(&jit->dumped, address) ?: range_map_find(&jit->mapped, address);
+
+	return code ? code->id : 0;
+}
+
+void jit_free(struct jit *jit)
+{
+	vector_free(&jit->mapped);
+	vector_free(&jit->dumped);
+	*jit = (struct jit){0};
+}

@@ -1,0 +1,166 @@
+#include "convert/resolve/kernel.h"
+
+#include <elf.h>
+
+/* kallsyms gives no sizes, so a module's last function would otherwise reach to the next module. */
+enum { FUNCTION_SIZE_MAX = 128 * 1024 };
+
+struct kernel_symbol {
+	uint64_t address;
+	const uint8_t *rest; /* of its line: "T name\t[module]" */
+	size_t rest_size;
+};
+
+struct kernel_listing {
+	int64_t since_ns;
+	VECTOR(struct kernel_symbol) symbols;
+};
+
+void kernel_add_code(struct kernel *kernel, const struct process_change *change)
+{
+	range_map_insert(&kernel->added_code, (struct range){change->start, change->end,
+							     .id = trace_add_bytes(kernel->trace, change->text)});
+	kernel->generation++;
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct kernel_symbol *a = left, *b = right;
+
+	return COMPARE(a->address, b->address) ?: COMPARE(a->rest, b->rest);
+}
+
+static void read_listing(struct kernel *kernel, int64_t since_ns, struct bytes text)
+{
+	struct kernel_listing listing = {since_ns};
+	bool is_sorted = true;
+
+	for (struct cursor in = cursor_over(text); in.left;) {
+		struct cursor line = cursor_over(cursor_until(&in, '\n'));
+		uint64_t address = cursor_hex(&line);
+
+		cursor_skip_blanks(&line);
+		if (!address || line.left < 3)
+			continue;
+		is_sorted &=
+			!listing.symbols.count || listing.symbols.items[listing.symbols.count - 1].address <= address;
+		vector_push(&listing.symbols, {address, line.next, line.left});
+	}
+	if (!is_sorted)
+		vector_sort(&listing.symbols, compare_symbols);
+	if (!listing.symbols.count && !kernel->listings.count)
+		trace_warn(kernel->trace,
+			   "kernel functions have no names, because the kernel hid their addresses from the daemon; "
+			   "give it CAP_SYSLOG, and set kernel.kptr_restrict below 2");
+	vector_push(&kernel->listings, listing);
+}
+
+static void read_notes(struct kernel *kernel, struct bytes notes)
+{
+	Elf64_Nhdr header;
+
+	for (struct cursor in = cursor_over(notes); cursor_read(&in, &header, sizeof(header));) {
+		struct bytes owner = cursor_take(&in, (header.n_namesz + 3ULL) & ~3ULL);
+		struct bytes content = cursor_take(&in, (header.n_descsz + 3ULL) & ~3ULL);
+
+		if (!in.overrun && header.n_type == NT_GNU_BUILD_ID && owner.size == 4 &&
+		    !memcmp(owner.data, "GNU", 4)) {
+			AUTO_FREE char *hex = hex_encode((struct bytes){content.data, header.n_descsz});
+
+			kernel->build_id = trace_add_string(kernel->trace, hex);
+		}
+	}
+}
+
+static void load(struct kernel *kernel)
+{
+	struct trace *trace = kernel->trace;
+
+	kernel->is_loaded = true;
+	vector_for_each(file, &trace->symbol_files) {
+		struct bytes content;
+
+		if (file->kind != SYMBOLS_KERNEL && file->kind != SYMBOLS_KERNEL_NOTES)
+			continue;
+		struct error *error = trace->read_attachment(trace, trace_string(trace, file->attachment), &content);
+
+		if (error)
+			trace_warn(trace, "kernel functions may have no names: %s", error->message);
+		else if (file->kind == SYMBOLS_KERNEL)
+			read_listing(kernel, file->since_ns, content);
+		else
+			read_notes(kernel, content);
+		error_free(error);
+	}
+}
+
+void kernel_advance(struct kernel *kernel, int64_t time_ns)
+{
+	if (!kernel->is_loaded)
+		load(kernel);
+	for (; kernel->current + 1 < kernel->listings.count &&
+	       kernel->listings.items[kernel->current + 1].since_ns <= time_ns;
+	     kernel->current++)
+		kernel->generation++;
+}
+
+/* Keeps the nearer of the symbol so far and this listing's. */
+static const struct kernel_symbol *search(const struct kernel *kernel, size_t index, uint64_t address,
+					  const struct kernel_symbol *best)
+{
+	if (index >= kernel->listings.count)
+		return best;
+	const struct kernel_listing *listing = &kernel->listings.items[index];
+	size_t count = vector_count_up_to(&listing->symbols, address, address);
+	const struct kernel_symbol *symbol = count ? &listing->symbols.items[count - 1] : NULL;
+
+	return symbol && address - symbol->address < FUNCTION_SIZE_MAX && (!best || symbol->address > best->address)
+		       ? symbol
+		       : best;
+}
+
+static uint32_t module_named(struct kernel *kernel, struct bytes name)
+{
+	return trace_add_module(kernel->trace,
+				(struct module_key){MODULE_KERNEL, trace_add_bytes(kernel->trace, name)});
+}
+
+struct kernel_place kernel_find(struct kernel *kernel, uint64_t address)
+{
+	const struct range *code = range_map_find(&kernel->added_code, address);
+
+	if (code) {
+		struct bytes name = trace_bytes(kernel->trace, code->id);
+		bool is_bpf = string_starts_with((const char *)name.data, "bpf_");
+
+		return (struct kernel_place){module_named(kernel, bytes_of_string(is_bpf ? "[bpf]" : "[kernel code]")),
+					     address - code->start, name};
+	}
+	/* A module that was loaded meanwhile is only in the next listing. */
+	const struct kernel_symbol *symbol =
+		search(kernel, kernel->current + 1, address,
+		       search(kernel, kernel->current, address, search(kernel, 0, address, NULL)));
+	struct cursor line =
+		cursor_over(symbol ? (struct bytes){symbol->rest + 2, symbol->rest_size - 2} : (struct bytes){0});
+	struct kernel_place place = {.offset = (uint32_t)address, .name = cursor_until(&line, '\t')};
+
+	if (symbol && !strchr("tTwW", symbol->rest[0]))
+		place.name.size = 0;
+	if (line.left) {
+		place.module = module_named(kernel, cursor_take(&line, line.left));
+		return place;
+	}
+	place.module = module_named(kernel, bytes_of_string("[kernel]"));
+	kernel->trace->modules.items[place.module].build_id = kernel->build_id;
+	if (symbol && kernel->listings.items[0].symbols.count)
+		place.offset = (uint32_t)(address - kernel->listings.items[0].symbols.items[0].address);
+	return place;
+}
+
+void kernel_free(struct kernel *kernel)
+{
+	vector_for_each(listing, &kernel->listings)
+		vector_free(&listing->symbols);
+	vector_free(&kernel->listings);
+	vector_free(&kernel->added_code);
+}

@@ -1,0 +1,192 @@
+#include "convert/resolve/processes.h"
+
+#include "base/clock.h"
+
+enum { COMM_LENGTH_MAX = 15 };
+
+/* A task still has a few events after its exit is reported. */
+#define LINGER_NS (10 * NS_PER_SECOND)
+
+struct thread {
+	uint32_t serial, process_serial;
+	uint32_t name;
+	bool has_ended;
+};
+
+struct ended_process {
+	int32_t pid;
+	uint32_t serial;
+	int64_t time_ns;
+};
+
+void processes_renew_generation(struct processes *processes, struct process *process)
+{
+	process->generation = ++processes->last_generation;
+}
+
+static void forget_memory(struct processes *processes, struct process *process)
+{
+	vector_free(&process->mappings);
+	jit_free(&process->jit);
+	processes_renew_generation(processes, process);
+}
+
+static void renew(struct processes *processes, struct process *process, int32_t pid, int64_t time_ns)
+{
+	forget_memory(processes, process);
+	*process = (struct process){
+		.serial = ++processes->last_serial, .pid = pid, .image_ns = time_ns, .generation = process->generation};
+}
+
+/* Moves the others when the pid is new. */
+static struct process *process_of(struct processes *processes, int32_t pid)
+{
+	struct process *process = vector_slot(&processes->processes, intern(&processes->pids, &pid, sizeof(pid)));
+
+	if (!process->serial)
+		renew(processes, process, pid, TIME_BEFORE_ALL);
+	return process;
+}
+
+static void start_thread(struct processes *processes, struct process *process, struct thread *thread, uint32_t name)
+{
+	*thread = (struct thread){++processes->last_serial, process->serial, name};
+	process->thread_count++;
+}
+
+static struct thread *thread_of(struct processes *processes, struct process *process, int32_t tid)
+{
+	struct thread *thread = vector_slot(&processes->threads, intern(&processes->tids, &tid, sizeof(tid)));
+
+	if (thread->process_serial != process->serial)
+		start_thread(processes, process, thread, process->name);
+	return thread;
+}
+
+/* The kernel cuts a name to 15 bytes; the file's name has the rest. */
+static void name_process(struct trace *trace, struct process *process, uint32_t name)
+{
+	const char *file = basename(trace_string(trace, process->executable));
+	bool is_cut =
+		trace_bytes(trace, name).size == COMM_LENGTH_MAX && string_starts_with(file, trace_string(trace, name));
+
+	process->name = is_cut ? trace_add_string(trace, file) : name;
+}
+
+static void name_thread(struct processes *processes, struct process *process, int32_t tid, uint32_t name)
+{
+	thread_of(processes, process, tid)->name = name;
+	if (tid == process->pid)
+		name_process(processes->trace, process, name);
+}
+
+static void apply_fork(struct processes *processes, const struct process_change *change)
+{
+	process_of(processes, change->pid);
+	struct process *parent = process_of(processes, change->parent_pid),
+		       *process = process_of(processes, change->pid);
+	uint32_t name = thread_of(processes, parent, change->parent_tid)->name;
+
+	if (change->pid == change->tid && process != parent) {
+		renew(processes, process, change->pid, change->time_ns);
+		process->executable = parent->executable;
+		process->command_line = parent->command_line;
+		range_map_assign(&process->mappings, &parent->mappings);
+	}
+	struct thread *thread = thread_of(processes, process, change->tid);
+
+	if (thread->has_ended)
+		start_thread(processes, process, thread, name);
+	name_thread(processes, process, change->tid, name);
+}
+
+static void apply_exec(struct processes *processes, struct process *process, const struct process_change *change)
+{
+	forget_memory(processes, process);
+	process->executable = process->command_line = 0;
+	process->image_ns = change->time_ns;
+	name_thread(processes, process, change->tid, trace_add_bytes(processes->trace, change->text));
+	thread_of(processes, process, change->tid)->has_ended = false;
+	process->thread_count = 1;
+}
+
+static void apply_exit(struct processes *processes, struct process *process, const struct process_change *change)
+{
+	struct thread *thread = thread_of(processes, process, change->tid);
+
+	if (!thread->has_ended && !--process->thread_count)
+		vector_push(&processes->ended, {process->pid, process->serial, change->time_ns});
+	thread->has_ended = true;
+	for (; processes->forgotten_count < processes->ended.count; processes->forgotten_count++) {
+		const struct ended_process *ended = &processes->ended.items[processes->forgotten_count];
+
+		if (change->time_ns < ended->time_ns || (uint64_t)change->time_ns - ended->time_ns < LINGER_NS)
+			break;
+		process = process_of(processes, ended->pid);
+		if (process->serial == ended->serial && !process->thread_count)
+			forget_memory(processes, process);
+	}
+}
+
+void processes_apply(struct processes *processes, const struct process_change *change)
+{
+	struct process *process = process_of(processes, change->pid);
+	struct trace *trace = processes->trace;
+
+	switch (change->kind) {
+	case PROCESS_FOUND:
+		renew(processes, process, change->pid, TIME_BEFORE_ALL);
+		process->name = trace_add_bytes(trace, change->text);
+		break;
+	case PROCESS_FORK:
+		apply_fork(processes, change);
+		break;
+	case PROCESS_EXEC:
+		apply_exec(processes, process, change);
+		break;
+	case PROCESS_THREAD_NAME:
+		name_thread(processes, process, change->tid, trace_add_bytes(trace, change->text));
+		break;
+	case PROCESS_THREAD_EXIT:
+		apply_exit(processes, process, change);
+		break;
+	case PROCESS_MAP:
+		range_map_insert(&process->mappings,
+				 (struct range){change->start, change->end, change->file_offset, .id = change->module});
+		process->jit.may_have_new_files = true;
+		processes_renew_generation(processes, process);
+		break;
+	case PROCESS_EXECUTABLE:
+		process->executable = trace_add_bytes(trace, change->text);
+		name_process(trace, process, process->name);
+		break;
+	case PROCESS_COMMAND_LINE:
+		process->command_line = trace_add_bytes(trace, change->text);
+		break;
+	default:
+		break;
+	}
+}
+
+struct process *processes_identify(struct processes *processes, struct event *event)
+{
+	struct process *process = process_of(processes, event->pid);
+	const struct thread *thread = thread_of(processes, process, event->tid);
+	uint32_t name = event->comm.size ? trace_add_bytes(processes->trace, event->comm) : thread->name;
+	struct task task = {process->serial,	   thread->serial, event->pid,		event->tid,
+			    process->name ?: name, name,	   process->executable, process->command_line};
+
+	event->task = intern(&processes->trace->tasks, &task, sizeof(task));
+	return process;
+}
+
+void processes_free(struct processes *processes)
+{
+	vector_for_each(process, &processes->processes)
+		forget_memory(processes, process);
+	vector_free(&processes->processes);
+	vector_free(&processes->threads);
+	vector_free(&processes->ended);
+	intern_table_free(&processes->pids);
+	intern_table_free(&processes->tids);
+}

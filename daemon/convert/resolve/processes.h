@@ -1,0 +1,36 @@
+/* Processes, their threads and their address spaces, as they are at the time that the stream has reached. */
+#pragma once
+
+#include "base/range_map.h"
+#include "convert/model/trace.h"
+#include "convert/resolve/jit.h"
+
+struct process {
+	uint32_t serial;
+	int32_t pid;
+	uint32_t name, executable, command_line;
+	uint32_t thread_count;
+	int64_t image_ns; /* of its fork or exec */
+	/* Changes whenever an address may come to mean something else, and is never the same in two processes. */
+	uint64_t generation;
+	range_map mappings; /* ids are modules */
+	struct jit jit;
+};
+
+/* All zeroes but the trace is an empty one. */
+struct processes {
+	struct trace *trace;
+	struct intern_table pids, tids;
+	VECTOR(struct process) processes;
+	VECTOR(struct thread) threads;
+	VECTOR(struct ended_process) ended;
+	size_t forgotten_count;
+	uint32_t last_serial;
+	uint64_t last_generation;
+};
+
+void processes_apply(struct processes *processes, const struct process_change *change);
+/* Sets the event's task. The result lasts until the next call. */
+struct process *processes_identify(struct processes *processes, struct event *event);
+void processes_renew_generation(struct processes *processes, struct process *process);
+void processes_free(struct processes *processes);

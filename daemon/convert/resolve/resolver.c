@@ -1,0 +1,217 @@
+#include "convert/resolve/resolver.h"
+
+#include "convert/resolve/kernel.h"
+#include "convert/resolve/unwind.h"
+
+#include <fnmatch.h>
+
+enum {
+	KNOWN_STACKS_SIZE_MAX = 32 << 20,
+	/* Beneath the last frame of a chain lie at most these: __libc_start_main and _start. */
+	START_FRAMES_MAX = 2,
+};
+
+/* Followed by the kernel's addresses, then the process's. It has no padding. */
+struct stack_key {
+	uint64_t process_generation, kernel_generation;
+	uint64_t chain_end; /* where an unwound stack is cut off to be like its kin that the copy did not cover; or 0 */
+	uint32_t kernel_count;
+	uint16_t ending, is_tracepoint;
+};
+
+enum { KEY_WORDS = sizeof(struct stack_key) / sizeof(uint64_t) };
+
+struct resolver {
+	struct trace *trace;
+	struct processes processes;
+	struct kernel kernel;
+	struct process *process;
+	address_vector key;
+	struct intern_table known_keys;
+	id_vector known_stacks;
+	VECTOR(uint64_t) uses; /* for each stack */
+	struct sites sites;
+};
+
+struct resolver *resolver_new(struct trace *trace, struct naming_options options)
+{
+	struct resolver *resolver = NEW(struct resolver);
+
+	resolver->trace = resolver->processes.trace = resolver->kernel.trace = resolver->sites.trace = trace;
+	resolver->sites.options = options;
+	return resolver;
+}
+
+void resolver_apply(struct resolver *resolver, const struct process_change *change)
+{
+	if (change->kind == PROCESS_KERNEL_CODE)
+		kernel_add_code(&resolver->kernel, change);
+	else
+		processes_apply(&resolver->processes, change);
+}
+
+void resolver_set_task(struct resolver *resolver, struct event *event)
+{
+	resolver->process = processes_identify(&resolver->processes, event);
+}
+
+static bool is_tracer_function(struct bytes name)
+{
+	static const char *const starts[] = {"perf_trace_", "__traceiter_",  "trace_call_bpf",
+					     "bpf_prog_",   "bpf_get_stack", "perf_syscall_"};
+
+	for (size_t index = 0; index < ARRAY_LENGTH(starts); index++)
+		if (name.size >= strlen(starts[index]) && !memcmp(name.data, starts[index], strlen(starts[index])))
+			return true;
+	return false;
+}
+
+static void locate_kernel_frames(struct resolver *resolver, const struct stack_key *key, const uint64_t *addresses,
+				 id_vector *out)
+{
+	for (size_t index = 0; index < key->kernel_count; index++) {
+		struct kernel_place place = kernel_find(&resolver->kernel, addresses[index] - (index > 0));
+
+		if (out->count || !key->is_tracepoint || !is_tracer_function(place.name))
+			vector_push(out,
+				    sites_plain_location(&resolver->sites, place.module, place.offset, place.name));
+	}
+}
+
+static uint32_t locate_user_frame(struct resolver *resolver, uint64_t address)
+{
+	uint32_t site = sites_find(&resolver->sites, resolver->process, address);
+
+	return site == SITE_UNMAPPED ? trace_add_label(resolver->trace, "[unknown]")
+				     : sites_location(&resolver->sites, resolver->process, site, address);
+}
+
+static bool is_in_c_library(const struct trace *trace, uint32_t location)
+{
+	const char *name = trace_module_name(trace, frames_location(&trace->frames, location)->module);
+
+	return !fnmatch("libc[.-]*", name, 0) || !fnmatch("libpthread[.-]*", name, 0) ||
+	       string_starts_with(name, "ld-musl");
+}
+
+/* Whether the last of these frames is one that starts a program or a thread. A chain of frame pointers ends there,
+ * since the C library keeps none. */
+static bool starts_thread(const struct trace *trace, const uint32_t *locations, size_t count)
+{
+	const struct location *last = frames_location(&trace->frames, locations[count - 1]);
+	const char *name = (const char *)trace_function_name(trace, last->lines[last->line_count - 1].function).data;
+
+	if (last->is_named)
+		return STRING_IS_ONE_OF(name, "_start", "_dl_start_user", "__libc_start_main", "__libc_start_call_main",
+					"libc_start_main_stage2", "start_thread", "thread_start", "clone", "clone3",
+					"__clone", "__clone3", "__start_context", "runtime.goexit",
+					"runtime.goexit.abi0", "runtime.mstart.abi0", "runtime.rt0_go.abi0");
+	return count > 1 && is_in_c_library(trace, locations[count - 1]) &&
+	       !is_in_c_library(trace, locations[count - 2]);
+}
+
+/* Says whether the stack is whole. */
+static bool locate_user_frames(struct resolver *resolver, const struct stack_key *key, const uint64_t *addresses,
+			       size_t count, id_vector *out)
+{
+	size_t first = out->count;
+
+	for (size_t index = 0; index < count; index++) {
+		vector_push(out, locate_user_frame(resolver, addresses[index]));
+		if (addresses[index] == key->chain_end && count - index <= START_FRAMES_MAX + 1 &&
+		    starts_thread(resolver->trace, out->items + first, index + 1))
+			return true;
+	}
+	if (key->ending != ENDING_OPEN || !count)
+		return key->ending == ENDING_WHOLE;
+	const struct frame_rule *rule =
+		sites_rule(&resolver->sites, sites_find(&resolver->sites, resolver->process, addresses[count - 1]));
+
+	return (rule && rule->is_outermost) || starts_thread(resolver->trace, out->items + first, count);
+}
+
+static uint32_t build_stack(struct resolver *resolver, const struct stack_key *key)
+{
+	const uint64_t *addresses = resolver->key.items + KEY_WORDS;
+	AUTO_VECTOR id_vector locations = {0};
+	uint32_t stack = 0;
+
+	locate_kernel_frames(resolver, key, addresses, &locations);
+	if (!locate_user_frames(resolver, key, addresses + key->kernel_count,
+				resolver->key.count - KEY_WORDS - key->kernel_count, &locations))
+		vector_push(&locations, trace_add_label(resolver->trace, "[truncated]"));
+	while (locations.count)
+		stack = frames_push(&resolver->trace->frames, stack, locations.items[--locations.count]);
+	return stack;
+}
+
+void resolver_set_stack(struct resolver *resolver, struct event *event)
+{
+	const struct schema *schema = &resolver->trace->schemas.items[event->schema];
+	const struct raw_stack *raw = &event->raw_stack;
+	struct process *process = resolver->process;
+	struct stack_key key = {.kernel_count = raw->kernel_frames.size / sizeof(uint64_t),
+				.is_tracepoint = schema->is_tracepoint};
+	struct cursor chain_end = cursor_at(raw->user_frames, raw->user_frames.size - sizeof(uint64_t));
+
+	if (jit_advance(&process->jit, resolver->trace, process->pid, process->image_ns, event->time_ns))
+		processes_renew_generation(&resolver->processes, process);
+	resolver->key.count = 0;
+	vector_extend(&resolver->key, KEY_WORDS + key.kernel_count);
+	if (key.kernel_count) {
+		kernel_advance(&resolver->kernel, event->time_ns);
+		key.kernel_generation = resolver->kernel.generation;
+		memcpy(resolver->key.items + KEY_WORDS, raw->kernel_frames.data, key.kernel_count * sizeof(uint64_t));
+	}
+	key.process_generation = process->generation;
+	key.ending = unwind(&resolver->sites, process, raw, &resolver->key);
+	if (!schema->has_callers)
+		key.ending = ENDING_WHOLE;
+	if (schema->has_stack_top && raw->user_frames.size > sizeof(uint64_t))
+		key.chain_end = (cursor_u64(&chain_end) & resolver->trace->processor->address_mask) - 1;
+	memcpy(resolver->key.items, &key, sizeof(key));
+
+	if (resolver->known_keys.stored_size > KNOWN_STACKS_SIZE_MAX) {
+		intern_table_free(&resolver->known_keys);
+		resolver->known_stacks.count = 0;
+	}
+	uint32_t known = intern(&resolver->known_keys, resolver->key.items, resolver->key.count * sizeof(uint64_t));
+
+	if (known == resolver->known_stacks.count)
+		vector_push(&resolver->known_stacks, build_stack(resolver, &key));
+	event->stack = resolver->known_stacks.items[known];
+	++*vector_slot(&resolver->uses, event->stack);
+}
+
+void resolver_finish(struct resolver *resolver)
+{
+	struct trace *trace = resolver->trace;
+	uint32_t marker = trace_add_label(trace, "[truncated]");
+	uint64_t *uses = resolver->uses.items, truncated = 0;
+
+	for (size_t id = resolver->uses.count; id-- > 1;) {
+		const struct stack *stack = frames_stack(&trace->frames, id);
+		const struct location *location = frames_location(&trace->frames, stack->location);
+		struct module *module = &trace->modules.items[location->module];
+
+		uses[stack->parent] += uses[id];
+		module->frame_count += uses[id];
+		module->named_frame_count += location->is_named ? uses[id] : 0;
+		truncated += stack->location == marker ? uses[id] : 0;
+	}
+	json_set_integer(trace->description, "truncated_stacks", (int64_t)truncated);
+}
+
+void resolver_free(struct resolver *resolver)
+{
+	if (!resolver)
+		return;
+	processes_free(&resolver->processes);
+	kernel_free(&resolver->kernel);
+	sites_free(&resolver->sites);
+	intern_table_free(&resolver->known_keys);
+	vector_free(&resolver->known_stacks);
+	vector_free(&resolver->key);
+	vector_free(&resolver->uses);
+	free(resolver);
+}

@@ -1,0 +1,40 @@
+/* A site is a place in a module's file. What is learned of one, its frame rule and its names, is learned once. */
+#pragma once
+
+#include "convert/resolve/binary.h"
+#include "convert/resolve/processes.h"
+
+#include <regex.h>
+
+#define SITE_UNMAPPED UINT32_MAX
+
+enum { RECENT_SITES = 8192 };
+
+struct naming_options {
+	bool without_symbols, without_inlines;
+	const regex_t *source_prefix; /* or NULL */
+	const struct file_finder *finder;
+};
+
+/* All zeroes but the first two members is an empty table. */
+struct sites {
+	struct trace *trace;
+	struct naming_options options;
+	struct intern_table keys;
+	VECTOR(struct site) sites;
+	VECTOR(struct opened_module) modules;
+	id_vector demangled; /* for each string that is a linkage name */
+	struct recent_site {
+		uint64_t generation, address;
+		uint32_t site;
+	} recent[RECENT_SITES];
+};
+
+uint32_t sites_find(struct sites *sites, const struct process *process, uint64_t address);
+/* NULL where there is no call-frame information. */
+const struct frame_rule *sites_rule(struct sites *sites, uint32_t site);
+bool sites_is_in_binary(struct sites *sites, uint32_t site);
+uint32_t sites_location(struct sites *sites, const struct process *process, uint32_t site, uint64_t address);
+/* For code that has a name but no file. An empty name gives one by the offset. */
+uint32_t sites_plain_location(struct sites *sites, uint32_t module, uint64_t offset, struct bytes name);
+void sites_free(struct sites *sites);
