@@ -1,0 +1,190 @@
+# Everything is built from this one file. The programs lie side by side in the build folder, where they find each other.
+
+WARNINGS = -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/daemon $(BASE_CFLAGS) $(SPOOL_CFLAGS) $(DAEMON_CFLAGS) $(CONVERTER_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(SANITIZERS)
+AM_LDFLAGS = -Wl,--as-needed,-z,relro,-z,now
+
+bin_PROGRAMS = tracectl
+sbin_PROGRAMS = tracectld
+pkglibexec_PROGRAMS = tracectl-convert
+noinst_LIBRARIES = libbase.a libspool.a libconvert.a
+
+BASE = libbase.a $(BASE_LIBS) -lunistring
+SPOOL = libspool.a $(SPOOL_LIBS) $(BASE)
+CONVERT = libconvert.a $(CONVERTER_LIBS) -liberty $(SPOOL)
+
+tracectl_LDADD = $(BASE)
+tracectld_LDADD = $(DAEMON_LIBS) $(SPOOL)
+tracectl_convert_LDADD = $(CONVERT)
+
+libbase_a_SOURCES = \
+	daemon/base/clock.h \
+	daemon/base/cursor.h \
+	daemon/base/error.c daemon/base/error.h \
+	daemon/base/file.c daemon/base/file.h \
+	daemon/base/intern.c daemon/base/intern.h \
+	daemon/base/json.h \
+	daemon/base/log.c daemon/base/log.h \
+	daemon/base/memory.c daemon/base/memory.h \
+	daemon/base/options.c daemon/base/options.h \
+	daemon/base/processor/arm64.h \
+	daemon/base/processor/processor.h \
+	daemon/base/processor/x86_64.h \
+	daemon/base/quantity.c daemon/base/quantity.h \
+	daemon/base/range_map.c daemon/base/range_map.h \
+	daemon/base/spelling.c daemon/base/spelling.h \
+	daemon/base/text.c daemon/base/text.h \
+	daemon/base/vector.h \
+	daemon/protocol/channel.c daemon/protocol/channel.h \
+	daemon/protocol/endpoint.c daemon/protocol/endpoint.h \
+	daemon/tracepoint/format.c daemon/tracepoint/format.h
+
+libspool_a_SOURCES = \
+	daemon/spool/archive.c daemon/spool/archive.h \
+	daemon/spool/file_index.c daemon/spool/file_index.h \
+	daemon/spool/manifest.c daemon/spool/manifest.h \
+	daemon/spool/record.h \
+	daemon/spool/segment.c daemon/spool/segment.h \
+	daemon/spool/store.c daemon/spool/store.h \
+	daemon/spool/tally.c daemon/spool/tally.h \
+	daemon/spool/writer.c daemon/spool/writer.h
+
+libconvert_a_SOURCES = \
+	daemon/convert/analyze/findings.c daemon/convert/analyze/findings.h \
+	daemon/convert/analyze/roots.c daemon/convert/analyze/roots.h \
+	daemon/convert/analyze/selection.c daemon/convert/analyze/selection.h \
+	daemon/convert/decode/tracefs.c daemon/convert/decode/tracefs.h \
+	daemon/convert/export/bundle.c \
+	daemon/convert/export/csv.c \
+	daemon/convert/export/exporter.c daemon/convert/export/exporter.h \
+	daemon/convert/export/folded.c \
+	daemon/convert/export/jsonl.c \
+	daemon/convert/export/pprof.c \
+	daemon/convert/export/pprof_comments.c daemon/convert/export/pprof_comments.h \
+	daemon/convert/export/speedscope.c \
+	daemon/convert/export/sums.c daemon/convert/export/sums.h \
+	daemon/convert/export/text.c \
+	daemon/convert/export/values.c daemon/convert/export/values.h \
+	daemon/convert/import/spool/attachments.c daemon/convert/import/spool/attachments.h \
+	daemon/convert/import/spool/importer.c daemon/convert/import/spool/importer.h \
+	daemon/convert/import/spool/records.c daemon/convert/import/spool/records.h \
+	daemon/convert/import/spool/survey.c daemon/convert/import/spool/survey.h \
+	daemon/convert/model/event.h \
+	daemon/convert/model/frames.c daemon/convert/model/frames.h \
+	daemon/convert/model/importer.h \
+	daemon/convert/model/schema.h \
+	daemon/convert/model/sorter.c daemon/convert/model/sorter.h \
+	daemon/convert/model/trace.c daemon/convert/model/trace.h \
+	daemon/convert/outputs.c daemon/convert/outputs.h \
+	daemon/convert/pipeline.c daemon/convert/pipeline.h \
+	daemon/convert/requester.c daemon/convert/requester.h \
+	daemon/convert/resolve/binary.c daemon/convert/resolve/binary.h \
+	daemon/convert/resolve/debug_files.c daemon/convert/resolve/debug_files.h \
+	daemon/convert/resolve/elf_file.c daemon/convert/resolve/elf_file.h \
+	daemon/convert/resolve/frame_rule.c daemon/convert/resolve/frame_rule.h \
+	daemon/convert/resolve/function_extents.c daemon/convert/resolve/function_extents.h \
+	daemon/convert/resolve/jit.c daemon/convert/resolve/jit.h \
+	daemon/convert/resolve/kernel.c daemon/convert/resolve/kernel.h \
+	daemon/convert/resolve/processes.c daemon/convert/resolve/processes.h \
+	daemon/convert/resolve/resolver.c daemon/convert/resolve/resolver.h \
+	daemon/convert/resolve/sites.c daemon/convert/resolve/sites.h \
+	daemon/convert/resolve/source_lines.c daemon/convert/resolve/source_lines.h \
+	daemon/convert/resolve/symbols.c daemon/convert/resolve/symbols.h \
+	daemon/convert/resolve/unwind.c daemon/convert/resolve/unwind.h
+
+tracectl_convert_SOURCES = daemon/convert/main.c
+
+tracectld_SOURCES = \
+	daemon/capture/capture.c daemon/capture/capture.h \
+	daemon/capture/catalog.c daemon/capture/catalog.h \
+	daemon/capture/keeper.c daemon/capture/keeper.h \
+	daemon/capture/kept_binaries.c daemon/capture/kept_binaries.h \
+	daemon/capture/kept_jit.c daemon/capture/kept_jit.h \
+	daemon/capture/kept_system.c daemon/capture/kept_system.h \
+	daemon/capture/mapped_file.c daemon/capture/mapped_file.h \
+	daemon/capture/perf_event.c daemon/capture/perf_event.h \
+	daemon/capture/processes.c daemon/capture/processes.h \
+	daemon/capture/procfs.c daemon/capture/procfs.h \
+	daemon/capture/request.h \
+	daemon/capture/sampler.c daemon/capture/sampler.h \
+	daemon/capture/syscalls.c daemon/capture/syscalls.h \
+	daemon/capture/tracefs.c daemon/capture/tracefs.h \
+	daemon/capture/tracer.c daemon/capture/tracer.h \
+	daemon/capture/watcher.c daemon/capture/watcher.h \
+	daemon/service/host.c daemon/service/host.h \
+	daemon/service/jobs.c daemon/service/jobs.h \
+	daemon/service/main.c \
+	daemon/service/methods.c daemon/service/methods.h \
+	daemon/service/server.c daemon/service/server.h \
+	daemon/service/sessions.c daemon/service/sessions.h \
+	daemon/service/start_options.c daemon/service/start_options.h \
+	daemon/service/state_folder.c daemon/service/state_folder.h \
+	daemon/service/task.c daemon/service/task.h
+
+tracectl_SOURCES = \
+	client/capture_options.c client/capture_options.h \
+	client/command.h \
+	client/commands/convert.c \
+	client/commands/events.c \
+	client/commands/fetch.c \
+	client/commands/info.c \
+	client/commands/list.c \
+	client/commands/list_events.c \
+	client/commands/record.c \
+	client/commands/rm.c \
+	client/commands/start.c \
+	client/commands/stop.c \
+	client/connection.c client/connection.h \
+	client/conversion.c client/conversion.h \
+	client/converter_service.c client/converter_service.h \
+	client/debug_downloads.c client/debug_downloads.h \
+	client/main.c \
+	client/option_values.c client/option_values.h \
+	client/output_files.c client/output_files.h \
+	client/printing.c client/printing.h \
+	client/private_daemon.c client/private_daemon.h \
+	client/program.c client/program.h \
+	client/view_options.c client/view_options.h
+
+BPF_FILES = \
+	daemon/capture/bpf/kernel.bpf.h \
+	daemon/capture/bpf/ring.bpf.h \
+	daemon/capture/bpf/shared.h \
+	daemon/capture/bpf/stack.bpf.h \
+	daemon/capture/bpf/target.bpf.h \
+	daemon/capture/bpf/tracer.bpf.c
+
+# Generated sources
+
+PPROF_CODE = daemon/convert/export/pprof.pb-c
+nodist_libconvert_a_SOURCES = $(PPROF_CODE).c $(PPROF_CODE).h
+BUILT_SOURCES = paths.h syscall_numbers.h tracer.skel.h $(nodist_libconvert_a_SOURCES)
+CLEANFILES = $(BUILT_SOURCES) tracer.bpf.o tracer.linked.o
+EXTRA_DIST = $(BPF_FILES) daemon/convert/export/pprof.proto
+
+# Looked at on every run, since `make prefix=...` changes the paths without touching a file.
+paths.h: FORCE
+	@printf '#define %s "%s"\n' DEFAULT_SOCKET '$(runstatedir)/tracectl/tracectld.sock' \
+		DEFAULT_STATE_DIR '$(localstatedir)/lib/tracectl' SBINDIR '$(sbindir)' \
+		PKGLIBEXECDIR '$(pkglibexecdir)' >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+syscall_numbers.h:
+	$(AM_V_GEN)echo '#include <asm/unistd.h>' | $(CC) $(CPPFLAGS) -dM -E - | \
+		sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/{"\1", __NR_\1},/p' | sort >$@
+
+tracer.bpf.o: $(BPF_FILES) daemon/spool/record.h daemon/base/processor/arm64.h daemon/base/processor/x86_64.h
+	$(AM_V_GEN)$(CLANG) -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -DTARGET_$(host_cpu) -I$(srcdir)/daemon \
+		$(DAEMON_CFLAGS) -idirafter /usr/include/$(MULTIARCH) -idirafter /usr/$(MULTIARCH)/include \
+		-c $(srcdir)/daemon/capture/bpf/tracer.bpf.c -o $@
+
+# Linking drops the DWARF data and keeps the BTF.
+tracer.skel.h: tracer.bpf.o
+	$(AM_V_GEN)$(BPFTOOL) gen object tracer.linked.o $< && \
+		$(BPFTOOL) gen skeleton tracer.linked.o name tracer_bpf >$@.new && mv $@.new $@
+
+%.pb-c.c %.pb-c.h: %.proto
+	$(AM_V_GEN)$(PROTOC_C) -I$(srcdir) --c_out=. $<
+
+.PHONY: FORCE

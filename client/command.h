@@ -1,0 +1,74 @@
+/* A command of tracectl, and the command line that it was given. */
+#pragma once
+
+#include "base/json.h"
+#include "base/options.h"
+
+enum option_id {
+	OPTION_SOCKET,
+	OPTION_JSON,
+	OPTION_VERSION,
+	OPTION_HELP,
+	/* What to capture. */
+	OPTION_NAME,
+	OPTION_EVENTS,
+	OPTION_FREQ,
+	OPTION_TARGET_PID,
+	OPTION_CGROUP,
+	OPTION_SYSTEM,
+	OPTION_STACKS,
+	OPTION_STACK_SIZE,
+	OPTION_BUFFER_SIZE,
+	OPTION_DURATION,
+	/* What to write. */
+	OPTION_OUTPUT,
+	OPTION_FORMAT,
+	OPTION_SHOW_STACKS,
+	/* What to show, and how. */
+	OPTION_EVENT,
+	OPTION_PROCESS,
+	OPTION_PID,
+	OPTION_TID,
+	OPTION_TIME_START,
+	OPTION_TIME_END,
+	OPTION_IDS,
+	OPTION_SPLIT_PROCESSES,
+	OPTION_NO_INLINE,
+	OPTION_NO_SYMBOLS,
+	OPTION_STRIP_SOURCE_PREFIX,
+	OPTION_SYMBOL_DIR,
+	OPTION_DEBUGINFOD,
+	OPTION_DEBUGINFOD_TIMEOUT,
+};
+
+enum { OPTION_TABLES_MAX = 6 };
+
+struct invocation {
+	VECTOR(struct option) options;
+	VECTOR(char *) operands; /* borrowed, with NULL behind the last */
+	const char *socket_path;
+	bool wants_json;
+	int exit_status; /* when the command has its own */
+};
+
+struct command {
+	const char *name, *usage, *summary;
+	size_t operands_min, operands_max;
+	bool runs_program; /* its first operand ends its options, and it fails with 125 */
+	const struct option_spec *tables[OPTION_TABLES_MAX];
+	struct error *(*run)(struct invocation *invocation);
+};
+
+extern const struct command start_command, stop_command, record_command, list_command, info_command, rm_command,
+	list_events_command, fetch_command, convert_command, events_command;
+
+/* The value that was given last; "" for an option without one; NULL when it was not given. */
+static inline const char *invocation_value(const struct invocation *invocation, enum option_id id)
+{
+	const char *value = NULL;
+
+	vector_for_each(option, &invocation->options)
+		if (option->spec->id == (int)id)
+			value = option->value ?: "";
+	return value;
+}

@@ -1,0 +1,24 @@
+#include "client/conversion.h"
+#include "client/view_options.h"
+
+static struct error *run(struct invocation *invocation)
+{
+	AUTO_CONVERSION struct conversion conversion = {0};
+
+	TRY(conversion_prepare(&conversion, invocation, NULL));
+	TRY(conversion_require_outputs(&conversion, invocation));
+	TRY(conversion_run_on_file(&conversion, invocation->operands.items[0]));
+	conversion_report(&conversion, invocation->wants_json);
+	return NULL;
+}
+
+const struct command convert_command = {
+	"convert",
+	"FILE -o FILE [OPTION]...",
+	"Write a bundle as a profile, with no daemon; - is standard input",
+	.operands_min = 1,
+	.operands_max = 1,
+	.tables = {output_option_specs, pid_option_specs, selection_option_specs, root_option_specs,
+		   naming_option_specs},
+	.run = run,
+};

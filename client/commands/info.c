@@ -1,0 +1,113 @@
+#include "base/quantity.h"
+#include "client/conversion.h"
+#include "client/printing.h"
+#include "client/view_options.h"
+
+/* Past this many events, those that never happened are only counted. */
+enum { IDLE_EVENTS_MAX = 16 };
+
+static void add_fact(struct table *table, const char *label, const char *value)
+{
+	if (!value)
+		return;
+	table_add(table, "%s:", label);
+	table_add(table, "%s", value);
+}
+
+static void print_facts(const json_t *source)
+{
+	static const char *const texts[][2] = {{"Name", "name"},	 {"Format", "format"}, {"State", "state"},
+					       {"Target", "scope"},	 {"Kernel", "kernel"}, {"Stacks", "stacks"},
+					       {"Started", "start_time"}};
+	static const char *const counts[][2] = {{"Records", "records"},
+						{"Lost", "lost"},
+						{"Skipped runs", "skipped"},
+						{"Truncated stacks", "truncated_stacks"}};
+	struct table table = {"ll"};
+
+	for (size_t index = 0; index < ARRAY_LENGTH(texts); index++)
+		add_fact(&table, texts[index][0], json_get_string(source, texts[index][1], NULL));
+	add_fact(&table, "Duration", duration_text(json_get_integer(source, "duration_ns")).text);
+	add_fact(&table, "Size", size_text(json_get_integer(source, "bytes")).text);
+	for (size_t index = 0; index < ARRAY_LENGTH(counts); index++)
+		add_fact(&table, counts[index][0], count_text(json_get_integer(source, counts[index][1])).text);
+	table_print(&table);
+}
+
+static void print_events(const json_t *source)
+{
+	json_t *events = json_object_get(source, "events"), *records;
+	struct table table = {"rrl"};
+	size_t idle_count = 0;
+	const char *name;
+
+	table_add(&table, "RECORDS");
+	table_add(&table, "LOST");
+	table_add(&table, "EVENT");
+	json_object_foreach(events, name, records) {
+		int64_t lost = json_get_integer(json_object_get(source, "lost_by_event"), name);
+
+		if (!json_integer_value(records) && !lost && json_object_size(events) > IDLE_EVENTS_MAX) {
+			idle_count++;
+			continue;
+		}
+		table_add(&table, "%s", count_text(json_integer_value(records)).text);
+		table_add(&table, "%s", count_text(lost).text);
+		table_add(&table, "%s", name);
+	}
+	putchar('\n');
+	table_print(&table);
+	if (idle_count)
+		printf("and %zu event%s without records\n", idle_count, plural(idle_count));
+}
+
+static void print_modules(const json_t *modules)
+{
+	struct table table = {"rrll"};
+	json_t *module;
+	size_t index;
+
+	if (!json_array_size(modules))
+		return;
+	table_add(&table, "FRAMES");
+	table_add(&table, "NAMED");
+	table_add(&table, "BUILD ID");
+	table_add(&table, "MODULE");
+	json_array_foreach(modules, index, module) {
+		uint64_t frames = json_get_integer(module, "frames");
+
+		table_add(&table, "%s", count_text(frames).text);
+		table_add(&table, "%d%%", (int)(100 * json_get_integer(module, "named_frames") / (frames ?: 1)));
+		table_add(&table, "%s", json_get_string(module, "build_id", "-"));
+		table_add(&table, "%s", json_get_string(module, "path", ""));
+	}
+	putchar('\n');
+	table_print(&table);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	AUTO_CONVERSION struct conversion conversion = {0};
+
+	TRY(conversion_prepare(&conversion, invocation, NULL));
+	TRY(conversion_run_on_source(&conversion, invocation->socket_path, invocation->operands.items[0]));
+	json_object_del(conversion.description, "selected");
+	if (invocation->wants_json) {
+		print_json(conversion.description);
+		return NULL;
+	}
+	print_facts(conversion.description);
+	print_events(conversion.description);
+	print_modules(json_object_get(conversion.description, "modules"));
+	return NULL;
+}
+
+const struct command info_command = {
+	"info",
+	"SOURCE [OPTION]...",
+	"Describe a session or a bundle: its events, losses and modules",
+	.operands_min = 1,
+	.operands_max = 1,
+	.tables = {naming_option_specs},
+	.run = run,
+};

@@ -1,0 +1,93 @@
+#include "base/log.h"
+#include "client/capture_options.h"
+#include "client/connection.h"
+#include "client/conversion.h"
+#include "client/printing.h"
+#include "client/private_daemon.h"
+#include "client/program.h"
+#include "client/view_options.h"
+
+#define DEFAULT_OUTPUT "profile.tracectl"
+
+/* A private daemon's session goes with it, and the run may be hard to repeat. */
+static struct error *rescue(struct error *error, const char *socket_path, const char *session)
+{
+	AUTO_FREE char *path = string_format("%s.tracectl", session);
+	AUTO_CONVERSION struct conversion conversion = {json_object()};
+	struct error *failure = access(path, F_OK)
+					? output_files_add(&conversion.outputs, path, NULL, NULL)
+						  ?: conversion_run_on_session(&conversion, socket_path, session)
+					: error_new("%s exists", path);
+
+	error = failure ? error_advise(error, "the capture could not be saved either: %s", failure->message)
+			: error_advise(error, "the capture is saved as %s, for 'tracectl convert'", path);
+	error_free(failure);
+	return error;
+}
+
+/* Leaves the session NULL when the program could not be started. */
+static struct error *capture(struct invocation *invocation, struct capture_options *options, struct channel *connection,
+			     const char *socket_path, json_t **out)
+{
+	CLEANUP(program_abandon) struct program program = {0};
+	AUTO_JSON json_t *started = NULL, *stopped = NULL;
+
+	TRY(program_prepare(&program, invocation->operands.items, socket_path));
+	if (!options->has_target) {
+		TRY(capture_options_add_process(options, program.pid));
+		json_object_set_new(options->parameters, "from_exec", json_true());
+	}
+	json_object_set_new(options->parameters, "ends_with_client", json_true());
+	TRY(connection_call(connection, "Start", json_incref(options->parameters), &options->descriptors, &started));
+	const char *name = json_get_string(started, "name", "");
+	bool has_run = program_run(&program, name, &invocation->exit_status);
+
+	TRY(connection_call(connection, "Stop", json_pack("{s:s}", "session", name), NULL, has_run ? out : &stopped));
+	return has_run ? NULL : connection_call(connection, "Remove", json_pack("{s:s}", "session", name), NULL, NULL);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+	CLEANUP(private_daemon_stop) struct private_daemon daemon = {0};
+	CLEANUP(capture_options_free) struct capture_options options = {0};
+	AUTO_CHANNEL struct channel connection = NO_CONNECTION;
+	AUTO_CONVERSION struct conversion conversion = {0};
+	AUTO_JSON json_t *session = NULL;
+
+	TRY(capture_options_parse(invocation, &options));
+	TRY(conversion_prepare(&conversion, invocation, NULL));
+	if (conversion.outputs.count || invocation_value(invocation, OPTION_FORMAT))
+		TRY(conversion_require_outputs(&conversion, invocation));
+	TRY(private_daemon_connect(&daemon, invocation->socket_path, &connection));
+	const char *socket_path = daemon.socket_path ?: invocation->socket_path;
+
+	if (daemon.socket_path && !conversion.outputs.count)
+		TRY(output_files_add(&conversion.outputs, DEFAULT_OUTPUT, NULL, NULL));
+	TRY(capture(invocation, &options, &connection, socket_path, &session));
+	if (!session)
+		return NULL;
+	print_outcome(session);
+	if (!conversion.outputs.count) {
+		if (invocation->wants_json)
+			print_json(session);
+		return NULL;
+	}
+	struct error *error = conversion_run_on_session(&conversion, socket_path, json_get_string(session, "name", ""));
+
+	if (error)
+		return daemon.socket_path ? rescue(error, socket_path, json_get_string(session, "name", "")) : error;
+	conversion_report(&conversion, invocation->wants_json);
+	return NULL;
+}
+
+const struct command record_command = {
+	"record",
+	"[OPTION]... -- COMMAND [ARGUMENT]...",
+	"Capture a command, or a target while the command runs; needs no daemon",
+	.operands_min = 1,
+	.operands_max = SIZE_MAX,
+	.runs_program = true,
+	.tables = {capture_option_specs, output_option_specs, selection_option_specs, root_option_specs,
+		   naming_option_specs},
+	.run = run,
+};

@@ -1,0 +1,32 @@
+#include "base/log.h"
+#include "client/capture_options.h"
+#include "client/connection.h"
+#include "client/printing.h"
+
+/* A script may have started the daemon on the line before. */
+enum { START_PATIENCE_MS = 2000 };
+
+static struct error *run(struct invocation *invocation)
+{
+	CLEANUP(capture_options_free) struct capture_options options = {0};
+	AUTO_CHANNEL struct channel connection = NO_CONNECTION;
+	AUTO_JSON json_t *session = NULL;
+
+	TRY(capture_options_parse(invocation, &options));
+	TRY(connection_open(invocation->socket_path, START_PATIENCE_MS, &connection));
+	TRY(connection_call(&connection, "Start", json_incref(options.parameters), &options.descriptors, &session));
+	log_message("capturing %s", json_get_string(session, "scope", ""));
+	if (invocation->wants_json)
+		print_json(session);
+	else
+		puts(json_get_string(session, "name", ""));
+	return NULL;
+}
+
+const struct command start_command = {
+	"start",
+	"[OPTION]...",
+	"Start a session in the daemon; without a target, of the whole system",
+	.tables = {capture_option_specs},
+	.run = run,
+};

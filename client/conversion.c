@@ -1,0 +1,194 @@
+#include "client/conversion.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/quantity.h"
+#include "client/connection.h"
+#include "client/converter_service.h"
+#include "client/printing.h"
+#include "client/view_options.h"
+#include "protocol/endpoint.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+struct error *conversion_prepare(struct conversion *conversion, const struct invocation *invocation,
+				 const char *fallback)
+{
+	TRY(view_options_parse(invocation, &conversion->view));
+	TRY(output_files_parse(invocation, fallback, &conversion->outputs));
+	return debug_downloads_open(&conversion->downloads, invocation);
+}
+
+struct error *conversion_require_outputs(const struct conversion *conversion, const struct invocation *invocation)
+{
+	if (!conversion->outputs.count)
+		return error_usage(
+			"there is nothing to write; give -o FILE, such as -o run.speedscope.json or -o run.pb.gz");
+	if (invocation->wants_json && output_files_use_stdout(&conversion->outputs))
+		return error_usage("--json and -o - would both write to standard output; leave one out");
+	return NULL;
+}
+
+/* Leaves the description NULL, without an error, when the converter went away or never came. */
+static struct error *run_job(struct conversion *conversion, struct channel *channel, const char *source_name)
+{
+	bool shows_progress =
+		isatty(STDERR_FILENO) && !(output_files_use_stdout(&conversion->outputs) && isatty(STDOUT_FILENO));
+	AUTO_VECTOR int_vector descriptors = {0};
+	json_t *outputs = json_array();
+
+	vector_for_each(file, &conversion->outputs)
+		json_array_append_new(
+			outputs, json_pack("{s:o, s:s, s:o}", "name",
+					   json_text(strcmp(file->path, "-") != 0 ? file->path : "standard output"),
+					   "format", file->format, "file", descriptors_add(&descriptors, file->fd)));
+	json_t *job = json_pack("{s:o, s:o, s:O, s:b}", "source_name", json_text(source_name), "outputs", outputs,
+				"view", conversion->view, "progress", shows_progress);
+
+	error_free(channel_send(channel, message_call("Run", job), descriptors.items, descriptors.count));
+	return converter_serve(channel, &conversion->downloads, &conversion->description);
+}
+
+static struct error *open_channel(struct conversion *conversion, struct channel *channel, int *far_end)
+{
+	int ends[2];
+
+	TRY(output_files_open(&conversion->outputs));
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return error_errno("cannot create a socket");
+	*channel = channel_over(ends[0]);
+	*far_end = ends[1];
+	return NULL;
+}
+
+static struct error *conclude(struct conversion *conversion)
+{
+	return conversion->description ? output_files_commit(&conversion->outputs)
+				       : error_new("the converter ended without an answer");
+}
+
+struct error *conversion_run_on_session(struct conversion *conversion, const char *socket_path, const char *name)
+{
+	AUTO_CHANNEL struct channel connection = NO_CONNECTION, channel = NO_CONNECTION;
+	AUTO_FREE char *source_name = string_format("session '%s'", name);
+	AUTO_MESSAGE struct message reply = {0};
+	AUTO_CLOSE int far_end = -1;
+
+	TRY(connection_open(socket_path, PATIENCE_MS, &connection));
+	TRY(open_channel(conversion, &channel, &far_end));
+	/* A daemon that has hung up has said why, and that is read below. */
+	error_free(channel_send(
+		&connection, message_call("Convert", json_pack("{s:o, s:i}", "session", json_text(name), "channel", 0)),
+		&far_end, 1));
+	cleanup_close(&far_end);
+	TRY(run_job(conversion, &channel, source_name));
+	TRY(channel_receive(&connection, &reply));
+	if (!reply.body && !conversion->description)
+		return error_new("the daemon ended during the conversion; start it again, and repeat the command");
+	return message_error(&reply) ?: conclude(conversion);
+}
+
+/* The converter needs to seek, so what comes from a pipe goes into a file without a name first. */
+static struct error *make_seekable(int *fd)
+{
+	AUTO_FREE char *path = string_format("%s/tracectl-XXXXXX", temporary_folder());
+	char buffer[1 << 16];
+	struct stat status;
+	ssize_t size;
+
+	if (!fstat(*fd, &status) && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+		return NULL;
+	if (!S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode))
+		return error_new("it is a terminal or a device; give a file or a pipe");
+	AUTO_CLOSE int source = take_fd(fd);
+
+	*fd = mkostemp(path, O_CLOEXEC);
+	if (*fd < 0 || unlink(path))
+		return error_errno("cannot create a file in %s", temporary_folder());
+	while ((size = read(source, buffer, sizeof(buffer))) > 0)
+		TRY(file_write_all(*fd, buffer, size));
+	return size ? error_errno("cannot read") : NULL;
+}
+
+static void become_converter(int channel, int source)
+{
+	AUTO_FREE char *program = endpoint_converter_program();
+
+	/* First out of the way, since either may have the other's number. */
+	channel = fcntl(channel, F_DUPFD_CLOEXEC, CONVERTER_SOURCE_FD + 1);
+	source = fcntl(source, F_DUPFD_CLOEXEC, CONVERTER_SOURCE_FD + 1);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (dup2(channel, CONVERTER_CHANNEL_FD) >= 0 && dup2(source, CONVERTER_SOURCE_FD) >= 0)
+		execl(program, program, NULL);
+	log_error(error_errno("cannot run %s", program));
+	_exit(EXIT_FAILURE);
+}
+
+struct error *conversion_run_on_file(struct conversion *conversion, const char *path)
+{
+	bool is_stdin = !strcmp(path, "-");
+	const char *name = is_stdin ? "standard input" : path;
+	AUTO_CLOSE int source = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC),
+		       far_end = -1;
+	AUTO_CHANNEL struct channel channel = NO_CONNECTION;
+	int status = 0;
+
+	if (source < 0)
+		return error_errno("cannot open %s", name);
+	struct error *error = make_seekable(&source);
+
+	if (error)
+		return error_wrap(error, "%s", name);
+	TRY(open_channel(conversion, &channel, &far_end));
+	pid_t converter = fork();
+
+	if (converter < 0)
+		return error_errno("cannot start the converter");
+	if (!converter)
+		become_converter(far_end, source);
+	cleanup_close(&far_end);
+	error = run_job(conversion, &channel, name);
+	channel_close(&channel);
+	waitpid(converter, &status, 0);
+	return error ?: endpoint_converter_failure(WEXITSTATUS(status), WIFSIGNALED(status) ? WTERMSIG(status) : 0) ?: conclude(conversion);
+}
+
+struct error *conversion_run_on_source(struct conversion *conversion, const char *socket_path, const char *source)
+{
+	if (strpbrk(source, "/.") || !strcmp(source, "-"))
+		return conversion_run_on_file(conversion, source);
+	struct error *error = conversion_run_on_session(conversion, socket_path, source);
+
+	if (error && (error->kind == ERROR_NO_DAEMON || error->kind == ERROR_NO_SUCH_SESSION) && !access(source, F_OK))
+		return error_advise(error, "for the file of that name, write ./%s", source);
+	return error;
+}
+
+void conversion_report(const struct conversion *conversion, bool as_json)
+{
+	uint64_t count = json_get_integer(conversion->description, "selected");
+	AUTO_JSON json_t *outputs = json_array();
+
+	vector_for_each(file, &conversion->outputs) {
+		json_array_append_new(outputs,
+				      json_pack("{s:o, s:s}", "path", json_text(file->path), "format", file->format));
+		if (file->target && !as_json)
+			log_message("wrote %s (%s, %s record%s)", file->path, file->format, count_text(count).text,
+				    plural(count));
+	}
+	json_object_set(conversion->description, "outputs", outputs);
+	if (as_json)
+		print_json(conversion->description);
+}
+
+void conversion_free(struct conversion *conversion)
+{
+	json_decref(conversion->view);
+	json_decref(conversion->description);
+	output_files_free(&conversion->outputs);
+	debug_downloads_close(&conversion->downloads);
+}

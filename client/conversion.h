@@ -1,0 +1,26 @@
+/* Has the converter turn a session or a file into outputs, and serves it meanwhile. */
+#pragma once
+
+#include "client/debug_downloads.h"
+#include "client/output_files.h"
+
+struct conversion {
+	json_t *view;
+	output_files outputs;
+	struct debug_downloads downloads;
+	json_t *description; /* of the source, afterwards */
+};
+
+#define AUTO_CONVERSION CLEANUP(conversion_free)
+
+/* The fallback is the format of an output whose name tells none, or NULL. */
+struct error *conversion_prepare(struct conversion *conversion, const struct invocation *invocation,
+				 const char *fallback);
+struct error *conversion_run_on_session(struct conversion *conversion, const char *socket_path, const char *name);
+struct error *conversion_run_on_file(struct conversion *conversion, const char *path);
+/* A source is a file when it has a "/" or a "." in it, or is "-". */
+struct error *conversion_run_on_source(struct conversion *conversion, const char *socket_path, const char *source);
+/* For a command whose result is its files. */
+struct error *conversion_require_outputs(const struct conversion *conversion, const struct invocation *invocation);
+void conversion_report(const struct conversion *conversion, bool as_json);
+void conversion_free(struct conversion *conversion);

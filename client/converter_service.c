@@ -1,0 +1,84 @@
+#include "client/converter_service.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+
+#include <elf.h>
+
+/* A job that ends sooner shows no progress. */
+#define QUIET_NS (300 * NS_PER_MS)
+
+struct progress {
+	uint64_t start_ns;
+	bool is_shown;
+};
+
+static void show_progress(struct progress *progress, const json_t *parameters)
+{
+	double done = (double)json_get_integer(parameters, "done"),
+	       total = (double)json_get_integer(parameters, "total");
+
+	if (clock_now_ns() < progress->start_ns + QUIET_NS || total <= 0)
+		return;
+	fprintf(stderr, "\rtracectl: converting, %3.0f%%", 100 * done / total);
+	progress->is_shown = true;
+}
+
+static void hide_progress(struct progress *progress)
+{
+	if (progress->is_shown)
+		fputs("\r\033[K", stderr);
+	progress->is_shown = false;
+}
+
+/* The path may come from a traced program, so nothing but an ELF file is handed over. */
+static int open_elf_file(const json_t *parameters)
+{
+	AUTO_FREE char *path = hex_decode(json_get_string(parameters, "path_hex", ""));
+	AUTO_CLOSE int fd = path ? regular_file_reopen(open(path, O_PATH | O_CLOEXEC)) : -1;
+	char magic[SELFMAG];
+
+	return pread(fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG) ? take_fd(&fd) : -1;
+}
+
+static void hand_over(struct channel *channel, int fd)
+{
+	error_free(channel_send(channel, message_reply(NULL, fd >= 0 ? json_pack("{s:i}", "file", 0) : NULL), &fd,
+				fd >= 0));
+	cleanup_close(&fd);
+}
+
+struct error *converter_serve(struct channel *channel, struct debug_downloads *downloads, json_t **out)
+{
+	CLEANUP(hide_progress) struct progress progress = {clock_now_ns()};
+
+	for (;;) {
+		AUTO_MESSAGE struct message message = {0};
+
+		TRY(channel_receive(channel, &message));
+		const char *method = message_method(&message);
+		json_t *parameters = message_parameters(&message);
+
+		if (!strcmp(method, "Progress")) {
+			show_progress(&progress, parameters);
+		} else if (!strcmp(method, "OpenFile")) {
+			hand_over(channel, open_elf_file(parameters));
+		} else if (!strcmp(method, "DownloadDebugFile")) {
+			hand_over(channel,
+				  debug_downloads_fetch(downloads, json_get_string(parameters, "build_id", "")));
+		} else if (!strcmp(method, "Warn")) {
+			hide_progress(&progress);
+			log_message("warning: %s", json_get_string(parameters, "message", ""));
+		} else if (*method && !json_get_boolean(message.body, "oneway")) {
+			error_free(channel_send(
+				channel,
+				message_reply(error_of_kind(ERROR_NO_SUCH_METHOD, "no method '%s'", method), NULL),
+				NULL, 0));
+		} else if (!*method) {
+			TRY(message_error(&message));
+			*out = json_incref(parameters);
+			return NULL;
+		}
+	}
+}

@@ -1,0 +1,24 @@
+/* The files that a conversion writes. Each gets its name only when all are complete; a signal leaves none behind. */
+#pragma once
+
+#include "client/command.h"
+
+struct output_file {
+	const char *path; /* as it was typed; "-" is standard output */
+	const char *format;
+	int fd;
+	char *target, *temporary; /* NULL for what is written in place, such as a pipe */
+};
+
+typedef VECTOR(struct output_file) output_files;
+
+extern const struct option_spec output_option_specs[];
+
+/* Checks what can be checked without creating anything. The fallback, if any, serves names that tell no format. */
+struct error *output_files_add(output_files *files, const char *path, const char *format, const char *fallback);
+struct error *output_files_parse(const struct invocation *invocation, const char *fallback, output_files *out);
+bool output_files_use_stdout(const output_files *files);
+struct error *output_files_open(output_files *files);
+struct error *output_files_commit(output_files *files);
+/* Removes what was not committed. */
+void output_files_free(output_files *files);

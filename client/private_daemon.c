@@ -1,0 +1,90 @@
+#include "client/private_daemon.h"
+
+#include "base/file.h"
+#include "client/connection.h"
+#include "protocol/endpoint.h"
+
+#include <errno.h>
+#include <spawn.h>
+#include <sys/socket.h>
+
+static struct error *spawn(const char *folder, const char *socket_path, int lifeline)
+{
+	AUTO_FREE char *program = endpoint_daemon_program();
+	char *arguments[] = {program,	 "--private",	      "--state-dir", (char *)folder,
+			     "--socket", (char *)socket_path, NULL};
+	CLEANUP(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions;
+	CLEANUP(posix_spawnattr_destroy) posix_spawnattr_t attributes;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, lifeline, STDIN_FILENO);
+	/* It outlives us while it detaches, and must not hold open a pipe whose end somebody awaits. */
+	posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+	posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+	posix_spawnattr_init(&attributes);
+	/* Ctrl-C is for the command. */
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+	errno = posix_spawn(NULL, program, &actions, &attributes, arguments, environ);
+	return errno ? error_errno("cannot run %s", program) : NULL;
+}
+
+static struct error *start_in(struct private_daemon *daemon, const char *folder)
+{
+	AUTO_FREE char *socket_path = string_format("%s/socket", folder);
+	struct sockaddr_un address;
+	int ends[2];
+	char ready;
+
+	if (strlen(socket_path) >= sizeof(address.sun_path))
+		return error_new("%s is too long a path to hold a socket; set TMPDIR to a shorter one",
+				 temporary_folder());
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return error_errno("cannot create a socket");
+	AUTO_CLOSE int lifeline = ends[0];
+	struct error *error = spawn(folder, socket_path, ends[1]);
+
+	close(ends[1]);
+	if (error || read(lifeline, &ready, 1) != 1)
+		return error ?: error_new("no daemon is running, and one for this command did not start");
+	*daemon = (struct private_daemon){TAKE(socket_path), take_fd(&lifeline)};
+	return NULL;
+}
+
+static struct error *start(struct private_daemon *daemon)
+{
+	AUTO_FREE char *pattern = string_format("%s/tracectl-XXXXXX", temporary_folder());
+	AUTO_FREE char *folder = mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
+
+	if (!folder)
+		return error_advise(error_errno("cannot create a folder in %s", temporary_folder()),
+				    "set TMPDIR to another");
+	struct error *error = start_in(daemon, folder);
+
+	if (error)
+		error_free(folder_remove(AT_FDCWD, folder));
+	return error;
+}
+
+struct error *private_daemon_connect(struct private_daemon *daemon, const char *socket_path, struct channel *out)
+{
+	struct error *error = connection_open(socket_path, 0, out);
+
+	if (!error || error->kind != ERROR_NO_DAEMON)
+		return error;
+	error_free(error);
+	TRY(start(daemon));
+	return connection_open(daemon->socket_path, 0, out);
+}
+
+void private_daemon_stop(struct private_daemon *daemon)
+{
+	char nothing;
+
+	if (!daemon->socket_path)
+		return;
+	shutdown(daemon->lifeline, SHUT_WR);
+	while (read(daemon->lifeline, &nothing, 1) > 0)
+		continue;
+	close(daemon->lifeline);
+	free(TAKE(daemon->socket_path));
+}

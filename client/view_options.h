@@ -1,0 +1,9 @@
+/* The options that select and shape, as the view of a conversion. */
+#pragma once
+
+#include "client/command.h"
+
+extern const struct option_spec selection_option_specs[], pid_option_specs[], naming_option_specs[],
+	root_option_specs[];
+
+struct error *view_options_parse(const struct invocation *invocation, json_t **out);

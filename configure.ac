@@ -1,0 +1,59 @@
+AC_PREREQ([2.71])
+AC_INIT([tracectl], [0.1.0])
+AC_CONFIG_SRCDIR([daemon/service/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_CANONICAL_HOST
+AS_CASE([$host], [x86_64-*linux*|aarch64-*linux*], [],
+	[AC_MSG_ERROR([tracectl runs on Linux, on x86-64 and arm64])])
+
+AC_PROG_CC
+AC_PROG_RANLIB
+AM_PROG_AR
+
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing; ./bootstrap deps installs it])])
+PKG_PROG_PKG_CONFIG
+
+AC_DEFUN([NEED_PROGRAM], [
+	AC_ARG_VAR([$1], [$3])
+	AC_PATH_PROGS([$1], [$2], [], [$PATH:/usr/sbin:/sbin])
+	AS_IF([test -z "$$1"], [AC_MSG_ERROR([$2 is missing; ./bootstrap deps installs it])])])
+NEED_PROGRAM([CLANG], [clang], [the compiler of the BPF programs])
+NEED_PROGRAM([BPFTOOL], [bpftool], [the generator of the BPF skeleton])
+NEED_PROGRAM([PROTOC_C], [protoc-c], [the protobuf compiler])
+
+AC_DEFUN([NEED_LIBRARY], [
+	AC_CHECK_LIB([$1], [$2], [:], [AC_MSG_ERROR([lib$1 is missing; ./bootstrap deps installs it])])])
+NEED_LIBRARY([unistring], [u8_width])
+NEED_LIBRARY([iberty], [cplus_demangle])
+PKG_CHECK_MODULES([BASE], [jansson])
+PKG_CHECK_MODULES([SPOOL], [libzstd libxxhash nettle])
+PKG_CHECK_MODULES([DAEMON], [libbpf >= 1.1 libuv])
+PKG_CHECK_MODULES([CONVERTER], [libdw >= 0.188 libelf liblzma libprotobuf-c zlib])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([without cmocka, the unit tests cannot be built])])
+
+AC_ARG_WITH([debuginfod],
+	[AS_HELP_STRING([--without-debuginfod], [leave out the download of debug files (default: in, if found)])],
+	[], [with_debuginfod=check])
+AS_IF([test "$with_debuginfod" != no], [
+	AC_CHECK_HEADER([elfutils/debuginfod.h],
+		[AC_DEFINE([HAVE_DEBUGINFOD], [1], [Debug files can be downloaded.])],
+		[AS_IF([test "$with_debuginfod" = yes], [AC_MSG_ERROR([libdebuginfod is missing])])])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
+AC_SUBST([WERROR])
+
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+AS_IF([test "$enable_sanitizers" = yes],
+	[SANITIZERS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([SANITIZERS])
+
+dnl For the BPF target, clang does not look where a multiarch system keeps <asm/types.h>.
+AC_SUBST([MULTIARCH], [$($CC -print-multiarch 2>/dev/null)])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
