@@ -187,4 +187,62 @@ tracer.skel.h: tracer.bpf.o
 %.pb-c.c %.pb-c.h: %.proto
 	$(AM_V_GEN)$(PROTOC_C) -I$(srcdir) --c_out=. $<
 
-.PHONY: FORCE
+# Tests
+
+UNIT_TESTS = tests/unit/base tests/unit/formats tests/unit/segment tests/unit/sorter
+check_PROGRAMS = $(UNIT_TESTS) tests/name_addresses
+LDADD = $(CMOCKA_LIBS) $(CONVERT)
+
+WORKLOADS = arguments cpu_split frames futex_storm generated lifecycle two_locks
+WORKLOAD_FILES = $(WORKLOADS:%=tests/bin/%) $(WORKLOADS:%=tests/bin/%.nofp)
+WORKLOAD_COMPILE = $(AM_V_GEN)$(MKDIR_P) tests/bin && $(CC) -O2 -g -pthread $(WARNINGS) $< -o $@
+CLEANFILES += $(WORKLOAD_FILES)
+EXTRA_DIST += README.md bootstrap docs tests/bench tests/guest tests/system tests/viewers tests/workloads \
+	tests/check-includes tests/cross-arm64 tests/debian-root tests/lint tests/summarize tests/unit/unit.h \
+	.ci .clang-format .clang-tidy
+
+tests/bin/%.nofp: tests/workloads/%.c tests/workloads/marker.h
+	$(WORKLOAD_COMPILE) -fomit-frame-pointer
+
+tests/bin/%: tests/workloads/%.c tests/workloads/marker.h
+	$(WORKLOAD_COMPILE) -fno-omit-frame-pointer
+
+viewers/node_modules/speedscope/package.json: tests/viewers/package.json
+	$(AM_V_GEN)$(MKDIR_P) viewers && cat $< >viewers/package.json && cd viewers && \
+		npm install --silent --no-audit --no-fund --no-package-lock --ignore-scripts && touch node_modules/speedscope/package.json
+
+TEST_INPUTS = $(WORKLOAD_FILES) viewers/node_modules/speedscope/package.json
+TEST_ENVIRONMENT = TRACECTL_BUILD='$(abs_builddir)' TRACECTL_SANITIZED='$(SANITIZERS)' \
+	TRACECTL_CORPUS="$${TRACECTL_CORPUS:-$(abs_top_srcdir)/../shared/corpus}"
+SUMMARIZE = $(srcdir)/tests/summarize
+# `make check BATS_FILES=.../names.bats` runs a part.
+BATS_FILES = $(srcdir)/tests/system
+
+check-local: $(check_PROGRAMS) $(TEST_INPUTS)
+	@$(TEST_ENVIRONMENT) CMOCKA_MESSAGE_OUTPUT=TAP $(SUMMARIZE) sh -ec 'for test; do ./$$test; done' - $(UNIT_TESTS)
+	@$(TEST_ENVIRONMENT) PATH="$(abs_builddir):$$PATH" $(SUMMARIZE) bats --tap $(BATS_FILES)
+
+installcheck-local: $(TEST_INPUTS)
+	@$(TEST_ENVIRONMENT) PATH="$(bindir):$(sbindir):$$PATH" $(SUMMARIZE) bats --tap $(srcdir)/tests/system/main_job.bats
+
+check-guest: all $(WORKLOAD_FILES)
+	@rm -rf staged && $(MAKE) --silent install DESTDIR='$(abs_builddir)/staged'
+	@$(MKDIR_P) staged/tests && cp -r tests/bin $(srcdir)/tests/guest $(srcdir)/tests/system staged/tests/
+	@echo 'PATH=$(bindir):$(sbindir):$$PATH TRACECTL_BUILD=/ bats --tap /tests/guest; echo "# finished"' >staged/guest-test
+	@$(SUMMARIZE) $(srcdir)/tests/guest/run guest staged
+
+check-arm64:
+	@$(srcdir)/tests/cross-arm64 $(srcdir) arm64
+
+lint: $(BUILT_SOURCES) config.h
+	@$(srcdir)/tests/lint $(srcdir) -std=gnu11 -D_GNU_SOURCE $(BASE_CFLAGS) $(SPOOL_CFLAGS) $(DAEMON_CFLAGS) $(CONVERTER_CFLAGS)
+
+bench: all $(WORKLOAD_FILES)
+	@PATH="$(abs_builddir):$(abs_builddir)/tests/bin:$$PATH" $(srcdir)/tests/bench/run $(BENCH)
+
+AM_DISTCHECK_CONFIGURE_FLAGS = --quiet --enable-werror
+
+clean-local:
+	rm -rf arm64 guest staged viewers
+
+.PHONY: FORCE bench check-arm64 check-guest lint

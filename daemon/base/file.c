@@ -61,8 +61,7 @@ struct error *file_map(int fd, struct bytes *out)
 		return error_errno("cannot inspect the file");
 	if (!status.st_size)
 		return NULL;
-	/* Writable because libelf converts and decompresses in place. */
-	void *data = mmap(NULL, status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
+	void *data = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 
 	if (data == MAP_FAILED)
 		return error_errno("cannot map the file");

@@ -12,7 +12,7 @@ struct error *file_read(int folder, const char *path, byte_vector *out);
 struct error *file_write_all(int fd, const void *data, size_t size);
 /* Survives a crash with the old content or the new. */
 struct error *file_replace(int folder, const char *name, struct bytes content);
-/* Maps a regular file privately. */
+/* Maps a regular file, for reading. */
 struct error *file_map(int fd, struct bytes *out);
 void file_unmap(struct bytes *mapped);
 

@@ -92,7 +92,7 @@ static bool read_header(struct cursor *in, struct chunk *chunk)
 
 bool segment_next_chunk(struct segment_reader *reader, struct chunk *out)
 {
-	bool damaged = false;
+	bool damaged = false, may_be_torn = false;
 
 	while (reader->in.left) {
 		struct cursor in = reader->in;
@@ -104,18 +104,16 @@ bool segment_next_chunk(struct segment_reader *reader, struct chunk *out)
 			reader->torn = in.overrun;
 			return !in.overrun;
 		}
-		if (in.overrun && !damaged) {
-			reader->torn = true;
-			reader->in = in;
-			return false;
-		}
+		/* It is a tear only if no chunk follows: a damaged count can make a header seem to run past the end. */
+		may_be_torn = damaged ? may_be_torn : in.overrun;
 		damaged = true;
 		cursor_take(&reader->in, 1);
 		const uint8_t *next = memmem(reader->in.next, reader->in.left, CHUNK_MAGIC, strlen(CHUNK_MAGIC));
 
 		cursor_take(&reader->in, next ? (size_t)(next - reader->in.next) : reader->in.left);
 	}
-	reader->damaged_spans += damaged;
+	reader->torn |= may_be_torn;
+	reader->damaged_spans += damaged && !may_be_torn;
 	return false;
 }
 

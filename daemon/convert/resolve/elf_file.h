@@ -5,7 +5,7 @@
 
 #include <gelf.h>
 
-/* NULL for anything but ELF. The bytes must be writable, and outlast the result. */
+/* NULL for anything but ELF. The bytes must outlast the result. */
 Elf *elf_file_open(struct bytes content);
 /* In hexadecimal, or NULL. */
 char *elf_file_build_id(Elf *elf);

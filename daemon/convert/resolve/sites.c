@@ -139,6 +139,13 @@ static struct bytes unversioned(const char *name)
 	return (struct bytes){(const uint8_t *)name, at ? at - name : 0};
 }
 
+/* Then DWARF has the whole name, and knows which of several merged functions it is. For C the symbol table is better:
+ * it says malloc where DWARF says __GI___libc_malloc. */
+static bool is_mangled(const char *name)
+{
+	return name && (string_starts_with(name, "_Z") || string_starts_with(name, "_R"));
+}
+
 static uint32_t locate_in_binary(struct sites *sites, struct site_key key, struct binary *binary, uint64_t address)
 {
 	const struct symbol *symbol = sites->options.without_symbols ? NULL : binary_symbol(binary, address);
@@ -148,9 +155,11 @@ static uint32_t locate_in_binary(struct sites *sites, struct site_key key, struc
 	if (!sites->options.without_symbols)
 		binary_source_frames(binary, address, &frames);
 	struct source_frame *outer = vector_slot(&frames, frames.count - (frames.count > 0));
-	struct bytes name = unversioned(symbol ? symbol->name : outer->function);
+	struct bytes name = unversioned(symbol && !is_mangled(outer->function) ? symbol->name : outer->function);
 	uint64_t function_offset = name.size ? 0 : key.file_offset - (address - binary_function_start(binary, address));
 
+	if (!outer->file && symbol && symbol->file && *symbol->file)
+		*outer = (struct source_frame){.file = symbol->file};
 	for (const struct source_frame *frame = frames.items; frame < outer && !sites->options.without_inlines; frame++)
 		if (frame->function && *frame->function)
 			vector_push(&lines, make_line(sites, key.module, 0, bytes_of_string(frame->function), frame));

@@ -10,6 +10,7 @@ enum { UNPACKED_SIZE_MAX = 256 << 20, ENCLOSING_SEARCH_MAX = 16 };
 static void add_table(struct symbols *symbols, Elf *elf, Elf_Scn *section, const GElf_Shdr *table)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
+	const char *file = NULL;
 	GElf_Shdr home;
 	GElf_Sym entry;
 
@@ -21,15 +22,17 @@ static void add_table(struct symbols *symbols, Elf *elf, Elf_Scn *section, const
 					   ? elf_strptr(elf, table->sh_link, entry.st_name)
 					   : NULL;
 
+		if (type == STT_FILE || binding != STB_LOCAL)
+			file = type == STT_FILE ? elf_strptr(elf, table->sh_link, entry.st_name) : NULL;
 		if (!name || !*name)
 			continue;
 		if (entry.st_size)
 			vector_push(&symbols->functions,
-				    {entry.st_value, entry.st_value + entry.st_size, name, binding, true});
+				    {entry.st_value, entry.st_value + entry.st_size, name, file, binding, true});
 		else if (table->sh_type == SHT_SYMTAB && gelf_getshdr(elf_getscn(elf, entry.st_shndx), &home) &&
 			 home.sh_flags & SHF_EXECINSTR && entry.st_value - home.sh_addr < home.sh_size)
 			vector_push(&symbols->functions,
-				    {entry.st_value, home.sh_addr + home.sh_size, name, binding, false});
+				    {entry.st_value, home.sh_addr + home.sh_size, name, file, binding, false});
 	}
 }
 
@@ -45,7 +48,7 @@ static void add_tables(struct symbols *symbols, Elf *elf)
 			add_table(symbols, elf, section, &header);
 		else if (header.sh_flags & SHF_EXECINSTR && string_starts_with(name, ".plt"))
 			vector_push(&symbols->functions,
-				    {header.sh_addr, header.sh_addr + header.sh_size, "[plt]", STB_LOCAL, true});
+				    {header.sh_addr, header.sh_addr + header.sh_size, "[plt]", NULL, STB_LOCAL, true});
 	}
 }
 

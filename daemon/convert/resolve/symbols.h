@@ -7,6 +7,7 @@
 struct symbol {
 	uint64_t start, end;
 	const char *name;
+	const char *file; /* the source's name, which the table gives for local symbols; or NULL */
 	uint8_t binding;
 	bool is_sized;
 };

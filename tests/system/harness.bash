@@ -1,0 +1,170 @@
+# shellcheck shell=bash
+# What all tests use. Each runs in a folder of its own, with a socket of its own, and ends the processes it started.
+
+bats_require_minimum_version 1.5.0
+
+FUTEX=syscalls:sys_enter_futex
+WORKLOAD_SOURCES=$BATS_TEST_DIRNAME/../workloads
+export PATH=$TRACECTL_BUILD/tests/bin:$PATH LC_ALL=C.UTF-8
+
+setup() {
+	mkdir "$BATS_TEST_TMPDIR/work" "$BATS_TEST_TMPDIR/tmp"
+	cd "$BATS_TEST_TMPDIR/work" || return
+	export TRACECTL_SOCKET=$BATS_TEST_TMPDIR/socket TMPDIR=$BATS_TEST_TMPDIR/tmp
+	export ASAN_OPTIONS=log_path=$BATS_TEST_TMPDIR/sanitizer UBSAN_OPTIONS=log_path=$BATS_TEST_TMPDIR/sanitizer:print_stacktrace=1
+	unset DEBUGINFOD_URLS TRACECTL_SESSION
+	STATE=$BATS_TEST_TMPDIR/state
+	started=()
+	leftovers=()
+}
+
+teardown() {
+	local pid path
+	for pid in "${started[@]}"; do
+		kill -CONT "$pid" 2>/dev/null && kill "$pid" 2>/dev/null
+		wait "$pid" 2>/dev/null || true
+	done
+	for path in "${leftovers[@]}"; do
+		umount "$path" 2>/dev/null || rmdir "$path" 2>/dev/null || rm -rf "$path"
+	done
+	cat "$BATS_TEST_TMPDIR/daemon.log" 2>/dev/null || true
+	! cat "$BATS_TEST_TMPDIR"/sanitizer.* 2>/dev/null
+}
+
+need_root() {
+	((EUID == 0)) || skip "capturing needs root"
+}
+
+# Sets $last to the process, which the test's end will stop.
+background() {
+	"$@" <&0 3>&- &
+	last=$!
+	started+=("$last")
+}
+
+# Waits for a process that was started in the background, and sets $status.
+finish() {
+	local index
+	status=0
+	wait "$1" || status=$?
+	for index in "${!started[@]}"; do
+		[[ ${started[index]} != "$1" ]] || unset 'started[index]'
+	done
+}
+
+eventually() {
+	local tries
+	for ((tries = 0; tries < 1200; tries++)); do
+		"$@" >/dev/null 2>&1 && return
+		sleep 0.05
+	done
+	echo "never came true: $*" >&2
+	return 1
+}
+
+# Arguments go in front of the daemon's command.
+# shellcheck disable=SC2120
+start_daemon() {
+	background "$@" tracectld --state-dir "$STATE" >/dev/null 2>>"$BATS_TEST_TMPDIR/daemon.log"
+	daemon=$last
+	eventually tracectl list
+}
+
+stop_daemon() {
+	kill "-${1:-TERM}" "$daemon"
+	finish "$daemon"
+}
+
+# Starts a workload that prints "ready" and then waits for release. Sets $held to its process.
+hold() {
+	rm -f gate
+	mkfifo gate
+	exec {gate}<>gate
+	background "$@" <gate >held.out
+	held=$last
+	eventually grep -q ready held.out
+}
+
+release() {
+	echo >&"$gate"
+	finish "$held"
+	equal "$status" 0
+}
+
+new_cgroup() {
+	cgroup=$(mktemp -d "$(findmnt -n -t cgroup2 -o TARGET | head -n 1)/tracectl-test.XXXXXX")
+	leftovers+=("$cgroup")
+}
+
+# Replaces the shell that runs it, so it is for the background or a subshell.
+exec_in_cgroup() {
+	echo "$BASHPID" >"$1/cgroup.procs"
+	exec "${@:2}"
+}
+
+equal() {
+	[[ $1 == "$2" ]] || { printf 'got:      %s\nexpected: %s\n' "$1" "$2" >&2 && return 1; }
+}
+
+# The second argument is an extended regular expression.
+matches() {
+	[[ $1 =~ $2 ]] || { printf 'got:      %s\nexpected: /%s/\n' "$1" "$2" >&2 && return 1; }
+}
+
+lacks() {
+	[[ ! $1 =~ $2 ]] || { printf 'got:        %s\nunexpected: /%s/\n' "$1" "$2" >&2 && return 1; }
+}
+
+between() {
+	awk -v value="$1" -v low="$2" -v high="$3" 'BEGIN { exit !(value != "" && value + 0 >= low + 0 && value + 0 <= high + 0) }' ||
+		{ echo "$1 is not from $2 to $3" >&2 && return 1; }
+}
+
+# Usage: fails STATUS PATTERN COMMAND...
+fails() {
+	run --separate-stderr "${@:3}"
+	# shellcheck disable=SC2154 # Set by run.
+	matches "$stderr" "$2" && equal "$status" "$1"
+}
+
+# Usage: fact SOURCE JQ-FILTER
+fact() {
+	tracectl info "$1" --json 2>/dev/null | jq -cr "$2"
+}
+
+# Usage: rows SOURCE JQ-FILTER [OPTION]...; the filter gets all events as one array.
+rows() {
+	tracectl events "$1" --json --show-stacks "${@:3}" | jq -crs "$2"
+}
+
+folded() {
+	tracectl fetch "$1" --format folded -o - "${@:2}"
+}
+
+# Adds up the lines of folded stacks, on standard input, that match a pattern.
+total() {
+	PATTERN=${1:-.} awk '!/^#/ && $0 ~ ENVIRON["PATTERN"] { sum += $NF } END { print sum + 0 }'
+}
+
+# Captures a command's markers into the bundle m.tracectl. Usage: record_markers [OPTION]... -- COMMAND...
+record_markers() {
+	tracectl record --events "$FUTEX" --stacks dwarf -o m.tracectl "$@"
+}
+
+# Prints each marker as "NUMBER THREAD root;...;leaf". Usage: markers [SOURCE [OPTION]...]
+markers() {
+	rows "${1:-m.tracectl}" '.[] | select(.fields.op == 1 and .fields.val < 1000) | "\(.fields.val) \(.comm) \(.stack | reverse | join(";"))"' "${@:2}"
+}
+
+# Usage: compile OUTPUT WORKLOAD [FLAG]...
+compile() {
+	cc -O2 -g -pthread "$WORKLOAD_SOURCES/$2.c" -o "$1" "${@:3}"
+}
+
+build_id() {
+	readelf --notes "$1" | awk '/Build ID/ { print $3 }'
+}
+
+pprof() {
+	HOME=$BATS_FILE_TMPDIR go tool pprof "$@"
+}

@@ -1,0 +1,102 @@
+#include "spool/segment.h"
+#include "spool/record.h"
+#include "unit.h"
+
+enum { CHUNK_COUNT = 3, SIGNATURE_SIZE = 16 };
+
+static const char content[] = "the records of a chunk";
+
+static void make_segment(byte_vector *out)
+{
+	CLEANUP(chunk_encoder_free) struct chunk_encoder encoder = {0};
+	counter_vector counters = {(struct counter[]){{COUNTER_RECORDS, 0, 5}}, 1};
+
+	byte_vector_append(out, segment_signature().data, segment_signature().size);
+	for (int index = 0; index < CHUNK_COUNT; index++) {
+		struct bytes chunk = chunk_encode(&encoder, (struct chunk_header){.kind = CHUNK_EVENTS}, &counters,
+						  bytes_of_string(content));
+
+		byte_vector_append(out, chunk.data, chunk.size);
+	}
+}
+
+/* Returns the number of sound chunks, and says whether any harm was noticed. */
+static int read_segment(struct bytes segment, bool *is_harmed)
+{
+	struct segment_reader reader;
+	struct chunk chunk;
+	int sound = 0;
+
+	*is_harmed = false;
+	assert_succeeds(segment_reader_open(&reader, segment));
+	while (segment_next_chunk(&reader, &chunk)) {
+		AUTO_FREE uint8_t *raw = NULL;
+
+		error_free(chunk_decode(&chunk, NULL, &raw));
+		if (raw)
+			assert_memory_equal(raw, content, strlen(content));
+		sound += raw != NULL;
+		*is_harmed |= !raw;
+	}
+	*is_harmed |= reader.torn || reader.damaged_spans;
+	return sound;
+}
+
+static void the_layouts_are_those_that_the_manual_gives(void **state)
+{
+	assert_memory_equal(segment_signature().data, "tracectl-seg\1\0\0\0", SIGNATURE_SIZE);
+	assert_int_equal(sizeof(struct chunk_header), 72);
+	assert_int_equal(sizeof(struct counter), 16);
+	assert_int_equal(sizeof(struct event_record), 32);
+	assert_int_equal(sizeof(struct change_record), 88);
+}
+
+static void any_changed_byte_is_noticed_and_costs_one_chunk(void **state)
+{
+	AUTO_VECTOR byte_vector segment = {0};
+	bool is_harmed;
+
+	make_segment(&segment);
+	for (size_t place = SIGNATURE_SIZE; place < segment.count; place++) {
+		segment.items[place] ^= 0x10;
+		assert_int_equal(read_segment((struct bytes){segment.items, segment.count}, &is_harmed),
+				 CHUNK_COUNT - 1);
+		assert_true(is_harmed);
+		segment.items[place] ^= 0x10;
+	}
+}
+
+static void a_torn_segment_is_read_up_to_its_tear(void **state)
+{
+	AUTO_VECTOR byte_vector segment = {0};
+	bool is_harmed;
+
+	make_segment(&segment);
+	size_t chunk_size = (segment.count - SIGNATURE_SIZE) / CHUNK_COUNT;
+
+	for (size_t size = 0; size <= CHUNK_COUNT * chunk_size; size++) {
+		assert_int_equal(read_segment((struct bytes){segment.items, SIGNATURE_SIZE + size}, &is_harmed),
+				 size / chunk_size);
+		assert_int_equal(is_harmed, size % chunk_size != 0);
+	}
+}
+
+static void a_newer_version_is_refused(void **state)
+{
+	struct segment_reader reader;
+
+	assert_fails(segment_reader_open(&reader,
+					 (struct bytes){(const uint8_t *)"tracectl-seg\x63\0\0\0", SIGNATURE_SIZE}));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_layouts_are_those_that_the_manual_gives),
+		cmocka_unit_test(any_changed_byte_is_noticed_and_costs_one_chunk),
+		cmocka_unit_test(a_torn_segment_is_read_up_to_its_tear),
+		cmocka_unit_test(a_newer_version_is_refused),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
