@@ -226,7 +226,7 @@ installcheck-local: $(TEST_INPUTS)
 	@$(TEST_ENVIRONMENT) PATH="$(bindir):$(sbindir):$$PATH" $(SUMMARIZE) bats --tap $(srcdir)/tests/system/main_job.bats
 
 check-guest: all $(WORKLOAD_FILES)
-	@rm -rf staged && $(MAKE) --silent install DESTDIR='$(abs_builddir)/staged'
+	@rm -rf staged && $(MAKE) --silent install DESTDIR='$(abs_builddir)/staged' >/dev/null
 	@$(MKDIR_P) staged/tests && cp -r tests/bin $(srcdir)/tests/guest $(srcdir)/tests/system staged/tests/
 	@echo 'PATH=$(bindir):$(sbindir):$$PATH TRACECTL_BUILD=/ bats --tap /tests/guest; echo "# finished"' >staged/guest-test
 	@$(SUMMARIZE) $(srcdir)/tests/guest/run guest staged

@@ -219,12 +219,12 @@ count_agreement() {
 
 @test "a bundle converts the same without the binaries and debug files" {
 	need_root
-	compile storm futex_storm
+	compile storm futex_storm -fno-omit-frame-pointer
 	tracectl record --events "$FUTEX,cpu-clock" -o here.pb.gz -o all.tracectl -- ./storm 100000
 	rm storm
 	unshare --mount sh -c 'mount -t tmpfs tmpfs /usr/lib/debug && tracectl convert all.tracectl -o there.pb.gz'
 	cmp here.pb.gz there.pb.gz
-	matches "$(pprof -top there.pb.gz)" '__libc_start_call_main'
+	matches "$(pprof -top there.pb.gz)" '^File: storm.* __libc_start_call_main'
 }
 
 @test "kernel frames have the names that perf gives them" {

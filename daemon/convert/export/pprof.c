@@ -139,6 +139,22 @@ static uint64_t mapping_id(struct writer *writer, uint32_t id)
 	return message.id;
 }
 
+/* pprof names a profile after its first mapping. */
+static void write_main_mapping(struct writer *writer)
+{
+	const struct trace *trace = writer->trace;
+	AUTO_FREE bool *is_executable = memory_allocate(intern_count(&trace->strings), sizeof(bool));
+	uint32_t busiest = 0;
+
+	for (uint32_t task = 0; task < intern_count(&trace->tasks); task++)
+		is_executable[trace_task(trace, task)->executable] = true;
+	for (uint32_t id = 1; id < trace->modules.count; id++)
+		if (is_executable[trace->modules.items[id].key.path] &&
+		    trace->modules.items[id].frame_count > (busiest ? trace->modules.items[busiest].frame_count : 0))
+			busiest = id;
+	mapping_id(writer, busiest);
+}
+
 static uint64_t location_id(struct writer *writer, uint32_t id)
 {
 	const struct location *location = frames_location(&writer->trace->frames, id);
@@ -261,6 +277,7 @@ static struct error *finish(struct output *output)
 		return error_new("cannot start compressing");
 	text_index(&writer, "");
 	write_columns(&writer, &pprof->sums);
+	write_main_mapping(&writer);
 	write_samples(&writer, &pprof->sums);
 	write_comments(&writer, &pprof->times);
 	compress_encoded(&writer, Z_FINISH);
