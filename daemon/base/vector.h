@@ -49,8 +49,9 @@
 		(vector)->items + slot_index;                                                          \
 	})
 
-#define vector_for_each(item, vector) \
-	for (typeof(*(vector)->items) *item = (vector)->items; item && item < (vector)->items + (vector)->count; item++)
+#define vector_for_each(item, vector)                                                                                  \
+	for (typeof(*(vector)->items) *(item) = (vector)->items; (item) && (item) < (vector)->items + (vector)->count; \
+	     (item)++)
 
 #define vector_sort(vector, compare)                                                                \
 	do {                                                                                        \

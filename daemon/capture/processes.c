@@ -280,10 +280,12 @@ bool processes_require(struct processes *processes, int pid)
 static struct process *apply_fork(struct processes *processes, const struct change_record *change)
 {
 	bool is_thread = change->pid != change->tid;
-	const struct process *parent = is_thread		? require(processes, change->pid)
-				       : change->parent_pid > 0 ? require(processes, change->parent_pid)
-								: NULL;
-	struct process *process = is_thread ? processes->recent : renew(processes, change->pid, change->parent_pid);
+	struct process *process = is_thread ? require(processes, change->pid) : NULL;
+	const struct process *parent =
+		is_thread || change->parent_pid <= 0 ? process : require(processes, change->parent_pid);
+
+	if (!is_thread)
+		process = renew(processes, change->pid, change->parent_pid);
 	const struct thread *creator = parent ? find_thread(parent, change->parent_tid) : NULL;
 
 	name_thread(process, change->tid, creator ? creator->name : "");

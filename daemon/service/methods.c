@@ -23,7 +23,7 @@ static struct error *start(struct service *service, struct call *call)
 
 static struct error *stop(struct service *service, struct call *call)
 {
-	struct session *session;
+	struct session *session = NULL;
 
 	TRY(find_session(service, call, true, &session));
 	session_stop(session, call);
@@ -43,7 +43,7 @@ static struct error *list(struct service *service, struct call *call)
 
 static struct error *remove_session(struct service *service, struct call *call)
 {
-	struct session *session;
+	struct session *session = NULL;
 
 	TRY(find_session(service, call, false, &session));
 	return session_remove(session, call);
@@ -52,7 +52,7 @@ static struct error *remove_session(struct service *service, struct call *call)
 static struct error *convert(struct service *service, struct call *call)
 {
 	const json_t *channel = json_object_get(message_parameters(&call->message), "channel");
-	struct session *session;
+	struct session *session = NULL;
 
 	TRY(find_session(service, call, false, &session));
 	return jobs_start(&service->jobs, session, message_descriptor(&call->message, channel), call);

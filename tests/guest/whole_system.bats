@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Tests that capture the whole system or change it. They run only in the QEMU guest.
-load ../system/harness
+# shellcheck source=../system/harness.bash
+source "$BATS_TEST_DIRNAME/../system/harness.bash"
 
 setup_file() {
 	[[ -e /guest-test ]]
@@ -16,13 +17,13 @@ setup_file() {
 	tracectl stop
 	tracectl fetch last -o run.speedscope.json
 	tracectl fetch last -o run.pb.gz
-	tracectl events last >events
-	equal "$(grep -c 'futex_storm .* op=129 ' events)" 10000
+	tracectl events last >listed
+	equal "$(grep -c 'futex_storm .* op=129 ' listed)" 10000
 	equal "$(jq '.shared.frames as $frames | [.profiles[] | [.samples, .weights] | transpose[] |
 		select(.[0] | any($frames[.].name == "hot_path")) | .[1]] | add' run.speedscope.json)" 7500
 	zcat run.pb.gz | grep -qa cold_path
 	equal "$(fact last '.lost + .skipped')" 0
-	lacks "$(cat events)" 'tracectld|drain|keeper'
+	lacks "$(cat listed)" 'tracectld|drain|keeper'
 }
 
 @test "the whole system's profile names processes that ran before it, and the kernel, and leaves the daemon out" {

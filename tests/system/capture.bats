@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Events, their arguments, targets, and the counting of losses.
-load harness
+# shellcheck source=harness.bash
+source "$BATS_TEST_DIRNAME/harness.bash"
 
 record_arguments() {
 	printf '/nowhere/untouched\0' >path
@@ -10,11 +11,11 @@ record_arguments() {
 @test "arguments have their C types' width and sign, and 64-bit values are exact" {
 	need_root
 	record_arguments
-	tracectl events a.tracectl --json >events
-	grep -F '"fields":{"dfd":-100,"pathname":"/nowhere/plain","flag":1}' events
-	grep -F '"fields":{"fd":4294967295,"offset":"-9007199254740993","whence":0}' events
-	grep -F '"buf":"0xfedcba9876543210","count":"18446744073709551615","pos":9007199254740992}' events
-	equal "$(jq -c 'select(.event == "syscalls:sys_exit_unlinkat") | .fields.ret' events | xargs)" '-22 -2 -22 -22 -22'
+	tracectl events a.tracectl --json >listed
+	grep -F '"fields":{"dfd":-100,"pathname":"/nowhere/plain","flag":1}' listed
+	grep -F '"fields":{"fd":4294967295,"offset":"-9007199254740993","whence":0}' listed
+	grep -F '"buf":"0xfedcba9876543210","count":"18446744073709551615","pos":9007199254740992}' listed
+	equal "$(jq -c 'select(.event == "syscalls:sys_exit_unlinkat") | .fields.ret' listed | xargs)" '-22 -2 -22 -22 -22'
 }
 
 @test "a path that cannot be read is null, and counted" {
@@ -91,7 +92,7 @@ record_arguments() {
 	start_daemon
 	new_cgroup
 	mkdir "$cgroup/below"
-	leftovers=("$cgroup/below" "$cgroup")
+	remove_at_end "$cgroup/below"
 	hold exec_in_cgroup "$cgroup" lifecycle wait
 	tracectl start --events "$FUTEX,cpu-clock" --cgroup "$cgroup"
 	futex_storm 100
@@ -196,7 +197,7 @@ record_arguments() {
 	need_root
 	mkdir "$STATE"
 	mount -t tmpfs -o size=16M tmpfs "$STATE"
-	leftovers+=("$STATE")
+	remove_at_end "$STATE"
 	start_daemon
 	hold bash -c 'echo ready; read -r; futex_storm 100000'
 	tracectl start --events "$FUTEX" --stacks fp --pid "$held"

@@ -1,16 +1,21 @@
 #!/usr/bin/env bats
 # The command line: record, output files, and messages.
-load harness
+# shellcheck source=harness.bash
+source "$BATS_TEST_DIRNAME/harness.bash"
+
+entries() {
+	find "$@" -mindepth 1 ! -name gate ! -name held.out -printf '%P\n' | sort | paste -sd' '
+}
 
 nothing_left() {
-	equal "$(ls -A . "$TMPDIR" | grep -v -e '^$' -e ':$' -e '^gate$' -e '^held.out$')" ''
+	equal "$(entries . "$TMPDIR")" ''
 }
 
 # Runs the programs without privileges, from copies that such a user can reach.
 as_nobody() {
 	if [[ -z ${public:-} ]]; then
 		public=$(mktemp -d /tmp/tracectl-test.XXXXXX)
-		leftovers+=("$public")
+		remove_at_end "$public"
 		cp "$TRACECTL_BUILD"/tracectl{,d,-convert} "$public"
 		chmod 777 "$public"
 	fi
@@ -74,7 +79,7 @@ as_nobody() {
 	tracectl record --events "$FUTEX" -o storm.tracectl -- futex_storm 100
 	as_nobody --version
 	fails 125 'needs root.*try sudo' as_nobody --socket none record --events "$FUTEX" -- touch ran
-	equal "$(ls "$public" | xargs)" 'tracectl tracectl-convert tracectld'
+	equal "$(entries "$public")" 'tracectl tracectl-convert tracectld'
 	equal "$(as_nobody convert - --format folded -o - <storm.tracectl | total ';hot_path;')" 75
 	TRACECTL_SOCKET=$public/socket start_daemon
 	fails 1 'Permission denied; only the user who runs the daemon' as_nobody --socket socket list
@@ -164,7 +169,7 @@ as_nobody() {
 	fails 1 "no session's folder" tracectl convert . -o out.json
 	fails 1 'cannot open absent.tracectl: No such file' tracectl info absent.tracectl
 	equal "$(cat out.json)" earlier
-	equal "$(ls -A | xargs)" 'empty.tracectl notes.txt out.json'
+	equal "$(entries .)" 'empty.tracectl notes.txt out.json'
 }
 
 @test "a full disk is an error, and a reader that has seen enough is none" {
@@ -192,6 +197,6 @@ as_nobody() {
 	printf '\003' >&"$keys"
 	finish "$last"
 	equal "$status" 130
-	equal "$(ls -A | xargs)" 'keys screen slow'
+	equal "$(entries .)" 'keys screen slow'
 	eventually sh -c "! pgrep -P $daemon"
 }

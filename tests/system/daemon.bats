@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Sessions, the socket, and what a restart, a crash or damage leaves of them.
-load harness
+# shellcheck source=harness.bash
+source "$BATS_TEST_DIRNAME/harness.bash"
 
 # Sends each argument as a message, and prints the replies.
 call() {

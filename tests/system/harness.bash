@@ -31,6 +31,11 @@ teardown() {
 	! cat "$BATS_TEST_TMPDIR"/sanitizer.* 2>/dev/null
 }
 
+# For a mount, a cgroup or a folder. The last one named goes first.
+remove_at_end() {
+	leftovers=("$1" "${leftovers[@]}")
+}
+
 need_root() {
 	((EUID == 0)) || skip "capturing needs root"
 }
@@ -70,6 +75,7 @@ start_daemon() {
 	eventually tracectl list
 }
 
+# shellcheck disable=SC2120 # The signal is optional.
 stop_daemon() {
 	kill "-${1:-TERM}" "$daemon"
 	finish "$daemon"
@@ -93,7 +99,7 @@ release() {
 
 new_cgroup() {
 	cgroup=$(mktemp -d "$(findmnt -n -t cgroup2 -o TARGET | head -n 1)/tracectl-test.XXXXXX")
-	leftovers+=("$cgroup")
+	remove_at_end "$cgroup"
 }
 
 # Replaces the shell that runs it, so it is for the background or a subshell.
@@ -152,6 +158,7 @@ record_markers() {
 }
 
 # Prints each marker as "NUMBER THREAD root;...;leaf". Usage: markers [SOURCE [OPTION]...]
+# shellcheck disable=SC2120 # They are optional.
 markers() {
 	rows "${1:-m.tracectl}" '.[] | select(.fields.op == 1 and .fields.val < 1000) | "\(.fields.val) \(.comm) \(.stack | reverse | join(";"))"' "${@:2}"
 }

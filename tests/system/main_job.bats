@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Capture, spool and convert, on workloads whose true profile is known.
-load harness
+# shellcheck source=harness.bash
+source "$BATS_TEST_DIRNAME/harness.bash"
 
 # Prints the page that speedscope shows for a file, and saves a picture of it.
 open_in_speedscope() {
@@ -18,7 +19,6 @@ open_in_speedscope() {
 	hold bash -c 'echo ready; read -r; futex_storm 1000'
 	run --separate-stderr tracectl start --events "$FUTEX" --pid "$held"
 	matches "$output" '^[0-9]{8}-[0-9]{6}$'
-	# shellcheck disable=SC2154 # Set by run.
 	matches "$stderr" "capturing process $held"
 	release
 	tracectl stop

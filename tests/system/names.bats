@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Symbols, debug files, and names that outlive their binaries.
-load harness
+# shellcheck source=harness.bash
+source "$BATS_TEST_DIRNAME/harness.bash"
 
 STORM='main;storm;cold_path;(descend;){8}wake;syscall'
 

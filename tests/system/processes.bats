@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Each record has the names and mappings of its own time.
-load harness
+# shellcheck source=harness.bash
+source "$BATS_TEST_DIRNAME/harness.bash"
 
 # Each marker as its number, its thread and its innermost function of the workload.
 brief() {

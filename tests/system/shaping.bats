@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The options that select and shape, and what the profiles carry.
-load harness
+# shellcheck source=harness.bash
+source "$BATS_TEST_DIRNAME/harness.bash"
 
 # Two storms of 400 calls, a pause, then a copy under another name with two threads of 40 calls.
 record_storms() {
@@ -123,6 +124,5 @@ wakes() {
 	tracectl record --events "$FUTEX" --stacks fp --buffer-size 256M -o big.tracectl -- frames zigzag
 	run --separate-stderr bash -c 'tracectl convert big.tracectl --format speedscope -o - | wc -c'
 	between "$output" 380000000 1000000000
-	# shellcheck disable=SC2154 # Set by run.
 	matches "$stderr" 'more than speedscope can open.*--time-start'
 }

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Unwinding.
-load harness
+# shellcheck source=harness.bash
+source "$BATS_TEST_DIRNAME/harness.bash"
 
 # Folded stacks without their kernel frames and counts, for comparing two builds.
 user_stacks() {

@@ -79,7 +79,7 @@ int main(int argc, char **argv)
 {
 	const char *name = argc > 1 ? argv[1] : "";
 
-	signal(SIGUSR1, on_signal);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
 	if (!strcmp(name, "signal"))
 		interrupted();
 	else if (!strcmp(name, "callback"))

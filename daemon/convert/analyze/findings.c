@@ -55,7 +55,7 @@ static void advise_on_names(struct trace *trace)
 		if (!worst || unnamed_count(module) > unnamed_count(worst))
 			worst = module;
 	}
-	if (!unnamed || unnamed * 100 < total * NOTABLE_PERCENT || worst->key.kind == MODULE_KERNEL)
+	if (!total || unnamed * 100 < total * NOTABLE_PERCENT || worst->key.kind == MODULE_KERNEL)
 		return;
 	trace_warn(trace, "%d%% of frames have no name, most of them in %s; %s", (int)(unnamed * 100 / total),
 		   trace_string(trace, worst->key.path),

@@ -36,7 +36,7 @@ struct schema {
 /* An integer or a pointer of 1 to 8 bytes; null where the bytes have ended. */
 static inline struct value value_read(struct cursor *in, enum value_kind kind, uint32_t width)
 {
-	uint64_t number = cursor_integer(in, width), sign = 1ULL << (width * 8 - 1);
+	uint64_t number = cursor_integer(in, width), sign = 1ULL << (width * 8 - 1) % 64;
 
 	return (struct value){in->overrun ? VALUE_NULL : kind, kind == VALUE_SIGNED ? (number ^ sign) - sign : number};
 }

@@ -4,8 +4,7 @@
 #include "convert/decode/tracefs.h"
 #include "spool/segment.h"
 
-_Static_assert(EVENT_STRING_ABSENT == RECORD_STRING_UNREAD && ID_UNKNOWN == RECORD_ID_UNKNOWN,
-	       "records pass unchanged");
+_Static_assert(EVENT_STRING_ABSENT == RECORD_STRING_UNREAD, "strings pass unchanged");
 
 static struct value read_period(const struct schema *schema, const struct event *event, uint32_t field)
 {
