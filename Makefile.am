@@ -3,6 +3,7 @@
 WARNINGS = -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/daemon $(BASE_CFLAGS) $(SPOOL_CFLAGS) $(DAEMON_CFLAGS) $(CONVERTER_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(SANITIZERS)
+ARFLAGS = cr
 AM_LDFLAGS = -Wl,--as-needed,-z,relro,-z,now
 
 bin_PROGRAMS = tracectl

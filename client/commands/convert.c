@@ -1,13 +1,21 @@
 #include "client/conversion.h"
 #include "client/view_options.h"
 
+#include <errno.h>
+
 static struct error *run(struct invocation *invocation)
 {
 	AUTO_CONVERSION struct conversion conversion = {0};
 
 	TRY(conversion_prepare(&conversion, invocation, NULL));
 	TRY(conversion_require_outputs(&conversion, invocation));
-	TRY(conversion_run_on_file(&conversion, invocation->operands.items[0]));
+	const char *path = invocation->operands.items[0];
+	struct error *error = conversion_run_on_file(&conversion, path);
+
+	if (error)
+		return error->system_code == ENOENT && !strpbrk(path, "/.")
+			       ? error_advise(error, "for a session, use 'tracectl fetch'")
+			       : error;
 	conversion_report(&conversion, invocation->wants_json);
 	return NULL;
 }

@@ -5,6 +5,9 @@ static struct error *run(struct invocation *invocation)
 {
 	AUTO_CONVERSION struct conversion conversion = {0};
 
+	if (strpbrk(invocation->operands.items[0], "/."))
+		return error_usage("'%s' cannot be a session; for a file, use 'tracectl convert'",
+				   invocation->operands.items[0]);
 	TRY(conversion_prepare(&conversion, invocation, NULL));
 	TRY(conversion_require_outputs(&conversion, invocation));
 	TRY(conversion_run_on_session(&conversion, invocation->socket_path, invocation->operands.items[0]));

@@ -42,7 +42,11 @@ static struct error *capture(struct invocation *invocation, struct capture_optio
 	const char *name = json_get_string(started, "name", "");
 	bool has_run = program_run(&program, name, &invocation->exit_status);
 
-	TRY(connection_call(connection, "Stop", json_pack("{s:s}", "session", name), NULL, has_run ? out : &stopped));
+	struct error *error = connection_call(connection, "Stop", json_pack("{s:s}", "session", name), NULL,
+					      has_run ? out : &stopped);
+
+	if (error)
+		return error_advise(error, "what it saved is session %s, for 'tracectl fetch'", name);
 	return has_run ? NULL : connection_call(connection, "Remove", json_pack("{s:s}", "session", name), NULL, NULL);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/processor/processor.h"
 #include "capture/procfs.h"
 #include "capture/sampler.h"
@@ -42,11 +43,22 @@ struct capture {
 	bool is_draining;
 	int wakeup_fd;
 
-	pthread_mutex_t lock; /* guards the members below */
+	pthread_mutex_t lock; /* guards the streams' lists of events, and the members below */
 	pthread_cond_t synced;
 	uint64_t syncs_asked, syncs_done;
 	uint64_t end_ns;
 };
+
+static void attach_again(void *context, int pid)
+{
+	struct capture *capture = context;
+
+	pthread_mutex_lock(&capture->lock);
+	log_error(perf_stream_attach_again(&capture->watcher.stream, pid, !capture->end_ns));
+	vector_for_each(sampler, &capture->samplers)
+		log_error(perf_stream_attach_again(&sampler->stream, pid, !capture->end_ns));
+	pthread_mutex_unlock(&capture->lock);
+}
 
 /* Changes go first, so that every record finds its process known. What is newer than the round stays in its ring,
  * since what caused it may not have been read yet. */
@@ -55,6 +67,7 @@ static void drain_round(struct capture *capture, uint64_t before_ns)
 	uint64_t watermark_ns = before_ns;
 
 	watcher_drain(&capture->watcher, before_ns, capture->processes, capture->writer);
+	processes_recover_detached(capture->processes, attach_again, capture);
 	vector_for_each(sampler, &capture->samplers)
 		sampler_drain(sampler, before_ns, capture->processes, capture->writer);
 	if (capture->tracer)
@@ -231,9 +244,11 @@ static struct error *start(struct capture *capture, const struct capture_request
 	capture->is_draining = true;
 	if (capture->tracer)
 		tracer_set_recording(capture->tracer, true);
+	pthread_mutex_lock(&capture->lock);
 	vector_for_each(sampler, &capture->samplers)
 		if (!request->from_exec)
 			perf_stream_enable(&sampler->stream, true);
+	pthread_mutex_unlock(&capture->lock);
 	return NULL;
 }
 
@@ -276,10 +291,10 @@ struct error *capture_stop(struct capture *capture)
 {
 	if (capture->tracer)
 		tracer_set_recording(capture->tracer, false);
+	pthread_mutex_lock(&capture->lock);
 	vector_for_each(sampler, &capture->samplers)
 		perf_stream_enable(&sampler->stream, false);
 	perf_stream_enable(&capture->watcher.stream, false);
-	pthread_mutex_lock(&capture->lock);
 	capture->end_ns = clock_now_ns();
 	pthread_mutex_unlock(&capture->lock);
 	eventfd_write(capture->wakeup_fd, 1);

@@ -152,10 +152,14 @@ static struct error *add_event(const struct catalog *catalog, size_t index, capt
 
 static struct error *refuse_unknown(const struct catalog *catalog, const char *pattern)
 {
+	AUTO_FREE char *call = string_format("syscalls:sys_enter_%s", pattern);
 	struct spelling spelling = {.typed = pattern};
 
 	vector_for_each(name, &catalog->names)
 		spelling_consider(&spelling, *name);
+	vector_for_each(name, &catalog->names)
+		if (!strcasecmp(*name, call))
+			spelling.best = *name;
 	if (spelling.best)
 		return error_of_kind(ERROR_NO_SUCH_EVENT, "no event '%s'; did you mean '%s'?", pattern, spelling.best);
 	return error_of_kind(ERROR_NO_SUCH_EVENT, "no event '%s'; 'tracectl list-events' shows those that there are",

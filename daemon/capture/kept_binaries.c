@@ -15,6 +15,7 @@ struct binary_version {
 struct opened_binary {
 	json_t *entry;
 	int fd;
+	struct stat status;
 	const char *problem; /* when there is no descriptor */
 };
 
@@ -34,7 +35,7 @@ static bool is_newer_than_mapping(const struct statx *status, uint64_t mapped_ns
 }
 
 static void queue(struct kept_binaries *binaries, const struct change_record *mapping, const char *path, int fd,
-		  const char *problem)
+		  const struct statx *status, const char *problem)
 {
 	json_t *entry = json_pack("{s:s, s:o, s:I, s:I, s:I, s:I, s:I}", "kind", "binary", "path", json_text(path),
 				  "device_major", (json_int_t)mapping->file.device_major, "device_minor",
@@ -42,7 +43,12 @@ static void queue(struct kept_binaries *binaries, const struct change_record *ma
 				  "generation", (json_int_t)mapping->file.generation, "since_ns",
 				  (json_int_t)mapping->mapped_ns);
 
-	vector_push(&binaries->opened, {entry, fd, problem});
+	struct opened_binary opened = {entry, fd, .problem = problem};
+
+	if (status)
+		opened.status = (struct stat){.st_size = (off_t)status->stx_size,
+					      .st_mtim = {status->stx_mtime.tv_sec, status->stx_mtime.tv_nsec}};
+	vector_push(&binaries->opened, opened);
 }
 
 void kept_binaries_note_mapping(struct kept_binaries *binaries, const struct change_record *mapping, const char *path)
@@ -57,7 +63,7 @@ void kept_binaries_note_mapping(struct kept_binaries *binaries, const struct cha
 	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status)) {
 		if (known->state == VERSION_UNSEEN) {
 			known->state = VERSION_MISSED;
-			queue(binaries, mapping, path, -1, "it was gone before it could be kept");
+			queue(binaries, mapping, path, -1, NULL, "it was gone before it could be kept");
 		}
 		return;
 	}
@@ -68,12 +74,12 @@ void kept_binaries_note_mapping(struct kept_binaries *binaries, const struct cha
 		return;
 	if (is_newer_than_mapping(&status, mapping->mapped_ns)) {
 		if (known->state != VERSION_MISSED)
-			queue(binaries, mapping, path, -1, "it was overwritten before it could be kept");
+			queue(binaries, mapping, path, -1, NULL, "it was overwritten before it could be kept");
 		known->state = VERSION_MISSED;
 		return;
 	}
 	*known = found;
-	queue(binaries, mapping, path, take_fd(&fd), NULL);
+	queue(binaries, mapping, path, take_fd(&fd), &status, NULL);
 }
 
 bool kept_binaries_store_next(struct kept_binaries *binaries, struct file_index *index)
@@ -88,7 +94,7 @@ bool kept_binaries_store_next(struct kept_binaries *binaries, struct file_index 
 	if (next.fd < 0)
 		file_index_add_problem(index, next.entry, error_new("%s", next.problem));
 	else
-		file_index_add_file(index, next.entry, next.fd);
+		file_index_add_file(index, next.entry, next.fd, &next.status);
 	cleanup_close(&next.fd);
 	return true;
 }

@@ -129,7 +129,7 @@ bool kept_jit_store_next(struct kept_jit *jit, struct file_index *index)
 						      source.is_dump ? "jitdump" : "perf-map", "pid", source.pid,
 						      "since_ns", (json_int_t)source.since_ns, "until_ns",
 						      (json_int_t)source.until_ns),
-					    source.is_dump ? source.fd : map);
+					    source.is_dump ? source.fd : map, NULL);
 		if (source.until_ns)
 			close(source.fd);
 		return true;

@@ -134,6 +134,15 @@ struct error *perf_stream_attach(struct perf_stream *stream, const struct captur
 	return attach_to_threads(stream, &request->pids);
 }
 
+struct error *perf_stream_attach_again(struct perf_stream *stream, int pid, bool enabled)
+{
+	struct perf_event_attr attributes = stream->attributes;
+
+	attributes.disabled = !enabled;
+	attributes.enable_on_exec = 0;
+	return attributes.inherit ? attach_one(stream, &attributes, pid, 0) : NULL;
+}
+
 struct error *perf_stream_attach_to_cpus(struct perf_stream *stream, struct perf_event_attr *attributes)
 {
 	return attach_one(stream, attributes, -1, 0);
@@ -178,13 +187,25 @@ uint64_t perf_stream_take_lost(struct perf_stream *stream, struct bytes record)
 	return lost;
 }
 
-uint64_t perf_stream_take_unreported_lost(struct perf_stream *stream)
+/* An event reads as its count, then its losses. */
+static uint64_t sum_values(const struct perf_stream *stream, size_t index)
 {
 	uint64_t total = 0, values[2];
 
 	vector_for_each(fd, &stream->events)
 		if (read(*fd, values, sizeof(values)) == sizeof(values))
-			total += values[1];
+			total += values[index];
+	return total;
+}
+
+uint64_t perf_stream_total(const struct perf_stream *stream)
+{
+	return sum_values(stream, 0);
+}
+
+uint64_t perf_stream_take_unreported_lost(struct perf_stream *stream)
+{
+	uint64_t total = sum_values(stream, 1);
 	uint64_t unreported = total > stream->reported_lost ? total - stream->reported_lost : 0;
 
 	stream->reported_lost += unreported;

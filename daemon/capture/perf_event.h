@@ -35,6 +35,8 @@ struct error *perf_stream_open_rings(struct perf_stream *stream, size_t ring_siz
 struct error *perf_stream_attach(struct perf_stream *stream, const struct capture_request *request);
 /* Opens one more event on each CPU, whatever task runs there. */
 struct error *perf_stream_attach_to_cpus(struct perf_stream *stream, struct perf_event_attr *attributes);
+/* For a task of the target from which the kernel has taken its events. */
+struct error *perf_stream_attach_again(struct perf_stream *stream, int pid, bool enabled);
 void perf_stream_enable(struct perf_stream *stream, bool enabled);
 
 /* The next record, header included, which stays valid and is given again until perf_ring_advance(). */
@@ -44,4 +46,6 @@ void perf_ring_advance(struct perf_ring *ring, struct bytes record);
 uint64_t perf_stream_take_lost(struct perf_stream *stream, struct bytes record);
 /* The kernel reports a loss only in front of the next record that fits. This gives what no such report has told. */
 uint64_t perf_stream_take_unreported_lost(struct perf_stream *stream);
+/* Of all that the events have counted, sampled or not. */
+uint64_t perf_stream_total(const struct perf_stream *stream);
 void perf_stream_close(struct perf_stream *stream);

@@ -49,6 +49,7 @@ struct processes {
 	uint64_t time_ns, next_due_ns, next_sweep_ns;
 	VECTOR(struct process_entry) entries; /* by pid */
 	struct process *recent;
+	int_vector detached;
 	range_map kernel_code; /* ids are in `texts` */
 	struct intern_table texts, files;
 	byte_vector scratch;
@@ -277,6 +278,23 @@ bool processes_require(struct processes *processes, int pid)
 	return pid <= 0 || !require(processes, pid)->is_own;
 }
 
+/* A child goes on generating code in its parent's memory, and names it in a map of its own. */
+static void note_inherited_code(struct processes *processes, const struct process *process, uint64_t time_ns)
+{
+	vector_for_each(mapping, &process->mappings) {
+		const struct mapped_file *file = intern_key(&processes->files, mapping->id);
+		const char *path = intern_key(&processes->texts, file->path);
+
+		if (!file->identity.inode && *path != '[') {
+			keeper_note_mapping(
+				processes->keeper,
+				&(struct change_record){.time_ns = time_ns, .pid = process->pid, .tid = process->pid},
+				path);
+			return;
+		}
+	}
+}
+
 static struct process *apply_fork(struct processes *processes, const struct change_record *change)
 {
 	bool is_thread = change->pid != change->tid;
@@ -295,6 +313,7 @@ static struct process *apply_fork(struct processes *processes, const struct chan
 		byte_vector_append(&process->command_line, parent->command_line.items, parent->command_line.count);
 		range_map_assign(&process->mappings, &parent->mappings);
 		schedule_command_line(processes, process, change->time_ns);
+		note_inherited_code(processes, process, change->time_ns);
 	}
 	return process;
 }
@@ -319,6 +338,13 @@ static struct process *apply_exit(struct processes *processes, const struct chan
 
 	if (!thread)
 		return NULL;
+	/* No exit: the kernel has taken its perf events from a task that runs a setuid program, or one with
+	 * capabilities. */
+	if (process->awaits_executable) {
+		processes->time_ns = change->time_ns;
+		vector_push(&processes->detached, change->pid);
+		return NULL;
+	}
 	memmove(thread, thread + 1, (process->threads.items + --process->threads.count - thread) * sizeof(*thread));
 	if (!process->threads.count) {
 		process->ended_ns = change->time_ns;
@@ -373,6 +399,16 @@ void processes_apply(struct processes *processes, struct change_record change, c
 	}
 	if (process && !process->is_own)
 		record(processes, change, bytes_of_string(text));
+}
+
+void processes_recover_detached(struct processes *processes, void (*attach)(void *context, int pid), void *context)
+{
+	vector_for_each(pid, &processes->detached) {
+		attach(context, *pid);
+		read_process(processes, *pid);
+	}
+	spool_writer_count(processes->writer, COUNTER_CHANGES_LOST, 0, processes->detached.count);
+	processes->detached.count = 0;
 }
 
 void processes_reread(struct processes *processes)
@@ -449,6 +485,7 @@ void processes_free(struct processes *processes)
 	}
 	vector_free(&processes->entries);
 	vector_free(&processes->kernel_code);
+	vector_free(&processes->detached);
 	vector_free(&processes->scratch);
 	intern_table_free(&processes->texts);
 	intern_table_free(&processes->files);

@@ -25,4 +25,6 @@ void processes_maintain(struct processes *processes, uint64_t now_ns);
 /* When processes_maintain() next has work that should not wait; UINT64_MAX for never. */
 uint64_t processes_next_due_ns(const struct processes *processes);
 void processes_snapshot(const struct processes *processes, byte_vector *out);
+/* For each process that the kernel has stopped reporting on: calls the function, then reads the process anew. */
+void processes_recover_detached(struct processes *processes, void (*attach)(void *context, int pid), void *context);
 void processes_free(struct processes *processes);

@@ -174,7 +174,23 @@ static void spool_sample(struct sampler *sampler, const struct sample_start *sam
 	if (type & PERF_SAMPLE_REGS_USER)
 		add_registers_and_copy(sampler, in);
 	header_of(sampler)->size = sampler->record.count;
+	sampler->sampled_total += sample->period;
 	spool_writer_add_event(writer, header_of(sampler));
+}
+
+/* Each thread starts a period of its own, so one that ends within that period is never sampled. */
+static void count_unsampled_time(const struct sampler *sampler, struct spool_writer *writer)
+{
+	const struct perf_stream *stream = &sampler->stream;
+	const struct perf_event_attr *attributes = &stream->attributes;
+
+	if (!attributes->inherit || stream->may_repeat || attributes->type != PERF_TYPE_SOFTWARE ||
+	    attributes->config > PERF_COUNT_SW_TASK_CLOCK)
+		return;
+	uint64_t total_ns = perf_stream_total(stream);
+	uint64_t seen_ns = sampler->sampled_total + stream->reported_lost * (NS_PER_SECOND / attributes->sample_freq);
+
+	spool_writer_count(writer, COUNTER_UNSAMPLED_NS, 0, total_ns - MIN(total_ns, seen_ns));
 }
 
 void sampler_drain(struct sampler *sampler, uint64_t before_ns, struct processes *processes,
@@ -204,8 +220,10 @@ void sampler_drain(struct sampler *sampler, uint64_t before_ns, struct processes
 				spool_sample(sampler, &sample, ring->cpu, &in, writer);
 		}
 	}
-	if (before_ns == UINT64_MAX)
+	if (before_ns == UINT64_MAX) {
 		spool_writer_count(writer, COUNTER_LOST, sampler->event, perf_stream_take_unreported_lost(stream));
+		count_unsampled_time(sampler, writer);
+	}
 }
 
 void sampler_close(struct sampler *sampler)

@@ -15,6 +15,7 @@ struct sampler {
 	struct intern_table threads;
 	VECTOR(struct sample_source) sources;
 	byte_vector record;
+	uint64_t sampled_total; /* of the periods */
 };
 
 struct error *sampler_open(struct sampler *sampler, const struct capture_event *event, uint16_t index,

@@ -28,16 +28,25 @@ static void append(struct file_index *index, json_t *entry, struct error *proble
 	json_decref(entry);
 }
 
-void file_index_add_file(struct file_index *index, json_t *entry, int fd)
+static struct error *store_file(const struct store *store, int fd, const struct stat *opened, struct digest *out)
 {
-	struct digest digest;
 	struct stat status;
 
 	if (!fstat(fd, &status) && status.st_size > STORED_FILE_SIZE_MAX)
-		file_index_add_problem(index, entry,
-				       error_new("it is larger than %s", size_text(STORED_FILE_SIZE_MAX).text));
-	else
-		append(index, entry, store_add_file(&index->store, fd, &digest), &digest);
+		return error_new("it is larger than %s", size_text(STORED_FILE_SIZE_MAX).text);
+	TRY(store_add_file(store, fd, out));
+	if (opened &&
+	    (fstat(fd, &status) || status.st_size != opened->st_size ||
+	     status.st_mtim.tv_sec != opened->st_mtim.tv_sec || status.st_mtim.tv_nsec != opened->st_mtim.tv_nsec))
+		return error_new("it was overwritten before it could be kept");
+	return NULL;
+}
+
+void file_index_add_file(struct file_index *index, json_t *entry, int fd, const struct stat *opened)
+{
+	struct digest digest = {""};
+
+	append(index, entry, store_file(&index->store, fd, opened, &digest), &digest);
 }
 
 void file_index_add_bytes(struct file_index *index, json_t *entry, struct bytes content)

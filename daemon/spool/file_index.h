@@ -4,6 +4,8 @@
 #include "base/json.h"
 #include "spool/store.h"
 
+#include <sys/stat.h>
+
 enum { STORED_FILE_SIZE_MAX = 1 << 30 };
 
 struct file_index {
@@ -13,7 +15,8 @@ struct file_index {
 
 struct error *file_index_open(struct file_index *index, int session_folder, int store_folder);
 /* Each consumes the entry, and adds to it "sha256" or, when the content could not be kept, "problem". */
-void file_index_add_file(struct file_index *index, json_t *entry, int fd);
+/* Given the file's state when it was opened, one that has been written to since is not kept. */
+void file_index_add_file(struct file_index *index, json_t *entry, int fd, const struct stat *opened);
 void file_index_add_bytes(struct file_index *index, json_t *entry, struct bytes content);
 void file_index_add_problem(struct file_index *index, json_t *entry, struct error *problem);
 void file_index_sync(struct file_index *index);

@@ -13,6 +13,7 @@ enum counter_kind {
 	COUNTER_STRINGS_UNREAD,			   /* at a system call's entry */
 	COUNTER_STRINGS_RECOVERED,		   /* at its exit */
 	COUNTER_CHANGES_LOST,
+	COUNTER_UNSAMPLED_NS, /* CPU time of the targets that no sample stands for */
 	COUNTER_KINDS,
 };
 

@@ -142,6 +142,22 @@ record_arguments() {
 	matches "$(pprof -raw s.pb.gz)" 'task-clock/count cpu/nanoseconds\[dflt\] page-faults/count page-faults_total/count'
 }
 
+@test "CPU time in threads too brief to be sampled is reported" {
+	need_root
+	fails 0 's of CPU time has no samples.*--cgroup' tracectl record --freq 200 -o b.tracectl -- lifecycle brief-threads
+	between "$(fact b.tracectl '.unsampled_ns + .records * 5e6')" 1e9 3e9
+}
+
+@test "a program that gains privileges goes on being sampled and named" {
+	need_root
+	public=$(mktemp -d /tmp/tracectl-test.XXXXXX)
+	remove_at_end "$public"
+	chmod 755 "$public"
+	install -m 2755 -g 65533 "$(command -v cpu_split)" "$public/privileged"
+	tracectl record -o p.folded -- setpriv --reuid 65534 --regid 65534 --clear-groups sh -c "$public/privileged 1000"
+	between "$(total '^privileged;.*;main;light;' <p.folded)" 200 400
+}
+
 @test "a hardware event is captured where perf can count it, and refused with the reason where not" {
 	need_root
 	if perf stat -e cycles true 2>&1 | grep -q 'not supported'; then

@@ -193,6 +193,14 @@ count_agreement() {
 	matches "$(markers last --process app | xargs)" '^1 app [^ ]*;in_parent;.* 1 app [^ ]*;main;recurse;recurse;marker;syscall$'
 }
 
+@test "a file that is overwritten before its turn to be kept never gives the new content's names" {
+	need_root
+	compile app plugin -DNAME=ran -Dplugin_run=main -w
+	compile other plugin -DNAME=not -Dplugin_run=main -w
+	record_markers -- sh -c 'node --version; ./app; cp other app'
+	matches "$(markers m.tracectl --process app)" ';(ran;marker|app\+0x[0-9a-f]+);syscall$'
+}
+
 @test "programs that live for a millisecond are named" {
 	need_root
 	for number in {1..40}; do

@@ -95,13 +95,28 @@ while time.process_time() < 3:
 	matches "$(markers)" ' \[truncated\];(recurse;){250}'
 }
 
+@test "the stacks of a program's start are whole" {
+	need_root
+	tracectl record --events 'syscalls:*,sched:sched_process_exec' --stacks dwarf -o s.tracectl -- futex_storm 1
+	between "$(fact s.tracectl .records)" 20 1000
+	equal "$(fact s.tracectl .truncated_stacks)" 0
+}
+
+@test "a Go program's default stacks are whole" {
+	need_root
+	printf 'package main\nimport "syscall"\n//go:noinline\nfunc work() { syscall.Getppid() }\nfunc main() { work() }\n' >main.go
+	HOME=$PWD go build -o gopher main.go
+	tracectl record --events syscalls:sys_enter_getppid -o go.folded -- ./gopher
+	matches "$(cat go.folded)" '^gopher;gopher;runtime.goexit[^;]*;runtime.main;main.main;main.work;'
+}
+
 @test "stacks lead through generated code, which its perf map names" {
 	need_root
 	start_daemon
 	hold tracectl record --events "$FUTEX" --stacks dwarf -- generated map
 	release
 	rm "$(head -n 1 held.out)"
-	matches "$(markers last)" ' _start;.*;main;enter_generated;mapped function;called_back;marker;syscall$'
+	matches "$(markers last | xargs)" '^1 generated _start;.*;main;enter_generated;mapped function;called_back;.* 2 .*;run_in_child;enter_generated;mapped function;'
 	fails 0 'perf map of process [0-9]+ has lines that are not START SIZE NAME; skipped 1' tracectl fetch last -o x.folded
 }
 

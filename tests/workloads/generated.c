@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 
 /* Sets up a frame, calls its second argument with its first, and returns. */
@@ -73,6 +74,15 @@ static void run_with_dump(FILE *dump)
 	enter_generated(2);
 }
 
+static void run_in_child(void)
+{
+	if (!fork()) {
+		enter_generated(2);
+		_exit(0);
+	}
+	wait(NULL);
+}
+
 int main(int argc, char **argv)
 {
 	int is_dump = argc > 1 && !strcmp(argv[1], "dump");
@@ -92,6 +102,8 @@ int main(int argc, char **argv)
 		fprintf(names, "\r\n  0x%lX\t%zx  mapped function \r\nno address here\r\n", (unsigned long)page,
 			sizeof(code));
 		enter_generated(1);
+		fflush(names);
+		run_in_child();
 	}
 	fclose(names);
 	puts(path);

@@ -90,6 +90,15 @@ static void *mark_when_told(void *unused)
 	return NULL;
 }
 
+static void *spin_briefly(void *unused)
+{
+	struct timespec used = {0};
+
+	while (used.tv_nsec < 2000000)
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return NULL;
+}
+
 static void run_thread(void *(*function)(void *), void *argument)
 {
 	pthread_t thread;
@@ -138,13 +147,18 @@ int main(int argc, char **argv)
 	} else if (!strcmp(name, "threads")) {
 		for (int index = 2; index < argc; index++)
 			run_thread(mark_under_name, argv[index]);
+	} else if (!strcmp(name, "brief-threads")) {
+		for (int index = 0; index < 500; index++)
+			run_thread(spin_briefly, NULL);
 	} else if (!strcmp(name, "attach")) {
 		attach_late();
 	} else if (!strcmp(name, "wait")) {
 		await_test();
 		in_parent(1);
 	} else {
-		fputs("usage: lifecycle fork|rename|load|reuse|main-exits|threads|attach|wait [ARGUMENT]...\n", stderr);
+		fputs("usage: lifecycle fork|rename|load|reuse|main-exits|threads|brief-threads|attach|wait "
+		      "[ARGUMENT]...\n",
+		      stderr);
 		return 2;
 	}
 	return 0;

@@ -22,7 +22,7 @@ template <typename Item> struct Basket {
 } // namespace shop
 
 int main(int argc, char **argv)
-{
+try {
 	shop::Basket<int> basket;
 	std::map<std::string, int> counts;
 	std::regex word("[a-z]+");
@@ -32,4 +32,6 @@ int main(int argc, char **argv)
 			basket.items.push_back(++counts[argv[index]]);
 	std::sort(basket.items.begin(), basket.items.end(), [](int left, int right) { return left > right; });
 	return basket.weigh(argc) > 100;
+} catch (...) {
+	return 1;
 }

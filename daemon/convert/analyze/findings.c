@@ -2,7 +2,7 @@
 
 #include "base/quantity.h"
 
-enum { NOTABLE_PERCENT = 25 };
+enum { NOTABLE_PERCENT = 25, NOTABLE_PERIODS = 100 };
 
 static const struct {
 	const char *key, *noun, *what;
@@ -13,6 +13,24 @@ static const struct {
 	{"unread_strings", "string argument", "unreadable, and shown as null"},
 	{"lost_process_changes", "change", "to processes lost, so some names may be missing"},
 };
+
+/* Some is always left: the end of each thread, and what a hypervisor took. */
+static void add_unsampled_time(struct trace *trace)
+{
+	uint64_t unsampled_ns = json_get_integer(trace->description, "unsampled_ns"), sampled_ns = 0, period_ns = 0;
+
+	vector_for_each(schema, &trace->schemas) {
+		sampled_ns += schema->period * schema->record_count;
+		period_ns = schema->period ?: period_ns;
+	}
+	if (unsampled_ns > NOTABLE_PERIODS * period_ns && unsampled_ns > sampled_ns / 100 * NOTABLE_PERCENT)
+		vector_push(
+			&trace->gaps,
+			string_format(
+				"%s of CPU time has no samples, as happens with threads that end within one period; "
+				"capture with --cgroup or a higher --freq",
+				duration_text(unsampled_ns).text));
+}
 
 void findings_add_losses(struct trace *trace)
 {
@@ -26,6 +44,7 @@ void findings_add_losses(struct trace *trace)
 			vector_push(&trace->gaps, string_format("%s %s%s %s", count_text(count).text,
 								losses[index].noun, plural(count), losses[index].what));
 	}
+	add_unsampled_time(trace);
 	vector_for_each(gap, &others)
 		vector_push(&trace->gaps, *gap);
 }
@@ -74,7 +93,7 @@ static void advise_on_stacks(struct trace *trace, uint64_t record_count)
 	if (truncated && truncated * 100 >= record_count * NOTABLE_PERCENT)
 		trace_warn(trace, "%s of %s stacks are cut short, and marked [truncated]; capture with %s",
 			   count_text(truncated).text, count_text(record_count).text,
-			   has_whole_copies ? "a larger --stack-size" : "--stacks dwarf");
+			   has_whole_copies ? "a larger --stack-size if they are deep" : "--stacks dwarf");
 }
 
 void findings_add_modules(struct trace *trace, uint64_t record_count, bool with_advice)

@@ -4,6 +4,8 @@
 
 #include <elfutils/libdwelf.h>
 
+enum { ENTRY_CODE_SIZE = 80 };
+
 struct binary {
 	struct trace *trace;
 	const struct file_finder *finder;
@@ -104,6 +106,9 @@ struct frame_rule *binary_frame_rule(struct binary *binary, uint64_t address)
 
 	if (rule)
 		return rule;
+	/* The dynamic linker's first instructions come without any. */
+	if (header.e_entry && address - header.e_entry < ENTRY_CODE_SIZE && elf_file_section(binary->elf, ".eh_frame"))
+		return memory_copy(&(struct frame_rule){.is_outermost = true}, sizeof(struct frame_rule));
 	load_debug_parts(binary);
 	return frame_rule_find(dwarf_getcfi(binary->lines.dwarf), processor, address);
 }

@@ -132,6 +132,13 @@ bool jit_advance(struct jit *jit, struct trace *trace, int32_t pid, int64_t imag
 	return advance_dump(jit, trace, time_ns) || map.size;
 }
 
+void jit_inherit(struct jit *jit, const struct jit *parent)
+{
+	range_map_assign(&jit->mapped, &parent->mapped);
+	range_map_assign(&jit->dumped, &parent->dumped);
+	jit->may_have_new_files = true;
+}
+
 uint32_t jit_find(const struct jit *jit, uint64_t address)
 {
 	const struct range *code = range_map_find(&jit->dumped, address) ?: range_map_find(&jit->mapped, address);

@@ -92,6 +92,9 @@ static void apply_fork(struct processes *processes, const struct process_change 
 		process->executable = parent->executable;
 		process->command_line = parent->command_line;
 		range_map_assign(&process->mappings, &parent->mappings);
+		if (jit_advance(&parent->jit, processes->trace, parent->pid, parent->image_ns, change->time_ns))
+			processes_renew_generation(processes, parent);
+		jit_inherit(&process->jit, &parent->jit);
 	}
 	struct thread *thread = thread_of(processes, process, change->tid);
 
@@ -105,6 +108,7 @@ static void apply_exec(struct processes *processes, struct process *process, con
 	forget_memory(processes, process);
 	process->executable = process->command_line = 0;
 	process->image_ns = change->time_ns;
+	process->is_in_exec = true;
 	name_thread(processes, process, change->tid, trace_add_bytes(processes->trace, change->text));
 	thread_of(processes, process, change->tid)->has_ended = false;
 	process->thread_count = 1;

@@ -10,6 +10,7 @@ struct process {
 	int32_t pid;
 	uint32_t name, executable, command_line;
 	uint32_t thread_count;
+	bool is_in_exec;  /* its registers may still be those of the program before */
 	int64_t image_ns; /* of its fork or exec */
 	/* Changes whenever an address may come to mean something else, and is never the same in two processes. */
 	uint64_t generation;

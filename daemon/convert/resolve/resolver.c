@@ -145,6 +145,17 @@ static uint32_t build_stack(struct resolver *resolver, const struct stack_key *k
 	return stack;
 }
 
+/* Inside exec, the stack of the program before is gone with its mappings. */
+static bool has_stale_registers(struct resolver *resolver, const struct raw_stack *raw)
+{
+	struct process *process = resolver->process;
+	struct cursor frames = cursor_over(raw->user_frames);
+
+	process->is_in_exec = process->is_in_exec && raw->kernel_frames.size &&
+			      sites_find(&resolver->sites, process, cursor_u64(&frames)) == SITE_UNMAPPED;
+	return process->is_in_exec;
+}
+
 void resolver_set_stack(struct resolver *resolver, struct event *event)
 {
 	const struct schema *schema = &resolver->trace->schemas.items[event->schema];
@@ -164,7 +175,8 @@ void resolver_set_stack(struct resolver *resolver, struct event *event)
 		memcpy(resolver->key.items + KEY_WORDS, raw->kernel_frames.data, key.kernel_count * sizeof(uint64_t));
 	}
 	key.process_generation = process->generation;
-	key.ending = unwind(&resolver->sites, process, raw, &resolver->key);
+	key.ending = has_stale_registers(resolver, raw) ? ENDING_WHOLE
+							: unwind(&resolver->sites, process, raw, &resolver->key);
 	if (!schema->has_callers)
 		key.ending = ENDING_WHOLE;
 	if (schema->has_stack_top && raw->user_frames.size > sizeof(uint64_t))

@@ -16,15 +16,15 @@ static void add_table(struct symbols *symbols, Elf *elf, Elf_Scn *section, const
 
 	for (int index = 0; data && gelf_getsym(data, index, &entry); index++) {
 		int type = GELF_ST_TYPE(entry.st_info), binding = GELF_ST_BIND(entry.st_info);
-		bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC ||
-				   (type == STT_NOTYPE && (entry.st_size || binding == STB_GLOBAL));
+		bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
 		const char *name = is_function && entry.st_shndx != SHN_UNDEF
 					   ? elf_strptr(elf, table->sh_link, entry.st_name)
 					   : NULL;
 
 		if (type == STT_FILE || binding != STB_LOCAL)
 			file = type == STT_FILE ? elf_strptr(elf, table->sh_link, entry.st_name) : NULL;
-		if (!name || !*name)
+		/* Assemblers leave markers of their own, such as $x and .L1. */
+		if (!name || !*name || (type == STT_NOTYPE && strchr("$.", *name)))
 			continue;
 		if (entry.st_size)
 			vector_push(&symbols->functions,

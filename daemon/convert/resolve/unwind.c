@@ -46,11 +46,18 @@ static enum stack_ending join_chain(struct unwinder *unwinder, address_vector *o
 	const struct machine *machine = &unwinder->machine;
 	uint8_t frame_pointer = machine->processor->frame_pointer;
 
+	bool is_unrestored = machine->registers[frame_pointer] == unwinder->chain_frame;
+	uint64_t passed = 0;
+
 	while (unwinder->chain.left && unwinder->chain_frame < machine->registers[machine->processor->stack_pointer]) {
-		cursor_u64(&unwinder->chain);
+		passed = cursor_u64(&unwinder->chain) & machine->processor->address_mask;
 		if (!machine_read(machine, unwinder->chain_frame, &unwinder->chain_frame))
 			return ENDING_OPEN;
 	}
+	/* Go's call-frame information says nothing of the frame pointer, but there the chain has led to the same place.
+	 */
+	if (is_unrestored && passed - 1 == out->items[out->count - 1])
+		return follow_chain(unwinder, out);
 	if (!machine_knows(machine, frame_pointer) || machine->registers[frame_pointer] != unwinder->chain_frame)
 		return ENDING_OPEN;
 	return follow_chain(unwinder, out);
