@@ -83,6 +83,7 @@ libconvert_a_SOURCES = \
 	daemon/convert/resolve/binary.c daemon/convert/resolve/binary.h \
 	daemon/convert/resolve/debug_files.c daemon/convert/resolve/debug_files.h \
 	daemon/convert/resolve/elf_file.c daemon/convert/resolve/elf_file.h \
+	daemon/convert/resolve/elf_unpack.c daemon/convert/resolve/elf_unpack.h \
 	daemon/convert/resolve/frame_rule.c daemon/convert/resolve/frame_rule.h \
 	daemon/convert/resolve/function_extents.c daemon/convert/resolve/function_extents.h \
 	daemon/convert/resolve/jit.c daemon/convert/resolve/jit.h \

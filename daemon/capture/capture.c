@@ -230,8 +230,11 @@ static struct error *start(struct capture *capture, const struct capture_request
 		capture_events_have(&capture->events, SOURCE_SAMPLED) ||
 		(request->stacks != STACKS_NONE && capture_events_have(&capture->events, SOURCE_TRACEPOINT));
 
-	TRY(open_sources(capture, request, with_kernel_frames));
+	/* The keeper reads the kernel's symbols meanwhile, and is done before it could disturb the target. */
 	TRY(keeper_start(session_folder, store_folder, with_kernel_frames, &capture->keeper));
+	TRY(open_sources(capture, request, with_kernel_frames));
+	if (with_kernel_frames)
+		keeper_sync(capture->keeper);
 	TRY(open_spool(capture, request, session_folder));
 	if (!request->from_exec) {
 		perf_stream_enable(&capture->watcher.stream, true);

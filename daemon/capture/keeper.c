@@ -23,6 +23,7 @@ struct keeper {
 	struct file_index index;
 	struct kept_binaries binaries;
 	struct kept_jit jit;
+	bool with_kernel_symbols;
 	uint64_t kernel_symbols_ns; /* when they were last read; 0 if they are not wanted */
 	pthread_t thread;
 	bool is_running;
@@ -77,6 +78,11 @@ static void *run(void *context)
 {
 	struct keeper *keeper = context;
 
+	keep_vdso(&keeper->index);
+	if (keeper->with_kernel_symbols) {
+		keep_kernel_symbols(&keeper->index, true);
+		keeper->kernel_symbols_ns = clock_now_ns();
+	}
 	pthread_mutex_lock(&keeper->lock);
 	while (!keeper->should_end) {
 		uint64_t asked = keeper->syncs_asked;
@@ -105,11 +111,7 @@ struct error *keeper_start(int session_folder, int store_folder, bool with_kerne
 	pthread_mutex_init(&keeper->lock, NULL);
 	pthread_cond_init(&keeper->changed, NULL);
 	TRY(file_index_open(&keeper->index, session_folder, store_folder));
-	keep_vdso(&keeper->index);
-	if (with_kernel_symbols) {
-		keep_kernel_symbols(&keeper->index, true);
-		keeper->kernel_symbols_ns = clock_now_ns();
-	}
+	keeper->with_kernel_symbols = with_kernel_symbols;
 	keeper->index.store.between_blocks = open_noted;
 	keeper->index.store.context = keeper;
 	errno = pthread_create(&keeper->thread, NULL, run, keeper);

@@ -266,7 +266,7 @@ static struct process *read_process(struct processes *processes, int pid)
 	return process;
 }
 
-static struct process *require(struct processes *processes, int pid)
+static __attribute__((returns_nonnull)) struct process *require(struct processes *processes, int pid)
 {
 	if (!processes->recent || processes->recent->pid != pid)
 		processes->recent = find(processes, pid) ?: read_process(processes, pid);
@@ -298,12 +298,10 @@ static void note_inherited_code(struct processes *processes, const struct proces
 static struct process *apply_fork(struct processes *processes, const struct change_record *change)
 {
 	bool is_thread = change->pid != change->tid;
-	struct process *process = is_thread ? require(processes, change->pid) : NULL;
-	const struct process *parent =
-		is_thread || change->parent_pid <= 0 ? process : require(processes, change->parent_pid);
-
-	if (!is_thread)
-		process = renew(processes, change->pid, change->parent_pid);
+	int creator_pid = is_thread ? change->pid : change->parent_pid;
+	const struct process *parent = creator_pid > 0 ? require(processes, creator_pid) : NULL;
+	struct process *process =
+		is_thread ? require(processes, change->pid) : renew(processes, change->pid, change->parent_pid);
 	const struct thread *creator = parent ? find_thread(parent, change->parent_tid) : NULL;
 
 	name_thread(process, change->tid, creator ? creator->name : "");

@@ -59,8 +59,10 @@ static struct error *add(const struct store *store, struct content content, stru
 		return NULL;
 	int session = store->session_folder;
 	AUTO_CLOSE int copy = openat(session, PARTIAL_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-	/* Hashed again, so that the name is true of the copy even if the file changes meanwhile. */
-	struct error *error = copy < 0 ? error_errno("cannot create a copy") : scan(store, content, copy, out);
+	/* A file is hashed again, so that the name is true of the copy even if the file changes meanwhile. */
+	struct error *error = copy < 0	       ? error_errno("cannot create a copy")
+			      : content.fd < 0 ? file_write_all(copy, content.bytes.data, content.bytes.size)
+					       : scan(store, content, copy, out);
 
 	/* Later sessions trust an entry by its name, so it must be whole before it has one. */
 	if (!error && (fdatasync(copy) || renameat(session, PARTIAL_NAME, session, out->text)))

@@ -64,9 +64,12 @@ count_agreement() {
 @test "compressed debug sections serve every copy of a program, also from a bundle" {
 	need_root
 	compile one frames -gz
+	compile plain frames
+	objcopy --compress-debug-sections=zstd plain three
+	objcopy --compress-debug-sections=zlib-gnu plain four
 	cp one two
-	record_markers -- sh -c './one deep 1; ./two deep 1'
-	equal "$(markers | grep -c ';main;recurse;marker;syscall$')" 2
+	record_markers -- sh -c './one deep 1; ./two deep 1; ./three deep 1; ./four deep 1'
+	equal "$(markers | grep -c ';main;recurse;marker;syscall$')" 4
 }
 
 @test "a stripped function is one frame, named by its start, and the message says how to get names" {

@@ -1,33 +1,9 @@
 #include "convert/resolve/elf_file.h"
 
-#include "base/file.h"
 #include "base/text.h"
+#include "convert/resolve/elf_unpack.h"
 
 #include <elfutils/libdwelf.h>
-#include <sys/mman.h>
-
-static bool has_compressed_sections(Elf *elf)
-{
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) &&
-		    (header.sh_flags & SHF_COMPRESSED ||
-		     string_starts_with(elf_file_section_name(elf, &header), ".zdebug")))
-			return true;
-	return false;
-}
-
-static Elf *open_copy(struct bytes content)
-{
-	AUTO_CLOSE int fd = memfd_create("elf", MFD_CLOEXEC);
-	struct error *error = file_write_all(fd, content.data, content.size);
-	Elf *elf = error ? NULL : elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
-
-	error_free(error);
-	elf_cntl(elf, ELF_C_FDDONE);
-	return elf;
-}
 
 Elf *elf_file_open(struct bytes content)
 {
@@ -36,11 +12,7 @@ Elf *elf_file_open(struct bytes content)
 
 	if (elf_kind(elf) != ELF_K_ELF)
 		elf_file_close(&elf);
-	if (!has_compressed_sections(elf))
-		return elf;
-	/* To decompress a section, libelf rewrites its header, and others still need these bytes as they are. */
-	elf_end(elf);
-	return open_copy(content);
+	return elf_unpack(elf, content);
 }
 
 char *elf_file_build_id(Elf *elf)

@@ -44,15 +44,22 @@ static const struct code_range *find_range(const code_range_vector *ranges, uint
 	return count && address < ranges->items[count - 1].end ? &ranges->items[count - 1] : NULL;
 }
 
-/* Not from .debug_aranges, which clang leaves out. */
+static uint32_t add_unit(struct source_lines *lines, Dwarf_Die *die)
+{
+	uint32_t index = intern(&lines->unit_keys, &die->addr, sizeof(die->addr));
+
+	vector_slot(&lines->units, index)->die = *die;
+	return index;
+}
+
 static void index_units(struct source_lines *lines)
 {
-	struct source_unit unit = {0};
+	Dwarf_Die die;
 
 	lines->is_indexed = true;
-	for (Dwarf_CU *next = NULL; !dwarf_get_units(lines->dwarf, next, &next, NULL, NULL, &unit.die, NULL);)
-		if (unit.die.addr && add_ranges(&unit.die, lines->units.count, &lines->unit_ranges))
-			vector_push(&lines->units, unit);
+	for (Dwarf_CU *next = NULL; !dwarf_get_units(lines->dwarf, next, &next, NULL, NULL, &die, NULL);)
+		if (die.addr)
+			add_ranges(&die, add_unit(lines, &die), &lines->unit_ranges);
 	vector_sort(&lines->unit_ranges, compare_ranges);
 }
 
@@ -123,19 +130,37 @@ static void find_functions(struct source_unit *unit, uint64_t address, die_vecto
 	}
 }
 
-void source_lines_find(struct source_lines *lines, uint64_t address, source_frame_vector *out)
+/* .debug_aranges spares looking at every unit, but clang leaves it out, and it lists code that the linker dropped. */
+static struct source_unit *find_unit(struct source_lines *lines, uint64_t address)
 {
-	AUTO_VECTOR die_vector functions = {0};
-	Dwarf_Files *files = NULL;
-	int number = 0;
+	Dwarf_Aranges *listed;
+	Dwarf_Addr start;
+	Dwarf_Off offset;
+	Dwarf_Die die;
 
+	if (lines->dwarf && !lines->is_indexed && !dwarf_getaranges(lines->dwarf, &listed, NULL) &&
+	    !dwarf_getarangeinfo(dwarf_getarange_addr(listed, address), &start, NULL, &offset) && start > 1 &&
+	    dwarf_offdie(lines->dwarf, offset, &die)) {
+		uint32_t index = add_unit(lines, &die);
+
+		return &lines->units.items[index];
+	}
 	if (lines->dwarf && !lines->is_indexed)
 		index_units(lines);
 	const struct code_range *range = find_range(&lines->unit_ranges, address);
 
-	if (!range)
+	return range ? &lines->units.items[range->index] : NULL;
+}
+
+void source_lines_find(struct source_lines *lines, uint64_t address, source_frame_vector *out)
+{
+	struct source_unit *unit = find_unit(lines, address);
+	AUTO_VECTOR die_vector functions = {0};
+	Dwarf_Files *files = NULL;
+	int number = 0;
+
+	if (!unit)
 		return;
-	struct source_unit *unit = &lines->units.items[range->index];
 	Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
 
 	dwarf_lineno(line, &number);
@@ -164,5 +189,6 @@ void source_lines_free(struct source_lines *lines)
 		vector_free(&unit->functions);
 	}
 	vector_free(&lines->units);
+	intern_table_free(&lines->unit_keys);
 	vector_free(&lines->unit_ranges);
 }

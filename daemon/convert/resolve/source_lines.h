@@ -1,7 +1,7 @@
 /* Files, lines and inlined functions, from DWARF. Units are indexed as addresses reach them. */
 #pragma once
 
-#include "base/vector.h"
+#include "base/intern.h"
 
 #include <elfutils/libdw.h>
 #include <stdbool.h>
@@ -21,6 +21,7 @@ struct source_lines {
 	Dwarf *dwarf;
 	bool is_indexed;
 	code_range_vector unit_ranges;
+	struct intern_table unit_keys;
 	VECTOR(struct source_unit) units;
 };
 
