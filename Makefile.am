@@ -13,7 +13,7 @@ noinst_LIBRARIES = libbase.a libspool.a libconvert.a
 
 BASE = libbase.a $(BASE_LIBS) -lunistring
 SPOOL = libspool.a $(SPOOL_LIBS) $(BASE)
-CONVERT = libconvert.a $(CONVERTER_LIBS) -liberty $(SPOOL)
+CONVERT = libconvert.a $(CONVERTER_LIBS) -liberty -lm $(SPOOL)
 
 tracectl_LDADD = $(BASE)
 tracectld_LDADD = $(DAEMON_LIBS) $(SPOOL)
@@ -37,6 +37,8 @@ libbase_a_SOURCES = \
 	daemon/base/spelling.c daemon/base/spelling.h \
 	daemon/base/text.c daemon/base/text.h \
 	daemon/base/vector.h \
+	daemon/expression/expression.c daemon/expression/expression.h \
+	daemon/expression/names.c daemon/expression/names.h \
 	daemon/protocol/channel.c daemon/protocol/channel.h \
 	daemon/protocol/endpoint.c daemon/protocol/endpoint.h \
 	daemon/tracepoint/format.c daemon/tracepoint/format.h
@@ -52,9 +54,24 @@ libspool_a_SOURCES = \
 	daemon/spool/writer.c daemon/spool/writer.h
 
 libconvert_a_SOURCES = \
+	daemon/convert/analyze/calls.c daemon/convert/analyze/calls.h \
+	daemon/convert/analyze/condition.c daemon/convert/analyze/condition.h \
+	daemon/convert/analyze/difference.c daemon/convert/analyze/difference.h \
 	daemon/convert/analyze/findings.c daemon/convert/analyze/findings.h \
+	daemon/convert/analyze/futex_calls.c daemon/convert/analyze/futex_calls.h \
+	daemon/convert/analyze/grouping.c daemon/convert/analyze/grouping.h \
+	daemon/convert/analyze/lock_waits.c daemon/convert/analyze/lock_waits.h \
+	daemon/convert/analyze/locks.c \
+	daemon/convert/analyze/matching.c daemon/convert/analyze/matching.h \
+	daemon/convert/analyze/operands.c daemon/convert/analyze/operands.h \
+	daemon/convert/analyze/report.h \
 	daemon/convert/analyze/roots.c daemon/convert/analyze/roots.h \
 	daemon/convert/analyze/selection.c daemon/convert/analyze/selection.h \
+	daemon/convert/analyze/syscalls.c \
+	daemon/convert/analyze/top.c \
+	daemon/convert/analyze/windows.c daemon/convert/analyze/windows.h \
+	daemon/convert/compare.c daemon/convert/compare.h \
+	daemon/convert/decode/constants.c daemon/convert/decode/constants.h \
 	daemon/convert/decode/tracefs.c daemon/convert/decode/tracefs.h \
 	daemon/convert/export/bundle.c \
 	daemon/convert/export/csv.c \
@@ -63,22 +80,33 @@ libconvert_a_SOURCES = \
 	daemon/convert/export/jsonl.c \
 	daemon/convert/export/pprof.c \
 	daemon/convert/export/pprof_comments.c daemon/convert/export/pprof_comments.h \
+	daemon/convert/export/pprof_types.c daemon/convert/export/pprof_types.h \
 	daemon/convert/export/speedscope.c \
-	daemon/convert/export/sums.c daemon/convert/export/sums.h \
 	daemon/convert/export/text.c \
-	daemon/convert/export/values.c daemon/convert/export/values.h \
+	daemon/convert/export/text_table.c daemon/convert/export/text_table.h \
+	daemon/convert/import/folded/importer.c daemon/convert/import/folded/importer.h \
+	daemon/convert/import/pprof/importer.c daemon/convert/import/pprof/importer.h \
+	daemon/convert/import/pprof/locations.c daemon/convert/import/pprof/locations.h \
 	daemon/convert/import/spool/attachments.c daemon/convert/import/spool/attachments.h \
 	daemon/convert/import/spool/importer.c daemon/convert/import/spool/importer.h \
 	daemon/convert/import/spool/records.c daemon/convert/import/spool/records.h \
 	daemon/convert/import/spool/survey.c daemon/convert/import/spool/survey.h \
+	daemon/convert/model/content.c daemon/convert/model/content.h \
 	daemon/convert/model/event.h \
 	daemon/convert/model/frames.c daemon/convert/model/frames.h \
+	daemon/convert/model/futex.h \
 	daemon/convert/model/importer.h \
+	daemon/convert/model/measure.c daemon/convert/model/measure.h \
+	daemon/convert/model/profile.c daemon/convert/model/profile.h \
 	daemon/convert/model/schema.h \
 	daemon/convert/model/sorter.c daemon/convert/model/sorter.h \
+	daemon/convert/model/sums.c daemon/convert/model/sums.h \
+	daemon/convert/model/table.c daemon/convert/model/table.h \
 	daemon/convert/model/trace.c daemon/convert/model/trace.h \
+	daemon/convert/model/values.c daemon/convert/model/values.h \
 	daemon/convert/outputs.c daemon/convert/outputs.h \
 	daemon/convert/pipeline.c daemon/convert/pipeline.h \
+	daemon/convert/probe_search.c daemon/convert/probe_search.h \
 	daemon/convert/requester.c daemon/convert/requester.h \
 	daemon/convert/resolve/binary.c daemon/convert/resolve/binary.h \
 	daemon/convert/resolve/debug_files.c daemon/convert/resolve/debug_files.h \
@@ -86,14 +114,19 @@ libconvert_a_SOURCES = \
 	daemon/convert/resolve/elf_unpack.c daemon/convert/resolve/elf_unpack.h \
 	daemon/convert/resolve/frame_rule.c daemon/convert/resolve/frame_rule.h \
 	daemon/convert/resolve/function_extents.c daemon/convert/resolve/function_extents.h \
+	daemon/convert/resolve/function_probes.c \
 	daemon/convert/resolve/jit.c daemon/convert/resolve/jit.h \
 	daemon/convert/resolve/kernel.c daemon/convert/resolve/kernel.h \
+	daemon/convert/resolve/probes.h \
 	daemon/convert/resolve/processes.c daemon/convert/resolve/processes.h \
 	daemon/convert/resolve/resolver.c daemon/convert/resolve/resolver.h \
 	daemon/convert/resolve/sites.c daemon/convert/resolve/sites.h \
 	daemon/convert/resolve/source_lines.c daemon/convert/resolve/source_lines.h \
+	daemon/convert/resolve/static_probes.c \
 	daemon/convert/resolve/symbols.c daemon/convert/resolve/symbols.h \
-	daemon/convert/resolve/unwind.c daemon/convert/resolve/unwind.h
+	daemon/convert/resolve/unwind.c daemon/convert/resolve/unwind.h \
+	daemon/convert/resolve/variables.c daemon/convert/resolve/variables.h \
+	daemon/convert/source.c daemon/convert/source.h
 
 tracectl_convert_SOURCES = daemon/convert/main.c
 
@@ -159,11 +192,11 @@ BPF_FILES = \
 
 # Generated sources
 
-PPROF_CODE = daemon/convert/export/pprof.pb-c
+PPROF_CODE = daemon/convert/model/pprof.pb-c
 nodist_libconvert_a_SOURCES = $(PPROF_CODE).c $(PPROF_CODE).h
 BUILT_SOURCES = paths.h syscall_numbers.h tracer.skel.h $(nodist_libconvert_a_SOURCES)
 CLEANFILES = $(BUILT_SOURCES) tracer.bpf.o tracer.linked.o
-EXTRA_DIST = $(BPF_FILES) daemon/convert/export/pprof.proto
+EXTRA_DIST = $(BPF_FILES) daemon/convert/model/pprof.proto
 
 # Looked at on every run, since `make prefix=...` changes the paths without touching a file.
 paths.h: FORCE

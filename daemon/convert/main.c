@@ -1,13 +1,21 @@
 /* tracectl-convert: runs one job. docs/protocol.md describes the channel on which it gets the job and answers. */
 #include "base/log.h"
+#include "convert/compare.h"
 #include "convert/pipeline.h"
+#include "convert/probe_search.h"
 #include "protocol/endpoint.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+
+static const struct {
+	const char *name;
+	struct error *(*run)(int source, const struct message *job, struct requester *requester, json_t **out);
+} methods[] = {{"Run", pipeline_run}, {"Compare", compare_run}, {"FindProbe", probe_search_run}};
 
 /* What it parses comes from the traced programs, so it keeps none of the daemon's privileges. */
 static struct error *drop_privileges(void)
@@ -26,10 +34,19 @@ static struct error *run(struct requester *requester, json_t **description)
 
 	TRY(drop_privileges());
 	TRY(channel_receive(&requester->channel, &job));
-	if (strcmp(message_method(&job), "Run") != 0)
-		return error_of_kind(ERROR_NO_SUCH_METHOD, "the converter's one method is tracectl.Run");
 	requester->wants_progress = json_get_boolean(message_parameters(&job), "progress");
-	return pipeline_run(CONVERTER_SOURCE_FD, &job, requester, description);
+	for (size_t index = 0; index < ARRAY_LENGTH(methods); index++) {
+		if (strcmp(message_method(&job), methods[index].name) != 0)
+			continue;
+		struct error *error = methods[index].run(CONVERTER_SOURCE_FD, &job, requester, description);
+
+		/* The reader has seen enough, as `head` does. */
+		if (error && error->system_code == EPIPE)
+			error_free(TAKE(error));
+		return error;
+	}
+	return error_of_kind(ERROR_NO_SUCH_METHOD, "the converter has no method '%s'",
+			     json_get_string(job.body, "method", ""));
 }
 
 int main(void)

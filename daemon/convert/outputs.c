@@ -13,6 +13,11 @@ struct open_output {
 	struct output output;
 };
 
+static bool is_for_table(const struct outputs *outputs, const struct exporter *exporter)
+{
+	return outputs->takes_table && exporter->write_table;
+}
+
 static struct error *open_one(struct outputs *outputs, struct output output, const char *format, int fd)
 {
 	const struct exporter *exporter = NULL;
@@ -26,7 +31,7 @@ static struct error *open_one(struct outputs *outputs, struct output output, con
 	if (!output.file)
 		return error_errno("cannot write %s", output.name);
 	output.state = memory_allocate(1, exporter->state_size);
-	if (exporter->start)
+	if (exporter->start && !is_for_table(outputs, exporter))
 		exporter->start(&output);
 	outputs->has_profile |= exporter->is_profile;
 	vector_push(&outputs->list, {exporter, output});
@@ -55,19 +60,22 @@ static struct error *write_failure(const struct output *output)
 struct error *outputs_add(struct outputs *outputs, const struct event *event)
 {
 	vector_for_each(open, &outputs->list) {
-		open->exporter->add(&open->output, event);
+		if (!is_for_table(outputs, open->exporter))
+			open->exporter->add(&open->output, event);
 		if (open->output.error_code)
 			return write_failure(&open->output);
 	}
 	return NULL;
 }
 
-struct error *outputs_finish(struct outputs *outputs)
+struct error *outputs_finish(struct outputs *outputs, const struct table *table)
 {
 	vector_for_each(open, &outputs->list) {
 		struct output *output = &open->output;
 
-		if (open->exporter->finish)
+		if (is_for_table(outputs, open->exporter))
+			open->exporter->write_table(output, table);
+		else if (open->exporter->finish)
 			TRY(open->exporter->finish(output));
 		output_flush(output);
 		if (!output->error_code && (fflush(output->file) || ferror(output->file)))

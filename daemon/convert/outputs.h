@@ -7,10 +7,11 @@
 struct outputs {
 	VECTOR(struct open_output) list;
 	bool has_profile;
+	bool takes_table; /* set beforehand: the formats that can hold one get a table, and no events */
 };
 
 /* Even after a failure, the outputs are to be freed. */
 struct error *outputs_open(struct outputs *outputs, struct trace *trace, const struct message *job);
 struct error *outputs_add(struct outputs *outputs, const struct event *event);
-struct error *outputs_finish(struct outputs *outputs);
+struct error *outputs_finish(struct outputs *outputs, const struct table *table);
 void outputs_free(struct outputs *outputs);

@@ -1,86 +1,136 @@
 #include "convert/pipeline.h"
 
+#include "convert/analyze/calls.h"
 #include "convert/analyze/findings.h"
+#include "convert/analyze/grouping.h"
+#include "convert/analyze/report.h"
 #include "convert/analyze/roots.h"
 #include "convert/analyze/selection.h"
-#include "convert/import/spool/importer.h"
 #include "convert/outputs.h"
 #include "convert/resolve/resolver.h"
+#include "convert/source.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
-static const struct importer *const importers[] = {&spool_importer};
+enum { FOLLOW_INTERVAL_US = 300000 };
+
+static const struct report_kind *const report_kinds[] = {&top_report, &syscalls_report, &locks_report};
+
+/* What lasts from one reading of a growing source to the next. */
+struct job_state {
+	int fd;
+	const char *name;
+	const struct message *job;
+	const json_t *view;
+	struct requester *requester;
+	struct bookmark *bookmark;
+	uint64_t events_left; /* by --limit */
+};
 
 struct pipeline {
-	struct requester *requester;
-	const json_t *view;
-	struct trace trace;
-	const struct importer *importer;
-	void *source;
+	struct job_state *state;
+	struct source source;
 	struct file_finder finder;
 	regex_t source_prefix;
 	struct naming_options naming;
 	struct resolver *resolver;
+	bool has_calls, needs_stacks;
+	struct calls calls;
+	struct grouping grouping;
 	struct selection selection;
 	struct roots roots;
+	const struct report_kind *report_kind;
+	struct report report;
 	struct outputs outputs;
-	bool needs_stacks;
 };
 
-static struct error *open_source(struct pipeline *pipeline, int fd)
+static struct error *prepare_naming(struct pipeline *pipeline, const json_t *view)
 {
-	uint8_t start[512];
-	struct stat status;
+	const char *prefix = json_get_string(view, "strip_source_prefix", NULL);
 
-	if (fstat(fd, &status))
-		return error_errno("cannot inspect it");
-	ssize_t size = S_ISDIR(status.st_mode) ? 0 : pread(fd, start, sizeof(start), 0);
-
-	if (size < 0)
-		return error_errno("cannot read it");
-	for (size_t index = 0; index < ARRAY_LENGTH(importers); index++) {
-		if (importers[index]->recognises(S_ISDIR(status.st_mode), (struct bytes){start, size})) {
-			pipeline->importer = importers[index];
-			return pipeline->importer->open(fd, &pipeline->trace, &pipeline->source);
-		}
-	}
-	return error_new("%s; tracectl reads its own bundles (.tracectl) and session folders",
-			 size ? "its format is not known" : "it is empty");
-}
-
-static struct error *prepare_naming(struct pipeline *pipeline)
-{
-	const char *prefix = json_get_string(pipeline->view, "strip_source_prefix", NULL);
-	AUTO_STRINGS string_vector folders = {0};
-
-	pipeline->finder = requester_file_finder(pipeline->requester);
-	json_get_strings(pipeline->view, "symbol_folders_hex", &folders);
-	vector_for_each(folder, &folders)
-		vector_push(&pipeline->finder.symbol_folders, hex_decode(*folder) ?: string_copy(*folder));
-	pipeline->naming =
-		(struct naming_options){json_get_boolean(pipeline->view, "no_symbols"),
-					json_get_boolean(pipeline->view, "no_inline"), NULL, &pipeline->finder};
+	pipeline->finder = requester_file_finder(pipeline->state->requester, view);
+	pipeline->naming = (struct naming_options){json_get_boolean(view, "no_symbols"),
+						   json_get_boolean(view, "no_inline"), NULL, &pipeline->finder};
 	if (prefix && regcomp(&pipeline->source_prefix, prefix, REG_EXTENDED))
 		return error_usage("'%s' is not a regular expression", prefix);
 	if (prefix)
 		pipeline->naming.source_prefix = &pipeline->source_prefix;
-	pipeline->resolver = resolver_new(&pipeline->trace, pipeline->naming);
+	pipeline->resolver = resolver_new(&pipeline->source.trace, pipeline->naming);
 	return NULL;
+}
+
+static struct error *prepare_report(struct pipeline *pipeline, const json_t *view)
+{
+	const char *name = json_get_string(view, "table", NULL);
+
+	for (size_t index = 0; name && index < ARRAY_LENGTH(report_kinds); index++)
+		if (!strcmp(name, report_kinds[index]->name))
+			pipeline->report_kind = report_kinds[index];
+	if (!pipeline->report_kind)
+		return name ? error_usage("there is no table '%s'", name) : NULL;
+	pipeline->report = (struct report){&pipeline->source.trace, json_get_string(view, "by", ""), view,
+					   .state = memory_allocate(1, pipeline->report_kind->state_size)};
+	pipeline->outputs.takes_table = true;
+	return pipeline->report_kind->start(&pipeline->report);
+}
+
+static struct error *learn_calls(struct pipeline *pipeline)
+{
+	const struct job_state *state = pipeline->state;
+	struct bookmark bookmark = state->bookmark ? *state->bookmark : (struct bookmark){0};
+	CLEANUP(source_close) struct source source;
+
+	TRY(source_open(&source, state->fd, state->name));
+	source.trace.bookmark = state->bookmark ? &bookmark : NULL;
+	calls_find_pairs(&source.trace);
+	struct event_sink sink = calls_learner(&pipeline->calls, &source.trace);
+
+	TRY(source_run(&source, &sink));
+	calls_finish_learning(&pipeline->calls);
+	return NULL;
+}
+
+static struct error *prepare(struct pipeline *pipeline)
+{
+	const json_t *view = pipeline->state->view;
+	struct trace *trace = &pipeline->source.trace;
+
+	TRY(source_open(&pipeline->source, pipeline->state->fd, pipeline->state->name));
+	trace->bookmark = pipeline->state->bookmark;
+	pipeline->has_calls = calls_find_pairs(trace);
+	vector_for_each(schema, &trace->schemas)
+		if (json_get_boolean(view, "counts"))
+			schema->weight = WEIGHT_NONE;
+	TRY(selection_open(&pipeline->selection, trace, view));
+	TRY(grouping_open(&pipeline->grouping, trace, view));
+	TRY(operands_hide_fields(trace, view));
+	TRY(prepare_naming(pipeline, view));
+	TRY(prepare_report(pipeline, view));
+	pipeline->roots = roots_new(trace, view);
+	return pipeline->has_calls ? learn_calls(pipeline) : NULL;
 }
 
 static struct error *take_event(void *context, struct event *event)
 {
 	struct pipeline *pipeline = context;
+	struct trace *trace = &pipeline->source.trace;
 
 	resolver_set_task(pipeline->resolver, event);
-	if (!selection_takes(&pipeline->selection, event))
+	calls_annotate(&pipeline->calls, trace, event);
+	bool is_taken = selection_takes(&pipeline->selection, event);
+
+	if (is_taken || event->call_note)
+		grouping_set(&pipeline->grouping, trace, event);
+	if (!is_taken)
 		return NULL;
 	if (pipeline->needs_stacks)
 		resolver_set_stack(pipeline->resolver, event);
 	if (pipeline->outputs.has_profile)
 		roots_set(&pipeline->roots, event);
-	return outputs_add(&pipeline->outputs, event);
+	if (pipeline->report_kind)
+		pipeline->report_kind->add(&pipeline->report, event);
+	TRY(outputs_add(&pipeline->outputs, event));
+	return --pipeline->state->events_left ? NULL : error_new("the limit is reached");
 }
 
 static void take_change(void *context, const struct process_change *change)
@@ -90,82 +140,116 @@ static void take_change(void *context, const struct process_change *change)
 
 static void take_progress(void *context, uint64_t done, uint64_t total)
 {
-	requester_tell_progress(((struct pipeline *)context)->requester, done, total);
+	requester_tell_progress(((struct pipeline *)context)->state->requester, done, total);
 }
 
 /* A profile of nothing is a mistake in the options. A list of no events is an answer. */
 static struct error *check_emptiness(struct pipeline *pipeline)
 {
 	struct error *error = selection_explain_emptiness(&pipeline->selection);
+	struct trace *trace = &pipeline->source.trace;
 
 	if (error && pipeline->outputs.has_profile)
 		return error;
 	if (error)
-		trace_warn(&pipeline->trace, "%s", error->message);
+		trace_warn(trace, "%s", error->message);
 	else if (!pipeline->selection.counts[CRITERION_COUNT] && pipeline->outputs.list.count)
-		trace_warn(&pipeline->trace,
-			   "there are no records: none of the events happened in the target while it was captured");
+		trace_warn(trace, "there are no records: %s",
+			   json_get_integer(trace->description, "filtered")
+				   ? "the capture's filter left them all out"
+				   : "none of the events happened in the target while it was captured");
 	error_free(error);
 	return NULL;
 }
 
-static struct error *run(struct pipeline *pipeline, int source, const struct message *job)
+static struct error *finish(struct pipeline *pipeline)
 {
-	const char *name = json_get_string(message_parameters(job), "source_name", "the source");
-	struct trace *trace = &pipeline->trace;
-	struct error *error =
-		open_source(pipeline, source) ?: selection_open(&pipeline->selection, trace, pipeline->view);
+	struct trace *trace = &pipeline->source.trace;
+	uint64_t selected = pipeline->selection.counts[CRITERION_COUNT];
 
-	if (error)
-		return error_wrap(error, "%s", name);
-	TRY(prepare_naming(pipeline));
-	TRY(outputs_open(&pipeline->outputs, trace, job));
-	pipeline->roots = roots_new(trace, pipeline->view);
-	pipeline->needs_stacks = pipeline->outputs.has_profile || !pipeline->outputs.list.count ||
-				 json_get_boolean(pipeline->view, "show_stacks");
-	error = pipeline->importer->run(pipeline->source,
-					&(struct event_sink){take_event, take_change, take_progress, pipeline});
-	findings_add_losses(trace);
-	if (error)
-		return error;
+	if (pipeline->has_calls && !trace->bookmark)
+		calls_describe(&pipeline->calls, trace);
 	if (pipeline->needs_stacks) {
 		resolver_finish(pipeline->resolver);
-		findings_add_modules(trace, pipeline->selection.counts[CRITERION_COUNT],
-				     !pipeline->naming.without_symbols);
+		findings_add_modules(trace, selected, !pipeline->naming.without_symbols && !trace->bookmark);
 	}
-	json_set_integer(trace->description, "selected", (int64_t)pipeline->selection.counts[CRITERION_COUNT]);
-	TRY(check_emptiness(pipeline));
-	return outputs_finish(&pipeline->outputs);
+	json_set_integer(trace->description, "selected", (int64_t)selected);
+	if (!trace->bookmark)
+		TRY(check_emptiness(pipeline));
+	if (pipeline->report_kind)
+		pipeline->report_kind->finish(&pipeline->report);
+	return outputs_finish(&pipeline->outputs, &pipeline->report.table);
+}
+
+static struct error *run(struct pipeline *pipeline)
+{
+	struct error *error = prepare(pipeline);
+
+	if (error)
+		return error->kind == ERROR_USAGE ? error : error_wrap(error, "%s", pipeline->state->name);
+	TRY(outputs_open(&pipeline->outputs, &pipeline->source.trace, pipeline->state->job));
+	pipeline->needs_stacks = pipeline->outputs.has_profile || !pipeline->outputs.list.count ||
+				 json_get_boolean(pipeline->state->view, "show_stacks") ||
+				 (pipeline->report_kind && pipeline->report_kind->needs_stacks);
+	error = source_run(&pipeline->source, &(struct event_sink){take_event, take_change, take_progress, pipeline});
+	if (!pipeline->state->events_left)
+		error_free(TAKE(error));
+	findings_add_losses(&pipeline->source.trace);
+	return error ?: finish(pipeline);
 }
 
 static void pipeline_free(struct pipeline *pipeline)
 {
 	outputs_free(&pipeline->outputs);
+	if (pipeline->report_kind)
+		pipeline->report_kind->free(pipeline->report.state);
+	free(pipeline->report.state);
+	table_free(&pipeline->report.table);
 	roots_free(&pipeline->roots);
 	selection_free(&pipeline->selection);
+	grouping_free(&pipeline->grouping);
+	calls_free(&pipeline->calls);
 	resolver_free(pipeline->resolver);
 	if (pipeline->naming.source_prefix)
 		regfree(&pipeline->source_prefix);
 	string_vector_free(&pipeline->finder.symbol_folders);
-	if (pipeline->source)
-		pipeline->importer->free(pipeline->source);
-	trace_free(&pipeline->trace);
+	source_close(&pipeline->source);
+	requester_release_files(pipeline->state->requester);
+}
+
+static struct error *read_once(struct job_state *state, json_t **description)
+{
+	CLEANUP(pipeline_free) struct pipeline pipeline = {state};
+	struct error *error = run(&pipeline);
+
+	requester_warn(state->requester, &pipeline.source.trace);
+	json_decref(*description);
+	*description = json_incref(pipeline.source.trace.description);
+	return error;
 }
 
 struct error *pipeline_run(int source, const struct message *job, struct requester *requester, json_t **out)
 {
-	CLEANUP(pipeline_free) struct pipeline pipeline = {requester, json_object_get(message_parameters(job), "view")};
+	const json_t *view = json_object_get(message_parameters(job), "view");
+	struct bookmark bookmark = {0};
+	struct job_state state = {
+		.fd = source,
+		.name = json_get_string(message_parameters(job), "source_name", "the source"),
+		.job = job,
+		.view = view,
+		.requester = requester,
+		.bookmark = json_get_boolean(view, "follow") ? &bookmark : NULL,
+		.events_left =
+			(json_object_get(view, "table") ? 0 : (uint64_t)json_get_integer(view, "limit")) ?: UINT64_MAX,
+	};
+	pid_t parent = getppid();
 
-	trace_init(&pipeline.trace);
-	struct error *error = run(&pipeline, source, job);
-
-	vector_for_each(gap, &pipeline.trace.gaps)
-		requester_warn(requester, *gap);
-	vector_for_each(warning, &pipeline.trace.warnings)
-		requester_warn(requester, *warning);
-	/* The reader has seen enough, as `head` does. */
-	if (error && error->system_code == EPIPE)
-		error_free(TAKE(error));
-	*out = json_incref(pipeline.trace.description);
-	return error;
+	TRY(read_once(&state, out));
+	while (bookmark.is_set && !bookmark.is_final && state.events_left) {
+		usleep(FOLLOW_INTERVAL_US);
+		if (getppid() != parent)
+			return error_new("the daemon ended while its session was followed");
+		TRY(read_once(&state, out));
+	}
+	return NULL;
 }

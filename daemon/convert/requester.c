@@ -22,9 +22,20 @@ void requester_tell_progress(struct requester *requester, uint64_t done, uint64_
 	tell(requester, "Progress", json_pack("{s:I, s:I}", "done", (json_int_t)done, "total", (json_int_t)total));
 }
 
-void requester_warn(struct requester *requester, const char *message)
+static void warn(struct requester *requester, const string_vector *messages)
 {
-	tell(requester, "Warn", json_pack("{s:o}", "message", json_text(message)));
+	vector_for_each(message, messages) {
+		uint32_t count = intern_count(&requester->warnings);
+
+		if (intern(&requester->warnings, *message, strlen(*message)) == count)
+			tell(requester, "Warn", json_pack("{s:o}", "message", json_text(*message)));
+	}
+}
+
+void requester_warn(struct requester *requester, const struct trace *trace)
+{
+	warn(requester, &trace->gaps);
+	warn(requester, &trace->warnings);
 }
 
 static struct bytes ask_for_file(struct requester *requester, const char *method, const char *key, const char *value)
@@ -54,15 +65,27 @@ static struct bytes download(void *context, const char *build_id)
 	return ask_for_file(context, "DownloadDebugFile", "build_id", build_id);
 }
 
-struct file_finder requester_file_finder(struct requester *requester)
+struct file_finder requester_file_finder(struct requester *requester, const json_t *view)
 {
-	return (struct file_finder){open_file, download, requester};
+	struct file_finder finder = {open_file, download, requester};
+	AUTO_STRINGS string_vector folders = {0};
+
+	json_get_strings(view, "symbol_folders_hex", &folders);
+	vector_for_each(folder, &folders)
+		vector_push(&finder.symbol_folders, hex_decode(*folder) ?: string_copy(*folder));
+	return finder;
 }
 
-void requester_close(struct requester *requester)
+void requester_release_files(struct requester *requester)
 {
 	vector_for_each(file, &requester->files)
 		file_unmap(file);
 	vector_free(&requester->files);
+}
+
+void requester_close(struct requester *requester)
+{
+	requester_release_files(requester);
+	intern_table_free(&requester->warnings);
 	channel_close(&requester->channel);
 }

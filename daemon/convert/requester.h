@@ -9,10 +9,14 @@ struct requester {
 	bool wants_progress;
 	uint64_t progress_ns; /* when it was last told */
 	VECTOR(struct bytes) files;
+	struct intern_table warnings; /* each is told once */
 };
 
 void requester_tell_progress(struct requester *requester, uint64_t done, uint64_t total);
-void requester_warn(struct requester *requester, const char *message);
-/* Without symbol folders. */
-struct file_finder requester_file_finder(struct requester *requester);
+/* Tells of the trace's gaps and warnings. */
+void requester_warn(struct requester *requester, const struct trace *trace);
+/* Its symbol folders, which are the view's, are the caller's to free. */
+struct file_finder requester_file_finder(struct requester *requester, const json_t *view);
+/* Once nothing uses the files that it has handed over. */
+void requester_release_files(struct requester *requester);
 void requester_close(struct requester *requester);

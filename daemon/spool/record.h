@@ -39,6 +39,20 @@ enum {
 	RECORD_STRING_UNREAD = 0xfffe,
 };
 
+/* The payload of a system call's exit, when the call's enter was captured too. Otherwise it ends after the result. */
+struct exit_payload {
+	__u64 number;
+	__s64 result;
+	__u64 duration_ns, blocked_ns;
+};
+
+/* The payload of an off-cpu record, whose time is the wait's end. */
+struct wait_payload {
+	__u64 state; /* as in sched_switch's prev_state */
+	__u64 duration_ns;
+	__u64 is_clipped;
+};
+
 enum change_kind {
 	CHANGE_FOUND = 1, /* a process that was already running; forget what was known under its pid */
 	CHANGE_FORK,	  /* a new thread, or a new process when pid and tid are equal */

@@ -16,6 +16,7 @@ enum chunk_kind {
 	CHUNK_CHANGES,	    /* change records */
 	CHUNK_EVENTS,	    /* event records, each time stored as the difference from the one before */
 	CHUNK_LATE_STRINGS, /* event records with RECORD_LATE_STRINGS */
+	CHUNK_MARKS,	    /* JSON: a list of marks, pauses and resumptions */
 };
 
 /* Followed by the counters, then one zstd frame. */

@@ -38,6 +38,7 @@ void tally_describe(const struct tally *tally, const string_vector *event_names,
 	json_set_integer(description, "throttled", (int64_t)totals[COUNTER_THROTTLED]);
 	json_set_integer(description, "unread_strings",
 			 MAX(0, (int64_t)(totals[COUNTER_STRINGS_UNREAD] - totals[COUNTER_STRINGS_RECOVERED])));
+	json_set_integer(description, "filtered", (int64_t)totals[COUNTER_FILTERED]);
 	json_set_integer(description, "unsampled_ns", (int64_t)totals[COUNTER_UNSAMPLED_NS]);
 	json_set_integer(description, "lost_process_changes", (int64_t)totals[COUNTER_CHANGES_LOST]);
 }

@@ -14,6 +14,7 @@ enum counter_kind {
 	COUNTER_STRINGS_RECOVERED,		   /* at its exit */
 	COUNTER_CHANGES_LOST,
 	COUNTER_UNSAMPLED_NS, /* CPU time of the targets that no sample stands for */
+	COUNTER_FILTERED,     /* left out as asked: by the filter, or as too short a wait */
 	COUNTER_KINDS,
 };
 

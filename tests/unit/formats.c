@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "convert/decode/tracefs.h"
-#include "convert/export/values.h"
+#include "convert/model/values.h"
 #include "unit.h"
 
 static const char format[] = "name: made_up\nID: 1\nformat:\n"
@@ -31,8 +31,8 @@ static char *decode(const char *text, struct bytes record)
 	byte_vector out = {0};
 
 	assert_succeeds(tracefs_decoder_attach(schema, text, &(string_vector){0}));
-	for (uint32_t field = 0; field < schema->field_names.count; field++) {
-		text_append_format(&out, "%s%s=", field ? " " : "", schema->field_names.items[field]);
+	for (uint32_t field = 0; field < schema->fields.count; field++) {
+		text_append_format(&out, "%s%s=", field ? " " : "", schema->fields.items[field].name);
 		value_append(&out, schema->read_field(schema, &(struct event){.payload = record}, field), TEXT_JSON);
 	}
 	return text_terminate(&out);

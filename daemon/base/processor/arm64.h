@@ -13,6 +13,18 @@ static const struct processor processor_arm64 = {
 	.link_register = 30,
 	/* Pointer authentication signs return addresses in the bits above. */
 	.address_mask = (1ULL << 48) - 1,
+	.open_direct = 0200000,
+	.open_directory = 040000,
+	.open_large_file = 0400000,
+	.open_no_follow = 0100000,
+	.argument_count = 8,
+	.argument_registers = {0, 1, 2, 3, 4, 5, 6, 7},
+	.register_names = {"|x0|",  "|x1|",  "|x2|",  "|x3|",  "|x4|",	"|x5|",	 "|x6|",  "|x7|",  "|x8|",
+			   "|x9|",  "|x10|", "|x11|", "|x12|", "|x13|", "|x14|", "|x15|", "|x16|", "|x17|",
+			   "|x18|", "|x19|", "|x20|", "|x21|", "|x22|", "|x23|", "|x24|", "|x25|", "|x26|",
+			   "|x27|", "|x28|", "|x29|", "|x30|", "|sp|",	"|pc|"},
+	.saved_words = {0,  1,	2,  3,	4,  5,	6,  7,	8,  9,	10, 11, 12, 13, 14, 15, 16,
+			17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32},
 	.perf_registers = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
 			   17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32},
 };

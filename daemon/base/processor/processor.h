@@ -13,6 +13,13 @@ struct processor {
 	uint8_t link_register;
 	/* The bits of a return address that are address. */
 	uint64_t address_mask;
+	/* The flags of open() that differ between processors. */
+	uint32_t open_direct, open_directory, open_large_file, open_no_follow;
+	/* Those that hold a function's integer arguments on entry. */
+	uint8_t argument_count, argument_registers[8];
+	/* For each register: its names in assembly, each between bars, and its word in the kernel's pt_regs. */
+	const char *register_names[PROCESSOR_REGISTERS_MAX];
+	uint8_t saved_words[PROCESSOR_REGISTERS_MAX];
 	/* For each register, its number in perf's samples. */
 	uint8_t perf_registers[PROCESSOR_REGISTERS_MAX];
 };

@@ -11,6 +11,18 @@ static const struct processor processor_x86_64 = {
 	.frame_pointer = 6,
 	.program_counter = 16,
 	.address_mask = UINT64_MAX,
+	.open_direct = 040000,
+	.open_directory = 0200000,
+	.open_large_file = 0100000,
+	.open_no_follow = 0400000,
+	.argument_count = 6,
+	.argument_registers = {5, 4, 1, 2, 8, 9},
+	.register_names = {"|rax|eax|ax|al|", "|rdx|edx|dx|dl|", "|rcx|ecx|cx|cl|", "|rbx|ebx|bx|bl|",
+			   "|rsi|esi|si|sil|", "|rdi|edi|di|dil|", "|rbp|ebp|bp|bpl|", "|rsp|esp|sp|spl|",
+			   "|r8|r8d|r8w|r8b|", "|r9|r9d|r9w|r9b|", "|r10|r10d|r10w|r10b|", "|r11|r11d|r11w|r11b|",
+			   "|r12|r12d|r12w|r12b|", "|r13|r13d|r13w|r13b|", "|r14|r14d|r14w|r14b|",
+			   "|r15|r15d|r15w|r15b|", "|rip|"},
+	.saved_words = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16},
 	.perf_registers = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
 };
 

@@ -112,7 +112,7 @@ void findings_add_modules(struct trace *trace, uint64_t record_count, bool with_
 						      "frames", (json_int_t)module->frame_count, "named_frames",
 						      (json_int_t)module->named_frame_count));
 	json_object_set_new(trace->description, "modules", list);
-	if (with_advice) {
+	if (with_advice && !trace->has_no_times) {
 		advise_on_names(trace);
 		advise_on_stacks(trace, record_count);
 	}

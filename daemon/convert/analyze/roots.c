@@ -46,22 +46,39 @@ static uint32_t push_label(struct roots *roots, uint32_t parent, uint32_t name, 
 	return frames_push(&trace->frames, parent, trace_add_label(trace, text_terminate(&label)));
 }
 
+static uint32_t build_root(struct roots *roots, const struct event *event)
+{
+	struct trace *trace = roots->trace;
+	const struct task *task = trace_task(trace, event->task);
+	size_t count;
+	const struct group_label *labels = trace_group(trace, event->group, &count);
+	uint32_t root = 0;
+
+	if (!trace->has_no_tasks) {
+		root = push_label(roots, root, task->process_name, roots->splits_processes ? task->command_line : 0,
+				  roots->shows_pid ? task->pid : ID_UNKNOWN);
+		root = push_label(roots, root, task->thread_name, 0, roots->shows_tid ? task->tid : ID_UNKNOWN);
+	}
+	for (size_t index = 0; index < count; index++) {
+		AUTO_FREE char *label = string_format("%s=%s", trace_string(trace, labels[index].name),
+						      trace_string(trace, labels[index].value));
+
+		root = frames_push(&trace->frames, root, trace_add_label(trace, label));
+	}
+	return root;
+}
+
 void roots_set(struct roots *roots, struct event *event)
 {
-	uint32_t *root = vector_slot(&roots->stacks, event->task);
+	uint32_t key[] = {event->task, event->group}, id = intern(&roots->keys, key, sizeof(key));
 
-	if (!*root) {
-		const struct task *task = trace_task(roots->trace, event->task);
-		uint32_t process =
-			push_label(roots, 0, task->process_name, roots->splits_processes ? task->command_line : 0,
-				   roots->shows_pid ? task->pid : ID_UNKNOWN);
-
-		*root = push_label(roots, process, task->thread_name, 0, roots->shows_tid ? task->tid : ID_UNKNOWN);
-	}
-	event->root = *root;
+	if (id == roots->stacks.count)
+		vector_push(&roots->stacks, build_root(roots, event));
+	event->root = roots->stacks.items[id];
 }
 
 void roots_free(struct roots *roots)
 {
+	intern_table_free(&roots->keys);
 	vector_free(&roots->stacks);
 }

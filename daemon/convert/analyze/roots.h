@@ -1,4 +1,5 @@
-/* The frames at the root of a profile's stacks: the process, then the thread. Those with equal labels merge. */
+/* The frames at the root of a profile's stacks: the process, the thread, then the group's fields. Those with equal
+ * labels merge. */
 #pragma once
 
 #include "convert/model/trace.h"
@@ -6,11 +7,12 @@
 struct roots {
 	struct trace *trace;
 	bool shows_pid, shows_tid, splits_processes;
-	id_vector stacks; /* for each task */
+	struct intern_table keys; /* a task and a group */
+	id_vector stacks;
 };
 
 /* The view is the job's. */
 struct roots roots_new(struct trace *trace, const json_t *view);
-/* For an event that has its task. */
+/* For an event that has its task and its group. */
 void roots_set(struct roots *roots, struct event *event);
 void roots_free(struct roots *roots);

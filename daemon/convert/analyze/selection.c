@@ -63,18 +63,18 @@ static void read_ids(const json_t *view, const char *key, int_vector *out)
 
 struct error *selection_open(struct selection *selection, struct trace *trace, const json_t *view)
 {
-	*selection = (struct selection){.trace = trace, .start_ns = INT64_MIN, .end_ns = INT64_MAX};
+	*selection = (struct selection){.trace = trace, .has_marks = json_object_get(view, "between")};
 	TRY(choose_events(trace, view));
 	json_get_strings(view, "processes", &selection->processes);
 	read_ids(view, "pids", &selection->pids);
 	read_ids(view, "tids", &selection->tids);
-	if (json_object_get(view, "start_ns"))
-		selection->start_ns = json_get_integer(view, "start_ns");
-	if (json_object_get(view, "end_ns"))
-		selection->end_ns = json_get_integer(view, "end_ns");
-	trace->view_start_ns = MIN(MAX(0, selection->start_ns), trace->duration_ns);
-	trace->view_end_ns = MAX(trace->view_start_ns, MIN(selection->end_ns, trace->duration_ns));
-	return NULL;
+	if (trace->has_no_times &&
+	    (selection->has_marks || json_object_get(view, "start_ns") || json_object_get(view, "end_ns")))
+		return error_new("it is a profile, whose samples have no times to select by");
+	TRY(windows_open(&selection->windows, trace, view));
+	return json_object_get(view, "where")
+		       ? condition_open(&selection->condition, trace, json_get_string(view, "where", ""))
+		       : NULL;
 }
 
 static bool is_listed(const int_vector *ids, int id)
@@ -96,11 +96,15 @@ static bool is_wanted_process(const struct selection *selection, const struct ta
 	return !selection->processes.count;
 }
 
-static enum criterion judge(struct selection *selection, const struct event *event)
+static enum criterion judge(struct selection *selection, struct event *event)
 {
-	if (!selection->trace->schemas.items[event->schema].is_selected)
+	const struct schema *schema = &selection->trace->schemas.items[event->schema];
+	/* First, since a call's exit goes by its enter even where that is not selected. */
+	bool meets_condition = condition_holds(&selection->condition, selection->trace, event);
+
+	if (!schema->is_selected)
 		return BY_EVENT;
-	if (event->time_ns < selection->start_ns || event->time_ns >= selection->end_ns)
+	if (!windows_take(&selection->windows, schema, event))
 		return BY_TIME;
 	uint8_t *verdict = vector_slot(&selection->verdicts, event->task);
 
@@ -112,14 +116,14 @@ static enum criterion judge(struct selection *selection, const struct event *eve
 				: !is_listed(&selection->tids, task->tid) ? BY_TID
 									  : CRITERION_COUNT);
 	}
-	return *verdict - 1;
+	return *verdict - 1 == CRITERION_COUNT && !meets_condition ? BY_CONDITION : *verdict - 1;
 }
 
-bool selection_takes(struct selection *selection, const struct event *event)
+bool selection_takes(struct selection *selection, struct event *event)
 {
 	enum criterion failed = judge(selection, event);
 
-	selection->counts[failed]++;
+	selection->counts[failed] += event->count;
 	return failed == CRITERION_COUNT;
 }
 
@@ -142,7 +146,9 @@ static char *list_tasks(const struct selection *selection, enum criterion failed
 
 struct error *selection_explain_emptiness(const struct selection *selection)
 {
-	static const char *const options[] = {"--event", "--time-start and --time-end", "--process", "--pid", "--tid"};
+	const char *options[] = {"--event",   selection->has_marks ? "--between" : "--time-start and --time-end",
+				 "--process", "--pid",
+				 "--tid",     "--where"};
 	int last = CRITERION_COUNT;
 
 	while (last >= 0 && !selection->counts[last])
@@ -154,6 +160,8 @@ struct error *selection_explain_emptiness(const struct selection *selection)
 	struct error *error = error_new("nothing is selected: %s left out the last %s record%s", options[last],
 					count_text(count).text, plural(count));
 
+	if (last == BY_CONDITION)
+		return error_advise(error, "'tracectl events' without it shows their fields");
 	if (last == BY_TIME)
 		return error_advise(error, "the source lasts %s", duration_text(selection->trace->duration_ns).text);
 	return error_advise(error, "there are records of %s", *present ? present : "tasks without a name");
@@ -165,4 +173,6 @@ void selection_free(struct selection *selection)
 	vector_free(&selection->pids);
 	vector_free(&selection->tids);
 	vector_free(&selection->verdicts);
+	vector_free(&selection->windows);
+	condition_free(&selection->condition);
 }

@@ -1,25 +1,28 @@
 /* Which records a view takes. */
 #pragma once
 
-#include "convert/model/trace.h"
+#include "convert/analyze/condition.h"
+#include "convert/analyze/windows.h"
 
 /* In the order in which they are tried. */
-enum criterion { BY_EVENT, BY_TIME, BY_PROCESS, BY_PID, BY_TID, CRITERION_COUNT };
+enum criterion { BY_EVENT, BY_TIME, BY_PROCESS, BY_PID, BY_TID, BY_CONDITION, CRITERION_COUNT };
 
 struct selection {
 	struct trace *trace;
 
 	string_vector processes;
 	int_vector pids, tids;
-	int64_t start_ns, end_ns;
+	windows windows;
+	bool has_marks;
+	struct condition condition;
 	byte_vector verdicts; /* for each task: the criterion that it fails, or CRITERION_COUNT; plus one */
 	uint64_t counts[CRITERION_COUNT + 1]; /* of records that failed each, then of those that were taken */
 };
 
 /* The view is the job's. Even after a failure, the selection is to be freed. */
 struct error *selection_open(struct selection *selection, struct trace *trace, const json_t *view);
-/* For an event that has its task. */
-bool selection_takes(struct selection *selection, const struct event *event);
+/* For an event that has its task. Its delay may be cut to the selected time. */
+bool selection_takes(struct selection *selection, struct event *event);
 /* NULL unless the options left nothing of a source that has records. */
 struct error *selection_explain_emptiness(const struct selection *selection);
 void selection_free(struct selection *selection);

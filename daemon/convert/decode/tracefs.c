@@ -1,11 +1,13 @@
 #include "convert/decode/tracefs.h"
 
+#include "convert/decode/constants.h"
 #include "tracepoint/format.h"
 
 #include <sys/param.h>
 
 struct decoder {
 	struct tracepoint_format format;
+	bool has_null_mask;
 	id_vector string_numbers; /* for each field: which string it is, counting from 1, or 0 */
 };
 
@@ -38,6 +40,10 @@ static struct value read_field(const struct schema *schema, const struct event *
 	/* An array without a length fills the rest of the record. */
 	size_t size = field->size ?: in.left;
 
+	struct cursor nulls = cursor_over(event->payload);
+
+	if (decoder->has_null_mask && cursor_u64(&nulls) >> index % 64 & 1)
+		return (struct value){VALUE_NULL};
 	if (decoder->string_numbers.items[index])
 		return read_string(event->strings, decoder->string_numbers.items[index]);
 	if (field->storage == FIELD_SCALAR)
@@ -79,10 +85,20 @@ struct error *tracefs_decoder_attach(struct schema *schema, const char *format, 
 		while (number && strcmp(string_fields->items[number - 1], field->name) != 0)
 			number--;
 		vector_push(&decoder->string_numbers, number);
-		vector_push(&schema->field_names, string_copy(field->name));
+		vector_push(&schema->fields,
+			    {string_copy(field->name), number || field->type == FIELD_TEXT ? VALUE_TEXT
+						       : field->storage == FIELD_SCALAR	   ? value_kinds[field->type]
+											   : VALUE_ARRAY});
 	}
 	schema->read_field = read_field;
 	schema->free_decoder = free_decoder;
 	schema->decoder = TAKE(decoder);
+	if (schema->name)
+		constants_attach(schema);
 	return NULL;
+}
+
+void tracefs_decoder_use_null_mask(struct schema *schema)
+{
+	((struct decoder *)schema->decoder)->has_null_mask = true;
 }

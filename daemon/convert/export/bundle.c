@@ -146,6 +146,8 @@ static struct error *finish(struct output *output)
 	const struct trace *trace = output->trace;
 	bool is_narrowed = false;
 
+	if (!trace->archive)
+		return error_new("cannot write %s: only a session can become a bundle; write pprof", output->name);
 	bundle_write_start(output->file);
 	TRY(write_manifest(output, &is_narrowed));
 	/* Records before binaries, so that a bundle that is cut short has the more valuable part. */

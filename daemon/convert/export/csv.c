@@ -1,29 +1,38 @@
-/* Events as CSV, with a column for each field name that the selected events have. */
+/* Events as CSV, with a column for each field name that the selected events have; or a table's rows. */
 #include "convert/export/exporter.h"
-#include "convert/export/values.h"
+#include "convert/model/values.h"
 
 struct csv {
-	struct intern_table columns;
-	VECTOR(id_vector) fields; /* for each schema and column: the field's index plus one, or 0 */
-	byte_vector cell;
-	bool shows_stacks;
+	struct intern_table columns, explained_columns;
+	/* For each schema and column: the field's index plus one, or 0. */
+	VECTOR(struct schema_columns {
+		id_vector values;
+		id_vector meanings;
+	}) schemas;
+	byte_vector cell, meaning;
+	bool shows_stacks, shows_durations;
 };
 
-/* Ends the cell before it, and empties `cell`. */
+/* Follows it with a comma, and empties `cell`. */
 static void append_cell(struct csv *csv, byte_vector *out, bool is_text)
 {
-	const char *cell = text_terminate(&csv->cell);
+	const char *cell = text_terminate(&csv->cell), *first = cell + strspn(cell, " ");
 	bool is_quoted = strpbrk(cell, ",\"") != NULL;
 
-	vector_push(out, ',');
 	byte_vector_append(out, "\"", is_quoted);
 	/* A spreadsheet would run it as a formula. */
-	if (is_text && strcspn(cell + strspn(cell, " "), "=+-@") == 0 && cell[strspn(cell, " ")])
+	if (is_text && *first && strchr("=+-@", *first))
 		vector_push(out, '\'');
 	for (; *cell; cell++)
 		byte_vector_append(out, *cell == '"' ? "\"\"" : cell, *cell == '"' ? 2 : 1);
-	byte_vector_append(out, "\"", is_quoted);
+	text_append_raw(out, is_quoted ? "\"," : ",");
 	csv->cell.count = 0;
+}
+
+static void end_row(struct output *output)
+{
+	output->pending.items[output->pending.count - 1] = '\n';
+	output_flush_if_full(output);
 }
 
 static void append_value(struct csv *csv, byte_vector *out, struct value value)
@@ -33,72 +42,140 @@ static void append_value(struct csv *csv, byte_vector *out, struct value value)
 	append_cell(csv, out, value.kind == VALUE_TEXT);
 }
 
+static void append_text(struct csv *csv, byte_vector *out, struct bytes text)
+{
+	append_value(csv, out, (struct value){VALUE_TEXT, .bytes = text});
+}
+
+static void add_columns(struct csv *csv, const struct schema *schema, struct schema_columns *out)
+{
+	for (uint32_t index = 0; index < schema->fields.count; index++) {
+		const struct field *field = &schema->fields.items[index];
+
+		if (!field->is_hidden)
+			*vector_slot(&out->values, intern(&csv->columns, field->name, strlen(field->name))) = index + 1;
+		if (!field->is_hidden && field->explain)
+			*vector_slot(&out->meanings,
+				     intern(&csv->explained_columns, field->name, strlen(field->name))) = index + 1;
+	}
+	csv->shows_durations |= schema->role != ROLE_PLAIN;
+}
+
+static void append_headings(struct csv *csv, byte_vector *out, const struct intern_table *columns, const char *prefix)
+{
+	for (uint32_t column = 0; column < intern_count(columns); column++) {
+		const char *name = intern_key(columns, column);
+		bool is_taken =
+			STRING_IS_ONE_OF(name, "time_ns", "cpu", "pid", "tid", "comm", "event", "duration_ns", "stack");
+		AUTO_FREE char *heading = string_format("%s%s", prefix ?: is_taken ? "fields." : "", name);
+
+		append_text(csv, out, bytes_of_string(heading));
+	}
+}
+
 static void start(struct output *output)
 {
 	struct csv *csv = output->state;
+	byte_vector *out = &output->pending;
 
 	csv->shows_stacks = json_get_boolean(output->view, "show_stacks");
-	text_append_raw(&output->pending, "time_ns,cpu,pid,tid,comm,event");
 	vector_for_each(schema, &output->trace->schemas) {
-		id_vector *fields = vector_slot(&csv->fields, csv->fields.count);
+		struct schema_columns *columns = vector_slot(&csv->schemas, csv->schemas.count);
 
-		for (uint32_t field = 0;
-		     schema->is_selected && schema->record_count && field < schema->field_names.count; field++) {
-			const char *name = schema->field_names.items[field];
-			bool is_taken =
-				STRING_IS_ONE_OF(name, "time_ns", "cpu", "pid", "tid", "comm", "event", "stack");
-			AUTO_FREE char *heading = string_format("%s%s", is_taken ? "fields." : "", name);
-			uint32_t count = intern_count(&csv->columns),
-				 column = intern(&csv->columns, name, strlen(name));
-
-			*vector_slot(fields, column) = field + 1;
-			if (column == count)
-				append_value(csv, &output->pending,
-					     (struct value){VALUE_TEXT, .bytes = bytes_of_string(heading)});
-		}
+		if (trace_expects(output->trace, schema))
+			add_columns(csv, schema, columns);
 	}
-	text_append_raw(&output->pending, csv->shows_stacks ? ",stack\n" : "\n");
+	if (output_is_continued(output))
+		return;
+	text_append_raw(out, "time_ns,cpu,pid,tid,comm,event,");
+	append_headings(csv, out, &csv->columns, NULL);
+	text_append_raw(out, csv->shows_durations ? "duration_ns," : "");
+	append_headings(csv, out, &csv->explained_columns, "decoded.");
+	text_append_raw(out, csv->shows_stacks ? "stack," : "");
+	end_row(output);
+}
+
+static void append_fields(struct csv *csv, struct output *output, const struct event *event, bool as_meanings)
+{
+	const struct schema *schema = &output->trace->schemas.items[event->schema];
+	const id_vector *fields =
+		as_meanings ? &csv->schemas.items[event->schema].meanings : &csv->schemas.items[event->schema].values;
+
+	for (uint32_t column = 0; column < intern_count(as_meanings ? &csv->explained_columns : &csv->columns);
+	     column++) {
+		uint32_t number = column < fields->count ? fields->items[column] : 0;
+		struct value value = number ? schema_read(schema, event, number - 1) : (struct value){VALUE_NULL};
+
+		if (number && as_meanings) {
+			csv->meaning.count = 0;
+			value_append_meaning(&csv->meaning, output->trace, event, &schema->fields.items[number - 1],
+					     value);
+			value = (struct value){VALUE_TEXT, .bytes = {csv->meaning.items, csv->meaning.count}};
+		}
+		append_value(csv, &output->pending, value);
+	}
 }
 
 static void add(struct output *output, const struct event *event)
 {
 	struct csv *csv = output->state;
 	const struct trace *trace = output->trace;
-	const struct schema *schema = &trace->schemas.items[event->schema];
-	const id_vector *fields = &csv->fields.items[event->schema];
 	int32_t ids[] = {event->cpu, event->pid, event->tid};
 	byte_vector *out = &output->pending;
 
-	value_append_signed(out, event->time_ns);
+	append_value(csv, out, (struct value){VALUE_SIGNED, event->time_ns});
 	for (size_t index = 0; index < ARRAY_LENGTH(ids); index++)
 		append_value(csv, out, (struct value){ids[index] < 0 ? VALUE_NULL : VALUE_UNSIGNED, ids[index]});
-	append_value(
-		csv, out,
-		(struct value){VALUE_TEXT, .bytes = trace_bytes(trace, trace_task(trace, event->task)->thread_name)});
-	append_value(csv, out, (struct value){VALUE_TEXT, .bytes = bytes_of_string(schema->name)});
-	for (uint32_t column = 0; column < intern_count(&csv->columns); column++) {
-		if (column < fields->count && fields->items[column])
-			append_value(csv, out, schema->read_field(schema, event, fields->items[column] - 1));
-		else
-			vector_push(out, ',');
-	}
+	append_text(csv, out, trace_bytes(trace, trace_task(trace, event->task)->thread_name));
+	append_text(csv, out, bytes_of_string(trace->schemas.items[event->schema].name));
+	append_fields(csv, output, event, false);
+	if (csv->shows_durations)
+		append_value(csv, out,
+			     (struct value){event->span.state ? VALUE_UNSIGNED : VALUE_NULL, event->span.duration_ns});
+	append_fields(csv, output, event, true);
 	if (csv->shows_stacks) {
 		value_append_stack(&csv->cell, trace, event->stack, ";", TEXT_TERMINAL);
 		append_cell(csv, out, true);
 	}
-	vector_push(out, '\n');
-	output_flush_if_full(output);
+	end_row(output);
+}
+
+static void write_table(struct output *output, const struct table *table)
+{
+	struct csv *csv = output->state;
+
+	vector_for_each(column, &table->columns)
+		append_text(csv, &output->pending, bytes_of_string(column->name));
+	end_row(output);
+	for (size_t index = 0; index < table_shown_rows(table, output->view, false) * table->columns.count; index++) {
+		enum column_kind kind = table->columns.items[index % table->columns.count].kind;
+		struct cell cell = table->cells.items[index];
+
+		if (kind == COLUMN_TEXT)
+			text_append(&csv->cell, trace_bytes(output->trace, cell.id), TEXT_TERMINAL);
+		else if (kind == COLUMN_STACK)
+			value_append_stack(&csv->cell, output->trace, cell.id, ";", TEXT_TERMINAL);
+		else if (!cell.is_null)
+			cell_append_number(&csv->cell, cell);
+		append_cell(csv, &output->pending, kind <= COLUMN_STACK);
+		if ((index + 1) % table->columns.count == 0)
+			end_row(output);
+	}
 }
 
 static void free_state(void *state)
 {
 	struct csv *csv = state;
 
-	vector_for_each(fields, &csv->fields)
-		vector_free(fields);
-	vector_free(&csv->fields);
+	vector_for_each(columns, &csv->schemas) {
+		vector_free(&columns->values);
+		vector_free(&columns->meanings);
+	}
+	vector_free(&csv->schemas);
 	intern_table_free(&csv->columns);
+	intern_table_free(&csv->explained_columns);
 	vector_free(&csv->cell);
+	vector_free(&csv->meaning);
 }
 
-const struct exporter csv_exporter = {"csv", sizeof(struct csv), false, start, add, NULL, free_state};
+const struct exporter csv_exporter = {"csv", sizeof(struct csv), false, start, add, NULL, free_state, write_table};

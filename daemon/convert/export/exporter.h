@@ -1,7 +1,7 @@
 /* An output format. */
 #pragma once
 
-#include "convert/model/trace.h"
+#include "convert/model/table.h"
 
 #include <stdio.h>
 
@@ -23,11 +23,19 @@ struct exporter {
 	void (*start)(struct output *output); /* may be NULL */
 	void (*add)(struct output *output, const struct event *event);
 	struct error *(*finish)(struct output *output); /* may be NULL */
-	void (*free)(void *state);
+	void (*free)(void *state);			/* may be NULL */
+	/* For the formats that can hold a table, which then takes the place of the events. */
+	void (*write_table)(struct output *output, const struct table *table);
 };
 
 extern const struct exporter pprof_exporter, speedscope_exporter, folded_exporter, bundle_exporter;
 extern const struct exporter text_exporter, csv_exporter, jsonl_exporter;
+
+/* Whether it continues what an earlier reading of a growing source wrote. */
+static inline bool output_is_continued(const struct output *output)
+{
+	return output->trace->bookmark && output->trace->bookmark->is_set;
+}
 
 /* Writes what is pending. */
 void output_flush(struct output *output);

@@ -1,6 +1,8 @@
-/* Folded stacks: a line per stack, its frames from the root on, then the number of its records. */
+/* Folded stacks: a line per stack, its frames from the root on, then the number of its records or, where there are
+ * waits, its nanoseconds. */
 #include "convert/export/exporter.h"
-#include "convert/export/sums.h"
+#include "convert/model/measure.h"
+#include "convert/model/sums.h"
 
 static void add(struct output *output, const struct event *event)
 {
@@ -20,11 +22,17 @@ static void append_frame(byte_vector *line, struct bytes name)
 			line->items[index] = ':';
 }
 
-static bool has_several_events(const struct sums *sums)
+static bool has_several_events(const struct trace *trace, const struct sums *sums, const struct measure *measure)
 {
-	vector_for_each(sum, &sums->sums)
-		if (sum->key.schema != sums->sums.items[0].key.schema)
+	const struct sum *first = NULL;
+
+	vector_for_each(sum, &sums->sums) {
+		if (!measure_includes(measure, trace, sum->key.schema))
+			continue;
+		first = first ?: sum;
+		if (sum->key.schema != first->key.schema)
 			return true;
+	}
 	return false;
 }
 
@@ -46,10 +54,13 @@ static struct error *finish(struct output *output)
 	AUTO_VECTOR VECTOR(struct folded_line) lines = {0};
 	AUTO_VECTOR id_vector functions = {0};
 	AUTO_VECTOR byte_vector text = {0};
-	bool names_events = has_several_events(sums);
+	struct measure measure = measure_of_waits(output->trace);
+	bool names_events = has_several_events(trace, sums, &measure);
 
 	/* Stacks that differ only in their addresses become one line. */
 	vector_for_each(sum, &sums->sums) {
+		if (!measure_includes(&measure, trace, sum->key.schema))
+			continue;
 		text.count = 0;
 		for (sum_list_functions(sum, &trace->frames, &functions); functions.count;)
 			append_frame(&text, trace_function_name(trace, functions.items[--functions.count]));
@@ -58,10 +69,13 @@ static struct error *finish(struct output *output)
 		uint32_t id = intern(&texts, text.items, text.count);
 		struct folded_line *line = vector_slot(&lines, id);
 
-		*line = (struct folded_line){intern_key(&texts, id), line->count + sum->count};
+		*line = (struct folded_line){intern_key(&texts, id),
+					     line->count + (measure.weight ? sum->weight : sum->count)};
 	}
 	vector_sort(&lines, compare_lines);
 	/* Readers skip a line that does not end with a number. */
+	if (measure.weight)
+		text_append_raw(&output->pending, FOLDED_TIME_COMMENT "\n");
 	vector_for_each(gap, &trace->gaps) {
 		text_append_raw(&output->pending, "# ");
 		text_append(&output->pending, bytes_of_string(*gap), TEXT_TERMINAL);

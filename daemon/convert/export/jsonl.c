@@ -1,6 +1,6 @@
-/* Events as JSON Lines. */
+/* Events, or a table's rows, as JSON Lines. */
 #include "convert/export/exporter.h"
-#include "convert/export/values.h"
+#include "convert/model/values.h"
 
 struct jsonl {
 	bool shows_stacks;
@@ -33,14 +33,7 @@ static void add(struct output *output, const struct event *event)
 	value_append(out, (struct value){comm.size ? VALUE_TEXT : VALUE_NULL, .bytes = comm}, TEXT_JSON);
 	text_append_raw(out, ",\"event\":");
 	text_append(out, bytes_of_string(schema->name), TEXT_JSON);
-	text_append_raw(out, ",\"fields\":{");
-	for (uint32_t field = 0; field < schema->field_names.count; field++) {
-		byte_vector_append(out, ",", field > 0);
-		text_append(out, bytes_of_string(schema->field_names.items[field]), TEXT_JSON);
-		vector_push(out, ':');
-		value_append(out, schema->read_field(schema, event, field), TEXT_JSON);
-	}
-	vector_push(out, '}');
+	event_append_json_members(out, trace, event);
 	if (((const struct jsonl *)output->state)->shows_stacks) {
 		text_append_raw(out, ",\"stack\":[");
 		value_append_stack(out, trace, event->stack, ",", TEXT_JSON);
@@ -50,4 +43,35 @@ static void add(struct output *output, const struct event *event)
 	output_flush_if_full(output);
 }
 
-const struct exporter jsonl_exporter = {"jsonl", sizeof(struct jsonl), false, start, add};
+static void append_cell(byte_vector *out, const struct trace *trace, enum column_kind kind, struct cell cell)
+{
+	if (cell.is_null) {
+		text_append_raw(out, "null");
+	} else if (kind == COLUMN_TEXT) {
+		text_append(out, trace_bytes(trace, cell.id), TEXT_JSON);
+	} else if (kind == COLUMN_STACK) {
+		vector_push(out, '[');
+		value_append_stack(out, trace, cell.id, ",", TEXT_JSON);
+		vector_push(out, ']');
+	} else {
+		cell_append_number(out, cell);
+	}
+}
+
+static void write_table(struct output *output, const struct table *table)
+{
+	byte_vector *out = &output->pending;
+
+	for (size_t index = 0; index < table_shown_rows(table, output->view, false) * table->columns.count; index++) {
+		const struct column *column = &table->columns.items[index % table->columns.count];
+
+		vector_push(out, column == table->columns.items ? '{' : ',');
+		text_append(out, bytes_of_string(column->name), TEXT_JSON);
+		vector_push(out, ':');
+		append_cell(out, output->trace, column->kind, table->cells.items[index]);
+		text_append_raw(out, (index + 1) % table->columns.count ? "" : "}\n");
+		output_flush_if_full(output);
+	}
+}
+
+const struct exporter jsonl_exporter = {"jsonl", sizeof(struct jsonl), false, start, add, .write_table = write_table};

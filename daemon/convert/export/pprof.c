@@ -2,15 +2,14 @@
  * small ones, and is never whole in memory. */
 #include "convert/export/exporter.h"
 #include "convert/export/pprof_comments.h"
-#include "convert/export/sums.h"
-#include "daemon/convert/export/pprof.pb-c.h"
+#include "convert/export/pprof_types.h"
+#include "convert/model/sums.h"
+#include "daemon/convert/model/pprof.pb-c.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
 
 enum {
-	/* Every sample has a value for every event, so past this many, those without records are left out. */
-	IDLE_EVENTS_MAX = 16,
 	/* Each module gets this much of a made-up address space, where an address is its start plus a file offset. */
 	MODULE_SPACE_BITS = 36,
 	GZIP_WINDOW_BITS = 15 + 16,
@@ -33,8 +32,7 @@ struct writer {
 		id_vector ids;
 		uint32_t count;
 	} functions, locations, mappings;
-	id_vector columns; /* for each schema, the index of its first value */
-	uint32_t column_count;
+	struct pprof_types types;
 };
 
 static void add(struct output *output, const struct event *event)
@@ -178,74 +176,50 @@ static uint64_t location_id(struct writer *writer, uint32_t id)
 	return message.id;
 }
 
-static Pprof__ValueType add_column(struct writer *writer, const char *name, const char *unit)
+static void write_types(struct writer *writer)
 {
-	Pprof__ValueType type = MESSAGE(value_type, .type = text_index(writer, name));
+	vector_for_each(type, &writer->types.list) {
+		Pprof__ValueType message = MESSAGE(value_type, .type = text_index(writer, type->name));
 
-	type.unit = text_index(writer, unit);
-	EMIT_ONE(writer, sample_type, &type);
-	writer->column_count++;
-	return type;
-}
-
-static void add_columns(struct writer *writer, const struct schema *schema, bool *has_cpu_column)
-{
-	bool is_first = !writer->column_count, is_time = schema->weight == WEIGHT_CPU_NS;
-	Pprof__ValueType type = add_column(writer, schema->name, "count");
-	AUTO_FREE char *weight_name = string_format("%s_%s", schema->name, is_time ? "cpu" : "total");
-
-	if (schema->weight)
-		type = add_column(writer, is_time && !*has_cpu_column ? "cpu" : weight_name,
-				  is_time ? "nanoseconds" : "count");
-	*has_cpu_column |= is_time;
-	if (is_first)
-		emit(writer, (Pprof__Profile){.period_type = &type,
-					      .period = (int64_t)schema->period ?: 1,
-					      .default_sample_type = type.type});
-}
-
-static void write_columns(struct writer *writer, const struct sums *sums)
-{
-	const struct trace *trace = writer->trace;
-	AUTO_FREE bool *is_used = memory_allocate(trace->schemas.count, sizeof(bool));
-	bool has_cpu_column = false;
-	size_t selected_count = 0;
-
-	vector_for_each(sum, &sums->sums)
-		is_used[sum->key.schema] = true;
-	vector_for_each(schema, &trace->schemas)
-		selected_count += schema->is_selected;
-	for (size_t index = 0; index < trace->schemas.count; index++) {
-		bool may_be_idle = selected_count <= IDLE_EVENTS_MAX || (!sums->sums.count && !writer->column_count);
-
-		vector_push(&writer->columns, writer->column_count);
-		if (is_used[index] || (trace->schemas.items[index].is_selected && may_be_idle))
-			add_columns(writer, &trace->schemas.items[index], &has_cpu_column);
+		message.unit = text_index(writer, type->unit);
+		EMIT_ONE(writer, sample_type, &message);
+		if (type == writer->types.list.items + writer->types.default_index)
+			emit(writer, (Pprof__Profile){.period_type = &message,
+						      .period = (int64_t)writer->types.period ?: 1,
+						      .default_sample_type = message.type});
 	}
+}
+
+static void write_sample(struct writer *writer, const struct sum *sum, Pprof__Sample *sample)
+{
+	const struct group_label *group = trace_group(writer->trace, sum->key.group, &sample->n_label);
+	AUTO_FREE Pprof__Label *labels = memory_allocate(sample->n_label, sizeof(Pprof__Label));
+	AUTO_FREE Pprof__Label **pointers = sample->label = memory_allocate(sample->n_label, sizeof(Pprof__Label *));
+
+	for (size_t index = 0; index < sample->n_label; index++) {
+		labels[index] = (Pprof__Label)MESSAGE(label, .key = string_index(writer, group[index].name));
+		labels[index].str = string_index(writer, group[index].value);
+		pointers[index] = &labels[index];
+	}
+	EMIT_ONE(writer, sample, sample);
 }
 
 static void write_samples(struct writer *writer, const struct sums *sums)
 {
-	AUTO_FREE int64_t *values = memory_allocate(writer->column_count, sizeof(int64_t));
+	AUTO_FREE int64_t *values = memory_allocate(writer->types.list.count, sizeof(int64_t));
 	AUTO_VECTOR VECTOR(uint64_t) ids = {0};
 	AUTO_VECTOR id_vector locations = {0};
 
 	vector_for_each(sum, &sums->sums) {
-		uint32_t column = writer->columns.items[sum->key.schema];
-
 		locations.count = ids.count = 0;
 		frames_list_locations(&writer->trace->frames, sum->key.stack, &locations);
 		frames_list_locations(&writer->trace->frames, sum->key.root, &locations);
 		vector_for_each(location, &locations)
 			vector_push(&ids, location_id(writer, *location));
-		memset(values, 0, writer->column_count * sizeof(*values));
-		values[column] = (int64_t)sum->count;
-		if (writer->trace->schemas.items[sum->key.schema].weight)
-			values[column + 1] = (int64_t)sum->weight;
-		Pprof__Sample sample = MESSAGE(sample, .n_location_id = ids.count, .location_id = ids.items,
-					       .n_value = writer->column_count, .value = values);
-
-		EMIT_ONE(writer, sample, &sample);
+		pprof_types_fill(&writer->types, writer->trace, sum, values);
+		write_sample(writer, sum,
+			     &(Pprof__Sample)MESSAGE(sample, .n_location_id = ids.count, .location_id = ids.items,
+						     .n_value = writer->types.list.count, .value = values));
 	}
 }
 
@@ -264,7 +238,7 @@ static void write_comments(struct writer *writer, const task_times *times)
 	emit(writer, (Pprof__Profile){.n_comment = indexes.count,
 				      .comment = indexes.items,
 				      .time_nanos = (int64_t)((uint64_t)trace->start_unix_ns + trace->view_start_ns),
-				      .duration_nanos = trace->view_end_ns - trace->view_start_ns});
+				      .duration_nanos = trace->view_duration_ns});
 }
 
 static struct error *finish(struct output *output)
@@ -276,7 +250,8 @@ static struct error *finish(struct output *output)
 			 Z_DEFAULT_STRATEGY))
 		return error_new("cannot start compressing");
 	text_index(&writer, "");
-	write_columns(&writer, &pprof->sums);
+	pprof_types_choose(&writer.types, output->trace, &pprof->sums);
+	write_types(&writer);
 	write_main_mapping(&writer);
 	write_samples(&writer, &pprof->sums);
 	write_comments(&writer, &pprof->times);
@@ -287,7 +262,7 @@ static struct error *finish(struct output *output)
 	vector_free(&writer.functions.ids);
 	vector_free(&writer.locations.ids);
 	vector_free(&writer.mappings.ids);
-	vector_free(&writer.columns);
+	pprof_types_free(&writer.types);
 	return NULL;
 }
 

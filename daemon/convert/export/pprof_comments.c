@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/quantity.h"
+#include "convert/model/measure.h"
 
 struct thread_time {
 	const struct task *task; /* under its last name */
@@ -53,12 +54,17 @@ void pprof_comments_list(const struct trace *trace, const task_times *times, str
 
 	vector_push(out, string_format("Source: %s, of %s", json_get_string(description, "name", ""),
 				       json_get_string(description, "scope", "unknown scope")));
-	vector_push(out, string_format(
-				 "Wall time: %s from %s", duration_text(trace->view_end_ns - trace->view_start_ns).text,
-				 date_text((int64_t)((uint64_t)trace->start_unix_ns + trace->view_start_ns)).text));
+	vector_push(out,
+		    string_format("Wall time: %s from %s", duration_text(trace->view_duration_ns).text,
+				  date_text((int64_t)((uint64_t)trace->start_unix_ns + trace->view_start_ns)).text));
 	if (!trace->gaps.count)
 		vector_push(out, string_copy("Losses: none"));
 	vector_for_each(gap, &trace->gaps)
 		vector_push(out, string_format("Losses: %s", *gap));
-	list_cpu_times(trace, times, out);
+	if (!trace->has_no_tasks)
+		vector_push(out, string_copy(PPROF_ROOTS_COMMENT));
+	if (trace->was_folded)
+		vector_push(out, string_copy(PPROF_FOLDED_COMMENT));
+	if (!trace->has_no_times)
+		list_cpu_times(trace, times, out);
 }

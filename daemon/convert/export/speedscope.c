@@ -2,10 +2,13 @@
 #include "base/quantity.h"
 #include "config.h"
 #include "convert/export/exporter.h"
-#include "convert/export/sums.h"
+#include "convert/model/measure.h"
+#include "convert/model/sums.h"
 
 /* The viewer reads the file into one string, and fails from about here on. */
 #define VIEWER_SIZE_MAX 380000000ULL
+
+enum { WALL_CLOCK = -1 };
 
 struct run {
 	uint32_t text;
@@ -13,13 +16,15 @@ struct run {
 };
 
 struct profile {
-	uint32_t schema, task;
+	int32_t schema; /* or WALL_CLOCK */
+	uint32_t task;
 	uint64_t weight;
 	VECTOR(struct run) runs;
 };
 
 struct speedscope {
 	struct sums sums;
+	struct measure wall_clock;
 	struct intern_table profile_keys;
 	VECTOR(struct profile) profiles;
 	struct intern_table frame_keys, stack_texts;
@@ -43,35 +48,55 @@ static uint32_t render_stack(struct speedscope *speedscope, const struct frames 
 	AUTO_VECTOR id_vector functions = {0};
 	AUTO_VECTOR byte_vector text = {0};
 
+	vector_push(&text, '[');
 	for (sum_list_functions(sum, frames, &functions); functions.count;) {
-		vector_push(&text, text.count ? ',' : '[');
+		byte_vector_append(&text, ",", text.count > 1);
 		text_append_decimal(&text, frame_of(speedscope, frames, functions.items[--functions.count]));
 	}
 	vector_push(&text, ']');
 	return intern(&speedscope->stack_texts, text.items, text.count);
 }
 
-static void add(struct output *output, const struct event *event)
+static void start(struct output *output)
+{
+	((struct speedscope *)output->state)->wall_clock = measure_wall_clock(output->trace);
+}
+
+static void add_to_profile(struct output *output, const struct event *event, int32_t schema, uint32_t text)
 {
 	struct speedscope *speedscope = output->state;
-	const struct trace *trace = output->trace;
-	uint32_t key[] = {trace_task(trace, event->task)->thread_serial, event->schema};
+	uint32_t key[] = {trace_task(output->trace, event->task)->thread_serial, schema};
 	struct profile *profile =
 		vector_slot(&speedscope->profiles, intern(&speedscope->profile_keys, key, sizeof(key)));
-	uint64_t weight = trace->schemas.items[event->schema].weight ? event->weight : 1;
-	uint32_t sum = sums_add(&speedscope->sums, event);
-
-	if (sum == speedscope->sum_texts.count)
-		vector_push(&speedscope->sum_texts,
-			    render_stack(speedscope, &trace->frames, &speedscope->sums.sums.items[sum]));
-	uint32_t text = speedscope->sum_texts.items[sum];
+	uint64_t weight = output->trace->schemas.items[event->schema].weight ? event->weight : event->count;
 
 	if (!profile->runs.count || profile->runs.items[profile->runs.count - 1].text != text)
 		vector_push(&profile->runs, {text, 0});
 	profile->runs.items[profile->runs.count - 1].weight += weight;
 	profile->weight += weight;
-	profile->schema = event->schema;
+	profile->schema = schema;
 	profile->task = event->task;
+}
+
+static void add(struct output *output, const struct event *event)
+{
+	struct speedscope *speedscope = output->state;
+	uint32_t sum = sums_add(&speedscope->sums, event);
+
+	if (sum == speedscope->sum_texts.count)
+		vector_push(&speedscope->sum_texts,
+			    render_stack(speedscope, &output->trace->frames, &speedscope->sums.sums.items[sum]));
+	add_to_profile(output, event, (int32_t)event->schema, speedscope->sum_texts.items[sum]);
+	if (measure_includes(&speedscope->wall_clock, output->trace, event->schema))
+		add_to_profile(output, event, WALL_CLOCK, speedscope->sum_texts.items[sum]);
+}
+
+static const char *unit_of(const struct trace *trace, const struct profile *profile)
+{
+	enum weight_kind weight =
+		profile->schema == WALL_CLOCK ? WEIGHT_CPU_NS : trace->schemas.items[profile->schema].weight;
+
+	return weight_is_time(weight) ? "nanoseconds" : weight == WEIGHT_BYTES ? "bytes" : "none";
 }
 
 /* The viewer shows a profile's name and nothing else about it, so that is where gaps are told. */
@@ -93,9 +118,7 @@ static void write_profile(struct output *output, const struct profile *profile, 
 	text_append_raw(out, "{\"type\":\"sampled\",\"name\":");
 	append_name(output, name);
 	text_append_format(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%llu,\"samples\":[",
-			   output->trace->schemas.items[profile->schema].weight == WEIGHT_CPU_NS ? "nanoseconds"
-												 : "none",
-			   (unsigned long long)profile->weight);
+			   unit_of(output->trace, profile), (unsigned long long)profile->weight);
 	vector_for_each(run, &profile->runs) {
 		struct bytes text = speedscope->stack_texts.keys.items[run->text];
 
@@ -122,12 +145,18 @@ static void write_profiles(struct output *output)
 		write_profile(output, &(struct profile){0}, "no records");
 	vector_for_each(profile, &speedscope->profiles) {
 		const struct task *task = trace_task(trace, profile->task);
-		AUTO_FREE char *name = string_format("%s / %s (%d): %s", trace_string(trace, task->process_name),
-						     trace_string(trace, task->thread_name), task->tid,
-						     trace->schemas.items[profile->schema].name);
+		AUTO_VECTOR byte_vector name = {0};
+
+		if (!trace->has_no_tasks) {
+			text_append_format(&name, "%s / %s", trace_string(trace, task->process_name),
+					   trace_string(trace, task->thread_name));
+			text_append_format(&name, task->tid == ID_UNKNOWN ? ": " : " (%d): ", task->tid);
+		}
+		text_append_raw(&name, profile->schema == WALL_CLOCK ? "wall-clock"
+								     : trace->schemas.items[profile->schema].name);
 
 		byte_vector_append(&output->pending, ",\n", profile == speedscope->profiles.items ? 0 : 2);
-		write_profile(output, profile, name);
+		write_profile(output, profile, text_terminate(&name));
 	}
 }
 
@@ -200,5 +229,5 @@ static void free_state(void *state)
 	vector_free(&speedscope->sum_texts);
 }
 
-const struct exporter speedscope_exporter = {"speedscope", sizeof(struct speedscope), true, NULL, add, finish,
+const struct exporter speedscope_exporter = {"speedscope", sizeof(struct speedscope), true, start, add, finish,
 					     free_state};

@@ -1,7 +1,7 @@
 /* Events as a table for a terminal. Rows go out as they come, so the columns' widths are fixed beforehand. */
 #include "base/clock.h"
-#include "convert/export/exporter.h"
-#include "convert/export/values.h"
+#include "convert/export/text_table.h"
+#include "convert/model/values.h"
 
 #include <sys/param.h>
 
@@ -21,11 +21,15 @@ static void start(struct output *output)
 		snprintf(NULL, 0, "%lld.", (long long)(output->trace->duration_ns / NS_PER_SECOND)) + FRACTION_DIGITS;
 	table->event_width = (int)strlen("EVENT");
 	vector_for_each(schema, &output->trace->schemas)
-		if (schema->is_selected && schema->record_count)
+		if (trace_expects(output->trace, schema))
 			table->event_width = MAX(table->event_width, (int)strlen(schema->name));
-	text_append_format(&output->pending, "%*s  %*s  %*s  %*s  %-*s  %-*s  FIELDS\n", table->time_width, "TIME",
-			   CPU_WIDTH, "CPU", ID_WIDTH, "PID", ID_WIDTH, "TID", COMM_WIDTH, "COMM", table->event_width,
-			   "EVENT");
+	/* Room for a day. */
+	if (output->trace->bookmark)
+		table->time_width = (int)strlen("86400.") + FRACTION_DIGITS;
+	if (!output_is_continued(output))
+		text_append_format(&output->pending, "%*s  %*s  %*s  %*s  %-*s  %-*s  FIELDS\n", table->time_width,
+				   "TIME", CPU_WIDTH, "CPU", ID_WIDTH, "PID", ID_WIDTH, "TID", COMM_WIDTH, "COMM",
+				   table->event_width, "EVENT");
 }
 
 static void append_blanks(byte_vector *out, size_t count)
@@ -91,12 +95,7 @@ static void add(struct output *output, const struct event *event)
 	append_name(out, trace_bytes(trace, trace_task(trace, event->task)->thread_name), COMM_WIDTH);
 	vector_push(out, ' ');
 	append_name(out, bytes_of_string(schema->name), table->event_width);
-	for (uint32_t field = 0; field < schema->field_names.count; field++) {
-		vector_push(out, ' ');
-		text_append(out, bytes_of_string(schema->field_names.items[field]), TEXT_TERMINAL);
-		vector_push(out, '=');
-		value_append(out, schema->read_field(schema, event, field), TEXT_QUOTED);
-	}
+	event_append_fields(out, trace, event);
 	while (out->items[out->count - 1] == ' ')
 		out->count--;
 	if (table->shows_stacks && event->stack) {
@@ -107,4 +106,5 @@ static void add(struct output *output, const struct event *event)
 	output_flush_if_full(output);
 }
 
-const struct exporter text_exporter = {"text", sizeof(struct text_table), false, start, add};
+const struct exporter text_exporter = {"text", sizeof(struct text_table),      false, start,
+				       add,    .write_table = text_table_write};

@@ -18,17 +18,45 @@ struct raw_stack {
 	bool is_cut;	     /* there were more frames */
 };
 
+enum span_state {
+	SPAN_NONE,
+	SPAN_WHOLE,
+	SPAN_CLIPPED, /* it reaches past what was captured, and this is the part inside */
+};
+
+/* The time that a system call or a wait took. */
+struct span {
+	enum span_state state;
+	bool has_result;
+	int64_t start_ns;
+	uint64_t duration_ns, blocked_ns;
+	int64_t result;
+};
+
+/* What was decided at a call's enter, and holds for its exit too. */
+struct call_note {
+	bool meets_condition;
+	uint32_t group;
+};
+
 struct event {
 	int64_t time_ns;
 	uint32_t schema;
 	int32_t cpu, pid, tid;
+	uint64_t count; /* of the records that it stands for: more than one in a profile that was read */
 	uint64_t weight;
+	struct span span;
 	uint64_t position; /* which of the source's records it is, in the importer's own terms */
 	struct bytes comm;
 	struct bytes payload, strings; /* for the schema to decode */
 	struct raw_stack raw_stack;
 
+	bool is_resolved; /* it comes with its task and its stack */
+
 	/* Filled in on the way. */
+	bool is_paired_exit;
+	struct call_note *call_note;
+	uint32_t group;
 	uint32_t task;
 	uint32_t stack;
 	uint32_t root; /* the stack of labels that a profile puts beneath it */
@@ -59,6 +87,6 @@ struct process_change {
 struct event_sink {
 	struct error *(*on_event)(void *context, struct event *event);
 	void (*on_change)(void *context, const struct process_change *change);
-	void (*on_progress)(void *context, uint64_t done, uint64_t total);
+	void (*on_progress)(void *context, uint64_t done, uint64_t total); /* may be NULL */
 	void *context;
 };

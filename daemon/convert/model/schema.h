@@ -1,6 +1,7 @@
 /* A kind of event: its name, its weight, and how to get its fields out of a payload. */
 #pragma once
 
+#include "base/processor/processor.h"
 #include "base/vector.h"
 #include "convert/model/event.h"
 
@@ -14,24 +15,53 @@ struct value {
 	uint32_t element_width;
 };
 
-enum weight_kind { WEIGHT_NONE, WEIGHT_CPU_NS, WEIGHT_COUNT };
+/* Appends what a number means, such as the names of its flags, or nothing. */
+typedef void value_explainer(byte_vector *out, struct value value, const struct event *event,
+			     const struct processor *processor);
+
+struct field {
+	char *name;
+	enum value_kind kind;	  /* of its values, unless they are null */
+	value_explainer *explain; /* or NULL */
+	bool is_result;		  /* of the call that the event enters, and so not in the payload */
+	bool is_hidden;		  /* from lists of events */
+};
+
+enum weight_kind { WEIGHT_NONE, WEIGHT_CPU_NS, WEIGHT_DELAY_NS, WEIGHT_COUNT, WEIGHT_BYTES };
+enum event_role { ROLE_PLAIN, ROLE_CALL_ENTER, ROLE_CALL_EXIT, ROLE_OFF_CPU };
 
 struct schema {
 	char *name;
 	enum weight_kind weight;
 	uint64_t period;       /* the weight that a record is meant to have, or 0 */
 	uint64_t record_count; /* known before the first event flows */
+	/* Calls have their roles only where the source has both ends. */
+	enum event_role role;
+	uint32_t partner; /* the other end's schema */
+	const char *call; /* its name, as the end of the event's; NULL for other events */
 
 	bool is_selected;
 	bool is_tracepoint; /* kernel stacks start inside the tracer */
 	bool has_callers;   /* user stacks are meant to be whole */
 	bool has_stack_top; /* copies of the stack are meant only to repair the start of the frame-pointer chain */
 
-	string_vector field_names;
+	VECTOR(struct field) fields;
 	struct value (*read_field)(const struct schema *schema, const struct event *event, uint32_t field);
 	void (*free_decoder)(void *decoder);
 	void *decoder;
 };
+
+static inline struct value schema_read(const struct schema *schema, const struct event *event, uint32_t field)
+{
+	if (schema->fields.items[field].is_result)
+		return (struct value){event->span.has_result ? VALUE_SIGNED : VALUE_NULL, event->span.result};
+	return schema->read_field(schema, event, field);
+}
+
+static inline bool weight_is_time(enum weight_kind weight)
+{
+	return weight == WEIGHT_CPU_NS || weight == WEIGHT_DELAY_NS;
+}
 
 /* An integer or a pointer of 1 to 8 bytes; null where the bytes have ended. */
 static inline struct value value_read(struct cursor *in, enum value_kind kind, uint32_t width)

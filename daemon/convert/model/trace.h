@@ -45,13 +45,40 @@ struct found_file {
 	struct bytes content;
 };
 
+enum mark_kind { MARK_NAMED, MARK_PAUSE, MARK_RESUME };
+
+struct mark {
+	int64_t time_ns;
+	enum mark_kind kind;
+	uint32_t name;
+};
+
+/* One of a group's fields, as ids of strings. */
+struct group_label {
+	uint32_t name, value;
+};
+
+/* How far a growing source has been read. All zeroes is before the first reading. */
+struct bookmark {
+	bool is_set, is_final;
+	int64_t time_ns;
+	uint64_t position;
+};
+
 struct trace {
 	json_t *description; /* what `tracectl info --json` prints */
 	const struct processor *processor;
 	int64_t start_unix_ns, clock_origin_ns, duration_ns;
-	int64_t view_start_ns, view_end_ns; /* the part that was selected */
+	int64_t view_start_ns, view_duration_ns; /* the part that was selected */
+	VECTOR(struct mark) marks;		 /* in order of time */
+	bool has_no_tasks;			 /* its stacks stand without process and thread */
+	bool has_no_times;			 /* it is a profile: its records are sums */
+	bool was_folded;			 /* now, or before it became a pprof file */
+	/* For --follow, else NULL. The importer gives only what comes after it, and then moves it on. */
+	struct bookmark *bookmark;
 
 	struct intern_table strings; /* any bytes; 0 is the empty one */
+	struct intern_table groups;  /* each a list of group_labels; 0 is the empty one */
 	struct intern_table tasks, module_keys;
 	VECTOR(struct schema) schemas;
 	VECTOR(struct module) modules; /* 0 stands for none */
@@ -63,6 +90,10 @@ struct trace {
 	struct error *(*read_attachment)(const struct trace *trace, const char *name, struct bytes *out);
 	struct archive *archive; /* when the source is a session or a bundle */
 
+	/* The variable that an address of the current event's process lies in, as a string; or 0. May be NULL. */
+	uint32_t (*name_pointer)(void *context, uint64_t address);
+	void *pointer_context;
+
 	string_vector gaps;	/* every way in which records are missing; each output says them */
 	string_vector warnings; /* for the user alone */
 };
@@ -71,6 +102,13 @@ void trace_init(struct trace *trace);
 uint32_t trace_add_module(struct trace *trace, struct module_key key);
 /* A path's last part. */
 const char *trace_module_name(const struct trace *trace, uint32_t module);
+bool trace_is_in_c_library(const struct trace *trace, uint32_t location);
+/* Of a language's own library, through which a program locks and waits. */
+bool trace_is_runtime_function(const struct trace *trace, uint32_t function);
+/* The stack from its innermost frame on that is neither the C library's nor such a function; 0 when there is none. */
+uint32_t trace_skip_runtime(const struct trace *trace, uint32_t stack);
+/* "name=value name=value", as a string. */
+uint32_t trace_add_group_text(struct trace *trace, uint32_t group);
 void trace_warn(struct trace *trace, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void trace_free(struct trace *trace);
 
@@ -102,6 +140,23 @@ static inline const struct task *trace_task(const struct trace *trace, uint32_t 
 static inline struct bytes trace_function_name(const struct trace *trace, uint32_t function)
 {
 	return trace_bytes(trace, frames_function(&trace->frames, function)->name);
+}
+
+static inline uint32_t trace_name_pointer(const struct trace *trace, uint64_t address)
+{
+	return address && trace->name_pointer ? trace->name_pointer(trace->pointer_context, address) : 0;
+}
+
+static inline const struct group_label *trace_group(const struct trace *trace, uint32_t id, size_t *count)
+{
+	*count = trace->groups.keys.items[id].size / sizeof(struct group_label);
+	return intern_key(&trace->groups, id);
+}
+
+/* Whether an output must be ready for its records. */
+static inline bool trace_expects(const struct trace *trace, const struct schema *schema)
+{
+	return schema->is_selected && (schema->record_count || trace->bookmark);
 }
 
 static inline uint32_t trace_add_label(struct trace *trace, const char *name)

@@ -122,7 +122,7 @@ uint64_t binary_function_start(struct binary *binary, uint64_t address)
 	return function_extents_start(&binary->extents, address);
 }
 
-const struct symbol *binary_symbol(struct binary *binary, uint64_t address)
+struct symbols *binary_symbols(struct binary *binary)
 {
 	if (!binary->has_symbols) {
 		binary->has_symbols = true;
@@ -131,7 +131,23 @@ const struct symbol *binary_symbol(struct binary *binary, uint64_t address)
 		if (binary->debug_elf)
 			symbols_add(&binary->symbols, binary->debug_elf);
 	}
-	const struct symbol *symbol = symbols_find(&binary->symbols, address);
+	return &binary->symbols;
+}
+
+Elf *binary_elf(const struct binary *binary)
+{
+	return binary->elf;
+}
+
+bool binary_function_die(struct binary *binary, uint64_t address, Dwarf_Die *out)
+{
+	load_debug_parts(binary);
+	return source_lines_function(&binary->lines, address, out);
+}
+
+const struct symbol *binary_symbol(struct binary *binary, uint64_t address)
+{
+	const struct symbol *symbol = symbols_find(&binary_symbols(binary)->functions, address);
 	uint64_t start = symbol && !symbol->is_sized ? binary_function_start(binary, address) : address;
 
 	/* A symbol without a size does not reach into another function. */

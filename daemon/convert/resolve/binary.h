@@ -17,4 +17,7 @@ struct frame_rule *binary_frame_rule(struct binary *binary, uint64_t address);
 uint64_t binary_function_start(struct binary *binary, uint64_t address);
 const struct symbol *binary_symbol(struct binary *binary, uint64_t address);
 void binary_source_frames(struct binary *binary, uint64_t address, source_frame_vector *out);
+struct symbols *binary_symbols(struct binary *binary);
+Elf *binary_elf(const struct binary *binary);
+bool binary_function_die(struct binary *binary, uint64_t address, Dwarf_Die *out);
 void binary_free(struct binary *binary);

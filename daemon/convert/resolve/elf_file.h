@@ -17,6 +17,12 @@ bool elf_file_has_dwarf(Elf *elf);
 /* Between offsets in the file and the addresses that its symbols use. */
 bool elf_file_address_of(Elf *elf, uint64_t file_offset, uint64_t *out);
 
+bool elf_file_offset_of(Elf *elf, uint64_t address, uint64_t *out);
+/* What was added to those addresses in a process that has the file's code from this offset on at this address. */
+bool elf_file_load_bias(Elf *elf, uint64_t mapped_at, uint64_t file_offset, uint64_t *out);
+/* Whether the address lies in what is loaded, .bss included. */
+bool elf_file_loads(Elf *elf, uint64_t address);
+
 static inline void elf_file_close(Elf **elf)
 {
 	elf_end(*elf);

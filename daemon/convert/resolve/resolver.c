@@ -2,8 +2,7 @@
 
 #include "convert/resolve/kernel.h"
 #include "convert/resolve/unwind.h"
-
-#include <fnmatch.h>
+#include "convert/resolve/variables.h"
 
 enum {
 	KNOWN_STACKS_SIZE_MAX = 32 << 20,
@@ -31,7 +30,16 @@ struct resolver {
 	id_vector known_stacks;
 	VECTOR(uint64_t) uses; /* for each stack */
 	struct sites sites;
+	struct variables variables;
 };
+
+static uint32_t name_pointer(void *context, uint64_t address)
+{
+	struct resolver *resolver = context;
+
+	return resolver->process ? variables_name(&resolver->variables, &resolver->sites, resolver->process, address)
+				 : 0;
+}
 
 struct resolver *resolver_new(struct trace *trace, struct naming_options options)
 {
@@ -39,6 +47,8 @@ struct resolver *resolver_new(struct trace *trace, struct naming_options options
 
 	resolver->trace = resolver->processes.trace = resolver->kernel.trace = resolver->sites.trace = trace;
 	resolver->sites.options = options;
+	trace->name_pointer = name_pointer;
+	trace->pointer_context = resolver;
 	return resolver;
 }
 
@@ -52,13 +62,13 @@ void resolver_apply(struct resolver *resolver, const struct process_change *chan
 
 void resolver_set_task(struct resolver *resolver, struct event *event)
 {
-	resolver->process = processes_identify(&resolver->processes, event);
+	resolver->process = event->is_resolved ? NULL : processes_identify(&resolver->processes, event);
 }
 
 static bool is_tracer_function(struct bytes name)
 {
-	static const char *const starts[] = {"perf_trace_", "__traceiter_",  "trace_call_bpf",
-					     "bpf_prog_",   "bpf_get_stack", "perf_syscall_"};
+	static const char *const starts[] = {"perf_trace_",   "__traceiter_", "trace_call_bpf", "bpf_prog_",
+					     "bpf_trace_run", "__bpf_trace_", "bpf_get_stack",	"perf_syscall_"};
 
 	for (size_t index = 0; index < ARRAY_LENGTH(starts); index++)
 		if (name.size >= strlen(starts[index]) && !memcmp(name.data, starts[index], strlen(starts[index])))
@@ -86,14 +96,6 @@ static uint32_t locate_user_frame(struct resolver *resolver, uint64_t address)
 				     : sites_location(&resolver->sites, resolver->process, site, address);
 }
 
-static bool is_in_c_library(const struct trace *trace, uint32_t location)
-{
-	const char *name = trace_module_name(trace, frames_location(&trace->frames, location)->module);
-
-	return !fnmatch("libc[.-]*", name, 0) || !fnmatch("libpthread[.-]*", name, 0) ||
-	       string_starts_with(name, "ld-musl");
-}
-
 /* Whether the last of these frames is one that starts a program or a thread. A chain of frame pointers ends there,
  * since the C library keeps none. */
 static bool starts_thread(const struct trace *trace, const uint32_t *locations, size_t count)
@@ -106,8 +108,8 @@ static bool starts_thread(const struct trace *trace, const uint32_t *locations, 
 					"libc_start_main_stage2", "start_thread", "thread_start", "clone", "clone3",
 					"__clone", "__clone3", "__start_context", "runtime.goexit",
 					"runtime.goexit.abi0", "runtime.mstart.abi0", "runtime.rt0_go.abi0");
-	return count > 1 && is_in_c_library(trace, locations[count - 1]) &&
-	       !is_in_c_library(trace, locations[count - 2]);
+	return count > 1 && trace_is_in_c_library(trace, locations[count - 1]) &&
+	       !trace_is_in_c_library(trace, locations[count - 2]);
 }
 
 /* Says whether the stack is whole. */
@@ -156,7 +158,7 @@ static bool has_stale_registers(struct resolver *resolver, const struct raw_stac
 	return process->is_in_exec;
 }
 
-void resolver_set_stack(struct resolver *resolver, struct event *event)
+static uint32_t resolve_stack(struct resolver *resolver, const struct event *event)
 {
 	const struct schema *schema = &resolver->trace->schemas.items[event->schema];
 	const struct raw_stack *raw = &event->raw_stack;
@@ -191,8 +193,14 @@ void resolver_set_stack(struct resolver *resolver, struct event *event)
 
 	if (known == resolver->known_stacks.count)
 		vector_push(&resolver->known_stacks, build_stack(resolver, &key));
-	event->stack = resolver->known_stacks.items[known];
-	++*vector_slot(&resolver->uses, event->stack);
+	return resolver->known_stacks.items[known];
+}
+
+void resolver_set_stack(struct resolver *resolver, struct event *event)
+{
+	if (!event->is_resolved)
+		event->stack = resolve_stack(resolver, event);
+	*vector_slot(&resolver->uses, event->stack) += event->count;
 }
 
 void resolver_finish(struct resolver *resolver)

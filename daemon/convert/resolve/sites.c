@@ -38,17 +38,24 @@ uint32_t sites_find(struct sites *sites, const struct process *process, uint64_t
 	return recent->site;
 }
 
+struct binary *sites_binary(struct sites *sites, uint32_t id)
+{
+	struct opened_module *module = vector_slot(&sites->modules, id);
+
+	if (!module->was_tried && sites->trace->modules.items[id].key.kind == MODULE_BINARY)
+		module->binary =
+			binary_open(sites->trace, id, sites->options.without_symbols ? NULL : sites->options.finder);
+	module->was_tried = true;
+	return module->binary;
+}
+
 /* Also gives the address that the binary's own tables use for the site. */
 static struct binary *binary_of(struct sites *sites, uint32_t site, uint64_t *address)
 {
 	const struct site_key *key = intern_key(&sites->keys, site);
-	struct opened_module *module = vector_slot(&sites->modules, key->module);
+	struct binary *binary = sites_binary(sites, key->module);
 
-	if (!module->was_tried && sites->trace->modules.items[key->module].key.kind == MODULE_BINARY)
-		module->binary = binary_open(sites->trace, key->module,
-					     sites->options.without_symbols ? NULL : sites->options.finder);
-	module->was_tried = true;
-	return module->binary && binary_address_of(module->binary, key->file_offset, address) ? module->binary : NULL;
+	return binary && binary_address_of(binary, key->file_offset, address) ? binary : NULL;
 }
 
 bool sites_is_in_binary(struct sites *sites, uint32_t site)
@@ -72,7 +79,7 @@ const struct frame_rule *sites_rule(struct sites *sites, uint32_t site)
 	return known->rule;
 }
 
-static uint32_t demangle(struct sites *sites, uint32_t linkage_name)
+uint32_t sites_demangle(struct sites *sites, uint32_t linkage_name)
 {
 	uint32_t *name = vector_slot(&sites->demangled, linkage_name);
 
@@ -111,7 +118,7 @@ static struct line make_line(struct sites *sites, uint32_t module, uint64_t func
 
 	if (linkage_name.size) {
 		function.linkage_name = trace_add_bytes(trace, linkage_name);
-		function.name = demangle(sites, function.linkage_name);
+		function.name = sites_demangle(sites, function.linkage_name);
 	} else {
 		AUTO_FREE char *name =
 			string_format("%s+0x%" PRIx64, trace_module_name(trace, module), function_offset);
@@ -131,14 +138,6 @@ uint32_t sites_plain_location(struct sites *sites, uint32_t module, uint64_t off
 	return frames_add_location(&sites->trace->frames, &(struct location){offset, module, name.size > 0, 1}, &line);
 }
 
-/* A symbol may carry its version: "memcpy@@GLIBC_2.14". */
-static struct bytes unversioned(const char *name)
-{
-	const char *at = name && *name ? strchrnul(name + 1, '@') : name;
-
-	return (struct bytes){(const uint8_t *)name, at ? at - name : 0};
-}
-
 /* Then DWARF has the whole name, and knows which of several merged functions it is. For C the symbol table is better:
  * it says malloc where DWARF says __GI___libc_malloc. */
 static bool is_mangled(const char *name)
@@ -155,7 +154,8 @@ static uint32_t locate_in_binary(struct sites *sites, struct site_key key, struc
 	if (!sites->options.without_symbols)
 		binary_source_frames(binary, address, &frames);
 	struct source_frame *outer = vector_slot(&frames, frames.count - (frames.count > 0));
-	struct bytes name = unversioned(symbol && !is_mangled(outer->function) ? symbol->name : outer->function);
+	struct bytes name =
+		symbol_without_version(symbol && !is_mangled(outer->function) ? symbol->name : outer->function);
 	uint64_t function_offset = name.size ? 0 : key.file_offset - (address - binary_function_start(binary, address));
 
 	if (!outer->file && symbol && symbol->file && *symbol->file)

@@ -37,4 +37,8 @@ bool sites_is_in_binary(struct sites *sites, uint32_t site);
 uint32_t sites_location(struct sites *sites, const struct process *process, uint32_t site, uint64_t address);
 /* For code that has a name but no file. An empty name gives one by the offset. */
 uint32_t sites_plain_location(struct sites *sites, uint32_t module, uint64_t offset, struct bytes name);
+/* NULL when the module has no content. */
+struct binary *sites_binary(struct sites *sites, uint32_t module);
+/* Both are ids of strings. */
+uint32_t sites_demangle(struct sites *sites, uint32_t linkage_name);
 void sites_free(struct sites *sites);

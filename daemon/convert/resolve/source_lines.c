@@ -152,6 +152,18 @@ static struct source_unit *find_unit(struct source_lines *lines, uint64_t addres
 	return range ? &lines->units.items[range->index] : NULL;
 }
 
+bool source_lines_function(struct source_lines *lines, uint64_t address, Dwarf_Die *out)
+{
+	struct source_unit *unit = find_unit(lines, address);
+	AUTO_VECTOR die_vector functions = {0};
+
+	if (unit)
+		find_functions(unit, address, &functions);
+	if (functions.count)
+		*out = functions.items[0];
+	return functions.count > 0;
+}
+
 void source_lines_find(struct source_lines *lines, uint64_t address, source_frame_vector *out)
 {
 	struct source_unit *unit = find_unit(lines, address);

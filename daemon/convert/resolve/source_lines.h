@@ -27,4 +27,6 @@ struct source_lines {
 
 /* Appends the innermost function first, and last the one that the others were inlined into. */
 void source_lines_find(struct source_lines *lines, uint64_t address, source_frame_vector *out);
+/* The outermost. */
+bool source_lines_function(struct source_lines *lines, uint64_t address, Dwarf_Die *out);
 void source_lines_free(struct source_lines *lines);

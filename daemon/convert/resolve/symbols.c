@@ -17,7 +17,7 @@ static void add_table(struct symbols *symbols, Elf *elf, Elf_Scn *section, const
 	for (int index = 0; data && gelf_getsym(data, index, &entry); index++) {
 		int type = GELF_ST_TYPE(entry.st_info), binding = GELF_ST_BIND(entry.st_info);
 		bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
-		const char *name = is_function && entry.st_shndx != SHN_UNDEF
+		const char *name = (is_function || type == STT_OBJECT) && entry.st_shndx != SHN_UNDEF
 					   ? elf_strptr(elf, table->sh_link, entry.st_name)
 					   : NULL;
 
@@ -27,11 +27,13 @@ static void add_table(struct symbols *symbols, Elf *elf, Elf_Scn *section, const
 		if (!name || !*name || (type == STT_NOTYPE && strchr("$.", *name)))
 			continue;
 		if (entry.st_size)
-			vector_push(&symbols->functions,
-				    {entry.st_value, entry.st_value + entry.st_size, name, file, binding, true});
-		else if (table->sh_type == SHT_SYMTAB && gelf_getshdr(elf_getscn(elf, entry.st_shndx), &home) &&
-			 home.sh_flags & SHF_EXECINSTR && entry.st_value - home.sh_addr < home.sh_size)
-			vector_push(&symbols->functions,
+			vector_push(is_function ? &symbols->functions.entries : &symbols->variables.entries,
+				    {entry.st_value, entry.st_value + entry.st_size, name, file, binding, true,
+				     type == STT_GNU_IFUNC});
+		else if (is_function && table->sh_type == SHT_SYMTAB &&
+			 gelf_getshdr(elf_getscn(elf, entry.st_shndx), &home) && home.sh_flags & SHF_EXECINSTR &&
+			 entry.st_value - home.sh_addr < home.sh_size)
+			vector_push(&symbols->functions.entries,
 				    {entry.st_value, home.sh_addr + home.sh_size, name, file, binding, false});
 	}
 }
@@ -40,14 +42,14 @@ static void add_tables(struct symbols *symbols, Elf *elf)
 {
 	GElf_Shdr header;
 
-	symbols->is_sorted = false;
+	symbols->functions.is_sorted = symbols->variables.is_sorted = false;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
 		const char *name = elf_file_section_name(elf, &header);
 
 		if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
 			add_table(symbols, elf, section, &header);
 		else if (header.sh_flags & SHF_EXECINSTR && string_starts_with(name, ".plt"))
-			vector_push(&symbols->functions,
+			vector_push(&symbols->functions.entries,
 				    {header.sh_addr, header.sh_addr + header.sh_size, "[plt]", NULL, STB_LOCAL, true});
 	}
 }
@@ -90,42 +92,43 @@ static int compare_symbols(const void *left, const void *right)
 		       ?: COMPARE(strcspn(a->name, "@"), strcspn(b->name, "@")) ?: strcmp(a->name, b->name);
 }
 
-static void sort(struct symbols *symbols)
+static void sort(struct symbol_list *list)
 {
-	struct symbol *functions = symbols->functions.items;
+	struct symbol *entries = list->entries.items;
 	size_t kept = 0;
 
-	vector_sort(&symbols->functions, compare_symbols);
-	vector_for_each(next, &symbols->functions) {
-		struct symbol *last = kept ? &functions[kept - 1] : NULL;
+	vector_sort(&list->entries, compare_symbols);
+	vector_for_each(next, &list->entries) {
+		struct symbol *last = kept ? &entries[kept - 1] : NULL;
 
 		if (last &&
 		    (last->start == next->start || (last->is_sized && !next->is_sized && next->start < last->end)))
 			continue;
 		if (last && !last->is_sized && last->end > next->start)
 			last->end = next->start;
-		functions[kept++] = *next;
+		entries[kept++] = *next;
 	}
-	symbols->functions.count = kept;
-	symbols->is_sorted = true;
+	list->entries.count = kept;
+	list->is_sorted = true;
 }
 
-const struct symbol *symbols_find(struct symbols *symbols, uint64_t address)
+const struct symbol *symbols_find(struct symbol_list *list, uint64_t address)
 {
-	if (!symbols->is_sorted)
-		sort(symbols);
-	size_t count = vector_count_up_to(&symbols->functions, start, address);
+	if (!list->is_sorted)
+		sort(list);
+	size_t count = vector_count_up_to(&list->entries, start, address);
 
 	/* One function may lie inside another. */
 	for (size_t back = 1; back <= count && back <= ENCLOSING_SEARCH_MAX; back++)
-		if (address < symbols->functions.items[count - back].end)
-			return &symbols->functions.items[count - back];
+		if (address < list->entries.items[count - back].end)
+			return &list->entries.items[count - back];
 	return NULL;
 }
 
 void symbols_free(struct symbols *symbols)
 {
-	vector_free(&symbols->functions);
+	vector_free(&symbols->functions.entries);
+	vector_free(&symbols->variables.entries);
 	elf_file_close(&symbols->unpacked_elf);
 	vector_free(&symbols->unpacked);
 }

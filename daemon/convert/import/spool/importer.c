@@ -105,6 +105,20 @@ static void use_late_strings(const struct spool *spool, struct event *event)
 		event->strings = spool->survey.late_texts.keys.items[spool->survey.late_strings.items[id]];
 }
 
+static bool was_followed(const struct spool *spool, int64_t time_ns, uint64_t chunk)
+{
+	const struct bookmark *bookmark = spool->trace->bookmark;
+
+	return bookmark && bookmark->is_set && time_ns < bookmark->time_ns && chunk < bookmark->position;
+}
+
+/* What lies past the watermark waits for the next reading, since older records may yet come. */
+static bool is_new(const struct spool *spool, int64_t time_ns, uint64_t chunk)
+{
+	return !was_followed(spool, time_ns, chunk) &&
+	       (!spool->survey.is_running || time_ns < spool->survey.watermark_ns);
+}
+
 static struct error *deliver(void *context, const struct sorter_batch *batch, const struct sorter_item *item)
 {
 	struct spool *spool = context;
@@ -120,11 +134,11 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		spool->malformed_count++;
 		return NULL;
 	}
-	struct cursor period = cursor_over(event.payload);
-
 	event.time_ns = item->time_ns;
 	event.position = batch->tag << 32 | item->offset;
-	event.weight = spool->trace->schemas.items[event.schema].weight ? cursor_u64(&period) : 0;
+	if (spool->trace->bookmark && !is_new(spool, event.time_ns, batch->tag))
+		return NULL;
+	records_read_weight(&spool->trace->schemas.items[event.schema], &event);
 	if (header.flags & RECORD_STRINGS_UNREAD)
 		use_late_strings(spool, &event);
 	return spool->sink->on_event(spool->sink->context, &event);
@@ -167,6 +181,9 @@ static struct error *read_chunk(struct spool *spool, const char *segment, const 
 
 	if (kind != CHUNK_EVENTS && kind != CHUNK_CHANGES && !(kind == CHUNK_SNAPSHOT && spool->needs_snapshot))
 		return NULL;
+	if (kind == CHUNK_EVENTS &&
+	    was_followed(spool, (int64_t)(chunk->header.last_ns - spool->trace->clock_origin_ns), tag))
+		return NULL;
 	error_free(chunk_decode(chunk, spool->decompressor, &raw));
 	if (raw && kind == CHUNK_SNAPSHOT)
 		return apply_snapshot(spool, (struct bytes){raw, chunk->header.raw_size});
@@ -174,8 +191,11 @@ static struct error *read_chunk(struct spool *spool, const char *segment, const 
 		survey_lose_chunk(&spool->survey, spool->trace, segment, chunk);
 		spool->needs_snapshot |= kind != CHUNK_EVENTS;
 	}
-	return sorter_release(&spool->sorter, (int64_t)(chunk->header.watermark_ns - spool->trace->clock_origin_ns),
-			      deliver, spool);
+	int64_t watermark_ns = (int64_t)(chunk->header.watermark_ns - spool->trace->clock_origin_ns);
+
+	return sorter_release(&spool->sorter,
+			      MIN(watermark_ns, survey_oldest_from(&spool->survey, spool->event_chunk_count)), deliver,
+			      spool);
 }
 
 static struct error *run(void *state, const struct event_sink *sink)
@@ -193,7 +213,8 @@ static struct error *run(void *state, const struct event_sink *sink)
 		TRY(segment_reader_open(&reader, segment->content));
 		while (segment_next_chunk(&reader, &chunk)) {
 			TRY(read_chunk(spool, segment->name, &chunk));
-			sink->on_progress(sink->context, done - reader.in.left, spool->survey.size);
+			if (sink->on_progress)
+				sink->on_progress(sink->context, done - reader.in.left, spool->survey.size);
 		}
 		archive_release(trace->archive, segment->name);
 	}
@@ -206,6 +227,9 @@ static struct error *run(void *state, const struct event_sink *sink)
 		trace_warn(trace, "%s record%s came too late to be put in order of time",
 			   count_text(spool->sorter.late_count).text, plural(spool->sorter.late_count));
 	survey_describe(&spool->survey, trace);
+	if (trace->bookmark)
+		*trace->bookmark = (struct bookmark){true, !spool->survey.is_running, spool->survey.watermark_ns,
+						     spool->event_chunk_count};
 	return NULL;
 }
 

@@ -13,23 +13,32 @@ static struct value read_period(const struct schema *schema, const struct event 
 
 static struct error *read_schema(struct schema *schema, const json_t *opening, const json_t *event)
 {
-	const char *stacks = json_get_string(opening, "stacks", "");
+	const char *stacks = json_get_string(opening, "stacks", ""), *kind = json_get_string(event, "kind", "");
 	int64_t frequency_hz = json_get_integer(opening, "frequency_hz");
 	AUTO_STRINGS string_vector string_fields = {0};
 
 	schema->name = string_copy(json_get_string(event, "name", ""));
-	schema->is_tracepoint = !strcmp(json_get_string(event, "kind", ""), "tracepoint");
+	schema->is_tracepoint = strcmp(kind, "sampled") != 0;
 	schema->has_callers = strcmp(stacks, "none") != 0;
 	schema->has_stack_top =
 		!strcmp(stacks, "auto") && (schema->is_tracepoint || frequency_hz > FULL_COPY_FREQUENCY_MAX_HZ);
 	if (schema->is_tracepoint) {
 		json_get_strings(event, "strings", &string_fields);
-		return tracefs_decoder_attach(schema, json_get_string(event, "format", ""), &string_fields);
+		TRY(tracefs_decoder_attach(schema, json_get_string(event, "format", ""), &string_fields));
 	}
+	if (!strcmp(kind, "probe"))
+		tracefs_decoder_use_null_mask(schema);
+	if (!strcmp(kind, "off-cpu")) {
+		schema->role = ROLE_OFF_CPU;
+		schema->weight = WEIGHT_DELAY_NS;
+		schema->has_stack_top = false;
+	}
+	if (schema->is_tracepoint)
+		return NULL;
 	schema->weight = strcmp(json_get_string(event, "unit", ""), "nanoseconds") != 0 ? WEIGHT_COUNT : WEIGHT_CPU_NS;
 	if (schema->weight == WEIGHT_CPU_NS && frequency_hz > 0)
 		schema->period = NS_PER_SECOND / frequency_hz;
-	vector_push(&schema->field_names, string_copy("period"));
+	vector_push(&schema->fields, {string_copy("period"), VALUE_UNSIGNED});
 	schema->read_field = read_period;
 	return NULL;
 }
@@ -71,7 +80,8 @@ bool records_read_event(struct bytes record, struct event_record *header, struct
 	struct raw_stack *stack = &out->raw_stack;
 
 	cursor_read(&in, header, sizeof(*header));
-	*out = (struct event){.schema = header->event, .cpu = header->cpu, .pid = header->pid, .tid = header->tid};
+	*out = (struct event){
+		.schema = header->event, .count = 1, .cpu = header->cpu, .pid = header->pid, .tid = header->tid};
 	out->payload = take_padded(&in, header->payload_size);
 	out->strings = take_padded(&in, header->strings_size);
 	if (header->flags & RECORD_HAS_COMM)
@@ -85,6 +95,22 @@ bool records_read_event(struct bytes record, struct event_record *header, struct
 		stack->memory = cursor_take(&in, in.left);
 	}
 	return !in.overrun;
+}
+
+void records_read_weight(const struct schema *schema, struct event *event)
+{
+	struct cursor in = cursor_over(event->payload);
+	struct exit_payload exit;
+	struct wait_payload wait;
+
+	if (!schema->is_tracepoint)
+		event->weight = cursor_u64(&in);
+	else if (schema->role == ROLE_CALL_EXIT && cursor_read(&in, &exit, sizeof(exit)))
+		event->span = (struct span){SPAN_WHOLE, true, 0, exit.duration_ns, exit.blocked_ns, exit.result};
+	else if (schema->role == ROLE_OFF_CPU && cursor_read(&in, &wait, sizeof(wait)))
+		event->span = (struct span){wait.is_clipped ? SPAN_CLIPPED : SPAN_WHOLE, false, 0,
+					    event->weight = wait.duration_ns, wait.duration_ns};
+	event->span.start_ns = (int64_t)(event->time_ns - event->span.duration_ns);
 }
 
 bool records_read_change(struct bytes record, struct change_record *header, struct process_change *out)

@@ -36,9 +36,35 @@ static struct error *read_opening(struct trace *trace, const struct chunk *chunk
 	return records_read_opening(trace, opening);
 }
 
-static bool is_running(const struct trace *trace)
+static void read_marks(struct trace *trace, const struct chunk *chunk)
 {
-	return !strcmp(json_get_string(trace->description, "state", ""), "running");
+	AUTO_JSON json_t *marks = NULL;
+	json_t *mark;
+	size_t index;
+
+	error_free(chunk_decode_json(chunk, &marks));
+	if (!marks)
+		vector_push(&trace->gaps, string_copy("a chunk of marks is damaged"));
+	json_array_foreach(marks, index, mark) {
+		const char *kind = json_get_string(mark, "kind", "");
+		int64_t time_ns = (int64_t)((uint64_t)json_get_integer(mark, "time_ns") - trace->clock_origin_ns);
+
+		vector_push(&trace->marks, {time_ns,
+					    !strcmp(kind, "pause")    ? MARK_PAUSE
+					    : !strcmp(kind, "resume") ? MARK_RESUME
+								      : MARK_NAMED,
+					    trace_add_string(trace, json_get_string(mark, "name", ""))});
+		json_set_integer(mark, "time_ns", time_ns);
+		json_array_append(json_object_get(trace->description, "marks"), mark);
+		trace->duration_ns = MAX(trace->duration_ns, time_ns);
+	}
+}
+
+static void note_times(struct survey *survey, const struct trace *trace, const struct chunk_header *header)
+{
+	vector_push(&survey->oldest_ns,
+		    header->raw_size ? (int64_t)(header->first_ns - trace->clock_origin_ns) : INT64_MAX);
+	survey->watermark_ns = (int64_t)(header->watermark_ns - trace->clock_origin_ns);
 }
 
 /* Says in `is_whole` whether it has all its changes. */
@@ -56,6 +82,10 @@ static struct error *read_segment(struct survey *survey, struct trace *trace, st
 	while (segment_next_chunk(&reader, &chunk)) {
 		if (chunk.header.kind == CHUNK_OPENING && !trace->schemas.count)
 			TRY(read_opening(trace, &chunk));
+		if (chunk.header.kind == CHUNK_MARKS)
+			read_marks(trace, &chunk);
+		if (chunk.header.kind == CHUNK_EVENTS)
+			note_times(survey, trace, &chunk.header);
 		if (chunk.header.kind == CHUNK_LATE_STRINGS)
 			read_late_strings(survey, &chunk);
 		for (struct cursor in = cursor_over(chunk.counters); chunk_next_counter(&in, &counter);)
@@ -69,7 +99,7 @@ static struct error *read_segment(struct survey *survey, struct trace *trace, st
 			    string_format("%s is damaged in %s place%s, and the records there are missing",
 					  segment->name, count_text(reader.damaged_spans).text,
 					  plural(reader.damaged_spans)));
-	if (reader.torn && !is_running(trace))
+	if (reader.torn && !survey->is_running)
 		vector_push(&trace->gaps,
 			    string_format("%s ends inside a chunk at byte %s; the chunks before it were read",
 					  segment->name, count_text(segment->content.size).text));
@@ -102,6 +132,8 @@ struct error *survey_take(struct survey *survey, struct trace *trace)
 	unsigned long next_number = 1;
 	bool is_whole = false;
 
+	survey->is_running = !strcmp(json_get_string(trace->description, "state", ""), "running");
+	json_object_set_new(trace->description, "marks", json_array());
 	vector_for_each(name, archive_names(trace->archive)) {
 		if (!string_ends_with(*name, SEGMENT_SUFFIX))
 			continue;
@@ -118,6 +150,9 @@ struct error *survey_take(struct survey *survey, struct trace *trace)
 		return error_new("it is %s, and does not say which events it holds",
 				 archive_cut_offset(trace->archive) ? "cut short" : "damaged");
 	reconcile(survey, trace);
+	for (size_t chunk = survey->oldest_ns.count; chunk-- > 0;)
+		survey->oldest_ns.items[chunk] =
+			MIN(survey->oldest_ns.items[chunk], survey_oldest_from(survey, chunk + 1));
 	return NULL;
 }
 
@@ -153,6 +188,7 @@ void survey_describe(const struct survey *survey, struct trace *trace)
 void survey_free(struct survey *survey)
 {
 	vector_free(&survey->segments);
+	vector_free(&survey->oldest_ns);
 	tally_free(&survey->tally);
 	intern_table_free(&survey->late_keys);
 	intern_table_free(&survey->late_texts);

@@ -4,7 +4,7 @@
 #include "convert/model/trace.h"
 
 struct sum_key {
-	uint32_t schema, root, stack;
+	uint32_t schema, group, root, stack;
 };
 
 struct sum {

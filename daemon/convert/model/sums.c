@@ -1,12 +1,12 @@
-#include "convert/export/sums.h"
+#include "convert/model/sums.h"
 
 uint32_t sums_add(struct sums *sums, const struct event *event)
 {
-	struct sum_key key = {event->schema, event->root, event->stack};
+	struct sum_key key = {event->schema, event->group, event->root, event->stack};
 	uint32_t index = intern(&sums->keys, &key, sizeof(key));
 	struct sum *sum = vector_slot(&sums->sums, index);
 
-	*sum = (struct sum){key, sum->count + 1, sum->weight + event->weight};
+	*sum = (struct sum){key, sum->count + event->count, sum->weight + event->weight};
 	return index;
 }
 

@@ -1,0 +1,49 @@
+#include "convert/analyze/condition.h"
+
+struct error *condition_open(struct condition *condition, const struct trace *trace, const char *text)
+{
+	AUTO_VECTOR known_fields fields = {0};
+
+	operands_list_fields(trace, &fields);
+	struct error *error = expression_parse_for(text, &fields, &condition->expression);
+
+	if (error)
+		return error_wrap(error, "--where");
+	vector_for_each(comparison, &condition->expression.comparisons)
+		vector_push(&condition->operands, operand_bind(trace, comparison->name));
+	condition->outcomes = memory_allocate(condition->operands.count, sizeof(bool));
+	return NULL;
+}
+
+static bool compare(const struct comparison *comparison, struct value value)
+{
+	if (value.kind == VALUE_TEXT)
+		return comparison_holds_for_text(comparison, value.bytes);
+	return value.kind != VALUE_NULL && value.kind != VALUE_ARRAY &&
+	       comparison_holds_for_number(comparison, value.number, value.kind == VALUE_SIGNED);
+}
+
+bool condition_holds(struct condition *condition, const struct trace *trace, const struct event *event)
+{
+	if (!condition->operands.count)
+		return true;
+	if (event->is_paired_exit)
+		return event->call_note->meets_condition;
+	for (size_t index = 0; index < condition->operands.count; index++)
+		condition->outcomes[index] = compare(&condition->expression.comparisons.items[index],
+						     operand_read(&condition->operands.items[index], trace, event));
+	bool holds = expression_evaluate(&condition->expression, condition->outcomes);
+
+	if (event->call_note)
+		event->call_note->meets_condition = holds;
+	return holds;
+}
+
+void condition_free(struct condition *condition)
+{
+	vector_for_each(operand, &condition->operands)
+		vector_free(&operand->fields);
+	vector_free(&condition->operands);
+	expression_free(&condition->expression);
+	free(condition->outcomes);
+}

@@ -1,0 +1,259 @@
+#include "convert/analyze/difference.h"
+
+#include <math.h>
+
+/* A change counts as noise up to this many standard deviations. */
+#define NOISE_DEVIATIONS 2.0
+
+struct function_change {
+	uint32_t name;
+	double totals[SIDE_COUNT], selves[SIDE_COUNT]; /* means */
+	double squares[SIDE_COUNT];		       /* the sum over the runs of each total squared */
+	double sampling_variances[SIDE_COUNT];
+	double run_total;
+	const struct sum *last_sum; /* a recursive function counts once */
+	double order;
+};
+
+static double value_of(const struct difference *difference, const struct run *run, const struct sum *sum)
+{
+	return (double)(difference->weight ? sum->weight : sum->count) / run->operations;
+}
+
+static const struct schema *first_schema(const struct run *run)
+{
+	return &run->trace->schemas.items[run->measure.first];
+}
+
+/* Every occurrence of a tracepoint is a record, so their number has no noise of its own. */
+static bool is_sampled(const struct run *run)
+{
+	return run->measure.weight || !strcmp(first_schema(run)->name, "cpu-sample");
+}
+
+static void add_sum(struct difference *difference, const struct run *run, const struct sum *sum, id_vector *functions)
+{
+	int side = run->is_base ? SIDE_BASE : SIDE_NEW;
+	double value = value_of(difference, run, sum), share = value / (double)difference->side_counts[side];
+
+	functions->count = 0;
+	frames_list_functions(&difference->trace->frames, sum->key.stack, functions);
+	difference->wholes[side] += share;
+	vector_for_each(id, functions) {
+		struct function_change *function = vector_slot(&difference->functions, *id);
+
+		function->name = frames_function(&difference->trace->frames, *id)->name;
+		function->selves[side] += id == functions->items ? share : 0;
+		if (function->last_sum == sum)
+			continue;
+		function->last_sum = sum;
+		function->totals[side] += share;
+		function->run_total += value;
+		/* Of a count of records that come at random, the variance is the count. Folded waits have no count. */
+		if (is_sampled(run) && !(run->trace->was_folded && run->measure.weight))
+			function->sampling_variances[side] += value * value / (double)sum->count;
+	}
+}
+
+static void add_run(struct difference *difference, const struct run *run)
+{
+	AUTO_VECTOR id_vector functions = {0};
+
+	vector_for_each(sum, &run->sums.sums)
+		add_sum(difference, run, sum, &functions);
+	vector_for_each(function, &difference->functions) {
+		function->squares[run->is_base ? SIDE_BASE : SIDE_NEW] += function->run_total * function->run_total;
+		function->run_total = 0;
+	}
+}
+
+static struct error *choose_weight(struct difference *difference)
+{
+	const struct run *first = NULL;
+
+	for (const struct run *run = difference->runs; run < difference->runs + difference->run_count; run++) {
+		if (!run->sums.sums.count)
+			return error_new("%s has no records to compare", run->name);
+		first = first ?: run;
+		const struct schema *ours = first_schema(first), *theirs = first_schema(run);
+		bool is_folded = first->trace->was_folded || run->trace->was_folded,
+		     same_unit = !strcmp(measure_unit(&first->measure), measure_unit(&run->measure));
+		bool is_same_kind = first->measure.weight == run->measure.weight &&
+				    (first->measure.weight || !strcmp(ours->name, theirs->name));
+
+		if (is_folded ? !same_unit && (first->measure.weight == WEIGHT_DELAY_NS ||
+					       run->measure.weight == WEIGHT_DELAY_NS)
+			      : !is_same_kind)
+			return error_new("%s measures %s, and %s measures %s; choose one event with --event",
+					 first->name, ours->name, run->name, theirs->name);
+		if (run == first)
+			difference->weight = first->measure.weight;
+		if (!same_unit) {
+			difference->weight = WEIGHT_NONE;
+			trace_warn(difference->trace, "folded stacks have only counts, so records are compared; that "
+						      "is right if the runs were sampled at one frequency");
+		}
+	}
+	return NULL;
+}
+
+static void describe(const struct difference *difference)
+{
+	struct trace *trace = difference->trace;
+	const struct schema *schema = first_schema(difference->runs);
+	AUTO_VECTOR byte_vector name = {0};
+
+	for (const struct run *run = difference->runs; run < difference->runs + difference->run_count; run++) {
+		int64_t lost = json_get_integer(run->trace->description, "lost");
+
+		text_append_format(&name, "%s%s",
+				   !name.count			     ? ""
+				   : run->is_base == run[-1].is_base ? ", "
+								     : " to ",
+				   run->name);
+		if (lost)
+			vector_push(&trace->gaps, string_format("%s: %lld records lost", run->name, (long long)lost));
+		vector_for_each(gap, &run->trace->gaps)
+			vector_push(&trace->gaps, string_format("%s: %s", run->name, *gap));
+	}
+	trace->description =
+		json_pack("{s:o, s:s}", "name", json_text(text_terminate(&name)), "scope", "their difference");
+	trace->has_no_tasks = trace->has_no_times = true;
+	vector_push(&trace->schemas,
+		    {string_copy(schema->name), difference->weight, schema->period, 1, .is_selected = true});
+	intern(&trace->tasks, &(struct task){0}, sizeof(struct task));
+}
+
+struct error *difference_build(struct difference *difference, struct trace *trace, struct run *runs, size_t run_count)
+{
+	*difference = (struct difference){trace, runs, run_count};
+	for (size_t index = 0; index < run_count; index++)
+		difference->side_counts[runs[index].is_base ? SIDE_BASE : SIDE_NEW]++;
+	if (!difference->side_counts[SIDE_BASE] || !difference->side_counts[SIDE_NEW])
+		return error_usage("each side needs a run");
+	TRY(choose_weight(difference));
+	describe(difference);
+	matching_apply(trace, runs, run_count);
+	for (size_t index = 0; index < run_count; index++)
+		add_run(difference, &runs[index]);
+	return NULL;
+}
+
+/* Several runs show their own spread. */
+static double noise_of(const struct difference *difference, const struct function_change *function)
+{
+	double variance = 0;
+
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		double count = (double)difference->side_counts[side], mean = function->totals[side];
+
+		variance += count > 1 ? fmax(0, function->squares[side] - count * mean * mean) / (count - 1)
+				      : function->sampling_variances[side];
+	}
+	return NOISE_DEVIATIONS * sqrt(variance);
+}
+
+static double percent_of(const struct difference *difference, double value, int side)
+{
+	return 100 * value / (difference->wholes[side] ?: 1);
+}
+
+static double change_of(const struct function_change *function)
+{
+	return function->totals[SIDE_NEW] - function->totals[SIDE_BASE];
+}
+
+static double share_change_of(const struct difference *difference, const struct function_change *function)
+{
+	return percent_of(difference, function->totals[SIDE_NEW], SIDE_NEW) -
+	       percent_of(difference, function->totals[SIDE_BASE], SIDE_BASE);
+}
+
+/* Of equal changes, the callee's comes first: its name was met later. */
+static int compare_changes(const void *left, const void *right)
+{
+	const struct function_change *a = left, *b = right;
+
+	return COMPARE(b->order, a->order) ?: COMPARE(b->name, a->name);
+}
+
+void difference_fill_table(struct difference *difference, bool by_share, struct table *out)
+{
+	enum column_kind kind = column_kind_of(difference->weight);
+	uint32_t unit =
+		trace_add_string(difference->trace, measure_unit(&(struct measure){.weight = difference->weight}));
+
+	vector_for_each(function, &difference->functions)
+		function->order = fabs(by_share ? share_change_of(difference, function) : change_of(function));
+	vector_sort(&difference->functions, compare_changes);
+	TABLE_ADD_COLUMNS(
+		out, {"base", kind, false, by_share}, {"new", kind, false, by_share}, {"change", kind, true, by_share},
+		{"change_percent", COLUMN_PERCENT, true, by_share}, {"noise", kind, false, by_share},
+		{"self_change", kind, true, by_share}, {"base_share", COLUMN_PERCENT, false, !by_share},
+		{"new_share", COLUMN_PERCENT, false, !by_share}, {"share_change", COLUMN_PERCENT, true, !by_share},
+		{"unit", COLUMN_TEXT, false, true}, {"function", COLUMN_TEXT});
+	vector_for_each(function, &difference->functions) {
+		const double *totals = function->totals;
+		double numbers[] = {totals[SIDE_BASE],
+				    totals[SIDE_NEW],
+				    change_of(function),
+				    percent_of(difference, change_of(function), SIDE_BASE),
+				    noise_of(difference, function),
+				    function->selves[SIDE_NEW] - function->selves[SIDE_BASE],
+				    percent_of(difference, totals[SIDE_BASE], SIDE_BASE),
+				    percent_of(difference, totals[SIDE_NEW], SIDE_NEW),
+				    share_change_of(difference, function)};
+
+		if (!function->name)
+			continue;
+		for (size_t index = 0; index < ARRAY_LENGTH(numbers); index++)
+			table_add_number(out, numbers[index]);
+		table_add_id(out, unit);
+		table_add_id(out, function->name);
+	}
+}
+
+json_t *difference_regressions(struct difference *difference, double percent)
+{
+	json_t *list = json_array();
+
+	vector_for_each(function, &difference->functions)
+		function->order = change_of(function);
+	vector_sort(&difference->functions, compare_changes);
+	vector_for_each(function, &difference->functions)
+		if (percent_of(difference, change_of(function) - noise_of(difference, function), SIDE_BASE) >
+		    percent + 1e-9)
+			json_array_append_new(list,
+					      json_pack("{s:o, s:f}", "function",
+							json_text(trace_string(difference->trace, function->name)),
+							"change_percent",
+							percent_of(difference, change_of(function), SIDE_BASE)));
+	return list;
+}
+
+/* Values are whole numbers, so every run is scaled to the operations of the first. pprof takes the samples with this
+ * label for the base, and gives percentages of that. */
+struct error *difference_emit(const struct difference *difference, const struct event_sink *sink)
+{
+	struct trace *trace = difference->trace;
+	struct group_label base = {trace_add_string(trace, "pprof::base"), trace_add_string(trace, "true")};
+	uint32_t base_group = intern(&trace->groups, &base, sizeof(base));
+
+	for (const struct run *run = difference->runs; run < difference->runs + difference->run_count; run++) {
+		double scale = (run->is_base ? -1 : 1) * difference->runs->operations / run->operations /
+			       (double)difference->side_counts[run->is_base ? SIDE_BASE : SIDE_NEW];
+
+		vector_for_each(sum, &run->sums.sums)
+			TRY(sink->on_event(sink->context,
+					   &(struct event){.count = llround(scale * (double)sum->count),
+							   .weight = llround(scale * (double)sum->weight),
+							   .group = run->is_base ? base_group : 0,
+							   .stack = sum->key.stack}));
+	}
+	return NULL;
+}
+
+void difference_free(struct difference *difference)
+{
+	vector_free(&difference->functions);
+}

@@ -1,0 +1,27 @@
+/* How each function's weight changed from some runs to others. A side's weight is the mean of its runs, each divided
+ * by its operations. */
+#pragma once
+
+#include "convert/analyze/matching.h"
+#include "convert/model/table.h"
+
+enum { SIDE_BASE, SIDE_NEW, SIDE_COUNT };
+
+struct difference {
+	struct trace *trace;
+	const struct run *runs;
+	size_t run_count, side_counts[SIDE_COUNT];
+	enum weight_kind weight; /* WEIGHT_NONE when records are compared */
+	double wholes[SIDE_COUNT];
+	VECTOR(struct function_change) functions;
+};
+
+/* Describes the difference in the trace, which must be new. Even after a failure, the difference is to be freed. */
+struct error *difference_build(struct difference *difference, struct trace *trace, struct run *runs, size_t run_count);
+void difference_fill_table(struct difference *difference, bool by_share, struct table *out);
+/* {"function", "change_percent"} for each whose total grew, beyond noise, by more than this share of the base's whole.
+ */
+json_t *difference_regressions(struct difference *difference, double percent);
+/* The samples of a profile in which the base counts negatively. */
+struct error *difference_emit(const struct difference *difference, const struct event_sink *sink);
+void difference_free(struct difference *difference);

@@ -1,0 +1,89 @@
+#include "convert/analyze/grouping.h"
+
+#include "convert/model/values.h"
+
+struct error *grouping_open(struct grouping *grouping, struct trace *trace, const json_t *view)
+{
+	AUTO_STRINGS string_vector names = {0};
+	AUTO_VECTOR known_fields fields = {0};
+
+	json_get_strings(view, "group_by", &names);
+	operands_list_fields(trace, &fields);
+	vector_for_each(name, &names) {
+		struct error *error = name_check(*name, &fields);
+
+		if (error)
+			return error_wrap(error, "--group-by");
+		vector_push(&grouping->operands, operand_bind(trace, *name));
+		vector_push(&grouping->names, trace_add_string(trace, *name));
+	}
+	return NULL;
+}
+
+/* An address means something only in its process, unless it is null or the kernel's. */
+static void append_pointer(byte_vector *text, const struct trace *trace, const struct event *event, uint64_t address)
+{
+	uint32_t variable = trace_name_pointer(trace, address);
+
+	if (variable) {
+		text_append_raw(text, trace_string(trace, variable));
+		return;
+	}
+	text_append_hex(text, address);
+	if ((int64_t)address > 0 && event->pid != ID_UNKNOWN)
+		text_append_format(text, " (pid %d)", event->pid);
+}
+
+static void append_value(byte_vector *text, const struct trace *trace, const struct event *event,
+			 const struct field *field, struct value value)
+{
+	if (value.kind == VALUE_POINTER) {
+		append_pointer(text, trace, event, value.number);
+		return;
+	}
+	value_append(text, value, TEXT_PLAIN);
+	size_t plain_size = text->count;
+
+	text_append_raw(text, " (");
+	if (field && value_append_meaning(text, trace, event, field, value))
+		vector_push(text, ')');
+	else
+		text->count = plain_size;
+}
+
+void grouping_set(struct grouping *grouping, struct trace *trace, struct event *event)
+{
+	if (!grouping->operands.count)
+		return;
+	if (event->is_paired_exit) {
+		event->group = event->call_note->group;
+		return;
+	}
+	grouping->labels.count = 0;
+	for (size_t index = 0; index < grouping->operands.count; index++) {
+		const struct operand *operand = &grouping->operands.items[index];
+		const struct field *field = operand_field(operand, trace, event);
+
+		if (!field && operand->builtin == BUILTIN_NONE)
+			continue;
+		grouping->text.count = 0;
+		append_value(&grouping->text, trace, event, field, operand_read(operand, trace, event));
+		vector_push(&grouping->labels,
+			    {grouping->names.items[index],
+			     trace_add_bytes(trace, (struct bytes){grouping->text.items, grouping->text.count})});
+	}
+	event->group =
+		intern(&trace->groups, grouping->labels.items, grouping->labels.count * sizeof(struct group_label));
+	if (event->call_note)
+		event->call_note->group = event->group;
+}
+
+void grouping_free(struct grouping *grouping)
+{
+	vector_for_each(operand, &grouping->operands)
+		vector_free(&operand->fields);
+	vector_free(&grouping->operands);
+	vector_free(&grouping->names);
+	vector_free(&grouping->text);
+	vector_free(&grouping->labels);
+}

@@ -1,0 +1,19 @@
+/* A name in --where, --group-by or --fields, as what it stands for in each event. */
+#pragma once
+
+#include "convert/model/trace.h"
+#include "expression/names.h"
+
+struct operand {
+	enum builtin builtin;
+	id_vector fields; /* for each schema: the field's index plus one, or 0 */
+};
+
+void operands_list_fields(const struct trace *trace, known_fields *out);
+struct operand operand_bind(const struct trace *trace, const char *name);
+/* NULL for a built-in name, and where the event lacks the field. */
+const struct field *operand_field(const struct operand *operand, const struct trace *trace, const struct event *event);
+/* For an event that has its task. */
+struct value operand_read(const struct operand *operand, const struct trace *trace, const struct event *event);
+/* Hides from lists of events the fields that the view's "fields" does not name, if it names any. */
+struct error *operands_hide_fields(struct trace *trace, const json_t *view);

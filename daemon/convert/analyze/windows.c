@@ -1,0 +1,88 @@
+#include "convert/analyze/windows.h"
+
+#include <sys/param.h>
+
+enum { LISTED_MARKS_MAX = 12 };
+
+static void add_window(windows *out, struct window bounds, int64_t start_ns, int64_t end_ns)
+{
+	struct window window = {MAX(bounds.start_ns, start_ns), MIN(bounds.end_ns, end_ns)};
+
+	if (window.start_ns < window.end_ns)
+		vector_push(out, window);
+}
+
+static struct error *refuse_marks(const struct trace *trace, const char *first, const char *second)
+{
+	AUTO_VECTOR byte_vector names = {0};
+	size_t count = 0;
+
+	vector_for_each(mark, &trace->marks)
+		if (mark->kind == MARK_NAMED && ++count <= LISTED_MARKS_MAX + 1)
+			text_append_format(&names, "%s%s", count > 1 ? ", " : "",
+					   count <= LISTED_MARKS_MAX ? trace_string(trace, mark->name) : "...");
+	return error_new("--between: it has no mark '%s' with a mark '%s' after it; %s%s", first, second,
+			 count ? "in order, its marks are " : "'tracectl mark NAME' sets one while a session runs",
+			 text_terminate(&names));
+}
+
+/* Marks that repeat give a window for each round. */
+static struct error *add_between_marks(windows *out, struct trace *trace, struct window bounds, const json_t *names)
+{
+	const char *first = json_string_value(json_array_get(names, 0)) ?: "",
+		   *second = json_string_value(json_array_get(names, 1)) ?: "";
+	const struct mark *start = NULL;
+	bool found = false;
+
+	vector_for_each(mark, &trace->marks) {
+		if (mark->kind != MARK_NAMED)
+			continue;
+		if (start && !strcmp(trace_string(trace, mark->name), second)) {
+			add_window(out, bounds, TAKE(start)->time_ns, mark->time_ns);
+			found = true;
+		}
+		if (!start && !strcmp(trace_string(trace, mark->name), first))
+			start = mark;
+	}
+	if (found && start && strcmp(first, second) != 0)
+		trace_warn(trace, "the last mark '%s' has no mark '%s' after it, so what follows it is left out", first,
+			   second);
+	return found ? NULL : refuse_marks(trace, first, second);
+}
+
+struct error *windows_open(windows *out, struct trace *trace, const json_t *view)
+{
+	struct window bounds = {json_object_get(view, "start_ns") ? json_get_integer(view, "start_ns") : INT64_MIN,
+				json_object_get(view, "end_ns") ? json_get_integer(view, "end_ns") : INT64_MAX};
+
+	if (json_object_get(view, "between"))
+		TRY(add_between_marks(out, trace, bounds, json_object_get(view, "between")));
+	else
+		add_window(out, bounds, INT64_MIN, INT64_MAX);
+	vector_for_each(window, out) {
+		int64_t start_ns = MIN(MAX(0, window->start_ns), trace->duration_ns);
+
+		if (window == out->items)
+			trace->view_start_ns = start_ns;
+		trace->view_duration_ns += MAX(start_ns, MIN(window->end_ns, trace->duration_ns)) - start_ns;
+	}
+	return NULL;
+}
+
+bool windows_take(const windows *list, const struct schema *schema, struct event *event)
+{
+	size_t count = vector_count_up_to(list, start_ns, event->time_ns);
+	bool is_inside = count && event->time_ns < list->items[count - 1].end_ns;
+
+	if (schema->weight != WEIGHT_DELAY_NS || !event->span.state)
+		return is_inside;
+	int64_t start_ns = event->span.start_ns, end_ns = (int64_t)(start_ns + event->span.duration_ns);
+
+	event->weight = 0;
+	for (size_t index = vector_count_up_to(list, end_ns, start_ns);
+	     index < list->count && list->items[index].start_ns < end_ns; index++)
+		event->weight +=
+			(uint64_t)MIN(end_ns, list->items[index].end_ns) - MAX(start_ns, list->items[index].start_ns);
+	/* A wait's record is made at its end, which may lie past the window that it fills. */
+	return is_inside || (schema->role == ROLE_OFF_CPU && event->weight);
+}

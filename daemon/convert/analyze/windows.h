@@ -1,0 +1,16 @@
+/* The stretches of time that a view takes: from --time-start, --time-end and --between. */
+#pragma once
+
+#include "convert/model/trace.h"
+
+struct window {
+	int64_t start_ns, end_ns; /* the end is not included */
+};
+
+/* In order, and apart. */
+typedef VECTOR(struct window) windows;
+
+/* Also notes in the trace where they start and how long they last. */
+struct error *windows_open(windows *out, struct trace *trace, const json_t *view);
+/* Says whether the event is in one, and takes from a delay what lies outside them. */
+bool windows_take(const windows *list, const struct schema *schema, struct event *event);

@@ -1,0 +1,7 @@
+/* Names for the numbers in Linux's events: futex operations, errors, flags, signals and task states. */
+#pragma once
+
+#include "convert/model/schema.h"
+
+/* Gives the schema's fields their explainers, and the schema of a system call the call's name. */
+void constants_attach(struct schema *schema);

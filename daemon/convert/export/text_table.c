@@ -1,0 +1,119 @@
+#include "convert/export/text_table.h"
+
+#include "base/quantity.h"
+
+#include <ctype.h>
+#include <sys/param.h>
+
+enum { STACK_FRAMES = 3, TEXT_WIDTH_MAX = 100 };
+
+static void append_time(byte_vector *out, double time)
+{
+	static const char *const units[] = {"ns", "us", "ms", "s"};
+	size_t unit = 0;
+
+	for (; time >= 1000 && unit + 1 < ARRAY_LENGTH(units); unit++)
+		time /= 1000;
+	text_append_format(out, "%.*f %s", unit || time != (double)(int)time ? 2 : 0, time, units[unit]);
+}
+
+static void append_number(byte_vector *out, const struct column *column, double number)
+{
+	double size = __builtin_fabs(number);
+
+	text_append_raw(out, number < 0 ? "-" : column->is_signed && number > 0 ? "+" : "");
+	if (column->kind == COLUMN_NS)
+		append_time(out, size);
+	else if (column->kind == COLUMN_PERCENT)
+		text_append_format(out, "%.1f%%", size);
+	else if (column->kind == COLUMN_ID || size >= 1e18)
+		text_append_format(out, "%.0f", size);
+	else if (size < 1000 && size != (double)(int)size)
+		text_append_format(out, "%.4g", size);
+	else
+		text_append_raw(out, (column->kind == COLUMN_BYTES ? size_text : count_text)((uint64_t)size).text);
+}
+
+/* From the program's own code on, if there is any. */
+static void append_stack(byte_vector *out, const struct trace *trace, uint32_t stack)
+{
+	AUTO_VECTOR id_vector functions = {0};
+
+	frames_list_functions(&trace->frames, trace_skip_runtime(trace, stack) ?: stack, &functions);
+	for (size_t index = 0; index < MIN(functions.count, STACK_FRAMES); index++) {
+		text_append_raw(out, index ? " < " : "");
+		text_append(out, trace_function_name(trace, functions.items[index]), TEXT_TERMINAL);
+	}
+}
+
+static char *render_cell(const struct trace *trace, const struct column *column, struct cell cell)
+{
+	byte_vector text = {0};
+
+	if (cell.is_null)
+		vector_push(&text, '-');
+	else if (column->kind == COLUMN_TEXT)
+		text_append(&text, trace_bytes(trace, cell.id), TEXT_TERMINAL);
+	else if (column->kind == COLUMN_STACK)
+		append_stack(&text, trace, cell.id);
+	else
+		append_number(&text, column, cell.number);
+	return text_terminate(&text);
+}
+
+/* The cells carry the unit. */
+static char *render_heading(const struct column *column)
+{
+	char *text = text_clean(bytes_of_string(column->name), TEXT_TERMINAL);
+
+	if (column->kind == COLUMN_NS && string_ends_with(text, "_ns"))
+		text[strlen(text) - strlen("_ns")] = '\0';
+	if (column->kind == COLUMN_PERCENT && string_ends_with(text, "_percent"))
+		memcpy(text + strlen(text) - strlen("_percent"), "%", 2);
+	for (char *letter = text; *letter; letter++)
+		*letter = (char)(*letter == '_' ? ' ' : toupper((unsigned char)*letter));
+	return text;
+}
+
+static void append_row(byte_vector *out, const struct table *table, char *const *cells, const size_t *widths)
+{
+	for (size_t index = 0; index < table->columns.count; index++) {
+		size_t width = text_width(bytes_of_string(cells[index]));
+		int padding = (int)(MAX(widths[index], width) - width);
+		bool is_left = table->columns.items[index].kind <= COLUMN_STACK;
+
+		if (!table->columns.items[index].is_detail)
+			text_append_format(out, "%*s%s%*s  ", is_left ? 0 : padding, "", cells[index],
+					   is_left ? padding : 0, "");
+	}
+	while (out->count && out->items[out->count - 1] == ' ')
+		out->count--;
+	vector_push(out, '\n');
+}
+
+void text_table_write(struct output *output, const struct table *table)
+{
+	size_t column_count = table->columns.count, row_count = table_shown_rows(table, output->view, true),
+	       left_out = table_row_count(table) - row_count;
+	AUTO_FREE size_t *widths = memory_allocate(column_count, sizeof(size_t));
+	AUTO_STRINGS string_vector cells = {0};
+
+	for (size_t index = 0; index < (row_count + 1) * column_count; index++) {
+		const struct column *column = &table->columns.items[index % column_count];
+		char *text = index < column_count
+				     ? render_heading(column)
+				     : render_cell(output->trace, column, table->cells.items[index - column_count]);
+
+		/* One long name must not push every row off the screen. */
+		widths[index % column_count] =
+			MAX(widths[index % column_count], MIN(text_width(bytes_of_string(text)), TEXT_WIDTH_MAX));
+		vector_push(&cells, text);
+	}
+	for (size_t first = 0; first < cells.count; first += column_count) {
+		append_row(&output->pending, table, cells.items + first, widths);
+		output_flush_if_full(output);
+	}
+	if (left_out && !json_object_get(output->view, "limit"))
+		text_append_format(&output->pending, "and %s more row%s, which --limit 0 shows\n",
+				   count_text(left_out).text, plural(left_out));
+}

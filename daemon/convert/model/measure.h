@@ -1,0 +1,25 @@
+/* Where a view has one number for each stack: which events add up to it, and in what unit. */
+#pragma once
+
+#include "convert/model/trace.h"
+
+/* What tracectl's own profiles say about themselves, so that they read back as they were. */
+#define FOLDED_TIME_COMMENT "# The unit is nanoseconds."
+#define PPROF_ROOTS_COMMENT "# The two frames at the root are the process and the thread"
+#define PPROF_FOLDED_COMMENT "# Read from folded stacks"
+
+/* All zeroes includes nothing. */
+struct measure {
+	enum { MEASURE_NOTHING, MEASURE_ALL, MEASURE_LIKE_FIRST, MEASURE_ONE, MEASURE_WALL_CLOCK } kind;
+	enum weight_kind weight; /* WEIGHT_NONE counts records */
+	uint32_t first, second;	 /* schemas */
+};
+
+/* The first event that has records decides. These two warn of the events that they leave out. */
+struct measure measure_choose(struct trace *trace);
+/* Nanoseconds where there are waits; else the number of all records. */
+struct measure measure_of_waits(struct trace *trace);
+/* Time on a CPU and off it; nothing unless the selection has both. */
+struct measure measure_wall_clock(const struct trace *trace);
+bool measure_includes(const struct measure *measure, const struct trace *trace, uint32_t schema);
+const char *measure_unit(const struct measure *measure);

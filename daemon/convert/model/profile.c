@@ -1,0 +1,124 @@
+#include "convert/model/profile.h"
+
+#include <sys/stat.h>
+
+struct profile *profile_new(struct trace *trace, const char *format, int fd)
+{
+	struct profile *profile = NEW(struct profile);
+	struct stat status = {0};
+
+	fstat(fd, &status);
+	profile->trace = trace;
+	trace->has_no_times = trace->has_no_tasks = true;
+	trace->description = json_pack("{s:s, s:n, s:i, s:I, s:i}", "format", format, "start_time", "duration_ns", 0,
+				       "bytes", (json_int_t)status.st_size, "lost", 0);
+	return profile;
+}
+
+/* The payload is the sample's labels. */
+static struct value read_field(const struct schema *schema, const struct event *event, uint32_t index)
+{
+	const struct trace *trace = schema->decoder;
+	const struct field *field = &schema->fields.items[index];
+	struct cursor in = cursor_over(event->payload);
+	struct group_label label;
+
+	if (!index || (index == 1 && !strcmp(field->name, "weight")))
+		return (struct value){VALUE_UNSIGNED, index ? event->weight : event->count};
+	while (cursor_read(&in, &label, sizeof(label)))
+		if (!strcmp(trace_string(trace, label.name), field->name))
+			return (struct value){field->kind, strtoll(trace_string(trace, label.value), NULL, 10),
+					      trace_bytes(trace, label.value)};
+	return (struct value){VALUE_NULL};
+}
+
+void profile_add_schema(struct profile *profile, const char *name, enum weight_kind weight)
+{
+	struct schema *schema = vector_slot(&profile->trace->schemas, profile->trace->schemas.count);
+
+	*schema = (struct schema){string_copy(name), weight, .read_field = read_field, .decoder = profile->trace};
+	schema->role = weight == WEIGHT_DELAY_NS && !strcmp(name, "off-cpu") ? ROLE_OFF_CPU : ROLE_PLAIN;
+	vector_push(&schema->fields, {string_copy("count"), VALUE_UNSIGNED});
+	if (weight)
+		vector_push(&schema->fields, {string_copy("weight"), VALUE_UNSIGNED});
+}
+
+void profile_add_label_field(struct profile *profile, const char *name, enum value_kind kind)
+{
+	vector_for_each(schema, &profile->trace->schemas)
+		if (!STRING_IS_ONE_OF(name, "count", "weight"))
+			vector_push(&schema->fields, {string_copy(name), kind});
+}
+
+uint32_t profile_add_task(struct profile *profile, uint32_t process_name, uint32_t thread_name)
+{
+	struct trace *trace = profile->trace;
+	uint32_t thread_serial = frames_push(
+		&trace->frames, frames_push(&trace->frames, 0, frames_add_label(&trace->frames, process_name)),
+		frames_add_label(&trace->frames, thread_name));
+	struct task task = {process_name, thread_serial, ID_UNKNOWN, ID_UNKNOWN, process_name, thread_name};
+
+	return intern(&trace->tasks, &task, sizeof(task));
+}
+
+void profile_note_loss(struct profile *profile, const char *text)
+{
+	const char *next = text;
+	int64_t count = 0;
+
+	for (; strchr("0123456789,", *next) && *next && count < INT64_MAX / 100; next++)
+		count = *next == ',' ? count : count * 10 + (*next - '0');
+	if (string_starts_with(next, " records lost") || string_starts_with(next, " record lost"))
+		json_set_integer(profile->trace->description, "lost", count);
+	else
+		vector_push(&profile->trace->gaps, string_copy(text));
+}
+
+void profile_finish(struct profile *profile)
+{
+	struct trace *trace = profile->trace;
+	json_t *events = json_object();
+	uint64_t total = 0;
+
+	vector_for_each(sample, &profile->samples)
+		trace->schemas.items[sample->schema].record_count += sample->count;
+	vector_for_each(schema, &trace->schemas) {
+		AUTO_FREE char *name = text_clean(bytes_of_string(schema->name), TEXT_PLAIN);
+
+		json_set_integer(events, name, (int64_t)schema->record_count);
+		total += schema->record_count;
+	}
+	json_object_set_new(trace->description, "events", events);
+	json_set_integer(trace->description, "records", (int64_t)total);
+}
+
+struct error *profile_run(void *state, const struct event_sink *sink)
+{
+	const struct profile *profile = state;
+
+	vector_for_each(sample, &profile->samples) {
+		struct event event = {
+			.schema = sample->schema,
+			.cpu = ID_UNKNOWN,
+			.pid = ID_UNKNOWN,
+			.tid = ID_UNKNOWN,
+			.count = sample->count,
+			.weight = sample->weight,
+			.payload = profile->trace->groups.keys.items[sample->labels],
+			.is_resolved = true,
+			.task = sample->task,
+			.stack = sample->stack,
+		};
+
+		TRY(sink->on_event(sink->context, &event));
+	}
+	return NULL;
+}
+
+void profile_free(void *state)
+{
+	struct profile *profile = state;
+
+	vector_free(&profile->samples);
+	free(profile);
+}

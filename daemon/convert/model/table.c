@@ -1,0 +1,60 @@
+#include "convert/model/table.h"
+
+#include <sys/param.h>
+
+enum { TEXT_ROWS = 30 };
+
+void table_add_columns(struct table *table, const struct column *columns, size_t count)
+{
+	memcpy(vector_extend(&table->columns, count), columns, count * sizeof(*columns));
+}
+
+static int compare_durations(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+void table_add_percentiles(struct table *table, duration_vector *durations)
+{
+	static const size_t percents[] = {50, 99, 100};
+
+	vector_sort(durations, compare_durations);
+	for (size_t index = 0; index < ARRAY_LENGTH(percents); index++) {
+		if (durations->count)
+			table_add_number(
+				table, (double)durations->items[howmany(durations->count * percents[index], 100) - 1]);
+		else
+			table_add_id(table, 0);
+	}
+}
+
+enum column_kind column_kind_of(enum weight_kind weight)
+{
+	return weight_is_time(weight) ? COLUMN_NS : weight == WEIGHT_BYTES ? COLUMN_BYTES : COLUMN_COUNT;
+}
+
+size_t table_row_count(const struct table *table)
+{
+	return table->columns.count ? table->cells.count / table->columns.count : 0;
+}
+
+size_t table_shown_rows(const struct table *table, const json_t *view, bool is_text)
+{
+	size_t limit = json_object_get(view, "limit") ? json_get_integer(view, "limit") : is_text ? TEXT_ROWS : 0;
+
+	return MIN(table_row_count(table), limit ?: SIZE_MAX);
+}
+
+void cell_append_number(byte_vector *out, struct cell cell)
+{
+	bool is_whole = __builtin_fabs(cell.number) >= 1e15 || cell.number == (double)(int64_t)cell.number;
+
+	/* Adding 0 turns -0 into 0. */
+	text_append_format(out, is_whole ? "%.0f" : "%.6f", cell.number + 0);
+}
+
+void table_free(struct table *table)
+{
+	vector_free(&table->columns);
+	vector_free(&table->cells);
+}

@@ -1,0 +1,58 @@
+/* The result of `top`, `table` or `diff`. All zeroes is an empty one. */
+#pragma once
+
+#include "convert/model/trace.h"
+
+enum column_kind { COLUMN_TEXT, COLUMN_STACK, COLUMN_ID, COLUMN_COUNT, COLUMN_NS, COLUMN_BYTES, COLUMN_PERCENT };
+
+struct column {
+	const char *name; /* borrowed */
+	enum column_kind kind;
+	bool is_signed; /* it is a change */
+	bool is_detail; /* a terminal does without it */
+};
+
+struct cell {
+	double number;
+	uint32_t id; /* of a string or a stack */
+	bool is_null;
+};
+
+struct table {
+	VECTOR(struct column) columns;
+	VECTOR(struct cell) cells; /* row by row */
+};
+
+static inline void table_add_number(struct table *table, double number)
+{
+	vector_push(&table->cells, {number});
+}
+
+/* A string or a stack; 0 is null. */
+static inline void table_add_id(struct table *table, uint32_t id)
+{
+	vector_push(&table->cells, {.id = id, .is_null = !id});
+}
+
+/* A pid or a tid. */
+static inline void table_add_task_id(struct table *table, int32_t id)
+{
+	vector_push(&table->cells, {id, .is_null = id < 0});
+}
+
+void table_add_columns(struct table *table, const struct column *columns, size_t count);
+#define TABLE_ADD_COLUMNS(table, ...)                                  \
+	table_add_columns(table, (const struct column[]){__VA_ARGS__}, \
+			  ARRAY_LENGTH(((const struct column[]){__VA_ARGS__})))
+
+typedef VECTOR(uint64_t) duration_vector;
+
+/* Adds the median, the 99th percentile and the maximum, by nearest rank; or nulls. Sorts the durations. */
+void table_add_percentiles(struct table *table, duration_vector *durations);
+enum column_kind column_kind_of(enum weight_kind weight);
+
+size_t table_row_count(const struct table *table);
+/* By the view's limit. Without one, text has the first few. */
+size_t table_shown_rows(const struct table *table, const json_t *view, bool is_text);
+void cell_append_number(byte_vector *out, struct cell cell);
+void table_free(struct table *table);

@@ -1,0 +1,138 @@
+#include "convert/model/values.h"
+
+#define EXACT_MAX (1ULL << 53)
+
+void value_append_signed(byte_vector *out, int64_t number)
+{
+	if (number < 0)
+		vector_push(out, '-');
+	text_append_decimal(out, number < 0 ? -(uint64_t)number : (uint64_t)number);
+}
+
+static void append_number(byte_vector *out, struct value value, enum text_style style)
+{
+	bool is_negative = value.kind == VALUE_SIGNED && (int64_t)value.number < 0;
+	bool is_quoted = style == TEXT_JSON &&
+			 (value.kind == VALUE_POINTER || (is_negative ? -value.number : value.number) > EXACT_MAX);
+
+	byte_vector_append(out, "\"", is_quoted);
+	if (value.kind == VALUE_POINTER)
+		text_append_hex(out, value.number);
+	else if (is_negative)
+		value_append_signed(out, (int64_t)value.number);
+	else
+		text_append_decimal(out, value.number);
+	byte_vector_append(out, "\"", is_quoted);
+}
+
+void value_append(byte_vector *out, struct value value, enum text_style style)
+{
+	switch (value.kind) {
+	case VALUE_NULL:
+		text_append_raw(out, "null");
+		break;
+	case VALUE_TEXT:
+		text_append(out, value.bytes, style);
+		break;
+	case VALUE_ARRAY:
+		vector_push(out, '[');
+		for (struct cursor in = cursor_over(value.bytes); in.left >= value.element_width;) {
+			byte_vector_append(out, ",", in.left != value.bytes.size);
+			append_number(out, value_read(&in, value.element_kind, value.element_width), style);
+		}
+		vector_push(out, ']');
+		break;
+	default:
+		append_number(out, value, style);
+	}
+}
+
+void value_append_stack(byte_vector *out, const struct trace *trace, uint32_t stack, const char *separator,
+			enum text_style style)
+{
+	AUTO_VECTOR id_vector functions = {0};
+
+	frames_list_functions(&trace->frames, stack, &functions);
+	vector_for_each(function, &functions) {
+		text_append_raw(out, function == functions.items ? "" : separator);
+		text_append(out, trace_function_name(trace, *function), style);
+	}
+}
+
+bool value_append_meaning(byte_vector *out, const struct trace *trace, const struct event *event,
+			  const struct field *field, struct value value)
+{
+	size_t start = out->count;
+
+	if (value.kind != VALUE_NULL && field->explain)
+		field->explain(out, value, event, trace->processor);
+	else if (value.kind == VALUE_POINTER)
+		text_append_raw(out, trace_string(trace, trace_name_pointer(trace, value.number)));
+	return out->count > start;
+}
+
+static void append_key(byte_vector *out, const char *name)
+{
+	byte_vector_append(out, ",", out->count && out->items[out->count - 1] != '{');
+	text_append(out, bytes_of_string(name), TEXT_JSON);
+	vector_push(out, ':');
+}
+
+void event_append_json_members(byte_vector *out, const struct trace *trace, const struct event *event)
+{
+	const struct schema *schema = &trace->schemas.items[event->schema];
+	AUTO_VECTOR byte_vector decoded = {0}, meaning = {0};
+
+	if (event->span.state) {
+		text_append_raw(out, ",\"duration_ns\":");
+		text_append_decimal(out, event->span.duration_ns);
+		text_append_raw(out, event->span.state == SPAN_CLIPPED ? ",\"clipped\":true" : "");
+	}
+	text_append_raw(out, ",\"fields\":{");
+	vector_for_each(field, &schema->fields) {
+		if (field->is_hidden)
+			continue;
+		struct value value = schema_read(schema, event, field - schema->fields.items);
+
+		append_key(out, field->name);
+		value_append(out, value, TEXT_JSON);
+		meaning.count = 0;
+		if (value_append_meaning(&meaning, trace, event, field, value)) {
+			append_key(&decoded, field->name);
+			text_append(&decoded, (struct bytes){meaning.items, meaning.count}, TEXT_JSON);
+		}
+	}
+	if (decoded.count) {
+		text_append_raw(out, "},\"decoded\":{");
+		byte_vector_append(out, decoded.items, decoded.count);
+	}
+	vector_push(out, '}');
+}
+
+void event_append_fields(byte_vector *out, const struct trace *trace, const struct event *event)
+{
+	const struct schema *schema = &trace->schemas.items[event->schema];
+	AUTO_VECTOR byte_vector meaning = {0};
+
+	vector_for_each(field, &schema->fields) {
+		if (field->is_hidden)
+			continue;
+		struct value value = schema_read(schema, event, field - schema->fields.items);
+
+		vector_push(out, ' ');
+		text_append(out, bytes_of_string(field->name), TEXT_TERMINAL);
+		vector_push(out, '=');
+		value_append(out, value, TEXT_QUOTED);
+		meaning.count = 0;
+		if (value_append_meaning(&meaning, trace, event, field, value)) {
+			text_append_raw(out, " (");
+			text_append(out, (struct bytes){meaning.items, meaning.count}, TEXT_TERMINAL);
+			vector_push(out, ')');
+		}
+	}
+	if (event->span.state) {
+		text_append_raw(out, " duration_ns=");
+		text_append_decimal(out, event->span.duration_ns);
+		text_append_raw(out, event->span.state == SPAN_CLIPPED ? " (clipped)" : "");
+	}
+}
