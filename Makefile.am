@@ -133,12 +133,14 @@ tracectl_convert_SOURCES = daemon/convert/main.c
 tracectld_SOURCES = \
 	daemon/capture/capture.c daemon/capture/capture.h \
 	daemon/capture/catalog.c daemon/capture/catalog.h \
+	daemon/capture/filter.c daemon/capture/filter.h \
 	daemon/capture/keeper.c daemon/capture/keeper.h \
 	daemon/capture/kept_binaries.c daemon/capture/kept_binaries.h \
 	daemon/capture/kept_jit.c daemon/capture/kept_jit.h \
 	daemon/capture/kept_system.c daemon/capture/kept_system.h \
 	daemon/capture/mapped_file.c daemon/capture/mapped_file.h \
 	daemon/capture/perf_event.c daemon/capture/perf_event.h \
+	daemon/capture/probe.c daemon/capture/probe.h \
 	daemon/capture/processes.c daemon/capture/processes.h \
 	daemon/capture/procfs.c daemon/capture/procfs.h \
 	daemon/capture/request.h \
@@ -146,6 +148,7 @@ tracectld_SOURCES = \
 	daemon/capture/syscalls.c daemon/capture/syscalls.h \
 	daemon/capture/tracefs.c daemon/capture/tracefs.h \
 	daemon/capture/tracer.c daemon/capture/tracer.h \
+	daemon/capture/tracer_setup.c daemon/capture/tracer_setup.h \
 	daemon/capture/watcher.c daemon/capture/watcher.h \
 	daemon/service/host.c daemon/service/host.h \
 	daemon/service/jobs.c daemon/service/jobs.h \
@@ -161,15 +164,19 @@ tracectl_SOURCES = \
 	client/capture_options.c client/capture_options.h \
 	client/command.h \
 	client/commands/convert.c \
+	client/commands/diff.c \
 	client/commands/events.c \
 	client/commands/fetch.c \
 	client/commands/info.c \
 	client/commands/list.c \
 	client/commands/list_events.c \
+	client/commands/phases.c \
 	client/commands/record.c \
 	client/commands/rm.c \
 	client/commands/start.c \
 	client/commands/stop.c \
+	client/commands/table.c \
+	client/commands/top.c \
 	client/connection.c client/connection.h \
 	client/conversion.c client/conversion.h \
 	client/converter_service.c client/converter_service.h \
@@ -179,16 +186,24 @@ tracectl_SOURCES = \
 	client/output_files.c client/output_files.h \
 	client/printing.c client/printing.h \
 	client/private_daemon.c client/private_daemon.h \
+	client/probes.c client/probes.h \
 	client/program.c client/program.h \
 	client/view_options.c client/view_options.h
 
 BPF_FILES = \
+	daemon/capture/bpf/filter.bpf.h \
 	daemon/capture/bpf/kernel.bpf.h \
+	daemon/capture/bpf/probes.bpf.h \
 	daemon/capture/bpf/ring.bpf.h \
 	daemon/capture/bpf/shared.h \
 	daemon/capture/bpf/stack.bpf.h \
+	daemon/capture/bpf/strings.bpf.h \
+	daemon/capture/bpf/syscalls.bpf.h \
 	daemon/capture/bpf/target.bpf.h \
-	daemon/capture/bpf/tracer.bpf.c
+	daemon/capture/bpf/task_state.bpf.h \
+	daemon/capture/bpf/tracepoints.bpf.h \
+	daemon/capture/bpf/tracer.bpf.c \
+	daemon/capture/bpf/waits.bpf.h
 
 # Generated sources
 

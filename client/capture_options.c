@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "client/option_values.h"
+#include "client/probes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +14,8 @@ enum { PROCESSES_MAX = 100 };
 
 const struct option_spec capture_option_specs[] = {
 	{OPTION_NAME, "--name", "NAME", "name the session (by default, after the time)"},
-	{OPTION_EVENTS, "--events", "LIST", "events to capture; globs allowed (cpu-clock)"},
+	{OPTION_EVENTS, "--events", "LIST",
+	 "events, globs, syscalls, locks, off-cpu, uprobe:PATH:SYMBOL, usdt:PATH:PROVIDER:NAME (cpu-clock)"},
 	{OPTION_FREQ, "--freq", "HZ", "samples per second of each sampled event (999)"},
 	{OPTION_TARGET_PID, "--pid", "LIST", "capture these processes and their new children"},
 	{OPTION_CGROUP, "--cgroup", "PATH", "capture this cgroup and those below it"},
@@ -22,6 +24,10 @@ const struct option_spec capture_option_specs[] = {
 	{OPTION_STACK_SIZE, "--stack-size", "SIZE", "most of a stack to copy for unwinding, up to 63K (32K)"},
 	{OPTION_BUFFER_SIZE, "--buffer-size", "SIZE", "buffer for each CPU, 128K to 256M (up to 16M)"},
 	{OPTION_DURATION, "--duration", "TIME", "stop capturing after this long, such as 30s"},
+	{OPTION_FILTER, "--filter", "EXPR", "capture only records for which this holds, such as 'op == 128'"},
+	{OPTION_MIN_WAIT, "--min-wait", "TIME", "leave out shorter off-cpu waits (0)"},
+	{OPTION_PAUSED, "--paused", NULL, "capture nothing until 'tracectl resume'"},
+	{OPTION_DELAY, "--delay", "TIME", "capture nothing for this long"},
 	{0},
 };
 
@@ -48,7 +54,7 @@ static struct error *add_processes(struct capture_options *options, const char *
 	AUTO_JSON json_t *pids = json_array();
 
 	TRY(option_append_ids(list, 1, pids));
-	if (options->descriptors.count + json_array_size(pids) > PROCESSES_MAX)
+	if (json_array_size(json_object_get(options->parameters, "pidfds")) + json_array_size(pids) > PROCESSES_MAX)
 		return error_usage("a session takes at most %d processes; for more, use --cgroup", PROCESSES_MAX);
 	for (size_t index = 0; index < json_array_size(pids); index++)
 		TRY(capture_options_add_process(options, (int)json_integer_value(json_array_get(pids, index))));
@@ -85,6 +91,18 @@ static struct error *add_cgroup(struct capture_options *options, const char *pat
 	return NULL;
 }
 
+static struct error *add_events(struct capture_options *options, const char *list)
+{
+	AUTO_STRINGS string_vector names = {0};
+
+	text_split_list(list, &names);
+	vector_for_each(name, &names)
+		if (probes_include(*name))
+			TRY(probes_describe(options->invocation, *name, json_list(options->parameters, "probes"),
+					    &options->descriptors));
+	return option_append_words(list, json_list(options->parameters, "events"));
+}
+
 static struct error *set_size(json_t *parameters, const char *key, const char *text, uint64_t minimum, uint64_t maximum)
 {
 	uint64_t size;
@@ -107,7 +125,16 @@ static struct error *apply(void *context, const struct option *option)
 		json_set_string(parameters, "name", option->value);
 		return NULL;
 	case OPTION_EVENTS:
-		return option_append_words(option->value, json_list(parameters, "events"));
+		return add_events(options, option->value);
+	case OPTION_FILTER:
+		return option_add_expression(parameters, "filter", option->value);
+	case OPTION_MIN_WAIT:
+		return option_set_duration(parameters, "wait_min_ns", option->value);
+	case OPTION_DELAY:
+		return option_set_duration(parameters, "delay_ns", option->value);
+	case OPTION_PAUSED:
+		json_object_set_new(parameters, "paused", json_true());
+		return NULL;
 	case OPTION_FREQ:
 		TRY(integer_parse(option->value, 1, 1000000, &number));
 		json_set_integer(parameters, "frequency_hz", number);
@@ -138,7 +165,9 @@ struct error *capture_options_parse(const struct invocation *invocation, struct 
 		target_count += option->spec->id == OPTION_CGROUP;
 	target_count +=
 		!!invocation_value(invocation, OPTION_TARGET_PID) + !!invocation_value(invocation, OPTION_SYSTEM);
-	*out = (struct capture_options){json_object(), .has_target = target_count};
+	*out = (struct capture_options){json_object(), .has_target = target_count, .invocation = invocation};
+	if (invocation_value(invocation, OPTION_PAUSED) && invocation_value(invocation, OPTION_DELAY))
+		return error_usage("--paused waits for 'tracectl resume', and --delay for a time; give one");
 	if (target_count > 1)
 		return error_usage("a session has one target; give --pid, one --cgroup or --system");
 	return options_apply(invocation, apply, out);

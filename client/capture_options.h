@@ -8,6 +8,7 @@ struct capture_options {
 	json_t *parameters;
 	int_vector descriptors;
 	bool has_target;
+	const struct invocation *invocation;
 };
 
 extern const struct option_spec capture_option_specs[];

@@ -20,10 +20,23 @@ enum option_id {
 	OPTION_STACK_SIZE,
 	OPTION_BUFFER_SIZE,
 	OPTION_DURATION,
+	OPTION_DELAY,
+	OPTION_PAUSED,
+	OPTION_FILTER,
+	OPTION_MIN_WAIT,
+	OPTION_SESSION,
 	/* What to write. */
 	OPTION_OUTPUT,
 	OPTION_FORMAT,
 	OPTION_SHOW_STACKS,
+	OPTION_FIELDS,
+	OPTION_LIMIT,
+	OPTION_FOLLOW,
+	OPTION_BY,
+	OPTION_RELEASERS,
+	OPTION_FAIL_ABOVE,
+	OPTION_BASE_OPS,
+	OPTION_NEW_OPS,
 	/* What to show, and how. */
 	OPTION_EVENT,
 	OPTION_PROCESS,
@@ -31,6 +44,10 @@ enum option_id {
 	OPTION_TID,
 	OPTION_TIME_START,
 	OPTION_TIME_END,
+	OPTION_BETWEEN,
+	OPTION_WHERE,
+	OPTION_GROUP_BY,
+	OPTION_COUNTS,
 	OPTION_IDS,
 	OPTION_SPLIT_PROCESSES,
 	OPTION_NO_INLINE,
@@ -41,7 +58,7 @@ enum option_id {
 	OPTION_DEBUGINFOD_TIMEOUT,
 };
 
-enum { OPTION_TABLES_MAX = 6 };
+enum { OPTION_TABLES_MAX = 8 };
 
 struct invocation {
 	VECTOR(struct option) options;
@@ -60,7 +77,8 @@ struct command {
 };
 
 extern const struct command start_command, stop_command, record_command, list_command, info_command, rm_command,
-	list_events_command, fetch_command, convert_command, events_command;
+	list_events_command, fetch_command, convert_command, events_command, pause_command, resume_command,
+	mark_command, top_command, table_command, diff_command;
 
 /* The value that was given last; "" for an option without one; NULL when it was not given. */
 static inline const char *invocation_value(const struct invocation *invocation, enum option_id id)

@@ -15,11 +15,17 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-struct error *conversion_prepare(struct conversion *conversion, const struct invocation *invocation,
-				 const char *fallback)
+const struct option_spec row_option_specs[] = {
+	{OPTION_FORMAT, "--format", "NAME", "text, csv or jsonl (text, or by the ending of -o)"},
+	{OPTION_OUTPUT, "--output", "FILE", "write this file, and not standard output", 'o'},
+	{OPTION_LIMIT, "--limit", "COUNT", "at most this many rows; 0 is all"},
+	{0},
+};
+
+struct error *conversion_prepare(struct conversion *conversion, const struct invocation *invocation)
 {
 	TRY(view_options_parse(invocation, &conversion->view));
-	TRY(output_files_parse(invocation, fallback, &conversion->outputs));
+	TRY(output_files_parse(invocation, NULL, &conversion->outputs));
 	return debug_downloads_open(&conversion->downloads, invocation);
 }
 
@@ -34,22 +40,23 @@ struct error *conversion_require_outputs(const struct conversion *conversion, co
 }
 
 /* Leaves the description NULL, without an error, when the converter went away or never came. */
-static struct error *run_job(struct conversion *conversion, struct channel *channel, const char *source_name)
+static struct error *run_job(struct conversion *conversion, struct channel *channel, const char *method, json_t *job,
+			     int_vector *descriptors)
 {
 	bool shows_progress =
 		isatty(STDERR_FILENO) && !(output_files_use_stdout(&conversion->outputs) && isatty(STDOUT_FILENO));
-	AUTO_VECTOR int_vector descriptors = {0};
 	json_t *outputs = json_array();
 
 	vector_for_each(file, &conversion->outputs)
 		json_array_append_new(
 			outputs, json_pack("{s:o, s:s, s:o}", "name",
 					   json_text(strcmp(file->path, "-") != 0 ? file->path : "standard output"),
-					   "format", file->format, "file", descriptors_add(&descriptors, file->fd)));
-	json_t *job = json_pack("{s:o, s:o, s:O, s:b}", "source_name", json_text(source_name), "outputs", outputs,
-				"view", conversion->view, "progress", shows_progress);
-
-	error_free(channel_send(channel, message_call("Run", job), descriptors.items, descriptors.count));
+					   "format", file->format, "file", descriptors_add(descriptors, file->fd)));
+	json_object_update_new(job,
+			       json_pack("{s:o, s:O, s:b}", "outputs", outputs, "view", conversion->view, "progress",
+					 shows_progress && !json_get_boolean(conversion->view, "follow")));
+	error_free(
+		channel_send(channel, message_call(method, json_incref(job)), descriptors->items, descriptors->count));
 	return converter_serve(channel, &conversion->downloads, &conversion->description);
 }
 
@@ -57,7 +64,8 @@ static struct error *open_channel(struct conversion *conversion, struct channel 
 {
 	int ends[2];
 
-	TRY(output_files_open(&conversion->outputs));
+	if (conversion->outputs.count && conversion->outputs.items[0].fd < 0)
+		TRY(output_files_open(&conversion->outputs));
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return error_errno("cannot create a socket");
 	*channel = channel_over(ends[0]);
@@ -75,6 +83,8 @@ struct error *conversion_run_on_session(struct conversion *conversion, const cha
 {
 	AUTO_CHANNEL struct channel connection = NO_CONNECTION, channel = NO_CONNECTION;
 	AUTO_FREE char *source_name = string_format("session '%s'", name);
+	AUTO_JSON json_t *job = json_pack("{s:o}", "source_name", json_text(source_name));
+	AUTO_VECTOR int_vector descriptors = {0};
 	AUTO_MESSAGE struct message reply = {0};
 	AUTO_CLOSE int far_end = -1;
 
@@ -85,7 +95,7 @@ struct error *conversion_run_on_session(struct conversion *conversion, const cha
 		&connection, message_call("Convert", json_pack("{s:o, s:i}", "session", json_text(name), "channel", 0)),
 		&far_end, 1));
 	cleanup_close(&far_end);
-	TRY(run_job(conversion, &channel, source_name));
+	TRY(run_job(conversion, &channel, "Run", job, &descriptors));
 	TRY(channel_receive(&connection, &reply));
 	if (!reply.body && !conversion->description)
 		return error_new("the daemon ended during the conversion; start it again, and repeat the command");
@@ -128,21 +138,14 @@ static void become_converter(int channel, int source)
 	_exit(EXIT_FAILURE);
 }
 
-struct error *conversion_run_on_file(struct conversion *conversion, const char *path)
+struct error *conversion_run_job(struct conversion *conversion, const char *method, json_t *parameters,
+				 int_vector *descriptors, int source)
 {
-	bool is_stdin = !strcmp(path, "-");
-	const char *name = is_stdin ? "standard input" : path;
-	AUTO_CLOSE int source = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC),
-		       far_end = -1;
 	AUTO_CHANNEL struct channel channel = NO_CONNECTION;
+	AUTO_JSON json_t *job = parameters;
+	AUTO_CLOSE int far_end = -1;
 	int status = 0;
 
-	if (source < 0)
-		return error_errno("cannot open %s", name);
-	struct error *error = make_seekable(&source);
-
-	if (error)
-		return error_wrap(error, "%s", name);
 	TRY(open_channel(conversion, &channel, &far_end));
 	pid_t converter = fork();
 
@@ -151,10 +154,28 @@ struct error *conversion_run_on_file(struct conversion *conversion, const char *
 	if (!converter)
 		become_converter(far_end, source);
 	cleanup_close(&far_end);
-	error = run_job(conversion, &channel, name);
+	struct error *error = run_job(conversion, &channel, method, job, descriptors);
+
 	channel_close(&channel);
 	waitpid(converter, &status, 0);
 	return error ?: endpoint_converter_failure(WEXITSTATUS(status), WIFSIGNALED(status) ? WTERMSIG(status) : 0) ?: conclude(conversion);
+}
+
+struct error *conversion_run_on_file(struct conversion *conversion, const char *path)
+{
+	bool is_stdin = !strcmp(path, "-");
+	const char *name = is_stdin ? "standard input" : path;
+	AUTO_CLOSE int source = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_VECTOR int_vector descriptors = {0};
+
+	if (source < 0)
+		return error_errno("cannot open %s", name);
+	struct error *error = make_seekable(&source);
+
+	if (error)
+		return error_wrap(error, "%s", name);
+	return conversion_run_job(conversion, "Run", json_pack("{s:o}", "source_name", json_text(name)), &descriptors,
+				  source);
 }
 
 struct error *conversion_run_on_source(struct conversion *conversion, const char *socket_path, const char *source)
@@ -166,6 +187,25 @@ struct error *conversion_run_on_source(struct conversion *conversion, const char
 	if (error && (error->kind == ERROR_NO_DAEMON || error->kind == ERROR_NO_SUCH_SESSION) && !access(source, F_OK))
 		return error_advise(error, "for the file of that name, write ./%s", source);
 	return error;
+}
+
+struct error *conversion_print_rows(struct conversion *conversion, const struct invocation *invocation,
+				    const char *source)
+{
+	const char *fallback = invocation->wants_json ? "jsonl" : "text";
+
+	TRY(output_files_parse(invocation, fallback, &conversion->outputs));
+	if (!conversion->outputs.count)
+		TRY(output_files_add(&conversion->outputs, "-", invocation_value(invocation, OPTION_FORMAT), fallback));
+	vector_for_each(file, &conversion->outputs)
+		if (!STRING_IS_ONE_OF(file->format, "text", "csv", "jsonl"))
+			return error_usage("rows are written as text, csv or jsonl; for %s, use 'tracectl fetch' or "
+					   "'tracectl convert'",
+					   file->format);
+	TRY(debug_downloads_open(&conversion->downloads, invocation));
+	TRY(conversion_run_on_source(conversion, invocation->socket_path, source));
+	conversion_report(conversion, false);
+	return NULL;
 }
 
 void conversion_report(const struct conversion *conversion, bool as_json)

@@ -13,13 +13,19 @@ struct conversion {
 
 #define AUTO_CONVERSION CLEANUP(conversion_free)
 
-/* The fallback is the format of an output whose name tells none, or NULL. */
-struct error *conversion_prepare(struct conversion *conversion, const struct invocation *invocation,
-				 const char *fallback);
+extern const struct option_spec row_option_specs[];
+
+struct error *conversion_prepare(struct conversion *conversion, const struct invocation *invocation);
 struct error *conversion_run_on_session(struct conversion *conversion, const char *socket_path, const char *name);
+/* Has a converter of our own do another job than Run, with the outputs and the view. Consumes the parameters. */
+struct error *conversion_run_job(struct conversion *conversion, const char *method, json_t *parameters,
+				 int_vector *descriptors, int source);
 struct error *conversion_run_on_file(struct conversion *conversion, const char *path);
 /* A source is a file when it has a "/" or a "." in it, or is "-". */
 struct error *conversion_run_on_source(struct conversion *conversion, const char *socket_path, const char *source);
+/* For a conversion that has only its view: runs it, with the rows going to standard output unless -o names a file. */
+struct error *conversion_print_rows(struct conversion *conversion, const struct invocation *invocation,
+				    const char *source);
 /* For a command whose result is its files. */
 struct error *conversion_require_outputs(const struct conversion *conversion, const struct invocation *invocation);
 void conversion_report(const struct conversion *conversion, bool as_json);

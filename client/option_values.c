@@ -60,6 +60,16 @@ struct error *option_set_choice(json_t *object, const char *key, const char *val
 	return error_usage("'%s' is not one of %s", value, choices);
 }
 
+struct error *option_add_expression(json_t *object, const char *key, const char *value)
+{
+	const char *earlier = json_get_string(object, key, NULL);
+	AUTO_FREE char *all = earlier ? string_format("(%s) && (%s)", earlier, value) : string_copy(value);
+
+	return json_object_set_new(object, key, json_string(all))
+		       ? error_usage("it is not UTF-8; match other bytes with ~ and ?")
+		       : NULL;
+}
+
 struct error *option_set_duration(json_t *object, const char *key, const char *value)
 {
 	uint64_t duration_ns;

@@ -14,4 +14,6 @@ struct error *option_append_words(const char *list, json_t *array);
 struct error *option_append_ids(const char *list, int minimum, json_t *array);
 /* The choices are separated by commas. */
 struct error *option_set_choice(json_t *object, const char *key, const char *value, const char *choices);
+/* Several must all hold. */
+struct error *option_add_expression(json_t *object, const char *key, const char *value);
 struct error *option_set_duration(json_t *object, const char *key, const char *value);

@@ -1,6 +1,7 @@
 #include "client/view_options.h"
 
 #include "base/file.h"
+#include "base/quantity.h"
 #include "client/option_values.h"
 
 #include <regex.h>
@@ -11,12 +12,20 @@ const struct option_spec selection_option_specs[] = {
 	{OPTION_TID, "--tid", "LIST", "only these threads"},
 	{OPTION_TIME_START, "--time-start", "SECONDS", "only from this time on, counted from the source's start"},
 	{OPTION_TIME_END, "--time-end", "SECONDS", "only before this time"},
+	{OPTION_BETWEEN, "--between", "MARK,MARK", "only from the first mark to the second"},
+	{OPTION_WHERE, "--where", "EXPR", "only records for which this holds, such as 'ret < 0'"},
 	{0},
 };
 
 /* Apart from the others, since for `record` it names the target. */
 const struct option_spec pid_option_specs[] = {
 	{OPTION_PID, "--pid", "LIST", "only these processes"},
+	{0},
+};
+
+const struct option_spec grouping_option_specs[] = {
+	{OPTION_GROUP_BY, "--group-by", "LIST", "keep records apart by these fields"},
+	{OPTION_COUNTS, "--counts", NULL, "count records, and leave out their times"},
 	{0},
 };
 
@@ -69,6 +78,8 @@ static struct error *set_flag(json_t *view, const char *key)
 
 static struct error *apply(void *view, const struct option *option)
 {
+	int64_t number;
+
 	switch (option->spec->id) {
 	case OPTION_EVENT:
 		return option_append_words(option->value, json_list(view, "events"));
@@ -82,6 +93,28 @@ static struct error *apply(void *view, const struct option *option)
 		return option_set_duration(view, "start_ns", option->value);
 	case OPTION_TIME_END:
 		return option_set_duration(view, "end_ns", option->value);
+	case OPTION_BETWEEN:
+		json_object_del(view, "between");
+		TRY(option_append_words(option->value, json_list(view, "between")));
+		return json_array_size(json_list(view, "between")) == 2
+			       ? NULL
+			       : error_usage("give two marks, as in warm,done");
+	case OPTION_WHERE:
+		return option_add_expression(view, "where", option->value);
+	case OPTION_GROUP_BY:
+		return option_append_words(option->value, json_list(view, "group_by"));
+	case OPTION_FIELDS:
+		return option_append_words(option->value, json_list(view, "fields"));
+	case OPTION_LIMIT:
+		TRY(integer_parse(option->value, 0, INT64_MAX, &number));
+		json_set_integer(view, "limit", number);
+		return NULL;
+	case OPTION_COUNTS:
+		return set_flag(view, "counts");
+	case OPTION_FOLLOW:
+		return set_flag(view, "follow");
+	case OPTION_RELEASERS:
+		return set_flag(view, "releasers");
 	case OPTION_IDS:
 		return option_set_choice(view, "ids", option->value, "none, process, thread");
 	case OPTION_SPLIT_PROCESSES:

@@ -7,7 +7,7 @@ static struct error *run(struct invocation *invocation)
 {
 	AUTO_CONVERSION struct conversion conversion = {0};
 
-	TRY(conversion_prepare(&conversion, invocation, NULL));
+	TRY(conversion_prepare(&conversion, invocation));
 	TRY(conversion_require_outputs(&conversion, invocation));
 	const char *path = invocation->operands.items[0];
 	struct error *error = conversion_run_on_file(&conversion, path);
@@ -23,10 +23,10 @@ static struct error *run(struct invocation *invocation)
 const struct command convert_command = {
 	"convert",
 	"FILE -o FILE [OPTION]...",
-	"Write a bundle as a profile, with no daemon; - is standard input",
+	"Convert a bundle, pprof or folded file, with no daemon; - is standard input",
 	.operands_min = 1,
 	.operands_max = 1,
-	.tables = {output_option_specs, pid_option_specs, selection_option_specs, root_option_specs,
-		   naming_option_specs},
+	.tables = {output_option_specs, pid_option_specs, selection_option_specs, grouping_option_specs,
+		   root_option_specs, naming_option_specs},
 	.run = run,
 };

@@ -2,36 +2,30 @@
 #include "client/view_options.h"
 
 static const struct option_spec option_specs[] = {
-	{OPTION_FORMAT, "--format", "NAME", "text, csv or jsonl (text, or by the ending of -o)"},
-	{OPTION_OUTPUT, "--output", "FILE", "write this file, and not standard output", 'o'},
+	{OPTION_FIELDS, "--fields", "LIST", "show only these fields"},
 	{OPTION_SHOW_STACKS, "--show-stacks", NULL, "give each event's stack, from the leaf on"},
+	{OPTION_FOLLOW, "--follow", NULL, "go on listing until the session stops", 'f'},
 	{0},
 };
 
 static struct error *run(struct invocation *invocation)
 {
-	const char *fallback = invocation->wants_json ? "jsonl" : "text";
 	AUTO_CONVERSION struct conversion conversion = {0};
 
-	TRY(conversion_prepare(&conversion, invocation, fallback));
-	if (!conversion.outputs.count)
-		TRY(output_files_add(&conversion.outputs, "-", invocation_value(invocation, OPTION_FORMAT), fallback));
-	vector_for_each(file, &conversion.outputs)
-		if (!STRING_IS_ONE_OF(file->format, "text", "csv", "jsonl"))
-			return error_usage("events are listed as text, csv or jsonl; for %s, use 'tracectl fetch' or "
-					   "'tracectl convert'",
-					   file->format);
-	TRY(conversion_run_on_source(&conversion, invocation->socket_path, invocation->operands.items[0]));
-	conversion_report(&conversion, false);
-	return NULL;
+	if (invocation_value(invocation, OPTION_FOLLOW) &&
+	    (invocation_value(invocation, OPTION_OUTPUT) || invocation_value(invocation, OPTION_BETWEEN)))
+		return error_usage(
+			"--follow writes to standard output as records come, so it takes neither -o nor --between");
+	TRY(view_options_parse(invocation, &conversion.view));
+	return conversion_print_rows(&conversion, invocation, invocation->operands.items[0]);
 }
 
 const struct command events_command = {
 	"events",
 	"SOURCE [OPTION]...",
-	"List the events of a session or a bundle, with their arguments",
+	"List events with their arguments",
 	.operands_min = 1,
 	.operands_max = 1,
-	.tables = {option_specs, pid_option_specs, selection_option_specs, naming_option_specs},
+	.tables = {row_option_specs, option_specs, pid_option_specs, selection_option_specs, naming_option_specs},
 	.run = run,
 };

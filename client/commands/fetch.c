@@ -8,7 +8,7 @@ static struct error *run(struct invocation *invocation)
 	if (strpbrk(invocation->operands.items[0], "/."))
 		return error_usage("'%s' cannot be a session; for a file, use 'tracectl convert'",
 				   invocation->operands.items[0]);
-	TRY(conversion_prepare(&conversion, invocation, NULL));
+	TRY(conversion_prepare(&conversion, invocation));
 	TRY(conversion_require_outputs(&conversion, invocation));
 	TRY(conversion_run_on_session(&conversion, invocation->socket_path, invocation->operands.items[0]));
 	conversion_report(&conversion, invocation->wants_json);
@@ -21,7 +21,7 @@ const struct command fetch_command = {
 	"Write a session as a profile or a bundle; 'last' is your newest",
 	.operands_min = 1,
 	.operands_max = 1,
-	.tables = {output_option_specs, pid_option_specs, selection_option_specs, root_option_specs,
-		   naming_option_specs},
+	.tables = {output_option_specs, pid_option_specs, selection_option_specs, grouping_option_specs,
+		   root_option_specs, naming_option_specs},
 	.run = run,
 };

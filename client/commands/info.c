@@ -16,13 +16,16 @@ static void add_fact(struct table *table, const char *label, const char *value)
 
 static void print_facts(const json_t *source)
 {
-	static const char *const texts[][2] = {{"Name", "name"},	 {"Format", "format"}, {"State", "state"},
-					       {"Target", "scope"},	 {"Kernel", "kernel"}, {"Stacks", "stacks"},
-					       {"Started", "start_time"}};
+	static const char *const texts[][2] = {{"Name", "name"},     {"Format", "format"},     {"State", "state"},
+					       {"Target", "scope"},  {"Kernel", "kernel"},     {"Stacks", "stacks"},
+					       {"Filter", "filter"}, {"Started", "start_time"}};
 	static const char *const counts[][2] = {{"Records", "records"},
 						{"Lost", "lost"},
 						{"Skipped runs", "skipped"},
-						{"Truncated stacks", "truncated_stacks"}};
+						{"Filtered out", "filtered"},
+						{"Truncated stacks", "truncated_stacks"},
+						{"Clipped calls", "clipped_calls"},
+						{"Unpaired calls", "unpaired_calls"}};
 	struct table table = {"ll"};
 
 	for (size_t index = 0; index < ARRAY_LENGTH(texts); index++)
@@ -30,7 +33,8 @@ static void print_facts(const json_t *source)
 	add_fact(&table, "Duration", duration_text(json_get_integer(source, "duration_ns")).text);
 	add_fact(&table, "Size", size_text(json_get_integer(source, "bytes")).text);
 	for (size_t index = 0; index < ARRAY_LENGTH(counts); index++)
-		add_fact(&table, counts[index][0], count_text(json_get_integer(source, counts[index][1])).text);
+		if (json_object_get(source, counts[index][1]))
+			add_fact(&table, counts[index][0], count_text(json_get_integer(source, counts[index][1])).text);
 	table_print(&table);
 }
 
@@ -61,6 +65,25 @@ static void print_events(const json_t *source)
 		printf("and %zu event%s without records\n", idle_count, plural(idle_count));
 }
 
+static void print_marks(const json_t *marks)
+{
+	struct table table = {"rl"};
+	json_t *mark;
+	size_t index;
+
+	if (!json_array_size(marks))
+		return;
+	table_add(&table, "TIME");
+	table_add(&table, "MARK");
+	json_array_foreach(marks, index, mark) {
+		table_add(&table, "%s", duration_text(json_get_integer(mark, "time_ns")).text);
+		table_add(&table, json_object_get(mark, "name") ? "%s" : "(%s)",
+			  json_get_string(mark, "name", json_get_string(mark, "kind", "")));
+	}
+	putchar('\n');
+	table_print(&table);
+}
+
 static void print_modules(const json_t *modules)
 {
 	struct table table = {"rrll"};
@@ -89,7 +112,7 @@ static struct error *run(struct invocation *invocation)
 {
 	AUTO_CONVERSION struct conversion conversion = {0};
 
-	TRY(conversion_prepare(&conversion, invocation, NULL));
+	TRY(conversion_prepare(&conversion, invocation));
 	TRY(conversion_run_on_source(&conversion, invocation->socket_path, invocation->operands.items[0]));
 	json_object_del(conversion.description, "selected");
 	if (invocation->wants_json) {
@@ -98,6 +121,7 @@ static struct error *run(struct invocation *invocation)
 	}
 	print_facts(conversion.description);
 	print_events(conversion.description);
+	print_marks(json_object_get(conversion.description, "marks"));
 	print_modules(json_object_get(conversion.description, "modules"));
 	return NULL;
 }
@@ -105,7 +129,7 @@ static struct error *run(struct invocation *invocation)
 const struct command info_command = {
 	"info",
 	"SOURCE [OPTION]...",
-	"Describe a session or a bundle: its events, losses and modules",
+	"Describe a session or a file: its events, losses and modules",
 	.operands_min = 1,
 	.operands_max = 1,
 	.tables = {naming_option_specs},

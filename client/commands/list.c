@@ -23,7 +23,7 @@ static void add_row(struct table *table, const json_t *session)
 	uint64_t skipped = json_get_integer(session, "skipped");
 
 	table_add(table, "%s", json_get_string(session, "name", ""));
-	table_add(table, "%s", json_get_string(session, "state", ""));
+	table_add(table, "%s", json_get_boolean(session, "paused") ? "paused" : json_get_string(session, "state", ""));
 	add_start(table, session);
 	table_add(table, "%s", duration_text(json_get_integer(session, "duration_ns")).text);
 	table_add(table, "%s", count_text(json_get_integer(session, "records")).text);

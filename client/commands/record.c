@@ -59,7 +59,7 @@ static struct error *run(struct invocation *invocation)
 	AUTO_JSON json_t *session = NULL;
 
 	TRY(capture_options_parse(invocation, &options));
-	TRY(conversion_prepare(&conversion, invocation, NULL));
+	TRY(conversion_prepare(&conversion, invocation));
 	if (conversion.outputs.count || invocation_value(invocation, OPTION_FORMAT))
 		TRY(conversion_require_outputs(&conversion, invocation));
 	TRY(private_daemon_connect(&daemon, invocation->socket_path, &connection));
@@ -91,7 +91,7 @@ const struct command record_command = {
 	.operands_min = 1,
 	.operands_max = SIZE_MAX,
 	.runs_program = true,
-	.tables = {capture_option_specs, output_option_specs, selection_option_specs, root_option_specs,
-		   naming_option_specs},
+	.tables = {capture_option_specs, output_option_specs, selection_option_specs, grouping_option_specs,
+		   root_option_specs, naming_option_specs},
 	.run = run,
 };

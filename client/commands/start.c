@@ -15,7 +15,8 @@ static struct error *run(struct invocation *invocation)
 	TRY(capture_options_parse(invocation, &options));
 	TRY(connection_open(invocation->socket_path, START_PATIENCE_MS, &connection));
 	TRY(connection_call(&connection, "Start", json_incref(options.parameters), &options.descriptors, &session));
-	log_message("capturing %s", json_get_string(session, "scope", ""));
+	log_message("capturing %s%s", json_get_string(session, "scope", ""),
+		    json_get_boolean(session, "paused") ? ", but paused for now" : "");
 	if (invocation->wants_json)
 		print_json(session);
 	else

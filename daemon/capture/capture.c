@@ -25,12 +25,14 @@ enum {
 	RING_SIZE_MAX = 16 << 20,
 	/* A reader at normal priority loses records as soon as the targets outnumber the CPUs. */
 	DRAIN_NICENESS = -20,
+	MARKS_MAX = 100000,
 };
 
 #define FLUSH_INTERVAL_NS (900 * NS_PER_MS)
 
 struct capture {
 	capture_event_vector events;
+	struct filter filter;
 	struct watcher watcher;
 	VECTOR(struct sampler) samplers;
 	struct tracer *tracer;
@@ -47,6 +49,9 @@ struct capture {
 	pthread_cond_t synced;
 	uint64_t syncs_asked, syncs_done;
 	uint64_t end_ns;
+	bool is_paused;
+	json_t *marks; /* that are not yet in the spool */
+	size_t mark_count;
 };
 
 static void attach_again(void *context, int pid)
@@ -56,8 +61,16 @@ static void attach_again(void *context, int pid)
 	pthread_mutex_lock(&capture->lock);
 	log_error(perf_stream_attach_again(&capture->watcher.stream, pid, !capture->end_ns));
 	vector_for_each(sampler, &capture->samplers)
-		log_error(perf_stream_attach_again(&sampler->stream, pid, !capture->end_ns));
+		log_error(perf_stream_attach_again(&sampler->stream, pid, !capture->end_ns && !capture->is_paused));
 	pthread_mutex_unlock(&capture->lock);
+}
+
+static void drain_samplers(void *context, uint64_t before_ns)
+{
+	struct capture *capture = context;
+
+	vector_for_each(sampler, &capture->samplers)
+		sampler_drain(sampler, before_ns, capture->processes, capture->writer);
 }
 
 /* Changes go first, so that every record finds its process known. What is newer than the round stays in its ring,
@@ -68,8 +81,7 @@ static void drain_round(struct capture *capture, uint64_t before_ns)
 
 	watcher_drain(&capture->watcher, before_ns, capture->processes, capture->writer);
 	processes_recover_detached(capture->processes, attach_again, capture);
-	vector_for_each(sampler, &capture->samplers)
-		sampler_drain(sampler, before_ns, capture->processes, capture->writer);
+	drain_samplers(capture, before_ns);
 	if (capture->tracer)
 		watermark_ns = tracer_drain(capture->tracer, before_ns, capture->processes, capture->writer);
 	if (before_ns == UINT64_MAX)
@@ -81,6 +93,12 @@ static void drain_round(struct capture *capture, uint64_t before_ns)
 
 static void flush(struct capture *capture)
 {
+	pthread_mutex_lock(&capture->lock);
+	AUTO_JSON json_t *marks = TAKE(capture->marks);
+
+	pthread_mutex_unlock(&capture->lock);
+	if (marks)
+		spool_writer_write_marks(capture->writer, marks);
 	if (capture->tracer)
 		tracer_count_losses(capture->tracer, capture->writer);
 	spool_writer_flush(capture->writer);
@@ -185,15 +203,22 @@ static struct error *open_sources(struct capture *capture, const struct capture_
 
 	/* The watcher first: a child born meanwhile may be watched and not traced, but never the other way round. */
 	TRY(watcher_open(&capture->watcher, request, with_kernel_frames));
+	/* A sample is then judged by the name that its thread had at the time. */
+	if (capture->filter.reads_comm) {
+		capture->watcher.before_change = drain_samplers;
+		capture->watcher.context = capture;
+	}
 	for (size_t index = 0; index < capture->events.count; index++) {
 		if (capture->events.items[index].source != SOURCE_SAMPLED)
 			continue;
 		struct sampler *sampler = vector_slot(&capture->samplers, capture->samplers.count);
 
 		TRY(sampler_open(sampler, &capture->events.items[index], index, request, ring_size));
+		sampler->filter = &capture->filter;
 	}
 	if (tracer_rings_per_cpu(&capture->events))
-		TRY(tracer_open(&capture->events, request, ring_size, &capture->tracer));
+		TRY(tracer_open(&(struct tracer_plan){&capture->events, request, &capture->filter}, ring_size,
+				&capture->tracer));
 	return NULL;
 }
 
@@ -222,13 +247,33 @@ static void find_running_processes(struct capture *capture, const struct capture
 		processes_require(capture->processes, *pid);
 }
 
+/* These two need the lock. */
+static void add_mark(struct capture *capture, const char *kind, const char *name)
+{
+	capture->marks = capture->marks ?: json_array();
+	json_array_append_new(capture->marks, json_pack("{s:s, s:s*, s:I}", "kind", kind, "name", name, "time_ns",
+							(json_int_t)clock_now_ns()));
+}
+
+static void set_recording(struct capture *capture, bool recording, bool with_samplers)
+{
+	if (capture->tracer)
+		tracer_set_recording(capture->tracer, recording);
+	vector_for_each(sampler, &capture->samplers)
+		if (with_samplers)
+			perf_stream_enable(&sampler->stream, recording);
+}
+
 static struct error *start(struct capture *capture, const struct capture_request *request, int session_folder,
 			   int store_folder)
 {
-	TRY(catalog_select(&request->event_patterns, &capture->events));
+	TRY(catalog_select(request, &capture->events));
+	if (request->filter)
+		TRY(filter_compile(&capture->filter, request->filter, &capture->events));
 	bool with_kernel_frames =
 		capture_events_have(&capture->events, SOURCE_SAMPLED) ||
-		(request->stacks != STACKS_NONE && capture_events_have(&capture->events, SOURCE_TRACEPOINT));
+		(request->stacks != STACKS_NONE && (capture_events_have(&capture->events, SOURCE_TRACEPOINT) ||
+						    capture_events_have(&capture->events, SOURCE_OFF_CPU)));
 
 	/* The keeper reads the kernel's symbols meanwhile, and is done before it could disturb the target. */
 	TRY(keeper_start(session_folder, store_folder, with_kernel_frames, &capture->keeper));
@@ -245,12 +290,12 @@ static struct error *start(struct capture *capture, const struct capture_request
 		return error_errno("cannot start the drain thread");
 	pthread_setname_np(capture->thread, "drain");
 	capture->is_draining = true;
-	if (capture->tracer)
-		tracer_set_recording(capture->tracer, true);
 	pthread_mutex_lock(&capture->lock);
-	vector_for_each(sampler, &capture->samplers)
-		if (!request->from_exec)
-			perf_stream_enable(&sampler->stream, true);
+	capture->is_paused = request->is_paused;
+	if (request->is_paused)
+		add_mark(capture, "pause", NULL);
+	else
+		set_recording(capture, true, !request->from_exec);
 	pthread_mutex_unlock(&capture->lock);
 	return NULL;
 }
@@ -290,13 +335,36 @@ void capture_sync(struct capture *capture)
 	keeper_sync(capture->keeper);
 }
 
+void capture_set_paused(struct capture *capture, bool is_paused)
+{
+	pthread_mutex_lock(&capture->lock);
+	if (is_paused && !capture->is_paused) {
+		set_recording(capture, false, true);
+		add_mark(capture, "pause", NULL);
+	} else if (!is_paused && capture->is_paused) {
+		add_mark(capture, "resume", NULL);
+		set_recording(capture, true, true);
+	}
+	capture->is_paused = is_paused;
+	pthread_mutex_unlock(&capture->lock);
+}
+
+struct error *capture_mark(struct capture *capture, const char *name)
+{
+	pthread_mutex_lock(&capture->lock);
+	bool has_room = ++capture->mark_count <= MARKS_MAX;
+
+	if (has_room)
+		add_mark(capture, "mark", name);
+	pthread_mutex_unlock(&capture->lock);
+	return has_room ? NULL : error_of_kind(ERROR_LIMIT, "a session takes at most %d marks", MARKS_MAX);
+}
+
 struct error *capture_stop(struct capture *capture)
 {
-	if (capture->tracer)
-		tracer_set_recording(capture->tracer, false);
 	pthread_mutex_lock(&capture->lock);
-	vector_for_each(sampler, &capture->samplers)
-		perf_stream_enable(&sampler->stream, false);
+	if (!capture->is_paused)
+		set_recording(capture, false, true);
 	perf_stream_enable(&capture->watcher.stream, false);
 	capture->end_ns = clock_now_ns();
 	pthread_mutex_unlock(&capture->lock);
@@ -312,6 +380,7 @@ void capture_describe(struct capture *capture, json_t *description)
 	pthread_mutex_lock(&capture->lock);
 	json_set_integer(description, "duration_ns",
 			 (int64_t)((capture->end_ns ?: clock_now_ns()) - capture->origin_ns));
+	json_object_set_new(description, "paused", json_boolean(capture->is_paused && !capture->end_ns));
 	pthread_mutex_unlock(&capture->lock);
 	spool_writer_describe(capture->writer, description);
 }
@@ -331,6 +400,8 @@ void capture_free(struct capture *capture)
 	vector_free(&capture->samplers);
 	tracer_free(capture->tracer);
 	capture_events_free(&capture->events);
+	filter_free(&capture->filter);
+	json_decref(capture->marks);
 	cleanup_close(&capture->wakeup_fd);
 	pthread_cond_destroy(&capture->synced);
 	pthread_mutex_destroy(&capture->lock);

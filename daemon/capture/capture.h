@@ -1,5 +1,5 @@
-/* One running capture: its events in the kernel, and the thread that drains them into the spool. All functions but
- * capture_describe() block, and belong off the daemon's loop. */
+/* One running capture: its events in the kernel, and the thread that drains them into the spool. Starting, syncing,
+ * stopping and freeing block, and belong off the daemon's loop. */
 #pragma once
 
 #include "base/json.h"
@@ -13,6 +13,9 @@ struct error *capture_start(const struct capture_request *request, int session_f
 int64_t capture_start_unix_ns(const struct capture *capture);
 /* Returns when all that has happened so far is in the session's folder. */
 void capture_sync(struct capture *capture);
+/* These two return once in force, and at once. They are for a capture that is not being stopped. */
+void capture_set_paused(struct capture *capture, bool is_paused);
+struct error *capture_mark(struct capture *capture, const char *name);
 /* Returns when all is on disk. */
 struct error *capture_stop(struct capture *capture);
 /* Sets the counts, the size and the duration. */

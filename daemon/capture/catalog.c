@@ -37,7 +37,21 @@ static const struct sampled_event {
 	{"ref-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES},
 };
 
-/* Sampled events first, in the order of the table above, then tracepoints. */
+/* Names for several tracepoints at once, as globs with ksh's @(a|b). */
+static const char *const groups[][2] = {
+	{"syscalls", "syscalls:*"},
+	{"locks", "syscalls:sys_@(enter|exit)_futex?(_time32|_waitv|_wait|_wake)"},
+};
+
+#define OFF_CPU_FORMAT "format:\n\tfield:unsigned long state;\toffset:8;\tsize:8;\tsigned:0;\n"
+
+enum {
+	OFF_CPU_INDEX = ARRAY_LENGTH(sampled_events),
+	FIRST_GROUP_INDEX,
+	FIRST_TRACEPOINT_INDEX = FIRST_GROUP_INDEX + ARRAY_LENGTH(groups)
+};
+
+/* Sampled events first, in the order of their table, then off-cpu, the groups and the tracepoints. */
 struct catalog {
 	string_vector names;
 	int tracefs;
@@ -56,10 +70,13 @@ static int compare_names(const void *left, const void *right)
 
 static struct error *catalog_open(struct catalog *catalog, bool with_tracepoints)
 {
-	size_t first = ARRAY_LENGTH(sampled_events);
+	size_t first = FIRST_TRACEPOINT_INDEX;
 
 	for (size_t index = 0; index < first; index++)
-		vector_push(&catalog->names, string_copy(sampled_events[index].name));
+		vector_push(&catalog->names,
+			    string_copy(index < OFF_CPU_INDEX	 ? sampled_events[index].name
+					: index == OFF_CPU_INDEX ? "off-cpu"
+								 : groups[index - FIRST_GROUP_INDEX][0]));
 	if (!with_tracepoints)
 		return NULL;
 	TRY(tracefs_open(&catalog->tracefs));
@@ -81,7 +98,7 @@ static bool is_supported(const struct sampled_event *event)
 
 static bool matches(const char *pattern, const char *name)
 {
-	return !fnmatch(pattern, name, FNM_CASEFOLD);
+	return !fnmatch(pattern, name, FNM_CASEFOLD | FNM_EXTMATCH);
 }
 
 struct error *catalog_list(const char *pattern, json_t **out)
@@ -93,9 +110,10 @@ struct error *catalog_list(const char *pattern, json_t **out)
 	for (size_t index = 0; index < catalog.names.count; index++) {
 		const struct sampled_event *sampled =
 			index < ARRAY_LENGTH(sampled_events) ? &sampled_events[index] : NULL;
-		const char *kind = !sampled				 ? "tracepoint"
-				   : sampled->type == PERF_TYPE_HARDWARE ? "hardware"
-									 : "software";
+		const char *kind = sampled && sampled->type == PERF_TYPE_HARDWARE ? "hardware"
+				   : index <= OFF_CPU_INDEX			  ? "software"
+				   : index < FIRST_TRACEPOINT_INDEX		  ? "group"
+										  : "tracepoint";
 
 		if (matches(pattern, catalog.names.items[index]) && (!sampled || is_supported(sampled)))
 			json_array_append_new(*out, json_pack("{s:o, s:s}", "name",
@@ -117,7 +135,7 @@ static void recognise_syscall(struct capture_event *event)
 		return;
 	event->source = is_enter ? SOURCE_SYSCALL_ENTER : SOURCE_SYSCALL_EXIT;
 	for (uint32_t index = 0; is_enter && index < event->format.fields.count; index++)
-		if (event->string_fields.count < SYSCALL_STRINGS_MAX &&
+		if (event->string_fields.count < STRINGS_MAX &&
 		    syscall_argument_is_string(call, &event->format.fields.items[index]))
 			vector_push(&event->string_fields, index);
 }
@@ -137,6 +155,11 @@ static struct error *add_event(const struct catalog *catalog, size_t index, capt
 					     "usual in a virtual machine; use cpu-clock",
 					     event->name);
 		return NULL;
+	}
+	if (index == OFF_CPU_INDEX) {
+		event->source = SOURCE_OFF_CPU;
+		event->format_text = string_copy(OFF_CPU_FORMAT);
+		return tracepoint_format_parse(event->format_text, &event->format);
 	}
 	TRY(tracefs_read_format(catalog->tracefs, event->name, &event->format_text, &id));
 	struct error *error = tracepoint_format_parse(event->format_text, &event->format);
@@ -166,39 +189,90 @@ static struct error *refuse_unknown(const struct catalog *catalog, const char *p
 			     pattern);
 }
 
-static bool names_sampled_event(const char *pattern)
+static bool names_own_event(const char *pattern)
 {
 	for (size_t index = 0; index < ARRAY_LENGTH(sampled_events); index++)
 		if (!strcasecmp(pattern, sampled_events[index].name))
 			return true;
-	return false;
+	return !strcasecmp(pattern, "off-cpu");
 }
 
-struct error *catalog_select(const string_vector *patterns, capture_event_vector *out)
+static struct error *add_matching(const struct catalog *catalog, const char *pattern, bool *chosen,
+				  capture_event_vector *out)
+{
+	/* A glob is for tracepoints, or "*" would start every counter too. */
+	size_t first = names_own_event(pattern) ? 0 : FIRST_TRACEPOINT_INDEX;
+	const char *glob = pattern;
+	bool found = false;
+
+	for (size_t index = 0; index < ARRAY_LENGTH(groups); index++)
+		if (!strcasecmp(pattern, groups[index][0]))
+			glob = groups[index][1];
+	for (size_t index = first; index < catalog->names.count; index++) {
+		if (!matches(glob, catalog->names.items[index]))
+			continue;
+		if (!chosen[index])
+			TRY(add_event(catalog, index, out));
+		found = chosen[index] = true;
+	}
+	if (!found && glob != pattern)
+		return error_of_kind(
+			ERROR_NO_SUCH_EVENT,
+			"'%s' needs the tracepoints of system calls, which this kernel lacks (CONFIG_FTRACE_SYSCALLS)",
+			pattern);
+	return found ? NULL : refuse_unknown(catalog, pattern);
+}
+
+static const struct probe *find_probe(const struct capture_request *request, const char *name)
+{
+	vector_for_each(probe, &request->probes)
+		if (!strcmp(probe->name, name))
+			return probe;
+	return NULL;
+}
+
+static struct error *add_probe(const struct probe *probe, capture_event_vector *events)
+{
+	vector_for_each(event, events)
+		if (event->probe == probe)
+			return NULL;
+	struct capture_event *event = vector_slot(events, events->count);
+
+	*event = (struct capture_event){string_copy(probe->name), SOURCE_PROBE, .probe = probe,
+					.format_text = string_copy(probe->format)};
+	vector_for_each(field, &probe->string_fields)
+		vector_push(&event->string_fields, *field);
+	return tracepoint_format_parse(event->format_text, &event->format);
+}
+
+static void find_pairs(capture_event_vector *events)
+{
+	uint8_t ends[TRACER_SYSCALLS_MAX] = {0};
+
+	vector_for_each(event, events)
+		if (event->source == SOURCE_SYSCALL_ENTER || event->source == SOURCE_SYSCALL_EXIT)
+			ends[event->syscall_number]++;
+	vector_for_each(event, events)
+		event->is_paired = (event->source == SOURCE_SYSCALL_ENTER || event->source == SOURCE_SYSCALL_EXIT) &&
+				   ends[event->syscall_number] == 2;
+}
+
+struct error *catalog_select(const struct capture_request *request, capture_event_vector *out)
 {
 	CLEANUP(catalog_close) struct catalog catalog = {.tracefs = -1};
 	bool with_tracepoints = false;
 
-	vector_for_each(pattern, patterns)
-		with_tracepoints |= !names_sampled_event(*pattern);
+	vector_for_each(pattern, &request->event_patterns)
+		with_tracepoints |= !names_own_event(*pattern) && !find_probe(request, *pattern);
 	TRY(catalog_open(&catalog, with_tracepoints));
 	AUTO_FREE bool *chosen = memory_allocate(catalog.names.count, sizeof(bool));
 
-	vector_for_each(pattern, patterns) {
-		/* A glob is for tracepoints, or "*" would start every counter too. */
-		size_t first = names_sampled_event(*pattern) ? 0 : ARRAY_LENGTH(sampled_events);
-		bool found = false;
+	vector_for_each(pattern, &request->event_patterns) {
+		const struct probe *probe = find_probe(request, *pattern);
 
-		for (size_t index = first; index < catalog.names.count; index++) {
-			if (!matches(*pattern, catalog.names.items[index]))
-				continue;
-			if (!chosen[index])
-				TRY(add_event(&catalog, index, out));
-			found = chosen[index] = true;
-		}
-		if (!found)
-			return refuse_unknown(&catalog, *pattern);
+		TRY(probe ? add_probe(probe, out) : add_matching(&catalog, *pattern, chosen, out));
 	}
+	find_pairs(out);
 	if (out->count > TRACER_EVENTS_MAX)
 		return error_of_kind(ERROR_LIMIT, "that is %zu events, and a session takes at most %d", out->count,
 				     TRACER_EVENTS_MAX);
@@ -218,8 +292,11 @@ json_t *capture_event_describe(const struct capture_event *event)
 
 	vector_for_each(field, &event->string_fields)
 		json_array_append_new(strings, json_string(event->format.fields.items[*field].name));
-	return json_pack("{s:o, s:s, s:s, s:o}", "name", json_text(event->name), "kind", "tracepoint", "format",
-			 event->format_text, "strings", strings);
+	return json_pack("{s:o, s:s, s:s, s:o}", "name", json_text(event->name), "kind",
+			 event->source == SOURCE_PROBE	   ? "probe"
+			 : event->source == SOURCE_OFF_CPU ? "off-cpu"
+							   : "tracepoint",
+			 "format", event->format_text, "strings", strings);
 }
 
 bool capture_events_have(const capture_event_vector *events, enum event_source source)

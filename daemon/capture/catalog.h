@@ -1,7 +1,7 @@
 /* The events that can be captured, and the choice among them by name or glob. */
 #pragma once
 
-#include "base/json.h"
+#include "capture/request.h"
 #include "tracepoint/format.h"
 
 enum event_source {
@@ -9,6 +9,8 @@ enum event_source {
 	SOURCE_SYSCALL_ENTER,
 	SOURCE_SYSCALL_EXIT,
 	SOURCE_TRACEPOINT,
+	SOURCE_OFF_CPU,
+	SOURCE_PROBE,
 };
 
 struct capture_event {
@@ -17,6 +19,8 @@ struct capture_event {
 	uint32_t perf_type;
 	uint64_t perf_config;
 	int syscall_number;
+	bool is_paired;		   /* the call's other end is captured too */
+	const struct probe *probe; /* the request's */
 	char *format_text;
 	struct tracepoint_format format;
 	id_vector string_fields; /* indexes of the arguments that are read as strings */
@@ -27,7 +31,7 @@ typedef VECTOR(struct capture_event) capture_event_vector;
 
 /* Gives {"name", "kind"} for each event that matches. */
 struct error *catalog_list(const char *pattern, json_t **out);
-struct error *catalog_select(const string_vector *patterns, capture_event_vector *out);
+struct error *catalog_select(const struct capture_request *request, capture_event_vector *out);
 /* The event as a segment's opening describes it. */
 json_t *capture_event_describe(const struct capture_event *event);
 bool capture_events_have(const capture_event_vector *events, enum event_source source);

@@ -130,7 +130,6 @@ struct error *perf_stream_attach(struct perf_stream *stream, const struct captur
 	if (request->target == TARGET_CGROUP)
 		return attach_one(stream, &stream->attributes, request->cgroup_fd, PERF_FLAG_PID_CGROUP);
 	stream->attributes.inherit = 1;
-	stream->attributes.enable_on_exec = request->from_exec;
 	return attach_to_threads(stream, &request->pids);
 }
 

@@ -120,6 +120,14 @@ static struct thread *find_thread(const struct process *process, int tid)
 	return count && process->threads.items[count - 1].tid == tid ? &process->threads.items[count - 1] : NULL;
 }
 
+const char *processes_thread_name(const struct processes *processes, int pid, int tid)
+{
+	const struct process *process = find(processes, pid);
+	const struct thread *thread = process ? find_thread(process, tid) : NULL;
+
+	return thread ? thread->name : process ? process->name : "";
+}
+
 static void name_thread(struct process *process, int tid, const char *name)
 {
 	struct thread named = {.tid = tid}, *thread = find_thread(process, tid);

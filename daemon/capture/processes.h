@@ -27,4 +27,5 @@ uint64_t processes_next_due_ns(const struct processes *processes);
 void processes_snapshot(const struct processes *processes, byte_vector *out);
 /* For each process that the kernel has stopped reporting on: calls the function, then reads the process anew. */
 void processes_recover_detached(struct processes *processes, void (*attach)(void *context, int pid), void *context);
+const char *processes_thread_name(const struct processes *processes, int pid, int tid);
 void processes_free(struct processes *processes);

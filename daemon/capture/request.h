@@ -3,12 +3,16 @@
 
 #include "base/error.h"
 #include "base/vector.h"
-#include "capture/bpf/shared.h"
+#include "capture/probe.h"
 
 #include <stdbool.h>
 
 struct capture_request {
 	string_vector event_patterns;
+	VECTOR(struct probe) probes; /* those that the patterns name */
+	char *filter;		     /* or NULL */
+	uint64_t wait_min_ns;
+	bool is_paused; /* at the start */
 	uint32_t frequency_hz;
 	enum stack_mode stacks;
 	uint32_t stack_copy_size;

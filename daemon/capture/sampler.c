@@ -77,6 +77,7 @@ struct error *sampler_open(struct sampler *sampler, const struct capture_event *
 	while (!request->buffer_size && ring_size / 2 >= MAX(needed, RING_SIZE_MIN))
 		ring_size /= 2;
 	TRY(perf_stream_open_rings(&sampler->stream, ring_size, ring_size / 4));
+	attributes->enable_on_exec = request->from_exec && !request->is_paused;
 	return perf_stream_attach(&sampler->stream, request);
 }
 
@@ -150,7 +151,7 @@ static bool is_repeat(struct sampler *sampler, const struct sample_start *sample
 }
 
 static void spool_sample(struct sampler *sampler, const struct sample_start *sample, int cpu, struct cursor *in,
-			 struct spool_writer *writer)
+			 const struct processes *processes, struct spool_writer *writer)
 {
 	uint64_t type = sampler->stream.attributes.sample_type;
 	bool in_kernel = (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
@@ -164,6 +165,13 @@ static void spool_sample(struct sampler *sampler, const struct sample_start *sam
 		.payload_size = sizeof(sample->period),
 	};
 
+	sampler->sampled_total += sample->period;
+	if (!filter_takes_sample(
+		    sampler->filter, &header, sample->period,
+		    sampler->filter->reads_comm ? processes_thread_name(processes, sample->pid, sample->tid) : "")) {
+		spool_writer_count(writer, COUNTER_FILTERED, 0, 1);
+		return;
+	}
 	sampler->record.count = 0;
 	byte_vector_append(&sampler->record, &header, sizeof(header));
 	byte_vector_append(&sampler->record, &sample->period, sizeof(sample->period));
@@ -174,7 +182,6 @@ static void spool_sample(struct sampler *sampler, const struct sample_start *sam
 	if (type & PERF_SAMPLE_REGS_USER)
 		add_registers_and_copy(sampler, in);
 	header_of(sampler)->size = sampler->record.count;
-	sampler->sampled_total += sample->period;
 	spool_writer_add_event(writer, header_of(sampler));
 }
 
@@ -217,7 +224,7 @@ void sampler_drain(struct sampler *sampler, uint64_t before_ns, struct processes
 				break;
 			if (processes_require(processes, sample.pid) &&
 			    !(stream->may_repeat && is_repeat(sampler, &sample, ring->cpu)))
-				spool_sample(sampler, &sample, ring->cpu, &in, writer);
+				spool_sample(sampler, &sample, ring->cpu, &in, processes, writer);
 		}
 	}
 	if (before_ns == UINT64_MAX) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "capture/catalog.h"
+#include "capture/filter.h"
 #include "capture/perf_event.h"
 #include "capture/processes.h"
 
@@ -14,6 +14,7 @@ struct sampler {
 	/* Where the stream may repeat: by thread and CPU, the one perf event whose samples count. */
 	struct intern_table threads;
 	VECTOR(struct sample_source) sources;
+	const struct filter *filter;
 	byte_vector record;
 	uint64_t sampled_total; /* of the periods */
 };

@@ -1,16 +1,11 @@
 #include "capture/tracer.h"
 
 #include "base/log.h"
-#include "capture/perf_event.h"
 #include "tracer.skel.h"
 
 #include <bpf/bpf.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/stat.h>
-
-/* The kernel gives its first pid namespace this inode. */
-#define ROOT_PID_NAMESPACE_INODE 0xEFFFFFFCU
 
 enum { BATCH_SIZE = 1 << 20 };
 
@@ -22,13 +17,15 @@ struct tracer {
 	size_t ring_count, ring_stride, ring_size;
 	uint64_t *ring_watermarks_ns;
 	size_t event_count;
-	uint64_t reported_skipped;
+	uint64_t reported_skipped, reported_filtered;
+	uint32_t last_epoch;
 };
 
 unsigned tracer_rings_per_cpu(const capture_event_vector *events)
 {
-	return (capture_events_have(events, SOURCE_SYSCALL_ENTER) || capture_events_have(events, SOURCE_SYSCALL_EXIT)) +
-	       capture_events_have(events, SOURCE_TRACEPOINT);
+	return (capture_events_have(events, SOURCE_SYSCALL_ENTER) || capture_events_have(events, SOURCE_SYSCALL_EXIT) ||
+		capture_events_have(events, SOURCE_PROBE)) +
+	       (capture_events_have(events, SOURCE_TRACEPOINT) || capture_events_have(events, SOURCE_OFF_CPU));
 }
 
 static int forward_warning(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -41,179 +38,37 @@ static __attribute__((constructor)) void silence_libbpf(void)
 	libbpf_set_print(forward_warning);
 }
 
-static void configure_syscall(struct syscall_settings *call, const struct capture_event *event, size_t index)
-{
-	if (event->source == SOURCE_SYSCALL_EXIT) {
-		call->exit_event = index + 1;
-		return;
-	}
-	call->enter_event = index + 1;
-	call->argument_count = event->format.fields.count;
-	vector_for_each(field, &event->string_fields)
-		call->string_arguments[call->string_count++] = *field;
-	if (string_ends_with(event->name, "_execve"))
-		call->exec_kind = EXEC_BY_PATH;
-	if (string_ends_with(event->name, "_execveat"))
-		call->exec_kind = EXEC_BY_DESCRIPTOR;
-}
-
-static struct error *configure_tracepoint(struct tracepoint_settings *tracepoint, const struct capture_event *event)
-{
-	size_t locator_count = 0, subject_count = 0;
-
-	tracepoint->fixed_size = tracepoint_format_fixed_size(&event->format);
-	/* A system call's way into the kernel is always the same. */
-	tracepoint->has_kernel_stack = !event->format.is_syscall && !string_starts_with(event->name, "raw_syscalls:");
-	vector_for_each(field, &event->format.fields) {
-		if (field->storage == FIELD_DATA_LOC || field->storage == FIELD_REL_LOC) {
-			if (locator_count == TRACEPOINT_LOCATORS_MAX)
-				return error_of_kind(ERROR_LIMIT, "%s has more than %d fields of varying length",
-						     event->name, TRACEPOINT_LOCATORS_MAX);
-			tracepoint->locators[locator_count++] =
-				field->offset | (field->storage == FIELD_REL_LOC ? LOCATOR_RELATIVE : 0);
-		}
-		if (string_starts_with(event->name, "sched:") && subject_count < TRACEPOINT_SUBJECTS_MAX &&
-		    STRING_IS_ONE_OF(field->name, "pid", "next_pid", "src_pid", "dst_pid"))
-			tracepoint->subjects[subject_count++] = field->offset;
-	}
-	return NULL;
-}
-
-static void configure_target(struct tracer_settings *settings, const struct capture_request *request)
-{
-	struct stat status;
-
-	settings->target = request->target;
-	settings->from_exec = request->from_exec;
-	settings->in_root_namespace = !stat("/proc/self/ns/pid", &status) && status.st_ino == ROOT_PID_NAMESPACE_INODE;
-	vector_for_each(pid, &request->pids)
-		settings->pids[settings->pid_count++] = *pid;
-	if (request->target == TARGET_CGROUP && !fstat(request->cgroup_fd, &status))
-		settings->cgroup_id = status.st_ino;
-}
-
-static struct error *configure(struct tracer *tracer, const capture_event_vector *events,
-			       const struct capture_request *request)
-{
-	struct tracer_bpf *bpf = tracer->bpf;
-	struct tracer_settings *settings = &bpf->rodata->settings;
-	bool has_strings = false;
-
-	for (size_t index = 0; index < events->count; index++) {
-		const struct capture_event *event = &events->items[index];
-
-		if (event->source == SOURCE_TRACEPOINT)
-			TRY(configure_tracepoint(&bpf->rodata->tracepoints[index], event));
-		else if (event->source != SOURCE_SAMPLED)
-			configure_syscall(&bpf->rodata->syscalls[event->syscall_number], event, index);
-		has_strings |= event->string_fields.count > 0;
-	}
-	configure_target(settings, request);
-	settings->stacks = request->stacks;
-	settings->stack_copy_size = request->stack_copy_size;
-	settings->ring_size = tracer->ring_size;
-	settings->wakeup_size = MIN(tracer->ring_size / 4, BATCH_SIZE);
-	settings->record_size_max =
-		RECORD_SIZE_WITHOUT_COPY_MAX + (request->stacks == STACKS_DWARF ? request->stack_copy_size : 0);
-	settings->rings_per_cpu = tracer_rings_per_cpu(events);
-
-	tracer->ring_count = (size_t)libbpf_num_possible_cpus() * settings->rings_per_cpu;
-	tracer->ring_stride = roundup(sizeof(struct ring) + tracer->ring_size + RING_SPARE_SIZE, getpagesize());
-	bpf_map__set_value_size(bpf->maps.rings, tracer->ring_stride);
-	bpf_map__set_max_entries(bpf->maps.rings, tracer->ring_count);
-	bpf_program__set_autoload(bpf->progs.syscall_enter, capture_events_have(events, SOURCE_SYSCALL_ENTER));
-	bpf_program__set_autoload(bpf->progs.syscall_exit,
-				  has_strings || capture_events_have(events, SOURCE_SYSCALL_EXIT));
-	bpf_program__set_autoload(bpf->progs.any_tracepoint, capture_events_have(events, SOURCE_TRACEPOINT));
-	bpf_program__set_autoload(bpf->progs.follow_exec, request->from_exec);
-	return NULL;
-}
-
-static struct error *keep_attachment(struct tracer *tracer, int fd, const char *name)
-{
-	if (fd < 0 && errno == E2BIG)
-		return error_of_kind(ERROR_LIMIT,
-				     "%s already has as many BPF programs as the kernel allows; stop another capture",
-				     name);
-	if (fd < 0)
-		return error_errno("cannot attach to %s", name);
-	vector_push(&tracer->attachments, fd);
-	return NULL;
-}
-
-static struct error *attach_hook(struct tracer *tracer, const struct bpf_program *program)
-{
-	if (!bpf_program__autoload(program))
-		return NULL;
-	return keep_attachment(tracer, bpf_raw_tracepoint_open(NULL, bpf_program__fd(program)),
-			       bpf_program__section_name(program));
-}
-
-/* The program runs for the tracepoint on every CPU and in every task, although its perf event is never enabled. */
-static struct error *attach_tracepoint(struct tracer *tracer, const struct capture_event *event, size_t index)
-{
-	struct perf_event_attr attributes = perf_attributes(event->perf_type, event->perf_config);
-	AUTO_CLOSE int fd = perf_event_open(&attributes, getpid(), -1, 0);
-	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = index);
-
-	if (fd < 0)
-		return error_errno("cannot open %s", event->name);
-	return keep_attachment(
-		tracer,
-		bpf_link_create(bpf_program__fd(tracer->bpf->progs.any_tracepoint), fd, BPF_PERF_EVENT, &options),
-		event->name);
-}
-
-static struct error *seed_targets(struct tracer *tracer)
-{
-	AUTO_CLOSE int link =
-		bpf_link_create(bpf_program__fd(tracer->bpf->progs.seed_targets), 0, BPF_TRACE_ITER, NULL);
-	AUTO_CLOSE int iterator = link < 0 ? -1 : bpf_iter_create(link);
-	char nothing;
-	ssize_t size = -1;
-
-	/* The kernel pauses an iterator that has printed nothing for a million tasks. */
-	while (iterator >= 0 && (size = read(iterator, &nothing, 1)) < 0 && (errno == EAGAIN || errno == EINTR))
-		continue;
-	return size ? error_errno("cannot find the target's threads") : NULL;
-}
-
 static int ignore_ring(void *context, void *data, size_t size)
 {
 	return 0;
 }
 
-static struct error *attach(struct tracer *tracer, const capture_event_vector *events,
-			    const struct capture_request *request)
+static void configure_rings(struct tracer *tracer, const capture_event_vector *events)
 {
-	struct tracer_bpf *bpf = tracer->bpf;
+	struct tracer_settings *settings = &tracer->bpf->rodata->settings;
+	bool has_copies = settings->stacks == STACKS_DWARF || (settings->stacks == STACKS_AUTO && settings->wait_event);
 
-	if (request->target == TARGET_CGROUP &&
-	    bpf_map_update_elem(bpf_map__fd(bpf->maps.target_cgroup), &(uint32_t){0}, &request->cgroup_fd, BPF_ANY))
-		return error_errno("cannot use the cgroup");
-	TRY(attach_hook(tracer, bpf->progs.follow_new_task));
-	TRY(attach_hook(tracer, bpf->progs.follow_fork));
-	TRY(seed_targets(tracer));
-	TRY(attach_hook(tracer, bpf->progs.follow_exec));
-	TRY(attach_hook(tracer, bpf->progs.syscall_enter));
-	TRY(attach_hook(tracer, bpf->progs.syscall_exit));
-	for (size_t index = 0; index < events->count; index++)
-		if (events->items[index].source == SOURCE_TRACEPOINT)
-			TRY(attach_tracepoint(tracer, &events->items[index], index));
-	return NULL;
+	settings->ring_size = tracer->ring_size;
+	settings->wakeup_size = MIN(tracer->ring_size / 4, BATCH_SIZE);
+	settings->record_size_max = RECORD_SIZE_WITHOUT_COPY_MAX + (has_copies ? settings->stack_copy_size : 0);
+	settings->rings_per_cpu = tracer_rings_per_cpu(events);
+	tracer->ring_count = (size_t)libbpf_num_possible_cpus() * settings->rings_per_cpu;
+	tracer->ring_stride = roundup(sizeof(struct ring) + tracer->ring_size + RING_SPARE_SIZE, getpagesize());
+	bpf_map__set_value_size(tracer->bpf->maps.rings, tracer->ring_stride);
+	bpf_map__set_max_entries(tracer->bpf->maps.rings, tracer->ring_count);
 }
 
-struct error *tracer_open(const capture_event_vector *events, const struct capture_request *request, size_t ring_size,
-			  struct tracer **out)
+struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, struct tracer **out)
 {
 	struct tracer *tracer = *out = NEW(struct tracer);
 
 	tracer->ring_size = ring_size;
-	tracer->event_count = events->count;
+	tracer->event_count = plan->events->count;
 	tracer->bpf = tracer_bpf__open();
 	if (!tracer->bpf)
 		return error_errno("cannot open the BPF programs");
-	TRY(configure(tracer, events, request));
+	TRY(tracer_configure(tracer->bpf, plan));
+	configure_rings(tracer, plan->events);
 	if (tracer_bpf__load(tracer->bpf)) {
 		struct error *error = error_errno("cannot load the BPF programs");
 
@@ -236,12 +91,17 @@ struct error *tracer_open(const capture_event_vector *events, const struct captu
 	tracer->doorbell = ring_buffer__new(bpf_map__fd(tracer->bpf->maps.doorbell), ignore_ring, NULL, NULL);
 	if (!tracer->doorbell)
 		return error_errno("cannot map the doorbell");
-	return attach(tracer, events, request);
+	return tracer_attach(tracer->bpf, plan, &tracer->attachments);
 }
 
 void tracer_set_recording(struct tracer *tracer, bool recording)
 {
-	__atomic_store_n(&tracer->bpf->bss->recording, recording, __ATOMIC_SEQ_CST);
+	struct tracer_bpf *bpf = tracer->bpf;
+
+	bpf->bss->swept_epoch = tracer->last_epoch += recording;
+	__atomic_store_n(&bpf->bss->epoch, recording ? tracer->last_epoch : 0, __ATOMIC_SEQ_CST);
+	if (bpf_program__autoload(bpf->progs.sweep_waits))
+		log_error(tracer_visit_tasks(bpf_program__fd(bpf->progs.sweep_waits)));
 }
 
 int tracer_wakeup_fd(const struct tracer *tracer)
@@ -314,7 +174,16 @@ void tracer_count_losses(struct tracer *tracer, struct spool_writer *writer)
 {
 	struct tracer_bpf *bpf = tracer->bpf;
 	uint64_t skipped = skipped_runs(bpf->progs.syscall_enter) + skipped_runs(bpf->progs.syscall_exit) +
-			   skipped_runs(bpf->progs.any_tracepoint);
+			   skipped_runs(bpf->progs.any_tracepoint) + skipped_runs(bpf->progs.task_switch) +
+			   skipped_runs(bpf->progs.any_probe);
+	uint64_t filtered = 0;
+
+	for (size_t index = 0; index < tracer->ring_count; index++)
+		filtered += __atomic_load_n(&((struct ring *)(tracer->rings + index * tracer->ring_stride))->filtered,
+					    __ATOMIC_RELAXED);
+	spool_writer_count(writer, COUNTER_FILTERED, 0, filtered - tracer->reported_filtered);
+	tracer->reported_filtered = filtered;
+	take_count(writer, COUNTER_FILTERED, 0, &bpf->bss->filtered_exits);
 
 	for (uint32_t event = 0; event < tracer->event_count; event++)
 		take_count(writer, COUNTER_LOST, event, &bpf->bss->lost[event]);

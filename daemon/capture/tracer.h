@@ -1,17 +1,16 @@
 /* Loads and attaches the BPF programs for a session's tracepoints, and reads their rings. */
 #pragma once
 
-#include "capture/catalog.h"
 #include "capture/processes.h"
-#include "capture/request.h"
+#include "capture/tracer_setup.h"
 
 struct tracer;
 
 /* How many rings each CPU needs for these events; 0 when there is no tracepoint among them. */
 unsigned tracer_rings_per_cpu(const capture_event_vector *events);
 /* Attached, but not yet recording. Even after an error there is a tracer to free. */
-struct error *tracer_open(const capture_event_vector *events, const struct capture_request *request, size_t ring_size,
-			  struct tracer **out);
+struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, struct tracer **out);
+/* Each call must change the state. */
 void tracer_set_recording(struct tracer *tracer, bool recording);
 /* Readable when a batch is ready. */
 int tracer_wakeup_fd(const struct tracer *tracer);

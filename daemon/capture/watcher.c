@@ -29,6 +29,7 @@ struct error *watcher_open(struct watcher *watcher, const struct capture_request
 	TRY(open_rings(&watcher->stream, "the watch on processes", RING_SIZE, 1));
 	/* No build_id: it would take the place of the device and inode, by which a file is found and verified. */
 	attributes->task = attributes->comm = attributes->comm_exec = attributes->mmap = attributes->mmap2 = 1;
+	attributes->enable_on_exec = request->from_exec;
 	TRY(perf_stream_attach(&watcher->stream, request));
 	if (!with_kernel_code)
 		return NULL;
@@ -127,6 +128,8 @@ void watcher_drain(struct watcher *watcher, uint64_t before_ns, struct processes
 		lost += collect(&watcher->kernel_code, ring, before_ns, &pending);
 	vector_sort(&pending, compare_pending);
 	vector_for_each(item, &pending) {
+		if (watcher->before_change)
+			watcher->before_change(watcher->context, item->change.time_ns);
 		processes_apply(processes, item->change, item->text);
 		free(item->text);
 	}

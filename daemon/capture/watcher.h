@@ -7,6 +7,9 @@
 struct watcher {
 	struct perf_stream stream;
 	struct perf_stream kernel_code; /* BPF programs and trampolines, whoever loads them */
+					/* If set, it is called with each change's time before that is applied. */
+	void (*before_change)(void *context, uint64_t time_ns);
+	void *context;
 };
 
 struct error *watcher_open(struct watcher *watcher, const struct capture_request *request, bool with_kernel_code);

@@ -3,6 +3,10 @@
 #include "capture/catalog.h"
 #include "service/task.h"
 
+#include <ctype.h>
+
+enum { MARK_NAME_MAX = 128 };
+
 static struct error *find_session(struct service *service, const struct call *call, bool may_be_implied,
 				  struct session **out)
 {
@@ -27,6 +31,41 @@ static struct error *stop(struct service *service, struct call *call)
 
 	TRY(find_session(service, call, true, &session));
 	session_stop(session, call);
+	return NULL;
+}
+
+static struct error *find_running(struct service *service, const struct call *call, struct session **out)
+{
+	TRY(find_session(service, call, true, out));
+	return (*out)->phase == PHASE_RUNNING
+		       ? NULL
+		       : error_of_kind(ERROR_WRONG_STATE, "session '%s' has stopped; 'tracectl start' begins a new one",
+				       (*out)->name);
+}
+
+static struct error *pause_or_resume(struct service *service, struct call *call)
+{
+	struct session *session = NULL;
+
+	TRY(find_running(service, call, &session));
+	session_set_paused(session, !strcmp(message_method(&call->message), "Pause"));
+	call_reply(call, NULL, session_describe(session));
+	return NULL;
+}
+
+static struct error *mark(struct service *service, struct call *call)
+{
+	const char *name = json_get_string(message_parameters(&call->message), "name", "");
+	struct session *session = NULL;
+
+	/* --between takes two in a list, which drops the blanks around them. */
+	if (!*name || strlen(name) > MARK_NAME_MAX || strchr(name, ',') || isspace((unsigned char)*name) ||
+	    isspace((unsigned char)name[strlen(name) - 1]))
+		return error_usage("a mark's name has 1 to %d bytes, without a comma, and without blanks at its ends",
+				   MARK_NAME_MAX);
+	TRY(find_running(service, call, &session));
+	TRY(capture_mark(session->capture, name));
+	call_reply(call, NULL, session_describe(session));
 	return NULL;
 }
 
@@ -94,8 +133,15 @@ static const struct {
 	const char *name;
 	struct error *(*run)(struct service *service, struct call *call);
 } methods[] = {
-	{"Start", start},	    {"Stop", stop},	  {"List", list},
-	{"Remove", remove_session}, {"Convert", convert}, {"ListEvents", list_events},
+	{"Start", start},
+	{"Stop", stop},
+	{"List", list},
+	{"Remove", remove_session},
+	{"Convert", convert},
+	{"ListEvents", list_events},
+	{"Pause", pause_or_resume},
+	{"Resume", pause_or_resume},
+	{"Mark", mark},
 };
 
 static struct error *run_method(struct service *service, struct call *call)

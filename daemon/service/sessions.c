@@ -211,6 +211,33 @@ static void free_handle(uv_handle_t *handle)
 	free(handle);
 }
 
+static void cancel_timer(uv_timer_t **timer)
+{
+	if (*timer)
+		uv_close((uv_handle_t *)TAKE(*timer), free_handle);
+}
+
+static void start_timer(struct session *session, uv_timer_t **timer, uint64_t after_ns, uv_timer_cb callback)
+{
+	if (!after_ns)
+		return;
+	*timer = NEW(uv_timer_t);
+	uv_timer_init(session->sessions->loop, *timer);
+	(*timer)->data = session;
+	uv_timer_start(*timer, callback, (after_ns - 1) / NS_PER_MS + 1, 0);
+}
+
+void session_set_paused(struct session *session, bool is_paused)
+{
+	cancel_timer(&session->delay);
+	capture_set_paused(session->capture, is_paused);
+}
+
+static void end_delay(uv_timer_t *timer)
+{
+	session_set_paused(timer->data, false);
+}
+
 void session_stop(struct session *session, struct call *call)
 {
 	if (call)
@@ -222,8 +249,8 @@ void session_stop(struct session *session, struct call *call)
 		return;
 	struct transition *transition = transition_begin(session);
 
-	if (session->deadline)
-		uv_close((uv_handle_t *)TAKE(session->deadline), free_handle);
+	cancel_timer(&session->deadline);
+	cancel_timer(&session->delay);
 	session->phase = PHASE_STOPPING;
 	transition->manifest = json_deep_copy(session->manifest);
 	task_run(session->sessions->loop, stop_capture, finish_stop, transition);
@@ -245,6 +272,8 @@ static struct error *open_session(struct transition *transition, char **hidden_n
 		manifest_new(session->name, session->owner_uid, capture_start_unix_ns(transition->capture));
 	json_set_string(transition->manifest, "scope", session->options.scope);
 	json_set_string(transition->manifest, "stacks", stack_mode_name(session->options.request.stacks));
+	if (session->options.request.filter)
+		json_set_string(transition->manifest, "filter", session->options.request.filter);
 	capture_describe(transition->capture, transition->manifest);
 	TRY(manifest_save(session->folder, transition->manifest));
 	return state_folder_reveal(state, *hidden_name, session->name);
@@ -272,6 +301,9 @@ static void finish_start(void *context)
 
 	session->manifest = transition->manifest;
 	session->capture = transition->capture;
+	/* A stored session must not keep a deleted binary's space in use. */
+	vector_for_each(probe, &session->options.request.probes)
+		cleanup_close(&probe->fd);
 	session->phase = transition->error ? PHASE_STORED : PHASE_RUNNING;
 	answer_waiting(session, transition->error);
 	if (session->phase == PHASE_STORED) {
@@ -280,12 +312,12 @@ static void finish_start(void *context)
 		session_free(session);
 	} else if (session->should_stop) {
 		session_stop(session, NULL);
-	} else if (session->options.duration_ns) {
-		session->deadline = NEW(uv_timer_t);
-		uv_timer_init(sessions->loop, session->deadline);
-		session->deadline->data = session;
-		uv_timer_start(session->deadline, reach_deadline, (session->options.duration_ns - 1) / NS_PER_MS + 1,
-			       0);
+	} else {
+		const struct start_options *options = &session->options;
+
+		start_timer(session, &session->delay, options->delay_ns, end_delay);
+		start_timer(session, &session->deadline,
+			    options->duration_ns ? options->delay_ns + options->duration_ns : 0, reach_deadline);
 	}
 	end_busy(sessions);
 }

@@ -21,7 +21,7 @@ struct session {
 	struct start_options options;
 	uint64_t client_id; /* of the client that it ends with, or 0 */
 	bool should_stop;
-	uv_timer_t *deadline;
+	uv_timer_t *deadline, *delay;
 	VECTOR(struct call *) waiting; /* for the start or stop under way */
 	unsigned syncs, holds;
 	char *hidden_name; /* once it is removed */
@@ -50,6 +50,8 @@ void sessions_free(struct sessions *sessions);
 json_t *session_describe(const struct session *session);
 /* Replies to the call, which may be NULL, with the description once all is on disk. */
 void session_stop(struct session *session, struct call *call);
+/* For a running session. Either ends a --delay. */
+void session_set_paused(struct session *session, bool is_paused);
 /* It replies to the call, unless it gives an error. */
 struct error *session_remove(struct session *session, struct call *call);
 /* Calls back when the session's folder has all that has happened so far. The session must be held. */

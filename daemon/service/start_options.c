@@ -122,6 +122,19 @@ static struct error *parse_target(const struct message *message, struct start_op
 	return NULL;
 }
 
+static struct error *parse_probes(const struct message *message, struct capture_request *request)
+{
+	const json_t *probes = json_object_get(message_parameters(message), "probes");
+
+	for (size_t index = 0; index < json_array_size(probes); index++) {
+		const json_t *probe = json_array_get(probes, index);
+
+		TRY(probe_parse(probe, message_descriptor(message, json_object_get(probe, "file")),
+				vector_slot(&request->probes, index)));
+	}
+	return NULL;
+}
+
 /* A misspelt target must not become a capture of the whole system. */
 static struct error *refuse_unknown(json_t *parameters)
 {
@@ -130,7 +143,8 @@ static struct error *refuse_unknown(json_t *parameters)
 
 	json_object_foreach(parameters, key, value)
 		if (!STRING_IS_ONE_OF(key, "name", "events", "frequency_hz", "stacks", "stack_size", "buffer_size",
-				      "duration_ns", "pidfds", "from_exec", "cgroup", "ends_with_client"))
+				      "duration_ns", "pidfds", "from_exec", "cgroup", "ends_with_client", "filter",
+				      "probes", "wait_min_ns", "paused", "delay_ns"))
 			return error_usage("Start has no parameter '%s'", key);
 	return NULL;
 }
@@ -154,6 +168,12 @@ struct error *start_options_parse(const struct message *message, struct start_op
 	TRY(parse_integer(parameters, "stack_size", 64, STACK_COPY_MAX, &stack_size));
 	TRY(parse_integer(parameters, "buffer_size", 128 << 10, 256 << 20, &request->buffer_size));
 	TRY(parse_integer(parameters, "duration_ns", 1, LLONG_MAX, &out->duration_ns));
+	TRY(parse_integer(parameters, "delay_ns", 0, LLONG_MAX, &out->delay_ns));
+	TRY(parse_integer(parameters, "wait_min_ns", 0, LLONG_MAX, &request->wait_min_ns));
+	TRY(parse_probes(message, request));
+	if (json_object_get(parameters, "filter"))
+		request->filter = string_copy(json_get_string(parameters, "filter", ""));
+	request->is_paused = out->delay_ns || json_get_boolean(parameters, "paused");
 	request->frequency_hz = frequency_hz;
 	request->stack_copy_size = stack_size & ~7U;
 	return parse_target(message, out);
@@ -165,5 +185,9 @@ void start_options_free(struct start_options *options)
 	free(TAKE(options->scope));
 	string_vector_free(&options->request.event_patterns);
 	vector_free(&options->request.pids);
+	vector_for_each(probe, &options->request.probes)
+		probe_free(probe);
+	vector_free(&options->request.probes);
+	free(TAKE(options->request.filter));
 	cleanup_close(&options->request.cgroup_fd);
 }

@@ -7,7 +7,7 @@
 struct start_options {
 	char *name; /* NULL leaves the choice to the daemon */
 	struct capture_request request;
-	uint64_t duration_ns;
+	uint64_t duration_ns, delay_ns;
 	bool ends_with_client;
 	char *scope; /* what is captured, in words */
 };

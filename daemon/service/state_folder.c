@@ -58,6 +58,7 @@ static struct error *load(const struct state_folder *state, const char *name, js
 	if (strcmp(json_get_string(*out, "state", ""), "running") != 0)
 		return NULL;
 	json_set_string(*out, "state", "interrupted");
+	json_object_set_new(*out, "paused", json_false());
 	TRY(manifest_recount(folder, *out));
 	log_message("session %s was interrupted; what it had written is kept", name);
 	log_error(manifest_save(folder, *out));

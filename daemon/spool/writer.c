@@ -26,7 +26,7 @@ struct spool_writer {
 	struct chunk_encoder encoder;
 
 	struct batch events, changes, late_strings;
-	uint64_t previous_event_ns;
+	uint64_t previous_event_ns, newest_ns;
 	uint64_t watermark_ns, written_watermark_ns;
 	struct tally pending;	  /* for the next chunk of events */
 	counter_vector unwritten; /* losses that are in `total`, but in no chunk yet */
@@ -118,7 +118,10 @@ static void flush_events(struct spool_writer *writer)
 
 	writer->unwritten = (counter_vector){0};
 	tally_drain(&writer->pending, &counters);
-	if (counters.count && !write_batch(writer, CHUNK_EVENTS, &writer->events, &counters))
+	writer->newest_ns = MAX(writer->newest_ns, writer->events.last_ns);
+	/* Even an empty chunk is written if its watermark lets a reader that follows show the last records. */
+	if ((counters.count || writer->newest_ns > writer->written_watermark_ns) &&
+	    !write_batch(writer, CHUNK_EVENTS, &writer->events, &counters))
 		turn_into_losses(writer, &counters, first_new);
 	writer->previous_event_ns = 0;
 	pthread_mutex_lock(&writer->lock);
@@ -206,6 +209,13 @@ void spool_writer_add_change(struct spool_writer *writer, struct bytes record)
 	batch_add(&writer->changes, record.data, record.size, chunk_record_time(record));
 	if (writer->changes.records.count >= CHUNK_TARGET_SIZE)
 		spool_writer_flush(writer);
+}
+
+void spool_writer_write_marks(struct spool_writer *writer, const json_t *marks)
+{
+	AUTO_FREE char *text = json_dumps(marks, JSON_COMPACT);
+
+	write_batch(writer, CHUNK_MARKS, &(struct batch){{(uint8_t *)text, strlen(text)}}, NULL);
 }
 
 void spool_writer_count(struct spool_writer *writer, enum counter_kind kind, uint32_t event, uint64_t value)

@@ -18,6 +18,7 @@ bool spool_writer_wants_segment(const struct spool_writer *writer);
 
 void spool_writer_add_event(struct spool_writer *writer, const struct event_record *record);
 void spool_writer_add_change(struct spool_writer *writer, struct bytes record);
+void spool_writer_write_marks(struct spool_writer *writer, const json_t *marks);
 void spool_writer_count(struct spool_writer *writer, enum counter_kind kind, uint32_t event, uint64_t value);
 /* Promises that no record older than this will be added. */
 void spool_writer_advance(struct spool_writer *writer, uint64_t watermark_ns);

@@ -226,7 +226,7 @@ count_agreement() {
 	tracectl fetch last -o running.folded
 	release
 	[[ ! -e /tmp/contained ]]
-	matches "$(markers last)" '^1 contained _start;.*;main;enter_generated;mapped function;called_back;marker;syscall$'
+	matches "$(markers last | head -n 1)" '^1 contained _start;.*;main;enter_generated;mapped function;called_back;marker;syscall$'
 }
 
 @test "a bundle converts the same without the binaries and debug files" {

@@ -50,8 +50,10 @@ struct css_set {
 
 struct task_struct {
 	struct thread_info thread_info;
-	unsigned int flags;
+	unsigned int __state, flags; /* NOLINT(bugprone-reserved-identifier): the kernel's name */
+	int on_cpu;
 	int pid, tgid;
+	char comm[16];
 	struct mm_struct *mm;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;

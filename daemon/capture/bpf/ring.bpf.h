@@ -18,16 +18,21 @@ struct {
 	__uint(max_entries, PAGE_SIZE);
 } doorbell SEC(".maps");
 
+/* 0 while nothing is captured. Each resumption has a new one. */
+__u32 epoch = 0;
 __u64 lost[TRACER_EVENTS_MAX] = {};
+/* Left out as asked, by code that holds no ring. */
+__u64 filtered_exits = 0;
 
 struct reservation {
 	struct ring *ring;
 	struct event_record *record;
 	__u64 head;
+	__u64 overflows; /* there is no room: the record is lost, if it is to be kept */
 };
 
-static __always_inline bool record_begin(struct reservation *place, __u32 ring_index, struct task_struct *task,
-					 __u32 event)
+static __always_inline bool record_reserve(struct reservation *place, __u32 ring_index, struct task_struct *task,
+					   __u32 event, bool may_overflow)
 {
 	__u32 cpu = bpf_get_smp_processor_id(), key = cpu * settings.rings_per_cpu + ring_index;
 	struct ring *ring = bpf_map_lookup_elem(&rings, &key);
@@ -36,11 +41,19 @@ static __always_inline bool record_begin(struct reservation *place, __u32 ring_i
 		return false;
 	__u64 head = *(volatile __u64 *)&ring->head & ~(__u64)RING_BUSY;
 
+	/* As a number and not a branch, so that the verifier checks what follows only once. */
+	__u64 overflows = (settings.ring_size + *(volatile __u64 *)&ring->tail - head - settings.record_size_max) >> 63;
+	__u64 offset = head & (settings.ring_size - 8);
+
+	OPAQUE(overflows);
+	if (may_overflow)
+		offset = (offset & (overflows - 1)) | (-overflows & (settings.ring_size + RING_OVERFLOW_OFFSET));
+	OPAQUE(offset);
 	/* The ring is busy when this program has preempted another. */
-	if (head + settings.record_size_max - *(volatile __u64 *)&ring->tail > settings.ring_size ||
+	if ((overflows && !may_overflow) || offset > settings.ring_size + RING_OVERFLOW_OFFSET ||
 	    __sync_val_compare_and_swap(&ring->head, head, head | RING_BUSY) != head)
 		return false;
-	struct event_record *record = (struct event_record *)(ring->data + (head & (settings.ring_size - 8)));
+	struct event_record *record = (struct event_record *)(ring->data + offset);
 
 	*record = (struct event_record){
 		.event = event,
@@ -49,7 +62,7 @@ static __always_inline bool record_begin(struct reservation *place, __u32 ring_i
 		.tid = visible_tid(task),
 		.cpu = cpu,
 	};
-	*place = (struct reservation){ring, record, head};
+	*place = (struct reservation){ring, record, head, may_overflow ? overflows : 0};
 	return true;
 }
 
@@ -60,9 +73,29 @@ static __always_inline void count_lost(__u64 event)
 		__sync_fetch_and_add(&lost[event], 1);
 }
 
+/* Counts a record that it has no room for. One that the filter would have left out is no loss. */
+static __always_inline bool record_begin(struct reservation *place, __u32 ring_index, struct task_struct *task,
+					 __u32 event)
+{
+	if (record_reserve(place, ring_index, task, event, settings.comparison_count))
+		return true;
+	count_lost(event);
+	return false;
+}
+
+static __always_inline void record_cancel(const struct reservation *place)
+{
+	STORE_RELEASE(&place->ring->head, place->head);
+}
+
 static __always_inline void record_end(const struct reservation *place, __u64 size)
 {
 	__u64 head = place->head + size;
+
+	if (place->overflows) {
+		count_lost(place->record->event);
+		head = place->head;
+	}
 
 	place->record->size = size;
 	STORE_RELEASE(&place->ring->head, head);
@@ -76,6 +109,7 @@ static __always_inline void record_end_with_stack(const struct reservation *plac
 	place->record->size = size;
 	size = *(volatile __u32 *)&place->record->size & 0x3ff8;
 	if (settings.stacks != STACKS_NONE)
-		size += write_user_stack(task, place->ring, place->record, (__u8 *)place->record + size);
+		size += write_user_stack(task, place->ring, place->record, (__u8 *)place->record + size,
+					 settings.stacks, settings.stack_copy_size);
 	record_end(place, size);
 }

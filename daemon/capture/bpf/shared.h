@@ -11,8 +11,8 @@ enum {
 	TRACER_EVENTS_MAX = 4096,
 	TRACER_SYSCALLS_MAX = 1024,
 	TRACER_PIDS_MAX = 100,
-	SYSCALL_STRINGS_MAX = 3,
-	SYSCALL_STRING_SIZE_MAX = 4096,
+	STRINGS_MAX = 3,
+	STRING_SIZE_MAX = 4096,
 	TRACEPOINT_LOCATORS_MAX = 12,
 	TRACEPOINT_SUBJECTS_MAX = 2,
 	TRACEPOINT_PAYLOAD_MAX = 8192,
@@ -20,17 +20,78 @@ enum {
 	STACK_WINDOW_SIZE = 1024,
 	STACK_COPY_MAX = 63 * 1024,
 	RECORD_SIZE_WITHOUT_COPY_MAX = 20 * 1024,
-	/* A record never wraps: one that starts near a ring's end runs on into this much spare room. */
-	RING_SPARE_SIZE = 128 * 1024,
+	/* A record never wraps: one that starts near a ring's end runs on into spare room. Further on, there is room to
+	 * work on a record for which the ring is too full. */
+	RING_OVERFLOW_OFFSET = 96 * 1024,
+	RING_SPARE_SIZE = RING_OVERFLOW_OFFSET + 160 * 1024,
+	FILTER_COMPARISONS_MAX = 16,
+	FILTER_TEXT_MAX = 127,
+	FILTER_INPUT_OFFSET = 16 * 1024, /* in a record's room: past any payload and strings */
+	PROBE_ARGUMENTS_MAX = 12,
+	PROBE_NO_REGISTER = 0xff,
 	RING_BUSY = 1,
+};
+
+struct string_settings {
+	__u8 count;
+	__u8 arguments[STRINGS_MAX];
+	__u8 are_waiters; /* the one "string" is futex_waitv's array */
+};
+
+/* Its value is base + index * scale + offset, or what is in memory there. */
+struct probe_argument {
+	__s64 offset;
+	__u8 base, index; /* words of pt_regs */
+	__u8 scale, size;
+	__u8 is_signed, is_memory;
+};
+
+struct probe_site {
+	__u16 event;
+	__u8 argument_count;
+	struct string_settings strings;
+	struct probe_argument arguments[PROBE_ARGUMENTS_MAX];
+};
+
+enum operand_source {
+	OPERAND_FALSE,
+	OPERAND_TRUE,
+	OPERAND_UNSIGNED,
+	OPERAND_SIGNED,
+	OPERAND_ID, /* null when it is negative */
+	OPERAND_TEXT,
+	OPERAND_LOCATED_TEXT, /* `size` is what its location counts from */
+	OPERAND_STRING,	      /* `size` says which */
+};
+
+/* Where one event has what one comparison reads. Offsets count from the record's start. */
+struct filter_operand {
+	__u16 source, size, offset;
+	__u16 null_offset, null_mask;
+};
+
+struct filter_comparison {
+	__u64 number, mask;
+	__u8 relation; /* a bit each for less, equal and greater */
+	__u8 is_negative, has_mask;
+	/* A text as an automaton with a bit per character: those that a star follows, the last, and those that accept
+	 * each byte. */
+	__u64 stars[2], whole[2], accepts[256][2];
+};
+
+struct filter_input {
+	char comm[RECORD_COMM_SIZE];
+	__s64 result;
+	__u64 duration_ns;
+	__u64 is_untimed; /* those two are null */
 };
 
 struct syscall_settings {
 	__u16 enter_event, exit_event; /* the event's index plus one, or 0 */
 	__u8 argument_count;
-	__u8 string_count;
-	__u8 string_arguments[SYSCALL_STRINGS_MAX];
+	struct string_settings strings;
 	__u8 exec_kind;
+	__u8 awaits_result; /* for the filter */
 };
 
 struct tracepoint_settings {
@@ -46,10 +107,14 @@ struct tracer_settings {
 	__u32 stack_copy_size;
 	__u32 ring_size, wakeup_size; /* powers of two */
 	__u32 record_size_max;
-	/* A CPU has one ring for system calls and one for the rest, as one kind can interrupt the other. */
+	/* A CPU has one ring for system calls and probes, and one for the rest, as one kind can interrupt the other. */
 	__u32 rings_per_cpu;
 	__u32 in_root_namespace;
 	__u32 from_exec;
+	__u32 comparison_count, filter_reads_strings;
+	__u32 pairs_calls;
+	__u32 wait_event; /* the index of off-cpu plus one, or 0 */
+	__u64 wait_min_ns;
 	__u32 pid_count;
 	__s32 pids[TRACER_PIDS_MAX];
 	__u64 cgroup_id;
@@ -58,8 +123,13 @@ struct tracer_settings {
 /* One writer at a time, one reader. Positions count bytes and never go back; the record at a position is at
  * data[position % ring_size]. */
 struct ring {
-	__u64 head; /* with RING_BUSY from before a record takes its time until it is whole */
-	__u64 head_padding[15];
+	__u64 head;	/* with RING_BUSY from before a record takes its time until it is whole */
+	__u64 filtered; /* records that the filter left out */
+	struct filter_state {
+		__u64 outcomes, matched[2];
+		__u32 text_offset, text_size;
+	} filter;
+	__u64 head_padding[10];
 	__u64 tail;
 	__u64 tail_padding[15];
 

@@ -57,14 +57,14 @@ static long walk_one_frame(__u64 index, struct walker *walker)
 }
 
 /* Copies up to where the stack starts, which keeps the environment and thread-local data out. */
-static __always_inline __u64 copy_stack(struct task_struct *task, __u64 stack_pointer, __u8 *out)
+static __always_inline __u64 copy_stack(struct task_struct *task, __u64 stack_pointer, __u8 *out, __u64 size_max)
 {
 	__u64 to_main_start = task->mm->start_stack - stack_pointer,
 	      to_thread_start = TASK_THREAD_POINTER(task) - stack_pointer;
 	__u64 size = to_main_start < to_thread_start ? to_main_start : to_thread_start, copied = 0;
 
-	if (size > settings.stack_copy_size)
-		size = settings.stack_copy_size;
+	if (size > size_max)
+		size = size_max;
 	size &= ~7ULL;
 	OPAQUE(size);
 	if (size > STACK_COPY_MAX)
@@ -94,7 +94,7 @@ static __always_inline __u64 copy_stack(struct task_struct *task, __u64 stack_po
 
 /* Writes the record's last parts at `out`, and returns their size. */
 static __always_inline __u64 write_user_stack(struct task_struct *task, struct ring *ring, struct event_record *record,
-					      __u8 *out)
+					      __u8 *out, enum stack_mode mode, __u64 copy_size_max)
 {
 	if (!task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER))
 		return 0;
@@ -118,13 +118,13 @@ static __always_inline __u64 write_user_stack(struct task_struct *task, struct r
 	record->user_frame_count = count;
 	if (count == RECORD_FRAMES_MAX)
 		record->flags |= RECORD_STACK_CUT;
-	if (settings.stacks == STACKS_FP)
+	if (mode == STACKS_FP)
 		return size;
 
 	record->flags |= RECORD_HAS_REGISTERS;
 	size += registers_save(registers, (__u64 *)(out + size)) * sizeof(__u64);
-	if (settings.stacks == STACKS_DWARF)
-		return size + copy_stack(task, stack_pointer, out + size);
+	if (mode == STACKS_DWARF)
+		return size + copy_stack(task, stack_pointer, out + size, copy_size_max);
 	/* The frames that the chain misses lie between the stack pointer and the chain's start. */
 	__u64 needed = frame_pointer + 16 - stack_pointer;
 

@@ -1,0 +1,40 @@
+#include "client/conversion.h"
+#include "client/option_values.h"
+#include "client/view_options.h"
+
+static const struct option_spec option_specs[] = {
+	{OPTION_BY, "--by", "WHAT",
+	 "a row is a function, module, thread, process, or a value of this field (function)"},
+	{0},
+};
+
+static struct error *run(struct invocation *invocation)
+{
+	const char *by = invocation_value(invocation, OPTION_BY);
+	AUTO_CONVERSION struct conversion conversion = {0};
+
+	TRY(view_options_parse(invocation, &conversion.view));
+	json_set_string(conversion.view, "table", "top");
+	struct error *is_field =
+		by ? option_set_choice(conversion.view, "by", by, "function, module, thread, process") : NULL;
+
+	if (is_field) {
+		error_free(is_field);
+		if (strcasecmp(by, "field") != 0)
+			TRY(option_append_words(by, json_list(conversion.view, "group_by")));
+		else if (!json_object_get(conversion.view, "group_by"))
+			return error_usage("--by: name the field, as in --by uaddr");
+	}
+	return conversion_print_rows(&conversion, invocation, invocation->operands.items[0]);
+}
+
+const struct command top_command = {
+	"top",
+	"SOURCE [OPTION]...",
+	"Show self and total weight by function, module, thread or field",
+	.operands_min = 1,
+	.operands_max = 1,
+	.tables = {option_specs, row_option_specs, pid_option_specs, selection_option_specs, grouping_option_specs,
+		   naming_option_specs},
+	.run = run,
+};

@@ -1,0 +1,262 @@
+/* One pair of programs for all system calls. */
+#pragma once
+
+#include "capture/bpf/filter.bpf.h"
+#include "capture/bpf/strings.bpf.h"
+#include "capture/bpf/task_state.bpf.h"
+
+const volatile struct syscall_settings syscalls[TRACER_SYSCALLS_MAX] = {};
+
+/* BPF cannot fault a page in, but the system call does: strings that failed at its entry are read at its exit. */
+struct unread_call {
+	__u64 time_ns;
+	__u64 arguments[6];
+	__u32 number, failures;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 4096);
+	__type(key, __u64);
+	__type(value, struct unread_call);
+} unread_calls SEC(".maps");
+
+static __always_inline __u64 *arguments_of(const struct reservation *place)
+{
+	return (__u64 *)(place->record + 1) + 1;
+}
+
+/* For a record that has its arguments. Returns the number of strings that could not be read. */
+static __always_inline __u32 complete_enter(const struct reservation *place, __u64 number,
+					    const __u64 *string_addresses)
+{
+	const volatile struct syscall_settings *call = &syscalls[number];
+	__u64 *payload = (__u64 *)(place->record + 1), size = (1 + (call->argument_count & 7)) * sizeof(__u64);
+
+	payload[0] = number;
+	place->record->payload_size = size;
+	return call->strings.count
+		       ? write_strings(place->record, (__u8 *)payload + size, &call->strings, string_addresses, 6)
+		       : 0;
+}
+
+static __always_inline __u64 size_so_far(const struct event_record *record)
+{
+	return sizeof(*record) + record->payload_size + PADDED(record->strings_size);
+}
+
+static __always_inline void note_unread(struct task_struct *task, const struct reservation *place, __u64 number,
+					__u32 failures)
+{
+	struct unread_call unread = {.time_ns = place->record->time_ns, .number = number, .failures = failures};
+	__u64 key = (__u64)task;
+
+	__builtin_memcpy(unread.arguments, arguments_of(place), sizeof(unread.arguments));
+	place->record->flags = RECORD_STRINGS_UNREAD;
+	__sync_fetch_and_add(&strings_unread, failures);
+	bpf_map_update_elem(&unread_calls, &key, &unread, BPF_ANY);
+}
+
+static __always_inline void note_call(struct task_state *state, __u64 number, enum call_state outcome, __u64 start_ns)
+{
+	if (!state)
+		return;
+	state->call.epoch = epoch;
+	state->call.number = number;
+	state->call.state = outcome;
+	state->call.start_ns = start_ns;
+	state->call.blocked_ns = 0;
+}
+
+/* Says whether it could. */
+static __always_inline bool defer(struct task_struct *task, const struct reservation *place,
+				  const struct pt_regs *registers, __u64 number)
+{
+	struct task_state *state = state_of(task, true);
+
+	if (!state)
+		return false;
+	note_call(state, number, CALL_DEFERRED, place->record->time_ns);
+	state->call.cpu = place->record->cpu;
+	registers_save_arguments(registers, state->call.arguments);
+	bpf_get_current_comm(state->call.comm, RECORD_COMM_SIZE);
+	record_cancel(place);
+	return true;
+}
+
+SEC("tp_btf/sys_enter")
+int syscall_enter(__u64 *context)
+{
+	const struct pt_regs *registers = (const struct pt_regs *)context[0];
+	__u64 number = context[1];
+
+	if (number >= TRACER_SYSCALLS_MAX)
+		return 0;
+	const volatile struct syscall_settings *call = &syscalls[number];
+	__u32 event = call->enter_event;
+
+	if (!event-- || !epoch)
+		return 0;
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct reservation place;
+
+	/* 32-bit calls have other numbers. The kernel's own system-call tracepoints leave them out too. */
+	if (!current_is_target(task) || TASK_IN_32_BIT_SYSCALL(task))
+		return 0;
+	struct task_state *state = settings.pairs_calls && call->exit_event ? state_of(task, true) : NULL;
+
+	if (!record_begin(&place, 0, task, event)) {
+		note_call(state, number, CALL_KEPT, bpf_ktime_get_ns());
+		return 0;
+	}
+	registers_save_arguments(registers, arguments_of(&place));
+	__u32 failures = complete_enter(&place, number, arguments_of(&place));
+
+	if (settings.comparison_count && (call->awaits_result || (failures && settings.filter_reads_strings)) &&
+	    defer(task, &place, registers, number))
+		return 0;
+	if (filter_rejects(&place)) {
+		note_call(state, number, CALL_REJECTED, 0);
+		return 0;
+	}
+	note_call(state, number, CALL_KEPT, place.record->time_ns);
+	if (failures)
+		note_unread(task, &place, number, failures);
+	record_end_with_stack(&place, task, size_so_far(place.record));
+	return 0;
+}
+
+/* After an exec the arguments point into memory that is gone, but the kernel has put execve's path behind the new
+ * environment. Says whether they can be read. */
+static __always_inline bool follow_strings(struct task_struct *task, __u64 number, long result, __u64 *arguments)
+{
+	if (!syscalls[number].exec_kind || result)
+		return true;
+	if (syscalls[number].exec_kind == EXEC_BY_PATH)
+		arguments[0] = task->mm->env_end;
+	return syscalls[number].exec_kind == EXEC_BY_PATH;
+}
+
+static __always_inline void write_late_strings(struct task_struct *task, __u64 number, long result)
+{
+	const volatile struct syscall_settings *call = &syscalls[number];
+	__u64 key = (__u64)task;
+	struct unread_call *unread = bpf_map_lookup_elem(&unread_calls, &key);
+	struct reservation place;
+
+	if (!unread)
+		return;
+	if (unread->number == number && follow_strings(task, number, result, unread->arguments) &&
+	    record_reserve(&place, 0, task, call->enter_event - 1, false)) {
+		__u32 failures =
+			write_strings(place.record, (__u8 *)(place.record + 1), &call->strings, unread->arguments, 6);
+
+		if (failures < unread->failures) {
+			place.record->flags = RECORD_LATE_STRINGS;
+			place.record->time_ns = unread->time_ns;
+			__sync_fetch_and_add(&strings_recovered, unread->failures - failures);
+			record_end(&place, size_so_far(place.record));
+		} else {
+			record_cancel(&place);
+		}
+	}
+	bpf_map_delete_elem(&unread_calls, &key);
+}
+
+/* The user stack is still the enter's, except after an exec. */
+static __always_inline void write_deferred_enter(struct task_struct *task, struct call *call, __u64 number, long result,
+						 __u64 now_ns)
+{
+	struct reservation place;
+
+	call->state = CALL_KEPT;
+	if (!record_begin(&place, 0, task, syscalls[number].enter_event - 1))
+		return;
+	struct filter_input *input = filter_input_of(&place);
+
+	place.record->time_ns = call->start_ns;
+	place.record->cpu = call->cpu;
+	__builtin_memcpy(arguments_of(&place), call->arguments, sizeof(call->arguments));
+	if (!follow_strings(task, number, result, call->arguments))
+		call->arguments[1] = -1;
+	__u32 failures = complete_enter(&place, number, call->arguments);
+
+	*input = (struct filter_input){.result = result, .duration_ns = now_ns - call->start_ns};
+	__builtin_memcpy(input->comm, call->comm, RECORD_COMM_SIZE);
+	if (filter_rejects_input(&place)) {
+		call->state = CALL_REJECTED;
+		return;
+	}
+	__sync_fetch_and_add(&strings_unread, failures);
+	if (syscalls[number].exec_kind && !result)
+		record_end(&place, size_so_far(place.record));
+	else
+		record_end_with_stack(&place, task, size_so_far(place.record));
+}
+
+/* An exit goes with its enter. One without is judged by its own fields. */
+static __always_inline void write_exit(struct task_struct *task, const struct call *call, __u64 number, long result,
+				       __u64 now_ns)
+{
+	struct reservation place;
+
+	if (call && call->state == CALL_REJECTED) {
+		__sync_fetch_and_add(&filtered_exits, 1);
+		return;
+	}
+	if (!record_begin(&place, 0, task, syscalls[number].exit_event - 1))
+		return;
+	struct exit_payload *payload = (struct exit_payload *)(place.record + 1);
+
+	if (now_ns)
+		place.record->time_ns = now_ns;
+	payload->number = number;
+	payload->result = result;
+	place.record->payload_size = call ? sizeof(*payload) : offsetof(struct exit_payload, duration_ns);
+	if (call) {
+		payload->duration_ns = place.record->time_ns - call->start_ns;
+		payload->blocked_ns = call->blocked_ns;
+	} else if (filter_rejects(&place)) {
+		return;
+	}
+	record_end_with_stack(&place, task, size_so_far(place.record));
+}
+
+SEC("tp_btf/sys_exit")
+int syscall_exit(__u64 *context)
+{
+	__u64 number = REGISTERS_SYSCALL((const struct pt_regs *)context[0]), now_ns = 0;
+	long result = (long)context[1];
+
+	OPAQUE(number);
+	if (number >= TRACER_SYSCALLS_MAX)
+		return 0;
+	const volatile struct syscall_settings *wanted = &syscalls[number];
+
+	if (!wanted->exit_event && !wanted->strings.count)
+		return 0;
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!current_is_target(task) || TASK_IN_32_BIT_SYSCALL(task))
+		return 0;
+	if (wanted->strings.count)
+		write_late_strings(task, number, result);
+	if (!epoch)
+		return 0;
+	struct task_state *state = (settings.pairs_calls || settings.filter_reads_strings) && wanted->enter_event
+					   ? state_of(task, false)
+					   : NULL;
+	struct call *call = state && state->call.state && state->call.epoch == epoch && state->call.number == number
+				    ? &state->call
+				    : NULL;
+
+	if (settings.comparison_count && call && call->state == CALL_DEFERRED) {
+		now_ns = bpf_ktime_get_ns();
+		write_deferred_enter(task, call, number, result, now_ns);
+	}
+	if (wanted->exit_event)
+		write_exit(task, call, number, result, now_ns);
+	if (call)
+		call->state = CALL_NONE;
+	return 0;
+}
