@@ -290,6 +290,8 @@ lint: $(BUILT_SOURCES) config.h
 bench: all $(WORKLOAD_FILES)
 	@PATH="$(abs_builddir):$(abs_builddir)/tests/bin:$$PATH" $(srcdir)/tests/bench/run $(BENCH)
 
+include daemon/convert/export/report/report.am
+
 AM_DISTCHECK_CONFIGURE_FLAGS = --quiet --enable-werror
 
 clean-local:

@@ -11,17 +11,18 @@ enum { OUTPUTS_MAX = 32 };
 const struct option_spec output_option_specs[] = {
 	{OPTION_OUTPUT, "--output", "FILE", "write this file; - is standard output; may be repeated", 'o'},
 	{OPTION_FORMAT, "--format", "NAME",
-	 "pprof, speedscope, folded, bundle, text, csv or jsonl (by the file's ending)"},
+	 "pprof, speedscope, folded, html, trace-event, bundle, text, csv or jsonl (by the file's ending)"},
 	{0},
 };
 
-/* The first ending that fits counts. Those without a format are kept free for formats of their own. */
+/* The first ending that fits counts. */
 static const struct {
 	const char *format, *ending;
 } endings[] = {
-	{"pprof", ".pb.gz"},	 {"pprof", ".pprof"},	{NULL, ".trace.json"},
+	{"pprof", ".pb.gz"},	 {"pprof", ".pprof"},	{"trace-event", ".trace.json"},
 	{"speedscope", ".json"}, {"folded", ".folded"}, {"bundle", ".tracectl"},
 	{"text", ".txt"},	 {"csv", ".csv"},	{"jsonl", ".jsonl"},
+	{"html", ".html"},
 };
 
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
@@ -35,19 +36,21 @@ static struct error *choose_format(const char *path, const char *chosen, const c
 	for (size_t index = 0; index < ARRAY_LENGTH(endings); index++) {
 		const char *ending = endings[index].ending, *format = endings[index].format;
 
-		if (chosen ? format && !strcasecmp(chosen, format)
+		if (chosen ? !strcasecmp(chosen, format)
 			   : length >= strlen(ending) && !strcasecmp(path + length - strlen(ending), ending)) {
 			*out = format;
 			break;
 		}
 	}
 	if (!*out && chosen)
-		return error_usage("no format '%s'; choose pprof, speedscope, folded, bundle, text, csv or jsonl",
+		return error_usage("no format '%s'; choose pprof, speedscope, folded, html, trace-event, bundle, text, "
+				   "csv or jsonl",
 				   chosen);
 	if (!*out)
-		return error_usage("the name '%s' tells no format that tracectl writes; end it in .pb.gz, "
-				   ".speedscope.json, .folded, .tracectl, .csv or .jsonl, or give --format",
-				   path);
+		return error_usage(
+			"the name '%s' tells no format that tracectl writes; end it in .pb.gz, "
+			".speedscope.json, .folded, .html, .trace.json, .tracectl, .csv or .jsonl, or give --format",
+			path);
 	return NULL;
 }
 

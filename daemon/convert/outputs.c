@@ -4,8 +4,8 @@
 #include <fcntl.h>
 
 static const struct exporter *const exporters[] = {
-	&pprof_exporter, &speedscope_exporter, &folded_exporter, &bundle_exporter,
-	&text_exporter,	 &csv_exporter,	       &jsonl_exporter,
+	&pprof_exporter, &speedscope_exporter, &folded_exporter, &bundle_exporter,	&text_exporter,
+	&csv_exporter,	 &jsonl_exporter,      &html_exporter,	 &trace_event_exporter,
 };
 
 struct open_output {

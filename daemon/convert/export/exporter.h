@@ -29,12 +29,27 @@ struct exporter {
 };
 
 extern const struct exporter pprof_exporter, speedscope_exporter, folded_exporter, bundle_exporter;
-extern const struct exporter text_exporter, csv_exporter, jsonl_exporter;
+extern const struct exporter text_exporter, csv_exporter, jsonl_exporter, html_exporter, trace_event_exporter;
 
 /* Whether it continues what an earlier reading of a growing source wrote. */
 static inline bool output_is_continued(const struct output *output)
 {
 	return output->trace->bookmark && output->trace->bookmark->is_set;
+}
+
+/* Whether it is the exit of a call whose enter, which tells the duration and the result too, is among the events. */
+static inline bool output_has_enter_of(const struct output *output, const struct event *event)
+{
+	const struct schema *schemas = output->trace->schemas.items;
+
+	return event->is_paired_exit && schemas[schemas[event->schema].partner].is_selected;
+}
+
+static inline const char *output_mark_name(const struct output *output, const struct mark *mark)
+{
+	if (mark->kind == MARK_NAMED)
+		return trace_string(output->trace, mark->name);
+	return mark->kind == MARK_PAUSE ? "paused" : "resumed";
 }
 
 /* Writes what is pending. */

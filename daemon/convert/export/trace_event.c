@@ -1,0 +1,164 @@
+/* The Trace Event format, as the Perfetto UI reads it: a slice for each call or wait, and an instant for the rest. */
+#include "config.h"
+#include "convert/export/exporter.h"
+#include "convert/model/values.h"
+
+#include <sys/param.h>
+
+struct thread {
+	bool is_seen;
+	uint32_t task; /* the latest, since the format has one name for a thread */
+};
+
+struct trace_event {
+	bool has_entries;
+	VECTOR(struct thread) threads; /* by serial */
+	struct intern_table stack_ids;
+	string_vector stack_texts; /* as JSON, for each of stack_ids */
+};
+
+static void append_microseconds(byte_vector *out, const char *key, uint64_t time_ns)
+{
+	char fraction[] = {'.', '0' + time_ns / 100 % 10, '0' + time_ns / 10 % 10, '0' + time_ns % 10};
+
+	text_append_raw(out, key);
+	text_append_decimal(out, time_ns / 1000);
+	byte_vector_append(out, fraction, sizeof(fraction));
+}
+
+static void begin_entry(struct output *output, const char *name, int32_t pid, int32_t tid)
+{
+	struct trace_event *state = output->state;
+	byte_vector *out = &output->pending;
+
+	text_append_raw(out, state->has_entries ? ",\n{\"name\":" : "\n{\"name\":");
+	state->has_entries = true;
+	text_append(out, bytes_of_string(name), TEXT_JSON);
+	text_append_raw(out, ",\"pid\":");
+	text_append_decimal(out, MAX(pid, 0));
+	text_append_raw(out, ",\"tid\":");
+	text_append_decimal(out, MAX(tid, 0));
+}
+
+/* One string, which the viewer stores once. An array would cost it an argument for each frame of each event. */
+static const char *stack_text(struct trace_event *state, const struct trace *trace, uint32_t stack)
+{
+	uint32_t id = intern(&state->stack_ids, &stack, sizeof(stack));
+
+	if (id == state->stack_texts.count) {
+		AUTO_VECTOR byte_vector text = {0};
+
+		value_append_stack(&text, trace, stack, "\n", TEXT_TERMINAL);
+		vector_push(&state->stack_texts, text_clean((struct bytes){text.items, text.count}, TEXT_JSON));
+	}
+	return state->stack_texts.items[id];
+}
+
+static void start(struct output *output)
+{
+	if (!output->trace->has_no_times)
+		text_append_raw(&output->pending, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+}
+
+static void append_times(byte_vector *out, const struct event *event)
+{
+	int64_t start_ns = event->span.state ? event->span.start_ns : event->time_ns;
+	/* Nothing is shown before time 0. */
+	uint64_t early_ns = start_ns < 0 ? -(uint64_t)start_ns : 0;
+
+	append_microseconds(out, ",\"ts\":", MAX(start_ns, 0));
+	if (event->span.state)
+		append_microseconds(out, ",\"ph\":\"X\",\"dur\":", MAX(event->span.duration_ns, early_ns) - early_ns);
+	else
+		text_append_raw(out, ",\"ph\":\"i\",\"s\":\"t\"");
+}
+
+static void add(struct output *output, const struct event *event)
+{
+	struct trace_event *state = output->state;
+	const struct trace *trace = output->trace;
+	const struct schema *schema = &trace->schemas.items[event->schema];
+	byte_vector *out = &output->pending;
+
+	if (trace->has_no_times || output_has_enter_of(output, event))
+		return;
+	*vector_slot(&state->threads, trace_task(trace, event->task)->thread_serial) =
+		(struct thread){true, event->task};
+	begin_entry(output, event->span.state && schema->call ? schema->call : schema->name, event->pid, event->tid);
+	text_append_raw(out, ",\"cat\":");
+	text_append(out, bytes_of_string(schema->name), TEXT_JSON);
+	append_times(out, event);
+	text_append_raw(out, ",\"args\":{\"cpu\":");
+	value_append(out, (struct value){event->cpu < 0 ? VALUE_NULL : VALUE_UNSIGNED, event->cpu}, TEXT_JSON);
+	event_append_json_members(out, trace, event);
+	if (event->stack) {
+		text_append_raw(out, ",\"stack\":");
+		text_append_raw(out, stack_text(state, trace, event->stack));
+	}
+	text_append_raw(out, "}}");
+	output_flush_if_full(output);
+}
+
+static void write_name(struct output *output, const char *kind, const struct task *task, uint32_t name)
+{
+	if (!name)
+		return;
+	begin_entry(output, kind, task->pid, task->tid);
+	text_append_raw(&output->pending, ",\"ph\":\"M\",\"args\":{\"name\":");
+	text_append(&output->pending, trace_bytes(output->trace, name), TEXT_JSON);
+	text_append_raw(&output->pending, "}}");
+	output_flush_if_full(output);
+}
+
+static void write_global_instant(struct output *output, const char *category, const char *name, int64_t time_ns)
+{
+	begin_entry(output, name, 0, 0);
+	text_append_format(&output->pending, ",\"cat\":\"%s\",\"ph\":\"i\",\"s\":\"g\"", category);
+	append_microseconds(&output->pending, ",\"ts\":", MAX(time_ns, 0));
+	vector_push(&output->pending, '}');
+	output_flush_if_full(output);
+}
+
+static struct error *finish(struct output *output)
+{
+	const struct trace_event *state = output->state;
+	const struct trace *trace = output->trace;
+	byte_vector *out = &output->pending;
+
+	if (trace->has_no_times)
+		return error_usage("cannot write %s: trace-event needs times, and a pprof or folded file has none; "
+				   "use html or speedscope",
+				   output->name);
+	vector_for_each(thread, &state->threads) {
+		if (!thread->is_seen)
+			continue;
+		const struct task *task = trace_task(trace, thread->task);
+
+		write_name(output, "process_name", task, task->process_name);
+		write_name(output, "thread_name", task, task->thread_name);
+	}
+	vector_for_each(mark, &trace->marks)
+		write_global_instant(output, "mark", output_mark_name(output, mark), mark->time_ns);
+	/* On the timeline, where they are seen, and not only among the metadata. */
+	vector_for_each(gap, &trace->gaps)
+		write_global_instant(output, "loss", *gap, trace->view_start_ns);
+	text_append_raw(out, "\n],\"otherData\":{\"exporter\":\"" PACKAGE_NAME "@" PACKAGE_VERSION "\",\"losses\":[");
+	vector_for_each(gap, &trace->gaps) {
+		byte_vector_append(out, ",", gap != trace->gaps.items);
+		text_append(out, bytes_of_string(*gap), TEXT_JSON);
+	}
+	text_append_raw(out, "]}}\n");
+	return NULL;
+}
+
+static void free_state(void *context)
+{
+	struct trace_event *state = context;
+
+	vector_free(&state->threads);
+	intern_table_free(&state->stack_ids);
+	string_vector_free(&state->stack_texts);
+}
+
+const struct exporter trace_event_exporter = {"trace-event", sizeof(struct trace_event), true, start, add, finish,
+					      free_state};
