@@ -239,11 +239,11 @@ tracer.skel.h: tracer.bpf.o
 
 # Tests
 
-UNIT_TESTS = tests/unit/base tests/unit/formats tests/unit/segment tests/unit/sorter
+UNIT_TESTS = tests/unit/base tests/unit/expression tests/unit/formats tests/unit/segment tests/unit/sorter
 check_PROGRAMS = $(UNIT_TESTS) tests/name_addresses
 LDADD = $(CMOCKA_LIBS) $(CONVERT)
 
-WORKLOADS = arguments cpu_split frames futex_storm generated lifecycle two_locks
+WORKLOADS = arguments calls cpu_split frames futex_storm generated lifecycle probed two_locks waits
 WORKLOAD_FILES = $(WORKLOADS:%=tests/bin/%) $(WORKLOADS:%=tests/bin/%.nofp)
 WORKLOAD_COMPILE = $(AM_V_GEN)$(MKDIR_P) tests/bin && $(CC) -O2 -g -pthread $(WARNINGS) $< -o $@
 CLEANFILES += $(WORKLOAD_FILES)

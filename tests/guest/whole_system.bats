@@ -54,6 +54,25 @@ setup_file() {
 	done
 }
 
+@test "filters, durations, waits and probes work on this kernel" {
+	for stacks in fp auto dwarf; do
+		tracectl record --events locks,off-cpu,syscalls:sys_enter_openat,sched:sched_process_exec,uprobe:two_locks:hold --stacks "$stacks" -o k.tracectl \
+			--filter 'duration_ns > 1000000 && comm ~ "w*r" || filename ~ "*/libc.so*" || ms == 9' -- two_locks 5
+		equal "$(rows k.tracectl 'map(.event) | unique | join(" ")')" "off-cpu $FUTEX syscalls:sys_enter_openat syscalls:sys_exit_futex uprobe:two_locks:hold"
+	done
+	matches "$(tracectl table locks k.tracectl)" 'slow_lock +mutex .* update_index < waiter'
+	between "$(tracectl convert k.tracectl --event off-cpu --format folded -o - | total ';update_index;.*;schedule;')" 1000000 100000000000
+	tracectl record --events usdt:probed:shop:sold -o u.tracectl -- probed
+	equal "$(rows u.tracectl 'map(.fields.arg2)')" '[-7,300,9]'
+}
+
+@test "the whole system's off-cpu time has every sleeper's" {
+	hold lifecycle wait
+	tracectl record --system --events off-cpu -o o.tracectl -- sleep 1
+	between "$(tracectl top o.tracectl --pid "$held" --json | jq -s 'map(.self) | add')" 1000000000 600000000000
+	equal "$(rows o.tracectl 'map(select(.comm | test("^(tracectld|drain|keeper)$"))) | length')" 0
+}
+
 @test "a daemon in a pid namespace gives no ids to tasks outside it" {
 	hold lifecycle wait
 	unshare --pid --fork sh -c "tracectl record --system --events $FUTEX -o n.tracectl -- sh -c 'futex_storm 3; echo >gate; sleep 2'; true"

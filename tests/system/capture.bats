@@ -12,7 +12,7 @@ record_arguments() {
 	need_root
 	record_arguments
 	tracectl events a.tracectl --json >listed
-	grep -F '"fields":{"dfd":-100,"pathname":"/nowhere/plain","flag":1}' listed
+	grep -F '"fields":{"dfd":-100,"pathname":"/nowhere/plain","flag":1,"ret":-22}' listed
 	grep -F '"fields":{"fd":4294967295,"offset":"-9007199254740993","whence":0}' listed
 	grep -F '"buf":"0xfedcba9876543210","count":"18446744073709551615","pos":9007199254740992}' listed
 	equal "$(jq -c 'select(.event == "syscalls:sys_exit_unlinkat") | .fields.ret' listed | xargs)" '-22 -2 -22 -22 -22'

@@ -23,7 +23,7 @@ as_nobody() {
 }
 
 @test "every command has help, and the manual has every option" {
-	for command in start stop record list info rm list-events fetch convert events; do
+	for command in start stop record list info rm list-events fetch convert events pause resume mark top table diff; do
 		matches "$(tracectl --help)" "  $command "
 		matches "$(tracectl "$command" --help)" "^Usage: tracectl $command .*--json"
 		for option in $(tracectl "$command" --help | grep -oE -- '--[a-z-]+' | grep -v '^--type$'); do

@@ -25,7 +25,7 @@ open_in_speedscope() {
 	tracectl fetch last -o run.speedscope.json -o run.pb.gz
 	equal "$(jq '[.profiles[].weights[]] | add' run.speedscope.json)" 1000
 	matches "$(pprof -top run.pb.gz)" 'of 1000 total'
-	matches "$(tracectl events last | tail -n 1)" "futex_storm +$FUTEX +uaddr=0x[0-9a-f]+ op=129 val=999 utime=0x0 uaddr2=0x0 val3=0\$"
+	matches "$(tracectl events last | tail -n 1)" "futex_storm +$FUTEX +uaddr=0x[0-9a-f]+ \(hot_word\) op=129 \(FUTEX_WAKE_PRIVATE\) val=999 utime=0x0 uaddr2=0x0 val3=0\$"
 }
 
 @test "a million calls are all kept, in order, each under its caller" {
@@ -76,7 +76,7 @@ open_in_speedscope() {
 		printf '%d,0x%x,%d,%d,0x%x,0x%x,%d\n' "$tid" "$uaddr" $((op << 32 >> 32)) $((val & 0xffffffff)) "$utime" "$uaddr2" $((val3 & 0xffffffff))
 	done >theirs
 	equal "$(wc -l <theirs)" 10000
-	tracectl events ours.tracectl --format csv | tail -n +2 | cut -d, -f4,7- | diff - theirs
+	tracectl events ours.tracectl --format csv | tail -n +2 | cut -d, -f4,7-12 | diff - theirs
 }
 
 @test "a Speedscope file passes the format's schema" {

@@ -3,6 +3,8 @@
 #include "convert/model/values.h"
 #include "unit.h"
 
+#include <linux/futex.h>
+
 static const char format[] = "name: made_up\nID: 1\nformat:\n"
 			     "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
 			     "\tfield:s8 small;\toffset:8;\tsize:1;\tsigned:1;\n"
@@ -53,6 +55,26 @@ static void fields_past_the_end_of_a_record_are_null(void **state)
 	assert_string_equal(text, "small=-2 name=\"abc\" pair=[1,-1] path=null list=null place=null");
 }
 
+/* Only 32-bit programs make this call, and their calls are not captured; but other tools' files have it. */
+static void futex_time32_has_the_names_of_futex_operations(void **state)
+{
+	CLEANUP(trace_free) struct trace trace = {0};
+	struct schema *schema = vector_slot(&trace.schemas, 0);
+	AUTO_VECTOR byte_vector out = {0};
+
+	schema->name = string_copy("syscalls:sys_enter_futex_time32");
+	assert_succeeds(tracefs_decoder_attach(schema,
+					       "\tfield:int __syscall_nr;\toffset:8;\tsize:4;\tsigned:1;\n\tfield:int "
+					       "op;\toffset:16;\tsize:4;\tsigned:0;\n",
+					       &(string_vector){0}));
+	event_append_fields(
+		&out, &trace,
+		&(struct event){.payload = {(const uint8_t *)(uint32_t[]){
+						    240, 0, FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME},
+					    12}});
+	assert_string_equal(text_terminate(&out), " op=393 (FUTEX_WAIT_BITSET_PRIVATE|FUTEX_CLOCK_REALTIME)");
+}
+
 static size_t count_text_in(const char *text, const char *wanted)
 {
 	size_t count = 0;
@@ -93,6 +115,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_kind_of_field_is_decoded),
 		cmocka_unit_test(fields_past_the_end_of_a_record_are_null),
+		cmocka_unit_test(futex_time32_has_the_names_of_futex_operations),
 		cmocka_unit_test(the_formats_of_the_corpus_all_parse),
 	};
 

@@ -41,9 +41,7 @@ static enum lock_kind guess_kind(uint32_t operation, uint64_t value)
 
 	if (value == 2)
 		return LOCK_MUTEX;
-	if (has_bitset && value && !(operation & FUTEX_FLAG_PRIVATE))
-		return LOCK_JOIN;
-	return has_bitset && !value ? LOCK_CONDITION : LOCK_OTHER;
+	return has_bitset && value && !(operation & FUTEX_FLAG_PRIVATE) ? LOCK_JOIN : LOCK_OTHER;
 }
 
 static void read_operation(struct futex_call *call, const struct event *event, uint32_t operation, uint64_t value)
