@@ -145,7 +145,7 @@ check_filters() {
 	grep -E "signal_generate +sig=$(kill -l USR1) \\(SIGUSR1\\)" listed
 	grep -E 'sys_enter_futex_waitv +waiters=0x[0-9a-f]+ \((\{uaddr=0x[0-9a-f]+ val=0 flags=FUTEX2_SIZE_U32\|FUTEX2_PRIVATE\} ?){2}\) nr_futexes=2' listed
 	equal "$(rows d.tracectl '.[] | select(.event == "syscalls:sys_enter_kill") | [.fields.sig, .decoded]')" '[10,{"sig":"SIGUSR1"}]'
-	equal "$(tracectl events d.tracectl --where 'filename == missing' --event '*enter*' --fields ret,flags --format csv | cut -d, -f7,8,10- | xargs)" \
+	equal "$(tracectl events d.tracectl --where 'filename == missing' --event '*enter*' --fields flags,ret --format csv | cut -d, -f7,8,10- | xargs)" \
 		'flags,ret,decoded.flags,decoded.ret 0,-2,O_RDONLY,ENOENT'
 }
 

@@ -61,6 +61,20 @@ static void add_columns(struct csv *csv, const struct schema *schema, struct sch
 	csv->shows_durations |= schema->role != ROLE_PLAIN;
 }
 
+/* Columns go by the order of --fields. */
+static void reserve_columns(struct csv *csv, const struct trace *trace, const char *name)
+{
+	vector_for_each(schema, &trace->schemas) {
+		vector_for_each(field, &schema->fields) {
+			if (!trace_expects(trace, schema) || strcasecmp(name, field->name) != 0)
+				continue;
+			intern(&csv->columns, field->name, strlen(field->name));
+			if (field->explain)
+				intern(&csv->explained_columns, field->name, strlen(field->name));
+		}
+	}
+}
+
 static void append_headings(struct csv *csv, byte_vector *out, const struct intern_table *columns, const char *prefix)
 {
 	for (uint32_t column = 0; column < intern_count(columns); column++) {
@@ -76,8 +90,12 @@ static void append_headings(struct csv *csv, byte_vector *out, const struct inte
 static void start(struct output *output)
 {
 	struct csv *csv = output->state;
+	AUTO_STRINGS string_vector names = {0};
 	byte_vector *out = &output->pending;
 
+	json_get_strings(output->view, "fields", &names);
+	vector_for_each(name, &names)
+		reserve_columns(csv, output->trace, *name);
 	csv->shows_stacks = json_get_boolean(output->view, "show_stacks");
 	vector_for_each(schema, &output->trace->schemas) {
 		struct schema_columns *columns = vector_slot(&csv->schemas, csv->schemas.count);
