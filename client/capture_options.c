@@ -94,13 +94,25 @@ static struct error *add_cgroup(struct capture_options *options, const char *pat
 static struct error *add_events(struct capture_options *options, const char *list)
 {
 	AUTO_STRINGS string_vector names = {0};
+	AUTO_FREE char *copy = string_copy(list);
+	int depth = 0;
 
-	text_split_list(list, &names);
-	vector_for_each(name, &names)
+	/* A C++ signature has commas of its own. A line end stands in for them while the list is split. */
+	for (char *next = copy; *next; next++) {
+		depth += (*next == '(') - (*next == ')');
+		if (*next == ',' && depth > 0)
+			*next = '\n';
+	}
+	text_split_list(copy, &names);
+	vector_for_each(name, &names) {
+		for (char *next = *name; (next = strchr(next + 1, '\n'));)
+			*next = ',';
 		if (probes_include(*name))
 			TRY(probes_describe(options->invocation, *name, json_list(options->parameters, "probes"),
 					    &options->descriptors));
-	return option_append_words(list, json_list(options->parameters, "events"));
+		json_array_append_new(json_list(options->parameters, "events"), json_text(*name));
+	}
+	return names.count ? NULL : error_usage("the list is empty");
 }
 
 static struct error *set_size(json_t *parameters, const char *key, const char *text, uint64_t minimum, uint64_t maximum)

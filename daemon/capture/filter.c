@@ -100,9 +100,8 @@ static struct filter_operand bind_name(const struct capture_event *event, const 
 	case BUILTIN_COMM:
 		return (struct filter_operand){OPERAND_TEXT, RECORD_COMM_SIZE, INPUT_OFFSET(comm)};
 	case BUILTIN_EVENT:
-		return (struct filter_operand){comparison_holds_for_text(comparison, bytes_of_string(event->name))
-						       ? OPERAND_TRUE
-						       : OPERAND_FALSE};
+		return (struct filter_operand){comparison_holds_for_event(comparison, event->name) ? OPERAND_TRUE
+												   : OPERAND_FALSE};
 	case BUILTIN_DURATION:
 		return is_paired_enter || event->source == SOURCE_OFF_CPU
 			       ? timed_operand(OPERAND_UNSIGNED, INPUT_OFFSET(duration_ns))

@@ -18,7 +18,8 @@ static struct error *take_event(void *context, struct event *event)
 	struct run *run = context;
 
 	if (measure_includes(&run->measure, run->trace, event->schema))
-		sums_add(&run->sums, &(struct event){.root = event->task,
+		sums_add(&run->sums, &(struct event){.schema = event->schema,
+						     .root = event->task,
 						     .stack = event->stack,
 						     .count = event->count,
 						     .weight = event->weight});

@@ -188,6 +188,7 @@ static struct error *run(struct pipeline *pipeline)
 	if (error)
 		return error->kind == ERROR_USAGE ? error : error_wrap(error, "%s", pipeline->state->name);
 	TRY(outputs_open(&pipeline->outputs, &pipeline->source.trace, pipeline->state->job));
+	pipeline->selection.sums_calls = pipeline->outputs.has_profile || pipeline->report_kind;
 	pipeline->needs_stacks = pipeline->outputs.has_profile || !pipeline->outputs.list.count ||
 				 json_get_boolean(pipeline->state->view, "show_stacks") ||
 				 (pipeline->report_kind && pipeline->report_kind->needs_stacks);

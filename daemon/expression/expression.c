@@ -261,6 +261,15 @@ bool comparison_holds_for_number(const struct comparison *comparison, uint64_t b
 	return comparison_suits_number(comparison) && comparison->relation >> (order + 1) & 1;
 }
 
+bool comparison_holds_for_event(const struct comparison *comparison, const char *name)
+{
+	bool by_whole = comparison_holds_for_text(comparison, bytes_of_string(name));
+	bool by_end = comparison_holds_for_text(comparison,
+						bytes_of_string(strchr(name, ':') ? strchr(name, ':') + 1 : name));
+
+	return comparison->relation == RELATION_EQUAL ? by_whole || by_end : by_whole && by_end;
+}
+
 bool comparison_holds_for_text(const struct comparison *comparison, struct bytes text)
 {
 	if (!comparison_suits_text(comparison))

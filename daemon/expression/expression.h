@@ -43,3 +43,5 @@ bool comparison_suits_number(const struct comparison *comparison);
 bool comparison_suits_text(const struct comparison *comparison);
 bool comparison_holds_for_number(const struct comparison *comparison, uint64_t bits, bool is_signed);
 bool comparison_holds_for_text(const struct comparison *comparison, struct bytes text);
+/* An event goes by its name, with or without the part before the colon. */
+bool comparison_holds_for_event(const struct comparison *comparison, const char *name);

@@ -37,10 +37,7 @@ static struct error *stop(struct service *service, struct call *call)
 static struct error *find_running(struct service *service, const struct call *call, struct session **out)
 {
 	TRY(find_session(service, call, true, out));
-	return (*out)->phase == PHASE_RUNNING
-		       ? NULL
-		       : error_of_kind(ERROR_WRONG_STATE, "session '%s' has stopped; 'tracectl start' begins a new one",
-				       (*out)->name);
+	return session_require_running(*out);
 }
 
 static struct error *pause_or_resume(struct service *service, struct call *call)

@@ -227,6 +227,14 @@ static void start_timer(struct session *session, uv_timer_t **timer, uint64_t af
 	uv_timer_start(*timer, callback, (after_ns - 1) / NS_PER_MS + 1, 0);
 }
 
+struct error *session_require_running(const struct session *session)
+{
+	return session->phase == PHASE_RUNNING
+		       ? NULL
+		       : error_of_kind(ERROR_WRONG_STATE, "session '%s' has stopped; 'tracectl start' begins a new one",
+				       session->name);
+}
+
 void session_set_paused(struct session *session, bool is_paused)
 {
 	cancel_timer(&session->delay);

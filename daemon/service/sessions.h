@@ -50,6 +50,7 @@ void sessions_free(struct sessions *sessions);
 json_t *session_describe(const struct session *session);
 /* Replies to the call, which may be NULL, with the description once all is on disk. */
 void session_stop(struct session *session, struct call *call);
+struct error *session_require_running(const struct session *session);
 /* For a running session. Either ends a --delay. */
 void session_set_paused(struct session *session, bool is_paused);
 /* It replies to the call, unless it gives an error. */

@@ -38,6 +38,13 @@ pprof_top() {
 	done
 }
 
+@test "one wait that grows fails the gate" {
+	need_root
+	tracectl record --events off-cpu -o short.tracectl -- sleep 0.05
+	tracectl record --events off-cpu -o long.tracectl -- sleep 1.5
+	fails 3 'nanosleep.* grew by' tracectl diff short.tracectl long.tracectl --fail-above 10
+}
+
 @test "several runs' spread is the noise" {
 	for weight in 100 110 120 150 160 170 300; do
 		printf 'main;work %d00\nmain;idle 10000\n' "$weight" >"$weight.folded"
@@ -79,7 +86,10 @@ pprof_top() {
 	need_root
 	tracectl record --events "$FUTEX" -o calls.tracectl -- futex_storm 8
 	tracectl record -o cpu.tracectl -o cpu.folded -- cpu_split 100
-	fails 1 "calls.tracectl measures $FUTEX, and cpu.tracectl measures cpu-clock" tracectl diff calls.tracectl cpu.tracectl
+	fails 1 "calls.tracectl measures $FUTEX, and cpu.tracectl measures CPU time" tracectl diff calls.tracectl cpu.tracectl
+	tracectl record --events off-cpu -o off.tracectl -- sleep 0.01
+	tracectl record --events locks -o locks.tracectl -- futex_storm 8
+	fails 1 'measures off-cpu, and locks.tracectl measures time in calls' tracectl diff off.tracectl locks.tracectl
 	fails 0 'folded stacks have only counts' tracectl diff cpu.folded cpu.tracectl --fail-above 0
 }
 

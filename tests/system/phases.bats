@@ -67,6 +67,15 @@ source "$BATS_TEST_DIRNAME/harness.bash"
 	equal "$(tracectl top w.tracectl --between a,b --process sleep --by process --json | jq -s '.[0].total')" "$(fact w.tracectl '.marks[1].time_ns - .marks[0].time_ns')"
 }
 
+@test "a call that began before the selected time counts with its part inside" {
+	need_root
+	tracectl record --events 'syscalls:sys_*_clock_nanosleep' -o n.tracectl -- sleep 0.3
+	start=$(rows n.tracectl '.[0].time_ns + 100000000')
+	window=(--time-start "${start}ns" --time-end "$((start + 50000000))ns")
+	equal "$(tracectl table syscalls n.tracectl "${window[@]}" --json | jq .total_ns)" 50000000
+	equal "$(rows n.tracectl length "${window[@]}")" 0
+}
+
 @test "a uprobe has the function's arguments, by their names and types, and its stack" {
 	need_root
 	cp "$(command -v probed.nofp)" shop
@@ -84,6 +93,19 @@ source "$BATS_TEST_DIRNAME/harness.bash"
 	g++ -g shop.cc -o shop
 	tracectl record --events uprobe:./shop:shop::weigh -o u.tracectl -- ./shop
 	equal "$(rows u.tracectl 'map(.fields)')" '[{"grams":-5}]'
+}
+
+@test "an overload is chosen by its signature, and Go's arguments come from Go's registers" {
+	need_root
+	printf 'int add(int a) { return a; }\nint add(int a, long b) { return a + b; }\nint main() { return add(1) + add(2, -3); }\n' >add.cc
+	g++ -g add.cc -o add
+	tracectl record --events 'uprobe:./add:add(int, long), sched:sched_process_fork' -o u.tracectl -- ./add
+	equal "$(rows u.tracectl 'map(.fields)')" '[{"a":2,"b":-3}]'
+	fails 0 'argument registers.*several functions' tracectl record --events uprobe:./add:add -o u.tracectl -- ./add
+	printf 'package main\n//go:noinline\nfunc add(a, b int) int { return a + b }\nfunc main() { println(add(111, 222)) }\n' >main.go
+	HOME=$PWD go build -o gopher main.go
+	tracectl record --events uprobe:./gopher:main.add -o u.tracectl -- ./gopher
+	equal "$(rows u.tracectl '.[0].fields | [.arg0, .arg1]')" '[111,222]'
 }
 
 @test "a USDT probe has its arguments from registers, memory and constants, and sets its semaphore" {

@@ -8,7 +8,7 @@ COMPARISONS=(
 	'fd == 4294967295' 'fd <= 1' 'whence' 'dfd == -100' 'dfd > -1' 'mode & 6' 'bufsiz < 4' 'ret < 0' 'ret == -2' 'ret != -9' 'duration_ns > 0'
 	'filename ~ "*.conf"' 'filename !~ "/nowhere/[ab].*"' 'filename == ""' 'filename != /dev' 'filename ~ "/dev/null/?"' 'filename ~ "*\[x]"'
 	'filename ~ "*.[[:upper:]]*F"' 'pathname ~ "*late"' 'pathname == "/nowhere/[x]"' 'newcomm ~ "al*a"' 'oldcomm == beta' 'comm == 12' 'comm ~ "* *"'
-	'cpu == 0' 'pid > 1' 'tid < 1' 'event ~ "*lseek"'
+	'cpu == 0' 'pid > 1' 'tid < 1' 'event == sys_enter_lseek'
 )
 
 # Appends to $expression. It uses no subshell, so that the seed holds.

@@ -50,16 +50,42 @@ printed() {
 
 @test "idle waits come after contention, heap locks go by their site, and EAGAIN is apart" {
 	need_root
-	# With libc's debug symbols, and without: then no function of sem_wait has a name.
-	for case in 'semaphore:true' 'other:mount -t tmpfs tmpfs /usr/lib/debug'; do
-		unshare --mount sh -c "${case#*:}; tracectl record --events locks -o w.tracectl -- waits; tracectl table locks w.tracectl --json" >locks
+	# With libc's debug symbols, and without.
+	for hide in true 'mount -t tmpfs tmpfs /usr/lib/debug'; do
+		unshare --mount sh -c "$hide; tracectl record --events locks -o w.tracectl -- waits; tracectl table locks w.tracectl --json" >locks
 		site="bucket_user (waits.c:$(($(grep -n -m1 'pthread_mutex_lock(&buckets' "$WORKLOAD_SOURCES/waits.c" | cut -d: -f1))))"
 		equal "$(jq -crs '.[:2] | map(.lock) | unique[]' locks)" "$site"
 		equal "$(jq -crs 'map(select(.wait_ns > 150e6 and .kind != "mutex") | "\(.kind) \(.lock | sub("[+ ].*"; ""))") | sort | join(",")' locks)" \
-			"barrier finish_line,condition work_arrived,join run_mixed,${case%%:*} tickets"
+			"barrier finish_line,condition work_arrived,join run_mixed,semaphore tickets"
 		equal "$(jq -c 'select(.lock == "table+0x40") | [.waits, .wait_ns, .eagain]' locks)" '[0,0,3]'
 	done
 	equal "$(table locks w.tracectl '.[0] | [.lock, .locks]' --by site)" "[\"$site\",2]"
+}
+
+@test "Python's lock comes first, and Rust's goes by the program's own line" {
+	need_root
+	tracectl record --events locks -o p.tracectl -- /usr/bin/python3 -c '
+import threading, time
+lock = threading.Lock()
+def work():
+    for _ in range(10):
+        with lock: time.sleep(0.01)
+        time.sleep(0.002)
+for _ in range(3): threading.Thread(target=work).start()'
+	equal "$(table locks p.tracectl '.[0] | [.kind, .wait_ns > 1e8]')" '["semaphore",true]'
+	cat >own.rs <<-'EOF'
+		fn main() {
+		    let lock = std::sync::Arc::new(std::sync::Mutex::new(0));
+		    let (guard, other) = (lock.lock().unwrap(), lock.clone());
+		    let waiter = std::thread::spawn(move || *other.lock().unwrap() += 1);
+		    std::thread::sleep(std::time::Duration::from_millis(300));
+		    drop(guard);
+		    waiter.join().unwrap();
+		}
+	EOF
+	MAKEFLAGS='' rustc -O -g own.rs
+	tracectl record --events locks -o r.tracectl -- ./own
+	matches "$(tracectl table locks r.tracectl | sed -n 2p)" '^own::main::[^ ]+ \(own.rs:4\) +mutex .* own::main::[^ ]+ < '
 }
 
 @test "a wait in futex_waitv belongs to the word that ended it" {

@@ -19,6 +19,7 @@ static const struct processor processor_arm64 = {
 	.open_no_follow = 0100000,
 	.argument_count = 8,
 	.argument_registers = {0, 1, 2, 3, 4, 5, 6, 7},
+	.go_argument_registers = {0, 1, 2, 3, 4, 5, 6, 7},
 	.register_names = {"|x0|",  "|x1|",  "|x2|",  "|x3|",  "|x4|",	"|x5|",	 "|x6|",  "|x7|",  "|x8|",
 			   "|x9|",  "|x10|", "|x11|", "|x12|", "|x13|", "|x14|", "|x15|", "|x16|", "|x17|",
 			   "|x18|", "|x19|", "|x20|", "|x21|", "|x22|", "|x23|", "|x24|", "|x25|", "|x26|",

@@ -16,7 +16,7 @@ struct processor {
 	/* The flags of open() that differ between processors. */
 	uint32_t open_direct, open_directory, open_large_file, open_no_follow;
 	/* Those that hold a function's integer arguments on entry. */
-	uint8_t argument_count, argument_registers[8];
+	uint8_t argument_count, argument_registers[8], go_argument_registers[8];
 	/* For each register: its names in assembly, each between bars, and its word in the kernel's pt_regs. */
 	const char *register_names[PROCESSOR_REGISTERS_MAX];
 	uint8_t saved_words[PROCESSOR_REGISTERS_MAX];

@@ -17,6 +17,7 @@ static const struct processor processor_x86_64 = {
 	.open_no_follow = 0400000,
 	.argument_count = 6,
 	.argument_registers = {5, 4, 1, 2, 8, 9},
+	.go_argument_registers = {0, 3, 2, 5, 4, 8},
 	.register_names = {"|rax|eax|ax|al|", "|rdx|edx|dx|dl|", "|rcx|ecx|cx|cl|", "|rbx|ebx|bx|bl|",
 			   "|rsi|esi|si|sil|", "|rdi|edi|di|dil|", "|rbp|ebp|bp|bpl|", "|rsp|esp|sp|spl|",
 			   "|r8|r8d|r8w|r8b|", "|r9|r9d|r9w|r9b|", "|r10|r10d|r10w|r10b|", "|r11|r11d|r11w|r11b|",

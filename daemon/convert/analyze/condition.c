@@ -15,8 +15,13 @@ struct error *condition_open(struct condition *condition, const struct trace *tr
 	return NULL;
 }
 
-static bool compare(const struct comparison *comparison, struct value value)
+static bool compare(const struct comparison *comparison, const struct operand *operand, const struct trace *trace,
+		    const struct event *event)
 {
+	struct value value = operand_read(operand, trace, event);
+
+	if (operand->builtin == BUILTIN_EVENT)
+		return comparison_holds_for_event(comparison, trace->schemas.items[event->schema].name);
 	if (value.kind == VALUE_TEXT)
 		return comparison_holds_for_text(comparison, value.bytes);
 	return value.kind != VALUE_NULL && value.kind != VALUE_ARRAY &&
@@ -31,7 +36,7 @@ bool condition_holds(struct condition *condition, const struct trace *trace, con
 		return event->call_note->meets_condition;
 	for (size_t index = 0; index < condition->operands.count; index++)
 		condition->outcomes[index] = compare(&condition->expression.comparisons.items[index],
-						     operand_read(&condition->operands.items[index], trace, event));
+						     &condition->operands.items[index], trace, event);
 	bool holds = expression_evaluate(&condition->expression, condition->outcomes);
 
 	if (event->call_note)

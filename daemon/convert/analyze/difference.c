@@ -25,10 +25,20 @@ static const struct schema *first_schema(const struct run *run)
 	return &run->trace->schemas.items[run->measure.first];
 }
 
-/* Every occurrence of a tracepoint is a record, so their number has no noise of its own. */
-static bool is_sampled(const struct run *run)
+/* Every tracepoint and every wait is a record, so those have no noise of their own. */
+static bool is_sampled(const struct schema *schema)
 {
-	return run->measure.weight || !strcmp(first_schema(run)->name, "cpu-sample");
+	return schema->weight ? schema->weight != WEIGHT_DELAY_NS
+			      : STRING_IS_ONE_OF(schema->name, "cpu-sample", "cpu-clock", "task-clock");
+}
+
+static const char *describe_measure(const struct run *run)
+{
+	if (run->measure.kind == MEASURE_WALL_CLOCK)
+		return "wall-clock time";
+	if (run->measure.weight == WEIGHT_DELAY_NS && first_schema(run)->role != ROLE_OFF_CPU)
+		return "time in calls";
+	return run->measure.weight == WEIGHT_CPU_NS ? "CPU time" : first_schema(run)->name;
 }
 
 static void add_sum(struct difference *difference, const struct run *run, const struct sum *sum, id_vector *functions)
@@ -49,8 +59,8 @@ static void add_sum(struct difference *difference, const struct run *run, const 
 		function->last_sum = sum;
 		function->totals[side] += share;
 		function->run_total += value;
-		/* Of a count of records that come at random, the variance is the count. Folded waits have no count. */
-		if (is_sampled(run) && !(run->trace->was_folded && run->measure.weight))
+		/* Of a count of records that come at random, the variance is the count. */
+		if (is_sampled(&run->trace->schemas.items[sum->key.schema]))
 			function->sampling_variances[side] += value * value / (double)sum->count;
 	}
 }
@@ -75,17 +85,16 @@ static struct error *choose_weight(struct difference *difference)
 		if (!run->sums.sums.count)
 			return error_new("%s has no records to compare", run->name);
 		first = first ?: run;
-		const struct schema *ours = first_schema(first), *theirs = first_schema(run);
+		const char *ours = describe_measure(first), *theirs = describe_measure(run);
 		bool is_folded = first->trace->was_folded || run->trace->was_folded,
 		     same_unit = !strcmp(measure_unit(&first->measure), measure_unit(&run->measure));
-		bool is_same_kind = first->measure.weight == run->measure.weight &&
-				    (first->measure.weight || !strcmp(ours->name, theirs->name));
+		bool is_same_kind = first->measure.weight == run->measure.weight && !strcmp(ours, theirs);
 
 		if (is_folded ? !same_unit && (first->measure.weight == WEIGHT_DELAY_NS ||
 					       run->measure.weight == WEIGHT_DELAY_NS)
 			      : !is_same_kind)
 			return error_new("%s measures %s, and %s measures %s; choose one event with --event",
-					 first->name, ours->name, run->name, theirs->name);
+					 first->name, ours, run->name, theirs);
 		if (run == first)
 			difference->weight = first->measure.weight;
 		if (!same_unit) {

@@ -39,13 +39,27 @@ static void add_wake(struct lock_waits *waits, struct lock *lock, const struct e
 	}
 }
 
+/* In glibc without its debug symbols, only sem_wait and pthread_join leave no name on the stack. */
+static bool is_inside_unnamed_c_library(const struct trace *trace, uint32_t stack)
+{
+	for (int depth = 0; depth < 2; depth++, stack = frames_stack(&trace->frames, stack)->parent) {
+		uint32_t location = frames_stack(&trace->frames, stack)->location;
+
+		if (frames_location(&trace->frames, location)->is_named || !trace_is_in_c_library(trace, location))
+			return false;
+	}
+	return true;
+}
+
 static enum lock_kind kind_of(struct lock_waits *waits, uint32_t stack, enum lock_kind guess)
 {
 	uint8_t *known = vector_slot(&waits->stack_kinds, stack);
 
 	if (!*known)
 		*known = lock_kind_of_stack(waits->trace, stack) + 1;
-	return *known - 1 == LOCK_KIND_COUNT ? guess : (enum lock_kind)(*known - 1);
+	if (*known - 1 != LOCK_KIND_COUNT)
+		return *known - 1;
+	return guess == LOCK_OTHER && is_inside_unnamed_c_library(waits->trace, stack) ? LOCK_SEMAPHORE : guess;
 }
 
 static void add_wait(struct lock_waits *waits, struct lock *lock, const struct event *event, enum lock_kind guess)
@@ -83,6 +97,10 @@ void lock_waits_add(struct lock_waits *waits, const struct event *event)
 		vector_push(&waits->locks, {event->pid, call.address, trace_name_pointer(waits->trace, call.address)});
 	struct lock *lock = &waits->locks.items[id];
 
+	uint64_t thread_bit = 1ULL << (uint32_t)event->tid % 64;
+
+	lock->is_handed_on |= call.action == FUTEX_CALL_WAKE && lock->waiter_bits & thread_bit;
+	lock->waiter_bits |= call.action == FUTEX_CALL_WAIT ? thread_bit : 0;
 	close_waits_before(waits, lock, event->time_ns);
 	if (call.action == FUTEX_CALL_WAKE)
 		add_wake(waits, lock, event, call.woken_count);

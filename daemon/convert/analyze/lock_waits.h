@@ -17,6 +17,9 @@ struct lock {
 	uint64_t address;
 	uint32_t variable; /* a string, or 0 */
 	VECTOR(struct lock_wait) open_waits;
+	/* A semaphore that those who wait for it also post is used as a lock, as Python's is. */
+	uint64_t waiter_bits; /* one for each tid, modulo 64 */
+	bool is_handed_on;
 	/* The last wake, if it woke more than were known to wait: they entered while it ran. */
 	uint32_t wake_stack;
 	uint64_t wake_spare;

@@ -13,6 +13,7 @@ struct share_key {
 
 struct row {
 	enum lock_kind kind;
+	bool is_idle;
 	uint64_t waits, wait_ns, eagain;
 	duration_vector durations;
 	uint32_t lock_count;
@@ -34,12 +35,9 @@ static uint32_t describe_site(struct trace *trace, uint32_t stack)
 {
 	if (!stack)
 		return trace_add_string(trace, "[no stack]");
-	const struct location *location = frames_location(
-		&trace->frames, frames_stack(&trace->frames, trace_skip_runtime(trace, stack) ?: stack)->location);
-	const struct line *line = location->lines;
-
-	while (line + 1 < location->lines + location->line_count && trace_is_runtime_function(trace, line->function))
-		line++;
+	struct frame_place place = trace_own_frame(trace, stack);
+	const struct location *location = place.location;
+	const struct line *line = place.line;
 	const struct function *function = frames_function(&trace->frames, line->function);
 	AUTO_VECTOR byte_vector text = {0};
 
@@ -118,7 +116,7 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
 
-	return COMPARE(a->kind > LOCK_RWLOCK, b->kind > LOCK_RWLOCK) ?: COMPARE(b->wait_ns, a->wait_ns) ?: COMPARE(b->eagain, a->eagain) ?: COMPARE(a->tops[PART_LOCK], b->tops[PART_LOCK]);
+	return COMPARE(a->is_idle, b->is_idle) ?: COMPARE(b->wait_ns, a->wait_ns) ?: COMPARE(b->eagain, a->eagain) ?: COMPARE(a->tops[PART_LOCK], b->tops[PART_LOCK]);
 }
 
 static void add_row(struct report *report, const struct locks *locks, struct row *row)
@@ -151,6 +149,10 @@ static void finish(struct report *report)
 	struct locks *locks = report->state;
 
 	lock_waits_finish(&locks->waits);
+	vector_for_each(row, &locks->rows)
+		row->is_idle =
+			row->kind > LOCK_RWLOCK && !(row->kind == LOCK_SEMAPHORE &&
+						     locks->waits.locks.items[row->tops[PART_LOCK] - 1].is_handed_on);
 	vector_sort(&locks->rows, compare_rows);
 	TABLE_ADD_COLUMNS(&report->table, {"lock", COLUMN_TEXT}, {"kind", COLUMN_TEXT}, {"waits", COLUMN_COUNT},
 			  {"wait_ns", COLUMN_NS}, {"p50_ns", COLUMN_NS}, {"p99_ns", COLUMN_NS}, {"max_ns", COLUMN_NS},

@@ -104,7 +104,7 @@ static enum criterion judge(struct selection *selection, struct event *event)
 
 	if (!schema->is_selected)
 		return BY_EVENT;
-	if (!windows_take(&selection->windows, schema, event))
+	if (!windows_take(&selection->windows, schema, selection->sums_calls, event))
 		return BY_TIME;
 	uint8_t *verdict = vector_slot(&selection->verdicts, event->task);
 

@@ -14,6 +14,7 @@ struct selection {
 	int_vector pids, tids;
 	windows windows;
 	bool has_marks;
+	bool sums_calls; /* for the owner to set: see windows_take() */
 	struct condition condition;
 	byte_vector verdicts; /* for each task: the criterion that it fails, or CRITERION_COUNT; plus one */
 	uint64_t counts[CRITERION_COUNT + 1]; /* of records that failed each, then of those that were taken */

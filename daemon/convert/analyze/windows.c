@@ -69,7 +69,7 @@ struct error *windows_open(windows *out, struct trace *trace, const json_t *view
 	return NULL;
 }
 
-bool windows_take(const windows *list, const struct schema *schema, struct event *event)
+bool windows_take(const windows *list, const struct schema *schema, bool sums_calls, struct event *event)
 {
 	size_t count = vector_count_up_to(list, start_ns, event->time_ns);
 	bool is_inside = count && event->time_ns < list->items[count - 1].end_ns;
@@ -84,5 +84,5 @@ bool windows_take(const windows *list, const struct schema *schema, struct event
 		event->weight +=
 			(uint64_t)MIN(end_ns, list->items[index].end_ns) - MAX(start_ns, list->items[index].start_ns);
 	/* A wait's record is made at its end, which may lie past the window that it fills. */
-	return is_inside || (schema->role == ROLE_OFF_CPU && event->weight);
+	return is_inside || ((schema->role == ROLE_OFF_CPU || sums_calls) && event->weight);
 }

@@ -12,5 +12,6 @@ typedef VECTOR(struct window) windows;
 
 /* Also notes in the trace where they start and how long they last. */
 struct error *windows_open(windows *out, struct trace *trace, const json_t *view);
-/* Says whether the event is in one, and takes from a delay what lies outside them. */
-bool windows_take(const windows *list, const struct schema *schema, struct event *event);
+/* Says whether the event is in one, and takes from a delay what lies outside them. Where calls are summed,
+ * and not listed, one that began earlier is in a window that it reaches into. */
+bool windows_take(const windows *list, const struct schema *schema, bool sums_calls, struct event *event);

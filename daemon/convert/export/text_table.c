@@ -39,9 +39,11 @@ static void append_stack(byte_vector *out, const struct trace *trace, uint32_t s
 {
 	AUTO_VECTOR id_vector functions = {0};
 
-	frames_list_functions(&trace->frames, trace_skip_runtime(trace, stack) ?: stack, &functions);
-	for (size_t index = 0; index < MIN(functions.count, STACK_FRAMES); index++) {
-		text_append_raw(out, index ? " < " : "");
+	size_t first = trace_own_frame(trace, stack).depth;
+
+	frames_list_functions(&trace->frames, stack, &functions);
+	for (size_t index = first; index < MIN(functions.count, first + STACK_FRAMES); index++) {
+		text_append_raw(out, index > first ? " < " : "");
 		text_append(out, trace_function_name(trace, functions.items[index]), TEXT_TERMINAL);
 	}
 }

@@ -37,24 +37,50 @@ bool trace_is_in_c_library(const struct trace *trace, uint32_t location)
 	       string_starts_with(name, "ld-musl");
 }
 
-bool trace_is_runtime_function(const struct trace *trace, uint32_t function)
+static bool is_no_runtime_function(const char *name)
 {
-	return !fnmatch(
-		"@(?(<|void |bool )@(std|core)::|__gthread_|*(_)pthread_|*(_)lll_|__futex_|futex_wait|runtime.)*",
-		(const char *)trace_function_name(trace, function).data, FNM_EXTMATCH);
+	static const char *const starts[] = {"std::",	 "core::",   "alloc::", "void std::", "bool std::",
+					     "gthread_", "pthread_", "lll_",	"futex_",     "runtime."};
+
+	name += strspn(name, "<_");
+	for (size_t index = 0; index < ARRAY_LENGTH(starts); index++)
+		if (string_starts_with(name, starts[index]))
+			return false;
+	return true;
 }
 
-uint32_t trace_skip_runtime(const struct trace *trace, uint32_t stack)
+static bool is_no_locking_function(const char *name)
 {
-	for (; stack; stack = frames_stack(&trace->frames, stack)->parent) {
+	return fnmatch("*@(lock|futex|wait|wake|sleep|sema|park)*", name, FNM_EXTMATCH | FNM_CASEFOLD) != 0;
+}
+
+static struct frame_place find_frame(const struct trace *trace, uint32_t stack, bool (*is_wanted)(const char *name))
+{
+	for (size_t depth = 0; stack; stack = frames_stack(&trace->frames, stack)->parent) {
 		uint32_t id = frames_stack(&trace->frames, stack)->location;
 		const struct location *location = frames_location(&trace->frames, id);
 
-		if (!trace_is_in_c_library(trace, id) &&
-		    !trace_is_runtime_function(trace, location->lines[location->line_count - 1].function))
-			return location->module ? stack : 0;
+		for (size_t line = 0; line < location->line_count; line++, depth++) {
+			const char *name =
+				(const char *)trace_function_name(trace, location->lines[line].function).data;
+
+			if (location->module && !trace_is_in_c_library(trace, id) && strcmp(name, "_start") != 0 &&
+			    is_wanted(name))
+				return (struct frame_place){location, &location->lines[line], depth};
+		}
 	}
-	return 0;
+	return (struct frame_place){0};
+}
+
+/* Without debug information, the program's own code may have been inlined into its runtime's. */
+struct frame_place trace_own_frame(const struct trace *trace, uint32_t stack)
+{
+	struct frame_place place = find_frame(trace, stack, is_no_runtime_function);
+	const struct location *leaf = frames_location(&trace->frames, frames_stack(&trace->frames, stack)->location);
+
+	if (!place.location)
+		place = find_frame(trace, stack, is_no_locking_function);
+	return place.location ? place : (struct frame_place){leaf, leaf->lines, 0};
 }
 
 uint32_t trace_add_group_text(struct trace *trace, uint32_t group)

@@ -103,10 +103,12 @@ uint32_t trace_add_module(struct trace *trace, struct module_key key);
 /* A path's last part. */
 const char *trace_module_name(const struct trace *trace, uint32_t module);
 bool trace_is_in_c_library(const struct trace *trace, uint32_t location);
-/* Of a language's own library, through which a program locks and waits. */
-bool trace_is_runtime_function(const struct trace *trace, uint32_t function);
-/* The stack from its innermost frame on that is neither the C library's nor such a function; 0 when there is none. */
-uint32_t trace_skip_runtime(const struct trace *trace, uint32_t stack);
+/* The innermost frame of the program's own, past the libraries through which it locks and waits. The stack is not 0. */
+struct frame_place {
+	const struct location *location;
+	const struct line *line;
+	size_t depth; /* among the stack's functions */
+} trace_own_frame(const struct trace *trace, uint32_t stack);
 /* "name=value name=value", as a string. */
 uint32_t trace_add_group_text(struct trace *trace, uint32_t group);
 void trace_warn(struct trace *trace, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -44,7 +44,7 @@ static struct parameter classify(Dwarf_Die *type)
 				  size};
 }
 
-static void add_field(const struct processor *processor, json_t *fields, json_t *arguments, const char *name,
+static void add_field(const uint8_t *registers, json_t *fields, json_t *arguments, const char *name,
 		      struct parameter parameter)
 {
 	size_t index = json_array_size(fields);
@@ -52,9 +52,8 @@ static void add_field(const struct processor *processor, json_t *fields, json_t 
 
 	json_array_append_new(fields,
 			      json_pack("{s:o, s:s}", "name", json_text(name ?: numbered), "type", parameter.type));
-	json_array_append_new(arguments,
-			      json_pack("{s:i, s:i, s:b}", "base", processor->argument_registers[index], "size",
-					parameter.size, "is_signed", !strcmp(parameter.type, "signed")));
+	json_array_append_new(arguments, json_pack("{s:i, s:i, s:b}", "base", registers[index], "size", parameter.size,
+						   "is_signed", !strcmp(parameter.type, "signed")));
 }
 
 /* A structure may take any number of registers, so what follows one cannot be placed; one that is returned may shift
@@ -76,7 +75,7 @@ static bool add_declared(struct trace *trace, Dwarf_Die *function, json_t *field
 		const char *name = dwarf_formstring(dwarf_attr_integrate(&die, DW_AT_name, &attribute));
 
 		if (parameter.type && json_array_size(fields) < trace->processor->argument_count) {
-			add_field(trace->processor, fields, arguments, name, parameter);
+			add_field(trace->processor->argument_registers, fields, arguments, name, parameter);
 			continue;
 		}
 		trace_warn(trace, "the argument '%s'%s cannot be captured: only integers and pointers in registers can",
@@ -87,66 +86,86 @@ static bool add_declared(struct trace *trace, Dwarf_Die *function, json_t *field
 	return true;
 }
 
-/* By its name in the table, or demangled with or without its parameters. */
-static bool is_named(const struct symbol *symbol, const char *name)
-{
-	struct bytes plain = symbol_without_version(symbol->name);
+typedef VECTOR(uint64_t) start_vector;
 
-	if (plain.size == strlen(name) && !memcmp(plain.data, name, plain.size))
+/* By its name in the table, or demangled with or without its parameters. Notes a near miss, such as a template's
+ * instance. */
+static bool is_named(const struct symbol *symbol, const char *name, const char **relative)
+{
+	if (strcspn(symbol->name, "@") == strlen(name) && string_starts_with(symbol->name, name))
 		return true;
 	AUTO_FREE char *demangled =
 		*symbol->name == '_'
 			? cplus_demangle(symbol->name, DMGL_AUTO | (strchr(name, '(') ? DMGL_PARAMS | DMGL_ANSI : 0))
 			: NULL;
 
+	if (demangled && string_starts_with(demangled, name) && strchr("<[ ", demangled[strlen(name)]))
+		*relative = symbol->name;
 	/* A part or a variant of the function, such as "f.cold", is not entered as it is. */
 	return demangled && !strcmp(demangled, name) && !strchr(symbol->name, '.');
 }
 
-static struct error *find_addresses(struct binary *binary, const char *name, struct intern_table *out)
+static struct error *find_starts(struct binary *binary, const char *name, start_vector *out)
 {
+	CLEANUP(intern_table_free) struct intern_table seen = {0};
 	struct spelling spelling = {.typed = name};
+	const char *relative = NULL;
 
 	vector_for_each(symbol, &binary_symbols(binary)->functions.entries) {
-		if (!is_named(symbol, name))
+		if (!is_named(symbol, name, &relative))
 			spelling_consider(&spelling, symbol->name);
 		else if (symbol->is_indirect)
 			return error_of_kind(ERROR_NO_SUCH_EVENT,
 					     "'%s' is chosen among several functions when a program is loaded; probe "
 					     "the one that a profile shows",
 					     name);
-		else
-			intern(out, &symbol->start, sizeof(symbol->start));
+		else if (intern(&seen, &symbol->start, sizeof(symbol->start)) == out->count)
+			vector_push(out, symbol->start);
 	}
-	if (intern_count(out))
+	if (out->count)
 		return NULL;
-	if (spelling.best)
+	if (relative || spelling.best)
 		return error_of_kind(ERROR_NO_SUCH_EVENT, "it has no function '%s'; did you mean '%s'?", name,
-				     spelling.best);
+				     relative ?: spelling.best);
 	return error_of_kind(ERROR_NO_SUCH_EVENT,
 			     "it has no function '%s'; that may have been inlined everywhere, or need --symbol-dir",
 			     name);
 }
 
+static void add_fields(struct trace *trace, struct binary *binary, const char *name, const start_vector *starts,
+		       json_t *fields, json_t *arguments)
+{
+	const struct processor *processor = trace->processor;
+	bool is_go = elf_file_section(binary_elf(binary), ".go.buildinfo") && strchr(name, '.');
+	Dwarf_Die function;
+
+	if (starts->items && binary_function_die(binary, starts->items[0], &function)) {
+		const char *obstacle = is_go		   ? "Go spreads an argument over several"
+				       : starts->count > 1 ? "several functions have that name"
+				       : strchr(name, '.') ? "it is a clone, with other parameters than it declares"
+				       : !add_declared(trace, &function, fields, arguments)
+					       ? "it returns a structure, whose address may come first"
+					       : NULL;
+
+		if (!obstacle)
+			return;
+		trace_warn(trace, "the fields of '%s' are the argument registers, from arg0 on: %s", name, obstacle);
+	}
+	while (json_array_size(fields) < processor->argument_count)
+		add_field(is_go ? processor->go_argument_registers : processor->argument_registers, fields, arguments,
+			  NULL, (struct parameter){"signed", sizeof(uint64_t)});
+}
+
 struct error *probes_find_function(struct trace *trace, struct binary *binary, const char *name, json_t *out)
 {
-	CLEANUP(intern_table_free) struct intern_table addresses = {0};
+	AUTO_VECTOR start_vector starts = {0};
 	AUTO_JSON json_t *arguments = json_array();
-	json_t *fields = json_object_get(out, "fields");
-	Dwarf_Die function;
 	uint64_t offset;
 
-	TRY(find_addresses(binary, name, &addresses));
-	/* Namesakes need not have the same parameters, and a clone such as "f.constprop.0" has others than it declares.
-	 */
-	if (intern_count(&addresses) > 1 || strchr(name, '.') ||
-	    !binary_function_die(binary, *(const uint64_t *)intern_key(&addresses, 0), &function) ||
-	    !add_declared(trace, &function, fields, arguments))
-		while (json_array_size(fields) < trace->processor->argument_count)
-			add_field(trace->processor, fields, arguments, NULL,
-				  (struct parameter){"signed", sizeof(uint64_t)});
-	for (uint32_t index = 0; index < intern_count(&addresses); index++)
-		if (elf_file_offset_of(binary_elf(binary), *(const uint64_t *)intern_key(&addresses, index), &offset))
+	TRY(find_starts(binary, name, &starts));
+	add_fields(trace, binary, name, &starts, json_object_get(out, "fields"), arguments);
+	vector_for_each(start, &starts)
+		if (elf_file_offset_of(binary_elf(binary), *start, &offset))
 			json_array_append_new(
 				json_object_get(out, "sites"),
 				json_pack("{s:I, s:O}", "offset", (json_int_t)offset, "arguments", arguments));

@@ -38,7 +38,7 @@ uint32_t sites_location(struct sites *sites, const struct process *process, uint
 /* For code that has a name but no file. An empty name gives one by the offset. */
 uint32_t sites_plain_location(struct sites *sites, uint32_t module, uint64_t offset, struct bytes name);
 /* NULL when the module has no content. */
-struct binary *sites_binary(struct sites *sites, uint32_t module);
+struct binary *sites_binary(struct sites *sites, uint32_t id);
 /* Both are ids of strings. */
 uint32_t sites_demangle(struct sites *sites, uint32_t linkage_name);
 void sites_free(struct sites *sites);

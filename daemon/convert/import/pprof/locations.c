@@ -17,7 +17,7 @@ static const void *index_find(const struct index *index, uint64_t id)
 {
 	uint32_t place = intern_find(&index->ids, &id, sizeof(id));
 
-	return place == INTERN_MISSING ? NULL : index->items.items[place];
+	return place >= index->items.count || !index->items.items ? NULL : index->items.items[place];
 }
 
 static void index_free(struct index *index)
