@@ -61,7 +61,7 @@ static struct error *mark(struct service *service, struct call *call)
 		return error_usage("a mark's name has 1 to %d bytes, without a comma, and without blanks at its ends",
 				   MARK_NAME_MAX);
 	TRY(find_running(service, call, &session));
-	TRY(capture_mark(session->capture, name));
+	TRY(session_mark(session, name));
 	call_reply(call, NULL, session_describe(session));
 	return NULL;
 }

@@ -241,6 +241,11 @@ void session_set_paused(struct session *session, bool is_paused)
 	capture_set_paused(session->capture, is_paused);
 }
 
+struct error *session_mark(struct session *session, const char *name)
+{
+	return capture_mark(session->capture, name);
+}
+
 static void end_delay(uv_timer_t *timer)
 {
 	session_set_paused(timer->data, false);

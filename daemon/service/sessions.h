@@ -53,6 +53,7 @@ void session_stop(struct session *session, struct call *call);
 struct error *session_require_running(const struct session *session);
 /* For a running session. Either ends a --delay. */
 void session_set_paused(struct session *session, bool is_paused);
+struct error *session_mark(struct session *session, const char *name);
 /* It replies to the call, unless it gives an error. */
 struct error *session_remove(struct session *session, struct call *call);
 /* Calls back when the session's folder has all that has happened so far. The session must be held. */
