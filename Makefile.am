@@ -1,7 +1,7 @@
 # Everything is built from this one file. The programs lie side by side in the build folder, where they find each other.
 
 WARNINGS = -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/daemon $(BASE_CFLAGS) $(SPOOL_CFLAGS) $(DAEMON_CFLAGS) $(CONVERTER_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/daemon $(BASE_CFLAGS) $(SPOOL_CFLAGS) $(DAEMON_CFLAGS) $(CONVERTER_CFLAGS) $(SECCOMP_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(SANITIZERS)
 ARFLAGS = cr
 AM_LDFLAGS = -Wl,--as-needed,-z,relro,-z,now
@@ -17,7 +17,7 @@ CONVERT = libconvert.a $(CONVERTER_LIBS) -liberty -lm $(SPOOL)
 
 tracectl_LDADD = $(BASE)
 tracectld_LDADD = $(DAEMON_LIBS) $(SPOOL)
-tracectl_convert_LDADD = $(CONVERT)
+tracectl_convert_LDADD = $(SECCOMP_LIBS) $(CONVERT)
 
 libbase_a_SOURCES = \
 	daemon/base/clock.h \
@@ -128,7 +128,7 @@ libconvert_a_SOURCES = \
 	daemon/convert/resolve/variables.c daemon/convert/resolve/variables.h \
 	daemon/convert/source.c daemon/convert/source.h
 
-tracectl_convert_SOURCES = daemon/convert/main.c
+tracectl_convert_SOURCES = daemon/convert/main.c daemon/convert/sandbox.c daemon/convert/sandbox.h
 
 tracectld_SOURCES = \
 	daemon/capture/capture.c daemon/capture/capture.h \
@@ -242,6 +242,9 @@ tracer.skel.h: tracer.bpf.o
 UNIT_TESTS = tests/unit/base tests/unit/expression tests/unit/formats tests/unit/segment tests/unit/sorter
 check_PROGRAMS = $(UNIT_TESTS) tests/name_addresses
 LDADD = $(CMOCKA_LIBS) $(CONVERT)
+UNIT_TESTS += tests/unit/sandbox
+tests_unit_sandbox_SOURCES = tests/unit/sandbox.c daemon/convert/sandbox.c
+tests_unit_sandbox_LDADD = $(SECCOMP_LIBS) $(LDADD)
 
 WORKLOADS = arguments calls cpu_split frames futex_storm generated lifecycle probed two_locks waits
 WORKLOAD_FILES = $(WORKLOADS:%=tests/bin/%) $(WORKLOADS:%=tests/bin/%.nofp)

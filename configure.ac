@@ -33,6 +33,7 @@ PKG_CHECK_MODULES([BASE], [jansson])
 PKG_CHECK_MODULES([SPOOL], [libzstd libxxhash nettle])
 PKG_CHECK_MODULES([DAEMON], [libbpf >= 1.1 libuv])
 PKG_CHECK_MODULES([CONVERTER], [libdw >= 0.188 libdeflate libelf liblzma libprotobuf-c zlib])
+PKG_CHECK_MODULES([SECCOMP], [libseccomp >= 2.5])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([without cmocka, the unit tests cannot be built])])
 
 AC_ARG_WITH([debuginfod],

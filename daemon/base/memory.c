@@ -5,12 +5,25 @@
 #include <stdio.h>
 #include <string.h>
 
+static int exhausted_status;
+
+void memory_exit_when_exhausted(int status)
+{
+	exhausted_status = status;
+}
+
+void memory_exhausted(void)
+{
+	if (exhausted_status)
+		_exit(exhausted_status);
+	fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+	abort();
+}
+
 static void *require(void *memory)
 {
-	if (!memory) {
-		fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
-		abort();
-	}
+	if (!memory)
+		memory_exhausted();
 	return memory;
 }
 

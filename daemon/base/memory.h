@@ -12,6 +12,10 @@
 /* For qsort(): negative, zero or positive without the overflow of a subtraction. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* For a program whose parent tells the user, and could not tell an abort from a crash. */
+void memory_exit_when_exhausted(int status);
+_Noreturn void memory_exhausted(void);
+
 /* Zero-filled. */
 void *memory_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
@@ -27,7 +31,7 @@ char *string_format(const char *format, ...) __attribute__((format(printf, 1, 2)
 		char *formatted;                                  \
 		va_start(arguments, format);                      \
 		if (vasprintf(&formatted, format, arguments) < 0) \
-			abort();                                  \
+			memory_exhausted();                       \
 		va_end(arguments);                                \
 		formatted;                                        \
 	})

@@ -3,37 +3,26 @@
 #include "convert/compare.h"
 #include "convert/pipeline.h"
 #include "convert/probe_search.h"
+#include "convert/sandbox.h"
 #include "protocol/endpoint.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <signal.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 
 static const struct {
 	const char *name;
 	struct error *(*run)(int source, const struct message *job, struct requester *requester, json_t **out);
 } methods[] = {{"Run", pipeline_run}, {"Compare", compare_run}, {"FindProbe", probe_search_run}};
 
-/* What it parses comes from the traced programs, so it keeps none of the daemon's privileges. */
-static struct error *drop_privileges(void)
-{
-	struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || syscall(SYS_capset, &header, none))
-		return error_errno("cannot give up privileges");
-	return NULL;
-}
-
 static struct error *run(struct requester *requester, json_t **description)
 {
 	AUTO_MESSAGE struct message job = {0};
 
-	TRY(drop_privileges());
+	TRY(sandbox_enter(CONVERTER_CHANNEL_FD, CONVERTER_SOURCE_FD));
 	TRY(channel_receive(&requester->channel, &job));
+	if (!json_get_boolean(json_object_get(message_parameters(&job), "view"), "follow"))
+		TRY(sandbox_limit_cpu_time());
 	requester->wants_progress = json_get_boolean(message_parameters(&job), "progress");
 	for (size_t index = 0; index < ARRAY_LENGTH(methods); index++) {
 		if (strcmp(message_method(&job), methods[index].name) != 0)
@@ -60,6 +49,7 @@ int main(void)
 	}
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	memory_exit_when_exhausted(CONVERTER_STATUS_NO_MEMORY);
 	struct error *error = run(&requester, &description);
 
 	error_free(channel_send(&requester.channel, message_reply(error, description), NULL, 0));

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <libgen.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -60,8 +61,22 @@ char *endpoint_daemon_program(void)
 
 struct error *endpoint_converter_failure(int exit_status, int signal_number)
 {
+	static const char advice[] = "convert a part of the source, as with --time-end or --pid";
+
+	if (signal_number == SIGXCPU)
+		return error_of_kind(ERROR_LIMIT, "the converter reached its limit of CPU time, at most %d hours; %s",
+				     CONVERTER_CPU_HOURS, advice);
+	if (signal_number == SIGKILL)
+		return error_new("the converter was killed, perhaps for lack of memory; if so, %s", advice);
+	if (signal_number == SIGSEGV || signal_number == SIGBUS || signal_number == SIGABRT ||
+	    signal_number == SIGILL || signal_number == SIGFPE)
+		return error_new("the converter crashed with signal %d (%s); the source is unharmed, and --no-symbols "
+				 "may get past the fault",
+				 signal_number, strsignal(signal_number));
 	if (signal_number)
 		return error_new("the converter was ended by signal %d (%s)", signal_number, strsignal(signal_number));
+	if (exit_status == CONVERTER_STATUS_NO_MEMORY)
+		return error_of_kind(ERROR_LIMIT, "the converter ran out of memory; %s", advice);
 	return exit_status ? error_new("the converter failed with status %d", exit_status) : NULL;
 }
 

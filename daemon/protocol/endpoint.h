@@ -8,6 +8,8 @@
 
 /* What the converter finds open when it starts. */
 enum { CONVERTER_CHANNEL_FD = 3, CONVERTER_SOURCE_FD = 4 };
+/* Its limit of CPU time, and its exit status when it is refused memory. */
+enum { CONVERTER_CPU_HOURS = 4, CONVERTER_STATUS_NO_MEMORY = 12 };
 
 /* The path that was asked for, else TRACECTL_SOCKET, else the default. */
 const char *endpoint_socket_path(const char *chosen);

@@ -28,7 +28,8 @@ teardown() {
 		umount "$path" 2>/dev/null || rmdir "$path" 2>/dev/null || rm -rf "$path"
 	done
 	cat "$BATS_TEST_TMPDIR/daemon.log" 2>/dev/null || true
-	! cat "$BATS_TEST_TMPDIR"/sanitizer.* 2>/dev/null
+	# The converter has to open its log ahead, so an empty one means nothing.
+	! cat "$BATS_TEST_TMPDIR"/sanitizer.* 2>/dev/null | grep ''
 }
 
 # For a mount, a cgroup or a folder. The last one named goes first.
