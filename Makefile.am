@@ -36,21 +36,32 @@ libbase_a_SOURCES = \
 	daemon/base/range_map.c daemon/base/range_map.h \
 	daemon/base/spelling.c daemon/base/spelling.h \
 	daemon/base/text.c daemon/base/text.h \
+	daemon/base/timeline.c daemon/base/timeline.h \
+	daemon/base/user.c daemon/base/user.h \
 	daemon/base/vector.h \
 	daemon/expression/expression.c daemon/expression/expression.h \
 	daemon/expression/names.c daemon/expression/names.h \
 	daemon/protocol/channel.c daemon/protocol/channel.h \
 	daemon/protocol/endpoint.c daemon/protocol/endpoint.h \
+	daemon/protocol/option_values.c daemon/protocol/option_values.h \
+	daemon/protocol/start_parameters.c daemon/protocol/start_parameters.h \
 	daemon/tracepoint/format.c daemon/tracepoint/format.h
 
 libspool_a_SOURCES = \
+	daemon/spool/allowance.c daemon/spool/allowance.h \
 	daemon/spool/archive.c daemon/spool/archive.h \
+	daemon/spool/excerpt.c daemon/spool/excerpt.h \
 	daemon/spool/file_index.c daemon/spool/file_index.h \
+	daemon/spool/inventory.c daemon/spool/inventory.h \
 	daemon/spool/manifest.c daemon/spool/manifest.h \
+	daemon/spool/outages.c daemon/spool/outages.h \
 	daemon/spool/record.h \
 	daemon/spool/segment.c daemon/spool/segment.h \
+	daemon/spool/snapshot.c daemon/spool/snapshot.h \
 	daemon/spool/store.c daemon/spool/store.h \
+	daemon/spool/summary.c daemon/spool/summary.h \
 	daemon/spool/tally.c daemon/spool/tally.h \
+	daemon/spool/trimming.c daemon/spool/trimming.h \
 	daemon/spool/writer.c daemon/spool/writer.h
 
 libconvert_a_SOURCES = \
@@ -89,6 +100,7 @@ libconvert_a_SOURCES = \
 	daemon/convert/import/pprof/locations.c daemon/convert/import/pprof/locations.h \
 	daemon/convert/import/spool/attachments.c daemon/convert/import/spool/attachments.h \
 	daemon/convert/import/spool/importer.c daemon/convert/import/spool/importer.h \
+	daemon/convert/import/spool/moments.c daemon/convert/import/spool/moments.h \
 	daemon/convert/import/spool/records.c daemon/convert/import/spool/records.h \
 	daemon/convert/import/spool/survey.c daemon/convert/import/spool/survey.h \
 	daemon/convert/model/content.c daemon/convert/model/content.h \
@@ -131,6 +143,7 @@ libconvert_a_SOURCES = \
 tracectl_convert_SOURCES = daemon/convert/main.c daemon/convert/sandbox.c daemon/convert/sandbox.h
 
 tracectld_SOURCES = \
+	daemon/capture/access.c daemon/capture/access.h \
 	daemon/capture/capture.c daemon/capture/capture.h \
 	daemon/capture/catalog.c daemon/capture/catalog.h \
 	daemon/capture/filter.c daemon/capture/filter.h \
@@ -141,21 +154,35 @@ tracectld_SOURCES = \
 	daemon/capture/mapped_file.c daemon/capture/mapped_file.h \
 	daemon/capture/perf_event.c daemon/capture/perf_event.h \
 	daemon/capture/probe.c daemon/capture/probe.h \
+	daemon/capture/process_table.c daemon/capture/process_table.h \
 	daemon/capture/processes.c daemon/capture/processes.h \
 	daemon/capture/procfs.c daemon/capture/procfs.h \
 	daemon/capture/request.h \
 	daemon/capture/sampler.c daemon/capture/sampler.h \
+	daemon/capture/sources.c daemon/capture/sources.h \
+	daemon/capture/stack_thinning.c daemon/capture/stack_thinning.h \
 	daemon/capture/syscalls.c daemon/capture/syscalls.h \
 	daemon/capture/tracefs.c daemon/capture/tracefs.h \
 	daemon/capture/tracer.c daemon/capture/tracer.h \
 	daemon/capture/tracer_setup.c daemon/capture/tracer_setup.h \
+	daemon/capture/trigger.c daemon/capture/trigger.h \
+	daemon/capture/unit.c daemon/capture/unit.h \
 	daemon/capture/watcher.c daemon/capture/watcher.h \
+	daemon/service/config_files.c daemon/service/config_files.h \
+	daemon/service/configuration.c daemon/service/configuration.h \
+	daemon/service/configured.c daemon/service/configured.h \
 	daemon/service/host.c daemon/service/host.h \
 	daemon/service/jobs.c daemon/service/jobs.h \
 	daemon/service/main.c \
+	daemon/service/manager.c daemon/service/manager.h \
 	daemon/service/methods.c daemon/service/methods.h \
+	daemon/service/retention.c daemon/service/retention.h \
+	daemon/service/room.c daemon/service/room.h \
 	daemon/service/server.c daemon/service/server.h \
+	daemon/service/session.c daemon/service/session.h \
+	daemon/service/session_files.c \
 	daemon/service/sessions.c daemon/service/sessions.h \
+	daemon/service/snapshots.c daemon/service/snapshots.h \
 	daemon/service/start_options.c daemon/service/start_options.h \
 	daemon/service/state_folder.c daemon/service/state_folder.h \
 	daemon/service/task.c daemon/service/task.h
@@ -172,7 +199,9 @@ tracectl_SOURCES = \
 	client/commands/list_events.c \
 	client/commands/phases.c \
 	client/commands/record.c \
+	client/commands/reload.c \
 	client/commands/rm.c \
+	client/commands/snapshot.c \
 	client/commands/start.c \
 	client/commands/stop.c \
 	client/commands/table.c \
@@ -182,12 +211,12 @@ tracectl_SOURCES = \
 	client/converter_service.c client/converter_service.h \
 	client/debug_downloads.c client/debug_downloads.h \
 	client/main.c \
-	client/option_values.c client/option_values.h \
 	client/output_files.c client/output_files.h \
 	client/printing.c client/printing.h \
 	client/private_daemon.c client/private_daemon.h \
 	client/probes.c client/probes.h \
 	client/program.c client/program.h \
+	client/time_options.c client/time_options.h \
 	client/view_options.c client/view_options.h
 
 BPF_FILES = \
@@ -217,7 +246,7 @@ EXTRA_DIST = $(BPF_FILES) daemon/convert/model/pprof.proto
 paths.h: FORCE
 	@printf '#define %s "%s"\n' DEFAULT_SOCKET '$(runstatedir)/tracectl/tracectld.sock' \
 		DEFAULT_STATE_DIR '$(localstatedir)/lib/tracectl' SBINDIR '$(sbindir)' \
-		PKGLIBEXECDIR '$(pkglibexecdir)' >$@.new
+		DEFAULT_CONFIG '$(sysconfdir)/tracectl/tracectld.conf' PKGLIBEXECDIR '$(pkglibexecdir)' >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
 syscall_numbers.h:
@@ -239,14 +268,14 @@ tracer.skel.h: tracer.bpf.o
 
 # Tests
 
-UNIT_TESTS = tests/unit/base tests/unit/expression tests/unit/formats tests/unit/segment tests/unit/sorter
+UNIT_TESTS = tests/unit/base tests/unit/expression tests/unit/formats tests/unit/segment tests/unit/sorter tests/unit/timeline
 check_PROGRAMS = $(UNIT_TESTS) tests/name_addresses
 LDADD = $(CMOCKA_LIBS) $(CONVERT)
 UNIT_TESTS += tests/unit/sandbox
 tests_unit_sandbox_SOURCES = tests/unit/sandbox.c daemon/convert/sandbox.c
 tests_unit_sandbox_LDADD = $(SECCOMP_LIBS) $(LDADD)
 
-WORKLOADS = arguments calls cpu_split frames futex_storm generated lifecycle probed two_locks waits
+WORKLOADS = arguments calls cpu_split frames futex_storm generated lifecycle probed ticker two_locks waits
 WORKLOAD_FILES = $(WORKLOADS:%=tests/bin/%) $(WORKLOADS:%=tests/bin/%.nofp)
 WORKLOAD_COMPILE = $(AM_V_GEN)$(MKDIR_P) tests/bin && $(CC) -O2 -g -pthread $(WARNINGS) $< -o $@
 CLEANFILES += $(WORKLOAD_FILES)
@@ -278,12 +307,6 @@ check-local: $(check_PROGRAMS) $(TEST_INPUTS)
 installcheck-local: $(TEST_INPUTS)
 	@$(TEST_ENVIRONMENT) PATH="$(bindir):$(sbindir):$$PATH" $(SUMMARIZE) bats --tap $(srcdir)/tests/system/main_job.bats
 
-check-guest: all $(WORKLOAD_FILES)
-	@rm -rf staged && $(MAKE) --silent install DESTDIR='$(abs_builddir)/staged' >/dev/null
-	@$(MKDIR_P) staged/tests && cp -r tests/bin $(srcdir)/tests/guest $(srcdir)/tests/system staged/tests/
-	@echo 'PATH=$(bindir):$(sbindir):$$PATH TRACECTL_BUILD=/ bats --tap /tests/guest; echo "# finished"' >staged/guest-test
-	@$(SUMMARIZE) $(srcdir)/tests/guest/run guest staged
-
 check-arm64:
 	@$(srcdir)/tests/cross-arm64 $(srcdir) arm64
 
@@ -294,6 +317,7 @@ bench: all $(WORKLOAD_FILES)
 	@PATH="$(abs_builddir):$(abs_builddir)/tests/bin:$$PATH" $(srcdir)/tests/bench/run $(BENCH)
 
 include daemon/convert/export/report/report.am
+include packaging.am
 
 AM_DISTCHECK_CONFIGURE_FLAGS = --quiet --enable-werror
 

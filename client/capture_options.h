@@ -3,6 +3,7 @@
 
 #include "client/command.h"
 #include "protocol/channel.h"
+#include "protocol/start_parameters.h"
 
 struct capture_options {
 	json_t *parameters;
@@ -10,8 +11,6 @@ struct capture_options {
 	bool has_target;
 	const struct invocation *invocation;
 };
-
-extern const struct option_spec capture_option_specs[];
 
 struct error *capture_options_parse(const struct invocation *invocation, struct capture_options *out);
 struct error *capture_options_add_process(struct capture_options *options, int pid);

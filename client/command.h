@@ -9,21 +9,6 @@ enum option_id {
 	OPTION_JSON,
 	OPTION_VERSION,
 	OPTION_HELP,
-	/* What to capture. */
-	OPTION_NAME,
-	OPTION_EVENTS,
-	OPTION_FREQ,
-	OPTION_TARGET_PID,
-	OPTION_CGROUP,
-	OPTION_SYSTEM,
-	OPTION_STACKS,
-	OPTION_STACK_SIZE,
-	OPTION_BUFFER_SIZE,
-	OPTION_DURATION,
-	OPTION_DELAY,
-	OPTION_PAUSED,
-	OPTION_FILTER,
-	OPTION_MIN_WAIT,
 	OPTION_SESSION,
 	/* What to write. */
 	OPTION_OUTPUT,
@@ -44,6 +29,9 @@ enum option_id {
 	OPTION_TID,
 	OPTION_TIME_START,
 	OPTION_TIME_END,
+	OPTION_LAST,
+	OPTION_SINCE,
+	OPTION_UNTIL,
 	OPTION_BETWEEN,
 	OPTION_WHERE,
 	OPTION_GROUP_BY,
@@ -58,7 +46,7 @@ enum option_id {
 	OPTION_DEBUGINFOD_TIMEOUT,
 };
 
-enum { OPTION_TABLES_MAX = 8 };
+enum { OPTION_TABLES_MAX = 9 };
 
 struct invocation {
 	VECTOR(struct option) options;
@@ -78,15 +66,29 @@ struct command {
 
 extern const struct command start_command, stop_command, record_command, list_command, info_command, rm_command,
 	list_events_command, fetch_command, convert_command, events_command, pause_command, resume_command,
-	mark_command, top_command, table_command, diff_command;
+	mark_command, top_command, table_command, diff_command, snapshot_command, reload_command;
 
 /* The value that was given last; "" for an option without one; NULL when it was not given. */
-static inline const char *invocation_value(const struct invocation *invocation, enum option_id id)
+static inline const char *invocation_value(const struct invocation *invocation, int id)
 {
 	const char *value = NULL;
 
 	vector_for_each(option, &invocation->options)
-		if (option->spec->id == (int)id)
+		if (option->spec->id == id)
 			value = option->value ?: "";
 	return value;
+}
+
+/* Calls the function for each option, and puts the option's name in front of a usage error. */
+static inline struct error *options_apply(const struct invocation *invocation,
+					  struct error *(*apply)(void *context, const struct option *option),
+					  void *context)
+{
+	vector_for_each(option, &invocation->options) {
+		struct error *error = apply(context, option);
+
+		if (error)
+			return error->kind == ERROR_USAGE ? error_wrap(error, "%s", option->spec->name) : error;
+	}
+	return NULL;
 }

@@ -19,7 +19,7 @@ struct error *connection_open(const char *socket_path, int patience_ms, struct c
 		usleep(RETRY_MS * 1000);
 	}
 	if (error && error->kind == ERROR_PERMISSION)
-		return error_advise(error, "only the user who runs the daemon may use it: try sudo");
+		return error_advise(error, "the socket or a folder above it is closed to you: try sudo");
 	if (error)
 		return error;
 	*out = channel_over(fd);

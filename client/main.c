@@ -11,9 +11,9 @@
 enum { STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_RUNNER_FAILED = 125 };
 
 static const struct command *const commands[] = {
-	&start_command,	 &stop_command, &record_command, &pause_command,       &resume_command, &mark_command,
-	&list_command,	 &info_command, &rm_command,	 &list_events_command, &fetch_command,	&convert_command,
-	&events_command, &top_command,	&table_command,	 &diff_command,
+	&start_command,	 &stop_command, &record_command, &pause_command,       &resume_command,	  &mark_command,
+	&list_command,	 &info_command, &rm_command,	 &list_events_command, &fetch_command,	  &convert_command,
+	&events_command, &top_command,	&table_command,	 &diff_command,	       &snapshot_command, &reload_command,
 };
 
 /* In the order of their ids. */

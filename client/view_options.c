@@ -2,7 +2,9 @@
 
 #include "base/file.h"
 #include "base/quantity.h"
-#include "client/option_values.h"
+#include "protocol/option_values.h"
+
+#include "client/time_options.h"
 
 #include <regex.h>
 
@@ -141,5 +143,5 @@ struct error *view_options_parse(const struct invocation *invocation, json_t **o
 	TRY(options_apply(invocation, apply, view));
 	if (json_object_get(view, "end_ns") && json_get_integer(view, "end_ns") <= json_get_integer(view, "start_ns"))
 		return error_usage("--time-end must be later than --time-start");
-	return NULL;
+	return time_options_parse(invocation, view);
 }

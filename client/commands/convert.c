@@ -26,7 +26,7 @@ const struct command convert_command = {
 	"Convert a bundle, pprof or folded file, with no daemon; - is standard input",
 	.operands_min = 1,
 	.operands_max = 1,
-	.tables = {output_option_specs, pid_option_specs, selection_option_specs, grouping_option_specs,
-		   root_option_specs, naming_option_specs},
+	.tables = {output_option_specs, pid_option_specs, selection_option_specs, time_option_specs,
+		   grouping_option_specs, root_option_specs, naming_option_specs},
 	.run = run,
 };

@@ -1,9 +1,9 @@
 /* Each run is first converted to pprof, with the view, in its own way; then one more converter compares them. */
 #include "base/log.h"
 #include "client/conversion.h"
-#include "client/option_values.h"
 #include "client/view_options.h"
 #include "protocol/channel.h"
+#include "protocol/option_values.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -160,6 +160,7 @@ const struct command diff_command = {
 	"Show which functions changed between runs",
 	.operands_min = 2,
 	.operands_max = 2,
-	.tables = {option_specs, pid_option_specs, selection_option_specs, grouping_option_specs, naming_option_specs},
+	.tables = {option_specs, pid_option_specs, selection_option_specs, time_option_specs, grouping_option_specs,
+		   naming_option_specs},
 	.run = run,
 };

@@ -26,6 +26,7 @@ const struct command events_command = {
 	"List events with their arguments",
 	.operands_min = 1,
 	.operands_max = 1,
-	.tables = {row_option_specs, option_specs, pid_option_specs, selection_option_specs, naming_option_specs},
+	.tables = {row_option_specs, option_specs, pid_option_specs, selection_option_specs, time_option_specs,
+		   naming_option_specs},
 	.run = run,
 };

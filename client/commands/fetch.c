@@ -21,7 +21,7 @@ const struct command fetch_command = {
 	"Write a session as a profile or a bundle; 'last' is your newest",
 	.operands_min = 1,
 	.operands_max = 1,
-	.tables = {output_option_specs, pid_option_specs, selection_option_specs, grouping_option_specs,
-		   root_option_specs, naming_option_specs},
+	.tables = {output_option_specs, pid_option_specs, selection_option_specs, time_option_specs,
+		   grouping_option_specs, root_option_specs, naming_option_specs},
 	.run = run,
 };

@@ -16,9 +16,11 @@ static void add_fact(struct table *table, const char *label, const char *value)
 
 static void print_facts(const json_t *source)
 {
-	static const char *const texts[][2] = {{"Name", "name"},     {"Format", "format"},     {"State", "state"},
-					       {"Target", "scope"},  {"Kernel", "kernel"},     {"Stacks", "stacks"},
-					       {"Filter", "filter"}, {"Started", "start_time"}};
+	static const char *const texts[][2] = {
+		{"Name", "name"},	  {"Format", "format"},	      {"State", "state"},
+		{"Target", "scope"},	  {"Kernel", "kernel"},	      {"Stacks", "stacks"},
+		{"Filter", "filter"},	  {"Trigger", "snapshot_on"}, {"Snapshot of", "snapshot_of"},
+		{"Started", "start_time"}};
 	static const char *const counts[][2] = {{"Records", "records"},
 						{"Lost", "lost"},
 						{"Skipped runs", "skipped"},
@@ -26,15 +28,27 @@ static void print_facts(const json_t *source)
 						{"Truncated stacks", "truncated_stacks"},
 						{"Clipped calls", "clipped_calls"},
 						{"Unpaired calls", "unpaired_calls"}};
+	static const char *const rare_counts[][2] = {{"Damaged chunks", "damaged_chunks"},
+						     {"Late attachments", "late_attachments"},
+						     {"Withheld processes", "withheld_processes"},
+						     {"Suppressed triggers", "suppressed_triggers"}};
 	struct table table = {"ll"};
 
 	for (size_t index = 0; index < ARRAY_LENGTH(texts); index++)
 		add_fact(&table, texts[index][0], json_get_string(source, texts[index][1], NULL));
 	add_fact(&table, "Duration", duration_text(json_get_integer(source, "duration_ns")).text);
+	if (json_get_integer(source, "expired")) {
+		add_fact(&table, "Kept from", local_time_text(json_get_integer(source, "oldest_unix_us") * 1000).text);
+		add_fact(&table, "Rolled off", count_text(json_get_integer(source, "expired")).text);
+	}
 	add_fact(&table, "Size", size_text(json_get_integer(source, "bytes")).text);
 	for (size_t index = 0; index < ARRAY_LENGTH(counts); index++)
 		if (json_object_get(source, counts[index][1]))
 			add_fact(&table, counts[index][0], count_text(json_get_integer(source, counts[index][1])).text);
+	for (size_t index = 0; index < ARRAY_LENGTH(rare_counts); index++)
+		if (json_get_integer(source, rare_counts[index][1]))
+			add_fact(&table, rare_counts[index][0],
+				 count_text(json_get_integer(source, rare_counts[index][1])).text);
 	table_print(&table);
 }
 
@@ -84,6 +98,26 @@ static void print_marks(const json_t *marks)
 	table_print(&table);
 }
 
+static void print_breaks(const json_t *breaks)
+{
+	struct table table = {"rr"};
+	json_t *pause;
+	size_t index;
+
+	if (!json_array_size(breaks))
+		return;
+	table_add(&table, "BREAK AT");
+	table_add(&table, "FOR");
+	json_array_foreach(breaks, index, pause) {
+		int64_t start_ns = json_get_integer(pause, "start_ns");
+
+		table_add(&table, "%s", local_time_text(json_get_integer(pause, "start_unix_us") * 1000).text);
+		table_add(&table, "%s", duration_text(json_get_integer(pause, "end_ns") - start_ns).text);
+	}
+	putchar('\n');
+	table_print(&table);
+}
+
 static void print_modules(const json_t *modules)
 {
 	struct table table = {"rrll"};
@@ -122,6 +156,7 @@ static struct error *run(struct invocation *invocation)
 	print_facts(conversion.description);
 	print_events(conversion.description);
 	print_marks(json_object_get(conversion.description, "marks"));
+	print_breaks(json_object_get(conversion.description, "breaks"));
 	print_modules(json_object_get(conversion.description, "modules"));
 	return NULL;
 }

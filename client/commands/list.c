@@ -1,3 +1,4 @@
+#include "base/log.h"
 #include "base/quantity.h"
 #include "client/command.h"
 #include "client/connection.h"
@@ -55,6 +56,11 @@ static struct error *run(struct invocation *invocation)
 	for (size_t index = 0; index < json_array_size(sessions); index++)
 		add_row(&table, json_array_get(sessions, index));
 	table_print(&table);
+	fflush(stdout);
+	for (size_t index = 0; index < json_array_size(sessions); index++)
+		if (json_get_string(json_array_get(sessions, index), "problem", NULL))
+			log_message("session %s: %s", json_get_string(json_array_get(sessions, index), "name", ""),
+				    json_get_string(json_array_get(sessions, index), "problem", ""));
 	return NULL;
 }
 

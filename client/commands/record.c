@@ -65,6 +65,8 @@ static struct error *run(struct invocation *invocation)
 	TRY(private_daemon_connect(&daemon, invocation->socket_path, &connection));
 	const char *socket_path = daemon.socket_path ?: invocation->socket_path;
 
+	if (daemon.socket_path && invocation_value(invocation, OPTION_SNAPSHOT_ON))
+		return error_usage("--snapshot-on needs a running daemon to keep the snapshots; start tracectld");
 	if (daemon.socket_path && !conversion.outputs.count)
 		TRY(output_files_add(&conversion.outputs, DEFAULT_OUTPUT, NULL, NULL));
 	TRY(capture(invocation, &options, &connection, socket_path, &session));

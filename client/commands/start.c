@@ -17,6 +17,8 @@ static struct error *run(struct invocation *invocation)
 	TRY(connection_call(&connection, "Start", json_incref(options.parameters), &options.descriptors, &session));
 	log_message("capturing %s%s", json_get_string(session, "scope", ""),
 		    json_get_boolean(session, "paused") ? ", but paused for now" : "");
+	if (json_get_boolean(session, "awaits_unit"))
+		log_message("that unit is not running; it is captured from when it starts");
 	if (invocation->wants_json)
 		print_json(session);
 	else

@@ -1,6 +1,6 @@
 #include "client/conversion.h"
-#include "client/option_values.h"
 #include "client/view_options.h"
+#include "protocol/option_values.h"
 
 static const struct option_spec option_specs[] = {
 	{OPTION_BY, "--by", "WHAT", "a row of syscalls is a call or a thread's call; of locks, a lock or a site"},
@@ -35,7 +35,7 @@ const struct command table_command = {
 	"Show the time in each system call, or the waits for each lock",
 	.operands_min = 2,
 	.operands_max = 2,
-	.tables = {option_specs, row_option_specs, pid_option_specs, selection_option_specs, grouping_option_specs,
-		   naming_option_specs},
+	.tables = {option_specs, row_option_specs, pid_option_specs, selection_option_specs, time_option_specs,
+		   grouping_option_specs, naming_option_specs},
 	.run = run,
 };

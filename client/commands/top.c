@@ -1,6 +1,6 @@
 #include "client/conversion.h"
-#include "client/option_values.h"
 #include "client/view_options.h"
+#include "protocol/option_values.h"
 
 static const struct option_spec option_specs[] = {
 	{OPTION_BY, "--by", "WHAT",
@@ -34,7 +34,7 @@ const struct command top_command = {
 	"Show self and total weight by function, module, thread or field",
 	.operands_min = 1,
 	.operands_max = 1,
-	.tables = {option_specs, row_option_specs, pid_option_specs, selection_option_specs, grouping_option_specs,
-		   naming_option_specs},
+	.tables = {option_specs, row_option_specs, pid_option_specs, selection_option_specs, time_option_specs,
+		   grouping_option_specs, naming_option_specs},
 	.run = run,
 };

@@ -23,6 +23,7 @@ static const struct unit time_units[] = {
 	{"|m|min|mins|minute|minutes|", 60 * NS_PER_SECOND},
 	{"|h|hr|hour|hours|", 3600 * NS_PER_SECOND},
 	{"|d|day|days|", 86400 * NS_PER_SECOND},
+	{"|w|week|weeks|", 86400 * NS_PER_SECOND * 7},
 	{NULL, 0},
 };
 
@@ -69,7 +70,7 @@ struct error *duration_parse(const char *text, uint64_t *out_ns)
 
 	do {
 		if (!parse_term(&next, time_units, &sum))
-			return error_usage("'%s' is not a duration; write it like 250ms, 1.5s or 1h 30min", text);
+			return error_usage("'%s' is not a duration; write it like 250ms, 1.5s, 1h 30min or 7d", text);
 	} while (*next);
 	*out_ns = (uint64_t)(sum + 0.5L);
 	return NULL;
@@ -136,6 +137,16 @@ struct short_text duration_text(uint64_t duration_ns)
 		snprintf(result.text, sizeof(result.text), "%dmin %ds", (int)(seconds / 60), (int)(seconds % 60));
 	else
 		snprintf(result.text, sizeof(result.text), "%.3fs", (double)duration_ns / NS_PER_SECOND);
+	return result;
+}
+
+struct short_text local_time_text(int64_t unix_ns)
+{
+	struct short_text result;
+	struct tm parts;
+
+	strftime(result.text, sizeof(result.text), "%Y-%m-%d %H:%M:%S",
+		 localtime_r(&(time_t){unix_ns / NS_PER_SECOND}, &parts));
 	return result;
 }
 

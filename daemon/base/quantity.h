@@ -21,6 +21,8 @@ struct short_text size_text(uint64_t bytes);
 struct short_text duration_text(uint64_t duration_ns);
 /* RFC 3339, in UTC. */
 struct short_text date_text(int64_t unix_ns);
+/* To the second, as --since reads it. */
+struct short_text local_time_text(int64_t unix_ns);
 
 static inline const char *plural(uint64_t count)
 {

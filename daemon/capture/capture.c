@@ -1,321 +1,296 @@
 #include "capture/capture.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/log.h"
 #include "base/processor/processor.h"
-#include "capture/procfs.h"
-#include "capture/sampler.h"
-#include "capture/tracer.h"
-#include "capture/watcher.h"
+#include "capture/sources.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <pthread.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 #include <sys/resource.h>
-#include <sys/sysinfo.h>
+#include <sys/timerfd.h>
 #include <sys/utsname.h>
 
 enum {
-	/* For all rings of a session, unless that would leave one less than the minimum. */
-	RING_BUDGET = 32 << 20,
-	RING_SIZE_MIN = 1 << 20,
-	RING_SIZE_MAX = 16 << 20,
 	/* A reader at normal priority loses records as soon as the targets outnumber the CPUs. */
 	DRAIN_NICENESS = -20,
 	MARKS_MAX = 100000,
 };
 
+/* The first places among the drain thread's descriptors. */
+enum { WAKEUP_ASKED, WAKEUP_CLOCK, WAKEUP_UNIT };
+
 #define FLUSH_INTERVAL_NS (900 * NS_PER_MS)
 
 struct capture {
-	capture_event_vector events;
-	struct filter filter;
-	struct watcher watcher;
-	VECTOR(struct sampler) samplers;
-	struct tracer *tracer;
+	struct capture_home home;
+	struct sources sources;
 	struct keeper *keeper;
 	struct processes *processes;
 	struct spool_writer *writer;
-	uint64_t origin_ns;
 	int64_t start_unix_ns;
 	pthread_t thread;
 	bool is_draining;
 	int wakeup_fd;
 
-	pthread_mutex_t lock; /* guards the streams' lists of events, and the members below */
+	/* The drain thread's own. */
+	uint64_t flush_due_ns, segment_retry_ns;
+	json_t *unwritten_marks;
+	bool lacks_room;
+
+	pthread_mutex_t lock; /* guards the members below */
 	pthread_cond_t synced;
 	uint64_t syncs_asked, syncs_done;
 	uint64_t end_ns;
-	bool is_paused;
-	json_t *marks; /* that are not yet in the spool */
+	bool is_paused, has_fired;
+	json_t *marks; /* that the drain thread has not taken yet */
 	size_t mark_count;
 };
 
-static void attach_again(void *context, int pid)
+static void notify(const struct capture *capture)
 {
-	struct capture *capture = context;
-
-	pthread_mutex_lock(&capture->lock);
-	log_error(perf_stream_attach_again(&capture->watcher.stream, pid, !capture->end_ns));
-	vector_for_each(sampler, &capture->samplers)
-		log_error(perf_stream_attach_again(&sampler->stream, pid, !capture->end_ns && !capture->is_paused));
-	pthread_mutex_unlock(&capture->lock);
+	if (capture->home.notify)
+		capture->home.notify(capture->home.context);
 }
 
-static void drain_samplers(void *context, uint64_t before_ns)
+static void add_mark(json_t *marks, const char *kind, const char *name, uint64_t time_ns)
 {
-	struct capture *capture = context;
-
-	vector_for_each(sampler, &capture->samplers)
-		sampler_drain(sampler, before_ns, capture->processes, capture->writer);
+	json_array_append_new(
+		marks, json_pack("{s:s, s:s*, s:I}", "kind", kind, "name", name, "time_ns", (json_int_t)time_ns));
 }
 
-/* Changes go first, so that every record finds its process known. What is newer than the round stays in its ring,
- * since what caused it may not have been read yet. */
-static void drain_round(struct capture *capture, uint64_t before_ns)
-{
-	uint64_t watermark_ns = before_ns;
-
-	watcher_drain(&capture->watcher, before_ns, capture->processes, capture->writer);
-	processes_recover_detached(capture->processes, attach_again, capture);
-	drain_samplers(capture, before_ns);
-	if (capture->tracer)
-		watermark_ns = tracer_drain(capture->tracer, before_ns, capture->processes, capture->writer);
-	if (before_ns == UINT64_MAX)
-		return;
-	processes_set_time(capture->processes, before_ns);
-	processes_maintain(capture->processes, before_ns);
-	spool_writer_advance(capture->writer, MIN(watermark_ns, before_ns - WATERMARK_LAG_NS));
-}
-
-static void flush(struct capture *capture)
+static void write_marks(struct capture *capture)
 {
 	pthread_mutex_lock(&capture->lock);
-	AUTO_JSON json_t *marks = TAKE(capture->marks);
-
+	json_array_extend(capture->unwritten_marks, capture->marks);
+	json_array_clear(capture->marks);
 	pthread_mutex_unlock(&capture->lock);
-	if (marks)
-		spool_writer_write_marks(capture->writer, marks);
-	if (capture->tracer)
-		tracer_count_losses(capture->tracer, capture->writer);
+	if (json_array_size(capture->unwritten_marks) &&
+	    spool_writer_write_marks(capture->writer, capture->unwritten_marks))
+		json_array_clear(capture->unwritten_marks);
+}
+
+static void flush(struct capture *capture, uint64_t now_ns)
+{
+	uint64_t fired_ns = trigger_check(&capture->sources.trigger, now_ns, capture->writer);
+
+	if (fired_ns) {
+		add_mark(capture->unwritten_marks, "mark", "trigger", fired_ns);
+		spool_writer_tell_time(capture->writer);
+	}
+	write_marks(capture);
+	if (capture->sources.tracer)
+		tracer_count_losses(capture->sources.tracer, capture->writer);
 	spool_writer_flush(capture->writer);
+	capture->flush_due_ns = now_ns + FLUSH_INTERVAL_NS;
+	bool lacks_room = spool_writer_take_failure(capture->writer);
+
+	if (capture->lacks_room && !lacks_room)
+		keeper_note_room(capture->keeper);
+	capture->lacks_room = lacks_room;
+	pthread_mutex_lock(&capture->lock);
+	capture->has_fired |= fired_ns != 0;
+	pthread_mutex_unlock(&capture->lock);
+	if (fired_ns || lacks_room)
+		notify(capture);
 }
 
-static struct error *begin_segment(struct capture *capture)
+static struct error *begin_segment(struct capture *capture, uint32_t *number)
 {
 	AUTO_VECTOR byte_vector snapshot = {0};
 
 	processes_snapshot(capture->processes, &snapshot);
-	return spool_writer_begin_segment(capture->writer, (struct bytes){snapshot.items, snapshot.count});
+	return spool_writer_begin_segment(capture->writer, (struct bytes){snapshot.items, snapshot.count}, number);
 }
 
-typedef VECTOR(struct pollfd) poll_vector;
-
-static void watch_rings(poll_vector *watched, const struct perf_stream *stream)
+static void switch_segment(struct capture *capture, uint64_t now_ns)
 {
-	vector_for_each(ring, &stream->rings)
-		vector_push(watched, {.fd = ring->fd, .events = POLLIN});
+	uint32_t number;
+	struct error *error = begin_segment(capture, &number);
+
+	/* If no new segment can be made, the old one goes on and its writes tell why. */
+	if (error)
+		capture->segment_retry_ns = now_ns + FLUSH_INTERVAL_NS;
+	else
+		keeper_note_live_files(capture->keeper, processes_list_files(capture->processes), number);
+	error_free(error);
+	notify(capture);
 }
 
-static void wait_for_work(struct capture *capture, poll_vector *watched, uint64_t flush_ns)
+static void wait_for_work(struct capture *capture, poll_vector *watched)
 {
-	uint64_t now_ns = clock_now_ns(), due_ns = MIN(flush_ns, processes_next_due_ns(capture->processes));
+	uint64_t now_ns = clock_now_ns();
+	uint64_t due_ns = MIN(capture->flush_due_ns, processes_next_due_ns(capture->processes));
 	eventfd_t ignored;
 
 	poll(watched->items, watched->count, due_ns > now_ns ? (int)howmany(due_ns - now_ns, NS_PER_MS) : 0);
-	if (watched->items[0].revents)
+	if (watched->items[WAKEUP_ASKED].revents)
 		eventfd_read(capture->wakeup_fd, &ignored);
+	/* A chunk has one reading of the wall clock, so it must end where that clock is set. */
+	if (watched->items[WAKEUP_CLOCK].revents && read(watched->items[WAKEUP_CLOCK].fd, &ignored, sizeof(ignored))) {
+		spool_writer_tell_time(capture->writer);
+		capture->flush_due_ns = 0;
+	}
+}
+
+/* Readable once the wall clock has been set, or the machine has slept. */
+static int watch_wall_clock(void)
+{
+	int fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+
+	timerfd_settime(fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
+			&(struct itimerspec){.it_value.tv_sec = INT64_MAX}, NULL);
+	return fd;
+}
+
+static void answer_syncs(struct capture *capture, uint64_t asked)
+{
+	pthread_mutex_lock(&capture->lock);
+	capture->syncs_done = asked;
+	pthread_cond_broadcast(&capture->synced);
+	pthread_mutex_unlock(&capture->lock);
+}
+
+/* Says whether the capture goes on. */
+static bool drain_round(struct capture *capture, bool is_unit_stirring)
+{
+	pthread_mutex_lock(&capture->lock);
+	uint64_t asked = capture->syncs_asked, now_ns = clock_now_ns();
+	bool has_ended = capture->end_ns, is_sync = asked != capture->syncs_done;
+
+	pthread_mutex_unlock(&capture->lock);
+	if (has_ended)
+		return false;
+	bool should_flush = is_sync || now_ns >= capture->flush_due_ns;
+	uint64_t watermark_ns = sources_drain(&capture->sources, now_ns);
+
+	processes_set_time(capture->processes, now_ns);
+	if (should_flush || is_unit_stirring)
+		sources_follow_target(&capture->sources);
+	processes_maintain(capture->processes, now_ns);
+	spool_writer_advance(capture->writer, watermark_ns);
+	if (is_sync)
+		spool_writer_tell_time(capture->writer);
+	if (should_flush)
+		flush(capture, now_ns);
+	if (now_ns >= capture->segment_retry_ns && spool_writer_wants_segment(capture->writer))
+		switch_segment(capture, now_ns);
+	if (is_sync)
+		answer_syncs(capture, asked);
+	return true;
 }
 
 static void *drain(void *context)
 {
 	struct capture *capture = context;
 	AUTO_VECTOR poll_vector watched = {0};
-	uint64_t flush_ns = clock_now_ns() + FLUSH_INTERVAL_NS;
+	AUTO_CLOSE int wall_clock = watch_wall_clock();
 
+	log_set_session(capture->home.session_name);
 	setpriority(PRIO_PROCESS, gettid(), DRAIN_NICENESS);
 	vector_push(&watched, {.fd = capture->wakeup_fd, .events = POLLIN});
-	vector_push(&watched, {.fd = capture->tracer ? tracer_wakeup_fd(capture->tracer) : -1, .events = POLLIN});
-	watch_rings(&watched, &capture->watcher.stream);
-	watch_rings(&watched, &capture->watcher.kernel_code);
-	vector_for_each(sampler, &capture->samplers)
-		watch_rings(&watched, &sampler->stream);
-	for (bool is_last = false; !is_last;) {
-		wait_for_work(capture, &watched, flush_ns);
-		pthread_mutex_lock(&capture->lock);
-		uint64_t asked = capture->syncs_asked, now_ns = clock_now_ns();
-
-		is_last = capture->end_ns != 0;
-		pthread_mutex_unlock(&capture->lock);
-		drain_round(capture, is_last ? UINT64_MAX : now_ns);
-		if (!is_last && asked == capture->syncs_done && now_ns < flush_ns)
-			continue;
-		flush(capture);
-		flush_ns = now_ns + FLUSH_INTERVAL_NS;
-		/* If no new segment can be made, the old one goes on and its writes tell why. */
-		if (!is_last && spool_writer_wants_segment(capture->writer))
-			error_free(begin_segment(capture));
-		pthread_mutex_lock(&capture->lock);
-		capture->syncs_done = is_last ? UINT64_MAX : asked;
-		pthread_cond_broadcast(&capture->synced);
-		pthread_mutex_unlock(&capture->lock);
-	}
+	vector_push(&watched, {.fd = wall_clock, .events = POLLIN});
+	sources_list_wakeups(&capture->sources, &watched);
+	capture->flush_due_ns = clock_now_ns() + FLUSH_INTERVAL_NS;
+	do
+		wait_for_work(capture, &watched);
+	while (drain_round(capture, watched.items[WAKEUP_UNIT].revents));
+	sources_drain(&capture->sources, UINT64_MAX);
+	spool_writer_advance(capture->writer, capture->end_ns);
+	flush(capture, capture->end_ns);
+	answer_syncs(capture, UINT64_MAX);
 	return NULL;
 }
 
-static size_t choose_ring_size(const struct capture *capture, const struct capture_request *request)
+static json_t *describe_opening(const struct sources *sources)
 {
-	size_t rings = tracer_rings_per_cpu(&capture->events), size = RING_SIZE_MAX;
-
-	if (request->buffer_size)
-		return (size_t)1 << (64 - __builtin_clzll(request->buffer_size - 1));
-	vector_for_each(event, &capture->events)
-		rings += event->source == SOURCE_SAMPLED;
-	while (size > RING_SIZE_MIN && size * rings * get_nprocs_conf() > RING_BUDGET)
-		size /= 2;
-	return size;
-}
-
-static json_t *describe_opening(const struct capture *capture, const struct capture_request *request)
-{
-	AUTO_VECTOR byte_vector boot_id = {0};
 	json_t *events = json_array();
 	struct utsname system;
 
 	uname(&system);
-	error_free(file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", &boot_id));
-	boot_id.count = strcspn(text_terminate(&boot_id), "\n");
-	vector_for_each(event, &capture->events)
+	vector_for_each(event, &sources->events)
 		json_array_append_new(events, capture_event_describe(event));
-	return json_pack("{s:s, s:s, s:o, s:I, s:s, s:I, s:o}", "boot_id", text_terminate(&boot_id), "processor",
-			 PROCESSOR_NATIVE.name, "kernel", json_text(system.release), "origin_ns",
-			 (json_int_t)capture->origin_ns, "stacks", stack_mode_name(request->stacks), "frequency_hz",
-			 (json_int_t)request->frequency_hz, "events", events);
+	return json_pack("{s:s, s:o, s:s, s:I, s:o}", "processor", PROCESSOR_NATIVE.name, "kernel",
+			 json_text(system.release), "stacks", stack_mode_name(sources->request->stacks), "frequency_hz",
+			 (json_int_t)sources->request->frequency_hz, "events", events);
 }
 
-static struct error *open_sources(struct capture *capture, const struct capture_request *request,
-				  bool with_kernel_frames)
+static struct error *open_spool(struct capture *capture)
 {
-	size_t ring_size = choose_ring_size(capture, request);
+	struct spool_position *position = &capture->home.destination.position;
+	AUTO_JSON json_t *opening = describe_opening(&capture->sources);
+	uint64_t start_ns = clock_now_ns();
+	uint32_t number;
 
-	/* The watcher first: a child born meanwhile may be watched and not traced, but never the other way round. */
-	TRY(watcher_open(&capture->watcher, request, with_kernel_frames));
-	/* A sample is then judged by the name that its thread had at the time. */
-	if (capture->filter.reads_comm) {
-		capture->watcher.before_change = drain_samplers;
-		capture->watcher.context = capture;
+	if (!position->segment) {
+		*position = spool_first_position();
+		start_ns = position->origin_ns;
 	}
-	for (size_t index = 0; index < capture->events.count; index++) {
-		if (capture->events.items[index].source != SOURCE_SAMPLED)
-			continue;
-		struct sampler *sampler = vector_slot(&capture->samplers, capture->samplers.count);
-
-		TRY(sampler_open(sampler, &capture->events.items[index], index, request, ring_size));
-		sampler->filter = &capture->filter;
-	}
-	if (tracer_rings_per_cpu(&capture->events))
-		TRY(tracer_open(&(struct tracer_plan){&capture->events, request, &capture->filter}, ring_size,
-				&capture->tracer));
-	return NULL;
+	capture->start_unix_ns = position->origin_ns + clock_wall_offset_ns();
+	capture->sources.writer = capture->writer = spool_writer_new(&capture->home.destination, opening);
+	capture->sources.processes = capture->processes =
+		processes_new(capture->sources.request, capture->writer, capture->keeper, start_ns);
+	spool_writer_advance(capture->writer, start_ns);
+	return begin_segment(capture, &number);
 }
 
-static struct error *open_spool(struct capture *capture, const struct capture_request *request, int folder)
+static struct error *start(struct capture *capture, const struct capture_request *request)
 {
-	capture->origin_ns = clock_now_ns();
-	capture->start_unix_ns = clock_read_ns(CLOCK_REALTIME);
-	AUTO_JSON json_t *opening = describe_opening(capture, request);
+	struct sources *sources = &capture->sources;
 
-	capture->writer = spool_writer_new(folder, opening);
-	capture->processes = processes_new(capture->writer, capture->keeper, request->target != TARGET_PROCESSES);
-	processes_set_time(capture->processes, capture->origin_ns);
-	return begin_segment(capture);
-}
-
-/* One that is moved into a cgroup later is read when its first record comes. */
-static void find_running_processes(struct capture *capture, const struct capture_request *request)
-{
-	AUTO_VECTOR int_vector everyone = {0};
-
-	if (request->target == TARGET_SYSTEM)
-		procfs_list_processes(&everyone);
-	else if (request->target == TARGET_CGROUP)
-		procfs_list_cgroup(request->cgroup_fd, &everyone);
-	vector_for_each(pid, request->target == TARGET_PROCESSES ? &request->pids : &everyone)
-		processes_require(capture->processes, *pid);
-}
-
-/* These two need the lock. */
-static void add_mark(struct capture *capture, const char *kind, const char *name)
-{
-	capture->marks = capture->marks ?: json_array();
-	json_array_append_new(capture->marks, json_pack("{s:s, s:s*, s:I}", "kind", kind, "name", name, "time_ns",
-							(json_int_t)clock_now_ns()));
-}
-
-static void set_recording(struct capture *capture, bool recording, bool with_samplers)
-{
-	if (capture->tracer)
-		tracer_set_recording(capture->tracer, recording);
-	vector_for_each(sampler, &capture->samplers)
-		if (with_samplers)
-			perf_stream_enable(&sampler->stream, recording);
-}
-
-static struct error *start(struct capture *capture, const struct capture_request *request, int session_folder,
-			   int store_folder)
-{
-	TRY(catalog_select(request, &capture->events));
-	if (request->filter)
-		TRY(filter_compile(&capture->filter, request->filter, &capture->events));
-	bool with_kernel_frames =
-		capture_events_have(&capture->events, SOURCE_SAMPLED) ||
-		(request->stacks != STACKS_NONE && (capture_events_have(&capture->events, SOURCE_TRACEPOINT) ||
-						    capture_events_have(&capture->events, SOURCE_OFF_CPU)));
-
+	TRY(sources_plan(sources, request));
 	/* The keeper reads the kernel's symbols meanwhile, and is done before it could disturb the target. */
-	TRY(keeper_start(session_folder, store_folder, with_kernel_frames, &capture->keeper));
-	TRY(open_sources(capture, request, with_kernel_frames));
-	if (with_kernel_frames)
+	TRY(keeper_start(&capture->home, &request->owner, sources->with_kernel_frames, &capture->keeper));
+	TRY(sources_open(sources));
+	if (sources->with_kernel_frames)
 		keeper_sync(capture->keeper);
-	TRY(open_spool(capture, request, session_folder));
-	if (!request->from_exec) {
-		perf_stream_enable(&capture->watcher.stream, true);
-		find_running_processes(capture, request);
-	}
+	TRY(open_spool(capture));
+	sources_start(sources);
+	capture->is_paused = request->is_paused;
+	if (request->is_paused)
+		add_mark(capture->marks, "pause", NULL, clock_now_ns());
 	capture->wakeup_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (capture->wakeup_fd < 0 || (errno = pthread_create(&capture->thread, NULL, drain, capture)))
 		return error_errno("cannot start the drain thread");
 	pthread_setname_np(capture->thread, "drain");
 	capture->is_draining = true;
-	pthread_mutex_lock(&capture->lock);
-	capture->is_paused = request->is_paused;
-	if (request->is_paused)
-		add_mark(capture, "pause", NULL);
-	else
-		set_recording(capture, true, !request->from_exec);
-	pthread_mutex_unlock(&capture->lock);
+	if (!request->is_paused)
+		sources_set_recording(sources, true, true);
 	return NULL;
 }
 
-struct error *capture_start(const struct capture_request *request, int session_folder, int store_folder,
+/* For what the kernel has refused the daemon, and not what the daemon has refused the owner. */
+static struct error *advise_on_privileges(struct error *error)
+{
+	if (!error || error->kind != ERROR_PERMISSION || !error->system_code)
+		return error;
+	return error_advise(error, "capturing needs root, or CAP_SYS_ADMIN and CAP_SYS_PTRACE for tracectld: try sudo");
+}
+
+struct error *capture_check(const struct capture_request *request)
+{
+	CLEANUP(sources_free) struct sources sources;
+
+	return advise_on_privileges(sources_plan(&sources, request));
+}
+
+struct error *capture_start(const struct capture_request *request, const struct capture_home *home,
 			    struct capture **out)
 {
 	struct capture *capture = *out = NEW(struct capture);
 
+	capture->home = *home;
 	capture->wakeup_fd = -1;
+	capture->marks = json_array();
+	capture->unwritten_marks = json_array();
 	pthread_mutex_init(&capture->lock, NULL);
 	pthread_cond_init(&capture->synced, NULL);
-	struct error *error = start(capture, request, session_folder, store_folder);
+	struct error *error = start(capture, request);
 
 	if (error)
 		keeper_free(TAKE(capture->keeper));
-	if (error && error->kind == ERROR_PERMISSION)
-		return error_advise(
-			error, "capturing needs root, or CAP_SYS_ADMIN and CAP_SYS_PTRACE for tracectld: try sudo");
-	return error;
+	return advise_on_privileges(error);
 }
 
 int64_t capture_start_unix_ns(const struct capture *capture)
@@ -339,11 +314,11 @@ void capture_set_paused(struct capture *capture, bool is_paused)
 {
 	pthread_mutex_lock(&capture->lock);
 	if (is_paused && !capture->is_paused) {
-		set_recording(capture, false, true);
-		add_mark(capture, "pause", NULL);
+		sources_set_recording(&capture->sources, false, false);
+		add_mark(capture->marks, "pause", NULL, clock_now_ns());
 	} else if (!is_paused && capture->is_paused) {
-		add_mark(capture, "resume", NULL);
-		set_recording(capture, true, true);
+		add_mark(capture->marks, "resume", NULL, clock_now_ns());
+		sources_set_recording(&capture->sources, true, false);
 	}
 	capture->is_paused = is_paused;
 	pthread_mutex_unlock(&capture->lock);
@@ -355,23 +330,33 @@ struct error *capture_mark(struct capture *capture, const char *name)
 	bool has_room = ++capture->mark_count <= MARKS_MAX;
 
 	if (has_room)
-		add_mark(capture, "mark", name);
+		add_mark(capture->marks, "mark", name, clock_now_ns());
 	pthread_mutex_unlock(&capture->lock);
 	return has_room ? NULL : error_of_kind(ERROR_LIMIT, "a session takes at most %d marks", MARKS_MAX);
+}
+
+bool capture_take_trigger(struct capture *capture)
+{
+	pthread_mutex_lock(&capture->lock);
+	bool has_fired = capture->has_fired;
+
+	capture->has_fired = false;
+	pthread_mutex_unlock(&capture->lock);
+	return has_fired;
 }
 
 struct error *capture_stop(struct capture *capture)
 {
 	pthread_mutex_lock(&capture->lock);
 	if (!capture->is_paused)
-		set_recording(capture, false, true);
-	perf_stream_enable(&capture->watcher.stream, false);
+		sources_set_recording(&capture->sources, false, false);
+	sources_stop_watching(&capture->sources);
 	capture->end_ns = clock_now_ns();
 	pthread_mutex_unlock(&capture->lock);
 	eventfd_write(capture->wakeup_fd, 1);
 	pthread_join(capture->thread, NULL);
 	capture->is_draining = false;
-	keeper_sync(capture->keeper);
+	keeper_finish(capture->keeper);
 	return spool_writer_finish(capture->writer);
 }
 
@@ -379,8 +364,12 @@ void capture_describe(struct capture *capture, json_t *description)
 {
 	pthread_mutex_lock(&capture->lock);
 	json_set_integer(description, "duration_ns",
-			 (int64_t)((capture->end_ns ?: clock_now_ns()) - capture->origin_ns));
+			 (int64_t)(capture->end_ns ?: clock_now_ns()) - capture->home.destination.position.origin_ns);
 	json_object_set_new(description, "paused", json_boolean(capture->is_paused && !capture->end_ns));
+	if (!capture->end_ns && sources_await_unit(&capture->sources))
+		json_object_set_new(description, "awaits_unit", json_true());
+	else
+		json_object_del(description, "awaits_unit");
 	pthread_mutex_unlock(&capture->lock);
 	spool_writer_describe(capture->writer, description);
 }
@@ -394,14 +383,9 @@ void capture_free(struct capture *capture)
 	keeper_free(capture->keeper);
 	processes_free(capture->processes);
 	spool_writer_free(capture->writer);
-	watcher_close(&capture->watcher);
-	vector_for_each(sampler, &capture->samplers)
-		sampler_close(sampler);
-	vector_free(&capture->samplers);
-	tracer_free(capture->tracer);
-	capture_events_free(&capture->events);
-	filter_free(&capture->filter);
+	sources_free(&capture->sources);
 	json_decref(capture->marks);
+	json_decref(capture->unwritten_marks);
 	cleanup_close(&capture->wakeup_fd);
 	pthread_cond_destroy(&capture->synced);
 	pthread_mutex_destroy(&capture->lock);

@@ -307,13 +307,17 @@ bool capture_events_have(const capture_event_vector *events, enum event_source s
 	return false;
 }
 
+void capture_event_free(struct capture_event *event)
+{
+	free(event->name);
+	free(event->format_text);
+	tracepoint_format_free(&event->format);
+	vector_free(&event->string_fields);
+}
+
 void capture_events_free(capture_event_vector *events)
 {
-	vector_for_each(event, events) {
-		free(event->name);
-		free(event->format_text);
-		tracepoint_format_free(&event->format);
-		vector_free(&event->string_fields);
-	}
+	vector_for_each(event, events)
+		capture_event_free(event);
 	vector_free(events);
 }

@@ -35,4 +35,5 @@ struct error *catalog_select(const struct capture_request *request, capture_even
 /* The event as a segment's opening describes it. */
 json_t *capture_event_describe(const struct capture_event *event);
 bool capture_events_have(const capture_event_vector *events, enum event_source source);
+void capture_event_free(struct capture_event *event);
 void capture_events_free(capture_event_vector *events);

@@ -135,7 +135,7 @@ static void list_fields(const capture_event_vector *events, known_fields *out)
 	}
 }
 
-static struct error *compile(struct filter *filter, const char *text, const capture_event_vector *events)
+struct error *filter_compile(struct filter *filter, const char *text, const capture_event_vector *events)
 {
 	AUTO_VECTOR known_fields fields = {0};
 
@@ -165,13 +165,6 @@ static struct error *compile(struct filter *filter, const char *text, const capt
 		}
 	}
 	return NULL;
-}
-
-struct error *filter_compile(struct filter *filter, const char *text, const capture_event_vector *events)
-{
-	struct error *error = compile(filter, text, events);
-
-	return error ? error_wrap(error, "--filter") : NULL;
 }
 
 bool filter_awaits_result(const struct filter *filter, size_t event)

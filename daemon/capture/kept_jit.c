@@ -16,6 +16,7 @@ struct jit_source {
 	long inner_pid, uid;
 	int64_t started_unix_seconds;
 	uint64_t since_ns, until_ns;
+	json_t *entry; /* of the latest copy */
 };
 
 static bool is_held(const struct kept_jit *jit, int pid, bool is_dump)
@@ -56,7 +57,7 @@ static void hold_map(struct kept_jit *jit, const struct change_record *mapping)
 		cleanup_close(&source.fd);
 		source.fd = task_path_open(getpid(), "/tmp");
 		source.inner_pid = mapping->pid;
-		source.uid = getuid();
+		source.uid = jit->owner->uid;
 	}
 	if (source.fd >= 0)
 		vector_push(&jit->sources, source);
@@ -99,7 +100,7 @@ void kept_jit_note_sync(struct kept_jit *jit)
 }
 
 /* Anyone can write to /tmp, and an earlier process with this pid may have left its map there. */
-static int open_map(const struct jit_source *source)
+static int open_map(const struct jit_source *source, const struct user *owner)
 {
 	AUTO_FREE char *name = string_format("perf-%ld.map", source->inner_pid);
 	AUTO_CLOSE int fd = regular_file_reopen(openat(source->fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
@@ -108,7 +109,14 @@ static int open_map(const struct jit_source *source)
 	if (fd < 0 || fstat(fd, &status) || status.st_nlink != 1 ||
 	    (status.st_uid != source->uid && status.st_uid != 0) || status.st_mtime < source->started_unix_seconds - 1)
 		return -1;
-	return take_fd(&fd);
+	/* The process chooses what its /tmp is, and that may be a folder which its user cannot enter. */
+	return owner->is_restricted && status.st_uid != owner->uid ? -1 : take_fd(&fd);
+}
+
+static void release(struct jit_source *source)
+{
+	close(source->fd);
+	json_decref(source->entry);
 }
 
 bool kept_jit_store_next(struct kept_jit *jit, struct file_index *index)
@@ -116,30 +124,39 @@ bool kept_jit_store_next(struct kept_jit *jit, struct file_index *index)
 	vector_for_each(held, &jit->sources) {
 		if (!held->is_due)
 			continue;
-		/* A copy, since the vector may change while the file is stored. */
-		struct jit_source source = *held;
-		AUTO_CLOSE int map = source.is_dump ? -1 : open_map(&source);
+		AUTO_CLOSE int map = held->is_dump ? -1 : open_map(held, jit->owner);
+		bool has_file = held->is_dump || map >= 0;
 
 		held->is_due = false;
+		if (has_file) {
+			json_decref(held->entry);
+			held->entry = json_pack("{s:s, s:i, s:I, s:I}", "kind", held->is_dump ? "jitdump" : "perf-map",
+						"pid", held->pid, "since_ns", (json_int_t)held->since_ns, "until_ns",
+						(json_int_t)held->until_ns);
+		}
+		/* A copy, since the vector may change while the file is stored. */
+		struct jit_source source = *held;
+
 		if (source.until_ns)
 			*held = jit->sources.items[--jit->sources.count];
-		if (source.is_dump || map >= 0)
-			file_index_add_file(index,
-					    json_pack("{s:s, s:i, s:I, s:I}", "kind",
-						      source.is_dump ? "jitdump" : "perf-map", "pid", source.pid,
-						      "since_ns", (json_int_t)source.since_ns, "until_ns",
-						      (json_int_t)source.until_ns),
-					    source.is_dump ? source.fd : map, NULL);
+		if (has_file)
+			file_index_add_file(index, source.entry, source.is_dump ? source.fd : map, NULL);
 		if (source.until_ns)
-			close(source.fd);
+			release(&source);
 		return true;
 	}
 	return false;
 }
 
+void kept_jit_list_again(struct kept_jit *jit, struct file_index *index)
+{
+	vector_for_each(source, &jit->sources)
+		source->is_due |= source->entry && !file_index_add_again(index, source->entry);
+}
+
 void kept_jit_free(struct kept_jit *jit)
 {
 	vector_for_each(source, &jit->sources)
-		close(source->fd);
+		release(source);
 	vector_free(&jit->sources);
 }

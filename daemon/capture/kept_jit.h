@@ -1,12 +1,14 @@
 /* Keeps the files in which JIT compilers name their code: /tmp/perf-PID.map and jit-PID.dump. They grow while the
- * process lives, so they are held from its first generated code on and copied when it ends, or at a sync. */
+ * process lives, so they are held from its first generated code on and copied when it or a segment ends, and
+ * at a sync. */
 #pragma once
 
 #include "spool/file_index.h"
 #include "spool/record.h"
 
-/* All zeroes is an empty one. */
+/* All zeroes, but for the session's owner, is an empty one. */
 struct kept_jit {
+	const struct user *owner;
 	VECTOR(struct jit_source) sources;
 };
 
@@ -16,4 +18,6 @@ void kept_jit_note_end(struct kept_jit *jit, int pid, uint64_t time_ns);
 void kept_jit_note_sync(struct kept_jit *jit);
 /* Says whether there was one to look at. */
 bool kept_jit_store_next(struct kept_jit *jit, struct file_index *index);
+/* Lists the latest copy of each, or makes it due if the store lacks that. */
+void kept_jit_list_again(struct kept_jit *jit, struct file_index *index);
 void kept_jit_free(struct kept_jit *jit);

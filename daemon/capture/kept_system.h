@@ -1,9 +1,18 @@
-/* Keeps the code and symbols that come from the kernel and are in no file. */
+/* Keeps the code and symbols that come from the kernel and are in no file. The kernel's own symbols are the same for a
+ * whole boot, so they are stored apart from those of modules and BPF programs, and shared between sessions. */
 #pragma once
 
 #include "spool/file_index.h"
 
-void keep_vdso(struct file_index *index);
-/* The kernel's own symbols are the same for a whole boot, so they are stored apart from those of modules and BPF
- * programs, and shared between sessions. */
-void keep_kernel_symbols(struct file_index *index, bool with_core);
+/* All zeroes is an empty one. */
+struct kept_system {
+	bool with_kernel_symbols;
+	json_t *vdso, *notes, *core, *modules; /* their latest entries */
+	uint64_t modules_read_ns;
+};
+
+/* Lists all, and stores what the store lacks. */
+void kept_system_list(struct kept_system *system, struct file_index *index);
+/* Stores the symbols of modules anew, if they were read longer ago than this. */
+void kept_system_refresh(struct kept_system *system, struct file_index *index, uint64_t age_max_ns);
+void kept_system_free(struct kept_system *system);

@@ -12,18 +12,22 @@ struct perf_ring {
 	struct perf_event_mmap_page *page;
 	size_t mapped_size;
 	uint64_t tail;
+	uint64_t cpu_life; /* which of the CPU's times online its event is from */
 };
 
-/* One kind of event, opened as often as the target needs, with a ring per online CPU. */
+/* One kind of event, opened as often as the target needs, with a ring per CPU, online or not. */
 struct perf_stream {
 	const char *name;
 	struct perf_event_attr attributes;
 	VECTOR(struct perf_ring) rings;
+	/* For a cgroup or the system, one for each ring, which is -1 until its CPU is online. */
 	int_vector events;
+	bool is_per_cpu;
+	int cgroup_fd; /* borrowed; -1 for the system */
 	/* A thread that was born while the events were being opened may have inherited one and been given another. */
 	bool may_repeat;
-	uint64_t reported_lost;
-	byte_vector joined; /* a record that wraps around its ring's end */
+	uint64_t reported_lost, closed_lost; /* the second is of events that were replaced */
+	byte_vector joined;		     /* a record that wraps around its ring's end */
 };
 
 /* Disabled, and on the monotonic clock. */
@@ -32,9 +36,14 @@ int perf_event_open(struct perf_event_attr *attributes, int pid, int cpu, unsign
 
 /* The size is a power of two. A ring's descriptor is readable each time that wakeup_size more bytes are in it. */
 struct error *perf_stream_open_rings(struct perf_stream *stream, size_t ring_size, uint32_t wakeup_size);
+/* A target that is a cgroup is left to perf_stream_attach_to_cpus(). */
 struct error *perf_stream_attach(struct perf_stream *stream, const struct capture_request *request);
-/* Opens one more event on each CPU, whatever task runs there. */
-struct error *perf_stream_attach_to_cpus(struct perf_stream *stream, struct perf_event_attr *attributes);
+/* Opens an event on each online CPU, in place of any earlier one: for a cgroup, or with -1 for every task. */
+struct error *perf_stream_attach_to_cpus(struct perf_stream *stream, int cgroup_fd, bool enabled);
+/* The kernel ends a CPU's events for good when it goes offline. Returns the number of CPUs that got new ones. */
+size_t perf_stream_follow_cpus(struct perf_stream *stream, bool enabled);
+/* Undoes perf_stream_attach_to_cpus(). */
+void perf_stream_leave_cpus(struct perf_stream *stream);
 /* For a task of the target from which the kernel has taken its events. */
 struct error *perf_stream_attach_again(struct perf_stream *stream, int pid, bool enabled);
 void perf_stream_enable(struct perf_stream *stream, bool enabled);

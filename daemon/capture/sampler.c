@@ -3,13 +3,16 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/processor/processor.h"
+#include "capture/stack_thinning.h"
 
 #include <sys/param.h>
 
 enum {
 	RING_SIZE_MIN = 256 * 1024,
 	SAMPLE_SIZE_WITHOUT_COPY = 512,
-
+	/* Such a rate is for leaving a capture running, where memory and disk count for most. */
+	LOW_FREQUENCY_MAX_HZ = 50,
+	SOURCES_MAX = 16384,
 };
 
 struct sample_source {
@@ -60,19 +63,24 @@ struct error *sampler_open(struct sampler *sampler, const struct capture_event *
 				     "kernel.perf_event_max_sample_rate",
 				     request->frequency_hz, (unsigned long long)frequency_max);
 	sampler->event = index;
+	sampler->hides_kernel = request->owner.is_restricted;
 	sampler->frames_max = MIN(read_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH), RECORD_FRAMES_MAX);
+	sampler->thins_stacks = request->stacks == STACKS_AUTO && request->frequency_hz <= LOW_FREQUENCY_MAX_HZ;
 	sampler->stream.name = event->name;
 	*attributes = perf_attributes(event->perf_type, event->perf_config);
 	attributes->freq = 1;
 	attributes->sample_freq = request->frequency_hz;
 	attributes->sample_max_stack = sampler->frames_max;
+	/* Not exclude_kernel: time in the kernel still counts, for the code that called it. */
+	attributes->exclude_callchain_kernel = sampler->hides_kernel;
 	attributes->exclude_idle = event->perf_type == PERF_TYPE_SOFTWARE;
 	attributes->sample_type =
 		PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
 	ask_for_stacks(attributes, request);
 
-	/* Room for two seconds is plenty. */
-	uint64_t needed = 2ULL * request->frequency_hz * (attributes->sample_stack_user + SAMPLE_SIZE_WITHOUT_COPY);
+	/* Room for two seconds is plenty, and one will do. */
+	uint64_t seconds = request->frequency_hz > LOW_FREQUENCY_MAX_HZ ? 2 : 1;
+	uint64_t needed = seconds * request->frequency_hz * (attributes->sample_stack_user + SAMPLE_SIZE_WITHOUT_COPY);
 
 	while (!request->buffer_size && ring_size / 2 >= MAX(needed, RING_SIZE_MIN))
 		ring_size /= 2;
@@ -88,7 +96,7 @@ static struct event_record *header_of(struct sampler *sampler)
 
 static void add_frame(struct sampler *sampler, uint64_t context, uint64_t address)
 {
-	if (context != PERF_CONTEXT_KERNEL && context != PERF_CONTEXT_USER)
+	if (context != PERF_CONTEXT_USER && (context != PERF_CONTEXT_KERNEL || sampler->hides_kernel))
 		return;
 	byte_vector_append(&sampler->record, &address, sizeof(address));
 	if (context == PERF_CONTEXT_KERNEL)
@@ -115,7 +123,7 @@ static void add_call_chain(struct sampler *sampler, struct cursor *in)
 		header->flags |= RECORD_STACK_CUT;
 }
 
-static void add_registers_and_copy(struct sampler *sampler, struct cursor *in)
+static void add_registers_and_copy(struct sampler *sampler, struct cursor *in, const range_map *code)
 {
 	uint64_t abi = cursor_u64(in), wanted = sampler->stream.attributes.sample_regs_user;
 	uint64_t by_perf_number[64] = {0}, mask = (1ULL << PROCESSOR_NATIVE.register_count) - 1;
@@ -132,15 +140,26 @@ static void add_registers_and_copy(struct sampler *sampler, struct cursor *in)
 		return;
 	header_of(sampler)->flags |= RECORD_HAS_REGISTERS;
 	byte_vector_append(&sampler->record, &mask, sizeof(mask));
+	size_t start = sampler->record.count;
+
 	for (int number = 0; number < PROCESSOR_NATIVE.register_count; number++)
 		byte_vector_append(&sampler->record, &by_perf_number[PROCESSOR_NATIVE.perf_registers[number]],
 				   sizeof(uint64_t));
 	byte_vector_append(&sampler->record, copy.data, MIN(copy.size, filled) & ~7ULL);
+	if (code)
+		stack_thin((uint64_t *)(sampler->record.items + start),
+			   (sampler->record.count - start) / sizeof(uint64_t), code);
 }
 
 static bool is_repeat(struct sampler *sampler, const struct sample_start *sample, int cpu)
 {
 	int32_t key[] = {sample->tid, cpu};
+
+	/* Most are of threads that have ended. One that has not chooses its event anew. */
+	if (sampler->sources.count >= SOURCES_MAX) {
+		intern_table_free(&sampler->threads);
+		sampler->sources.count = 0;
+	}
 	struct sample_source *source = vector_slot(&sampler->sources, intern(&sampler->threads, key, sizeof(key)));
 
 	/* After a long silence the tid may be another thread's. */
@@ -154,7 +173,7 @@ static void spool_sample(struct sampler *sampler, const struct sample_start *sam
 			 const struct processes *processes, struct spool_writer *writer)
 {
 	uint64_t type = sampler->stream.attributes.sample_type;
-	bool in_kernel = (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+	bool in_kernel = (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
 	/* perf gives 0 for a task outside our pid namespace. */
 	struct event_record header = {
 		.event = sampler->event,
@@ -180,7 +199,9 @@ static void spool_sample(struct sampler *sampler, const struct sample_start *sam
 	else
 		add_frame(sampler, in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER, sample->address);
 	if (type & PERF_SAMPLE_REGS_USER)
-		add_registers_and_copy(sampler, in);
+		add_registers_and_copy(sampler, in,
+				       sampler->thins_stacks ? processes_code(processes, sample->pid, sample->time_ns)
+							     : NULL);
 	header_of(sampler)->size = sampler->record.count;
 	spool_writer_add_event(writer, header_of(sampler));
 }
@@ -222,7 +243,7 @@ void sampler_drain(struct sampler *sampler, uint64_t before_ns, struct processes
 			cursor_read(&in, &sample, sizeof(sample));
 			if (sample.time_ns >= before_ns)
 				break;
-			if (processes_require(processes, sample.pid) &&
+			if (processes_admit(processes, sample.pid, sample.time_ns) &&
 			    !(stream->may_repeat && is_repeat(sampler, &sample, ring->cpu)))
 				spool_sample(sampler, &sample, ring->cpu, &in, processes, writer);
 		}

@@ -10,6 +10,7 @@
 struct sampler {
 	struct perf_stream stream;
 	uint16_t event;
+	bool hides_kernel, thins_stacks;
 	uint32_t frames_max; /* where the kernel ends a call chain */
 	/* Where the stream may repeat: by thread and CPU, the one perf event whose samples count. */
 	struct intern_table threads;

@@ -104,6 +104,11 @@ void tracer_set_recording(struct tracer *tracer, bool recording)
 		log_error(tracer_visit_tasks(bpf_program__fd(bpf->progs.sweep_waits)));
 }
 
+struct error *tracer_set_cgroup(struct tracer *tracer, int cgroup_fd)
+{
+	return tracer_aim_at_cgroup(tracer->bpf, cgroup_fd);
+}
+
 int tracer_wakeup_fd(const struct tracer *tracer)
 {
 	return bpf_map__fd(tracer->bpf->maps.doorbell);
@@ -125,9 +130,8 @@ static void drain_ring(struct tracer *tracer, size_t index, uint64_t before_ns, 
 			is_complete = true;
 			break;
 		}
-		if (!(record->flags & RECORD_FOREIGN))
-			processes_require(processes, record->pid);
-		spool_writer_add_event(writer, record);
+		if (record->flags & RECORD_FOREIGN || !processes_withhold(processes, record->pid, record->time_ns))
+			spool_writer_add_event(writer, record);
 		*watermark_ns = MAX(*watermark_ns, record->time_ns);
 		tail += record->size;
 		/* Seldom, since each store takes the cache line from the writer. */
@@ -152,6 +156,34 @@ uint64_t tracer_drain(struct tracer *tracer, uint64_t before_ns, struct processe
 		watermark_ns = MIN(watermark_ns, tracer->ring_watermarks_ns[index]);
 	}
 	return watermark_ns;
+}
+
+uint64_t tracer_discard(struct tracer *tracer, size_t event_count, uint64_t *first_ns)
+{
+	uint64_t count = 0, lost = 0;
+
+	ring_buffer__consume(tracer->doorbell);
+	for (size_t index = 0; index < tracer->ring_count; index++) {
+		struct ring *ring = (struct ring *)(tracer->rings + index * tracer->ring_stride);
+		uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE) & ~(uint64_t)RING_BUSY;
+
+		for (uint64_t tail = ring->tail; tail < head;) {
+			const struct event_record *record =
+				(const struct event_record *)(ring->data + (tail & (tracer->ring_size - 1)));
+
+			if (record->event < event_count && !(record->flags & RECORD_LATE_STRINGS)) {
+				*first_ns = MIN(*first_ns, record->time_ns);
+				count++;
+			}
+			tail += record->size;
+		}
+		__atomic_store_n(&ring->tail, head, __ATOMIC_RELEASE);
+	}
+	for (size_t event = 0; event < event_count; event++)
+		lost += __atomic_exchange_n(&tracer->bpf->bss->lost[event], 0, __ATOMIC_RELAXED);
+	/* A record that found its ring full has passed the filter. One that found it busy has not been judged, and must
+	 * not count by itself. */
+	return count ? count + lost : 0;
 }
 
 static uint64_t skipped_runs(const struct bpf_program *program)
@@ -187,6 +219,7 @@ void tracer_count_losses(struct tracer *tracer, struct spool_writer *writer)
 
 	for (uint32_t event = 0; event < tracer->event_count; event++)
 		take_count(writer, COUNTER_LOST, event, &bpf->bss->lost[event]);
+	take_count(writer, COUNTER_WITHHELD, 0, &bpf->bss->withheld);
 	take_count(writer, COUNTER_STRINGS_UNREAD, 0, &bpf->bss->strings_unread);
 	take_count(writer, COUNTER_STRINGS_RECOVERED, 0, &bpf->bss->strings_recovered);
 	spool_writer_count(writer, COUNTER_SKIPPED, 0, skipped - tracer->reported_skipped);

@@ -58,8 +58,8 @@ static void configure_target(struct tracer_settings *settings, const struct capt
 	settings->in_root_namespace = !stat("/proc/self/ns/pid", &status) && status.st_ino == ROOT_PID_NAMESPACE_INODE;
 	vector_for_each(pid, &request->pids)
 		settings->pids[settings->pid_count++] = *pid;
-	if (request->target == TARGET_CGROUP && !fstat(request->cgroup_fd, &status))
-		settings->cgroup_id = status.st_ino;
+	settings->is_restricted = request->owner.is_restricted;
+	settings->owner_uid = request->owner.uid;
 }
 
 static struct error *configure_events(struct tracer_bpf *bpf, const struct tracer_plan *plan)
@@ -106,6 +106,7 @@ struct error *tracer_configure(struct tracer_bpf *bpf, const struct tracer_plan 
 
 	configure_target(settings, plan->request);
 	bpf_program__set_autoload(bpf->progs.follow_exec, plan->request->from_exec);
+	bpf_program__set_autoload(bpf->progs.guard_exec, settings->is_restricted);
 	settings->stacks = plan->request->stacks;
 	settings->stack_copy_size = plan->request->stack_copy_size;
 	settings->wait_min_ns = plan->request->wait_min_ns;
@@ -192,18 +193,28 @@ struct error *tracer_visit_tasks(int program_fd)
 	return size ? error_errno("cannot go over the target's threads") : NULL;
 }
 
+struct error *tracer_aim_at_cgroup(struct tracer_bpf *bpf, int cgroup_fd)
+{
+	struct stat status;
+
+	if (fstat(cgroup_fd, &status))
+		return error_errno("cannot inspect the cgroup");
+	TRY(set_entry(bpf->maps.target_cgroup, 0, &cgroup_fd));
+	bpf->bss->cgroup_id = status.st_ino;
+	return tracer_visit_tasks(bpf_program__fd(bpf->progs.seed_targets));
+}
+
 struct error *tracer_attach(struct tracer_bpf *bpf, const struct tracer_plan *plan, int_vector *attachments)
 {
 	uint32_t site_count = 0;
 
-	if (plan->request->target == TARGET_CGROUP)
-		TRY(set_entry(bpf->maps.target_cgroup, 0, &plan->request->cgroup_fd));
 	for (uint32_t index = 0; index < plan->filter->comparisons.count; index++)
 		TRY(set_entry(bpf->maps.comparisons, index, &plan->filter->comparisons.items[index]));
 	for (uint32_t index = 0; index < plan->filter->operands.count; index++)
 		TRY(set_entry(bpf->maps.operands, index, &plan->filter->operands.items[index]));
 	TRY(attach_hook(attachments, bpf->progs.follow_new_task));
 	TRY(attach_hook(attachments, bpf->progs.follow_fork));
+	TRY(attach_hook(attachments, bpf->progs.guard_exec));
 	TRY(tracer_visit_tasks(bpf_program__fd(bpf->progs.seed_targets)));
 	TRY(attach_hook(attachments, bpf->progs.follow_exec));
 	TRY(attach_hook(attachments, bpf->progs.task_switch));

@@ -16,5 +16,6 @@ struct tracer_plan {
 struct error *tracer_configure(struct tracer_bpf *bpf, const struct tracer_plan *plan);
 /* Appends descriptors, which hold the programs in place. */
 struct error *tracer_attach(struct tracer_bpf *bpf, const struct tracer_plan *plan, int_vector *attachments);
+struct error *tracer_aim_at_cgroup(struct tracer_bpf *bpf, int cgroup_fd);
 /* Runs one of the programs that go over all tasks. */
 struct error *tracer_visit_tasks(int program_fd);

@@ -36,8 +36,7 @@ struct error *watcher_open(struct watcher *watcher, const struct capture_request
 	TRY(open_rings(&watcher->kernel_code, "the watch on kernel code", KERNEL_CODE_RING_SIZE,
 		       KERNEL_CODE_RING_SIZE / 2));
 	watcher->kernel_code.attributes.ksymbol = 1;
-	watcher->kernel_code.attributes.disabled = 0;
-	return perf_stream_attach_to_cpus(&watcher->kernel_code, &watcher->kernel_code.attributes);
+	return perf_stream_attach_to_cpus(&watcher->kernel_code, -1, true);
 }
 
 /* Leaves the cursor at the text, and the kind 0 for a record that changes nothing. */

@@ -7,7 +7,7 @@
 struct watcher {
 	struct perf_stream stream;
 	struct perf_stream kernel_code; /* BPF programs and trampolines, whoever loads them */
-					/* If set, it is called with each change's time before that is applied. */
+	/* If set, it is called with each change's time before that is applied. */
 	void (*before_change)(void *context, uint64_t time_ns);
 	void *context;
 };

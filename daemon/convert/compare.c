@@ -33,7 +33,7 @@ static struct error *read_run(struct comparison_job *job, const struct message *
 
 	*run = (struct run){&source->trace, json_get_string(input, "name", ""), json_get_boolean(input, "is_base"),
 			    json_number_value(json_object_get(input, "operations")) ?: 1};
-	TRY(source_open(source, message_descriptor(message, json_object_get(input, "file")), run->name));
+	TRY(source_open(source, message_descriptor(message, json_object_get(input, "file")), run->name, NULL, NULL));
 	vector_for_each(schema, &source->trace.schemas)
 		schema->is_selected = true;
 	run->measure = measure_choose(run->trace);

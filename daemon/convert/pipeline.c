@@ -24,6 +24,7 @@ struct job_state {
 	const json_t *view;
 	struct requester *requester;
 	struct bookmark *bookmark;
+	struct time_range *range;
 	uint64_t events_left; /* by --limit */
 };
 
@@ -80,8 +81,7 @@ static struct error *learn_calls(struct pipeline *pipeline)
 	struct bookmark bookmark = state->bookmark ? *state->bookmark : (struct bookmark){0};
 	CLEANUP(source_close) struct source source;
 
-	TRY(source_open(&source, state->fd, state->name));
-	source.trace.bookmark = state->bookmark ? &bookmark : NULL;
+	TRY(source_open(&source, state->fd, state->name, state->range, state->bookmark ? &bookmark : NULL));
 	calls_find_pairs(&source.trace);
 	struct event_sink sink = calls_learner(&pipeline->calls, &source.trace);
 
@@ -92,11 +92,11 @@ static struct error *learn_calls(struct pipeline *pipeline)
 
 static struct error *prepare(struct pipeline *pipeline)
 {
-	const json_t *view = pipeline->state->view;
+	const struct job_state *state = pipeline->state;
+	const json_t *view = state->view;
 	struct trace *trace = &pipeline->source.trace;
 
-	TRY(source_open(&pipeline->source, pipeline->state->fd, pipeline->state->name));
-	trace->bookmark = pipeline->state->bookmark;
+	TRY(source_open(&pipeline->source, state->fd, state->name, state->range, state->bookmark));
 	pipeline->has_calls = calls_find_pairs(trace);
 	vector_for_each(schema, &trace->schemas)
 		if (json_get_boolean(view, "counts"))
@@ -143,6 +143,19 @@ static void take_progress(void *context, uint64_t done, uint64_t total)
 	requester_tell_progress(((struct pipeline *)context)->state->requester, done, total);
 }
 
+static const char *explain_silence(const struct trace *trace)
+{
+	if (json_get_integer(trace->description, "lost"))
+		return "they were all lost";
+	if (json_get_integer(trace->description, "filtered"))
+		return "the capture's filter left them all out";
+	vector_for_each(mark, &trace->marks)
+		if (mark->kind == MARK_PAUSE)
+			return "the session was paused, and none of the events happened in the target outside its "
+			       "pauses";
+	return "none of the events happened in the target while it was captured";
+}
+
 /* A profile of nothing is a mistake in the options. A list of no events is an answer. */
 static struct error *check_emptiness(struct pipeline *pipeline)
 {
@@ -154,10 +167,7 @@ static struct error *check_emptiness(struct pipeline *pipeline)
 	if (error)
 		trace_warn(trace, "%s", error->message);
 	else if (!pipeline->selection.counts[CRITERION_COUNT] && pipeline->outputs.list.count)
-		trace_warn(trace, "there are no records: %s",
-			   json_get_integer(trace->description, "filtered")
-				   ? "the capture's filter left them all out"
-				   : "none of the events happened in the target while it was captured");
+		trace_warn(trace, "there are no records: %s", explain_silence(trace));
 	error_free(error);
 	return NULL;
 }
@@ -233,7 +243,9 @@ struct error *pipeline_run(int source, const struct message *job, struct request
 {
 	const json_t *view = json_object_get(message_parameters(job), "view");
 	struct bookmark bookmark = {0};
+	CLEANUP(time_range_free) struct time_range range = {view};
 	struct job_state state = {
+		.range = &range,
 		.fd = source,
 		.name = json_get_string(message_parameters(job), "source_name", "the source"),
 		.job = job,

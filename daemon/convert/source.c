@@ -11,13 +11,16 @@ enum { START_SIZE = 1 << 20 };
 
 static const struct importer *const importers[] = {&spool_importer, &folded_importer, &pprof_importer};
 
-struct error *source_open(struct source *source, int fd, const char *name)
+struct error *source_open(struct source *source, int fd, const char *name, struct time_range *range,
+			  struct bookmark *bookmark)
 {
 	AUTO_VECTOR byte_vector start = {0};
 	struct stat status;
 
 	*source = (struct source){0};
 	trace_init(&source->trace);
+	source->trace.range = range ?: &source->all_time;
+	source->trace.bookmark = bookmark;
 	if (fstat(fd, &status))
 		return error_errno("cannot inspect it");
 	if (!S_ISDIR(status.st_mode))
@@ -45,4 +48,5 @@ void source_close(struct source *source)
 	if (source->state)
 		source->importer->free(source->state);
 	trace_free(&source->trace);
+	vector_free(&source->all_time.windows);
 }

@@ -3,18 +3,21 @@
 #include "protocol/endpoint.h"
 
 struct job {
-	struct jobs *jobs;
+	struct job **slot;
 	struct session *session;
 	struct call *call;
 	int channel;
 	uv_process_t process;
+	bool is_evicted;
 	struct error *error;
 };
 
 static void finish(struct job *job)
 {
-	job->jobs->count--;
+	*job->slot = NULL;
 	call_reply(job->call, job->error, NULL);
+	if (job->is_evicted)
+		retention_refresh(&job->session->sessions->retention, NULL, NULL);
 	session_release(job->session);
 	free(job);
 }
@@ -29,7 +32,12 @@ static void note_exit(uv_process_t *process, int64_t status, int signal_number)
 	struct job *job = process->data;
 
 	job->call->cancel = NULL;
-	job->error = endpoint_converter_failure((int)status, signal_number);
+	job->error = job->is_evicted && signal_number
+			     ? error_of_kind(
+				       ERROR_LIMIT,
+				       "the conversion was ended, since it kept old records on a disk that the "
+				       "capture needs; write to a file rather than a pager, or choose less with --last")
+			     : endpoint_converter_failure((int)status, signal_number);
 	uv_close((uv_handle_t *)process, finish_closed);
 }
 
@@ -75,16 +83,47 @@ static void spawn(void *context)
 	job->call->cancel_context = job;
 }
 
+void jobs_evict(struct jobs *jobs, const struct session *session)
+{
+	for (struct job **slot = jobs->slots; slot < jobs->slots + JOBS_MAX; slot++) {
+		if (!*slot || (*slot)->session != session || !(*slot)->call->cancel)
+			continue;
+		(*slot)->is_evicted = true;
+		cancel(*slot);
+	}
+}
+
+static struct error *find_slot(struct jobs *jobs, const struct user *user, struct job ***out)
+{
+	size_t restricted = 0, own = 0;
+
+	for (struct job **slot = jobs->slots; slot < jobs->slots + JOBS_MAX; slot++) {
+		*out = *slot ? *out : slot;
+		restricted += *slot && (*slot)->call->user.is_restricted;
+		own += *slot && (*slot)->call->user.uid == user->uid;
+	}
+	if (user->is_restricted && own >= JOBS_PER_USER_MAX)
+		return error_of_kind(ERROR_LIMIT, "at most %d conversions of yours can run at once; try again later",
+				     JOBS_PER_USER_MAX);
+	if (user->is_restricted && restricted >= JOBS_MAX / 2)
+		return error_of_kind(
+			ERROR_LIMIT,
+			"at most %d conversions of users without privileges can run at once; try again later",
+			JOBS_MAX / 2);
+	return *out ? NULL
+		    : error_of_kind(ERROR_LIMIT, "at most %d conversions can run at once; try again later", JOBS_MAX);
+}
+
 struct error *jobs_start(struct jobs *jobs, struct session *session, int channel, struct call *call)
 {
+	struct job **slot = NULL;
+
 	if (channel < 0)
 		return error_usage("channel must be the index of a descriptor that was sent along");
-	if (jobs->count == JOBS_MAX)
-		return error_of_kind(ERROR_LIMIT, "at most %d conversions can run at once; try again later", JOBS_MAX);
-	struct job *job = NEW(struct job);
+	TRY(find_slot(jobs, &call->user, &slot));
+	struct job *job = *slot = NEW(struct job);
 
-	*job = (struct job){.jobs = jobs, .session = session, .call = call, .channel = channel};
-	jobs->count++;
+	*job = (struct job){.slot = slot, .session = session, .call = call, .channel = channel};
 	session_hold(session);
 	session_sync(session, spawn, job);
 	return NULL;

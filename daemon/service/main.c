@@ -6,24 +6,39 @@
 #include "paths.h"
 #include "protocol/endpoint.h"
 #include "service/host.h"
+#include "service/manager.h"
 #include "service/methods.h"
+#include "service/snapshots.h"
 
 #include <stdio.h>
 
-static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
+static const int handled_signals[] = {SIGINT, SIGTERM, SIGHUP};
 
 struct daemon {
 	const char *socket_path, *state_path;
 	bool is_private;
 	struct service service;
 	struct server *server;
-	uv_signal_t signals[ARRAY_LENGTH(ending_signals)];
+	struct manager manager;
+	uv_signal_t signals[ARRAY_LENGTH(handled_signals)];
 	uv_poll_t lifeline;
 };
 
-enum { OPTION_SOCKET, OPTION_STATE_DIR, OPTION_PRIVATE, OPTION_VERSION, OPTION_HELP };
+enum {
+	OPTION_CONFIG,
+	OPTION_CHECK_CONFIG,
+	OPTION_SOCKET,
+	OPTION_STATE_DIR,
+	OPTION_PRIVATE,
+	OPTION_VERSION,
+	OPTION_HELP
+};
 
 static const struct option_spec option_specs[] = {
+	{OPTION_CONFIG, "--config", "FILE",
+	 "read this, and the conf.d beside it (" DEFAULT_CONFIG "; none with --state-dir)"},
+	{OPTION_CHECK_CONFIG, "--check-config", NULL,
+	 "only check the configuration, or the FILE that follows, and print it"},
 	{OPTION_SOCKET, "--socket", "PATH", "listen here (TRACECTL_SOCKET, or " DEFAULT_SOCKET ")"},
 	{OPTION_STATE_DIR, "--state-dir", "DIR", "keep sessions here (" DEFAULT_STATE_DIR ")"},
 	{OPTION_PRIVATE, "--private", NULL, NULL},
@@ -49,19 +64,51 @@ static void release_state(void *context)
 	state_folder_close(&daemon->service.sessions.state);
 }
 
+static void follow_change(void *context)
+{
+	struct daemon *daemon = context;
+	bool is_settled = configured_pursue(&daemon->service.configured);
+
+	manager_tell_status(&daemon->manager, &daemon->service.sessions);
+	if (is_settled)
+		manager_tell_ready(&daemon->manager);
+}
+
+static void note_start_failure(void *context, const char *name, const struct error *error)
+{
+	configured_note_failure(&((struct daemon *)context)->service.configured, name, error);
+}
+
+static void take_snapshot(void *context, struct session *session)
+{
+	snapshots_take_automatic(session);
+}
+
+static void end_readers(void *context, struct session *session)
+{
+	jobs_evict(&((struct daemon *)context)->service.jobs, session);
+}
+
 static void shut_down(struct daemon *daemon)
 {
 	if (!daemon->server)
 		return;
 	if (daemon->is_private)
 		uv_close((uv_handle_t *)&daemon->lifeline, NULL);
+	manager_close(&daemon->manager);
 	server_close(TAKE(daemon->server));
-	sessions_shut_down(&daemon->service.sessions, release_state, daemon);
+	configured_close(&daemon->service.configured);
+	sessions_shut_down(&daemon->service.sessions);
 }
 
 static void on_signal(uv_signal_t *handle, int number)
 {
-	shut_down(handle->data);
+	struct daemon *daemon = handle->data;
+
+	if (number == SIGHUP && daemon->server && !daemon->is_private)
+		configured_reload(&daemon->service.configured, NULL);
+	else
+		shut_down(daemon);
 }
 
 static void on_lifeline(uv_poll_t *handle, int status, int events)
@@ -71,18 +118,35 @@ static void on_lifeline(uv_poll_t *handle, int status, int events)
 
 static struct error *start(struct daemon *daemon, uv_loop_t *loop)
 {
-	TRY(state_folder_open(&daemon->service.sessions.state, daemon->state_path));
-	TRY(server_listen(loop, daemon->socket_path, service_handlers(&daemon->service), &daemon->server));
-	struct error *error = sessions_load(&daemon->service.sessions);
+	struct configured *configured = &daemon->service.configured;
+	struct sessions *sessions = configured->sessions = &daemon->service.sessions;
+	int passed = -1;
+
+	*sessions = (struct sessions){
+		loop,
+		{follow_change, note_start_failure, take_snapshot, end_readers, release_state, daemon},
+		daemon->is_private,
+		{-1, -1, -1}};
+	TRY(manager_take_socket(&passed));
+	/* An event that this kernel lacks fails its own session, and not the daemon. */
+	TRY(configuration_load(configured->source, false, &configured->current));
+	if (daemon->is_private)
+		configured->current.limits = (struct room_limits){INT64_MAX / 2};
+	TRY(state_folder_open(&sessions->state, daemon->state_path));
+	TRY(server_listen(loop, passed, daemon->socket_path, service_handlers(&daemon->service), &daemon->server));
+	struct error *error = sessions_open(sessions);
 
 	if (error) {
 		server_close(TAKE(daemon->server));
 		return error;
 	}
-	if (!daemon->is_private) {
-		log_message("listening on %s, with sessions in %s", daemon->socket_path, daemon->state_path);
+	if (!daemon->is_private)
+		log_about(LOG_LEVEL_NOTICE, "listening", NULL, "listening on %s, with sessions in %s",
+			  passed < 0 ? daemon->socket_path : "the socket from systemd", daemon->state_path);
+	manager_open(&daemon->manager, loop);
+	configured_open(configured);
+	if (!daemon->is_private)
 		return NULL;
-	}
 	uv_poll_init(loop, &daemon->lifeline, STDIN_FILENO);
 	daemon->lifeline.data = daemon;
 	uv_poll_start(&daemon->lifeline, UV_READABLE, on_lifeline);
@@ -93,41 +157,70 @@ static struct error *run(struct daemon *daemon)
 {
 	uv_loop_t loop;
 
+	/* A private daemon is no service, even where its client is part of one. */
+	if (daemon->is_private) {
+		unsetenv("NOTIFY_SOCKET");
+		unsetenv("WATCHDOG_USEC");
+	} else {
+		manager_take_log();
+	}
 	TRY(host_prepare());
 	if (uv_loop_init(&loop))
 		return error_new("cannot set up the event loop");
-	daemon->service.sessions.loop = &loop;
-	for (size_t index = 0; index < ARRAY_LENGTH(ending_signals); index++) {
+	for (size_t index = 0; index < ARRAY_LENGTH(handled_signals); index++) {
 		uv_signal_init(&loop, &daemon->signals[index]);
 		daemon->signals[index].data = daemon;
-		uv_signal_start(&daemon->signals[index], on_signal, ending_signals[index]);
+		uv_signal_start(&daemon->signals[index], on_signal, handled_signals[index]);
 		uv_unref((uv_handle_t *)&daemon->signals[index]);
 	}
 	struct error *error = start(daemon, &loop);
 
 	uv_run(&loop, UV_RUN_DEFAULT);
-	for (size_t index = 0; index < ARRAY_LENGTH(ending_signals); index++)
+	for (size_t index = 0; index < ARRAY_LENGTH(handled_signals); index++)
 		uv_close((uv_handle_t *)&daemon->signals[index], NULL);
 	uv_run(&loop, UV_RUN_DEFAULT);
 	uv_loop_close(&loop);
 	daemon->service.sessions.loop = NULL;
+	configured_free(&daemon->service.configured);
 	sessions_free(&daemon->service.sessions);
 	if (error && error->kind == ERROR_PERMISSION)
 		return error_advise(error, "run it as root, or give a --state-dir and --socket of your own");
 	return error;
 }
 
+static struct error *check_configuration(struct configuration_source source)
+{
+	CLEANUP(configuration_free) struct configuration configuration;
+
+	TRY(configuration_load(source, true, &configuration));
+	if (configuration.group_id < 0 && strcasecmp(configuration.group, DEFAULT_GROUP) != 0)
+		log_message("warning: there is no group '%s', so only root may do everything", configuration.group);
+	AUTO_JSON json_t *description = configuration_describe(&configuration);
+
+	json_dumpf(description, stdout, JSON_INDENT(2) | JSON_SORT_KEYS);
+	putchar('\n');
+	return NULL;
+}
+
 static struct error *parse_and_run(char **arguments)
 {
 	struct option_parser parser = {arguments, (const struct option_spec *const[]){option_specs, NULL}};
-	struct daemon daemon = {.state_path = DEFAULT_STATE_DIR};
+	struct daemon daemon = {0};
+	struct configuration_source *source = &daemon.service.configured.source;
+	bool only_checks = false;
 	struct option option;
 
 	while (option_parser_has_more(&parser)) {
 		TRY(option_parser_next(&parser, &option));
-		if (!option.spec)
+		if (!option.spec && (!only_checks || source->path))
 			return error_usage("unexpected argument '%s'; see 'tracectld --help'", option.value);
-		switch (option.spec->id) {
+		switch (option.spec ? option.spec->id : OPTION_CONFIG) {
+		case OPTION_CONFIG:
+			source->path = option.value;
+			break;
+		case OPTION_CHECK_CONFIG:
+			only_checks = true;
+			break;
 		case OPTION_SOCKET:
 			daemon.socket_path = option.value;
 			break;
@@ -147,8 +240,12 @@ static struct error *parse_and_run(char **arguments)
 			return NULL;
 		}
 	}
+	/* A daemon with a folder of its own is not the machine's, and must not run the machine's sessions. */
+	if (!source->path && !daemon.state_path)
+		*source = (struct configuration_source){DEFAULT_CONFIG, true};
+	daemon.state_path = daemon.state_path ?: DEFAULT_STATE_DIR;
 	daemon.socket_path = endpoint_socket_path(daemon.socket_path);
-	return run(&daemon);
+	return only_checks ? check_configuration(*source) : run(&daemon);
 }
 
 int main(int argument_count, char **arguments)

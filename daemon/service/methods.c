@@ -1,7 +1,9 @@
 #include "service/methods.h"
 
 #include "capture/catalog.h"
+#include "service/snapshots.h"
 #include "service/task.h"
+#include "spool/manifest.h"
 
 #include <ctype.h>
 
@@ -14,15 +16,46 @@ static struct error *find_session(struct service *service, const struct call *ca
 
 	if (name ? !json_is_string(name) : !may_be_implied)
 		return error_usage("session must be a session's name");
-	return sessions_find(&service->sessions, json_string_value(name), call->uid, out);
+	struct error *error = sessions_find(&service->sessions, json_string_value(name), &call->user, out);
+	const char *problem = error && name && !call->user.is_restricted
+				      ? configured_problem(&service->configured, json_string_value(name))
+				      : NULL;
+
+	if (!problem)
+		return error;
+	error_free(error);
+	return error_of_kind(ERROR_NO_SUCH_SESSION, "session '%s' has not been able to start: %s",
+			     json_string_value(name), problem);
 }
 
 static struct error *start(struct service *service, struct call *call)
 {
 	CLEANUP(start_options_free) struct start_options options;
 
-	TRY(start_options_parse(&call->message, &options));
-	return sessions_start(&service->sessions, &options, call);
+	struct session *session = NULL;
+
+	TRY(start_options_parse(&call->message, &call->user, &options));
+	TRY(sessions_check_limits(&service->sessions, &call->user));
+	TRY(sessions_add(&service->sessions, options.name, "", &call->user, &session));
+	session_start(session, &options, call);
+	return NULL;
+}
+
+static struct error *snapshot(struct service *service, struct call *call)
+{
+	struct session *session = NULL;
+
+	TRY(find_session(service, call, false, &session));
+	return snapshots_take(session, call);
+}
+
+static struct error *reload(struct service *service, struct call *call)
+{
+	if (call->user.is_restricted)
+		return error_of_kind(ERROR_PERMISSION, "only root and the group %s may reload the daemon; try sudo",
+				     service->configured.current.group);
+	configured_reload(&service->configured, call);
+	return NULL;
 }
 
 static struct error *stop(struct service *service, struct call *call)
@@ -66,13 +99,33 @@ static struct error *mark(struct service *service, struct call *call)
 	return NULL;
 }
 
+static json_t *with_problem(const struct service *service, json_t *description)
+{
+	const char *problem = configured_problem(&service->configured, json_get_string(description, "name", ""));
+
+	if (problem && json_get_boolean(description, "configured")) {
+		json_set_string(description, "state", "failed");
+		json_set_string(description, "problem", problem);
+	}
+	return description;
+}
+
 static struct error *list(struct service *service, struct call *call)
 {
 	json_t *descriptions = json_array();
 
 	vector_for_each(session, &service->sessions.list)
-		if ((*session)->phase != PHASE_STARTING)
-			json_array_append_new(descriptions, session_describe(*session));
+		if (session_is_visible(*session, &call->user))
+			json_array_append_new(descriptions, with_problem(service, session_describe(*session)));
+	vector_for_each(name, &service->sessions.reserved_names) {
+		if (call->user.is_restricted || sessions_named(&service->sessions, *name) ||
+		    !configured_problem(&service->configured, *name))
+			continue;
+		json_t *unborn = manifest_new(*name, geteuid(), 0);
+
+		json_object_update_new(unborn, json_pack("{s:n, s:b}", "start_time", "configured", true));
+		json_array_append_new(descriptions, with_problem(service, unborn));
+	}
 	call_reply(call, NULL, json_pack("{s:o}", "sessions", descriptions));
 	return NULL;
 }
@@ -139,6 +192,8 @@ static const struct {
 	{"Pause", pause_or_resume},
 	{"Resume", pause_or_resume},
 	{"Mark", mark},
+	{"Snapshot", snapshot},
+	{"Reload", reload},
 };
 
 static struct error *run_method(struct service *service, struct call *call)
@@ -167,7 +222,15 @@ static void forget_client(void *context, uint64_t client_id)
 	sessions_stop_with_client(&((struct service *)context)->sessions, client_id);
 }
 
+/* The daemon's own user could read and change all of its files anyway. */
+static bool is_restricted(void *context, const struct user *user)
+{
+	int64_t group_id = ((struct service *)context)->configured.current.group_id;
+
+	return user->uid && user->uid != geteuid() && (group_id < 0 || !user_is_in_group(user, group_id));
+}
+
 struct server_handlers service_handlers(struct service *service)
 {
-	return (struct server_handlers){dispatch, forget_client, service};
+	return (struct server_handlers){dispatch, forget_client, is_restricted, service};
 }

@@ -1,10 +1,12 @@
 /* The socket's methods, as docs/protocol.md lists them. */
 #pragma once
 
+#include "service/configured.h"
 #include "service/jobs.h"
 
 struct service {
 	struct sessions sessions;
+	struct configured configured;
 	struct jobs jobs;
 };
 

@@ -12,7 +12,7 @@ struct connection {
 	uv_poll_t poll;
 	struct server *server;
 	struct channel channel;
-	uint32_t uid;
+	struct user user;
 	uint64_t id;
 	struct call *call;
 	byte_vector output;
@@ -41,6 +41,7 @@ static void free_connection(uv_handle_t *handle)
 
 	channel_close(&connection->channel);
 	vector_free(&connection->output);
+	user_free(&connection->user);
 	free(connection);
 }
 
@@ -83,6 +84,7 @@ static void queue_reply(struct connection *connection, struct error *error, json
 void call_reply(struct call *call, struct error *error, json_t *parameters)
 {
 	message_free(&call->message);
+	user_free(&call->user);
 	if (call->connection) {
 		call->connection->call = NULL;
 		queue_reply(call->connection, error, parameters);
@@ -104,13 +106,16 @@ static void receive(struct connection *connection)
 	} else if (connection->channel.closed) {
 		drop(connection);
 	} else if (message.body) {
+		const struct server_handlers *handlers = &connection->server->handlers;
 		struct call *call = connection->call = NEW(struct call);
 
-		*call = (struct call){message, connection->uid, connection->id, connection, NULL, NULL};
+		*call = (struct call){message, user_copy(&connection->user), connection->id, connection, NULL, NULL};
+		/* A reload may have changed the group. */
+		call->user.is_restricted = handlers->is_restricted(handlers->context, &call->user);
 		message = (struct message){0};
 		/* Fires on a hang-up, but not for a client that has only finished writing and awaits its reply. */
 		uv_poll_start(&connection->poll, UV_PRIORITIZED, serve);
-		connection->server->handlers.on_call(connection->server->handlers.context, call);
+		handlers->on_call(handlers->context, call);
 	}
 }
 
@@ -141,11 +146,50 @@ static void refuse(int fd, struct error *error)
 	error_free(channel_send(&channel, message_reply(error, NULL), NULL, 0));
 }
 
+static struct error *identify(int fd, struct user *out)
+{
+	socklen_t size = 0;
+	struct ucred peer;
+
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) ||
+	    (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) && errno != ERANGE) ||
+	    getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, vector_extend(&out->groups, size / sizeof(gid_t)), &size))
+		return error_errno("cannot tell who is calling");
+	out->uid = peer.uid;
+	vector_push(&out->groups, peer.gid);
+	return NULL;
+}
+
+/* Users without privileges cannot crowd out those with them. */
+static struct error *check_limits(const struct server *server, const struct user *user)
+{
+	const struct connection *connection;
+	size_t restricted = 0, own = 0;
+
+	LIST_FOREACH(connection, &server->connections, link)
+	{
+		restricted += connection->user.is_restricted;
+		own += connection->user.uid == user->uid;
+	}
+	if (user->is_restricted && own >= CLIENTS_PER_USER_MAX)
+		return error_of_kind(ERROR_LIMIT,
+				     "the daemon serves at most %d clients of yours at once; try again later",
+				     CLIENTS_PER_USER_MAX);
+	if (user->is_restricted && restricted >= CLIENTS_MAX / 2)
+		return error_of_kind(ERROR_LIMIT,
+				     "the daemon serves at most %d clients without privileges at once; try again later",
+				     CLIENTS_MAX / 2);
+	if (server->connection_count == CLIENTS_MAX)
+		return error_of_kind(ERROR_LIMIT, "the daemon serves at most %d clients at once; try again later",
+				     CLIENTS_MAX);
+	return NULL;
+}
+
 static void admit(uv_poll_t *handle, int status, int events)
 {
 	struct server *server = handle->data;
 	int fd = accept4(server->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	struct ucred peer;
+	CLEANUP(user_free) struct user user = {0};
 
 	if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
 		cleanup_close(&server->spare_fd);
@@ -155,19 +199,17 @@ static void admit(uv_poll_t *handle, int status, int events)
 	}
 	if (fd < 0)
 		return;
-	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)})) {
-		refuse(fd, error_errno("cannot tell who is calling"));
-		return;
-	}
-	if (server->connection_count == CLIENTS_MAX) {
-		refuse(fd, error_of_kind(ERROR_LIMIT, "the daemon serves at most %d clients at once; try again later",
-					 CLIENTS_MAX));
+	struct error *error = identify(fd, &user);
+
+	user.is_restricted = server->handlers.is_restricted(server->handlers.context, &user);
+	if (error || (error = check_limits(server, &user))) {
+		refuse(fd, error);
 		return;
 	}
 	struct connection *connection = NEW(struct connection);
 
 	*connection = (struct connection){
-		.server = server, .channel = channel_over(fd), .uid = peer.uid, .id = ++server->last_id};
+		.server = server, .channel = channel_over(fd), .user = user_copy(&user), .id = ++server->last_id};
 	connection->channel.size_limit = CALL_SIZE_MAX;
 	LIST_INSERT_HEAD(&server->connections, connection, link);
 	server->connection_count++;
@@ -196,22 +238,36 @@ static struct error *make_way(const char *path)
 	return unlink(path) ? error_errno("cannot remove the stale socket %s", path) : NULL;
 }
 
-struct error *server_listen(uv_loop_t *loop, const char *path, struct server_handlers handlers, struct server **out)
+static struct error *make_socket(const char *path, int *out)
 {
-	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address;
 
 	TRY(endpoint_address(path, &address));
 	TRY(make_way(path));
-	/* The file takes the socket's mode, so there is no moment when others could connect. */
-	if (fd < 0 || fchmod(fd, 0600) || bind(fd, (struct sockaddr *)&address, sizeof(address)) ||
-	    listen(fd, SOMAXCONN))
+	/* Anyone may connect; what they may do is decided by who they are. No other thread makes files yet. */
+	mode_t mask = umask(0111);
+	bool has_failed = fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) || listen(fd, SOMAXCONN);
+
+	umask(mask);
+	if (has_failed)
 		return error_errno("cannot listen on %s", path);
+	*out = take_fd(&fd);
+	return NULL;
+}
+
+struct error *server_listen(uv_loop_t *loop, int passed, const char *path, struct server_handlers handlers,
+			    struct server **out)
+{
+	int fd = passed;
+
+	if (passed < 0)
+		TRY(make_socket(path, &fd));
 	struct server *server = *out = NEW(struct server);
 
-	server->fd = take_fd(&fd);
+	server->fd = fd;
 	server->spare_fd = fcntl(server->fd, F_DUPFD_CLOEXEC, 0);
-	server->path = string_copy(path);
+	server->path = passed < 0 ? string_copy(path) : NULL;
 	server->handlers = handlers;
 	uv_poll_init(loop, &server->poll, server->fd);
 	server->poll.data = server;
@@ -231,7 +287,8 @@ static void free_server(uv_handle_t *handle)
 
 void server_close(struct server *server)
 {
-	unlink(server->path);
+	if (server->path)
+		unlink(server->path);
 	while (!LIST_EMPTY(&server->connections))
 		drop(LIST_FIRST(&server->connections));
 	uv_close((uv_handle_t *)&server->poll, free_server);

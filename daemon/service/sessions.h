@@ -1,64 +1,56 @@
-/* The daemon's sessions and their states. All runs on the loop; what blocks is handed to tasks. */
+/* The list of the daemon's sessions: who may see one, and who may add one. */
 #pragma once
 
-#include "capture/capture.h"
-#include "service/server.h"
-#include "service/start_options.h"
-#include "service/state_folder.h"
+#include "service/retention.h"
+#include "service/session.h"
 
-enum { RUNNING_SESSIONS_MAX = 32 };
+enum { RUNNING_SESSIONS_MAX = 32, RUNNING_SESSIONS_PER_USER_MAX = 4 };
 
-enum session_phase { PHASE_STARTING, PHASE_RUNNING, PHASE_STOPPING, PHASE_STORED };
-
-struct session {
-	struct sessions *sessions;
-	char *name;
-	uint32_t owner_uid;
-	enum session_phase phase;
-	json_t *manifest;
-	int folder; /* open while there is a capture */
-	struct capture *capture;
-	struct start_options options;
-	uint64_t client_id; /* of the client that it ends with, or 0 */
-	bool should_stop;
-	uv_timer_t *deadline, *delay;
-	VECTOR(struct call *) waiting; /* for the start or stop under way */
-	unsigned syncs, holds;
-	char *hidden_name; /* once it is removed */
+struct sessions_events {
+	/* After anything that may have changed a session's phase. */
+	void (*on_change)(void *context);
+	void (*on_start_failure)(void *context, const char *name, const struct error *error);
+	void (*on_trigger)(void *context, struct session *session);
+	void (*on_readers_in_the_way)(void *context, struct session *session);
+	/* After sessions_shut_down(), when the state folder is no longer in use. */
+	void (*on_idle)(void *context);
+	void *context;
 };
 
 struct sessions {
 	uv_loop_t *loop;
+	struct sessions_events events;
+	bool is_quiet; /* it logs only what goes wrong */
 	struct state_folder state;
+	struct retention retention;
 	VECTOR(struct session *) list; /* oldest first */
-	/* Sessions that capture, and tasks that use the state folder. */
-	unsigned busy_count;
-	void (*on_idle)(void *context); /* set while shutting down */
-	void *context;
+	string_vector reserved_names;  /* for the sessions of the configuration */
+	uv_async_t attention;
+	unsigned busy_count; /* of the tasks that use the state folder */
+	bool is_shutting_down;
 };
 
-struct error *sessions_load(struct sessions *sessions);
-/* Takes a name, "last", or NULL for the caller's one running session. */
-struct error *sessions_find(const struct sessions *sessions, const char *name, uint32_t uid, struct session **out);
-/* Consumes the options. It replies to the call, unless it gives an error. */
-struct error *sessions_start(struct sessions *sessions, struct start_options *options, struct call *call);
+/* The loop, the events and the state folder must be set. */
+struct error *sessions_open(struct sessions *sessions);
+/* Takes a name, "last", or NULL for the user's one running session. */
+struct error *sessions_find(const struct sessions *sessions, const char *name, const struct user *user,
+			    struct session **out);
+/* In any phase, and whoever owns it; or NULL. */
+struct session *sessions_named(const struct sessions *sessions, const char *name);
+bool sessions_is_reserved(const struct sessions *sessions, const char *name);
+bool session_is_visible(const struct session *session, const struct user *user);
+/* Whether there is room for one more to run. */
+struct error *sessions_check_limits(const struct sessions *sessions, const struct user *user);
+/* Adds one that is starting. Without a name, it gets the prefix and the time. */
+struct error *sessions_add(struct sessions *sessions, const char *name, const char *prefix, const struct user *user,
+			   struct session **out);
+void sessions_unlist(struct sessions *sessions, const struct session *session);
 void sessions_stop_with_client(struct sessions *sessions, uint64_t client_id);
-/* Stops all, and calls back when the state folder is no longer in use. */
-void sessions_shut_down(struct sessions *sessions, void (*on_idle)(void *context), void *context);
-void sessions_free(struct sessions *sessions);
 
-json_t *session_describe(const struct session *session);
-/* Replies to the call, which may be NULL, with the description once all is on disk. */
-void session_stop(struct session *session, struct call *call);
-struct error *session_require_running(const struct session *session);
-/* For a running session. Either ends a --delay. */
-void session_set_paused(struct session *session, bool is_paused);
-struct error *session_mark(struct session *session, const char *name);
-/* It replies to the call, unless it gives an error. */
-struct error *session_remove(struct session *session, struct call *call);
-/* Calls back when the session's folder has all that has happened so far. The session must be held. */
-void session_sync(struct session *session, void (*done)(void *context), void *context);
-/* A session that is held keeps its files, even if it is removed meanwhile. */
-void session_hold(struct session *session);
-void session_release(struct session *session);
-struct error *session_open_folder(const struct session *session, int *out);
+/* From any thread: has the loop look at the triggers and the spool. */
+void sessions_attend(void *sessions);
+void sessions_check_trigger(struct session *session);
+/* Ends what raising busy_count began. */
+void sessions_end_busy(struct sessions *sessions);
+void sessions_shut_down(struct sessions *sessions);
+void sessions_free(struct sessions *sessions);

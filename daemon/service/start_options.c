@@ -1,5 +1,6 @@
 #include "service/start_options.h"
 
+#include "base/clock.h"
 #include "capture/procfs.h"
 
 #include <ctype.h>
@@ -10,6 +11,8 @@
 
 enum { SESSION_NAME_MAX = 64, DEFAULT_FREQUENCY_HZ = 999, DEFAULT_STACK_COPY_SIZE = 32 * 1024 };
 
+#define DEFAULT_SNAPSHOT_NS (300 * NS_PER_SECOND)
+
 bool session_name_is_valid(const char *name)
 {
 	for (const char *next = name; *next; next++)
@@ -18,7 +21,7 @@ bool session_name_is_valid(const char *name)
 	return *name && strlen(name) <= SESSION_NAME_MAX && strcmp(name, "last") != 0;
 }
 
-static struct error *parse_name(const json_t *parameters, struct start_options *options)
+struct error *session_name_parse(const json_t *parameters, char **out)
 {
 	const char *name = json_get_string(parameters, "name", "");
 
@@ -30,7 +33,7 @@ static struct error *parse_name(const json_t *parameters, struct start_options *
 		return error_usage("'%s' cannot name a session; use up to %d letters, digits, '_' and '-', starting "
 				   "with a letter or digit",
 				   name, SESSION_NAME_MAX);
-	options->name = string_copy(name);
+	*out = string_copy(name);
 	return NULL;
 }
 
@@ -106,14 +109,40 @@ static struct error *parse_cgroup(int fd, struct start_options *options)
 	return options->request.cgroup_fd < 0 ? error_errno("cannot open cgroup %s", path) : NULL;
 }
 
+static struct error *parse_unit(const char *name, struct start_options *options)
+{
+	const char *suffix = strrchr(name, '.') ?: "";
+	bool has_suffix = false;
+
+	if (!*name || *name == '.' || strlen(name) > NAME_MAX - strlen(".service") || strpbrk(name, "/ \t\r\n*?"))
+		return error_usage("--unit: '%s' is not the name of a unit; 'systemctl list-units' shows them", name);
+	for (const char *const *kind =
+		     (const char *const[]){".service", ".scope", ".slice", ".socket", ".mount", ".swap", NULL};
+	     *kind; kind++)
+		has_suffix |= !strcasecmp(suffix, *kind);
+	if (STRING_IS_ONE_OF(suffix, ".target", ".timer", ".path", ".device", ".automount"))
+		return error_usage("--unit: a %s has no processes; give the service that it starts", suffix + 1);
+	options->request.target = TARGET_CGROUP;
+	options->request.unit = string_format("%s%s", name, has_suffix ? "" : ".service");
+	options->scope = string_format("unit %s", options->request.unit);
+	return NULL;
+}
+
 static struct error *parse_target(const struct message *message, struct start_options *options)
 {
 	const json_t *parameters = message_parameters(message);
 	const json_t *pidfds = json_object_get(parameters, "pidfds"), *cgroup = json_object_get(parameters, "cgroup");
 
 	options->request.from_exec = pidfds && json_get_boolean(parameters, "from_exec");
-	if (pidfds && cgroup)
-		return error_usage("a session has one target; give processes or a cgroup");
+	if (!!pidfds + !!cgroup + !!json_object_get(parameters, "unit") > 1)
+		return error_usage("a session has one target; give processes, a cgroup or a unit");
+	if (options->request.owner.is_restricted && (!pidfds || json_array_size(json_object_get(parameters, "probes"))))
+		return error_of_kind(
+			ERROR_PERMISSION,
+			"you may capture only your own processes, with cpu-clock and system calls: give --pid, or "
+			"use 'tracectl record'; the rest is for root and the daemon's group");
+	if (json_object_get(parameters, "unit"))
+		return parse_unit(json_get_string(parameters, "unit", ""), options);
 	if (pidfds)
 		return parse_processes(message, pidfds, options);
 	if (cgroup)
@@ -144,12 +173,31 @@ static struct error *refuse_unknown(json_t *parameters)
 	json_object_foreach(parameters, key, value)
 		if (!STRING_IS_ONE_OF(key, "name", "events", "frequency_hz", "stacks", "stack_size", "buffer_size",
 				      "duration_ns", "pidfds", "from_exec", "cgroup", "ends_with_client", "filter",
-				      "probes", "wait_min_ns", "paused", "delay_ns"))
+				      "probes", "wait_min_ns", "paused", "delay_ns", "unit", "max_size", "max_age_ns",
+				      "snapshot_on", "snapshot_last_ns", "snapshot_interval_ns"))
 			return error_usage("Start has no parameter '%s'", key);
 	return NULL;
 }
 
-struct error *start_options_parse(const struct message *message, struct start_options *out)
+static struct error *parse_retention(const json_t *parameters, struct start_options *options)
+{
+	struct capture_request *request = &options->request;
+
+	options->snapshot_last_ns = request->trigger_interval_ns = DEFAULT_SNAPSHOT_NS;
+	TRY(parse_integer(parameters, "max_size", ROLLING_SIZE_MIN, LLONG_MAX, &options->roll.size));
+	TRY(parse_integer(parameters, "max_age_ns", ROLLING_AGE_MIN_NS, LLONG_MAX, &options->roll.age_ns));
+	TRY(parse_integer(parameters, "snapshot_last_ns", 1, LLONG_MAX, &options->snapshot_last_ns));
+	TRY(parse_integer(parameters, "snapshot_interval_ns", ROLLING_AGE_MIN_NS, LLONG_MAX,
+			  &request->trigger_interval_ns));
+	if (json_object_get(parameters, "snapshot_on"))
+		request->trigger = string_copy(json_get_string(parameters, "snapshot_on", ""));
+	else if (json_object_get(parameters, "snapshot_last_ns") || json_object_get(parameters, "snapshot_interval_ns"))
+		return error_usage("--snapshot-%s needs --snapshot-on",
+				   json_object_get(parameters, "snapshot_last_ns") ? "last" : "interval");
+	return NULL;
+}
+
+struct error *start_options_parse(const struct message *message, const struct user *owner, struct start_options *out)
 {
 	json_t *parameters = message_parameters(message);
 	struct capture_request *request = &out->request;
@@ -157,8 +205,10 @@ struct error *start_options_parse(const struct message *message, struct start_op
 
 	*out = (struct start_options){.request.cgroup_fd = -1,
 				      .ends_with_client = json_get_boolean(parameters, "ends_with_client")};
+	request->owner = user_copy(owner);
 	TRY(refuse_unknown(parameters));
-	TRY(parse_name(parameters, out));
+	TRY(session_name_parse(parameters, &out->name));
+	TRY(parse_retention(parameters, out));
 	if (!json_get_strings(parameters, "events", &request->event_patterns))
 		return error_usage("events must be a list of names");
 	if (!request->event_patterns.count)
@@ -179,8 +229,32 @@ struct error *start_options_parse(const struct message *message, struct start_op
 	return parse_target(message, out);
 }
 
+static void set_or_remove(json_t *description, const char *key, json_t *value)
+{
+	if (value)
+		json_object_set_new(description, key, value);
+	else
+		json_object_del(description, key);
+}
+
+void start_options_describe(const struct start_options *options, json_t *description)
+{
+	const struct capture_request *request = &options->request;
+	const struct roll_limits *roll = &options->roll;
+
+	json_set_string(description, "scope", options->scope);
+	json_set_string(description, "stacks", stack_mode_name(request->stacks));
+	set_or_remove(description, "filter", request->filter ? json_text(request->filter) : NULL);
+	set_or_remove(description, "snapshot_on", request->trigger ? json_text(request->trigger) : NULL);
+	set_or_remove(description, "max_size", roll->size ? json_integer((json_int_t)roll->size) : NULL);
+	set_or_remove(description, "max_age_ns", roll->age_ns ? json_integer((json_int_t)roll->age_ns) : NULL);
+}
+
 void start_options_free(struct start_options *options)
 {
+	user_free(&options->request.owner);
+	free(TAKE(options->request.unit));
+	free(TAKE(options->request.trigger));
 	free(TAKE(options->name));
 	free(TAKE(options->scope));
 	string_vector_free(&options->request.event_patterns);

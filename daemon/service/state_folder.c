@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "spool/manifest.h"
 #include "spool/store.h"
-#include "spool/tally.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -48,19 +47,46 @@ void state_folder_close(struct state_folder *state)
 	cleanup_close(&state->root);
 }
 
+/* Whose it was is no longer known, so it becomes the daemon's own. Consumes the error that made this necessary. */
+static struct error *rebuild(int folder, const char *name, struct error *cause, json_t **out)
+{
+	AUTO_JSON json_t *manifest = manifest_new(name, geteuid(), 0);
+
+	if (cause->kind != ERROR_FAILED || (cause->system_code && cause->system_code != ENOENT))
+		return cause;
+	error_free(manifest_recount(folder, manifest, NULL));
+	int64_t start_ns = json_get_integer(manifest, "end_unix_us") * 1000 - json_get_integer(manifest, "duration_ns");
+
+	if (!json_object_get(manifest, "end_unix_us"))
+		return cause;
+	AUTO_FREE char *problem = string_format("its manifest was made anew from its records: %s", cause->message);
+
+	error_free(cause);
+	manifest_set_start(manifest, start_ns);
+	json_set_integer(manifest, "created_unix_us", start_ns / 1000);
+	json_set_string(manifest, "problem", problem);
+	json_object_set_new(manifest, "rebuilt", json_true());
+	log_about(LOG_LEVEL_WARNING, "session-rebuilt", name, "%s", problem);
+	*out = TAKE(manifest);
+	return NULL;
+}
+
 static struct error *load(const struct state_folder *state, const char *name, json_t **out)
 {
 	AUTO_CLOSE int folder = -1;
 
 	TRY(folder_open(state->sessions, name, &folder));
-	TRY(manifest_load(folder, out));
+	struct error *error = manifest_load(folder, out);
+
+	if (error)
+		TRY(rebuild(folder, name, error, out));
 	json_set_string(*out, "name", name);
 	if (strcmp(json_get_string(*out, "state", ""), "running") != 0)
 		return NULL;
 	json_set_string(*out, "state", "interrupted");
 	json_object_set_new(*out, "paused", json_false());
-	TRY(manifest_recount(folder, *out));
-	log_message("session %s was interrupted; what it had written is kept", name);
+	TRY(manifest_recount(folder, *out, NULL));
+	log_about(LOG_LEVEL_WARNING, "session-interrupted", name, "it was interrupted; what it had written is kept");
 	log_error(manifest_save(folder, *out));
 	return NULL;
 }
@@ -75,7 +101,6 @@ json_t *state_folder_load(const struct state_folder *state, const char *name)
 	if (!manifest) {
 		manifest = manifest_new(name, getuid(), 0);
 		json_object_set_new(manifest, "start_time", json_null());
-		tally_describe(&(struct tally){0}, &(string_vector){0}, manifest);
 	}
 	json_set_string(manifest, "state", "failed");
 	json_set_string(manifest, "problem", error->message);
@@ -119,8 +144,9 @@ struct error *state_folder_hide(const struct state_folder *state, const char *na
 
 struct error *state_folder_remove_hidden(const struct state_folder *state, const char *hidden_name)
 {
-	struct error *error =
-		faccessat(state->sessions, hidden_name, F_OK, 0) ? NULL : folder_remove(state->sessions, hidden_name);
+	struct error *error = faccessat(state->sessions, hidden_name, F_OK, AT_EACCESS)
+				      ? NULL
+				      : folder_remove(state->sessions, hidden_name);
 
 	return error_first(error, store_sweep(state->store));
 }

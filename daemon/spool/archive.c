@@ -7,6 +7,7 @@
 #include "spool/store.h"
 
 #include <errno.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -31,6 +32,7 @@ struct member {
 
 struct archive {
 	int folder; /* -1 for a bundle */
+	int files_lock;
 	struct bytes bundle;
 	uint64_t cut_offset;
 	string_vector names;
@@ -55,6 +57,9 @@ static struct error *list_folder(struct archive *archive)
 {
 	AUTO_STRINGS string_vector names = {0}, stored = {0};
 
+	archive->files_lock = openat(archive->folder, SESSION_FILES_FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (archive->files_lock >= 0)
+		flock(archive->files_lock, LOCK_SH);
 	TRY(folder_list(archive->folder, ".", &names));
 	vector_for_each(name, &names) {
 		if (!strcmp(*name, SESSION_FILES_FOLDER))
@@ -105,6 +110,7 @@ struct error *archive_open(int fd, struct archive **out)
 	struct archive *archive = NEW(struct archive);
 	struct stat status;
 
+	archive->files_lock = -1;
 	archive->folder = !fstat(fd, &status) && S_ISDIR(status.st_mode) ? fd : -1;
 	struct error *error = archive->folder >= 0 ? list_folder(archive) : list_bundle(archive, fd);
 
@@ -201,6 +207,7 @@ void archive_free(struct archive *archive)
 	string_vector_free(&archive->names);
 	intern_table_free(&archive->ids);
 	file_unmap(&archive->bundle);
+	cleanup_close(&archive->files_lock);
 	free(archive);
 }
 

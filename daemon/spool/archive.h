@@ -10,7 +10,8 @@
 struct archive;
 
 bool archive_is_bundle(struct bytes start);
-/* The descriptor is of a folder or a bundle, and must outlast the archive. */
+/* The descriptor is of a folder or a bundle, and must outlast the archive. A folder keeps its stored files for as
+ * long. */
 struct error *archive_open(int fd, struct archive **out);
 /* In order of name, for segments. Those in the folder of stored files have its name and a slash in front. */
 const string_vector *archive_names(const struct archive *archive);

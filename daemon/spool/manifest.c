@@ -1,17 +1,30 @@
 #include "spool/manifest.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
-#include "spool/segment.h"
+#include "spool/inventory.h"
+#include "spool/outages.h"
 
 #include <sys/param.h>
 
+#define RESERVE_NAME "reserve.new"
+
 json_t *manifest_new(const char *name, uint32_t owner_uid, int64_t start_unix_ns)
 {
-	return json_pack("{s:i, s:s, s:s, s:s, s:I, s:s, s:I, s:i, s:i}", "version", SPOOL_VERSION, "name", name,
-			 "format", "session", "state", "running", "owner_uid", (json_int_t)owner_uid, "start_time",
-			 date_text(start_unix_ns).text, "start_unix_us", (json_int_t)start_unix_ns / 1000,
-			 "duration_ns", 0, "bytes", 0);
+	json_t *manifest = json_pack("{s:i, s:s, s:s, s:s, s:I, s:I}", "version", SPOOL_VERSION, "name", name, "format",
+				     "session", "state", "running", "owner_uid", (json_int_t)owner_uid,
+				     "created_unix_us", (json_int_t)start_unix_ns / 1000);
+
+	manifest_set_start(manifest, start_unix_ns);
+	inventory_describe(&(struct inventory){0}, manifest);
+	return manifest;
+}
+
+void manifest_set_start(json_t *manifest, int64_t start_unix_ns)
+{
+	json_set_string(manifest, "start_time", date_text(start_unix_ns).text);
+	json_set_integer(manifest, "start_unix_us", start_unix_ns / 1000);
 }
 
 struct error *manifest_parse(struct bytes text, json_t **out)
@@ -25,7 +38,8 @@ struct error *manifest_parse(struct bytes text, json_t **out)
 	if (version < 1)
 		return error_new(MANIFEST_NAME " states no format version");
 	if (version > SPOOL_VERSION)
-		return error_new(
+		return error_of_kind(
+			ERROR_WRONG_STATE,
 			"the session has format version %lld, and this tracectl reads up to %d; use a newer one",
 			version, SPOOL_VERSION);
 	*out = TAKE(manifest);
@@ -44,69 +58,56 @@ struct error *manifest_save(int session_folder, const json_t *manifest)
 {
 	AUTO_FREE char *text = json_dumps(manifest, JSON_INDENT(1));
 
-	return file_replace(session_folder, MANIFEST_NAME, bytes_of_string(text));
-}
+	unlinkat(session_folder, RESERVE_NAME, 0);
+	TRY(file_replace(session_folder, MANIFEST_NAME, bytes_of_string(text)));
+	if (strcmp(json_get_string(manifest, "state", ""), "running") != 0)
+		return NULL;
+	AUTO_CLOSE int reserve = openat(session_folder, RESERVE_NAME, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 
-struct recount {
-	struct tally tally;
-	string_vector event_names;
-	int64_t origin_ns, duration_ns, bytes;
-};
-
-static struct error *recount_opening(struct recount *recount, const struct chunk *chunk)
-{
-	AUTO_JSON json_t *opening = NULL;
-	json_t *event;
-	size_t index;
-
-	TRY(chunk_decode_json(chunk, &opening));
-	recount->origin_ns = json_get_integer(opening, "origin_ns");
-	json_array_foreach(json_object_get(opening, "events"), index, event)
-		if (index == recount->event_names.count)
-			vector_push(&recount->event_names, string_copy(json_get_string(event, "name", "")));
+	posix_fallocate(reserve, 0, 2 * (off_t)strlen(text) + getpagesize());
 	return NULL;
 }
 
-static struct error *recount_segment(struct recount *recount, int folder, const char *name)
+/* In another boot the monotonic clock has started anew, and only the wall clock can say how long the break was. */
+static struct spool_position find_next(const struct inventory *inventory)
 {
-	AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
-	CLEANUP(file_unmap) struct bytes segment = {0};
-	struct segment_reader reader;
-	struct counter counter;
-	struct chunk chunk;
+	const struct timeline *timeline = &inventory->timeline;
+	struct spool_position next = spool_first_position();
+	const struct segment_summary *last = NULL;
 
-	if (fd < 0)
-		return error_errno("cannot open %s", name);
-	TRY(file_map(fd, &segment));
-	TRY(segment_reader_open(&reader, segment));
-	recount->bytes += (int64_t)segment.size;
-	while (segment_next_chunk(&reader, &chunk)) {
-		if (chunk.header.kind == CHUNK_OPENING && !recount->event_names.count)
-			error_free(recount_opening(recount, &chunk));
-		for (struct cursor in = cursor_over(chunk.counters); chunk_next_counter(&in, &counter);)
-			tally_add(&recount->tally, counter.kind, counter.event, counter.value);
-		if (recount->event_names.count)
-			recount->duration_ns =
-				MAX(recount->duration_ns, (int64_t)chunk.header.last_ns - recount->origin_ns);
+	vector_for_each(segment, &inventory->segments) {
+		next.segment = segment->number + 1;
+		last = segment->summary.run ? &segment->summary : last;
 	}
-	return NULL;
+	if (!last)
+		return next;
+	int64_t break_ns = saturated_difference(clock_read_ns(CLOCK_REALTIME),
+						clock_pieces_unix_ns(&timeline->clocks, timeline->kept.end_ns));
+
+	next.earlier_records = last->earlier_records + json_get_integer(last->counts, "records");
+	next.origin_ns = !strcmp(last->boot_id, next.boot_id)
+				 ? last->origin_ns
+				 : next.origin_ns - timeline->kept.end_ns - MAX(break_ns, NS_PER_SECOND);
+	return next;
 }
 
-struct error *manifest_recount(int session_folder, json_t *manifest)
+struct error *manifest_recount(int session_folder, json_t *manifest, struct spool_position *next)
 {
-	AUTO_STRINGS string_vector names = {0};
-	struct recount recount = {0};
-	struct error *error = folder_list(session_folder, ".", &names);
+	CLEANUP(inventory_free) struct inventory inventory = {0};
+	struct archive *archive = NULL;
+	struct error *error = archive_open(session_folder, &archive) ?: inventory_take(&inventory, archive);
 
-	vector_for_each(name, &names)
-		if (!error && string_ends_with(*name, SEGMENT_SUFFIX))
-			error = recount_segment(&recount, session_folder, *name);
-	if (!error && recount.event_names.count) {
-		tally_describe(&recount.tally, &recount.event_names, manifest);
-		json_set_integer(manifest, "duration_ns", recount.duration_ns);
-		json_set_integer(manifest, "bytes", recount.bytes);
+	if (!error) {
+		inventory_describe(&inventory, manifest);
+		outages_select(manifest, &(windows){&(struct window){inventory.timeline.kept.start_ns, INT64_MAX}, 1},
+			       0);
 	}
-	tally_free(&recount.tally);
-	string_vector_free(&recount.event_names);
+	if (!error && inventory.timeline.clocks.count)
+		json_set_integer(manifest, "end_unix_us",
+				 clock_pieces_unix_ns(&inventory.timeline.clocks, inventory.timeline.kept.end_ns) /
+					 1000);
+	if (!error && next)
+		*next = find_next(&inventory);
+	archive_free(archive);
 	return error;
 }

@@ -1,14 +1,16 @@
 /* A session's manifest: the object that `tracectl list --json` prints for it, with the format version and the owner. */
 #pragma once
 
-#include "base/error.h"
-#include "base/json.h"
+#include "spool/writer.h"
 
 #define MANIFEST_NAME "manifest.json"
 
 json_t *manifest_new(const char *name, uint32_t owner_uid, int64_t start_unix_ns);
+void manifest_set_start(json_t *manifest, int64_t start_unix_ns);
+/* The error for a newer version is ERROR_WRONG_STATE. */
 struct error *manifest_parse(struct bytes text, json_t **out);
 struct error *manifest_load(int session_folder, json_t **out);
+/* While the session runs, it leaves room for the next manifest, so that a full disk cannot hide the losses. */
 struct error *manifest_save(int session_folder, const json_t *manifest);
-/* Sets counts, size and duration from the segments, for a session whose daemon died before it could. */
-struct error *manifest_recount(int session_folder, json_t *manifest);
+/* Sets counts, size and times from the segments. If asked, it also says where a new capture would go on. */
+struct error *manifest_recount(int session_folder, json_t *manifest, struct spool_position *next);

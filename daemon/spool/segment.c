@@ -54,25 +54,30 @@ struct bytes chunk_encode(struct chunk_encoder *encoder, struct chunk_header hea
 	return (struct bytes){out, body_offset + size};
 }
 
+struct bytes chunk_encode_json(struct chunk_encoder *encoder, struct chunk_header header, const json_t *body)
+{
+	AUTO_FREE char *text = json_dumps(body, JSON_COMPACT);
+
+	return chunk_encode(encoder, header, NULL, bytes_of_string(text));
+}
+
 void chunk_encoder_free(struct chunk_encoder *encoder)
 {
 	ZSTD_freeCCtx(TAKE(encoder->compressor));
 	vector_free(&encoder->encoded);
 }
 
-struct error *segment_reader_open(struct segment_reader *reader, struct bytes segment)
+struct segment_reader segment_reader_over(struct bytes segment)
 {
+	struct segment_reader reader = {.in = cursor_over(segment)};
 	struct signature signature;
 
-	*reader = (struct segment_reader){.in = cursor_over(segment)};
-	if (!cursor_read(&reader->in, &signature, sizeof(signature)))
-		reader->torn = true;
-	else if (memcmp(signature.text, current_signature.text, sizeof(signature.text)) != 0)
-		reader->damaged_spans++;
-	else if (signature.version > SPOOL_VERSION)
-		return error_new("the segment has format version %u, and this tracectl reads up to %d; use a newer one",
-				 signature.version, SPOOL_VERSION);
-	return NULL;
+	if (!cursor_read(&reader.in, &signature, sizeof(signature)))
+		reader.torn = true;
+	else if (memcmp(signature.text, current_signature.text, sizeof(signature.text)) != 0 ||
+		 signature.version > SPOOL_VERSION)
+		reader.damaged_spans++;
+	return reader;
 }
 
 static bool read_header(struct cursor *in, struct chunk *chunk)
@@ -88,6 +93,34 @@ static bool read_header(struct cursor *in, struct chunk *chunk)
 	return !in->overrun &&
 	       header->header_checksum ==
 		       XXH3_64bits_withSeed(start + CHECKED_FROM, in->next - start - CHECKED_FROM, header->kind);
+}
+
+bool chunk_parse(struct bytes encoded, struct chunk *out)
+{
+	struct cursor in = cursor_over(encoded);
+
+	if (!read_header(&in, out) || in.left != out->header.stored_size)
+		return false;
+	out->body = cursor_take(&in, in.left);
+	return true;
+}
+
+struct bytes chunk_bytes(const struct chunk *chunk)
+{
+	size_t before = sizeof(chunk->header) + chunk->counters.size;
+
+	return (struct bytes){chunk->body.data - before, before + chunk->body.size};
+}
+
+bool segment_last_chunk(struct bytes segment, size_t size_max, struct chunk *out)
+{
+	size_t first = segment.size > size_max ? segment.size - size_max : 0;
+
+	for (size_t offset = segment.size; offset-- > first;)
+		if (segment.data[offset] == (uint8_t)*CHUNK_MAGIC &&
+		    chunk_parse((struct bytes){segment.data + offset, segment.size - offset}, out))
+			return true;
+	return false;
 }
 
 bool segment_next_chunk(struct segment_reader *reader, struct chunk *out)

@@ -17,6 +17,7 @@ enum chunk_kind {
 	CHUNK_EVENTS,	    /* event records, each time stored as the difference from the one before */
 	CHUNK_LATE_STRINGS, /* event records with RECORD_LATE_STRINGS */
 	CHUNK_MARKS,	    /* JSON: a list of marks, pauses and resumptions */
+	CHUNK_CLOSING,	    /* JSON: the segment's summary */
 };
 
 /* Followed by the counters, then one zstd frame. */
@@ -48,6 +49,7 @@ struct bytes segment_signature(void);
 /* The header brings kind and times. The result lasts until the next call. */
 struct bytes chunk_encode(struct chunk_encoder *encoder, struct chunk_header header, const counter_vector *counters,
 			  struct bytes raw);
+struct bytes chunk_encode_json(struct chunk_encoder *encoder, struct chunk_header header, const json_t *body);
 void chunk_encoder_free(struct chunk_encoder *encoder);
 
 struct segment_reader {
@@ -56,9 +58,16 @@ struct segment_reader {
 	bool torn;		/* the segment ends inside a chunk */
 };
 
-struct error *segment_reader_open(struct segment_reader *reader, struct bytes segment);
+/* The manifest has said that the version is one that can be read, so any other here is damage. */
+struct segment_reader segment_reader_over(struct bytes segment);
 /* Finds the next chunk with a sound header. */
 bool segment_next_chunk(struct segment_reader *reader, struct chunk *out);
+/* The chunk with which a segment ends, if that is whole and no larger than this. */
+bool segment_last_chunk(struct bytes segment, size_t size_max, struct chunk *out);
+/* Says whether the bytes are one chunk with a sound header. */
+bool chunk_parse(struct bytes encoded, struct chunk *out);
+/* From its header to the end of its body. */
+struct bytes chunk_bytes(const struct chunk *chunk);
 /* Fails when the body is damaged. The result has raw_size bytes, and is the caller's to free. */
 struct error *chunk_decode(const struct chunk *chunk, ZSTD_DCtx *decompressor, uint8_t **out);
 struct error *chunk_decode_json(const struct chunk *chunk, json_t **out);

@@ -49,14 +49,12 @@ static struct error *scan(const struct store *store, struct content content, int
 
 bool store_link(const struct store *store, const struct digest *digest)
 {
-	return !linkat(store->folder, digest->text, store->session_folder, digest->text, 0) || errno == EEXIST;
+	return !faccessat(store->session_folder, digest->text, F_OK, AT_EACCESS) ||
+	       !linkat(store->folder, digest->text, store->session_folder, digest->text, 0);
 }
 
-static struct error *add(const struct store *store, struct content content, struct digest *out)
+static struct error *copy_in(const struct store *store, struct content content, struct digest *out)
 {
-	TRY(scan(store, content, -1, out));
-	if (store_link(store, out))
-		return NULL;
 	int session = store->session_folder;
 	AUTO_CLOSE int copy = openat(session, PARTIAL_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	/* A file is hashed again, so that the name is true of the copy even if the file changes meanwhile. */
@@ -77,6 +75,18 @@ static struct error *add(const struct store *store, struct content content, stru
 	if (errno == EEXIST && !linkat(store->folder, out->text, session, PARTIAL_NAME, 0))
 		renameat(session, PARTIAL_NAME, session, out->text);
 	return NULL;
+}
+
+static struct error *add(const struct store *store, struct content content, struct digest *out)
+{
+	TRY(scan(store, content, -1, out));
+	if (store_link(store, out))
+		return NULL;
+	TRY(allowance_borrow(store->allowance, content.bytes.size));
+	struct error *error = copy_in(store, content, out);
+
+	allowance_settle(store->allowance, content.bytes.size);
+	return error;
 }
 
 struct error *store_add_file(const struct store *store, int fd, struct digest *out)

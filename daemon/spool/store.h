@@ -3,11 +3,11 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "base/error.h"
+#include "spool/allowance.h"
 
-/* In a session's folder: the links, and the lines that say what each is. */
+/* The links, in a session's folder. Who adds or reads them has a shared flock() on it, and who removes some an
+ * exclusive one. */
 #define SESSION_FILES_FOLDER "files"
-#define SESSION_FILES_INDEX "files.jsonl"
 
 /* In hexadecimal; empty when there is no content. */
 struct digest {
@@ -17,6 +17,7 @@ struct digest {
 struct store {
 	int folder;	    /* shared by all sessions */
 	int session_folder; /* SESSION_FILES_FOLDER of one */
+	struct allowance *allowance;
 	/* Called between the blocks of a long copy, if set. */
 	void (*between_blocks)(void *context);
 	void *context;

@@ -17,6 +17,31 @@ void tally_drain(struct tally *tally, counter_vector *out)
 	tally->events.count = 0;
 }
 
+static void add_number(json_t *object, const char *key, uint64_t value)
+{
+	json_set_integer(object, key, (int64_t)(json_get_integer(object, key) + value));
+}
+
+void counts_add(json_t *description, const json_t *counts, int sign)
+{
+	const char *key, *name;
+	json_t *value, *number;
+
+	json_object_foreach((json_t *)counts, key, value) {
+		if (json_is_integer(value))
+			add_number(description, key, sign * (uint64_t)json_integer_value(value));
+		if (json_is_object(value) && !json_object_get(description, key))
+			json_object_set_new(description, key, json_object());
+		json_t *by_event = json_object_get(description, key);
+
+		json_object_foreach(value, name, number) {
+			add_number(by_event, name, sign * (uint64_t)json_integer_value(number));
+			if (!json_get_integer(by_event, name) && !strcmp(key, "lost_by_event"))
+				json_object_del(by_event, name);
+		}
+	}
+}
+
 void tally_describe(const struct tally *tally, const string_vector *event_names, json_t *description)
 {
 	const uint64_t *totals = tally->totals;
@@ -26,9 +51,9 @@ void tally_describe(const struct tally *tally, const string_vector *event_names,
 		struct event_tally counts =
 			event < tally->events.count ? tally->events.items[event] : (struct event_tally){0};
 
-		json_set_integer(kept, event_names->items[event], (int64_t)counts.counts[COUNTER_RECORDS]);
+		add_number(kept, event_names->items[event], counts.counts[COUNTER_RECORDS]);
 		if (counts.counts[COUNTER_LOST])
-			json_set_integer(lost, event_names->items[event], (int64_t)counts.counts[COUNTER_LOST]);
+			add_number(lost, event_names->items[event], counts.counts[COUNTER_LOST]);
 	}
 	json_object_set_new(description, "events", kept);
 	json_set_integer(description, "records", (int64_t)totals[COUNTER_RECORDS]);
@@ -41,6 +66,9 @@ void tally_describe(const struct tally *tally, const string_vector *event_names,
 	json_set_integer(description, "filtered", (int64_t)totals[COUNTER_FILTERED]);
 	json_set_integer(description, "unsampled_ns", (int64_t)totals[COUNTER_UNSAMPLED_NS]);
 	json_set_integer(description, "lost_process_changes", (int64_t)totals[COUNTER_CHANGES_LOST]);
+	json_set_integer(description, "withheld_processes", (int64_t)totals[COUNTER_WITHHELD]);
+	json_set_integer(description, "late_attachments", (int64_t)totals[COUNTER_LATE_ATTACHMENTS]);
+	json_set_integer(description, "suppressed_triggers", (int64_t)totals[COUNTER_TRIGGERS_SUPPRESSED]);
 }
 
 void tally_free(struct tally *tally)

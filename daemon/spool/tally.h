@@ -15,6 +15,9 @@ enum counter_kind {
 	COUNTER_CHANGES_LOST,
 	COUNTER_UNSAMPLED_NS, /* CPU time of the targets that no sample stands for */
 	COUNTER_FILTERED,     /* left out as asked: by the filter, or as too short a wait */
+	COUNTER_WITHHELD, /* processes that were no longer followed, since the session's owner may not inspect them */
+	COUNTER_LATE_ATTACHMENTS, /* times that a CPU or a unit was running before its events were open */
+	COUNTER_TRIGGERS_SUPPRESSED,
 	COUNTER_KINDS,
 };
 
@@ -46,4 +49,6 @@ static inline void tally_add(struct tally *tally, enum counter_kind kind, uint32
 void tally_drain(struct tally *tally, counter_vector *out);
 /* Sets the members of a session's description that give counts. */
 void tally_describe(const struct tally *tally, const string_vector *event_names, json_t *description);
+/* Adds the numbers in `counts`, times the sign, to those of the description, also one object deep. */
+void counts_add(json_t *description, const json_t *counts, int sign);
 void tally_free(struct tally *tally);

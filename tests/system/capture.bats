@@ -121,7 +121,7 @@ record_arguments() {
 	(exec_in_cgroup "$cgroup" futex_storm 100000)
 	tracectl fetch last -o busy.pb.gz
 	tracectl stop
-	between "$(folded last | total ^futex_storm)" 1 1000000
+	between "$(folded last --event syscalls:sys_enter_futex --counts | total ^futex_storm)" 1 1000000
 	lacks "$(folded last)" 'tracectl|drain|keeper|uv_run'
 }
 

@@ -82,7 +82,8 @@ as_nobody() {
 	equal "$(entries "$public")" 'tracectl tracectl-convert tracectld'
 	equal "$(as_nobody convert - --format folded -o - <storm.tracectl | total ';hot_path;')" 75
 	TRACECTL_SOCKET=$public/socket start_daemon
-	fails 1 'Permission denied; only the user who runs the daemon' as_nobody --socket socket list
+	chmod 600 "$public/socket"
+	fails 1 'Permission denied; the socket or a folder above it is closed to you' as_nobody --socket socket list
 }
 
 @test "record exits as env does" {

@@ -22,9 +22,9 @@ overwrite() {
 	printf 'damage!!' | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
 }
 
-@test "the socket is for its owner alone, and goes with the daemon" {
+@test "anyone may connect to the socket, only the daemon may open its folder, and the socket goes with the daemon" {
 	start_daemon
-	equal "$(stat -c %a "$TRACECTL_SOCKET")" 600
+	equal "$(stat -c %a "$TRACECTL_SOCKET" "$STATE" | xargs)" '666 700'
 	stop_daemon
 	equal "$status" 0
 	[[ ! -e $TRACECTL_SOCKET ]]
@@ -166,18 +166,20 @@ overwrite() {
 	equal "$(folded long | total '^frames;frames;_start;.*;main;make_noise;')" "$(fact long .records)"
 }
 
-@test "a session of a newer format, or with a broken manifest, is listed as failed and can be removed" {
+@test "a session of a newer format is listed as failed, and a broken manifest is made anew" {
 	need_root
 	start_daemon
 	storm_session newer 1
-	storm_session broken 1
+	storm_session broken 1000
 	stop_daemon
 	sed -i 's/"version": 1/"version": 99/' "$STATE/sessions/newer/manifest.json"
 	truncate -s 20 "$STATE/sessions/broken/manifest.json"
 	start_daemon
-	equal "$(tracectl list --json | jq -c 'map(.state)')" '["failed","failed"]'
+	equal "$(tracectl list --json | jq -c 'map(.state)')" '["failed","interrupted"]'
 	fails 1 'format version 99.*use a newer one' tracectl fetch newer -o x.folded
-	fails 1 'manifest.json is damaged' tracectl fetch broken -o x.folded
+	fails 0 'made anew from its records: manifest.json is damaged' tracectl fetch broken -o x.folded
+	equal "$(total ';hot_path;' <x.folded)" 750
+	between $(($(date +%s) - $(date -d "$(fact broken .start_time)" +%s))) 0 600
 	tracectl rm newer broken
 }
 

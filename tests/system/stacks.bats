@@ -11,7 +11,7 @@ user_stacks() {
 @test "futex_storm has the same stacks and counts without frame pointers as with them" {
 	need_root
 	for build in futex_storm futex_storm.nofp; do
-		tracectl record --events "$FUTEX" --stacks dwarf -o "$build.folded" -- "$build" 10000
+		tracectl record --events "$FUTEX" --stacks dwarf --buffer-size 128M -o "$build.folded" -- "$build" 10000
 		equal "$(total ';_start;.*;main;storm;hot_path;(descend;)+wake;syscall ' <"$build.folded")" 7500
 	done
 	diff <(cut -d';' -f3- futex_storm.folded) <(cut -d';' -f3- futex_storm.nofp.folded)

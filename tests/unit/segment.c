@@ -28,7 +28,7 @@ static int read_segment(struct bytes segment, bool *is_harmed)
 	int sound = 0;
 
 	*is_harmed = false;
-	assert_succeeds(segment_reader_open(&reader, segment));
+	reader = segment_reader_over(segment);
 	while (segment_next_chunk(&reader, &chunk)) {
 		AUTO_FREE uint8_t *raw = NULL;
 
@@ -81,12 +81,11 @@ static void a_torn_segment_is_read_up_to_its_tear(void **state)
 	}
 }
 
-static void a_newer_version_is_refused(void **state)
+static void a_wrong_version_is_damage(void **state)
 {
-	struct segment_reader reader;
+	struct bytes start = {(const uint8_t *)"tracectl-seg\x63\0\0\0", SIGNATURE_SIZE};
 
-	assert_fails(segment_reader_open(&reader,
-					 (struct bytes){(const uint8_t *)"tracectl-seg\x63\0\0\0", SIGNATURE_SIZE}));
+	assert_int_equal(segment_reader_over(start).damaged_spans, 1);
 }
 
 int main(void)
@@ -95,7 +94,7 @@ int main(void)
 		cmocka_unit_test(the_layouts_are_those_that_the_manual_gives),
 		cmocka_unit_test(any_changed_byte_is_noticed_and_costs_one_chunk),
 		cmocka_unit_test(a_torn_segment_is_read_up_to_its_tear),
-		cmocka_unit_test(a_newer_version_is_refused),
+		cmocka_unit_test(a_wrong_version_is_damage),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

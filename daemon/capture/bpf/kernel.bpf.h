@@ -15,6 +15,7 @@
 #include "base/processor/x86_64.h"
 
 enum { PID_LIMIT = 4 << 20, PAGE_SIZE = 4096, PF_IO_WORKER = 0x10, PF_KTHREAD = 0x200000 };
+enum { BINPRM_FLAGS_ENFORCE_NONDUMP = 1 };
 
 struct upid {
 	int nr;
@@ -48,6 +49,23 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 } RELOCATED;
 
+typedef struct {
+	__u32 val;
+} kuid_t, kgid_t;
+
+struct cred {
+	kuid_t euid;
+	kgid_t gid, egid;
+	struct {
+		__u64 val;
+	} cap_permitted; /* 64 bits, under a type that differs between kernels */
+} RELOCATED;
+
+struct linux_binprm {
+	unsigned int secureexec : 1;
+	unsigned int interp_flags;
+} RELOCATED;
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state, flags; /* NOLINT(bugprone-reserved-identifier): the kernel's name */
@@ -55,6 +73,7 @@ struct task_struct {
 	int pid, tgid;
 	char comm[16];
 	struct mm_struct *mm;
+	const struct cred *cred;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
 	struct css_set *cgroups;

@@ -117,7 +117,7 @@ struct tracer_settings {
 	__u64 wait_min_ns;
 	__u32 pid_count;
 	__s32 pids[TRACER_PIDS_MAX];
-	__u64 cgroup_id;
+	__u32 is_restricted, owner_uid;
 };
 
 /* One writer at a time, one reader. Positions count bytes and never go back; the record at a position is at

@@ -101,7 +101,7 @@ int syscall_enter(__u64 *context)
 	struct reservation place;
 
 	/* 32-bit calls have other numbers. The kernel's own system-call tracepoints leave them out too. */
-	if (!current_is_target(task) || TASK_IN_32_BIT_SYSCALL(task))
+	if (!current_is_target(task) || TASK_IN_32_BIT_SYSCALL(task) || !stays_unprivileged(task))
 		return 0;
 	struct task_state *state = settings.pairs_calls && call->exit_event ? state_of(task, true) : NULL;
 
@@ -237,7 +237,7 @@ int syscall_exit(__u64 *context)
 		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!current_is_target(task) || TASK_IN_32_BIT_SYSCALL(task))
+	if (!current_is_target(task) || TASK_IN_32_BIT_SYSCALL(task) || !stays_unprivileged(task))
 		return 0;
 	if (wanted->strings.count)
 		write_late_strings(task, number, result);

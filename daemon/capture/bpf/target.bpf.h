@@ -11,6 +11,10 @@ int daemon_tgid = 0;
 __u32 daemon_level = 0;
 __u64 daemon_namespace = 0;
 bool awaited_exec_seen = false;
+/* 0 while there is none. */
+__u64 cgroup_id = 0;
+/* Processes that were unmarked for privileges which came by no exec that guard_exec() saw. */
+__u64 withheld = 0;
 
 /* A bit per kernel thread id. It marks the targets or, when all is captured, the daemon's own tasks. Every new task
  * has its bit set or cleared, so an id that is used again needs no clean-up. */
@@ -83,11 +87,28 @@ static __always_inline bool is_in_cgroup(struct task_struct *task)
 {
 	struct cgroup_subsys_state *state = BPF_CORE_READ(task, cgroups, dfl_cgrp, self.cgroup, self.parent);
 
-	if (BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id) == settings.cgroup_id)
+	if (BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id) == cgroup_id)
 		return true;
 	for (int depth = 0; depth < 32 && state; depth++, state = BPF_CORE_READ(state, parent))
-		if (BPF_CORE_READ(state, cgroup, kn, id) == settings.cgroup_id)
+		if (BPF_CORE_READ(state, cgroup, kn, id) == cgroup_id)
 			return true;
+	return false;
+}
+
+/* Not left to guard_exec() alone, since the kernel may skip a program's run. It is for a system call's two ends: in
+ * between, a task may act under other credentials. */
+static __always_inline bool stays_unprivileged(struct task_struct *task)
+{
+	const struct cred *cred = task->cred;
+	__u64 capabilities = -1;
+
+	if (!settings.is_restricted)
+		return true;
+	bpf_core_read(&capabilities, sizeof(capabilities), &cred->cap_permitted);
+	if (cred->euid.val == settings.owner_uid && cred->egid.val == cred->gid.val && !capabilities)
+		return true;
+	mark(task->tgid, false);
+	__sync_fetch_and_add(&withheld, 1);
 	return false;
 }
 
@@ -118,7 +139,7 @@ static __always_inline bool is_listed(struct task_struct *task)
 
 static __always_inline bool deserves_mark(struct task_struct *task)
 {
-	return settings.target == TARGET_SYSTEM ? is_own(task) : is_in_cgroup(task) && !is_own(task);
+	return settings.target == TARGET_SYSTEM ? is_own(task) : cgroup_id && is_in_cgroup(task) && !is_own(task);
 }
 
 SEC("iter/task")
@@ -160,13 +181,28 @@ int follow_fork(__u64 *context)
 	return mark_new_task((struct task_struct *)context[1]);
 }
 
+/* The program gains privileges, or is one that its user may run but not read. */
+static __always_inline bool is_guarded(const struct linux_binprm *program)
+{
+	return BPF_CORE_READ_BITFIELD_PROBED(program, secureexec) ||
+	       program->interp_flags & BINPRM_FLAGS_ENFORCE_NONDUMP;
+}
+
+SEC("tp_btf/sched_process_exec")
+int guard_exec(__u64 *context)
+{
+	if (is_guarded((const struct linux_binprm *)context[2]))
+		mark(((struct task_struct *)context[0])->tgid, false);
+	return 0;
+}
+
 SEC("tp_btf/sched_process_exec")
 int follow_exec(__u64 *context)
 {
 	struct task_struct *task = (struct task_struct *)context[0];
 
 	if (!awaited_exec_seen && is_listed(task)) {
-		mark(task->tgid, true);
+		mark(task->tgid, !settings.is_restricted || !is_guarded((const struct linux_binprm *)context[2]));
 		awaited_exec_seen = true;
 	}
 	return 0;

@@ -49,6 +49,9 @@ bool calls_find_pairs(struct trace *trace)
 		} else if (call < first_ends.count) {
 			bool is_enter = strstr(schema->name, ":sys_enter_");
 
+			/* One end may come in two layouts, from two kernels. */
+			if (!strcmp(schema->name, trace->schemas.items[first_ends.items[call]].name))
+				continue;
 			pair(trace, is_enter ? id : first_ends.items[call], is_enter ? first_ends.items[call] : id);
 			found = true;
 		}

@@ -11,6 +11,8 @@ static const struct {
 	{"skipped", "run", "of the tracer skipped by the kernel, each of which may have been a record"},
 	{"throttled", "pause", "in sampling, ordered by the kernel; lower --freq"},
 	{"unread_strings", "string argument", "unreadable, and shown as null"},
+	{"withheld_processes", "program", "not followed, for having privileges that the session's owner lacks"},
+	{"late_attachments", "moment", "not captured, after a CPU came online or the unit started"},
 	{"lost_process_changes", "change", "to processes lost, so some names may be missing"},
 };
 

@@ -68,8 +68,8 @@ struct error *selection_open(struct selection *selection, struct trace *trace, c
 	json_get_strings(view, "processes", &selection->processes);
 	read_ids(view, "pids", &selection->pids);
 	read_ids(view, "tids", &selection->tids);
-	if (trace->has_no_times &&
-	    (selection->has_marks || json_object_get(view, "start_ns") || json_object_get(view, "end_ns")))
+	if (trace->has_no_times && (selection->has_marks || time_range_is_asked(view) ||
+				    json_object_get(view, "start_ns") || json_object_get(view, "end_ns")))
 		return error_new("it is a profile, whose samples have no times to select by");
 	TRY(windows_open(&selection->windows, trace, view));
 	return json_object_get(view, "where")

@@ -4,12 +4,14 @@
 
 enum { LISTED_MARKS_MAX = 12 };
 
-static void add_window(windows *out, struct window bounds, int64_t start_ns, int64_t end_ns)
+static void add_window(windows *out, const struct trace *trace, struct window bounds, int64_t start_ns, int64_t end_ns)
 {
 	struct window window = {MAX(bounds.start_ns, start_ns), MIN(bounds.end_ns, end_ns)};
 
-	if (window.start_ns < window.end_ns)
-		vector_push(out, window);
+	if (!trace->timeline)
+		windows_add_overlap(out, window, window);
+	vector_for_each(part, &trace->range->windows)
+		windows_add_overlap(out, window, *part);
 }
 
 static struct error *refuse_marks(const struct trace *trace, const char *first, const char *second)
@@ -38,7 +40,7 @@ static struct error *add_between_marks(windows *out, struct trace *trace, struct
 		if (mark->kind != MARK_NAMED)
 			continue;
 		if (start && !strcmp(trace_string(trace, mark->name), second)) {
-			add_window(out, bounds, TAKE(start)->time_ns, mark->time_ns);
+			add_window(out, trace, bounds, TAKE(start)->time_ns, mark->time_ns);
 			found = true;
 		}
 		if (!start && !strcmp(trace_string(trace, mark->name), first))
@@ -55,12 +57,14 @@ struct error *windows_open(windows *out, struct trace *trace, const json_t *view
 	struct window bounds = {json_object_get(view, "start_ns") ? json_get_integer(view, "start_ns") : INT64_MIN,
 				json_object_get(view, "end_ns") ? json_get_integer(view, "end_ns") : INT64_MAX};
 
+	int64_t oldest_ns = trace->timeline ? trace->timeline->kept.start_ns : 0;
+
 	if (json_object_get(view, "between"))
 		TRY(add_between_marks(out, trace, bounds, json_object_get(view, "between")));
 	else
-		add_window(out, bounds, INT64_MIN, INT64_MAX);
+		add_window(out, trace, bounds, INT64_MIN, INT64_MAX);
 	vector_for_each(window, out) {
-		int64_t start_ns = MIN(MAX(0, window->start_ns), trace->duration_ns);
+		int64_t start_ns = MIN(MAX(oldest_ns, window->start_ns), trace->duration_ns);
 
 		if (window == out->items)
 			trace->view_start_ns = start_ns;

@@ -1,14 +1,7 @@
-/* The stretches of time that a view takes: from --time-start, --time-end and --between. */
+/* The stretches of time that a view takes: from --time-start, --time-end and --between, within the source's range. */
 #pragma once
 
 #include "convert/model/trace.h"
-
-struct window {
-	int64_t start_ns, end_ns; /* the end is not included */
-};
-
-/* In order, and apart. */
-typedef VECTOR(struct window) windows;
 
 /* Also notes in the trace where they start and how long they last. */
 struct error *windows_open(windows *out, struct trace *trace, const json_t *view);

@@ -1,15 +1,14 @@
 /* A session in one file, with the debug files that naming found elsewhere. Of the records, it has the selected ones. */
 #include "convert/export/exporter.h"
-#include "spool/archive.h"
+#include "spool/excerpt.h"
+#include "spool/file_index.h"
 #include "spool/manifest.h"
-#include "spool/record.h"
-#include "spool/segment.h"
 
 struct bundle {
 	VECTOR(byte_vector) selected; /* for each chunk of events: a bit for each place where a record can start */
 	struct tally tally;
-	size_t chunk_count;
-	struct chunk_encoder encoder;
+	struct excerpt excerpt;
+	struct intern_table digests; /* of the stored files that its segments list */
 };
 
 enum { PLACE_SIZE = sizeof(struct event_record) };
@@ -24,74 +23,20 @@ static void add(struct output *output, const struct event *event)
 	tally_add(&bundle->tally, COUNTER_RECORDS, event->schema, 1);
 }
 
-static void copy_selected(const byte_vector *bits, struct bytes records, byte_vector *out, struct tally *tally)
+static bool was_selected(void *context, size_t chunk, size_t offset)
 {
-	struct cursor in = cursor_over(records);
-	uint64_t time_ns = 0, kept_ns = 0;
+	const byte_vector *bits = vector_slot(&((struct bundle *)context)->selected, chunk);
+	size_t place = offset / PLACE_SIZE;
 
-	for (struct bytes record; chunk_next_record(&in, &record);) {
-		size_t place = (record.data - records.data) / PLACE_SIZE;
-
-		time_ns += chunk_record_time(record);
-		if (place / 8 >= bits->count || !(bits->items[place / 8] >> place % 8 & 1) || record.size < PLACE_SIZE)
-			continue;
-		struct event_record *copy = memcpy(vector_extend(out, record.size), record.data, record.size);
-
-		copy->time_ns = time_ns - kept_ns;
-		kept_ns = time_ns;
-		tally_add(tally, COUNTER_RECORDS, copy->event % SPOOL_EVENTS_MAX, 1);
-	}
+	return place / 8 < bits->count && bits->items[place / 8] >> place % 8 & 1;
 }
 
-/* Leaves the chunk as it is if it is damaged, so that its loss stays on record. */
-static void narrow_chunk(struct bundle *bundle, const struct chunk *chunk, struct bytes *encoded)
+static bool is_running(const struct trace *trace)
 {
-	const byte_vector *bits = vector_slot(&bundle->selected, bundle->chunk_count++);
-	CLEANUP(tally_free) struct tally tally = {0};
-	AUTO_VECTOR counter_vector counters = {0};
-	AUTO_VECTOR byte_vector records = {0};
-	AUTO_FREE uint8_t *raw = NULL;
-	struct counter counter;
-
-	error_free(chunk_decode(chunk, NULL, &raw));
-	if (!raw)
-		return;
-	copy_selected(bits, (struct bytes){raw, chunk->header.raw_size}, &records, &tally);
-	for (struct cursor in = cursor_over(chunk->counters); chunk_next_counter(&in, &counter);)
-		if (counter.kind != COUNTER_RECORDS)
-			tally_add(&tally, counter.kind, counter.event, counter.value);
-	tally_drain(&tally, &counters);
-	*encoded =
-		chunk_encode(&bundle->encoder, chunk->header, &counters, (struct bytes){records.items, records.count});
+	return !strcmp(json_get_string(trace->description, "state", ""), "running");
 }
 
-/* Copies all between the chunks of events unchanged. The segment of a running session may end inside a chunk. */
-static struct error *copy_segment(struct output *output, struct bytes segment, bool is_narrowed, byte_vector *out)
-{
-	const uint8_t *copied = segment.data, *end = segment.data + segment.size, *last_end = segment.data;
-	struct segment_reader reader;
-	struct chunk chunk;
-
-	TRY(segment_reader_open(&reader, segment));
-	while (segment_next_chunk(&reader, &chunk)) {
-		const uint8_t *start = chunk.body.data - chunk.counters.size - sizeof(chunk.header);
-		struct bytes encoded = {start, chunk.body.data + chunk.body.size - start};
-
-		last_end = start + encoded.size;
-		if (!is_narrowed || chunk.header.kind != CHUNK_EVENTS)
-			continue;
-		narrow_chunk(output->state, &chunk, &encoded);
-		byte_vector_append(out, copied, start - copied);
-		byte_vector_append(out, encoded.data, encoded.size);
-		copied = last_end;
-	}
-	if (!strcmp(json_get_string(output->trace->description, "state", ""), "running"))
-		end = last_end;
-	byte_vector_append(out, copied, end - copied);
-	return NULL;
-}
-
-static struct error *write_manifest(struct output *output, bool *is_narrowed)
+static struct error *write_manifest(struct output *output)
 {
 	const struct bundle *bundle = output->state;
 	const struct trace *trace = output->trace;
@@ -102,18 +47,23 @@ static struct error *write_manifest(struct output *output, bool *is_narrowed)
 	TRY(manifest_parse(original, &manifest));
 	json_t *events = json_object();
 
-	*is_narrowed = (int64_t)bundle->tally.totals[COUNTER_RECORDS] < json_get_integer(trace->description, "records");
-	for (size_t index = 0; index < trace->schemas.count; index++)
-		json_set_integer(events, trace->schemas.items[index].name,
-				 index < bundle->tally.events.count
-					 ? (int64_t)bundle->tally.events.items[index].counts[COUNTER_RECORDS]
-					 : 0);
+	for (size_t index = 0; index < trace->schemas.count; index++) {
+		const char *name = trace->schemas.items[index].name;
+		uint64_t count = index < bundle->tally.events.count
+					 ? bundle->tally.events.items[index].counts[COUNTER_RECORDS]
+					 : 0;
+
+		json_set_integer(events, name, json_get_integer(events, name) + (int64_t)count);
+	}
 	json_object_set_new(manifest, "events", events);
 	json_set_integer(manifest, "records", (int64_t)bundle->tally.totals[COUNTER_RECORDS]);
 	json_set_integer(manifest, "duration_ns", trace->duration_ns);
 	json_set_integer(manifest, "lost", json_get_integer(trace->description, "lost"));
 	json_object_set(manifest, "lost_by_event", json_object_get(trace->description, "lost_by_event"));
-	if (!strcmp(json_get_string(manifest, "state", ""), "running"))
+	json_object_set(manifest, "outages", json_object_get(trace->description, "outages"));
+	if (trace->range->windows.count > 1)
+		json_object_set_new(manifest, "has_holes", json_true());
+	if (is_running(trace))
 		json_set_string(manifest, "state", "finished");
 	AUTO_FREE char *text = json_dumps(manifest, JSON_INDENT(1));
 
@@ -121,40 +71,66 @@ static struct error *write_manifest(struct output *output, bool *is_narrowed)
 	return NULL;
 }
 
-static struct error *write_member(struct output *output, const char *name, bool is_narrowed)
+static void write_segment(struct output *output, const struct listed_segment *segment)
 {
-	AUTO_VECTOR byte_vector segment = {0};
+	struct bundle *bundle = output->state;
+	const struct trace *trace = output->trace;
+	const struct inventory *inventory = trace->inventory;
+	AUTO_FREE char *index_name = file_index_name(segment->number);
+	struct bytes index = file_index_read(trace->archive, segment->number);
+	AUTO_VECTOR byte_vector copy = {0};
+
+	bundle->excerpt.is_running =
+		is_running(trace) && segment == &inventory->segments.items[inventory->segments.count - 1];
+	excerpt_copy_segment(&bundle->excerpt, segment, &copy);
+	bundle_write_member(output->file, index_name, index);
+	bundle_write_member(output->file, segment->name, (struct bytes){copy.items, copy.count});
+	file_index_list_digests(index, &bundle->digests);
+	archive_release(trace->archive, segment->name);
+}
+
+/* A stored file that its segments list, or a debug file that an earlier bundle has brought. */
+static bool is_needed(const struct bundle *bundle, const char *name)
+{
+	const char *digest = basename(name);
+
+	return string_starts_with(name, SESSION_FILES_FOLDER "/")
+		       ? intern_find(&bundle->digests, digest, strlen(digest)) != INTERN_MISSING
+		       : digest != name;
+}
+
+static void write_file(struct output *output, const char *name)
+{
 	struct bytes content;
 	struct error *error = archive_read(output->trace->archive, name, &content);
 
-	if (error) {
+	if (error)
 		trace_warn(output->trace, "%s lacks a file of the source: %s", output->name, error->message);
-		error_free(error);
-		return NULL;
-	}
-	if (string_ends_with(name, SEGMENT_SUFFIX)) {
-		TRY(copy_segment(output, content, is_narrowed, &segment));
-		content = (struct bytes){segment.items, segment.count};
-	}
-	bundle_write_member(output->file, name, content);
+	else
+		bundle_write_member(output->file, name, content);
+	error_free(error);
 	archive_release(output->trace->archive, name);
-	return NULL;
 }
 
 static struct error *finish(struct output *output)
 {
+	struct bundle *bundle = output->state;
 	const struct trace *trace = output->trace;
-	bool is_narrowed = false;
 
 	if (!trace->archive)
 		return error_new("cannot write %s: only a session can become a bundle; write pprof", output->name);
+	bundle->excerpt = (struct excerpt){&trace->range->windows, .context = bundle};
+	if ((int64_t)bundle->tally.totals[COUNTER_RECORDS] < json_get_integer(trace->description, "records"))
+		bundle->excerpt.takes = was_selected;
 	bundle_write_start(output->file);
-	TRY(write_manifest(output, &is_narrowed));
+	TRY(write_manifest(output));
 	/* Records before binaries, so that a bundle that is cut short has the more valuable part. */
-	for (int in_folders = 0; in_folders <= 1; in_folders++)
-		vector_for_each(name, archive_names(trace->archive))
-			if ((strchr(*name, '/') != NULL) == in_folders && strcmp(*name, MANIFEST_NAME) != 0)
-				TRY(write_member(output, *name, is_narrowed));
+	vector_for_each(segment, &trace->inventory->segments)
+		if (segment_touches(segment, &trace->range->windows))
+			write_segment(output, segment);
+	vector_for_each(name, archive_names(trace->archive))
+		if (is_needed(bundle, *name))
+			write_file(output, *name);
 	vector_for_each(file, &trace->found_files)
 		bundle_write_member(output->file, file->attachment, file->content);
 	bundle_write_end(output->file);
@@ -169,7 +145,8 @@ static void free_state(void *state)
 		vector_free(bits);
 	vector_free(&bundle->selected);
 	tally_free(&bundle->tally);
-	chunk_encoder_free(&bundle->encoder);
+	excerpt_free(&bundle->excerpt);
+	intern_table_free(&bundle->digests);
 }
 
 const struct exporter bundle_exporter = {"bundle", sizeof(struct bundle), true, NULL, add, finish, free_state};

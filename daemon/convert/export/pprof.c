@@ -237,7 +237,7 @@ static void write_comments(struct writer *writer, const task_times *times)
 	}
 	emit(writer, (Pprof__Profile){.n_comment = indexes.count,
 				      .comment = indexes.items,
-				      .time_nanos = (int64_t)((uint64_t)trace->start_unix_ns + trace->view_start_ns),
+				      .time_nanos = trace_unix_ns(trace, trace->view_start_ns),
 				      .duration_nanos = trace->view_duration_ns});
 }
 

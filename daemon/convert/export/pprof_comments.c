@@ -55,10 +55,8 @@ void pprof_comments_list(const struct trace *trace, const task_times *times, str
 	vector_push(out, string_format("Source: %s, of %s", json_get_string(description, "name", ""),
 				       json_get_string(description, "scope", "unknown scope")));
 	if (trace->start_unix_ns)
-		vector_push(out,
-			    string_format(
-				    "Wall time: %s from %s", duration_text(trace->view_duration_ns).text,
-				    date_text((int64_t)((uint64_t)trace->start_unix_ns + trace->view_start_ns)).text));
+		vector_push(out, string_format("Wall time: %s from %s", duration_text(trace->view_duration_ns).text,
+					       date_text(trace_unix_ns(trace, trace->view_start_ns)).text));
 	if (!trace->gaps.count)
 		vector_push(out, string_copy("Losses: none"));
 	vector_for_each(gap, &trace->gaps)

@@ -48,6 +48,16 @@ static void mark_shown(const struct trace *trace, const struct sums *sums, bool 
 	}
 }
 
+/* An event may come in two layouts, from two kernels. Gives the number of schemas if it is the first. */
+static size_t find_namesake(const struct trace *trace, const struct schema *schema, const bool *is_shown)
+{
+	for (size_t index = 0; &trace->schemas.items[index] != schema; index++)
+		if (is_shown[index] && trace->schemas.items[index].weight == schema->weight &&
+		    !strcmp(trace->schemas.items[index].name, schema->name))
+			return index;
+	return trace->schemas.count;
+}
+
 void pprof_types_choose(struct pprof_types *types, const struct trace *trace, const struct sums *sums)
 {
 	AUTO_FREE bool *is_shown = memory_allocate(trace->schemas.count, sizeof(bool));
@@ -61,6 +71,12 @@ void pprof_types_choose(struct pprof_types *types, const struct trace *trace, co
 		vector_push(&types->firsts, types->list.count);
 		if (!is_shown[schema - trace->schemas.items])
 			continue;
+		size_t namesake = find_namesake(trace, schema, is_shown);
+
+		if (namesake < trace->schemas.count) {
+			types->firsts.items[types->firsts.count - 1] = types->firsts.items[namesake];
+			continue;
+		}
 		add_event(types, schema, call_count > 1 || (call_count && schema->role == ROLE_OFF_CPU));
 		if (!first) {
 			first = schema;

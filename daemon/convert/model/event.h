@@ -72,6 +72,8 @@ enum process_change_kind {
 	PROCESS_EXECUTABLE,
 	PROCESS_COMMAND_LINE, /* text: arguments separated by NUL bytes */
 	PROCESS_KERNEL_CODE,  /* text: the function now at start..end */
+	PROCESS_RESTART, /* the trace's next run begins. Nothing known of any process, or of the kernel, holds any more
+			  */
 };
 
 struct process_change {

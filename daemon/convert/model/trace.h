@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/processor/processor.h"
+#include "base/timeline.h"
 #include "convert/model/frames.h"
 #include "convert/model/schema.h"
 
@@ -14,6 +15,7 @@ struct module_key {
 	uint32_t path;
 	uint32_t attachment; /* the name under which the source has its content */
 	uint32_t problem;    /* why it has none */
+	uint32_t kernel;     /* the build id of the kernel that it is part of */
 };
 
 struct module {
@@ -30,6 +32,7 @@ struct symbol_file {
 	uint32_t attachment;
 	int32_t pid;
 	int64_t since_ns;
+	uint32_t run;
 };
 
 /* A thread with the names that it and its process had for a while. Names are ids of strings. */
@@ -68,7 +71,13 @@ struct bookmark {
 struct trace {
 	json_t *description; /* what `tracectl info --json` prints */
 	const struct processor *processor;
-	int64_t start_unix_ns, clock_origin_ns, duration_ns;
+	int64_t start_unix_ns, duration_ns;
+	/* A source may have several runs, even from several boots. These two are of the one that is being read. */
+	uint32_t run;
+	int64_t clock_origin_ns;
+	const struct timeline *timeline; /* NULL when the source has no wall clock */
+	/* An importer with a timeline resolves it, and gives only the events inside. */
+	struct time_range *range;
 	int64_t view_start_ns, view_duration_ns; /* the part that was selected */
 	VECTOR(struct mark) marks;		 /* in order of time */
 	bool has_no_tasks;			 /* its stacks stand without process and thread */
@@ -88,7 +97,9 @@ struct trace {
 
 	/* Files that come with the source. Their bytes outlast all stages. */
 	struct error *(*read_attachment)(const struct trace *trace, const char *name, struct bytes *out);
-	struct archive *archive; /* when the source is a session or a bundle */
+	/* When the source is a session or a bundle. */
+	struct archive *archive;
+	const struct inventory *inventory;
 
 	/* The variable that an address of the current event's process lies in, as a string; or 0. May be NULL. */
 	uint32_t (*name_pointer)(void *context, uint64_t address);
@@ -153,6 +164,13 @@ static inline const struct group_label *trace_group(const struct trace *trace, u
 {
 	*count = trace->groups.keys.items[id].size / sizeof(struct group_label);
 	return intern_key(&trace->groups, id);
+}
+
+/* 0 when it is not known. */
+static inline int64_t trace_unix_ns(const struct trace *trace, int64_t time_ns)
+{
+	return trace->timeline ? clock_pieces_unix_ns(&trace->timeline->clocks, time_ns)
+			       : saturated_sum(trace->start_unix_ns, time_ns);
 }
 
 /* Whether an output must be ready for its records. */

@@ -22,8 +22,8 @@ static bool read_file(struct trace *trace, enum symbol_file_kind kind, int32_t p
 	const struct symbol_file *best = NULL;
 
 	vector_for_each(file, &trace->symbol_files)
-		if (file->kind == kind && file->pid == pid && file->since_ns >= image_ns && file->since_ns <= time_ns &&
-		    (!best || file->since_ns >= best->since_ns))
+		if (file->kind == kind && file->run == trace->run && file->pid == pid && file->since_ns >= image_ns &&
+		    file->since_ns <= time_ns && (!best || file->since_ns >= best->since_ns))
 			best = file;
 	if (!best)
 		return false;

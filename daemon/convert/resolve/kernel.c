@@ -80,7 +80,7 @@ static void load(struct kernel *kernel)
 	vector_for_each(file, &trace->symbol_files) {
 		struct bytes content;
 
-		if (file->kind != SYMBOLS_KERNEL && file->kind != SYMBOLS_KERNEL_NOTES)
+		if (file->run != trace->run || (file->kind != SYMBOLS_KERNEL && file->kind != SYMBOLS_KERNEL_NOTES))
 			continue;
 		struct error *error = trace->read_attachment(trace, trace_string(trace, file->attachment), &content);
 
@@ -121,8 +121,8 @@ static const struct kernel_symbol *search(const struct kernel *kernel, size_t in
 
 static uint32_t module_named(struct kernel *kernel, struct bytes name)
 {
-	return trace_add_module(kernel->trace,
-				(struct module_key){MODULE_KERNEL, trace_add_bytes(kernel->trace, name)});
+	return trace_add_module(kernel->trace, (struct module_key){MODULE_KERNEL, trace_add_bytes(kernel->trace, name),
+								   .kernel = kernel->build_id});
 }
 
 struct kernel_place kernel_find(struct kernel *kernel, uint64_t address)
@@ -155,6 +155,12 @@ struct kernel_place kernel_find(struct kernel *kernel, uint64_t address)
 	if (symbol && kernel->listings.items[0].symbols.count)
 		place.offset = (uint32_t)(address - kernel->listings.items[0].symbols.items[0].address);
 	return place;
+}
+
+void kernel_forget(struct kernel *kernel)
+{
+	kernel_free(kernel);
+	*kernel = (struct kernel){kernel->trace, .generation = kernel->generation + 1};
 }
 
 void kernel_free(struct kernel *kernel)

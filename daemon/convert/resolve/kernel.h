@@ -24,4 +24,6 @@ struct kernel_place {
 void kernel_add_code(struct kernel *kernel, const struct process_change *change);
 void kernel_advance(struct kernel *kernel, int64_t time_ns);
 struct kernel_place kernel_find(struct kernel *kernel, uint64_t address);
+/* For the trace's next run. */
+void kernel_forget(struct kernel *kernel);
 void kernel_free(struct kernel *kernel);

@@ -184,6 +184,13 @@ struct process *processes_identify(struct processes *processes, struct event *ev
 	return process;
 }
 
+void processes_forget(struct processes *processes)
+{
+	processes_free(processes);
+	*processes = (struct processes){processes->trace, .last_serial = processes->last_serial,
+					.last_generation = processes->last_generation};
+}
+
 void processes_free(struct processes *processes)
 {
 	vector_for_each(process, &processes->processes)

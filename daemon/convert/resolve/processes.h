@@ -34,4 +34,6 @@ void processes_apply(struct processes *processes, const struct process_change *c
 /* Sets the event's task. The result lasts until the next call. */
 struct process *processes_identify(struct processes *processes, struct event *event);
 void processes_renew_generation(struct processes *processes, struct process *process);
+/* Serials and generations go on from where they were. */
+void processes_forget(struct processes *processes);
 void processes_free(struct processes *processes);

@@ -54,10 +54,15 @@ struct resolver *resolver_new(struct trace *trace, struct naming_options options
 
 void resolver_apply(struct resolver *resolver, const struct process_change *change)
 {
-	if (change->kind == PROCESS_KERNEL_CODE)
+	if (change->kind == PROCESS_RESTART) {
+		kernel_forget(&resolver->kernel);
+		processes_forget(&resolver->processes);
+		resolver->process = NULL;
+	} else if (change->kind == PROCESS_KERNEL_CODE) {
 		kernel_add_code(&resolver->kernel, change);
-	else
+	} else {
 		processes_apply(&resolver->processes, change);
+	}
 }
 
 void resolver_set_task(struct resolver *resolver, struct event *event)

@@ -1,10 +1,15 @@
 #include "convert/import/spool/attachments.h"
 
 #include "base/quantity.h"
-#include "spool/archive.h"
-#include "spool/store.h"
+#include "spool/file_index.h"
 
 #include <fnmatch.h>
+
+/* After a reboot, the same numbers may stand for another file. */
+struct binary_key {
+	struct file_identity file;
+	uint64_t run;
+};
 
 struct binary_entry {
 	uint64_t since_ns;
@@ -19,55 +24,74 @@ static const char *const symbol_file_kinds[] = {
 	[SYMBOLS_JITDUMP] = "jitdump",
 };
 
-static void add_binary(struct attachments *attachments, const json_t *entry, uint32_t attachment, uint32_t problem)
+static void add_binary(struct attachments *attachments, uint32_t run, const json_t *entry, uint32_t attachment,
+		       uint32_t problem)
 {
-	struct file_identity identity = {json_get_integer(entry, "device_major"),
-					 json_get_integer(entry, "device_minor"), json_get_integer(entry, "inode"),
-					 json_get_integer(entry, "generation")};
-	uint32_t *newest =
-		vector_slot(&attachments->newest, intern(&attachments->identities, &identity, sizeof(identity)));
+	struct binary_key key = {{json_get_integer(entry, "device_major"), json_get_integer(entry, "device_minor"),
+				  json_get_integer(entry, "inode"), json_get_integer(entry, "generation")},
+				 run};
+	uint32_t *newest = vector_slot(&attachments->newest, intern(&attachments->identities, &key, sizeof(key)));
 
 	vector_push(&attachments->binaries, {json_get_integer(entry, "since_ns"), attachment, problem, *newest});
 	*newest = attachments->binaries.count;
 }
 
-static void add_entry(struct attachments *attachments, struct trace *trace, const json_t *entry)
+static void add_entry(struct attachments *attachments, struct trace *trace, const struct surveyed_segment *segment,
+		      const json_t *entry)
 {
 	const char *kind = json_get_string(entry, "kind", ""), *digest = json_get_string(entry, "sha256", NULL);
 	const char *problem = json_get_string(entry, "problem", "");
 	AUTO_FREE char *name = digest ? string_format(SESSION_FILES_FOLDER "/%s", digest) : NULL;
 	uint32_t attachment = trace_add_string(trace, name);
-	int64_t since_ns = (int64_t)((uint64_t)json_get_integer(entry, "since_ns") - trace->clock_origin_ns);
+	int64_t since_ns = summary_time(&segment->listed->summary, json_get_integer(entry, "since_ns"));
 
 	if (!strcmp(kind, "binary"))
-		add_binary(attachments, entry, attachment, trace_add_string(trace, problem));
+		add_binary(attachments, segment->run, entry, attachment, trace_add_string(trace, problem));
 	else if (!attachment)
 		trace_warn(trace, "the %s file was not kept: %s", kind, problem);
 	else if (!strcmp(kind, "vdso"))
-		attachments->vdso = attachment;
+		attachments->vdsos.items[segment->run] = attachment;
 	for (size_t index = 0; attachment && index < ARRAY_LENGTH(symbol_file_kinds); index++)
 		if (!strcmp(kind, symbol_file_kinds[index]))
-			vector_push(&trace->symbol_files,
-				    {index, attachment, (int32_t)json_get_integer(entry, "pid"), since_ns});
+			vector_push(&trace->symbol_files, {index, attachment, (int32_t)json_get_integer(entry, "pid"),
+							   since_ns, segment->run});
 }
 
-void attachments_load(struct attachments *attachments, struct trace *trace)
+/* Most lines repeat those of the segment before. Gives the number of damaged ones. */
+static uint64_t load_index(struct attachments *attachments, struct trace *trace, const struct surveyed_segment *segment,
+			   struct intern_table *seen)
 {
-	struct bytes index = {0};
-	struct error *error = archive_read(trace->archive, SESSION_FILES_INDEX, &index);
+	struct bytes index = file_index_read(trace->archive, segment->listed->number);
 	uint64_t damaged = 0;
 
-	if (error)
-		trace_warn(trace, "functions have no names, for want of the list of stored files: %s", error->message);
-	error_free(error);
+	if (!index.size)
+		trace_warn(trace, "some functions may have no names, for want of a list of stored files");
 	for (struct cursor in = cursor_over(index); in.left;) {
 		struct bytes line = cursor_until(&in, '\n');
+		uint32_t count = intern_count(seen);
+
+		if (!line.size || intern(seen, line.data, line.size) < count)
+			continue;
 		AUTO_JSON json_t *entry = json_loadb((const char *)line.data, line.size, 0, NULL);
 
 		if (entry)
-			add_entry(attachments, trace, entry);
-		else
-			damaged += line.size > 0;
+			add_entry(attachments, trace, segment, entry);
+		damaged += !entry;
+	}
+	return damaged;
+}
+
+void attachments_load(struct attachments *attachments, struct trace *trace, const struct survey *survey)
+{
+	CLEANUP(intern_table_free) struct intern_table seen = {0};
+	uint64_t damaged = 0;
+
+	vector_for_each(segment, &survey->segments) {
+		if (segment->run == attachments->vdsos.count) {
+			vector_push(&attachments->vdsos, 0);
+			intern_table_free(&seen);
+		}
+		damaged += load_index(attachments, trace, segment, &seen);
 	}
 	if (damaged)
 		trace_warn(trace, "skipped %s damaged line%s in the list of stored files", count_text(damaged).text,
@@ -75,10 +99,11 @@ void attachments_load(struct attachments *attachments, struct trace *trace)
 }
 
 /* The version that was newest when the mapping was made. CPUs report out of step, so the first may be a little late. */
-static const struct binary_entry *find_binary(const struct attachments *attachments,
+static const struct binary_entry *find_binary(const struct attachments *attachments, uint32_t run,
 					      const struct change_record *mapping)
 {
-	uint32_t identity = intern_find(&attachments->identities, &mapping->file, sizeof(mapping->file));
+	struct binary_key key = {mapping->file, run};
+	uint32_t identity = intern_find(&attachments->identities, &key, sizeof(key));
 
 	if (identity == INTERN_MISSING)
 		return NULL;
@@ -94,11 +119,11 @@ uint32_t attachments_module(const struct attachments *attachments, struct trace 
 {
 	struct module_key key = {MODULE_BINARY, trace_add_bytes(trace, path)};
 	const char *name = trace_string(trace, key.path);
-	const struct binary_entry *entry = find_binary(attachments, mapping);
+	const struct binary_entry *entry = find_binary(attachments, trace->run, mapping);
 
 	/* The stored vDSO is the 64-bit one. */
 	if (!strcmp(name, "[vdso]")) {
-		key.attachment = mapping->start > UINT32_MAX ? attachments->vdso : 0;
+		key.attachment = mapping->start > UINT32_MAX ? attachments->vdsos.items[trace->run] : 0;
 	} else if (!mapping->file.inode || !strcmp(name, "/dev/zero") || !fnmatch("*/jit-[0-9]*.dump", name, 0)) {
 		key = (struct module_key){MODULE_GENERATED, *name == '[' ? key.path : trace_add_string(trace, "[jit]")};
 	} else if (entry) {
@@ -113,4 +138,5 @@ void attachments_free(struct attachments *attachments)
 	intern_table_free(&attachments->identities);
 	vector_free(&attachments->binaries);
 	vector_free(&attachments->newest);
+	vector_free(&attachments->vdsos);
 }

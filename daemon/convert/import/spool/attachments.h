@@ -1,18 +1,19 @@
 /* A session's stored files: which content each mapping had, and the symbols of code without a file. */
 #pragma once
 
-#include "convert/model/trace.h"
+#include "convert/import/spool/survey.h"
 #include "spool/record.h"
 
 struct attachments {
 	struct intern_table identities;
 	VECTOR(struct binary_entry) binaries;
 	id_vector newest; /* for each identity, its last entry's index plus one */
-	uint32_t vdso;
+	id_vector vdsos;  /* for each run */
 };
 
-/* Also lists the symbol files in the trace, whose archive and clock origin must be set. */
-void attachments_load(struct attachments *attachments, struct trace *trace);
+/* Also lists the symbol files in the trace. */
+void attachments_load(struct attachments *attachments, struct trace *trace, const struct survey *survey);
+/* For a mapping in the trace's current run. */
 uint32_t attachments_module(const struct attachments *attachments, struct trace *trace,
 			    const struct change_record *mapping, struct bytes path);
 void attachments_free(struct attachments *attachments);

@@ -1,5 +1,6 @@
 #include "convert/import/spool/importer.h"
 
+#include "base/clock.h"
 #include "base/quantity.h"
 #include "convert/import/spool/attachments.h"
 #include "convert/import/spool/records.h"
@@ -13,6 +14,8 @@
 
 /* A batch's tag is the number of its chunk of events, or this. */
 #define TAG_CHANGES UINT64_MAX
+/* A segment starts at the watermark of the one before, or at 0. */
+#define WATERMARK_SLACK_NS NS_PER_SECOND
 
 struct spool {
 	struct trace *trace;
@@ -68,7 +71,10 @@ static struct error *open_spool(int fd, struct trace *trace, void **out)
 	TRY(archive_open(fd, &trace->archive));
 	TRY(read_manifest(trace));
 	TRY(survey_take(&spool->survey, trace));
-	attachments_load(&spool->attachments, trace);
+	attachments_load(&spool->attachments, trace, &spool->survey);
+	if (trace->bookmark && trace->bookmark->is_set &&
+	    trace->bookmark->time_ns < trace->timeline->kept.start_ns - WATERMARK_SLACK_NS)
+		vector_push(&trace->gaps, string_copy("some records rolled off the session before they were shown"));
 	if (archive_cut_offset(trace->archive))
 		vector_push(&trace->gaps,
 			    string_format("the bundle is cut short or damaged at byte %s; what comes before was read",
@@ -98,7 +104,7 @@ static void deliver_change(struct spool *spool, struct bytes record, int64_t tim
 
 static void use_late_strings(const struct spool *spool, struct event *event)
 {
-	struct late_key key = {(uint64_t)event->time_ns + spool->trace->clock_origin_ns, event->tid};
+	struct late_key key = {event->time_ns, event->tid};
 	uint32_t id = intern_find(&spool->survey.late_keys, &key, sizeof(key));
 
 	if (id != INTERN_MISSING)
@@ -109,7 +115,8 @@ static bool was_followed(const struct spool *spool, int64_t time_ns, uint64_t ch
 {
 	const struct bookmark *bookmark = spool->trace->bookmark;
 
-	return bookmark && bookmark->is_set && time_ns < bookmark->time_ns && chunk < bookmark->position;
+	return bookmark && bookmark->is_set && time_ns < bookmark->time_ns &&
+	       spool->survey.chunks.items[chunk].place <= bookmark->position;
 }
 
 /* What lies past the watermark waits for the next reading, since older records may yet come. */
@@ -123,6 +130,7 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 {
 	struct spool *spool = context;
 	struct bytes record = {batch->data + item->offset, *(const uint32_t *)(batch->data + item->offset)};
+	const id_vector *schemas = &spool->survey.runs.items[spool->trace->run].schemas;
 	struct event_record header;
 	struct event event;
 
@@ -130,10 +138,13 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		deliver_change(spool, record, item->time_ns);
 		return NULL;
 	}
-	if (!records_read_event(record, &header, &event) || event.schema >= spool->trace->schemas.count) {
+	if (!records_read_event(record, &header, &event) || event.schema >= schemas->count) {
 		spool->malformed_count++;
 		return NULL;
 	}
+	if (!windows_touch(&spool->trace->range->windows, item->time_ns, item->time_ns))
+		return NULL;
+	event.schema = schemas->items[event.schema];
 	event.time_ns = item->time_ns;
 	event.position = batch->tag << 32 | item->offset;
 	if (spool->trace->bookmark && !is_new(spool, event.time_ns, batch->tag))
@@ -173,16 +184,30 @@ static struct error *apply_snapshot(struct spool *spool, struct bytes records)
 	return NULL;
 }
 
-static struct error *read_chunk(struct spool *spool, const char *segment, const struct chunk *chunk)
+/* Changes from before the range are needed too, since its processes came of them. */
+static bool is_needed(const struct spool *spool, const struct segment_summary *summary,
+		      const struct chunk_header *header)
 {
+	const windows *range = &spool->trace->range->windows;
+
+	if (header->kind == CHUNK_CHANGES)
+		return summary_time(summary, header->first_ns) < range->items[range->count - 1].end_ns;
+	return header->kind == CHUNK_EVENTS ? summary_chunk_touches(summary, header, range)
+					    : header->kind == CHUNK_SNAPSHOT && spool->needs_snapshot;
+}
+
+static struct error *read_chunk(struct spool *spool, const struct surveyed_segment *segment, const struct chunk *chunk)
+{
+	const struct segment_summary *summary = &segment->listed->summary;
 	uint32_t kind = chunk->header.kind;
-	uint64_t tag = kind == CHUNK_EVENTS ? spool->event_chunk_count++ : TAG_CHANGES;
 	AUTO_FREE uint8_t *raw = NULL;
 
-	if (kind != CHUNK_EVENTS && kind != CHUNK_CHANGES && !(kind == CHUNK_SNAPSHOT && spool->needs_snapshot))
+	if (!is_needed(spool, summary, &chunk->header))
 		return NULL;
-	if (kind == CHUNK_EVENTS &&
-	    was_followed(spool, (int64_t)(chunk->header.last_ns - spool->trace->clock_origin_ns), tag))
+	uint64_t tag = kind == CHUNK_EVENTS ? spool->event_chunk_count++ : TAG_CHANGES;
+
+	if (!spool->survey.runs.items[segment->run].opening ||
+	    (kind == CHUNK_EVENTS && was_followed(spool, summary_time(summary, chunk->header.last_ns), tag)))
 		return NULL;
 	error_free(chunk_decode(chunk, spool->decompressor, &raw));
 	if (raw && kind == CHUNK_SNAPSHOT)
@@ -191,32 +216,59 @@ static struct error *read_chunk(struct spool *spool, const char *segment, const 
 		survey_lose_chunk(&spool->survey, spool->trace, segment, chunk);
 		spool->needs_snapshot |= kind != CHUNK_EVENTS;
 	}
-	int64_t watermark_ns = (int64_t)(chunk->header.watermark_ns - spool->trace->clock_origin_ns);
+	int64_t watermark_ns = summary_time(summary, chunk->header.watermark_ns);
 
 	return sorter_release(&spool->sorter,
 			      MIN(watermark_ns, survey_oldest_from(&spool->survey, spool->event_chunk_count)), deliver,
 			      spool);
 }
 
+static struct error *begin_run(struct spool *spool, uint32_t number)
+{
+	struct surveyed_run *run = &spool->survey.runs.items[number];
+
+	TRY(sorter_release(&spool->sorter, INT64_MAX, deliver, spool));
+	spool->trace->run = number;
+	if (number)
+		spool->sink->on_change(spool->sink->context,
+				       &(struct process_change){PROCESS_RESTART, TIME_BEFORE_ALL});
+	return run->opening
+		       ? records_read_opening(spool->trace, run->opening, &spool->survey.schema_keys, &run->schemas)
+		       : NULL;
+}
+
+static void move_bookmark(const struct survey *survey, struct trace *trace)
+{
+	const windows *range = &trace->range->windows;
+
+	if (trace->bookmark->is_set && !survey->is_running && json_get_boolean(trace->description, "configured"))
+		trace_warn(trace,
+			   "the session has stopped, or a reload is starting it again; to go on, repeat the command");
+	*trace->bookmark = (struct bookmark){
+		true, !survey->is_running || survey->watermark_ns >= range->items[range->count - 1].end_ns,
+		survey->watermark_ns, survey->chunks.count ? survey->chunks.items[survey->chunks.count - 1].place : 0};
+}
+
 static struct error *run(void *state, const struct event_sink *sink)
 {
 	struct spool *spool = state;
 	struct trace *trace = spool->trace;
-	struct segment_reader reader;
 	struct chunk chunk;
 	uint64_t done = 0;
 
 	spool->sink = sink;
 	vector_for_each(segment, &spool->survey.segments) {
+		if (segment == spool->survey.segments.items || segment->run != trace->run)
+			TRY(begin_run(spool, segment->run));
 		spool->needs_snapshot |= segment->needs_snapshot;
-		done += segment->content.size;
-		TRY(segment_reader_open(&reader, segment->content));
-		while (segment_next_chunk(&reader, &chunk)) {
-			TRY(read_chunk(spool, segment->name, &chunk));
+		done += segment->listed->content.size;
+		for (struct segment_reader reader = segment_reader_over(segment->listed->content);
+		     segment_next_chunk(&reader, &chunk);) {
+			TRY(read_chunk(spool, segment, &chunk));
 			if (sink->on_progress)
 				sink->on_progress(sink->context, done - reader.in.left, spool->survey.size);
 		}
-		archive_release(trace->archive, segment->name);
+		archive_release(trace->archive, segment->listed->name);
 	}
 	TRY(sorter_release(&spool->sorter, INT64_MAX, deliver, spool));
 	if (spool->malformed_count)
@@ -228,8 +280,7 @@ static struct error *run(void *state, const struct event_sink *sink)
 			   count_text(spool->sorter.late_count).text, plural(spool->sorter.late_count));
 	survey_describe(&spool->survey, trace);
 	if (trace->bookmark)
-		*trace->bookmark = (struct bookmark){true, !spool->survey.is_running, spool->survey.watermark_ns,
-						     spool->event_chunk_count};
+		move_bookmark(&spool->survey, trace);
 	return NULL;
 }
 

@@ -13,15 +13,12 @@ static struct value read_period(const struct schema *schema, const struct event 
 
 static struct error *read_schema(struct schema *schema, const json_t *opening, const json_t *event)
 {
-	const char *stacks = json_get_string(opening, "stacks", ""), *kind = json_get_string(event, "kind", "");
+	const char *kind = json_get_string(event, "kind", "");
 	int64_t frequency_hz = json_get_integer(opening, "frequency_hz");
 	AUTO_STRINGS string_vector string_fields = {0};
 
 	schema->name = string_copy(json_get_string(event, "name", ""));
 	schema->is_tracepoint = strcmp(kind, "sampled") != 0;
-	schema->has_callers = strcmp(stacks, "none") != 0;
-	schema->has_stack_top =
-		!strcmp(stacks, "auto") && (schema->is_tracepoint || frequency_hz > FULL_COPY_FREQUENCY_MAX_HZ);
 	if (schema->is_tracepoint) {
 		json_get_strings(event, "strings", &string_fields);
 		TRY(tracefs_decoder_attach(schema, json_get_string(event, "format", ""), &string_fields));
@@ -31,7 +28,6 @@ static struct error *read_schema(struct schema *schema, const json_t *opening, c
 	if (!strcmp(kind, "off-cpu")) {
 		schema->role = ROLE_OFF_CPU;
 		schema->weight = WEIGHT_DELAY_NS;
-		schema->has_stack_top = false;
 	}
 	if (schema->is_tracepoint)
 		return NULL;
@@ -43,7 +39,28 @@ static struct error *read_schema(struct schema *schema, const json_t *opening, c
 	return NULL;
 }
 
-struct error *records_read_opening(struct trace *trace, const json_t *opening)
+static void read_stack_mode(struct schema *schema, const json_t *opening)
+{
+	const char *stacks = json_get_string(opening, "stacks", "");
+
+	schema->has_callers = strcmp(stacks, "none") != 0;
+	schema->has_stack_top =
+		!strcmp(stacks, "auto") && schema->role != ROLE_OFF_CPU &&
+		(schema->is_tracepoint || json_get_integer(opening, "frequency_hz") > FULL_COPY_FREQUENCY_MAX_HZ);
+}
+
+/* A tracepoint's number, which comes before its fields, may differ from boot to boot. */
+static uint32_t identify(struct intern_table *keys, const json_t *event)
+{
+	const char *format = json_get_string(event, "format", "");
+	AUTO_FREE char *key =
+		string_format("%s\n%s", json_get_string(event, "name", ""), strstr(format, "format:") ?: format);
+
+	return intern(keys, key, strlen(key));
+}
+
+struct error *records_read_opening(struct trace *trace, const json_t *opening, struct intern_table *keys,
+				   id_vector *schemas)
 {
 	const char *processor = json_get_string(opening, "processor", "");
 	const json_t *events = json_object_get(opening, "events");
@@ -56,12 +73,16 @@ struct error *records_read_opening(struct trace *trace, const json_t *opening)
 	if (json_array_size(events) > SPOOL_EVENTS_MAX)
 		return error_new("it lists more than %d events", SPOOL_EVENTS_MAX);
 	trace->clock_origin_ns = json_get_integer(opening, "origin_ns");
+	schemas->count = 0;
 	for (size_t index = 0; index < json_array_size(events); index++) {
-		struct schema *schema = vector_slot(&trace->schemas, index);
-		struct error *error = read_schema(schema, opening, json_array_get(events, index));
+		uint32_t id = identify(keys, json_array_get(events, index));
+		struct schema *schema = vector_slot(&trace->schemas, id);
+		struct error *error = schema->name ? NULL : read_schema(schema, opening, json_array_get(events, index));
 
 		if (error)
 			return error_wrap(error, "%s", schema->name);
+		read_stack_mode(schema, opening);
+		vector_push(schemas, id);
 	}
 	return NULL;
 }

@@ -4,8 +4,10 @@
 #include "convert/model/trace.h"
 #include "spool/record.h"
 
-/* Adds the schemas that a segment's opening lists, and notes its processor and clock. */
-struct error *records_read_opening(struct trace *trace, const json_t *opening);
+/* Gives the schema of each event that an opening lists, adding those that `keys` does not know. It also sets what
+ * differs from run to run: the processor, the clock, and how stacks were taken. */
+struct error *records_read_opening(struct trace *trace, const json_t *opening, struct intern_table *keys,
+				   id_vector *schemas);
 /* These leave time, weight and module to the caller, and fail for a record whose parts do not fit into it. */
 bool records_read_event(struct bytes record, struct event_record *header, struct event *out);
 bool records_read_change(struct bytes record, struct change_record *header, struct process_change *out);

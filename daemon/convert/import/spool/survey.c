@@ -1,12 +1,12 @@
 #include "convert/import/spool/survey.h"
 
 #include "base/quantity.h"
+#include "convert/import/spool/moments.h"
 #include "convert/import/spool/records.h"
-#include "spool/archive.h"
 
 #include <sys/param.h>
 
-static void read_late_strings(struct survey *survey, const struct chunk *chunk)
+static void read_late_strings(struct survey *survey, const struct segment_summary *summary, const struct chunk *chunk)
 {
 	AUTO_FREE uint8_t *raw = NULL;
 	struct event_record header;
@@ -16,180 +16,278 @@ static void read_late_strings(struct survey *survey, const struct chunk *chunk)
 	error_free(chunk_decode(chunk, NULL, &raw));
 	for (struct cursor in = cursor_over((struct bytes){raw, raw ? chunk->header.raw_size : 0});
 	     chunk_next_record(&in, &record) && records_read_event(record, &header, &event);) {
-		struct late_key key = {header.time_ns, header.tid};
+		struct late_key key = {summary_time(summary, header.time_ns), header.tid};
 
 		*vector_slot(&survey->late_strings, intern(&survey->late_keys, &key, sizeof(key))) =
 			intern(&survey->late_texts, event.strings.data, event.strings.size);
 	}
 }
 
-/* All of a session's openings are alike, so a damaged one does no harm while there is another. */
-static struct error *read_opening(struct trace *trace, const struct chunk *chunk)
+/* All of a run's openings are alike, so a damaged one does no harm while there is another. */
+static struct error *add_run(struct survey *survey, struct trace *trace, uint32_t first_segment)
 {
-	AUTO_JSON json_t *opening = NULL;
+	struct surveyed_run *run = vector_slot(&survey->runs, survey->runs.count);
+	struct chunk_header header;
 
-	error_free(chunk_decode_json(chunk, &opening));
-	if (!opening)
+	run->first_segment = first_segment;
+	vector_for_each(segment, &survey->inventory.segments)
+		if (!run->opening && first_segment && segment->summary.run == first_segment)
+			run->opening = segment_read_opening(segment->content, &header);
+	if (!run->opening)
 		return NULL;
-	json_set_string(trace->description, "kernel", json_get_string(opening, "kernel", ""));
-	json_set_string(trace->description, "processor", json_get_string(opening, "processor", ""));
-	return records_read_opening(trace, opening);
+	const json_t *first = survey->runs.items[0].opening;
+
+	if (first && json_get_integer(first, "frequency_hz") != json_get_integer(run->opening, "frequency_hz"))
+		trace_warn(trace, "its frequency was changed along the way, so counts of samples, as in folded stacks, "
+				  "are not in proportion to time");
+	json_set_string(trace->description, "kernel", json_get_string(run->opening, "kernel", ""));
+	json_set_string(trace->description, "processor", json_get_string(run->opening, "processor", ""));
+	return records_read_opening(trace, run->opening, &survey->schema_keys, &run->schemas);
 }
 
-static void read_marks(struct trace *trace, const struct chunk *chunk)
+static void add_counter(struct tally *tally, const struct surveyed_run *run, struct counter counter)
 {
-	AUTO_JSON json_t *marks = NULL;
-	json_t *mark;
-	size_t index;
-
-	error_free(chunk_decode_json(chunk, &marks));
-	if (!marks)
-		vector_push(&trace->gaps, string_copy("a chunk of marks is damaged"));
-	json_array_foreach(marks, index, mark) {
-		const char *kind = json_get_string(mark, "kind", "");
-		int64_t time_ns = (int64_t)((uint64_t)json_get_integer(mark, "time_ns") - trace->clock_origin_ns);
-
-		vector_push(&trace->marks, {time_ns,
-					    !strcmp(kind, "pause")    ? MARK_PAUSE
-					    : !strcmp(kind, "resume") ? MARK_RESUME
-								      : MARK_NAMED,
-					    trace_add_string(trace, json_get_string(mark, "name", ""))});
-		json_set_integer(mark, "time_ns", time_ns);
-		json_array_append(json_object_get(trace->description, "marks"), mark);
-		trace->duration_ns = MAX(trace->duration_ns, time_ns);
-	}
+	if (counter.kind >= COUNTER_PER_EVENT_KINDS)
+		tally_add(tally, counter.kind, 0, counter.value);
+	else if (counter.event < run->schemas.count)
+		tally_add(tally, counter.kind, run->schemas.items[counter.event], counter.value);
 }
 
-static void note_times(struct survey *survey, const struct trace *trace, const struct chunk_header *header)
+static void add_counters(struct tally *tally, const struct surveyed_run *run, const struct chunk *chunk)
 {
-	vector_push(&survey->oldest_ns,
-		    header->raw_size ? (int64_t)(header->first_ns - trace->clock_origin_ns) : INT64_MAX);
-	survey->watermark_ns = (int64_t)(header->watermark_ns - trace->clock_origin_ns);
-}
-
-/* Says in `is_whole` whether it has all its changes. */
-static struct error *read_segment(struct survey *survey, struct trace *trace, struct surveyed_segment *segment,
-				  bool *is_whole)
-{
-	uint64_t changes_lost = survey->tally.totals[COUNTER_CHANGES_LOST];
-	struct segment_reader reader;
 	struct counter counter;
-	struct chunk chunk;
 
-	TRY(archive_read(trace->archive, segment->name, &segment->content));
-	TRY(segment_reader_open(&reader, segment->content));
-	survey->size += segment->content.size;
-	while (segment_next_chunk(&reader, &chunk)) {
-		if (chunk.header.kind == CHUNK_OPENING && !trace->schemas.count)
-			TRY(read_opening(trace, &chunk));
-		if (chunk.header.kind == CHUNK_MARKS)
-			read_marks(trace, &chunk);
-		if (chunk.header.kind == CHUNK_EVENTS)
-			note_times(survey, trace, &chunk.header);
-		if (chunk.header.kind == CHUNK_LATE_STRINGS)
-			read_late_strings(survey, &chunk);
-		for (struct cursor in = cursor_over(chunk.counters); chunk_next_counter(&in, &counter);)
-			tally_add(&survey->tally, counter.kind, counter.event, counter.value);
-		if (trace->schemas.count && chunk.header.last_ns)
-			trace->duration_ns =
-				MAX(trace->duration_ns, (int64_t)(chunk.header.last_ns - trace->clock_origin_ns));
+	for (struct cursor in = cursor_over(chunk->counters); chunk_next_counter(&in, &counter);)
+		add_counter(tally, run, counter);
+}
+
+static json_t *describe_tally(const struct tally *tally, const struct trace *trace, json_t *description)
+{
+	AUTO_VECTOR string_vector names = {0};
+
+	vector_for_each(schema, &trace->schemas)
+		vector_push(&names, schema->name);
+	tally_describe(tally, &names, description);
+	return description;
+}
+
+static uint64_t count_of(const json_t *counts, const char *event, bool with_kept)
+{
+	return (uint64_t)MAX(0, json_get_integer(json_object_get(counts, "lost_by_event"), event)) +
+	       (with_kept ? MAX(0, json_get_integer(json_object_get(counts, "events"), event)) : 0);
+}
+
+/* A manifest or a closing knows of records that no chunk tells of: those that could not be written, or are gone from
+ * the disk. */
+static void reconcile(struct survey *survey, const struct trace *trace, const json_t *stated, const struct tally *found,
+		      bool with_kept)
+{
+	AUTO_JSON json_t *counts = describe_tally(found, trace, json_object());
+	CLEANUP(intern_table_free) struct intern_table seen = {0};
+
+	for (uint32_t schema = 0; schema < trace->schemas.count; schema++) {
+		const char *name = trace->schemas.items[schema].name;
+		uint64_t wanted = count_of(stated, name, with_kept), present = count_of(counts, name, with_kept);
+		uint32_t seen_count = intern_count(&seen);
+
+		if (intern(&seen, name, strlen(name)) == seen_count && wanted > present)
+			tally_add(&survey->tally, COUNTER_LOST, schema, wanted - present);
 	}
-	if (reader.damaged_spans)
+}
+
+static void note_events(struct survey *survey, const struct listed_segment *segment, const struct chunk *chunk)
+{
+	const struct chunk_header *header = &chunk->header;
+
+	vector_push(&survey->chunks, {header->raw_size ? summary_time(&segment->summary, header->first_ns) : INT64_MAX,
+				      (uint64_t)segment->number << 32 | (chunk->body.data - segment->content.data)});
+}
+
+static void note_damage(struct survey *survey, struct trace *trace, const struct listed_segment *segment,
+			const struct segment_reader *reader)
+{
+	bool is_open = survey->is_running &&
+		       segment == &survey->inventory.segments.items[survey->inventory.segments.count - 1];
+
+	survey->damaged_count += reader->damaged_spans;
+	if (reader->damaged_spans)
 		vector_push(&trace->gaps,
 			    string_format("%s is damaged in %s place%s, and the records there are missing",
-					  segment->name, count_text(reader.damaged_spans).text,
-					  plural(reader.damaged_spans)));
-	if (reader.torn && !survey->is_running)
+					  segment->name, count_text(reader->damaged_spans).text,
+					  plural(reader->damaged_spans)));
+	if (reader->torn && !is_open)
 		vector_push(&trace->gaps,
 			    string_format("%s ends inside a chunk at byte %s; the chunks before it were read",
 					  segment->name, count_text(segment->content.size).text));
-	*is_whole = !reader.damaged_spans && !reader.torn && changes_lost == survey->tally.totals[COUNTER_CHANGES_LOST];
-	archive_release(trace->archive, segment->name);
+}
+
+/* Says whether it has all its changes. */
+static bool read_segment(struct survey *survey, struct trace *trace, const struct surveyed_segment *segment)
+{
+	const struct listed_segment *listed = segment->listed;
+	const struct surveyed_run *run = &survey->runs.items[segment->run];
+	CLEANUP(tally_free) struct tally all = {0};
+	struct segment_reader reader = segment_reader_over(listed->content);
+	struct chunk chunk;
+
+	survey->size += listed->content.size;
+	while (segment_next_chunk(&reader, &chunk)) {
+		bool touches = summary_chunk_touches(&listed->summary, &chunk.header, &trace->range->windows);
+
+		if (chunk.header.kind == CHUNK_EVENTS && touches)
+			note_events(survey, listed, &chunk);
+		if (!run->opening)
+			continue;
+		if (chunk.header.kind == CHUNK_EVENTS || chunk.header.kind == CHUNK_OPENING)
+			survey->watermark_ns =
+				MAX(survey->watermark_ns, summary_time(&listed->summary, chunk.header.watermark_ns));
+		if (chunk.header.kind == CHUNK_MARKS)
+			moments_read_marks(trace, &listed->summary, &chunk);
+		if (chunk.header.kind == CHUNK_LATE_STRINGS && touches)
+			read_late_strings(survey, &listed->summary, &chunk);
+		add_counters(&all, run, &chunk);
+		if (touches)
+			add_counters(&survey->tally, run, &chunk);
+	}
+	if (!run->opening && listed->content.size)
+		vector_push(&trace->gaps,
+			    string_format("%s does not say which events it holds, and was skipped", listed->name));
+	if (run->opening && reader.damaged_spans && listed->summary.is_closed)
+		reconcile(survey, trace, listed->summary.counts, &all, true);
+	note_damage(survey, trace, listed, &reader);
+	archive_release(trace->archive, listed->name);
+	return run->opening && !reader.damaged_spans && !reader.torn && !all.totals[COUNTER_CHANGES_LOST];
+}
+
+static struct error *read_segments(struct survey *survey, struct trace *trace)
+{
+	uint32_t next_number = 0;
+	bool is_whole = false;
+
+	vector_for_each(listed, &survey->inventory.segments) {
+		bool follows = listed->number == next_number;
+
+		next_number = listed->number + 1;
+		if (!segment_touches(listed, &trace->range->windows)) {
+			if (survey->segments.count)
+				survey->watermark_ns = MAX(survey->watermark_ns, listed->summary.start_ns);
+			is_whole = false;
+			continue;
+		}
+		if (!follows && listed != survey->inventory.segments.items &&
+		    !json_get_boolean(trace->description, "has_holes"))
+			vector_push(&trace->gaps, string_format("the segment before %s is missing", listed->name));
+		if (!survey->runs.count ||
+		    survey->runs.items[survey->runs.count - 1].first_segment != listed->summary.run) {
+			TRY(add_run(survey, trace, listed->summary.run));
+			is_whole = false;
+		}
+		struct surveyed_segment segment = {listed, survey->runs.count - 1, !is_whole || !follows};
+
+		is_whole = read_segment(survey, trace, &segment);
+		vector_push(&survey->segments, segment);
+	}
 	return NULL;
 }
 
-/* The manifest knows of records that no chunk tells of: those that could not be written, or are gone from the disk. */
-static void reconcile(struct survey *survey, const struct trace *trace)
+static struct error *find_range(struct survey *survey, struct trace *trace)
 {
-	const json_t *kept = json_object_get(trace->description, "events");
-	const json_t *lost = json_object_get(trace->description, "lost_by_event");
+	struct timeline *timeline = &survey->inventory.timeline;
 
-	for (uint32_t event = 0; event < trace->schemas.count; event++) {
-		struct schema *schema = &trace->schemas.items[event];
-		const uint64_t *counts = vector_slot(&survey->tally.events, event)->counts;
-		uint64_t stated = (uint64_t)MAX(0, json_get_integer(kept, schema->name)) +
-				  MAX(0, json_get_integer(lost, schema->name));
+	TRY(inventory_take(&survey->inventory, trace->archive));
+	trace->inventory = &survey->inventory;
+	trace->timeline = timeline;
+	timeline->is_live = survey->is_running;
+	trace->duration_ns = timeline->kept.end_ns = MAX(timeline->kept.end_ns, trace->duration_ns);
+	time_range_resolve(trace->range, timeline);
+	return time_range_check(trace->range, timeline);
+}
 
-		schema->record_count = counts[COUNTER_RECORDS];
-		if (stated > counts[COUNTER_RECORDS] + counts[COUNTER_LOST])
-			tally_add(&survey->tally, COUNTER_LOST, event,
-				  stated - counts[COUNTER_RECORDS] - counts[COUNTER_LOST]);
-	}
+static void describe_extent(const struct survey *survey, struct trace *trace)
+{
+	AUTO_JSON json_t *whole = json_object();
+
+	inventory_describe(&survey->inventory, whole);
+	for (const char *const *key = (const char *const[]){"bytes", "oldest_ns", "expired", NULL}; *key; key++)
+		json_object_set(trace->description, *key, json_object_get(whole, *key));
+	json_set_integer(trace->description, "oldest_unix_us",
+			 trace_unix_ns(trace, trace->timeline->kept.start_ns) / 1000);
+	json_set_integer(trace->description, "duration_ns", trace->duration_ns);
 }
 
 struct error *survey_take(struct survey *survey, struct trace *trace)
 {
-	unsigned long next_number = 1;
-	bool is_whole = false;
+	bool has_range = time_range_is_asked(trace->range->request);
+	const windows *range = &trace->range->windows;
 
 	survey->is_running = !strcmp(json_get_string(trace->description, "state", ""), "running");
 	json_object_set_new(trace->description, "marks", json_array());
-	vector_for_each(name, archive_names(trace->archive)) {
-		if (!string_ends_with(*name, SEGMENT_SUFFIX))
-			continue;
-		unsigned long number = strtoul(*name, NULL, 10);
-		struct surveyed_segment segment = {*name, .needs_snapshot = !is_whole || number != next_number};
-
-		if (number != next_number && survey->segments.count)
-			vector_push(&trace->gaps, string_format("the segment before %s is missing", *name));
-		TRY(read_segment(survey, trace, &segment, &is_whole));
-		vector_push(&survey->segments, segment);
-		next_number = number + 1;
-	}
+	TRY(find_range(survey, trace));
+	TRY(read_segments(survey, trace));
+	if (!survey->segments.count && has_range)
+		return error_new(
+			"it has nothing of that time, when nothing could be captured or written; see 'tracectl info'");
 	if (!trace->schemas.count)
 		return error_new("it is %s, and does not say which events it holds",
 				 archive_cut_offset(trace->archive) ? "cut short" : "damaged");
-	reconcile(survey, trace);
-	for (size_t chunk = survey->oldest_ns.count; chunk-- > 0;)
-		survey->oldest_ns.items[chunk] =
-			MIN(survey->oldest_ns.items[chunk], survey_oldest_from(survey, chunk + 1));
+	/* The manifest of a running session is kept up to date only while records cannot be written. */
+	if (!has_range && (!survey->is_running || json_object_get(trace->description, "problem")))
+		reconcile(survey, trace, trace->description, &survey->tally, !survey->is_running);
+	AUTO_JSON json_t *unwritten = moments_add_outages(trace);
+
+	reconcile(survey, trace, unwritten, &survey->tally, false);
+	for (uint32_t schema = 0; schema < trace->schemas.count; schema++)
+		trace->schemas.items[schema].record_count =
+			vector_slot(&survey->tally.events, schema)->counts[COUNTER_RECORDS];
+	for (size_t chunk = survey->chunks.count; chunk-- > 0;)
+		survey->chunks.items[chunk].oldest_ns =
+			MIN(survey->chunks.items[chunk].oldest_ns, survey_oldest_from(survey, chunk + 1));
+	moments_add_breaks(trace, &survey->inventory);
+	describe_extent(survey, trace);
+	trace->duration_ns = MIN(trace->duration_ns, range->items[range->count - 1].end_ns);
 	return NULL;
 }
 
-void survey_lose_chunk(struct survey *survey, struct trace *trace, const char *segment, const struct chunk *chunk)
+void survey_lose_chunk(struct survey *survey, struct trace *trace, const struct surveyed_segment *segment,
+		       const struct chunk *chunk)
 {
+	const struct surveyed_run *run = &survey->runs.items[segment->run];
+	const char *name = segment->listed->name;
 	struct counter counter;
 	uint64_t count = 0;
 
 	for (struct cursor in = cursor_over(chunk->counters); chunk_next_counter(&in, &counter);) {
 		if (counter.kind != COUNTER_RECORDS)
 			continue;
-		tally_add(&survey->tally, COUNTER_RECORDS, counter.event, -counter.value);
-		tally_add(&survey->tally, COUNTER_LOST, counter.event, counter.value);
+		add_counter(&survey->tally, run, (struct counter){COUNTER_RECORDS, counter.event, -counter.value});
+		add_counter(&survey->tally, run, (struct counter){COUNTER_LOST, counter.event, counter.value});
 		count += counter.value;
 	}
+	survey->damaged_count++;
 	vector_push(&trace->gaps,
-		    count ? string_format("%s has a damaged chunk of %s record%s", segment, count_text(count).text,
+		    count ? string_format("%s has a damaged chunk of %s record%s", name, count_text(count).text,
 					  plural(count))
-			  : string_format("%s has a damaged chunk, so some processes or names are missing", segment));
+			  : string_format("%s has a damaged chunk, so some processes or names are missing", name));
 }
 
 void survey_describe(const struct survey *survey, struct trace *trace)
 {
-	AUTO_VECTOR string_vector names = {0};
-
-	vector_for_each(schema, &trace->schemas)
-		vector_push(&names, schema->name);
-	tally_describe(&survey->tally, &names, trace->description);
-	json_set_integer(trace->description, "bytes", (int64_t)survey->size);
-	json_set_integer(trace->description, "duration_ns", trace->duration_ns);
+	describe_tally(&survey->tally, trace, trace->description);
+	json_set_integer(trace->description, "damaged_chunks", (int64_t)survey->damaged_count);
 }
 
 void survey_free(struct survey *survey)
 {
+	vector_for_each(run, &survey->runs) {
+		json_decref(run->opening);
+		vector_free(&run->schemas);
+	}
+	vector_free(&survey->runs);
 	vector_free(&survey->segments);
-	vector_free(&survey->oldest_ns);
+	vector_free(&survey->chunks);
+	inventory_free(&survey->inventory);
 	tally_free(&survey->tally);
+	intern_table_free(&survey->schema_keys);
 	intern_table_free(&survey->late_keys);
 	intern_table_free(&survey->late_texts);
 	vector_free(&survey->late_strings);

@@ -1,42 +1,59 @@
-/* A first pass over a session, by its chunks' headers: what it holds, and what is missing from it. */
+/* A first pass over a session, by its chunks' headers: what it holds of the time that was asked for, and what is
+ * missing from it. */
 #pragma once
 
 #include "convert/model/trace.h"
-#include "spool/segment.h"
+#include "spool/inventory.h"
+
+/* What one capture wrote. A configured session has a run for each time that it was started. */
+struct surveyed_run {
+	uint32_t first_segment;
+	json_t *opening;   /* NULL when none is whole, and then its segments cannot be read */
+	id_vector schemas; /* for each of its events */
+};
 
 struct surveyed_segment {
-	const char *name;
-	struct bytes content;
+	const struct listed_segment *listed;
+	uint32_t run;
 	bool needs_snapshot; /* the changes before it are not all there */
 };
 
+struct surveyed_chunk {
+	int64_t oldest_ns; /* in it or after it. A filter can keep an enter until its exit */
+	uint64_t place;	   /* grows from chunk to chunk, and stays when segments are dropped */
+};
+
 struct survey {
+	struct inventory inventory;
+	/* These three have only what reaches into the range. */
+	VECTOR(struct surveyed_run) runs;
 	VECTOR(struct surveyed_segment) segments;
+	VECTOR(struct surveyed_chunk) chunks; /* of events */
+	struct intern_table schema_keys;
 	uint64_t size;
 	bool is_running;
 	int64_t watermark_ns; /* the last */
-	/* For each chunk of events: the oldest time in it or after it. A filter can keep an enter until its exit. */
-	VECTOR(int64_t) oldest_ns;
-	struct tally tally;
+	struct tally tally;   /* by schema */
+	uint64_t damaged_count;
 	/* Strings that were read at a system call's exit, by the time and thread of its entry. */
 	struct intern_table late_keys, late_texts;
 	id_vector late_strings;
 };
 
 struct late_key {
-	uint64_t time_ns;
-	int64_t tid;
+	int64_t time_ns, tid;
 };
 
-/* Fills in the trace's schemas and duration. Its archive and description must be set. */
+/* Fills in the trace's schemas, marks and times, and resolves its range. Its archive and description must be set. */
 struct error *survey_take(struct survey *survey, struct trace *trace);
 static inline int64_t survey_oldest_from(const struct survey *survey, uint64_t chunk)
 {
-	return chunk < survey->oldest_ns.count ? survey->oldest_ns.items[chunk] : INT64_MAX;
+	return chunk < survey->chunks.count ? survey->chunks.items[chunk].oldest_ns : INT64_MAX;
 }
 
 /* Counts a damaged chunk's records as lost. */
-void survey_lose_chunk(struct survey *survey, struct trace *trace, const char *segment, const struct chunk *chunk);
+void survey_lose_chunk(struct survey *survey, struct trace *trace, const struct surveyed_segment *segment,
+		       const struct chunk *chunk);
 /* Puts the counts into the trace's description. */
 void survey_describe(const struct survey *survey, struct trace *trace);
 void survey_free(struct survey *survey);

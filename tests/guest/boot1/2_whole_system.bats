@@ -1,17 +1,22 @@
 #!/usr/bin/env bats
 # Tests that capture the whole system or change it. They run only in the QEMU guest.
-# shellcheck source=../system/harness.bash
-source "$BATS_TEST_DIRNAME/../system/harness.bash"
+# shellcheck source=../../system/harness.bash
+source "$BATS_TEST_DIRNAME/../../system/harness.bash"
 
+# These start daemons of their own, one of them on the service's socket.
 setup_file() {
 	[[ -e /guest-test ]]
+	systemctl stop tracectld.socket tracectld.service
 }
 
-@test "the README's example captures the whole system, with names, on Linux 6.1" {
-	matches "$(uname -r)" '^6\.1\.'
+teardown_file() {
+	[[ -e /guest-test ]] && systemctl start tracectld.socket tracectld.service
+}
+
+@test "the README's example captures the whole system, with names" {
 	unset TRACECTL_SOCKET
 	umount /sys/kernel/tracing || true
-	background tracectld
+	background tracectld --state-dir "$STATE"
 	fails 0 'capturing the whole system' tracectl start --events syscalls:sys_enter_futex
 	futex_storm 10000
 	tracectl stop

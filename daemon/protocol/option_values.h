@@ -1,11 +1,8 @@
 /* Options' values as members of JSON parameters. */
 #pragma once
 
-#include "client/command.h"
-
-/* Calls the function for each option, and puts the option's name in front of a usage error. */
-struct error *options_apply(const struct invocation *invocation,
-			    struct error *(*apply)(void *context, const struct option *option), void *context);
+#include "base/error.h"
+#include "base/json.h"
 
 /* The array under the key, which is added if need be. */
 json_t *json_list(json_t *object, const char *key);

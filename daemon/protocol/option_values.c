@@ -1,18 +1,6 @@
-#include "client/option_values.h"
+#include "protocol/option_values.h"
 
 #include "base/quantity.h"
-
-struct error *options_apply(const struct invocation *invocation,
-			    struct error *(*apply)(void *context, const struct option *option), void *context)
-{
-	vector_for_each(option, &invocation->options) {
-		struct error *error = apply(context, option);
-
-		if (error)
-			return error->kind == ERROR_USAGE ? error_wrap(error, "%s", option->spec->name) : error;
-	}
-	return NULL;
-}
 
 json_t *json_list(json_t *object, const char *key)
 {

@@ -1,0 +1,18 @@
+/* What a restricted owner may capture: their own processes, with events that tell nothing of the kernel or of others.
+ * For any other owner, every check passes. */
+#pragma once
+
+#include "capture/catalog.h"
+
+enum { ACCESS_THREADS_MAX = 1024, ACCESS_BUFFER_SIZE_MAX = 16 << 20 };
+
+#define ACCESS_ADVICE "ask to join the group that may capture everything"
+
+enum access_verdict { ACCESS_GRANTED, ACCESS_DENIED, ACCESS_TASK_ENDED };
+
+/* Also takes out the system calls that only a plain tracepoint can capture. */
+struct error *access_check_events(const struct user *owner, capture_event_vector *events);
+/* The target as it is at this moment, and the size of the buffers. */
+struct error *access_check_request(const struct capture_request *request);
+/* Granted if the owner could attach a debugger: it has their ids alone and no capabilities, and is dumpable. */
+enum access_verdict access_judge_task(const struct user *owner, int tid);

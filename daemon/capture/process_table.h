@@ -1,0 +1,66 @@
+/* What is known of processes, in memory that follows the number of live ones. processes.c keeps it up to date. */
+#pragma once
+
+#include "base/range_map.h"
+#include "capture/kept_binaries.h"
+
+struct thread {
+	int tid;
+	char name[RECORD_COMM_SIZE];
+};
+
+struct process {
+	int pid, parent_pid;
+	bool is_own, awaits_executable, is_missed;
+	char name[RECORD_COMM_SIZE];
+	uint32_t executable; /* in `texts` */
+	byte_vector command_line;
+	VECTOR(struct thread) threads; /* by tid */
+	range_map mappings;	       /* ids are in `files` */
+	uint64_t known_ns;	       /* since when the mappings are those of this program */
+	uint64_t exec_ns, ended_ns, command_line_due_ns;
+	uint64_t withheld_ns; /* from then on nothing of it is recorded; UINT64_MAX for never */
+	size_t command_line_reads;
+};
+
+struct mapped_file {
+	struct file_identity identity;
+	uint64_t path; /* in `texts` */
+};
+
+struct process_entry {
+	int pid;
+	struct process *process;
+};
+
+struct process_table {
+	VECTOR(struct process_entry) entries; /* by pid */
+	range_map kernel_code;		      /* ids are in `texts` */
+	struct intern_table texts, files;
+	size_t compacted_size; /* of those two */
+};
+
+void process_table_init(struct process_table *table);
+struct process *process_table_find(const struct process_table *table, int pid);
+/* All zeroes but for its pid, and at the address of any earlier one with that. */
+struct process *process_table_renew(struct process_table *table, int pid);
+uint32_t process_table_add_text(struct process_table *table, const char *text);
+void process_table_map(struct process_table *table, struct process *process, const struct change_record *mapping,
+		       const char *path);
+/* Says whether it forgot files too, which changes the ids of all texts and files. */
+bool process_table_forget_ended(struct process_table *table, uint64_t before_ns);
+/* These two append change records. */
+void process_table_describe(const struct process_table *table, const struct process *process, uint64_t time_ns,
+			    byte_vector *out);
+void process_table_describe_all(const struct process_table *table, byte_vector *out);
+live_file_vector process_table_list_files(const struct process_table *table);
+void process_table_free(struct process_table *table);
+
+struct thread *process_find_thread(const struct process *process, int tid);
+/* Adds the thread if need be. */
+void process_name_thread(struct process *process, int tid, const char *name);
+
+static inline bool process_is_withheld(const struct process *process)
+{
+	return process->withheld_ns != UINT64_MAX;
+}

@@ -1,0 +1,268 @@
+#include "capture/sources.h"
+
+#include "base/log.h"
+#include "capture/access.h"
+#include "capture/procfs.h"
+
+#include <sys/param.h>
+#include <sys/sysinfo.h>
+
+enum {
+	/* For all rings of a session, unless that would leave one less than the minimum. */
+	RING_BUDGET = 32 << 20,
+	RING_SIZE_MIN = 1 << 20,
+	RING_SIZE_MAX = 16 << 20,
+};
+
+struct error *sources_plan(struct sources *sources, const struct capture_request *request)
+{
+	const capture_event_vector *events = &sources->events;
+
+	*sources = (struct sources){request, .lock = PTHREAD_MUTEX_INITIALIZER, .unit = UNIT_WATCH_CLOSED};
+	TRY(catalog_select(request, &sources->events));
+	TRY(access_check_events(&request->owner, &sources->events));
+	TRY(access_check_request(request));
+	struct error *error = request->filter ? filter_compile(&sources->filter, request->filter, events) : NULL;
+
+	if (error)
+		return error_wrap(error, "--filter");
+	sources->with_kernel_frames =
+		!request->owner.is_restricted &&
+		(capture_events_have(events, SOURCE_SAMPLED) ||
+		 (request->stacks != STACKS_NONE &&
+		  (capture_events_have(events, SOURCE_TRACEPOINT) || capture_events_have(events, SOURCE_OFF_CPU))));
+	return request->trigger ? trigger_compile(&sources->trigger, request) : NULL;
+}
+
+static size_t choose_ring_size(const struct sources *sources)
+{
+	size_t rings = tracer_rings_per_cpu(&sources->events), size = RING_SIZE_MAX;
+
+	if (sources->request->buffer_size)
+		return (size_t)1 << (64 - __builtin_clzll(sources->request->buffer_size - 1));
+	vector_for_each(event, &sources->events)
+		rings += event->source == SOURCE_SAMPLED;
+	while (size > RING_SIZE_MIN && size * rings * get_nprocs_conf() > RING_BUDGET)
+		size /= 2;
+	return size;
+}
+
+static void drain_samplers(void *context, uint64_t before_ns)
+{
+	struct sources *sources = context;
+
+	vector_for_each(sampler, &sources->samplers)
+		sampler_drain(sampler, before_ns, sources->processes, sources->writer);
+}
+
+static int target_cgroup(const struct sources *sources)
+{
+	return sources->request->unit ? sources->unit.cgroup : sources->request->cgroup_fd;
+}
+
+static struct error *attach_to_cgroup(struct sources *sources, int cgroup)
+{
+	TRY(perf_stream_attach_to_cpus(&sources->watcher.stream, cgroup, sources->is_watching));
+	vector_for_each(sampler, &sources->samplers)
+		TRY(perf_stream_attach_to_cpus(&sampler->stream, cgroup, sources->is_recording));
+	if (sources->tracer)
+		TRY(tracer_set_cgroup(sources->tracer, cgroup));
+	return sources->trigger.tracer ? tracer_set_cgroup(sources->trigger.tracer, cgroup) : NULL;
+}
+
+static struct error *attach_to_unit(struct sources *sources)
+{
+	perf_stream_leave_cpus(&sources->watcher.stream);
+	vector_for_each(sampler, &sources->samplers)
+		perf_stream_leave_cpus(&sampler->stream);
+	if (sources->unit.cgroup < 0)
+		return NULL;
+	struct error *error = attach_to_cgroup(sources, sources->unit.cgroup);
+
+	/* The unit has stopped again, which its watch will tell. */
+	if (error && !unit_watch_is_current(&sources->unit))
+		error_free(TAKE(error));
+	return error;
+}
+
+struct error *sources_open(struct sources *sources)
+{
+	const struct capture_request *request = sources->request;
+	size_t ring_size = choose_ring_size(sources);
+
+	/* The watcher first: a child born meanwhile may be watched and not traced, but never the other way round. */
+	TRY(watcher_open(&sources->watcher, request, sources->with_kernel_frames));
+	/* A sample is then judged by the name that its thread had at the time. */
+	if (sources->filter.reads_comm) {
+		sources->watcher.before_change = drain_samplers;
+		sources->watcher.context = sources;
+	}
+	for (size_t index = 0; index < sources->events.count; index++) {
+		if (sources->events.items[index].source != SOURCE_SAMPLED)
+			continue;
+		struct sampler *sampler = vector_slot(&sources->samplers, sources->samplers.count);
+
+		TRY(sampler_open(sampler, &sources->events.items[index], index, request, ring_size));
+		sampler->filter = &sources->filter;
+	}
+	if (tracer_rings_per_cpu(&sources->events))
+		TRY(tracer_open(&(struct tracer_plan){&sources->events, request, &sources->filter}, ring_size,
+				&sources->tracer));
+	if (request->trigger)
+		TRY(trigger_open(&sources->trigger, request));
+	if (request->unit)
+		return unit_watch_open(&sources->unit, request->unit) ?: attach_to_unit(sources);
+	if (request->target == TARGET_CGROUP)
+		return attach_to_cgroup(sources, request->cgroup_fd);
+	/* The kernel ends events at a privileged exec only if they were there before it. */
+	return access_check_request(request);
+}
+
+/* Says whether there are any. One that is moved into a cgroup later is read when its first record comes. */
+static bool find_running_processes(struct sources *sources)
+{
+	const struct capture_request *request = sources->request;
+	AUTO_VECTOR int_vector everyone = {0};
+	const int_vector *pids = request->target == TARGET_PROCESSES ? &request->pids : &everyone;
+
+	if (request->target == TARGET_SYSTEM)
+		procfs_list_processes(&everyone);
+	else if (request->target == TARGET_CGROUP)
+		procfs_list_cgroup(target_cgroup(sources), &everyone);
+	vector_for_each(pid, pids)
+		processes_require(sources->processes, *pid);
+	return pids->count;
+}
+
+static void note_unit_state(struct sources *sources)
+{
+	__atomic_store_n(&sources->awaits_unit, sources->request->unit && sources->unit.cgroup < 0, __ATOMIC_RELAXED);
+}
+
+void sources_start(struct sources *sources)
+{
+	note_unit_state(sources);
+	sources->is_watching = true;
+	if (sources->request->from_exec)
+		return;
+	perf_stream_enable(&sources->watcher.stream, true);
+	find_running_processes(sources);
+}
+
+static void list_rings(const struct perf_stream *stream, poll_vector *out)
+{
+	vector_for_each(ring, &stream->rings)
+		vector_push(out, {.fd = ring->fd, .events = POLLIN});
+}
+
+void sources_list_wakeups(const struct sources *sources, poll_vector *out)
+{
+	vector_push(out, {.fd = sources->unit.wakeup_fd, .events = POLLIN});
+	vector_push(out, {.fd = sources->tracer ? tracer_wakeup_fd(sources->tracer) : -1, .events = POLLIN});
+	list_rings(&sources->watcher.stream, out);
+	list_rings(&sources->watcher.kernel_code, out);
+	vector_for_each(sampler, &sources->samplers)
+		list_rings(&sampler->stream, out);
+}
+
+static void attach_again(void *context, int pid)
+{
+	struct sources *sources = context;
+
+	pthread_mutex_lock(&sources->lock);
+	log_error(perf_stream_attach_again(&sources->watcher.stream, pid, sources->is_watching));
+	vector_for_each(sampler, &sources->samplers)
+		log_error(perf_stream_attach_again(&sampler->stream, pid, sources->is_recording));
+	pthread_mutex_unlock(&sources->lock);
+}
+
+/* Changes go first, so that every record finds its process known. What is newer than the round stays in its ring,
+ * since what caused it may not have been read yet. */
+uint64_t sources_drain(struct sources *sources, uint64_t before_ns)
+{
+	uint64_t watermark_ns = before_ns;
+
+	watcher_drain(&sources->watcher, before_ns, sources->processes, sources->writer);
+	processes_recover_detached(sources->processes, attach_again, sources);
+	drain_samplers(sources, before_ns);
+	if (sources->tracer)
+		watermark_ns = tracer_drain(sources->tracer, before_ns, sources->processes, sources->writer);
+	return MIN(watermark_ns, before_ns - WATERMARK_LAG_NS);
+}
+
+void sources_set_recording(struct sources *sources, bool is_recording, bool is_first_time)
+{
+	pthread_mutex_lock(&sources->lock);
+	sources->is_recording = is_recording;
+	if (sources->tracer)
+		tracer_set_recording(sources->tracer, is_recording);
+	if (sources->trigger.tracer)
+		tracer_set_recording(sources->trigger.tracer, is_recording);
+	vector_for_each(sampler, &sources->samplers)
+		if (!is_first_time || !sources->request->from_exec)
+			perf_stream_enable(&sampler->stream, is_recording);
+	pthread_mutex_unlock(&sources->lock);
+}
+
+void sources_stop_watching(struct sources *sources)
+{
+	pthread_mutex_lock(&sources->lock);
+	sources->is_watching = false;
+	perf_stream_enable(&sources->watcher.stream, false);
+	pthread_mutex_unlock(&sources->lock);
+}
+
+bool sources_await_unit(struct sources *sources)
+{
+	return __atomic_load_n(&sources->awaits_unit, __ATOMIC_RELAXED);
+}
+
+static void follow_unit(struct sources *sources)
+{
+	if (!unit_watch_update(&sources->unit))
+		return;
+	pthread_mutex_lock(&sources->lock);
+	log_error(attach_to_unit(sources));
+	pthread_mutex_unlock(&sources->lock);
+	if (find_running_processes(sources))
+		spool_writer_count(sources->writer, COUNTER_LATE_ATTACHMENTS, 0, 1);
+	note_unit_state(sources);
+}
+
+static void follow_cpus(struct sources *sources)
+{
+	pthread_mutex_lock(&sources->lock);
+	size_t count = perf_stream_follow_cpus(&sources->watcher.stream, sources->is_watching);
+
+	perf_stream_follow_cpus(&sources->watcher.kernel_code, true);
+	vector_for_each(sampler, &sources->samplers)
+		perf_stream_follow_cpus(&sampler->stream, sources->is_recording);
+	pthread_mutex_unlock(&sources->lock);
+	if (!count)
+		return;
+	spool_writer_count(sources->writer, COUNTER_LATE_ATTACHMENTS, 0, count);
+	/* What they did on those CPUs meanwhile went unreported. */
+	processes_reread(sources->processes);
+	find_running_processes(sources);
+}
+
+void sources_follow_target(struct sources *sources)
+{
+	if (sources->request->unit)
+		follow_unit(sources);
+	follow_cpus(sources);
+}
+
+void sources_free(struct sources *sources)
+{
+	watcher_close(&sources->watcher);
+	vector_for_each(sampler, &sources->samplers)
+		sampler_close(sampler);
+	vector_free(&sources->samplers);
+	tracer_free(sources->tracer);
+	trigger_free(&sources->trigger);
+	unit_watch_close(&sources->unit);
+	capture_events_free(&sources->events);
+	filter_free(&sources->filter);
+	pthread_mutex_destroy(&sources->lock);
+}

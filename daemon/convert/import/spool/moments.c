@@ -1,0 +1,94 @@
+#include "convert/import/spool/moments.h"
+
+#include "base/quantity.h"
+#include "spool/outages.h"
+
+#include <sys/param.h>
+
+void moments_read_marks(struct trace *trace, const struct segment_summary *summary, const struct chunk *chunk)
+{
+	AUTO_JSON json_t *marks = NULL;
+	json_t *mark;
+	size_t index;
+
+	error_free(chunk_decode_json(chunk, &marks));
+	if (!marks)
+		vector_push(&trace->gaps, string_copy("a chunk of marks is damaged"));
+	json_array_foreach(marks, index, mark) {
+		const char *kind = json_get_string(mark, "kind", "");
+		int64_t time_ns = summary_time(summary, json_get_integer(mark, "time_ns"));
+
+		vector_push(&trace->marks, {time_ns,
+					    !strcmp(kind, "pause")    ? MARK_PAUSE
+					    : !strcmp(kind, "resume") ? MARK_RESUME
+								      : MARK_NAMED,
+					    trace_add_string(trace, json_get_string(mark, "name", ""))});
+		json_set_integer(mark, "time_ns", time_ns);
+		json_array_append(json_object_get(trace->description, "marks"), mark);
+		trace->duration_ns = MAX(trace->duration_ns, time_ns);
+	}
+}
+
+json_t *moments_add_outages(struct trace *trace)
+{
+	json_t *outages = json_object_get(trace->description, "outages"), *outage;
+	json_t *counts = json_pack("{s:O*, s:{}}", "outages", outages, "lost_by_event");
+	AUTO_VECTOR windows kept = {0};
+	size_t index;
+
+	vector_for_each(part, &trace->range->windows)
+		windows_add_overlap(&kept, *part, (struct window){trace->timeline->kept.start_ns, INT64_MAX});
+	outages_select(counts, &kept, 0);
+	json_array_foreach(outages, index, outage)
+		vector_push(
+			&trace->gaps,
+			string_format("records could not be written from %s to %s",
+				      local_time_text(trace_unix_ns(trace, json_get_integer(outage, "start_ns"))).text,
+				      local_time_text(trace_unix_ns(trace, json_get_integer(outage, "end_ns"))).text));
+	return counts;
+}
+
+static void insert_mark(struct trace *trace, int64_t time_ns, enum mark_kind kind)
+{
+	size_t index = vector_count_up_to(&trace->marks, time_ns, time_ns);
+
+	vector_extend(&trace->marks, 1);
+	memmove(trace->marks.items + index + 1, trace->marks.items + index,
+		(trace->marks.count - index - 1) * sizeof(struct mark));
+	trace->marks.items[index] = (struct mark){time_ns, kind};
+}
+
+void moments_add_breaks(struct trace *trace, const struct inventory *inventory)
+{
+	const struct segment_summary *earlier = NULL;
+	json_t *breaks = json_array();
+	uint64_t total_ns = 0;
+
+	vector_for_each(segment, &inventory->segments) {
+		const struct segment_summary *summary = &segment->summary;
+
+		if (!summary->run)
+			continue;
+		if (earlier && earlier->run != summary->run &&
+		    windows_touch(&trace->range->windows, earlier->end_ns, summary->start_ns)) {
+			int64_t end_ns = MAX(earlier->end_ns, summary->start_ns);
+
+			insert_mark(trace, earlier->end_ns, MARK_PAUSE);
+			insert_mark(trace, end_ns, MARK_RESUME);
+			json_array_append_new(
+				breaks, json_pack("{s:I, s:I, s:I}", "start_unix_us",
+						  (json_int_t)trace_unix_ns(trace, earlier->end_ns) / 1000, "start_ns",
+						  (json_int_t)earlier->end_ns, "end_ns", (json_int_t)end_ns));
+			total_ns += (uint64_t)end_ns - earlier->end_ns;
+		}
+		earlier = summary;
+	}
+	size_t count = json_array_size(breaks);
+
+	json_object_set_new(trace->description, "breaks", breaks);
+	if (count)
+		vector_push(
+			&trace->gaps,
+			string_format("nothing was captured for %s, in %s break%s until the session was started again",
+				      duration_text(total_ns).text, count_text(count).text, plural(count)));
+}

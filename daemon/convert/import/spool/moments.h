@@ -1,0 +1,11 @@
+/* A session's marks, the breaks between its runs, and the times when it could not be written. */
+#pragma once
+
+#include "convert/model/trace.h"
+#include "spool/inventory.h"
+
+void moments_read_marks(struct trace *trace, const struct segment_summary *summary, const struct chunk *chunk);
+/* Tells of the outages that reach into the range, and gives their counts. */
+json_t *moments_add_outages(struct trace *trace);
+/* Adds each break that reaches into the range as a pause, and says how long they were. Marks must have been read. */
+void moments_add_breaks(struct trace *trace, const struct inventory *inventory);

@@ -1,0 +1,231 @@
+#include "service/configuration.h"
+
+#include "base/quantity.h"
+#include "base/spelling.h"
+#include "capture/capture.h"
+#include "service/config_files.h"
+#include "service/sessions.h"
+
+#include <fnmatch.h>
+#include <grp.h>
+
+static const char *const daemon_keys[] = {"max-spool-size", "min-free", "keep-finished", "group", "user-quota", NULL};
+
+static struct error *refuse_key(const struct spelling *spelling, const char *where)
+{
+	return spelling->best ? error_new("there is no such key; did you mean '%s'?", spelling->best)
+			      : error_new("there is no such key; %s", where);
+}
+
+static struct error *parse_size(const char *text, int64_t *out)
+{
+	uint64_t size;
+
+	TRY(size_parse(text, &size));
+	*out = size < INT64_MAX ? (int64_t)size : INT64_MAX;
+	return NULL;
+}
+
+static struct error *parse_age(const char *text, uint64_t *out_ns)
+{
+	*out_ns = 0;
+	if (!strcasecmp(text, "forever"))
+		return NULL;
+	TRY(duration_parse(text, out_ns));
+	/* A month taken for a minute, or a day for a second, would remove sessions for good. */
+	if (!fnmatch("*[0-9.]", text, 0) || !fnmatch("*[0-9. ][mM]?([!a-zA-Z]*)", text, FNM_EXTMATCH))
+		return error_new("'%s' could be misread; spell out its unit, as in 30d, 12h or 90min", text);
+	return *out_ns >= ROLLING_AGE_MIN_NS ? NULL : error_new("it must be at least 1s, or 'forever'");
+}
+
+static struct error *apply_daemon_key(struct configuration *configuration, const struct config_entry *entry)
+{
+	struct room_limits *limits = &configuration->limits;
+	struct spelling spelling = {.typed = entry->key};
+
+	if (!strcmp(entry->key, "max-spool-size")) {
+		TRY(parse_size(entry->value, &limits->spool_size));
+		return limits->spool_size >= 1 << 20 ? NULL : error_new("it must be at least 1M");
+	}
+	if (!strcmp(entry->key, "min-free"))
+		return strcasecmp(entry->value, "auto") != 0 ? parse_size(entry->value, &limits->free_min) : NULL;
+	if (!strcmp(entry->key, "user-quota"))
+		return parse_size(entry->value, &limits->user_quota);
+	if (!strcmp(entry->key, "keep-finished"))
+		return parse_age(entry->value, &configuration->keep_finished_ns);
+	if (!strcmp(entry->key, "group")) {
+		free(configuration->group);
+		configuration->group = string_copy(entry->value);
+		return NULL;
+	}
+	for (const char *const *key = daemon_keys; *key; key++)
+		spelling_consider(&spelling, *key);
+	return refuse_key(&spelling, "[daemon] takes max-spool-size, min-free, keep-finished, group and user-quota");
+}
+
+static struct error *parse_switch(char *text, bool *out)
+{
+	*out = STRING_IS_ONE_OF(config_lower(text), "yes", "true", "on", "1");
+	return *out || STRING_IS_ONE_OF(text, "no", "false", "off", "0") ? NULL
+									 : error_new("'%s' is not yes or no", text);
+}
+
+static struct error *apply_option(json_t *settings, const struct option_spec *spec, char *value)
+{
+	bool is_on = true;
+
+	if (spec->id == OPTION_NAME)
+		return error_new("the heading names the session");
+	if (spec->id == OPTION_TARGET_PID)
+		return error_new("process ids do not outlast a restart; give 'unit' or 'cgroup'");
+	if (spec->id == OPTION_EVENTS && (strcasestr(value, "uprobe:") || strcasestr(value, "usdt:")))
+		return error_new("the daemon reads no program files; start a session with probes by 'tracectl start'");
+	if (spec->id == OPTION_EVENTS || spec->id == OPTION_UNIT)
+		config_lower(value);
+	if (!spec->value_name)
+		TRY(parse_switch(value, &is_on));
+	if (is_on && (spec->id == OPTION_CGROUP || spec->id == OPTION_UNIT || spec->id == OPTION_SYSTEM)) {
+		if (json_object_get(settings, "cgroup") || json_object_get(settings, "unit") ||
+		    json_object_get(settings, "system"))
+			return error_new("a session has one target; keep one of 'unit', 'cgroup' and 'system'");
+		json_set_string(settings, spec->name + strlen("--"), value);
+	}
+	return is_on ? start_parameters_apply(settings, &(struct option){spec, value}) : NULL;
+}
+
+static struct error *apply_session_key(json_t *settings, const struct config_entry *entry, bool *is_enabled)
+{
+	struct spelling spelling = {.typed = entry->key};
+
+	if (!strcmp(entry->key, "enabled"))
+		return parse_switch(entry->value, is_enabled);
+	spelling_consider(&spelling, "enabled");
+	for (const struct option_spec *spec = capture_option_specs; spec->name; spec++) {
+		/* An empty value takes back what an earlier file has set. */
+		if (!strcmp(entry->key, spec->name + strlen("--")))
+			return *entry->value ? apply_option(settings, spec, entry->value) : NULL;
+		spelling_consider(&spelling, spec->name + strlen("--"));
+	}
+	return refuse_key(&spelling, "a session takes 'enabled' and the options that 'tracectl start --help' lists");
+}
+
+static struct error *parse_settings(const json_t *settings, bool opens_cgroup, struct start_options *out)
+{
+	json_t *parameters = json_deep_copy(settings);
+	AUTO_MESSAGE struct message message = {json_pack("{s:o}", "parameters", parameters)};
+	int fd = -1;
+
+	*out = (struct start_options){.request.cgroup_fd = -1};
+	json_object_del(parameters, "cgroup");
+	if (opens_cgroup && json_object_get(settings, "cgroup")) {
+		TRY(start_parameters_open_cgroup(json_get_string(settings, "cgroup", ""), &fd));
+		json_object_set_new(parameters, "cgroup", descriptors_add(&message.descriptors, fd));
+	}
+	return start_options_parse(&message, &(struct user){geteuid()}, out);
+}
+
+struct error *configuration_start_options(const json_t *settings, struct start_options *out)
+{
+	return parse_settings(settings, true, out);
+}
+
+/* The line of the option that the message starts with; else that of the events, or the heading. */
+static struct config_place blame(const struct config_section *section, const struct error *error)
+{
+	struct config_place place = section->place;
+
+	vector_for_each(entry, &section->entries) {
+		AUTO_FREE char *option = string_format("--%s", entry->key);
+
+		if (string_starts_with(error->message, option))
+			return entry->place;
+		if (!strcmp(entry->key, "events") && (error->kind == ERROR_NO_SUCH_EVENT || error->kind == ERROR_LIMIT))
+			place = entry->place;
+	}
+	return place;
+}
+
+static struct error *check_session(const struct config_section *section, const json_t *settings, bool checks_events)
+{
+	CLEANUP(start_options_free) struct start_options options;
+	struct error *error = parse_settings(settings, false, &options);
+
+	if (!error && checks_events)
+		error = capture_check(&options.request);
+	/* Whoever checks a file need not be allowed to see the kernel's events. */
+	if (error && error->kind == ERROR_PERMISSION)
+		error_free(TAKE(error));
+	return error ? config_place_error(blame(section, error), error) : NULL;
+}
+
+static struct error *entry_error(const struct config_entry *entry, struct error *error)
+{
+	return error ? config_place_error(entry->place, error_wrap(error, "%s", entry->key)) : NULL;
+}
+
+static struct error *add_session(struct configuration *configuration, const struct config_section *section,
+				 bool checks_events)
+{
+	AUTO_JSON json_t *settings = json_pack("{s:s}", "name", section->name);
+	bool is_enabled = true;
+
+	vector_for_each(entry, &section->entries)
+		TRY(entry_error(entry, apply_session_key(settings, entry, &is_enabled)));
+	json_object_del(settings, "system");
+	TRY(check_session(section, settings, checks_events && is_enabled));
+	if (is_enabled)
+		json_object_set(configuration->sessions, section->name, settings);
+	if (json_object_size(configuration->sessions) > RUNNING_SESSIONS_MAX)
+		return config_place_error(section->place,
+					  error_new("at most %d sessions can run at once", RUNNING_SESSIONS_MAX));
+	return NULL;
+}
+
+static int64_t find_group(const char *name)
+{
+	AUTO_FREE char *lower = config_lower(string_copy(name));
+	const struct group *group = getgrnam(name) ?: getgrnam(lower);
+
+	return group ? (int64_t)group->gr_gid : -1;
+}
+
+struct error *configuration_load(struct configuration_source source, bool checks_events, struct configuration *out)
+{
+	CLEANUP(config_files_free) struct config_files files = {0};
+
+	*out = (struct configuration){
+		{10LL << 30, FREE_MIN_AUTO, 256 << 20}, 0, string_copy(DEFAULT_GROUP), -1, json_object()};
+	if (source.path)
+		TRY(config_files_read(&files, source.path, source.may_be_missing));
+	vector_for_each(section, &files.sections) {
+		if (!strcmp(section->kind, "session") && *section->name) {
+			TRY(add_session(out, section, checks_events));
+			continue;
+		}
+		if (strcmp(section->kind, "daemon") != 0 || *section->name)
+			return config_place_error(section->place, error_new("a heading is [daemon] or [session NAME]"));
+		vector_for_each(entry, &section->entries)
+			TRY(entry_error(entry, *entry->value ? apply_daemon_key(out, entry) : NULL));
+	}
+	out->group_id = find_group(out->group);
+	return NULL;
+}
+
+json_t *configuration_describe(const struct configuration *configuration)
+{
+	const struct room_limits *limits = &configuration->limits;
+
+	return json_pack("{s:{s:I, s:o?, s:o?, s:s, s:I}, s:O}", "daemon", "max_spool_size",
+			 (json_int_t)limits->spool_size, "min_free",
+			 limits->free_min != FREE_MIN_AUTO ? json_integer(limits->free_min) : NULL, "keep_finished_ns",
+			 configuration->keep_finished_ns ? json_integer((json_int_t)configuration->keep_finished_ns)
+							 : NULL,
+			 "group", configuration->group, "user_quota", (json_int_t)limits->user_quota, "sessions",
+			 configuration->sessions);
+}
+
+void configuration_free(struct configuration *configuration)
+{
+	free(TAKE(configuration->group));
+	json_decref(TAKE(configuration->sessions));
+}

@@ -1,0 +1,27 @@
+/* What the configuration means. docs/configuration.md has its keys. */
+#pragma once
+
+#include "service/start_options.h"
+
+#define DEFAULT_GROUP "tracectl"
+
+struct configuration {
+	struct room_limits limits;
+	uint64_t keep_finished_ns; /* 0 is for ever */
+	char *group;
+	int64_t group_id; /* -1 when there is no such group */
+	/* By name, those that are enabled: the parameters of Start, but with a path as "cgroup". */
+	json_t *sessions;
+};
+
+struct configuration_source {
+	const char *path; /* NULL gives the defaults */
+	bool may_be_missing;
+};
+
+/* It may also ask the kernel for each session's events. Even after an error there is a configuration to free. */
+struct error *configuration_load(struct configuration_source source, bool checks_events, struct configuration *out);
+json_t *configuration_describe(const struct configuration *configuration);
+void configuration_free(struct configuration *configuration);
+/* From one of its sessions. Even after an error there are options to free. */
+struct error *configuration_start_options(const json_t *settings, struct start_options *out);

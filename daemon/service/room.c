@@ -1,0 +1,233 @@
+#include "service/room.h"
+
+#include "base/file.h"
+#include "base/intern.h"
+#include "base/log.h"
+#include "spool/store.h"
+#include "spool/trimming.h"
+
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+enum { HEADROOM_MAX = 256 << 20, AUTO_FREE_PERCENT = 5, AUTO_FREE_MAX = 1 << 30, SEGMENT_SIZE_MIN = 16 << 10 };
+
+struct folder_sizes {
+	int64_t all, segments, newest_segment;
+};
+
+/* Of the files in it. With a table, a file counts only the first time that it is seen for this owner. */
+static struct folder_sizes measure_folder(int parent, const char *path, struct intern_table *seen, uint32_t owner_uid)
+{
+	AUTO_CLOSE int folder = openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_STRINGS string_vector names = {0};
+	struct folder_sizes sizes = {0};
+	struct stat status;
+
+	error_free(folder_list(folder, ".", &names));
+	vector_for_each(name, &names) {
+		uint32_t seen_count = seen ? intern_count(seen) : 0;
+
+		if (fstatat(folder, *name, &status, AT_SYMLINK_NOFOLLOW) ||
+		    (seen && intern(seen, (uint64_t[]){status.st_ino, owner_uid}, sizeof(uint64_t[2])) < seen_count))
+			continue;
+		/* Some file systems count blocks only once they are written back. */
+		sizes.all += MAX(status.st_blocks * DEV_BSIZE, status.st_size);
+		if (string_ends_with(*name, SEGMENT_SUFFIX))
+			sizes.segments += sizes.newest_segment = status.st_size;
+	}
+	return sizes;
+}
+
+static void measure_session(const struct state_folder *state, struct room_session *session)
+{
+	struct folder_sizes sizes = measure_folder(state->sessions, session->name, NULL, 0);
+
+	session->size.own = sizes.all;
+	session->segments_size = sizes.segments;
+	session->newest_size = sizes.newest_segment;
+}
+
+static bool is_beyond_limits(const struct room_session *session, const struct oldest_segment *oldest)
+{
+	const struct roll_limits *limits = &session->limits;
+
+	return (limits->size && session->segments_size + limits->segment_size > limits->size) ||
+	       (limits->age_ns &&
+		saturated_difference(session->now_ns, oldest->summary.end_ns) > (int64_t)limits->age_ns);
+}
+
+static bool drop_oldest(struct room_session *session, int folder, bool is_forced)
+{
+	struct oldest_segment oldest;
+
+	if (!trimming_find_oldest(folder, &oldest))
+		return false;
+	bool is_due = is_forced || is_beyond_limits(session, &oldest);
+	struct error *error = is_due ? trimming_drop(folder, oldest.number) : NULL;
+
+	if (is_due && !error) {
+		session->dropped = session->dropped ?: json_pack("{s:{}, s:{}}", "events", "lost_by_event");
+		counts_add(session->dropped, oldest.summary.counts, 1);
+		session->segments_size -= json_get_integer(oldest.summary.counts, "bytes");
+		session->oldest_ns = MAX(session->oldest_ns, oldest.summary.end_ns);
+		session->needs_sweep = true;
+	}
+	segment_summary_free(&oldest.summary);
+	log_error(error ? error_wrap(error, "session %s", session->name) : NULL);
+	return is_due && !error;
+}
+
+/* Says whether it could drop a segment beyond what the session's own limits ask for. */
+static bool trim(const struct state_folder *state, struct room_session *session, bool one_more)
+{
+	AUTO_CLOSE int folder = openat(state->sessions, session->name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	while (drop_oldest(session, folder, false))
+		continue;
+	one_more = one_more && drop_oldest(session, folder, true);
+	if (!session->needs_sweep)
+		return one_more;
+	session->needs_sweep = !trimming_sweep_files(folder);
+	log_error(store_sweep(state->store));
+	measure_session(state, session);
+	return one_more;
+}
+
+void room_trim(const struct state_folder *state, struct room_session *session)
+{
+	measure_session(state, session);
+	if (session->is_rolling)
+		trim(state, session, false);
+}
+
+static void measure_spool(struct room *room)
+{
+	CLEANUP(intern_table_free) struct intern_table seen = {0};
+	struct statvfs disk;
+
+	room->used = measure_folder(room->state->store, ".", NULL, 0).all;
+	vector_for_each(session, &room->sessions) {
+		AUTO_FREE char *files = string_format("%s/" SESSION_FILES_FOLDER, session->name);
+
+		room->used += session->size.own;
+		if (session->has_quota)
+			session->files_size =
+				measure_folder(room->state->sessions, files, &seen, session->owner_uid).all;
+	}
+	room->left = room->limits.spool_size - room->used;
+	if (!room->limits.free_min || fstatvfs(room->state->root, &disk) || !disk.f_blocks)
+		return;
+	int64_t free_min =
+		room->limits.free_min != FREE_MIN_AUTO
+			? room->limits.free_min
+			: (int64_t)MIN(disk.f_blocks * disk.f_frsize / 100 * AUTO_FREE_PERCENT, AUTO_FREE_MAX);
+	int64_t spare = (int64_t)(disk.f_bavail * disk.f_frsize) - free_min;
+
+	room->is_short_of_disk = spare < room->left;
+	room->left = MIN(room->left, spare);
+}
+
+static int64_t droppable_size(const struct room_session *session)
+{
+	return session->is_rolling ? session->segments_size - session->newest_size : 0;
+}
+
+struct allowance_terms room_terms(const struct room *room)
+{
+	struct allowance_terms terms = {
+		.room = room->left,
+		.segment_size = MAX((room->used + room->left) / 16, SEGMENT_SIZE_MIN),
+		.cause = room->is_short_of_disk ? "the disk is full down to min-free"
+						: "the spool has reached max-spool-size",
+	};
+
+	vector_for_each(session, &room->sessions)
+		terms.reserve += droppable_size(session);
+	return terms;
+}
+
+struct allowance_terms room_terms_for(const struct room *room, uint32_t uid)
+{
+	struct allowance_terms terms = {.room = room->limits.user_quota,
+					.segment_size = MAX(room->limits.user_quota / 16, SEGMENT_SIZE_MIN),
+					.cause = "user-quota leaves its owner no room"};
+
+	vector_for_each(session, &room->sessions) {
+		if (!session->has_quota || session->owner_uid != uid)
+			continue;
+		terms.room -= session->size.own + session->files_size;
+		terms.reserve += droppable_size(session);
+	}
+	return terms;
+}
+
+/* Room is made ahead of need, since writing goes on between two measurements. */
+static bool is_tight(int64_t left, int64_t capacity)
+{
+	return left <= MIN(capacity / 8, HEADROOM_MAX);
+}
+
+/* The limit for which it should drop a segment, or NULL. */
+static const char *find_pressure(const struct room *room, struct room_session *session)
+{
+	struct allowance_terms spool = room_terms(room), own = room_terms_for(room, session->owner_uid);
+
+	if (session->has_quota && is_tight(own.room, room->limits.user_quota))
+		return "user-quota";
+	if (!is_tight(spool.room, MAX(0, room->used + room->left)))
+		return NULL;
+	if (!room->is_short_of_disk)
+		return "max-spool-size";
+	/* Where others have filled the disk beyond help, what led up to that is worth more than nothing. */
+	if (spool.room + spool.reserve <= 0)
+		return NULL;
+	AUTO_CLOSE int folder = openat(room->state->sessions, session->name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (!trimming_has_readers(folder))
+		return "min-free";
+	session->must_lose_readers = spool.room <= MIN(spool.segment_size, HEADROOM_MAX / 8);
+	return NULL;
+}
+
+static struct room_session *choose_victim(const struct room *room)
+{
+	struct room_session *largest = NULL;
+	const char *limit = NULL;
+
+	vector_for_each(session, &room->sessions) {
+		const char *pressure = droppable_size(session) && !session->cannot_drop &&
+						       (!largest || session->size.own > largest->size.own)
+					       ? find_pressure(room, session)
+					       : NULL;
+
+		largest = pressure ? session : largest;
+		limit = pressure ?: limit;
+	}
+	if (largest)
+		largest->gave_way_to = limit;
+	return largest;
+}
+
+void room_make(struct room *room)
+{
+	vector_for_each(session, &room->sessions)
+		if (!session->size.is_final)
+			room_trim(room->state, session);
+	measure_spool(room);
+	for (struct room_session *victim; (victim = choose_victim(room));) {
+		victim->cannot_drop = !trim(room->state, victim, true);
+		measure_spool(room);
+	}
+}
+
+void room_account(struct room_session *session, json_t *description)
+{
+	if (!session->dropped)
+		return;
+	counts_add(description, session->dropped, -1);
+	json_set_integer(description, "expired",
+			 json_get_integer(description, "expired") + json_get_integer(session->dropped, "records"));
+	json_set_integer(description, "oldest_ns", MAX(json_get_integer(description, "oldest_ns"), session->oldest_ns));
+	json_decref(TAKE(session->dropped));
+}

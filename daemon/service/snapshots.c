@@ -1,0 +1,150 @@
+#include "service/snapshots.h"
+
+#include "base/log.h"
+#include "service/task.h"
+#include "spool/manifest.h"
+#include "spool/snapshot.h"
+
+struct snapshot_job {
+	struct session *source, *session;
+	struct call *call; /* or NULL */
+	json_t *range, *manifest;
+	json_t *description; /* the source's */
+	struct snapshot_request request;
+	struct error *error;
+};
+
+static struct error *write_session(struct snapshot_job *job, char **hidden_name)
+{
+	const struct state_folder *state = &job->session->sessions->state;
+
+	TRY(state_folder_create_hidden(state, hidden_name, &job->request.folder));
+	TRY(snapshot_write(&job->request, job->manifest));
+	TRY(manifest_save(job->request.folder, job->manifest));
+	return state_folder_reveal(state, *hidden_name, job->session->name);
+}
+
+static void copy(void *context)
+{
+	struct snapshot_job *job = context;
+	AUTO_FREE char *hidden_name = NULL;
+
+	job->error = job->error ?: write_session(job, &hidden_name);
+	if (job->error && hidden_name)
+		log_error(state_folder_remove_hidden(&job->session->sessions->state, hidden_name));
+	cleanup_close(&job->request.folder);
+	cleanup_close(&job->request.source_folder);
+}
+
+static void report(struct snapshot_job *job)
+{
+	const char *source = job->source->name;
+
+	if (job->call && job->error)
+		call_reply(job->call, error_wrap(job->error, "%s", source), NULL);
+	else if (job->call)
+		call_reply(job->call, NULL, session_describe(job->session));
+	else if (job->error)
+		log_about(LOG_LEVEL_ERROR, "snapshot-failed", source, "no snapshot for its trigger: %s",
+			  job->error->message);
+	else
+		log_about(LOG_LEVEL_NOTICE, "snapshot", source, "its trigger fired; see session %s",
+			  job->session->name);
+	if (!job->call)
+		error_free(job->error);
+}
+
+static void finish(void *context)
+{
+	AUTO_FREE struct snapshot_job *job = context;
+	struct session *session = job->session;
+	bool has_failed = job->error;
+
+	json_decref(session->manifest);
+	json_decref(job->range);
+	json_decref(job->description);
+	session->manifest = job->manifest;
+	session->phase = PHASE_STORED;
+	allowance_settle(job->request.allowance, job->request.borrowed);
+	report(job);
+	if (has_failed) {
+		sessions_unlist(session->sessions, session);
+		session_free(session);
+	}
+	retention_refresh(&job->source->sessions->retention, NULL, NULL);
+	session_release(job->source);
+}
+
+static void begin_copy(void *context)
+{
+	struct snapshot_job *job = context;
+
+	job->request.description = job->description = session_describe(job->source);
+	job->request.is_running = job->source->phase != PHASE_STORED;
+	job->error = session_open_folder(job->source, &job->request.source_folder);
+	task_run(job->session->sessions->loop, copy, finish, job);
+}
+
+static void sync_source(void *context)
+{
+	session_sync(((struct snapshot_job *)context)->source, begin_copy, context);
+}
+
+/* Consumes the range. */
+static void begin(struct session *source, struct session *session, json_t *range, struct call *call)
+{
+	struct retention *retention = &source->sessions->retention;
+	struct snapshot_job *job = NEW(struct snapshot_job);
+	json_t *manifest = json_deep_copy(session->manifest);
+
+	for (const char *const *key = (const char *const[]){"scope", "stacks", "filter", NULL}; *key; key++)
+		if (json_object_get(source->manifest, *key))
+			json_set_string(manifest, *key, json_get_string(source->manifest, *key, ""));
+	json_set_string(manifest, "state", "finished");
+	json_set_string(manifest, "snapshot_of", source->name);
+	json_object_set_new(manifest, "automatic", json_boolean(!call));
+	*job = (struct snapshot_job){source,
+				     session,
+				     call,
+				     range,
+				     manifest,
+				     NULL,
+				     {-1, -1, range, .allowance = retention_allowance(retention, session)}};
+	session_hold(source);
+	retention_refresh(retention, sync_source, job);
+}
+
+struct error *snapshots_take(struct session *source, struct call *call)
+{
+	json_t *parameters = message_parameters(&call->message), *value;
+	AUTO_FREE char *name = NULL;
+	struct session *session = NULL;
+	const char *key;
+
+	json_object_foreach(parameters, key, value) {
+		if (STRING_IS_ONE_OF(key, "session", "name"))
+			continue;
+		if (!STRING_IS_ONE_OF(key, "last_ns", "since_unix_ns", "until_unix_ns", "since_ago_ns", "until_ago_ns"))
+			return error_usage("Snapshot has no parameter '%s'", key);
+		if (!json_is_integer(value))
+			return error_usage("%s must be a whole number", key);
+	}
+	TRY(session_name_parse(parameters, &name));
+	if (call->user.is_restricted)
+		TRY(sessions_check_limits(source->sessions, &call->user));
+	TRY(sessions_add(source->sessions, name, source->name, &call->user, &session));
+	begin(source, session, json_deep_copy(parameters), call);
+	return NULL;
+}
+
+void snapshots_take_automatic(struct session *source)
+{
+	struct session *session = NULL;
+	struct error *error =
+		sessions_add(source->sessions, NULL, source->name, &source->options.request.owner, &session);
+
+	if (!error)
+		begin(source, session, json_pack("{s:I}", "last_ns", (json_int_t)source->options.snapshot_last_ns),
+		      NULL);
+	log_error(error);
+}

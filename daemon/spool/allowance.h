@@ -1,0 +1,33 @@
+/* How much may still be written. Whoever measures the disk sets it, and any thread draws on it. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+struct allowance {
+	int64_t spent, limit;	 /* in bytes, since it was made */
+	int64_t unseen;		 /* of what was spent, the part that a measurement would miss */
+	int64_t reserve;	 /* what rolling sessions can give up when the disk is next measured */
+	int64_t segment_size;	 /* at which their segments must end for that; 0 is any */
+	const char *cause;	 /* what the limit is, in words that last */
+	struct allowance *wider; /* drawn on as well; or NULL */
+};
+
+/* What a measurement found. */
+struct allowance_terms {
+	int64_t spent; /* when it began */
+	int64_t room, reserve, segment_size;
+	const char *cause;
+};
+
+/* These two take nothing when they fail. NULL is an allowance without a limit. */
+struct error *allowance_take(struct allowance *allowance, uint64_t size);
+/* For what cannot wait until there is room, such as a binary or a snapshot. It draws on the reserve first. */
+struct error *allowance_borrow(struct allowance *allowance, uint64_t size);
+/* What was borrowed is now where a measurement finds it, or is gone. */
+void allowance_settle(struct allowance *allowance, uint64_t size);
+/* What a measurement that begins now will find of all that was spent. */
+int64_t allowance_spent(const struct allowance *allowance);
+uint64_t allowance_segment_size(const struct allowance *allowance);
+void allowance_set(struct allowance *allowance, struct allowance_terms terms);
