@@ -35,7 +35,8 @@ kill_ten_times() {
 	local round before
 	started=()
 	trap 'kill "${started[@]}"; wait' EXIT
-	mkdir "$1" && cd "$1"
+	mkdir "$1"
+	cd "$1" || return
 	export TRACECTL_SOCKET=$PWD/socket
 	STATE=$PWD/state
 	RANDOM=$1

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # Its variables are those of harness.bash.
 # For tests of time, with tests/workloads/ticker.c.
 
 EPOCH_MS=$((EPOCHSECONDS * 1000))
