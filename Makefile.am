@@ -236,8 +236,7 @@ BPF_FILES = \
 
 # Generated sources
 
-PPROF_CODE = daemon/convert/model/pprof.pb-c
-nodist_libconvert_a_SOURCES = $(PPROF_CODE).c $(PPROF_CODE).h
+nodist_libconvert_a_SOURCES = daemon/convert/model/pprof.pb-c.c daemon/convert/model/pprof.pb-c.h
 BUILT_SOURCES = paths.h syscall_numbers.h tracer.skel.h $(nodist_libconvert_a_SOURCES)
 CLEANFILES = $(BUILT_SOURCES) tracer.bpf.o tracer.linked.o
 EXTRA_DIST = $(BPF_FILES) daemon/convert/model/pprof.proto
