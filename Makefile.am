@@ -1,7 +1,8 @@
 # Everything is built from this one file. The programs lie side by side in the build folder, where they find each other.
 
 WARNINGS = -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/daemon $(BASE_CFLAGS) $(SPOOL_CFLAGS) $(DAEMON_CFLAGS) $(CONVERTER_CFLAGS) $(SECCOMP_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/daemon $(BASE_CFLAGS) $(SPOOL_CFLAGS) $(DAEMON_CFLAGS) $(CONVERTER_CFLAGS) $(CTF_CFLAGS) \
+	$(SECCOMP_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(SANITIZERS)
 ARFLAGS = cr
 AM_LDFLAGS = -Wl,--as-needed,-z,relro,-z,now
@@ -13,7 +14,7 @@ noinst_LIBRARIES = libbase.a libspool.a libconvert.a
 
 BASE = libbase.a $(BASE_LIBS) -lunistring
 SPOOL = libspool.a $(SPOOL_LIBS) $(BASE)
-CONVERT = libconvert.a $(CONVERTER_LIBS) -liberty -lm $(SPOOL)
+CONVERT = libconvert.a $(CONVERTER_LIBS) $(CTF_LIBS) -liberty -lm $(SPOOL)
 
 tracectl_LDADD = $(BASE)
 tracectld_LDADD = $(DAEMON_LIBS) $(SPOOL)
@@ -82,39 +83,69 @@ libconvert_a_SOURCES = \
 	daemon/convert/analyze/top.c \
 	daemon/convert/analyze/windows.c daemon/convert/analyze/windows.h \
 	daemon/convert/compare.c daemon/convert/compare.h \
+	daemon/convert/decode/call_spans.c daemon/convert/decode/call_spans.h \
 	daemon/convert/decode/constants.c daemon/convert/decode/constants.h \
+	daemon/convert/decode/eventheader.c daemon/convert/decode/eventheader.h \
+	daemon/convert/decode/eventheader_values.c daemon/convert/decode/eventheader_values.h \
 	daemon/convert/decode/tracefs.c daemon/convert/decode/tracefs.h \
+	daemon/convert/decode/waits.c daemon/convert/decode/waits.h \
 	daemon/convert/export/bundle.c \
 	daemon/convert/export/csv.c \
 	daemon/convert/export/exporter.c daemon/convert/export/exporter.h \
 	daemon/convert/export/folded.c \
 	daemon/convert/export/jsonl.c \
+	daemon/convert/export/perf.c \
+	daemon/convert/export/perf_header.c daemon/convert/export/perf_header.h \
+	daemon/convert/export/perf_tracepoints.c daemon/convert/export/perf_tracepoints.h \
 	daemon/convert/export/pprof.c \
 	daemon/convert/export/pprof_comments.c daemon/convert/export/pprof_comments.h \
 	daemon/convert/export/pprof_types.c daemon/convert/export/pprof_types.h \
 	daemon/convert/export/speedscope.c \
 	daemon/convert/export/text.c \
 	daemon/convert/export/text_table.c daemon/convert/export/text_table.h \
+	daemon/convert/import/archive/ctf.h \
+	daemon/convert/import/archive/importer.c daemon/convert/import/archive/importer.h \
+	daemon/convert/import/archive/members.c daemon/convert/import/archive/members.h \
+	daemon/convert/import/eventheader/importer.c daemon/convert/import/eventheader/importer.h \
 	daemon/convert/import/folded/importer.c daemon/convert/import/folded/importer.h \
+	daemon/convert/import/perf/changes.c daemon/convert/import/perf/changes.h \
+	daemon/convert/import/perf/header.c daemon/convert/import/perf/header.h \
+	daemon/convert/import/perf/importer.c daemon/convert/import/perf/importer.h \
+	daemon/convert/import/perf/losses.c daemon/convert/import/perf/losses.h \
+	daemon/convert/import/perf/other_records.c daemon/convert/import/perf/other_records.h \
+	daemon/convert/import/perf/sample.c daemon/convert/import/perf/sample.h \
+	daemon/convert/import/perf/schemas.c daemon/convert/import/perf/schemas.h \
+	daemon/convert/import/perf/stacks.c daemon/convert/import/perf/stacks.h \
+	daemon/convert/import/perf/stream.c daemon/convert/import/perf/stream.h \
 	daemon/convert/import/pprof/importer.c daemon/convert/import/pprof/importer.h \
 	daemon/convert/import/pprof/locations.c daemon/convert/import/pprof/locations.h \
+	daemon/convert/import/script/fields.c daemon/convert/import/script/fields.h \
+	daemon/convert/import/script/frames.c daemon/convert/import/script/frames.h \
+	daemon/convert/import/script/heading.c daemon/convert/import/script/heading.h \
+	daemon/convert/import/script/importer.c daemon/convert/import/script/importer.h \
+	daemon/convert/import/script/samples.c daemon/convert/import/script/samples.h \
 	daemon/convert/import/spool/attachments.c daemon/convert/import/spool/attachments.h \
 	daemon/convert/import/spool/importer.c daemon/convert/import/spool/importer.h \
 	daemon/convert/import/spool/moments.c daemon/convert/import/spool/moments.h \
 	daemon/convert/import/spool/records.c daemon/convert/import/spool/records.h \
 	daemon/convert/import/spool/survey.c daemon/convert/import/spool/survey.h \
-	daemon/convert/model/content.c daemon/convert/model/content.h \
 	daemon/convert/model/event.h \
 	daemon/convert/model/frames.c daemon/convert/model/frames.h \
 	daemon/convert/model/futex.h \
 	daemon/convert/model/importer.h \
+	daemon/convert/model/input.c daemon/convert/model/input.h \
+	daemon/convert/model/lines.h \
 	daemon/convert/model/measure.c daemon/convert/model/measure.h \
+	daemon/convert/model/outside.h \
+	daemon/convert/model/perf_format.h \
 	daemon/convert/model/profile.c daemon/convert/model/profile.h \
+	daemon/convert/model/recording.c daemon/convert/model/recording.h \
 	daemon/convert/model/schema.h \
 	daemon/convert/model/sorter.c daemon/convert/model/sorter.h \
 	daemon/convert/model/sums.c daemon/convert/model/sums.h \
 	daemon/convert/model/table.c daemon/convert/model/table.h \
 	daemon/convert/model/trace.c daemon/convert/model/trace.h \
+	daemon/convert/model/value_list.c daemon/convert/model/value_list.h \
 	daemon/convert/model/values.c daemon/convert/model/values.h \
 	daemon/convert/outputs.c daemon/convert/outputs.h \
 	daemon/convert/pipeline.c daemon/convert/pipeline.h \
@@ -127,8 +158,11 @@ libconvert_a_SOURCES = \
 	daemon/convert/resolve/frame_rule.c daemon/convert/resolve/frame_rule.h \
 	daemon/convert/resolve/function_extents.c daemon/convert/resolve/function_extents.h \
 	daemon/convert/resolve/function_probes.c \
+	daemon/convert/resolve/given_frames.c daemon/convert/resolve/given_frames.h \
 	daemon/convert/resolve/jit.c daemon/convert/resolve/jit.h \
 	daemon/convert/resolve/kernel.c daemon/convert/resolve/kernel.h \
+	daemon/convert/resolve/native_images.c daemon/convert/resolve/native_images.h \
+	daemon/convert/resolve/outside_files.c daemon/convert/resolve/outside_files.h \
 	daemon/convert/resolve/probes.h \
 	daemon/convert/resolve/processes.c daemon/convert/resolve/processes.h \
 	daemon/convert/resolve/resolver.c daemon/convert/resolve/resolver.h \
@@ -139,6 +173,16 @@ libconvert_a_SOURCES = \
 	daemon/convert/resolve/unwind.c daemon/convert/resolve/unwind.h \
 	daemon/convert/resolve/variables.c daemon/convert/resolve/variables.h \
 	daemon/convert/source.c daemon/convert/source.h
+
+if WITH_CTF
+libconvert_a_SOURCES += \
+	daemon/convert/import/archive/ctf.c \
+	daemon/convert/import/archive/ctf_folders.c daemon/convert/import/archive/ctf_folders.h \
+	daemon/convert/import/archive/ctf_graph.c daemon/convert/import/archive/ctf_graph.h \
+	daemon/convert/import/archive/ctf_values.c daemon/convert/import/archive/ctf_values.h
+else
+libconvert_a_SOURCES += daemon/convert/import/archive/ctf_absent.c
+endif
 
 tracectl_convert_SOURCES = daemon/convert/main.c daemon/convert/sandbox.c daemon/convert/sandbox.h
 
@@ -210,12 +254,14 @@ tracectl_SOURCES = \
 	client/conversion.c client/conversion.h \
 	client/converter_service.c client/converter_service.h \
 	client/debug_downloads.c client/debug_downloads.h \
+	client/host_files.c client/host_files.h \
 	client/main.c \
 	client/output_files.c client/output_files.h \
 	client/printing.c client/printing.h \
 	client/private_daemon.c client/private_daemon.h \
 	client/probes.c client/probes.h \
 	client/program.c client/program.h \
+	client/scratch.c client/scratch.h \
 	client/time_options.c client/time_options.h \
 	client/view_options.c client/view_options.h
 

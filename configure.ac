@@ -32,7 +32,7 @@ NEED_LIBRARY([iberty], [cplus_demangle])
 PKG_CHECK_MODULES([BASE], [jansson])
 PKG_CHECK_MODULES([SPOOL], [libzstd libxxhash nettle])
 PKG_CHECK_MODULES([DAEMON], [inih libbpf >= 1.1 libsystemd libuv])
-PKG_CHECK_MODULES([CONVERTER], [libdw >= 0.188 libdeflate libelf liblzma libprotobuf-c zlib])
+PKG_CHECK_MODULES([CONVERTER], [libdw >= 0.188 libdeflate libelf liblzma libprotobuf-c libzip zlib])
 PKG_CHECK_MODULES([SECCOMP], [libseccomp >= 2.5])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([without cmocka, the unit tests cannot be built])])
 
@@ -43,6 +43,14 @@ AS_IF([test "$with_debuginfod" != no], [
 	AC_CHECK_HEADER([elfutils/debuginfod.h],
 		[AC_DEFINE([HAVE_DEBUGINFOD], [1], [Debug files can be downloaded.])],
 		[AS_IF([test "$with_debuginfod" = yes], [AC_MSG_ERROR([libdebuginfod is missing])])])])
+
+AC_ARG_WITH([ctf],
+	[AS_HELP_STRING([--without-ctf], [leave out the reading of CTF traces (default: in, if libbabeltrace2 is found)])],
+	[], [with_ctf=check])
+AS_IF([test "$with_ctf" != no], [
+	PKG_CHECK_MODULES([CTF], [babeltrace2], [with_ctf=yes],
+		[AS_IF([test "$with_ctf" = yes], [AC_MSG_ERROR([libbabeltrace2 is missing])])])])
+AM_CONDITIONAL([WITH_CTF], [test "$with_ctf" = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])

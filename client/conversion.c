@@ -5,6 +5,7 @@
 #include "base/quantity.h"
 #include "client/connection.h"
 #include "client/converter_service.h"
+#include "client/host_files.h"
 #include "client/printing.h"
 #include "client/view_options.h"
 #include "protocol/endpoint.h"
@@ -41,7 +42,7 @@ struct error *conversion_require_outputs(const struct conversion *conversion, co
 
 /* Leaves the description NULL, without an error, when the converter went away or never came. */
 static struct error *run_job(struct conversion *conversion, struct channel *channel, const char *method, json_t *job,
-			     int_vector *descriptors)
+			     int_vector *descriptors, const struct scratch *scratch)
 {
 	bool shows_progress =
 		isatty(STDERR_FILENO) && !(output_files_use_stdout(&conversion->outputs) && isatty(STDOUT_FILENO));
@@ -57,7 +58,7 @@ static struct error *run_job(struct conversion *conversion, struct channel *chan
 					 shows_progress && !json_get_boolean(conversion->view, "follow")));
 	error_free(
 		channel_send(channel, message_call(method, json_incref(job)), descriptors->items, descriptors->count));
-	return converter_serve(channel, &conversion->downloads, &conversion->description);
+	return converter_serve(channel, &conversion->downloads, scratch, &conversion->description);
 }
 
 static struct error *open_channel(struct conversion *conversion, struct channel *channel, int *far_end)
@@ -95,7 +96,7 @@ struct error *conversion_run_on_session(struct conversion *conversion, const cha
 		&connection, message_call("Convert", json_pack("{s:o, s:i}", "session", json_text(name), "channel", 0)),
 		&far_end, 1));
 	cleanup_close(&far_end);
-	TRY(run_job(conversion, &channel, "Run", job, &descriptors));
+	TRY(run_job(conversion, &channel, "Run", job, &descriptors, NULL));
 	TRY(channel_receive(&connection, &reply));
 	if (!reply.body && !conversion->description)
 		return error_new("the daemon ended during the conversion; start it again, and repeat the command");
@@ -105,7 +106,6 @@ struct error *conversion_run_on_session(struct conversion *conversion, const cha
 /* The converter needs to seek, so what comes from a pipe goes into a file without a name first. */
 static struct error *make_seekable(int *fd)
 {
-	AUTO_FREE char *path = string_format("%s/tracectl-XXXXXX", temporary_folder());
 	char buffer[1 << 16];
 	struct stat status;
 	ssize_t size;
@@ -116,24 +116,24 @@ static struct error *make_seekable(int *fd)
 		return error_new("it is a terminal or a device; give a file or a pipe");
 	AUTO_CLOSE int source = take_fd(fd);
 
-	*fd = mkostemp(path, O_CLOEXEC);
-	if (*fd < 0 || unlink(path))
-		return error_errno("cannot create a file in %s", temporary_folder());
+	TRY(scratch_create_file(NULL, NULL, fd));
 	while ((size = read(source, buffer, sizeof(buffer))) > 0)
 		TRY(file_write_all(*fd, buffer, size));
 	return size ? error_errno("cannot read") : NULL;
 }
 
-static void become_converter(int channel, int source)
+static void become_converter(int channel, int source, int scratch)
 {
 	AUTO_FREE char *program = endpoint_converter_program();
 
-	/* First out of the way, since either may have the other's number. */
-	channel = fcntl(channel, F_DUPFD_CLOEXEC, CONVERTER_SOURCE_FD + 1);
-	source = fcntl(source, F_DUPFD_CLOEXEC, CONVERTER_SOURCE_FD + 1);
+	/* First out of the way, since one may have another's number. */
+	channel = fcntl(channel, F_DUPFD_CLOEXEC, CONVERTER_SCRATCH_FD + 1);
+	source = fcntl(source, F_DUPFD_CLOEXEC, CONVERTER_SCRATCH_FD + 1);
+	scratch = fcntl(scratch, F_DUPFD_CLOEXEC, CONVERTER_SCRATCH_FD + 1);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (dup2(channel, CONVERTER_CHANNEL_FD) >= 0 && dup2(source, CONVERTER_SOURCE_FD) >= 0)
-		execl(program, program, NULL);
+		execl(program, program, dup2(scratch, CONVERTER_SCRATCH_FD) >= 0 ? CONVERTER_SCRATCH_OPTION : NULL,
+		      NULL);
 	log_error(error_errno("cannot run %s", program));
 	_exit(EXIT_FAILURE);
 }
@@ -144,17 +144,20 @@ struct error *conversion_run_job(struct conversion *conversion, const char *meth
 	AUTO_CHANNEL struct channel channel = NO_CONNECTION;
 	AUTO_JSON json_t *job = parameters;
 	AUTO_CLOSE int far_end = -1;
+	CLEANUP(scratch_close) struct scratch scratch = NO_SCRATCH;
 	int status = 0;
 
+	json_object_set_new(job, "host", host_describe());
+	TRY(scratch_open(&scratch, source));
 	TRY(open_channel(conversion, &channel, &far_end));
 	pid_t converter = fork();
 
 	if (converter < 0)
 		return error_errno("cannot start the converter");
 	if (!converter)
-		become_converter(far_end, source);
+		become_converter(far_end, source, scratch.folder);
 	cleanup_close(&far_end);
-	struct error *error = run_job(conversion, &channel, method, job, descriptors);
+	struct error *error = run_job(conversion, &channel, method, job, descriptors, &scratch);
 
 	channel_close(&channel);
 	waitpid(converter, &status, 0);

@@ -3,8 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-
-#include <elf.h>
+#include "client/host_files.h"
 
 /* A job that ends sooner shows no progress. */
 #define QUIET_NS (300 * NS_PER_MS)
@@ -32,16 +31,6 @@ static void hide_progress(struct progress *progress)
 	progress->is_shown = false;
 }
 
-/* The path may come from a traced program, so nothing but an ELF file is handed over. */
-static int open_elf_file(const json_t *parameters)
-{
-	AUTO_FREE char *path = hex_decode(json_get_string(parameters, "path_hex", ""));
-	AUTO_CLOSE int fd = path ? regular_file_reopen(open(path, O_PATH | O_CLOEXEC)) : -1;
-	char magic[SELFMAG];
-
-	return pread(fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG) ? take_fd(&fd) : -1;
-}
-
 static void hand_over(struct channel *channel, int fd)
 {
 	error_free(channel_send(channel, message_reply(NULL, fd >= 0 ? json_pack("{s:i}", "file", 0) : NULL), &fd,
@@ -49,7 +38,19 @@ static void hand_over(struct channel *channel, int fd)
 	cleanup_close(&fd);
 }
 
-struct error *converter_serve(struct channel *channel, struct debug_downloads *downloads, json_t **out)
+static void create_file(struct channel *channel, const struct scratch *scratch, const json_t *parameters)
+{
+	int fd = -1;
+	struct error *error = scratch_create_file(scratch, json_get_string(parameters, "name", NULL), &fd);
+
+	if (error)
+		error_free(channel_send(channel, message_reply(error, NULL), NULL, 0));
+	else
+		hand_over(channel, fd);
+}
+
+struct error *converter_serve(struct channel *channel, struct debug_downloads *downloads, const struct scratch *scratch,
+			      json_t **out)
 {
 	CLEANUP(hide_progress) struct progress progress = {clock_now_ns()};
 
@@ -63,7 +64,15 @@ struct error *converter_serve(struct channel *channel, struct debug_downloads *d
 		if (!strcmp(method, "Progress")) {
 			show_progress(&progress, parameters);
 		} else if (!strcmp(method, "OpenFile")) {
-			hand_over(channel, open_elf_file(parameters));
+			hand_over(channel, host_open_elf_file(parameters));
+		} else if (scratch && !strcmp(method, "OpenJitdump")) {
+			hand_over(channel, host_open_jitdump(parameters));
+		} else if (scratch && !strcmp(method, "OpenPerfMap")) {
+			hand_over(channel, host_open_perf_map(parameters));
+		} else if (scratch && !strcmp(method, "OpenKernelSymbols")) {
+			hand_over(channel, host_open_kernel_symbols(parameters));
+		} else if (scratch && !strcmp(method, "CreateFile")) {
+			create_file(channel, scratch, parameters);
 		} else if (!strcmp(method, "DownloadDebugFile")) {
 			hand_over(channel,
 				  debug_downloads_fetch(downloads, json_get_string(parameters, "build_id", "")));

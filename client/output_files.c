@@ -11,7 +11,7 @@ enum { OUTPUTS_MAX = 32 };
 const struct option_spec output_option_specs[] = {
 	{OPTION_OUTPUT, "--output", "FILE", "write this file; - is standard output; may be repeated", 'o'},
 	{OPTION_FORMAT, "--format", "NAME",
-	 "pprof, speedscope, folded, html, trace-event, bundle, text, csv or jsonl (by the file's ending)"},
+	 "pprof, speedscope, folded, html, trace-event, perf, bundle, text, csv or jsonl (by the file's ending)"},
 	{0},
 };
 
@@ -22,7 +22,7 @@ static const struct {
 	{"pprof", ".pb.gz"},	 {"pprof", ".pprof"},	{"trace-event", ".trace.json"},
 	{"speedscope", ".json"}, {"folded", ".folded"}, {"bundle", ".tracectl"},
 	{"text", ".txt"},	 {"csv", ".csv"},	{"jsonl", ".jsonl"},
-	{"html", ".html"},
+	{"html", ".html"},	 {"perf", ".data"},
 };
 
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
@@ -43,14 +43,15 @@ static struct error *choose_format(const char *path, const char *chosen, const c
 		}
 	}
 	if (!*out && chosen)
-		return error_usage("no format '%s'; choose pprof, speedscope, folded, html, trace-event, bundle, text, "
-				   "csv or jsonl",
-				   chosen);
-	if (!*out)
 		return error_usage(
-			"the name '%s' tells no format that tracectl writes; end it in .pb.gz, "
-			".speedscope.json, .folded, .html, .trace.json, .tracectl, .csv or .jsonl, or give --format",
-			path);
+			"no format '%s'; choose pprof, speedscope, folded, html, trace-event, perf, bundle, text, "
+			"csv or jsonl",
+			chosen);
+	if (!*out)
+		return error_usage("the name '%s' tells no format that tracectl writes; end it in .pb.gz, "
+				   ".speedscope.json, .folded, .html, .trace.json, .data, .tracectl, .csv or .jsonl, "
+				   "or give --format",
+				   path);
 	return NULL;
 }
 
@@ -90,9 +91,12 @@ struct error *output_files_add(output_files *files, const char *path, const char
 	TRY(choose_format(path, format, fallback, &file.format));
 	if (is_stdout(&file) && output_files_use_stdout(files))
 		return error_usage("only one output can go to standard output");
-	if (is_stdout(&file) && isatty(STDOUT_FILENO) && STRING_IS_ONE_OF(file.format, "pprof", "bundle"))
+	if (is_stdout(&file) && isatty(STDOUT_FILENO) && STRING_IS_ONE_OF(file.format, "pprof", "perf", "bundle"))
 		return error_usage("the %s format is not for a terminal; give -o FILE, or redirect standard output",
 				   file.format);
+	if (is_stdout(&file) && !strcmp(file.format, "perf") && lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0)
+		return error_usage(
+			"the perf format cannot go into a pipe, since its header is written last; give -o FILE");
 	vector_push(files, file);
 	return is_stdout(&file) ? NULL : find_target(&files->items[files->count - 1]);
 }

@@ -37,11 +37,17 @@ const struct option_spec root_option_specs[] = {
 	{0},
 };
 
+const struct option_spec file_option_specs[] = {
+	{OPTION_MEMBER, "--member", "NAME",
+	 "in an archive, take the samples from this file (perf.data.txt, or perf.data)"},
+	{0},
+};
+
 const struct option_spec naming_option_specs[] = {
 	{OPTION_NO_INLINE, "--no-inline", NULL, "give inlined functions no frames"},
 	{OPTION_NO_SYMBOLS, "--no-symbols", NULL, "name frames module+0xoffset"},
 	{OPTION_STRIP_SOURCE_PREFIX, "--strip-source-prefix", "REGEX", "remove this from the start of source paths"},
-	{OPTION_SYMBOL_DIR, "--symbol-dir", "DIR", "look for debug files here too; may be repeated"},
+	{OPTION_SYMBOL_DIR, "--symbol-dir", "DIR", "look for binaries and debug files here too; may be repeated"},
 	{OPTION_DEBUGINFOD, "--debuginfod", NULL, "fetch debug files from the servers in DEBUGINFOD_URLS"},
 	{OPTION_DEBUGINFOD_TIMEOUT, "--debuginfod-timeout", "TIME", "give up on a download after this long (60s)"},
 	{0},
@@ -110,6 +116,11 @@ static struct error *apply(void *view, const struct option *option)
 	case OPTION_LIMIT:
 		TRY(integer_parse(option->value, 0, INT64_MAX, &number));
 		json_set_integer(view, "limit", number);
+		return NULL;
+	case OPTION_ALL:
+		return set_flag(view, "all");
+	case OPTION_MEMBER:
+		json_set_string(view, "member", option->value);
 		return NULL;
 	case OPTION_COUNTS:
 		return set_flag(view, "counts");

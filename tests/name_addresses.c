@@ -12,7 +12,12 @@ static struct error *read_attachment(const struct trace *trace, const char *name
 	return NULL;
 }
 
-static struct bytes find_nothing(void *context, const char *name)
+static struct bytes open_nothing(void *context, struct file_query query)
+{
+	return (struct bytes){0};
+}
+
+static struct bytes download_nothing(void *context, const char *build_id)
 {
 	return (struct bytes){0};
 }
@@ -32,6 +37,7 @@ int main(int argument_count, char **arguments)
 {
 	AUTO_CLOSE int fd = argument_count == 2 ? open(arguments[1], O_RDONLY) : -1;
 	static struct sites sites;
+	static struct outside outside = {open_nothing, download_nothing};
 	static struct trace trace;
 	static struct process process = {.generation = 1};
 	char line[64];
@@ -39,7 +45,8 @@ int main(int argument_count, char **arguments)
 	log_error(file_map(fd, &content));
 	trace_init(&trace);
 	trace.read_attachment = read_attachment;
-	sites = (struct sites){&trace, {.finder = &(struct file_finder){find_nothing, find_nothing}}};
+	trace.outside = &outside;
+	sites.trace = &trace;
 	struct module_key key = {MODULE_BINARY, trace_add_string(&trace, arguments[1]),
 				 trace_add_string(&trace, "binary")};
 

@@ -4,6 +4,7 @@
 static const struct option_spec option_specs[] = {
 	{OPTION_FIELDS, "--fields", "LIST", "show only these fields"},
 	{OPTION_SHOW_STACKS, "--show-stacks", NULL, "give each event's stack, from the leaf on"},
+	{OPTION_ALL, "--all", NULL, "list perf's other records too, such as mmap, comm and fork"},
 	{OPTION_FOLLOW, "--follow", NULL, "go on listing until the session stops", 'f'},
 	{0},
 };
@@ -27,6 +28,6 @@ const struct command events_command = {
 	.operands_min = 1,
 	.operands_max = 1,
 	.tables = {row_option_specs, option_specs, pid_option_specs, selection_option_specs, time_option_specs,
-		   naming_option_specs},
+		   naming_option_specs, file_option_specs},
 	.run = run,
 };

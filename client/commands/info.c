@@ -17,10 +17,10 @@ static void add_fact(struct table *table, const char *label, const char *value)
 static void print_facts(const json_t *source)
 {
 	static const char *const texts[][2] = {
-		{"Name", "name"},	  {"Format", "format"},	      {"State", "state"},
-		{"Target", "scope"},	  {"Kernel", "kernel"},	      {"Stacks", "stacks"},
-		{"Filter", "filter"},	  {"Trigger", "snapshot_on"}, {"Snapshot of", "snapshot_of"},
-		{"Started", "start_time"}};
+		{"Name", "name"},     {"Format", "format"},	  {"State", "state"},
+		{"Target", "scope"},  {"Kernel", "kernel"},	  {"Stacks", "stacks"},
+		{"Filter", "filter"}, {"Trigger", "snapshot_on"}, {"Snapshot of", "snapshot_of"},
+		{"Member", "member"}, {"Started", "start_time"}};
 	static const char *const counts[][2] = {{"Records", "records"},
 						{"Lost", "lost"},
 						{"Skipped runs", "skipped"},
@@ -28,10 +28,10 @@ static void print_facts(const json_t *source)
 						{"Truncated stacks", "truncated_stacks"},
 						{"Clipped calls", "clipped_calls"},
 						{"Unpaired calls", "unpaired_calls"}};
-	static const char *const rare_counts[][2] = {{"Damaged chunks", "damaged_chunks"},
-						     {"Late attachments", "late_attachments"},
-						     {"Withheld processes", "withheld_processes"},
-						     {"Suppressed triggers", "suppressed_triggers"}};
+	static const char *const rare_counts[][2] = {
+		{"Damaged chunks", "damaged_chunks"},	      {"Skipped records", "unknown_records"},
+		{"Undecoded records", "undecoded_records"},   {"Late attachments", "late_attachments"},
+		{"Withheld processes", "withheld_processes"}, {"Suppressed triggers", "suppressed_triggers"}};
 	struct table table = {"ll"};
 
 	for (size_t index = 0; index < ARRAY_LENGTH(texts); index++)
@@ -167,6 +167,6 @@ const struct command info_command = {
 	"Describe a session or a file: its events, losses and modules",
 	.operands_min = 1,
 	.operands_max = 1,
-	.tables = {naming_option_specs},
+	.tables = {naming_option_specs, file_option_specs},
 	.run = run,
 };

@@ -19,6 +19,7 @@ struct cursor {
 	const uint8_t *next;
 	size_t left;
 	bool overrun;
+	bool is_big_endian;
 };
 
 static inline struct bytes bytes_of_string(const char *text)
@@ -32,9 +33,29 @@ static inline struct bytes bytes_until_nul(struct bytes bytes)
 	return (struct bytes){bytes.data, bytes.size ? strnlen((const char *)bytes.data, bytes.size) : 0};
 }
 
+static inline bool bytes_start_with(struct bytes bytes, const char *start)
+{
+	return bytes.size >= strlen(start) && (!*start || !memcmp(bytes.data, start, strlen(start)));
+}
+
+static inline bool bytes_equal(struct bytes bytes, const char *text)
+{
+	return bytes.size == strlen(text) && bytes_start_with(bytes, text);
+}
+
 static inline struct cursor cursor_over(struct bytes bytes)
 {
 	return (struct cursor){bytes.data, bytes.size, false};
+}
+
+static inline struct cursor cursor_in_order(struct bytes bytes, bool is_big_endian)
+{
+	return (struct cursor){bytes.data, bytes.size, false, is_big_endian};
+}
+
+static inline struct bytes cursor_rest(const struct cursor *cursor)
+{
+	return (struct bytes){cursor->next, cursor->left};
 }
 
 static inline struct bytes cursor_take(struct cursor *cursor, size_t size)
@@ -49,6 +70,20 @@ static inline struct bytes cursor_take(struct cursor *cursor, size_t size)
 		cursor->left -= size;
 	}
 	return taken;
+}
+
+/* Of any count, even one whose size would overflow. */
+static inline struct bytes cursor_take_array(struct cursor *cursor, uint64_t count, size_t item_size)
+{
+	size_t size;
+
+	return cursor_take(cursor, __builtin_mul_overflow(count, item_size, &size) ? SIZE_MAX : size);
+}
+
+/* The next bytes, as a cursor of their own with the same byte order. */
+static inline struct cursor cursor_split(struct cursor *cursor, size_t size)
+{
+	return cursor_in_order(cursor_take(cursor, size), cursor->is_big_endian);
 }
 
 static inline struct cursor cursor_at(struct bytes bytes, size_t offset)
@@ -70,18 +105,35 @@ static inline bool cursor_read(struct cursor *cursor, void *out, size_t size)
 	return !cursor->overrun;
 }
 
-/* An unsigned little-endian integer of 1 to 8 bytes. */
+/* An unsigned integer of 1 to 8 bytes. */
 static inline uint64_t cursor_integer(struct cursor *cursor, size_t size)
 {
 	uint64_t value = 0;
 
-	cursor_read(cursor, &value, size < sizeof(value) ? size : sizeof(value));
-	return value;
+	size = size < sizeof(value) ? size : sizeof(value);
+	cursor_read(cursor, &value, size);
+	return cursor->is_big_endian ? __builtin_bswap64(value) >> (64 - 8 * size) % 64 : value;
 }
 
-#define cursor_u16(cursor) ((uint16_t)cursor_integer(cursor, 2))
-#define cursor_u32(cursor) ((uint32_t)cursor_integer(cursor, 4))
-#define cursor_u64(cursor) cursor_integer(cursor, 8)
+static inline uint8_t cursor_u8(struct cursor *cursor)
+{
+	return cursor_integer(cursor, sizeof(uint8_t));
+}
+
+static inline uint16_t cursor_u16(struct cursor *cursor)
+{
+	return cursor_integer(cursor, sizeof(uint16_t));
+}
+
+static inline uint32_t cursor_u32(struct cursor *cursor)
+{
+	return cursor_integer(cursor, sizeof(uint32_t));
+}
+
+static inline uint64_t cursor_u64(struct cursor *cursor)
+{
+	return cursor_integer(cursor, sizeof(uint64_t));
+}
 
 /* Up to the delimiter, which is consumed, or to the end. */
 static inline struct bytes cursor_until(struct cursor *cursor, char delimiter)

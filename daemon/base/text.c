@@ -18,8 +18,10 @@ static bool is_control(ucs4_t character)
 static void append_character(byte_vector *out, struct bytes encoded, ucs4_t character, enum text_style style)
 {
 	bool quoted = style == TEXT_QUOTED || style == TEXT_JSON;
+	bool is_json_nul = style == TEXT_JSON && !*encoded.data;
 
-	if (!character || (is_control(character) && (style == TEXT_TERMINAL || style == TEXT_QUOTED))) {
+	if ((!character && !is_json_nul) ||
+	    (is_control(character) && (style == TEXT_TERMINAL || style == TEXT_QUOTED))) {
 		for (size_t index = 0; index < encoded.size; index++)
 			text_append_format(out, style == TEXT_JSON ? "\\\\x%02x" : "\\x%02x", encoded.data[index]);
 	} else if (is_control(character) && style == TEXT_JSON) {

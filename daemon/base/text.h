@@ -8,7 +8,7 @@ enum text_style {
 	TEXT_PLAIN,    /* only NUL is escaped besides */
 	TEXT_TERMINAL, /* control characters are too, so the text is one line that a terminal does not act on */
 	TEXT_QUOTED,   /* as for a terminal, between double quotes, with quotes and backslashes escaped */
-	TEXT_JSON,     /* the plain text as a JSON string */
+	TEXT_JSON,     /* a JSON string, which can hold NUL */
 };
 
 void text_append(byte_vector *out, struct bytes text, enum text_style style);

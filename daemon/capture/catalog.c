@@ -166,7 +166,8 @@ static struct error *add_event(const struct catalog *catalog, size_t index, capt
 
 	if (error)
 		return error_wrap(error, "%s", event->name);
-	event->source = SOURCE_TRACEPOINT;
+	/* The kernel accepts a BPF program for these, and never runs it. */
+	event->source = string_starts_with(event->name, "user_events") ? SOURCE_SAMPLED : SOURCE_TRACEPOINT;
 	event->perf_type = PERF_TYPE_TRACEPOINT;
 	event->perf_config = id;
 	recognise_syscall(event);
@@ -281,7 +282,7 @@ struct error *catalog_select(const struct capture_request *request, capture_even
 
 json_t *capture_event_describe(const struct capture_event *event)
 {
-	if (event->source == SOURCE_SAMPLED) {
+	if (!event->format_text) {
 		bool is_clock =
 			event->perf_type == PERF_TYPE_SOFTWARE && event->perf_config <= PERF_COUNT_SW_TASK_CLOCK;
 

@@ -5,7 +5,7 @@
 #include "tracepoint/format.h"
 
 enum event_source {
-	SOURCE_SAMPLED,
+	SOURCE_SAMPLED, /* it comes through perf's rings: a counter, or a tracepoint that runs no BPF program */
 	SOURCE_SYSCALL_ENTER,
 	SOURCE_SYSCALL_EXIT,
 	SOURCE_TRACEPOINT,

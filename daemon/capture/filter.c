@@ -1,6 +1,7 @@
 #include "capture/filter.h"
 
 #include <fnmatch.h>
+#include <sys/param.h>
 
 #define PAYLOAD_OFFSET(field_offset) (sizeof(struct event_record) + (field_offset)-TRACEPOINT_COMMON_SIZE)
 #define INPUT_OFFSET(member) (FILTER_INPUT_OFFSET + offsetof(struct filter_input, member))
@@ -111,7 +112,7 @@ static struct filter_operand bind_name(const struct capture_event *event, const 
 	}
 	if (is_paired_enter && name_is_field(comparison->name, "ret"))
 		return timed_operand(OPERAND_SIGNED, INPUT_OFFSET(result));
-	if (event->source == SOURCE_SAMPLED && name_is_field(comparison->name, "period"))
+	if (!event->format_text && name_is_field(comparison->name, "period"))
 		return (struct filter_operand){OPERAND_UNSIGNED, sizeof(uint64_t), sizeof(struct event_record)};
 	vector_for_each(field, &event->format.fields)
 		if (name_is_field(comparison->name, field->name))
@@ -122,7 +123,7 @@ static struct filter_operand bind_name(const struct capture_event *event, const 
 static void list_fields(const capture_event_vector *events, known_fields *out)
 {
 	vector_for_each(event, events) {
-		if (event->source == SOURCE_SAMPLED)
+		if (!event->format_text)
 			vector_push(out, {event->name, "period", NAME_NUMBER});
 		vector_for_each(field, &event->format.fields) {
 			enum operand_source source = bind_field(event, field).source;
@@ -187,26 +188,39 @@ void filter_fill_verdicts(const struct filter *filter, uint8_t *out)
 	}
 }
 
-bool filter_takes_sample(const struct filter *filter, const struct event_record *record, uint64_t period,
-			 const char *comm)
+static bool compare(const struct comparison *comparison, const struct filter_operand *operand, struct bytes record,
+		    const char *comm)
 {
+	struct cursor in = cursor_at(record, operand->offset);
+
+	if (operand->source <= OPERAND_TRUE)
+		return operand->source == OPERAND_TRUE;
+	if (name_builtin(comparison->name) == BUILTIN_COMM)
+		return comparison_holds_for_text(comparison, bytes_of_string(comm));
+	if (operand->source >= OPERAND_TEXT) {
+		uint32_t location = operand->source == OPERAND_TEXT ? 0 : cursor_u32(&in);
+		size_t size = operand->source == OPERAND_TEXT ? operand->size : location >> 16;
+
+		if (operand->source == OPERAND_LOCATED_TEXT)
+			in = cursor_at(record, operand->size + (location & UINT16_MAX));
+		return comparison_holds_for_text(comparison, bytes_until_nul(cursor_take(&in, MIN(size, in.left))));
+	}
+	uint64_t sign = operand->source == OPERAND_UNSIGNED ? 0 : 1ULL << (operand->size * 8 - 1);
+	uint64_t number = (cursor_integer(&in, operand->size) ^ sign) - sign;
+
+	return (operand->source != OPERAND_ID || (int64_t)number >= 0) &&
+	       comparison_holds_for_number(comparison, number, operand->source == OPERAND_SIGNED);
+}
+
+bool filter_takes_sample(const struct filter *filter, const struct event_record *record, const char *comm)
+{
+	struct bytes bytes = {(const uint8_t *)record, sizeof(*record) + record->payload_size};
 	bool outcomes[FILTER_COMPARISONS_MAX];
 
-	for (size_t index = 0; index < filter->comparisons.count; index++) {
-		const struct filter_operand *operand =
-			&filter->operands.items[record->event * filter->comparisons.count + index];
-		const struct comparison *comparison = &filter->expression.comparisons.items[index];
-		struct cursor in = cursor_at((struct bytes){(const uint8_t *)record, sizeof(*record)}, operand->offset);
-		uint64_t number = operand->offset < sizeof(*record) ? cursor_integer(&in, operand->size) : period;
-
-		if (operand->source <= OPERAND_TRUE)
-			outcomes[index] = operand->source == OPERAND_TRUE;
-		else if (operand->source == OPERAND_TEXT)
-			outcomes[index] = comparison_holds_for_text(comparison, bytes_of_string(comm));
-		else
-			outcomes[index] = (operand->source != OPERAND_ID || (int32_t)number >= 0) &&
-					  comparison_holds_for_number(comparison, number, false);
-	}
+	for (size_t index = 0; index < filter->comparisons.count; index++)
+		outcomes[index] = compare(&filter->expression.comparisons.items[index],
+					  &filter->operands.items[record->event * filter->comparisons.count + index],
+					  bytes, comm);
 	return !filter->comparisons.count || expression_evaluate(&filter->expression, outcomes);
 }
 

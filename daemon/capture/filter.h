@@ -19,6 +19,6 @@ struct error *filter_compile(struct filter *filter, const char *text, const capt
 bool filter_awaits_result(const struct filter *filter, size_t event);
 /* A bit for each combination of the comparisons' outcomes. */
 void filter_fill_verdicts(const struct filter *filter, uint8_t *out);
-bool filter_takes_sample(const struct filter *filter, const struct event_record *record, uint64_t period,
-			 const char *comm);
+/* The record is followed by its payload. */
+bool filter_takes_sample(const struct filter *filter, const struct event_record *record, const char *comm);
 void filter_free(struct filter *filter);

@@ -45,7 +45,8 @@ static void ask_for_stacks(struct perf_event_attr *attributes, const struct capt
 	for (int number = 0; number < PROCESSOR_NATIVE.register_count; number++)
 		attributes->sample_regs_user |= 1ULL << PROCESSOR_NATIVE.perf_registers[number];
 	attributes->sample_stack_user =
-		request->stacks == STACKS_DWARF || request->frequency_hz <= FULL_COPY_FREQUENCY_MAX_HZ
+		request->stacks == STACKS_DWARF ||
+				(attributes->freq && request->frequency_hz <= FULL_COPY_FREQUENCY_MAX_HZ)
 			? request->stack_copy_size
 			: MIN(request->stack_copy_size, STACK_WINDOW_SIZE);
 }
@@ -55,34 +56,36 @@ struct error *sampler_open(struct sampler *sampler, const struct capture_event *
 {
 	struct perf_event_attr *attributes = &sampler->stream.attributes;
 	uint64_t frequency_max = read_setting("perf_event_max_sample_rate", UINT64_MAX);
+	bool is_tracepoint = event->perf_type == PERF_TYPE_TRACEPOINT;
 	size_t ring_size = ring_size_max;
 
-	if (request->frequency_hz > frequency_max)
+	if (!is_tracepoint && request->frequency_hz > frequency_max)
 		return error_of_kind(ERROR_LIMIT,
 				     "%u Hz is above the kernel's limit of %llu; lower --freq or raise "
 				     "kernel.perf_event_max_sample_rate",
 				     request->frequency_hz, (unsigned long long)frequency_max);
 	sampler->event = index;
-	sampler->hides_kernel = request->owner.is_restricted;
+	/* A program writes its own events, always by the same way through the kernel. */
+	sampler->hides_kernel = request->owner.is_restricted || is_tracepoint;
 	sampler->frames_max = MIN(read_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH), RECORD_FRAMES_MAX);
 	sampler->thins_stacks = request->stacks == STACKS_AUTO && request->frequency_hz <= LOW_FREQUENCY_MAX_HZ;
 	sampler->stream.name = event->name;
 	*attributes = perf_attributes(event->perf_type, event->perf_config);
-	attributes->freq = 1;
-	attributes->sample_freq = request->frequency_hz;
+	attributes->freq = !is_tracepoint;
+	attributes->sample_freq = is_tracepoint ? 1 : request->frequency_hz;
 	attributes->sample_max_stack = sampler->frames_max;
 	/* Not exclude_kernel: time in the kernel still counts, for the code that called it. */
 	attributes->exclude_callchain_kernel = sampler->hides_kernel;
 	attributes->exclude_idle = event->perf_type == PERF_TYPE_SOFTWARE;
-	attributes->sample_type =
-		PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
+	attributes->sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+				  PERF_SAMPLE_PERIOD | (is_tracepoint ? PERF_SAMPLE_RAW : 0);
 	ask_for_stacks(attributes, request);
 
 	/* Room for two seconds is plenty, and one will do. */
 	uint64_t seconds = request->frequency_hz > LOW_FREQUENCY_MAX_HZ ? 2 : 1;
 	uint64_t needed = seconds * request->frequency_hz * (attributes->sample_stack_user + SAMPLE_SIZE_WITHOUT_COPY);
 
-	while (!request->buffer_size && ring_size / 2 >= MAX(needed, RING_SIZE_MIN))
+	while (!is_tracepoint && !request->buffer_size && ring_size / 2 >= MAX(needed, RING_SIZE_MIN))
 		ring_size /= 2;
 	TRY(perf_stream_open_rings(&sampler->stream, ring_size, ring_size / 4));
 	attributes->enable_on_exec = request->from_exec && !request->is_paused;
@@ -169,11 +172,26 @@ static bool is_repeat(struct sampler *sampler, const struct sample_start *sample
 	return false;
 }
 
+/* A tracepoint's, which follows the call chain, or else the period. */
+static struct bytes find_payload(struct cursor *in, uint64_t type, const struct sample_start *sample)
+{
+	if (type & PERF_SAMPLE_CALLCHAIN)
+		cursor_take_array(in, cursor_u64(in), sizeof(uint64_t));
+	if (!(type & PERF_SAMPLE_RAW))
+		return (struct bytes){(const uint8_t *)&sample->period, sizeof(sample->period)};
+	struct cursor raw = cursor_split(in, cursor_u32(in));
+
+	cursor_take(&raw, TRACEPOINT_COMMON_SIZE);
+	return cursor_rest(&raw);
+}
+
 static void spool_sample(struct sampler *sampler, const struct sample_start *sample, int cpu, struct cursor *in,
 			 const struct processes *processes, struct spool_writer *writer)
 {
 	uint64_t type = sampler->stream.attributes.sample_type;
 	bool in_kernel = (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+	struct cursor chain = *in;
+	struct bytes payload = find_payload(in, type, sample);
 	/* perf gives 0 for a task outside our pid namespace. */
 	struct event_record header = {
 		.event = sampler->event,
@@ -181,21 +199,22 @@ static void spool_sample(struct sampler *sampler, const struct sample_start *sam
 		.pid = sample->pid ?: RECORD_ID_UNKNOWN,
 		.tid = sample->tid ?: RECORD_ID_UNKNOWN,
 		.cpu = cpu,
-		.payload_size = sizeof(sample->period),
+		.payload_size = payload.size,
 	};
 
 	sampler->sampled_total += sample->period;
+	sampler->record.count = 0;
+	byte_vector_append(&sampler->record, &header, sizeof(header));
+	byte_vector_append(&sampler->record, payload.data, payload.size);
+	byte_vector_append(&sampler->record, &(uint64_t){0}, ALIGN_8(payload.size) - payload.size);
 	if (!filter_takes_sample(
-		    sampler->filter, &header, sample->period,
+		    sampler->filter, header_of(sampler),
 		    sampler->filter->reads_comm ? processes_thread_name(processes, sample->pid, sample->tid) : "")) {
 		spool_writer_count(writer, COUNTER_FILTERED, 0, 1);
 		return;
 	}
-	sampler->record.count = 0;
-	byte_vector_append(&sampler->record, &header, sizeof(header));
-	byte_vector_append(&sampler->record, &sample->period, sizeof(sample->period));
 	if (type & PERF_SAMPLE_CALLCHAIN)
-		add_call_chain(sampler, in);
+		add_call_chain(sampler, &chain);
 	else
 		add_frame(sampler, in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER, sample->address);
 	if (type & PERF_SAMPLE_REGS_USER)

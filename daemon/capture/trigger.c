@@ -83,7 +83,8 @@ static struct error *compile(struct trigger *trigger, const struct capture_reque
 	}
 	TRY(error);
 	if (capture_events_have(&trigger->events, SOURCE_SAMPLED))
-		return error_usage("'%s' is sampled; choose a tracepoint, a probe or off-cpu", name);
+		return error_usage(
+			"'%s' is sampled, or is among the user_events; choose a tracepoint, a probe or off-cpu", name);
 	trigger->named_count = trigger->events.count;
 	if (!condition)
 		return NULL;

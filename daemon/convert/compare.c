@@ -5,6 +5,8 @@
 #include "convert/source.h"
 
 struct comparison_job {
+	struct outside *outside;
+	struct input *inputs;
 	struct source *sources;
 	VECTOR(struct run) runs;
 	struct trace trace; /* of the difference */
@@ -28,12 +30,14 @@ static struct error *take_event(void *context, struct event *event)
 
 static struct error *read_run(struct comparison_job *job, const struct message *message, const json_t *input)
 {
+	struct input *file = &job->inputs[job->runs.count];
 	struct source *source = &job->sources[job->runs.count];
 	struct run *run = vector_slot(&job->runs, job->runs.count);
 
 	*run = (struct run){&source->trace, json_get_string(input, "name", ""), json_get_boolean(input, "is_base"),
 			    json_number_value(json_object_get(input, "operations")) ?: 1};
-	TRY(source_open(source, message_descriptor(message, json_object_get(input, "file")), run->name, NULL, NULL));
+	TRY(source_open_input(file, message_descriptor(message, json_object_get(input, "file")), NULL, job->outside));
+	TRY(source_open(source, file, run->name, NULL, NULL));
 	vector_for_each(schema, &source->trace.schemas)
 		schema->is_selected = true;
 	run->measure = measure_choose(run->trace);
@@ -52,6 +56,7 @@ static struct error *run_job(struct comparison_job *job, const struct message *m
 	const json_t *inputs = json_object_get(message_parameters(message), "inputs"),
 		     *view = json_object_get(message_parameters(message), "view");
 
+	job->inputs = memory_allocate(json_array_size(inputs), sizeof(struct input));
 	job->sources = memory_allocate(json_array_size(inputs), sizeof(struct source));
 	for (size_t index = 0; index < json_array_size(inputs); index++)
 		TRY(read_run(job, message, json_array_get(inputs, index)));
@@ -69,7 +74,7 @@ static struct error *run_job(struct comparison_job *job, const struct message *m
 
 struct error *compare_run(int source, const struct message *message, struct requester *requester, json_t **out)
 {
-	struct comparison_job job = {.outputs.takes_table = true};
+	struct comparison_job job = {&requester->outside, .outputs.takes_table = true};
 
 	trace_init(&job.trace);
 	struct error *error = run_job(&job, message, out);
@@ -83,7 +88,9 @@ struct error *compare_run(int source, const struct message *message, struct requ
 	for (size_t index = 0; index < job.runs.count; index++) {
 		sums_free(&job.runs.items[index].sums);
 		source_close(&job.sources[index]);
+		input_close(&job.inputs[index]);
 	}
+	free(job.inputs);
 	free(job.sources);
 	vector_free(&job.runs);
 	trace_free(&job.trace);

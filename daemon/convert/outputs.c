@@ -5,7 +5,7 @@
 
 static const struct exporter *const exporters[] = {
 	&pprof_exporter, &speedscope_exporter, &folded_exporter, &bundle_exporter,	&text_exporter,
-	&csv_exporter,	 &jsonl_exporter,      &html_exporter,	 &trace_event_exporter,
+	&csv_exporter,	 &jsonl_exporter,      &html_exporter,	 &trace_event_exporter, &perf_exporter,
 };
 
 struct open_output {
@@ -18,13 +18,32 @@ static bool is_for_table(const struct outputs *outputs, const struct exporter *e
 	return outputs->takes_table && exporter->write_table;
 }
 
-static struct error *open_one(struct outputs *outputs, struct output output, const char *format, int fd)
+static const struct exporter *find_exporter(const char *format)
 {
-	const struct exporter *exporter = NULL;
-
 	for (size_t index = 0; index < ARRAY_LENGTH(exporters); index++)
 		if (!strcmp(format, exporters[index]->name))
-			exporter = exporters[index];
+			return exporters[index];
+	return NULL;
+}
+
+bool outputs_keep_events_apart(const struct message *job)
+{
+	const json_t *list = json_object_get(message_parameters(job), "outputs");
+
+	for (size_t index = 0; index < json_array_size(list); index++) {
+		const struct exporter *exporter =
+			find_exporter(json_get_string(json_array_get(list, index), "format", ""));
+
+		if (!exporter || !exporter->keeps_events_apart)
+			return false;
+	}
+	return json_array_size(list);
+}
+
+static struct error *open_one(struct outputs *outputs, struct output output, const char *format, int fd)
+{
+	const struct exporter *exporter = find_exporter(format);
+
 	if (!exporter || fd < 0)
 		return error_usage("an output needs a descriptor and a known format, which '%s' is not", format);
 	output.file = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w");

@@ -11,6 +11,8 @@ struct outputs {
 };
 
 /* Even after a failure, the outputs are to be freed. */
+/* Whether the job has outputs, and each keeps events apart. */
+bool outputs_keep_events_apart(const struct message *job);
 struct error *outputs_open(struct outputs *outputs, struct trace *trace, const struct message *job);
 struct error *outputs_add(struct outputs *outputs, const struct event *event);
 struct error *outputs_finish(struct outputs *outputs, const struct table *table);

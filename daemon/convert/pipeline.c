@@ -18,7 +18,7 @@ static const struct report_kind *const report_kinds[] = {&top_report, &syscalls_
 
 /* What lasts from one reading of a growing source to the next. */
 struct job_state {
-	int fd;
+	const struct input *input;
 	const char *name;
 	const struct message *job;
 	const json_t *view;
@@ -31,7 +31,6 @@ struct job_state {
 struct pipeline {
 	struct job_state *state;
 	struct source source;
-	struct file_finder finder;
 	regex_t source_prefix;
 	struct naming_options naming;
 	struct resolver *resolver;
@@ -49,9 +48,8 @@ static struct error *prepare_naming(struct pipeline *pipeline, const json_t *vie
 {
 	const char *prefix = json_get_string(view, "strip_source_prefix", NULL);
 
-	pipeline->finder = requester_file_finder(pipeline->state->requester, view);
-	pipeline->naming = (struct naming_options){json_get_boolean(view, "no_symbols"),
-						   json_get_boolean(view, "no_inline"), NULL, &pipeline->finder};
+	pipeline->naming =
+		(struct naming_options){json_get_boolean(view, "no_symbols"), json_get_boolean(view, "no_inline")};
 	if (prefix && regcomp(&pipeline->source_prefix, prefix, REG_EXTENDED))
 		return error_usage("'%s' is not a regular expression", prefix);
 	if (prefix)
@@ -81,7 +79,7 @@ static struct error *learn_calls(struct pipeline *pipeline)
 	struct bookmark bookmark = state->bookmark ? *state->bookmark : (struct bookmark){0};
 	CLEANUP(source_close) struct source source;
 
-	TRY(source_open(&source, state->fd, state->name, state->range, state->bookmark ? &bookmark : NULL));
+	TRY(source_open(&source, state->input, state->name, state->range, state->bookmark ? &bookmark : NULL));
 	calls_find_pairs(&source.trace);
 	struct event_sink sink = calls_learner(&pipeline->calls, &source.trace);
 
@@ -96,12 +94,13 @@ static struct error *prepare(struct pipeline *pipeline)
 	const json_t *view = state->view;
 	struct trace *trace = &pipeline->source.trace;
 
-	TRY(source_open(&pipeline->source, state->fd, state->name, state->range, state->bookmark));
+	TRY(source_open(&pipeline->source, state->input, state->name, state->range, state->bookmark));
 	pipeline->has_calls = calls_find_pairs(trace);
 	vector_for_each(schema, &trace->schemas)
 		if (json_get_boolean(view, "counts"))
 			schema->weight = WEIGHT_NONE;
-	TRY(selection_open(&pipeline->selection, trace, view));
+	TRY(selection_open(&pipeline->selection, trace, view,
+			   outputs_keep_events_apart(state->job) && !json_get_boolean(view, "counts")));
 	TRY(grouping_open(&pipeline->grouping, trace, view));
 	TRY(operands_hide_fields(trace, view));
 	TRY(prepare_naming(pipeline, view));
@@ -114,7 +113,12 @@ static struct error *take_event(void *context, struct event *event)
 {
 	struct pipeline *pipeline = context;
 	struct trace *trace = &pipeline->source.trace;
+	const struct schema *schema = &trace->schemas.items[event->schema];
 
+	if (schema->is_extra && !schema->is_selected)
+		return NULL;
+	if (schema->is_uncounted)
+		event->count = 0;
 	resolver_set_task(pipeline->resolver, event);
 	calls_annotate(&pipeline->calls, trace, event);
 	bool is_taken = selection_takes(&pipeline->selection, event);
@@ -147,6 +151,8 @@ static const char *explain_silence(const struct trace *trace)
 {
 	if (json_get_integer(trace->description, "lost"))
 		return "they were all lost";
+	if (trace->recording.is_one)
+		return "none was recorded";
 	if (json_get_integer(trace->description, "filtered"))
 		return "the capture's filter left them all out";
 	vector_for_each(mark, &trace->marks)
@@ -223,7 +229,6 @@ static void pipeline_free(struct pipeline *pipeline)
 	resolver_free(pipeline->resolver);
 	if (pipeline->naming.source_prefix)
 		regfree(&pipeline->source_prefix);
-	string_vector_free(&pipeline->finder.symbol_folders);
 	source_close(&pipeline->source);
 	requester_release_files(pipeline->state->requester);
 }
@@ -244,9 +249,10 @@ struct error *pipeline_run(int source, const struct message *job, struct request
 	const json_t *view = json_object_get(message_parameters(job), "view");
 	struct bookmark bookmark = {0};
 	CLEANUP(time_range_free) struct time_range range = {view};
+	CLEANUP(input_close) struct input input;
 	struct job_state state = {
 		.range = &range,
-		.fd = source,
+		.input = &input,
 		.name = json_get_string(message_parameters(job), "source_name", "the source"),
 		.job = job,
 		.view = view,
@@ -257,6 +263,11 @@ struct error *pipeline_run(int source, const struct message *job, struct request
 	};
 	pid_t parent = getppid();
 
+	struct error *error =
+		source_open_input(&input, source, json_get_string(view, "member", NULL), &requester->outside);
+
+	if (error)
+		return error_wrap(error, "%s", state.name);
 	TRY(read_once(&state, out));
 	while (bookmark.is_set && !bookmark.is_final && state.events_left) {
 		usleep(FOLLOW_INTERVAL_US);

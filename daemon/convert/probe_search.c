@@ -25,10 +25,10 @@ struct error *probe_search_run(int source, const struct message *job, struct req
 	TRY(file_map(source, &search.content));
 	trace_init(&search.trace);
 	search.trace.read_attachment = read_attachment;
-	struct file_finder finder = requester_file_finder(requester, json_object_get(parameters, "view"));
+	search.trace.outside = &requester->outside;
 	struct module_key key = {MODULE_BINARY, trace_add_string(&search.trace, path),
 				 trace_add_string(&search.trace, ATTACHMENT)};
-	struct binary *binary = binary_open(&search.trace, trace_add_module(&search.trace, key), &finder);
+	struct binary *binary = binary_open(&search.trace, trace_add_module(&search.trace, key), true);
 	struct error *error = binary ? NULL : error_of_kind(ERROR_NO_SUCH_EVENT, "it is not an ELF file");
 
 	*out = json_pack("{s:[], s:[]}", "fields", "sites");
@@ -40,7 +40,6 @@ struct error *probe_search_run(int source, const struct message *job, struct req
 	if (!error)
 		requester_warn(requester, &search.trace);
 	binary_free(binary);
-	string_vector_free(&finder.symbol_folders);
 	trace_free(&search.trace);
 	file_unmap(&search.content);
 	return error ? error_wrap(error, "%s", path) : NULL;

@@ -38,12 +38,13 @@ void requester_warn(struct requester *requester, const struct trace *trace)
 	warn(requester, &trace->warnings);
 }
 
-static struct bytes ask_for_file(struct requester *requester, const char *method, const char *key, const char *value)
+/* Consumes the parameters. */
+static struct bytes ask_for_file(struct requester *requester, const char *method, json_t *parameters)
 {
 	AUTO_MESSAGE struct message reply = {0};
 	struct bytes content = {0};
 
-	error_free(channel_call(&requester->channel, method, json_pack("{s:s}", key, value), NULL, &reply));
+	error_free(channel_call(&requester->channel, method, parameters, NULL, &reply));
 	int fd = message_descriptor(&reply, json_object_get(message_parameters(&reply), "file"));
 
 	if (fd >= 0)
@@ -53,27 +54,54 @@ static struct bytes ask_for_file(struct requester *requester, const char *method
 	return content;
 }
 
-static struct bytes open_file(void *context, const char *path)
+static struct bytes open_file(void *context, struct file_query query)
 {
-	AUTO_FREE char *hex = hex_encode(bytes_of_string(path));
+	AUTO_FREE char *hex = hex_encode(bytes_of_string(query.name));
 
-	return ask_for_file(context, "OpenFile", "path_hex", hex);
+	if (query.kind == FILE_KERNEL_SYMBOLS)
+		return ask_for_file(context, "OpenKernelSymbols", json_pack("{s:s}", "build_id", query.name));
+	if (query.kind == FILE_PERF_MAP)
+		return ask_for_file(context, "OpenPerfMap", json_pack("{s:I}", "pid", strtoll(query.name, NULL, 10)));
+	return ask_for_file(context, query.kind == FILE_JITDUMP ? "OpenJitdump" : "OpenFile",
+			    json_pack("{s:s, s:I, s:I}", "path_hex", hex, "inode", (json_int_t)query.inode,
+				      "generation", (json_int_t)query.generation));
+}
+
+static struct error *create_file(void *context, const char *name, int *out)
+{
+	AUTO_MESSAGE struct message reply = {0};
+
+	TRY(channel_call(&((struct requester *)context)->channel, "CreateFile", json_pack("{s:s*}", "name", name), NULL,
+			 &reply));
+	*out = fcntl(message_descriptor(&reply, json_object_get(message_parameters(&reply), "file")), F_DUPFD_CLOEXEC,
+		     0);
+	return *out < 0 ? error_errno("cannot get a file to unpack into") : NULL;
 }
 
 static struct bytes download(void *context, const char *build_id)
 {
-	return ask_for_file(context, "DownloadDebugFile", "build_id", build_id);
+	return ask_for_file(context, "DownloadDebugFile", json_pack("{s:s}", "build_id", build_id));
 }
 
-struct file_finder requester_file_finder(struct requester *requester, const json_t *view)
+void requester_take_job(struct requester *requester, const json_t *parameters, int scratch_folder)
 {
-	struct file_finder finder = {open_file, download, requester};
+	const json_t *host = json_object_get(parameters, "host");
 	AUTO_STRINGS string_vector folders = {0};
 
-	json_get_strings(view, "symbol_folders_hex", &folders);
+	requester->wants_progress = json_get_boolean(parameters, "progress");
+	requester->outside = (struct outside){
+		open_file,
+		download,
+		create_file,
+		requester,
+		scratch_folder,
+		.perf_cache = hex_decode(json_get_string(host, "perf_cache_hex", "none")),
+		.host_name = json_get_string(host, "name", "?"),
+		.kernel_release = json_get_string(host, "release", "?"),
+	};
+	json_get_strings(json_object_get(parameters, "view"), "symbol_folders_hex", &folders);
 	vector_for_each(folder, &folders)
-		vector_push(&finder.symbol_folders, hex_decode(*folder) ?: string_copy(*folder));
-	return finder;
+		vector_push(&requester->outside.symbol_folders, hex_decode(*folder) ?: string_copy(*folder));
 }
 
 void requester_release_files(struct requester *requester)
@@ -87,5 +115,7 @@ void requester_close(struct requester *requester)
 {
 	requester_release_files(requester);
 	intern_table_free(&requester->warnings);
+	string_vector_free(&requester->outside.symbol_folders);
+	free(requester->outside.perf_cache);
 	channel_close(&requester->channel);
 }

@@ -171,8 +171,8 @@ static void allow_sanitizer_files(int ruleset)
 	}
 }
 
-/* `folder` is -1 when nothing is to be read. */
-static struct error *restrict_files(int folder)
+/* Either may be -1. */
+static struct error *restrict_files(int folder, int scratch_folder)
 {
 	long version = landlock_version();
 
@@ -191,6 +191,7 @@ static struct error *restrict_files(int folder)
 	if (IS_SANITIZED)
 		allow_sanitizer_files(ruleset);
 	if (ruleset < 0 || (folder >= 0 && !allow_reading(ruleset, folder, true)) ||
+	    (scratch_folder >= 0 && !allow_reading(ruleset, scratch_folder, true)) ||
 	    syscall(SYS_landlock_restrict_self, ruleset, 0))
 		return error_errno("cannot restrict access to files with Landlock");
 	return NULL;
@@ -316,19 +317,19 @@ static struct error *restrict_calls(int channel, bool reads_folder)
 	return result ? error_errno("cannot filter system calls, for which the kernel needs seccomp") : NULL;
 }
 
-struct error *sandbox_enter(int channel, int source)
+struct error *sandbox_enter(int channel, int source, int scratch_folder)
 {
 	struct stat status;
 	bool is_folder = !fstat(source, &status) && S_ISDIR(status.st_mode);
 
-	TRY(close_inherited(MAX(channel, source)));
+	TRY(close_inherited(MAX(MAX(channel, source), scratch_folder)));
 	redirect_sanitizers();
 	load_ahead();
 	volunteer_for_oom_killer();
 	TRY(limit_resources());
 	TRY(drop_capabilities());
-	TRY(restrict_files(is_folder ? source : -1));
-	return restrict_calls(channel, is_folder);
+	TRY(restrict_files(is_folder ? source : -1, scratch_folder));
+	return restrict_calls(channel, is_folder || scratch_folder >= 0);
 }
 
 struct error *sandbox_limit_cpu_time(void)

@@ -7,7 +7,9 @@
 #include <sys/un.h>
 
 /* What the converter finds open when it starts. */
-enum { CONVERTER_CHANNEL_FD = 3, CONVERTER_SOURCE_FD = 4 };
+enum { CONVERTER_CHANNEL_FD = 3, CONVERTER_SOURCE_FD = 4, CONVERTER_SCRATCH_FD = 5 };
+/* Its one argument, when it has a scratch folder. */
+#define CONVERTER_SCRATCH_OPTION "--scratch"
 /* Its limit of CPU time, and its exit status when it is refused memory. */
 enum { CONVERTER_CPU_HOURS = 4, CONVERTER_STATUS_NO_MEMORY = 12 };
 

@@ -128,7 +128,7 @@ static bool parse_property(const char *line, const char *name, uint32_t *out)
 	return found && value <= RECORD_SIZE_MAX;
 }
 
-static struct error *parse_field(char *line, struct tracepoint_format *format)
+static struct error *parse_field(char *line, bool is_in_syscall, bool keeps_copies, struct tracepoint_format *format)
 {
 	struct tracepoint_field field = {0};
 	char *properties = strchr(line, ';');
@@ -140,11 +140,14 @@ static struct error *parse_field(char *line, struct tracepoint_format *format)
 	parse_property(properties, "signed:", &is_signed);
 	*properties = '\0';
 	uint32_t element_count = parse_declaration(line, &field);
-	bool is_number = !strcmp(field.name, "__syscall_nr");
+	/* Before Linux 4.6, it had the name that some arguments have too. */
+	bool is_number = !strcmp(field.name, "__syscall_nr") ||
+			 (is_in_syscall && !format->is_syscall && !strcmp(field.name, "nr"));
+	bool is_copy = format->is_syscall && field.storage != FIELD_SCALAR;
 
 	format->is_syscall |= is_number;
-	if (is_number || string_starts_with(field.name, "common_") ||
-	    (format->is_syscall && field.storage != FIELD_SCALAR)) {
+	format->has_copies |= is_copy;
+	if (is_number || string_starts_with(field.name, "common_") || (is_copy && !keeps_copies)) {
 		free(field.name);
 		free(field.c_type);
 		return NULL;
@@ -154,8 +157,9 @@ static struct error *parse_field(char *line, struct tracepoint_format *format)
 	return NULL;
 }
 
-struct error *tracepoint_format_parse(const char *text, struct tracepoint_format *out)
+static struct error *parse(const char *text, bool keeps_copies, struct tracepoint_format *out)
 {
+	bool is_syscall = string_starts_with(text, "name: sys_enter_") || string_starts_with(text, "name: sys_exit_");
 	AUTO_FREE char *copy = string_copy(text);
 	char *rest = copy;
 	bool has_fields = false;
@@ -165,7 +169,7 @@ struct error *tracepoint_format_parse(const char *text, struct tracepoint_format
 		line += strspn(line, " \t");
 		if (!string_starts_with(line, "field:"))
 			continue;
-		struct error *error = parse_field(line + strlen("field:"), out);
+		struct error *error = parse_field(line + strlen("field:"), is_syscall, keeps_copies, out);
 
 		if (error) {
 			tracepoint_format_free(out);
@@ -174,6 +178,16 @@ struct error *tracepoint_format_parse(const char *text, struct tracepoint_format
 		has_fields = true;
 	}
 	return has_fields ? NULL : error_new("the format lists no fields");
+}
+
+struct error *tracepoint_format_parse(const char *text, struct tracepoint_format *out)
+{
+	return parse(text, false, out);
+}
+
+struct error *tracepoint_format_parse_whole(const char *text, struct tracepoint_format *out)
+{
+	return parse(text, true, out);
 }
 
 uint32_t tracepoint_format_fixed_size(const struct tracepoint_format *format)

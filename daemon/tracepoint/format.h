@@ -29,13 +29,15 @@ struct tracepoint_field {
 };
 
 struct tracepoint_format {
-	bool is_syscall;
+	bool is_syscall, has_copies;
 	VECTOR(struct tracepoint_field) fields;
 };
 
 /* A system call's list holds its arguments or its result alone: the number repeats the event's name, and the copies
  * of user memory that new kernels declare are not given to BPF programs. */
 struct error *tracepoint_format_parse(const char *text, struct tracepoint_format *out);
+/* With those copies, which perf's records have. */
+struct error *tracepoint_format_parse_whole(const char *text, struct tracepoint_format *out);
 /* Of a record without what its __data_loc and __rel_loc fields point to. */
 uint32_t tracepoint_format_fixed_size(const struct tracepoint_format *format);
 void tracepoint_format_free(struct tracepoint_format *format);

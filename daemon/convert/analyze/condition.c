@@ -24,7 +24,7 @@ static bool compare(const struct comparison *comparison, const struct operand *o
 		return comparison_holds_for_event(comparison, trace->schemas.items[event->schema].name);
 	if (value.kind == VALUE_TEXT)
 		return comparison_holds_for_text(comparison, value.bytes);
-	return value.kind != VALUE_NULL && value.kind != VALUE_ARRAY &&
+	return value.kind != VALUE_NULL && value.kind < VALUE_ARRAY &&
 	       comparison_holds_for_number(comparison, value.number, value.kind == VALUE_SIGNED);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/quantity.h"
 
-enum { NOTABLE_PERCENT = 25, NOTABLE_PERIODS = 100 };
+enum { LISTED_FILES_MAX = 3, NOTABLE_PERCENT = 25, NOTABLE_PERIODS = 100 };
 
 static const struct {
 	const char *key, *noun, *what;
@@ -63,6 +63,23 @@ static uint64_t unnamed_count(const struct module *module)
 	return module->frame_count - module->named_frame_count;
 }
 
+/* A recording of a whole machine may name hundreds. The modules come with the busiest first. */
+static void tell_of_missing_files(struct trace *trace, const struct module *modules, size_t module_count)
+{
+	AUTO_VECTOR byte_vector list = {0};
+	size_t count = 0;
+
+	for (const struct module *module = modules; module < modules + module_count; module++)
+		if (module->is_missing && unnamed_count(module) && ++count <= LISTED_FILES_MAX + 1)
+			text_append_format(&list, "%s%s", count > 1 ? ", " : "",
+					   count <= LISTED_FILES_MAX ? trace_string(trace, module->key.path) : "...");
+	if (count)
+		trace_warn(trace,
+			   "the functions of %zu file%s have no names, for want of the build that was recorded (%s); "
+			   "give --symbol-dir, or unpack what 'perf archive' makes into ~/.debug",
+			   count, plural(count), text_terminate(&list));
+}
+
 static void advise_on_names(struct trace *trace)
 {
 	const struct module *worst = NULL;
@@ -76,15 +93,16 @@ static void advise_on_names(struct trace *trace)
 		if (!worst || unnamed_count(module) > unnamed_count(worst))
 			worst = module;
 	}
-	if (!total || unnamed * 100 < total * NOTABLE_PERCENT || worst->key.kind == MODULE_KERNEL)
+	if (!total || unnamed * 100 < total * NOTABLE_PERCENT || worst->key.kind >= MODULE_KERNEL || worst->is_missing)
 		return;
 	trace_warn(trace, "%d%% of frames have no name, most of them in %s; %s", (int)(unnamed * 100 / total),
 		   trace_string(trace, worst->key.path),
 		   worst->key.kind == MODULE_GENERATED
 			   ? "have the runtime write a perf map or a jitdump, as node --perf-basic-prof does"
-		   : worst->key.attachment ? "install its debug symbols (on Debian, the -dbgsym or -dbg package), or "
-					     "give --symbol-dir or --debuginfod"
-					   : "its file must outlast the program's start by a moment to be kept");
+		   : worst->key.attachment || worst->key.is_outside
+			   ? "install its debug symbols (on Debian, the -dbgsym or -dbg package), or "
+			     "give --symbol-dir or --debuginfod"
+			   : "its file must outlast the program's start by a moment to be kept");
 }
 
 static void advise_on_stacks(struct trace *trace, uint64_t record_count)
@@ -93,9 +111,11 @@ static void advise_on_stacks(struct trace *trace, uint64_t record_count)
 	bool has_whole_copies = !strcmp(json_get_string(trace->description, "stacks", ""), "dwarf");
 
 	if (truncated && truncated * 100 >= record_count * NOTABLE_PERCENT)
-		trace_warn(trace, "%s of %s stacks are cut short, and marked [truncated]; capture with %s",
+		trace_warn(trace, "%s of %s stacks are cut short, and marked [truncated]; %s",
 			   count_text(truncated).text, count_text(record_count).text,
-			   has_whole_copies ? "a larger --stack-size if they are deep" : "--stacks dwarf");
+			   trace->recording.is_one ? "unwinding needs each binary, and a copy of the whole stack"
+			   : has_whole_copies	   ? "capture with a larger --stack-size if they are deep"
+						   : "capture with --stacks dwarf");
 }
 
 void findings_add_modules(struct trace *trace, uint64_t record_count, bool with_advice)
@@ -115,6 +135,7 @@ void findings_add_modules(struct trace *trace, uint64_t record_count, bool with_
 						      (json_int_t)module->named_frame_count));
 	json_object_set_new(trace->description, "modules", list);
 	if (with_advice && !trace->has_no_times) {
+		tell_of_missing_files(trace, used.items, used.count);
 		advise_on_names(trace);
 		advise_on_stacks(trace, record_count);
 	}

@@ -11,7 +11,7 @@ void operands_list_fields(const struct trace *trace, known_fields *out)
 
 				vector_push(out, {schema->name, field->name,
 						  field->kind == VALUE_TEXT    ? NAME_TEXT
-						  : field->kind == VALUE_ARRAY ? NAME_OTHER
+						  : field->kind >= VALUE_ARRAY ? NAME_OTHER
 									       : NAME_NUMBER});
 			}
 }

@@ -21,26 +21,45 @@ static char *list_events(const struct trace *trace)
 	byte_vector list = {0};
 
 	vector_for_each(schema, &trace->schemas)
-		if (schema->record_count)
+		if (schema->record_count && !schema->is_extra)
 			add_example(&seen, &list, schema->name);
 	return text_terminate(&list);
 }
 
-static struct error *choose_events(struct trace *trace, const json_t *view)
+/* With or without its system, and with or without perf's modifiers. */
+static bool is_called(const struct schema *schema, const char *pattern)
+{
+	const char *colon = strchr(schema->name, ':');
+
+	if (!fnmatch(pattern, schema->name, FNM_CASEFOLD) || (colon && !fnmatch(pattern, colon + 1, FNM_CASEFOLD)))
+		return true;
+	return colon && schema->weight && !schema->role && !strncasecmp(pattern, schema->name, colon - schema->name) &&
+	       !pattern[colon - schema->name];
+}
+
+static struct error *choose_events(struct trace *trace, const json_t *view, bool adds_waits)
 {
 	AUTO_STRINGS string_vector patterns = {0};
+	bool takes_all = json_get_boolean(view, "all");
 
 	json_get_strings(view, "events", &patterns);
-	vector_for_each(schema, &trace->schemas)
-		schema->is_selected = !patterns.count;
+	vector_for_each(schema, &trace->schemas) {
+		bool is_derived = schema->is_extra && schema->role == ROLE_OFF_CPU;
+
+		schema->is_uncounted = is_derived && adds_waits && !patterns.count;
+		schema->is_selected = !patterns.count && (is_derived ? adds_waits : !schema->is_extra || takes_all);
+	}
 	vector_for_each(pattern, &patterns) {
 		bool found = false;
 
 		vector_for_each(schema, &trace->schemas) {
-			const char *colon = strchr(schema->name, ':');
+			const struct schema *carrier =
+				schema->carrier ? &trace->schemas.items[schema->carrier - 1] : schema;
 
-			if (!fnmatch(*pattern, schema->name, FNM_CASEFOLD) ||
-			    (colon && !fnmatch(*pattern, colon + 1, FNM_CASEFOLD)))
+			/* A glob reaches no extra event unless all are asked for. */
+			if (schema->is_extra && !takes_all
+				    ? !strcasecmp(*pattern, schema->name)
+				    : is_called(schema, *pattern) || is_called(carrier, *pattern))
 				found = schema->is_selected = true;
 		}
 		AUTO_FREE char *present = found ? NULL : list_events(trace);
@@ -61,16 +80,17 @@ static void read_ids(const json_t *view, const char *key, int_vector *out)
 		vector_push(out, (int)json_integer_value(json_array_get(ids, index)));
 }
 
-struct error *selection_open(struct selection *selection, struct trace *trace, const json_t *view)
+struct error *selection_open(struct selection *selection, struct trace *trace, const json_t *view, bool adds_waits)
 {
 	*selection = (struct selection){.trace = trace, .has_marks = json_object_get(view, "between")};
-	TRY(choose_events(trace, view));
+	TRY(choose_events(trace, view, adds_waits));
 	json_get_strings(view, "processes", &selection->processes);
 	read_ids(view, "pids", &selection->pids);
 	read_ids(view, "tids", &selection->tids);
 	if (trace->has_no_times && (selection->has_marks || time_range_is_asked(view) ||
 				    json_object_get(view, "start_ns") || json_object_get(view, "end_ns")))
-		return error_new("it is a profile, whose samples have no times to select by");
+		return error_new("%s samples have no times to select by",
+				 trace->recording.is_one ? "its" : "it is a profile, whose");
 	TRY(windows_open(&selection->windows, trace, view));
 	return json_object_get(view, "where")
 		       ? condition_open(&selection->condition, trace, json_get_string(view, "where", ""))

@@ -91,8 +91,13 @@ static void finish(struct report *report)
 			table_add_task_id(table, task->tid);
 			table_add_id(table, task->thread_name);
 		}
-		for (size_t index = 0; index < ARRAY_LENGTH(sums); index++)
-			table_add_number(table, (double)sums[index]);
+		/* Only a capture of our own knows how long a call was blocked. */
+		for (size_t index = 0; index < ARRAY_LENGTH(sums); index++) {
+			if (trace->recording.is_one && index >= ARRAY_LENGTH(sums) - 2)
+				vector_push(&table->cells, {.is_null = true});
+			else
+				table_add_number(table, (double)sums[index]);
+		}
 		table_add_percentiles(table, &row->durations);
 		table_add_number(table, (double)row->incomplete);
 		if (has_groups)

@@ -127,6 +127,8 @@ EXPLAINER(explain_task_state)
 	static const char letters[] = "SDTtXZPI";
 	uint8_t state = value.number;
 
+	if (value.kind == VALUE_TEXT)
+		return;
 	vector_push(out, state ? letters[__builtin_ctz(state)] : 'R');
 	text_append_raw(out, value.number >> strlen(letters) ? "+" : "");
 }

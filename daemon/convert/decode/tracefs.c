@@ -7,7 +7,8 @@
 
 struct decoder {
 	struct tracepoint_format format;
-	bool has_null_mask;
+	bool has_null_mask, is_big_endian;
+	uint32_t fields_end;
 	id_vector string_numbers; /* for each field: which string it is, counting from 1, or 0 */
 };
 
@@ -42,6 +43,7 @@ static struct value read_field(const struct schema *schema, const struct event *
 
 	struct cursor nulls = cursor_over(event->payload);
 
+	in.is_big_endian = decoder->is_big_endian;
 	if (decoder->has_null_mask && cursor_u64(&nulls) >> index % 64 & 1)
 		return (struct value){VALUE_NULL};
 	if (decoder->string_numbers.items[index])
@@ -49,10 +51,10 @@ static struct value read_field(const struct schema *schema, const struct event *
 	if (field->storage == FIELD_SCALAR)
 		return value_read(&in, value_kinds[field->type], field->width);
 	if (field->storage != FIELD_ARRAY) {
-		size_t offset = cursor_u16(&in),
+		size_t locator = cursor_u32(&in), offset = locator & UINT16_MAX,
 		       base = field->storage == FIELD_REL_LOC ? field->offset + sizeof(uint32_t) : 0;
 
-		size = cursor_u16(&in);
+		size = locator >> 16;
 		if (size && !in.overrun)
 			in = cursor_at(event->payload, base + offset - TRACEPOINT_COMMON_SIZE);
 	}
@@ -62,7 +64,7 @@ static struct value read_field(const struct schema *schema, const struct event *
 		return (struct value){VALUE_NULL};
 	if (field->type == FIELD_TEXT)
 		return (struct value){VALUE_TEXT, .bytes = bytes_until_nul(bytes)};
-	return (struct value){VALUE_ARRAY, 0, bytes, value_kinds[field->type], field->width};
+	return (struct value){VALUE_ARRAY, 0, bytes, value_kinds[field->type], field->width, decoder->is_big_endian};
 }
 
 static void free_decoder(void *state)
@@ -74,17 +76,15 @@ static void free_decoder(void *state)
 	free(decoder);
 }
 
-struct error *tracefs_decoder_attach(struct schema *schema, const char *format, const string_vector *string_fields)
+static void attach(struct schema *schema, struct decoder *decoder, const string_vector *string_fields)
 {
-	AUTO_FREE struct decoder *decoder = NEW(struct decoder);
-
-	TRY(tracepoint_format_parse(format, &decoder->format));
 	vector_for_each(field, &decoder->format.fields) {
 		uint32_t number = string_fields->count;
 
 		while (number && strcmp(string_fields->items[number - 1], field->name) != 0)
 			number--;
 		vector_push(&decoder->string_numbers, number);
+		decoder->fields_end = MAX(decoder->fields_end, field->offset + field->size);
 		vector_push(&schema->fields,
 			    {string_copy(field->name), number || field->type == FIELD_TEXT ? VALUE_TEXT
 						       : field->storage == FIELD_SCALAR	   ? value_kinds[field->type]
@@ -92,13 +92,53 @@ struct error *tracefs_decoder_attach(struct schema *schema, const char *format, 
 	}
 	schema->read_field = read_field;
 	schema->free_decoder = free_decoder;
-	schema->decoder = TAKE(decoder);
+	schema->decoder = decoder;
 	if (schema->name)
 		constants_attach(schema);
+}
+
+struct error *tracefs_decoder_attach(struct schema *schema, const char *format, const string_vector *string_fields)
+{
+	AUTO_FREE struct decoder *decoder = NEW(struct decoder);
+
+	TRY(tracepoint_format_parse(format, &decoder->format));
+	if (!string_fields->count && !decoder->format.has_copies)
+		schema->kernel_format = string_copy(format);
+	attach(schema, TAKE(decoder), string_fields);
 	return NULL;
+}
+
+struct error *tracefs_decoder_attach_whole(struct schema *schema, const char *format, bool is_big_endian)
+{
+	AUTO_FREE struct decoder *decoder = NEW(struct decoder);
+
+	TRY(tracepoint_format_parse_whole(format, &decoder->format));
+	decoder->is_big_endian = is_big_endian;
+	if (!is_big_endian)
+		schema->kernel_format = string_copy(format);
+	attach(schema, TAKE(decoder), &(string_vector){0});
+	return NULL;
+}
+
+size_t tracefs_field_offset(const struct schema *schema, const char *name)
+{
+	const struct decoder *decoder = schema->decoder;
+
+	if (schema->read_field != read_field)
+		return SIZE_MAX;
+	vector_for_each(field, &decoder->format.fields)
+		if (!strcmp(field->name, name))
+			return (size_t)field->offset - TRACEPOINT_COMMON_SIZE;
+	return SIZE_MAX;
+}
+
+bool tracefs_payload_is_whole(const struct schema *schema, struct bytes payload)
+{
+	return payload.size + TRACEPOINT_COMMON_SIZE >= ((const struct decoder *)schema->decoder)->fields_end;
 }
 
 void tracefs_decoder_use_null_mask(struct schema *schema)
 {
 	((struct decoder *)schema->decoder)->has_null_mask = true;
+	free(TAKE(schema->kernel_format));
 }

@@ -18,9 +18,10 @@ static void add(struct output *output, const struct event *event)
 	struct bundle *bundle = output->state;
 	uint32_t place = (uint32_t)event->position / PLACE_SIZE;
 	byte_vector *bits = vector_slot(&bundle->selected, event->position >> 32);
+	uint32_t carrier = output->trace->schemas.items[event->schema].carrier;
 
 	*vector_slot(bits, place / 8) |= 1 << place % 8;
-	tally_add(&bundle->tally, COUNTER_RECORDS, event->schema, 1);
+	tally_add(&bundle->tally, COUNTER_RECORDS, carrier ? carrier - 1 : event->schema, 1);
 }
 
 static bool was_selected(void *context, size_t chunk, size_t offset)
@@ -47,7 +48,7 @@ static struct error *write_manifest(struct output *output)
 	TRY(manifest_parse(original, &manifest));
 	json_t *events = json_object();
 
-	for (size_t index = 0; index < trace->schemas.count; index++) {
+	for (size_t index = 0; index < trace->schemas.count && !trace->schemas.items[index].carrier; index++) {
 		const char *name = trace->schemas.items[index].name;
 		uint64_t count = index < bundle->tally.events.count
 					 ? bundle->tally.events.items[index].counts[COUNTER_RECORDS]

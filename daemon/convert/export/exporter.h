@@ -26,10 +26,12 @@ struct exporter {
 	void (*free)(void *state);			/* may be NULL */
 	/* For the formats that can hold a table, which then takes the place of the events. */
 	void (*write_table)(struct output *output, const struct table *table);
+	bool keeps_events_apart; /* so another event takes nothing from the others */
 };
 
 extern const struct exporter pprof_exporter, speedscope_exporter, folded_exporter, bundle_exporter;
 extern const struct exporter text_exporter, csv_exporter, jsonl_exporter, html_exporter, trace_event_exporter;
+extern const struct exporter perf_exporter;
 
 /* Whether it continues what an earlier reading of a growing source wrote. */
 static inline bool output_is_continued(const struct output *output)

@@ -62,10 +62,13 @@ static struct error *finish(struct output *output)
 		if (!measure_includes(&measure, trace, sum->key.schema))
 			continue;
 		text.count = 0;
+		const char *event = trace->schemas.items[sum->key.schema].name;
+		struct bytes leaf = {0};
+
 		for (sum_list_functions(sum, &trace->frames, &functions); functions.count;)
-			append_frame(&text, trace_function_name(trace, functions.items[--functions.count]));
-		if (names_events)
-			append_frame(&text, bytes_of_string(trace->schemas.items[sum->key.schema].name));
+			append_frame(&text, leaf = trace_function_name(trace, functions.items[--functions.count]));
+		if (names_events && !bytes_equal(leaf, event))
+			append_frame(&text, bytes_of_string(event));
 		uint32_t id = intern(&texts, text.items, text.count);
 		struct folded_line *line = vector_slot(&lines, id);
 

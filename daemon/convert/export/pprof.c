@@ -274,4 +274,5 @@ static void free_state(void *state)
 	vector_free(&pprof->times);
 }
 
-const struct exporter pprof_exporter = {"pprof", sizeof(struct pprof), true, NULL, add, finish, free_state};
+const struct exporter pprof_exporter = {"pprof",    sizeof(struct pprof),      true, NULL, add, finish,
+					free_state, .keeps_events_apart = true};

@@ -26,7 +26,8 @@ static void add_event(struct pprof_types *types, const struct schema *schema, bo
 					    [WEIGHT_BYTES] = "space"};
 	bool is_plain = schema->weight == WEIGHT_CPU_NS || (schema->weight == WEIGHT_DELAY_NS && !sums_delays);
 
-	add_type(types, "", schema->name, "count", true);
+	if (!schema->is_uncounted)
+		add_type(types, "", schema->name, "count", true);
 	if (schema->weight)
 		add_type(types, schema->name, names[schema->weight],
 			 measure_unit(&(struct measure){.weight = schema->weight}), is_plain);
@@ -102,7 +103,7 @@ void pprof_types_fill(const struct pprof_types *types, const struct trace *trace
 	memset(values, 0, types->list.count * sizeof(*values));
 	values[first] = (int64_t)sum->count;
 	if (schema->weight)
-		values[first + 1] = (int64_t)sum->weight;
+		values[first + !schema->is_uncounted] = (int64_t)sum->weight;
 	if (types->delay_index && is_call_delay(schema))
 		values[types->delay_index] = (int64_t)sum->weight;
 	if (measure_includes(&types->wall_clock, trace, sum->key.schema))

@@ -230,4 +230,4 @@ static void free_state(void *state)
 }
 
 const struct exporter speedscope_exporter = {"speedscope", sizeof(struct speedscope), true, start, add, finish,
-					     free_state};
+					     free_state,   .keeps_events_apart = true};

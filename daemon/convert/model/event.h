@@ -3,14 +3,23 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/range_map.h"
 
 #define ID_UNKNOWN (-1)
 #define TIME_BEFORE_ALL INT64_MIN
 /* Each of an event's strings is a 16-bit length and that many bytes, or this length or a greater one alone. */
 #define EVENT_STRING_ABSENT 0xfffe
 
+/* A frame as another tool has named it. Texts are ids of strings, and any member may be 0. It has no padding. */
+struct given_frame {
+	uint64_t address;
+	uint32_t module, name;
+	uint32_t file, line : 31, is_inlined : 1;
+};
+
 /* A stack as it was captured. Frames are 64-bit addresses, from the leaf on. */
 struct raw_stack {
+	struct bytes given_frames; /* in place of all the rest */
 	struct bytes kernel_frames, user_frames;
 	uint64_t register_mask; /* of DWARF numbers; each has a 64-bit value */
 	struct bytes registers;
@@ -59,7 +68,10 @@ struct event {
 	uint32_t group;
 	uint32_t task;
 	uint32_t stack;
-	uint32_t root; /* the stack of labels that a profile puts beneath it */
+	/* Of its frames, from the leaf on. A caller's address in user space lies inside its call instruction. */
+	struct bytes kernel_addresses, user_addresses;
+	const range_map *mappings; /* of its process; ids are modules */
+	uint32_t root;		   /* the stack of labels that a profile puts beneath it */
 };
 
 enum process_change_kind {
@@ -72,6 +84,7 @@ enum process_change_kind {
 	PROCESS_EXECUTABLE,
 	PROCESS_COMMAND_LINE, /* text: arguments separated by NUL bytes */
 	PROCESS_KERNEL_CODE,  /* text: the function now at start..end */
+	PROCESS_KERNEL_MAP,   /* the module now at start..end */
 	PROCESS_RESTART, /* the trace's next run begins. Nothing known of any process, or of the kernel, holds any more
 			  */
 };

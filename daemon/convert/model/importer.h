@@ -1,13 +1,14 @@
 /* An input format. */
 #pragma once
 
+#include "convert/model/input.h"
 #include "convert/model/trace.h"
 
 struct importer {
-	/* A folder has no first bytes. */
-	bool (*recognises)(bool is_folder, struct bytes start);
-	/* Describes the source and its schemas in the trace. Even after a failure, `out` is to be freed. */
-	struct error *(*open)(int fd, struct trace *trace, void **out);
+	bool (*recognises)(const struct input *input);
+	/* Describes the source and its schemas in the trace. The input outlasts `out`, which is to be freed even after
+	 * a failure. */
+	struct error *(*open)(const struct input *input, struct trace *trace, void **out);
 	struct error *(*run)(void *state, const struct event_sink *sink);
 	void (*free)(void *state);
 };

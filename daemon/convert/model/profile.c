@@ -1,17 +1,25 @@
 #include "convert/model/profile.h"
 
-#include <sys/stat.h>
+#include "base/quantity.h"
 
-struct profile *profile_new(struct trace *trace, const char *format, int fd)
+enum { PROFILE_SIZE_MAX = 1 << 30 };
+
+struct error *profile_check_size(const struct input *input)
+{
+	return input->content.size > PROFILE_SIZE_MAX
+		       ? error_of_kind(ERROR_LIMIT, "it holds more than %s, the most for a profile",
+				       size_text(PROFILE_SIZE_MAX).text)
+		       : NULL;
+}
+
+struct profile *profile_new(struct trace *trace, const char *format, const struct input *input)
 {
 	struct profile *profile = NEW(struct profile);
-	struct stat status = {0};
 
-	fstat(fd, &status);
 	profile->trace = trace;
 	trace->has_no_times = trace->has_no_tasks = true;
 	trace->description = json_pack("{s:s, s:n, s:i, s:I, s:i}", "format", format, "start_time", "duration_ns", 0,
-				       "bytes", (json_int_t)status.st_size, "lost", 0);
+				       "bytes", (json_int_t)input->file_size, "lost", 0);
 	return profile;
 }
 

@@ -1,7 +1,7 @@
 /* A source that is already a profile: sums by stack, which its importer reads whole. All zeroes is an empty one. */
 #pragma once
 
-#include "convert/model/trace.h"
+#include "convert/model/importer.h"
 
 struct profile_sample {
 	uint32_t schema, task, stack;
@@ -15,7 +15,8 @@ struct profile {
 };
 
 /* Starts the trace's description. */
-struct profile *profile_new(struct trace *trace, const char *format, int fd);
+struct error *profile_check_size(const struct input *input);
+struct profile *profile_new(struct trace *trace, const char *format, const struct input *input);
 /* Its fields are the count, the weight if it has one, and the labels that profile_add_label_field() adds. */
 void profile_add_schema(struct profile *profile, const char *name, enum weight_kind weight);
 void profile_add_label_field(struct profile *profile, const char *name, enum value_kind kind);

@@ -5,14 +5,28 @@
 #include "base/vector.h"
 #include "convert/model/event.h"
 
-enum value_kind { VALUE_NULL, VALUE_UNSIGNED, VALUE_SIGNED, VALUE_POINTER, VALUE_TEXT, VALUE_ARRAY };
+/* Fields that tell of the event itself, and are not among its arguments. */
+#define META_PREFIX "meta."
+
+enum value_kind {
+	VALUE_NULL,
+	VALUE_UNSIGNED,
+	VALUE_SIGNED,
+	VALUE_POINTER,
+	VALUE_HEX, /* shown as a pointer is */
+	VALUE_BOOLEAN,
+	VALUE_TEXT,
+	VALUE_ARRAY,
+	VALUE_JSON, /* a real number, a structure, or an array of anything */
+};
 
 struct value {
 	enum value_kind kind;
 	uint64_t number;    /* with its sign extended */
-	struct bytes bytes; /* the text, or the array's elements */
+	struct bytes bytes; /* the text, the array's elements, or what a number means */
 	enum value_kind element_kind;
-	uint32_t element_width;
+	uint16_t element_width;
+	bool is_big_endian;
 };
 
 /* Appends what a number means, such as the names of its flags, or nothing. */
@@ -24,6 +38,7 @@ struct field {
 	enum value_kind kind;	  /* of its values, unless they are null */
 	value_explainer *explain; /* or NULL */
 	bool is_result;		  /* of the call that the event enters, and so not in the payload */
+	bool is_meta;		  /* its name starts with META_PREFIX */
 	bool is_hidden;		  /* from lists of events */
 };
 
@@ -40,10 +55,18 @@ struct schema {
 	uint32_t partner; /* the other end's schema */
 	const char *call; /* its name, as the end of the event's; NULL for other events */
 
+	/* It is not among the source's records, and a view must ask for it: what perf notes beside its samples, or what
+	 * tracectl has derived. */
+	bool is_extra;
+	bool is_uncounted;   /* it only adds weight to a view that has not asked for it */
+	uint32_t carrier;    /* the schema, plus one, in whose payload its events came; or 0 */
+	char *kernel_format; /* a tracefs format that is true of its payloads as they are; or NULL */
+
 	bool is_selected;
-	bool is_tracepoint; /* kernel stacks start inside the tracer */
-	bool has_callers;   /* user stacks are meant to be whole */
-	bool has_stack_top; /* copies of the stack are meant only to repair the start of the frame-pointer chain */
+	bool has_given_stacks; /* another tool has walked them, and they stay as they are */
+	bool is_tracepoint;    /* kernel stacks start inside the tracer */
+	bool has_callers;      /* user stacks are meant to be whole */
+	bool has_stack_top;    /* copies of the stack are meant only to repair the start of the frame-pointer chain */
 
 	VECTOR(struct field) fields;
 	struct value (*read_field)(const struct schema *schema, const struct event *event, uint32_t field);

@@ -24,6 +24,18 @@ uint32_t trace_add_module(struct trace *trace, struct module_key key)
 	return id;
 }
 
+struct error *trace_read_symbol_file(const struct trace *trace, const struct symbol_file *file, struct bytes *out)
+{
+	const char *name = trace_string(trace, file->attachment);
+
+	if (!file->is_outside)
+		return trace->read_attachment(trace, name, out);
+	*out = trace->outside->open(
+		trace->outside->context,
+		(struct file_query){file->kind == SYMBOLS_JITDUMP ? FILE_JITDUMP : FILE_PERF_MAP, name});
+	return NULL;
+}
+
 const char *trace_module_name(const struct trace *trace, uint32_t module)
 {
 	return basename(trace_string(trace, trace->modules.items[module].key.path));
@@ -109,6 +121,7 @@ void trace_free(struct trace *trace)
 {
 	vector_for_each(schema, &trace->schemas) {
 		free(schema->name);
+		free(schema->kernel_format);
 		vector_for_each(field, &schema->fields)
 			free(field->name);
 		vector_free(&schema->fields);
@@ -122,6 +135,7 @@ void trace_free(struct trace *trace)
 	intern_table_free(&trace->tasks);
 	intern_table_free(&trace->groups);
 	vector_free(&trace->marks);
+	vector_free(&trace->recording.timeline.clocks);
 	intern_table_free(&trace->module_keys);
 	vector_free(&trace->schemas);
 	vector_free(&trace->modules);

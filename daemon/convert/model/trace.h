@@ -5,26 +5,46 @@
 #include "base/processor/processor.h"
 #include "base/timeline.h"
 #include "convert/model/frames.h"
+#include "convert/model/outside.h"
 #include "convert/model/schema.h"
 
-enum module_kind { MODULE_BINARY, MODULE_GENERATED, MODULE_KERNEL };
+enum module_kind {
+	MODULE_BINARY,
+	MODULE_GENERATED,
+	MODULE_KERNEL,
+	MODULE_GIVEN, /* another tool has named its frames */
+};
 
-/* The first members are ids of strings, and together tell one module from another. */
+/* Together, these tell one module from another. Texts are ids of strings. */
 struct module_key {
 	enum module_kind kind;
 	uint32_t path;
 	uint32_t attachment; /* the name under which the source has its content */
 	uint32_t problem;    /* why it has none */
 	uint32_t kernel;     /* the build id of the kernel that it is part of */
+	/* For a file that the source only names, all that it says of it. */
+	uint32_t is_outside, build_id, generation;
+	uint64_t inode;
 };
 
 struct module {
 	struct module_key key;
 	uint32_t build_id;
+	bool is_missing;			 /* it was sought outside the source */
 	uint64_t frame_count, named_frame_count; /* over all selected records */
 };
 
-enum symbol_file_kind { SYMBOLS_KERNEL, SYMBOLS_KERNEL_NOTES, SYMBOLS_PERF_MAP, SYMBOLS_JITDUMP };
+enum symbol_file_kind {
+	SYMBOLS_KERNEL,
+	SYMBOLS_KERNEL_NOTES,
+	SYMBOLS_PERF_MAP,
+	SYMBOLS_JITDUMP,
+	SYMBOLS_IMAGE_LIST, /* .NET's perfinfo-PID.map */
+	SYMBOLS_IMAGE,	    /* the map of one precompiled assembly */
+};
+
+/* For a symbol file that holds for any process with its pid. */
+#define SINCE_ALWAYS INT64_MAX
 
 /* An attachment that names code which has no file of its own. */
 struct symbol_file {
@@ -33,6 +53,22 @@ struct symbol_file {
 	int32_t pid;
 	int64_t since_ns;
 	uint32_t run;
+	bool is_outside; /* then the attachment is its name in a file_query */
+};
+
+/* Of a source that another tool has recorded. Texts are ids of strings, and 0 where it does not say. */
+struct recording {
+	bool is_one;
+	struct window times;	/* the first and the last, by its own clock */
+	int64_t wall_offset_ns; /* from that clock to the time since 1970, or 0 */
+	struct timeline timeline;
+	uint32_t host_name;
+};
+
+/* As far as it is known. The address of one symbol tells where the kernel was loaded. */
+struct kernel_identity {
+	uint32_t build_id, release, anchor_name; /* ids of strings */
+	uint64_t anchor_address;
 };
 
 /* A thread with the names that it and its process had for a while. Names are ids of strings. */
@@ -79,10 +115,12 @@ struct trace {
 	/* An importer with a timeline resolves it, and gives only the events inside. */
 	struct time_range *range;
 	int64_t view_start_ns, view_duration_ns; /* the part that was selected */
-	VECTOR(struct mark) marks;		 /* in order of time */
-	bool has_no_tasks;			 /* its stacks stand without process and thread */
-	bool has_no_times;			 /* it is a profile: its records are sums */
-	bool was_folded;			 /* now, or before it became a pprof file */
+	struct recording recording;
+	struct kernel_identity kernel;
+	VECTOR(struct mark) marks; /* in order of time */
+	bool has_no_tasks;	   /* its stacks stand without process and thread */
+	bool has_no_times;	   /* as in a profile, whose records are sums */
+	bool was_folded;	   /* now, or before it became a pprof file */
 	/* For --follow, else NULL. The importer gives only what comes after it, and then moves it on. */
 	struct bookmark *bookmark;
 
@@ -97,6 +135,8 @@ struct trace {
 
 	/* Files that come with the source. Their bytes outlast all stages. */
 	struct error *(*read_attachment)(const struct trace *trace, const char *name, struct bytes *out);
+	void *attachment_context;
+	struct outside *outside;
 	/* When the source is a session or a bundle. */
 	struct archive *archive;
 	const struct inventory *inventory;
@@ -111,6 +151,8 @@ struct trace {
 
 void trace_init(struct trace *trace);
 uint32_t trace_add_module(struct trace *trace, struct module_key key);
+/* Gives no bytes, and no error, for one that is not found outside the source. */
+struct error *trace_read_symbol_file(const struct trace *trace, const struct symbol_file *file, struct bytes *out);
 /* A path's last part. */
 const char *trace_module_name(const struct trace *trace, uint32_t module);
 bool trace_is_in_c_library(const struct trace *trace, uint32_t location);

@@ -12,11 +12,11 @@ void value_append_signed(byte_vector *out, int64_t number)
 static void append_number(byte_vector *out, struct value value, enum text_style style)
 {
 	bool is_negative = value.kind == VALUE_SIGNED && (int64_t)value.number < 0;
-	bool is_quoted = style == TEXT_JSON &&
-			 (value.kind == VALUE_POINTER || (is_negative ? -value.number : value.number) > EXACT_MAX);
+	bool is_hex = value.kind == VALUE_POINTER || value.kind == VALUE_HEX;
+	bool is_quoted = style == TEXT_JSON && (is_hex || (is_negative ? -value.number : value.number) > EXACT_MAX);
 
 	byte_vector_append(out, "\"", is_quoted);
-	if (value.kind == VALUE_POINTER)
+	if (is_hex)
 		text_append_hex(out, value.number);
 	else if (is_negative)
 		value_append_signed(out, (int64_t)value.number);
@@ -34,9 +34,19 @@ void value_append(byte_vector *out, struct value value, enum text_style style)
 	case VALUE_TEXT:
 		text_append(out, value.bytes, style);
 		break;
+	case VALUE_BOOLEAN:
+		if (value.number > 1)
+			value_append_signed(out, (int64_t)value.number);
+		else
+			text_append_raw(out, value.number ? "true" : "false");
+		break;
+	case VALUE_JSON:
+		byte_vector_append(out, value.bytes.data, value.bytes.size);
+		break;
 	case VALUE_ARRAY:
 		vector_push(out, '[');
-		for (struct cursor in = cursor_over(value.bytes); in.left >= value.element_width;) {
+		for (struct cursor in = cursor_in_order(value.bytes, value.is_big_endian);
+		     in.left >= value.element_width;) {
 			byte_vector_append(out, ",", in.left != value.bytes.size);
 			append_number(out, value_read(&in, value.element_kind, value.element_width), style);
 		}
@@ -71,17 +81,28 @@ bool value_append_meaning(byte_vector *out, const struct trace *trace, const str
 	return out->count > start;
 }
 
-static void append_key(byte_vector *out, const char *name)
+void json_append_comma(byte_vector *out)
 {
-	byte_vector_append(out, ",", out->count && out->items[out->count - 1] != '{');
+	byte_vector_append(out, ",", out->count && !strchr("{[", out->items[out->count - 1]));
+}
+
+void json_append_key(byte_vector *out, const char *name)
+{
+	json_append_comma(out);
 	text_append(out, bytes_of_string(name), TEXT_JSON);
 	vector_push(out, ':');
+}
+
+static void append_object(byte_vector *out, const char *key, const byte_vector *members)
+{
+	if (members->count)
+		text_append_format(out, ",\"%s\":{%.*s}", key, (int)members->count, members->items);
 }
 
 void event_append_json_members(byte_vector *out, const struct trace *trace, const struct event *event)
 {
 	const struct schema *schema = &trace->schemas.items[event->schema];
-	AUTO_VECTOR byte_vector decoded = {0}, meaning = {0};
+	AUTO_VECTOR byte_vector decoded = {0}, meta = {0}, meaning = {0};
 
 	if (event->span.state) {
 		text_append_raw(out, ",\"duration_ns\":");
@@ -94,19 +115,24 @@ void event_append_json_members(byte_vector *out, const struct trace *trace, cons
 			continue;
 		struct value value = schema_read(schema, event, field - schema->fields.items);
 
-		append_key(out, field->name);
+		if (field->is_meta) {
+			if (value.kind == VALUE_NULL)
+				continue;
+			json_append_key(&meta, field->name + strlen(META_PREFIX));
+			value_append(&meta, value, TEXT_JSON);
+			continue;
+		}
+		json_append_key(out, field->name);
 		value_append(out, value, TEXT_JSON);
 		meaning.count = 0;
 		if (value_append_meaning(&meaning, trace, event, field, value)) {
-			append_key(&decoded, field->name);
+			json_append_key(&decoded, field->name);
 			text_append(&decoded, (struct bytes){meaning.items, meaning.count}, TEXT_JSON);
 		}
 	}
-	if (decoded.count) {
-		text_append_raw(out, "},\"decoded\":{");
-		byte_vector_append(out, decoded.items, decoded.count);
-	}
 	vector_push(out, '}');
+	append_object(out, "decoded", &decoded);
+	append_object(out, "meta", &meta);
 }
 
 void event_append_fields(byte_vector *out, const struct trace *trace, const struct event *event)
@@ -119,6 +145,8 @@ void event_append_fields(byte_vector *out, const struct trace *trace, const stru
 			continue;
 		struct value value = schema_read(schema, event, field - schema->fields.items);
 
+		if (field->is_meta && value.kind == VALUE_NULL)
+			continue;
 		vector_push(out, ' ');
 		text_append(out, bytes_of_string(field->name), TEXT_TERMINAL);
 		vector_push(out, '=');

@@ -13,8 +13,11 @@ bool value_append_meaning(byte_vector *out, const struct trace *trace, const str
 /* The functions of a stack from the leaf on, with the separator between them. */
 void value_append_stack(byte_vector *out, const struct trace *trace, uint32_t stack, const char *separator,
 			enum text_style style);
+/* In JSON that is being written: a comma unless this is the first item, and that with a member's name. */
+void json_append_comma(byte_vector *out);
+void json_append_key(byte_vector *out, const char *name);
 /* The members of a JSON object, each after a comma: "duration_ns" and "clipped" where they apply, "fields", and
- * "decoded" unless it would be empty. */
+ * "decoded" and "meta" unless they would be empty. */
 void event_append_json_members(byte_vector *out, const struct trace *trace, const struct event *event);
 /* " name=value (meaning)" for each field, and for the duration, in a form that is safe on a terminal. */
 void event_append_fields(byte_vector *out, const struct trace *trace, const struct event *event);

@@ -1,6 +1,7 @@
 #include "convert/resolve/binary.h"
 
 #include "convert/resolve/function_extents.h"
+#include "convert/resolve/outside_files.h"
 
 #include <elfutils/libdwelf.h>
 
@@ -8,7 +9,7 @@ enum { ENTRY_CODE_SIZE = 80 };
 
 struct binary {
 	struct trace *trace;
-	const struct file_finder *finder;
+	bool seeks_debug_files;
 	const char *path, *build_id;
 	Elf *elf, *debug_elf, *shared_elf;
 	Dwarf *shared_dwarf; /* what dwz has moved out of several debug files */
@@ -19,9 +20,8 @@ struct binary {
 	bool has_debug_parts, has_symbols, has_extents;
 };
 
-struct binary *binary_open(struct trace *trace, uint32_t module, const struct file_finder *finder)
+static Elf *open_kept(struct trace *trace, struct module_key key)
 {
-	struct module_key key = trace->modules.items[module].key;
 	const char *path = trace_string(trace, key.path);
 	struct bytes content = {0};
 	struct error *error =
@@ -34,14 +34,26 @@ struct binary *binary_open(struct trace *trace, uint32_t module, const struct fi
 		trace_warn(trace, "the functions of %s have no names: %s", path,
 			   error ? error->message : "it is not an ELF file");
 	error_free(error);
+	return elf;
+}
+
+struct binary *binary_open(struct trace *trace, uint32_t module, bool seeks_debug_files)
+{
+	struct module_key key = trace->modules.items[module].key;
+	const char *path = trace_string(trace, key.path);
+	Elf *elf = key.is_outside ? elf_file_open(outside_binary_find(trace, &key)) : open_kept(trace, key);
+
+	trace->modules.items[module].is_missing = key.is_outside && !elf;
+	trace->modules.items[module].build_id = key.build_id;
 	if (!elf)
 		return NULL;
 	struct binary *binary = NEW(struct binary);
 	AUTO_FREE char *build_id = elf_file_build_id(elf);
 	uint32_t id = trace->modules.items[module].build_id = trace_add_string(trace, build_id);
 
-	*binary = (struct binary){
-		trace, finder, path, id ? trace_string(trace, id) : NULL, elf, .eh_frame = dwarf_getcfi_elf(elf)};
+	*binary = (struct binary){trace, seeks_debug_files,
+				  path,	 id ? trace_string(trace, id) : NULL,
+				  elf,	 .eh_frame = dwarf_getcfi_elf(elf)};
 	return binary;
 }
 
@@ -61,13 +73,13 @@ static void attach_shared_dwarf(struct binary *binary)
 
 	query.build_id = build_id;
 	query.binary_path = query.link_name = beside;
-	binary->shared_elf = binary->finder ? debug_file_find(binary->trace, binary->finder, &query) : NULL;
+	binary->shared_elf = binary->seeks_debug_files ? debug_file_find(binary->trace, &query) : NULL;
 	binary->shared_dwarf = binary->shared_elf ? dwarf_begin_elf(binary->shared_elf, DWARF_C_READ, NULL) : NULL;
 	if (binary->shared_dwarf) {
 		dwarf_setalt(binary->lines.dwarf, binary->shared_dwarf);
 		return;
 	}
-	if (binary->finder)
+	if (binary->seeks_debug_files)
 		trace_warn(binary->trace,
 			   "%s has no lines or inlined functions: its debug information needs %s, build id %s",
 			   binary->path, beside, build_id);
@@ -81,9 +93,9 @@ static void load_debug_parts(struct binary *binary)
 	if (binary->has_debug_parts)
 		return;
 	binary->has_debug_parts = true;
-	if (binary->finder && !elf_file_has_dwarf(binary->elf)) {
+	if (binary->seeks_debug_files && !elf_file_has_dwarf(binary->elf)) {
 		query.link_name = dwelf_elf_gnu_debuglink(binary->elf, &query.link_checksum);
-		binary->debug_elf = debug_file_find(binary->trace, binary->finder, &query);
+		binary->debug_elf = debug_file_find(binary->trace, &query);
 	}
 	binary->lines.dwarf = dwarf_begin_elf(binary->debug_elf ?: binary->elf, DWARF_C_READ, NULL);
 	if (binary->lines.dwarf)

@@ -8,8 +8,8 @@
 
 struct binary;
 
-/* NULL, after a warning, when the module's content is not there. Without a finder, no debug file is looked for. */
-struct binary *binary_open(struct trace *trace, uint32_t module, const struct file_finder *finder);
+/* NULL, after a warning, when the module's content is not there. */
+struct binary *binary_open(struct trace *trace, uint32_t module, bool seeks_debug_files);
 bool binary_address_of(const struct binary *binary, uint64_t file_offset, uint64_t *out);
 /* The caller frees the result, which is NULL where there is no call-frame information. */
 struct frame_rule *binary_frame_rule(struct binary *binary, uint64_t address);

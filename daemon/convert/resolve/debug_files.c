@@ -25,14 +25,17 @@ static void list_in_folder(const char *folder, const struct debug_file_query *qu
 	}
 }
 
-static void list_candidates(const struct file_finder *finder, const struct debug_file_query *query, string_vector *out)
+static void list_candidates(const struct outside *outside, const struct debug_file_query *query, string_vector *out)
 {
 	const char *path = query->binary_path, *link = query->link_name;
 	int folder_length = (int)(basename(path) - path);
 
-	vector_for_each(folder, &finder->symbol_folders)
+	vector_for_each(folder, &outside->symbol_folders)
 		list_in_folder(*folder, query, out);
 	list_in_folder(SYSTEM_FOLDER, query, out);
+	if (query->build_id && outside->perf_cache)
+		vector_push(out, string_format("%s/.build-id/%.2s/%s/debug", outside->perf_cache, query->build_id,
+					       query->build_id + 2));
 	if (link && *link == '/') {
 		vector_push(out, string_copy(link));
 	} else if (link && folder_length) {
@@ -65,8 +68,9 @@ static Elf *check(struct trace *trace, const struct debug_file_query *query, con
 	return is_useful ? TAKE(elf) : NULL;
 }
 
-Elf *debug_file_find(struct trace *trace, const struct file_finder *finder, const struct debug_file_query *query)
+Elf *debug_file_find(struct trace *trace, const struct debug_file_query *query)
 {
+	const struct outside *outside = trace->outside;
 	AUTO_FREE char *attachment = query->build_id ? string_format("debug/%.128s", query->build_id)
 						     : string_format("debug/crc-%08x", query->link_checksum);
 	AUTO_STRINGS string_vector candidates = {0};
@@ -79,13 +83,13 @@ Elf *debug_file_find(struct trace *trace, const struct file_finder *finder, cons
 
 	if (elf)
 		return elf;
-	list_candidates(finder, query, &candidates);
+	list_candidates(outside, query, &candidates);
 	for (size_t index = 0; !elf && index < candidates.count; index++) {
-		content = finder->open(finder->context, candidates.items[index]);
+		content = outside->open(outside->context, (struct file_query){FILE_ELF, candidates.items[index]});
 		elf = check(trace, query, candidates.items[index], content);
 	}
 	if (!elf && query->build_id) {
-		content = finder->download(finder->context, query->build_id);
+		content = outside->download(outside->context, query->build_id);
 		elf = check(trace, query, "the file from debuginfod", content);
 	}
 	if (elf)

@@ -5,14 +5,6 @@
 #include "convert/model/trace.h"
 #include "convert/resolve/elf_file.h"
 
-/* Files outside the source, which another program opens. Their bytes outlast all stages; none means no file. */
-struct file_finder {
-	struct bytes (*open)(void *context, const char *path);
-	struct bytes (*download)(void *context, const char *build_id);
-	void *context;
-	string_vector symbol_folders;
-};
-
 struct debug_file_query {
 	const char *binary_path;
 	const char *build_id;  /* or NULL */
@@ -21,4 +13,4 @@ struct debug_file_query {
 };
 
 /* NULL when there is none. */
-Elf *debug_file_find(struct trace *trace, const struct file_finder *finder, const struct debug_file_query *query);
+Elf *debug_file_find(struct trace *trace, const struct debug_file_query *query);

@@ -1,9 +1,12 @@
 #include "convert/resolve/jit.h"
 
-#include <ctype.h>
+#include "convert/model/lines.h"
 
 /* As in the kernel's tools/perf/Documentation/jitdump-specification.txt. */
 enum { DUMP_MAGIC = 0x4A695444, DUMP_CODE_LOAD = 0, DUMP_CODE_MOVE = 1, DUMP_FLAG_PROCESSOR_CLOCK = 1 };
+
+/* 25 years. A later time is one since 1970. */
+#define DUMP_UPTIME_MAX_NS 788940000000000000ULL
 
 struct dump_header {
 	uint32_t magic, version, size, machine, padding, pid;
@@ -23,11 +26,12 @@ static bool read_file(struct trace *trace, enum symbol_file_kind kind, int32_t p
 
 	vector_for_each(file, &trace->symbol_files)
 		if (file->kind == kind && file->run == trace->run && file->pid == pid && file->since_ns >= image_ns &&
-		    file->since_ns <= time_ns && (!best || file->since_ns >= best->since_ns))
+		    (file->since_ns <= time_ns || file->since_ns == SINCE_ALWAYS) &&
+		    (!best || file->since_ns >= best->since_ns))
 			best = file;
 	if (!best)
 		return false;
-	struct error *error = trace->read_attachment(trace, trace_string(trace, best->attachment), out);
+	struct error *error = trace_read_symbol_file(trace, best, out);
 
 	if (error)
 		trace_warn(trace, "the generated code of process %d has no names: %s", pid, error->message);
@@ -35,19 +39,15 @@ static bool read_file(struct trace *trace, enum symbol_file_kind kind, int32_t p
 	return true;
 }
 
-/* Lines of "START SIZE NAME". They have no times, so where code was replaced, the later name counts. */
-static void read_map(struct jit *jit, struct trace *trace, int32_t pid, struct bytes text)
+void jit_read_map(range_map *out, struct trace *trace, const char *name, struct bytes text)
 {
 	size_t malformed = 0;
 
 	for (struct cursor in = cursor_over(text); in.left;) {
-		struct cursor line = cursor_over(cursor_until(&in, '\n'));
+		struct cursor line = cursor_over(bytes_trim(cursor_line(&in)));
 
-		while (line.left && isspace(line.next[line.left - 1]))
-			line.left--;
 		if (!line.left)
 			continue;
-		cursor_skip_blanks(&line);
 		uint64_t start = cursor_hex(&line);
 
 		cursor_skip_blanks(&line);
@@ -55,15 +55,14 @@ static void read_map(struct jit *jit, struct trace *trace, int32_t pid, struct b
 
 		cursor_skip_blanks(&line);
 		if (line.left)
-			range_map_insert(&jit->mapped,
+			range_map_insert(out,
 					 (struct range){start, end,
 							.id = trace_add_bytes(trace, cursor_take(&line, line.left))});
 		else
 			malformed++;
 	}
 	if (malformed)
-		trace_warn(trace, "the perf map of process %d has lines that are not START SIZE NAME; skipped %zu", pid,
-			   malformed);
+		trace_warn(trace, "%s has lines that are not START SIZE NAME; skipped %zu", name, malformed);
 }
 
 static void open_dump(struct jit *jit, struct trace *trace, int32_t pid, struct bytes content)
@@ -76,8 +75,7 @@ static void open_dump(struct jit *jit, struct trace *trace, int32_t pid, struct 
 		return;
 	}
 	jit->dump = cursor_at(content, header.size);
-	jit->dump_is_timed =
-		!(header.flags & DUMP_FLAG_PROCESSOR_CLOCK) && (int64_t)header.time < trace->start_unix_ns / 2;
+	jit->dump_is_timed = !(header.flags & DUMP_FLAG_PROCESSOR_CLOCK) && header.time < DUMP_UPTIME_MAX_NS;
 }
 
 static void apply_record(struct jit *jit, struct trace *trace, uint32_t kind, struct cursor in)
@@ -125,7 +123,9 @@ bool jit_advance(struct jit *jit, struct trace *trace, int32_t pid, int64_t imag
 		jit->may_have_new_files = false;
 		jit->has_map = jit->has_map || read_file(trace, SYMBOLS_PERF_MAP, pid, image_ns, time_ns, &map);
 		jit->has_dump = jit->has_dump || read_file(trace, SYMBOLS_JITDUMP, pid, image_ns, time_ns, &dump);
-		read_map(jit, trace, pid, map);
+		AUTO_FREE char *name = map.size ? string_format("the perf map of process %d", pid) : NULL;
+
+		jit_read_map(&jit->mapped, trace, name, map);
 		if (dump.size)
 			open_dump(jit, trace, pid, dump);
 	}

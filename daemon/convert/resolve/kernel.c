@@ -1,5 +1,7 @@
 #include "convert/resolve/kernel.h"
 
+#include "convert/resolve/outside_files.h"
+
 #include <elf.h>
 
 /* kallsyms gives no sizes, so a module's last function would otherwise reach to the next module. */
@@ -18,8 +20,12 @@ struct kernel_listing {
 
 void kernel_add_code(struct kernel *kernel, const struct process_change *change)
 {
-	range_map_insert(&kernel->added_code, (struct range){change->start, change->end,
-							     .id = trace_add_bytes(kernel->trace, change->text)});
+	if (change->kind == PROCESS_KERNEL_MAP)
+		range_map_insert(&kernel->mapped, (struct range){change->start, change->end, .id = change->module});
+	else
+		range_map_insert(
+			&kernel->added_code,
+			(struct range){change->start, change->end, .id = trace_add_bytes(kernel->trace, change->text)});
 	kernel->generation++;
 }
 
@@ -48,7 +54,7 @@ static void read_listing(struct kernel *kernel, int64_t since_ns, struct bytes t
 	}
 	if (!is_sorted)
 		vector_sort(&listing.symbols, compare_symbols);
-	if (!listing.symbols.count && !kernel->listings.count)
+	if (!listing.symbols.count && !kernel->listings.count && !kernel->trace->recording.is_one)
 		trace_warn(kernel->trace,
 			   "kernel functions have no names, because the kernel hid their addresses from the daemon; "
 			   "give it CAP_SYSLOG, and set kernel.kptr_restrict below 2");
@@ -72,6 +78,42 @@ static void read_notes(struct kernel *kernel, struct bytes notes)
 	}
 }
 
+/* Gives 0 when the first listing lacks it. */
+static uint64_t address_of(const struct kernel *kernel, const char *name)
+{
+	if (!kernel->listings.count)
+		return 0;
+	vector_for_each(symbol, &kernel->listings.items[0].symbols)
+		if (bytes_equal((struct bytes){symbol->rest + 2, symbol->rest_size - 2}, name))
+			return symbol->address;
+	return 0;
+}
+
+/* In another boot the core lies elsewhere as a whole, and each module anywhere. */
+static void load_for_recording(struct kernel *kernel)
+{
+	struct trace *trace = kernel->trace;
+	const struct kernel_identity *identity = &trace->kernel;
+
+	kernel->build_id = identity->build_id;
+	if (!kernel->listings.count)
+		read_listing(kernel, TIME_BEFORE_ALL, outside_kernel_symbols_find(trace, &kernel->made_listing));
+	struct kernel_listing *listing = kernel->listings.items;
+	uint64_t listed = address_of(kernel, trace_string(trace, identity->anchor_name));
+	size_t count = 0;
+
+	if (!listing->symbols.count)
+		trace_warn(trace, "kernel functions have no names: its symbols are not in perf's cache, and it is not "
+				  "the running kernel or hides its addresses; give --symbol-dir with its vmlinux");
+	if (!listed || !identity->anchor_address || listed == identity->anchor_address)
+		return;
+	vector_for_each(symbol, &listing->symbols)
+		if (symbol->address >= listed && !memchr(symbol->rest, '\t', symbol->rest_size))
+			listing->symbols.items[count++] = (struct kernel_symbol){
+				symbol->address - listed + identity->anchor_address, symbol->rest, symbol->rest_size};
+	listing->symbols.count = count;
+}
+
 static void load(struct kernel *kernel)
 {
 	struct trace *trace = kernel->trace;
@@ -92,6 +134,14 @@ static void load(struct kernel *kernel)
 			read_notes(kernel, content);
 		error_free(error);
 	}
+	if (trace->recording.is_one) {
+		load_for_recording(kernel);
+		return;
+	}
+	const char *anchor = address_of(kernel, "_text") ? "_text" : "_stext";
+
+	trace->kernel = (struct kernel_identity){kernel->build_id, 0, trace_add_string(trace, anchor),
+						 address_of(kernel, anchor)};
 }
 
 void kernel_advance(struct kernel *kernel, int64_t time_ns)
@@ -150,10 +200,15 @@ struct kernel_place kernel_find(struct kernel *kernel, uint64_t address)
 		place.module = module_named(kernel, cursor_take(&line, line.left));
 		return place;
 	}
+	code = symbol ? NULL : range_map_find(&kernel->mapped, address);
+	if (code)
+		return (struct kernel_place){code->id, address - code->start};
 	place.module = module_named(kernel, bytes_of_string("[kernel]"));
 	kernel->trace->modules.items[place.module].build_id = kernel->build_id;
 	if (symbol && kernel->listings.items[0].symbols.count)
 		place.offset = (uint32_t)(address - kernel->listings.items[0].symbols.items[0].address);
+	else if (kernel->trace->kernel.anchor_address)
+		place.offset = (uint32_t)(address - kernel->trace->kernel.anchor_address);
 	return place;
 }
 
@@ -169,4 +224,6 @@ void kernel_free(struct kernel *kernel)
 		vector_free(&listing->symbols);
 	vector_free(&kernel->listings);
 	vector_free(&kernel->added_code);
+	vector_free(&kernel->mapped);
+	vector_free(&kernel->made_listing);
 }

@@ -158,6 +158,11 @@ void processes_apply(struct processes *processes, const struct process_change *c
 		range_map_insert(&process->mappings,
 				 (struct range){change->start, change->end, change->file_offset, .id = change->module});
 		process->jit.may_have_new_files = true;
+		/* A recording does not say which file a process runs, but that is the first that it maps. */
+		if (!process->executable && trace->modules.items[change->module].key.is_outside) {
+			process->executable = trace->modules.items[change->module].key.path;
+			name_process(trace, process, process->name);
+		}
 		processes_renew_generation(processes, process);
 		break;
 	case PROCESS_EXECUTABLE:
@@ -177,8 +182,10 @@ struct process *processes_identify(struct processes *processes, struct event *ev
 	struct process *process = process_of(processes, event->pid);
 	const struct thread *thread = thread_of(processes, process, event->tid);
 	uint32_t name = event->comm.size ? trace_add_bytes(processes->trace, event->comm) : thread->name;
-	struct task task = {process->serial,	   thread->serial, event->pid,		event->tid,
-			    process->name ?: name, name,	   process->executable, process->command_line};
+	/* Threads that have no id are told apart by their names, as far as can be. */
+	uint32_t serial = event->tid == ID_UNKNOWN && event->comm.size ? ~name : thread->serial;
+	struct task task = {process->serial,	   serial, event->pid,		event->tid,
+			    process->name ?: name, name,   process->executable, process->command_line};
 
 	event->task = intern(&processes->trace->tasks, &task, sizeof(task));
 	return process;

@@ -1,5 +1,6 @@
 #include "convert/resolve/resolver.h"
 
+#include "convert/resolve/given_frames.h"
 #include "convert/resolve/kernel.h"
 #include "convert/resolve/unwind.h"
 #include "convert/resolve/variables.h"
@@ -10,12 +11,13 @@ enum {
 	START_FRAMES_MAX = 2,
 };
 
-/* Followed by the kernel's addresses, then the process's. It has no padding. */
+/* Followed by the kernel's addresses, then the process's; or by given frames. It has no padding. */
 struct stack_key {
 	uint64_t process_generation, kernel_generation;
 	uint64_t chain_end; /* where an unwound stack is cut off to be like its kin that the copy did not cover; or 0 */
 	uint32_t kernel_count;
-	uint16_t ending, is_tracepoint;
+	uint8_t ending, is_tracepoint;
+	uint16_t has_given_frames; /* then the process's generation is its pid */
 };
 
 enum { KEY_WORDS = sizeof(struct stack_key) / sizeof(uint64_t) };
@@ -31,6 +33,7 @@ struct resolver {
 	VECTOR(uint64_t) uses; /* for each stack */
 	struct sites sites;
 	struct variables variables;
+	struct given_frames given;
 };
 
 static uint32_t name_pointer(void *context, uint64_t address)
@@ -58,7 +61,7 @@ void resolver_apply(struct resolver *resolver, const struct process_change *chan
 		kernel_forget(&resolver->kernel);
 		processes_forget(&resolver->processes);
 		resolver->process = NULL;
-	} else if (change->kind == PROCESS_KERNEL_CODE) {
+	} else if (change->kind == PROCESS_KERNEL_CODE || change->kind == PROCESS_KERNEL_MAP) {
 		kernel_add_code(&resolver->kernel, change);
 	} else {
 		processes_apply(&resolver->processes, change);
@@ -141,11 +144,14 @@ static uint32_t build_stack(struct resolver *resolver, const struct stack_key *k
 {
 	const uint64_t *addresses = resolver->key.items + KEY_WORDS;
 	AUTO_VECTOR id_vector locations = {0};
+	size_t count = resolver->key.count - KEY_WORDS - key->kernel_count;
 	uint32_t stack = 0;
 
 	locate_kernel_frames(resolver, key, addresses, &locations);
-	if (!locate_user_frames(resolver, key, addresses + key->kernel_count,
-				resolver->key.count - KEY_WORDS - key->kernel_count, &locations))
+	if (key->has_given_frames)
+		given_frames_locate(&resolver->given, &resolver->sites, (int32_t)key->process_generation,
+				    (struct bytes){(const uint8_t *)addresses, count * sizeof(uint64_t)}, &locations);
+	else if (!locate_user_frames(resolver, key, addresses + key->kernel_count, count, &locations))
 		vector_push(&locations, trace_add_label(resolver->trace, "[truncated]"));
 	while (locations.count)
 		stack = frames_push(&resolver->trace->frames, stack, locations.items[--locations.count]);
@@ -163,7 +169,15 @@ static bool has_stale_registers(struct resolver *resolver, const struct raw_stac
 	return process->is_in_exec;
 }
 
-static uint32_t resolve_stack(struct resolver *resolver, const struct event *event)
+static struct stack_key list_given_frames(struct resolver *resolver, const struct event *event)
+{
+	struct bytes frames = event->raw_stack.given_frames;
+
+	memcpy(vector_extend(&resolver->key, frames.size / sizeof(uint64_t)), frames.data, frames.size);
+	return (struct stack_key){event->pid == ID_UNKNOWN ? event->tid : event->pid, .has_given_frames = true};
+}
+
+static struct stack_key list_addresses(struct resolver *resolver, struct event *event)
 {
 	const struct schema *schema = &resolver->trace->schemas.items[event->schema];
 	const struct raw_stack *raw = &event->raw_stack;
@@ -174,22 +188,37 @@ static uint32_t resolve_stack(struct resolver *resolver, const struct event *eve
 
 	if (jit_advance(&process->jit, resolver->trace, process->pid, process->image_ns, event->time_ns))
 		processes_renew_generation(&resolver->processes, process);
-	resolver->key.count = 0;
-	vector_extend(&resolver->key, KEY_WORDS + key.kernel_count);
+	vector_extend(&resolver->key, key.kernel_count);
 	if (key.kernel_count) {
 		kernel_advance(&resolver->kernel, event->time_ns);
 		key.kernel_generation = resolver->kernel.generation;
 		memcpy(resolver->key.items + KEY_WORDS, raw->kernel_frames.data, key.kernel_count * sizeof(uint64_t));
 	}
 	key.process_generation = process->generation;
-	key.ending = has_stale_registers(resolver, raw) ? ENDING_WHOLE
-							: unwind(&resolver->sites, process, raw, &resolver->key);
+	key.ending = !schema->has_given_stacks && has_stale_registers(resolver, raw)
+			     ? ENDING_WHOLE
+			     : unwind(&resolver->sites, process, raw, schema->has_given_stacks, &resolver->key);
 	if (!schema->has_callers)
 		key.ending = ENDING_WHOLE;
 	if (schema->has_stack_top && raw->user_frames.size > sizeof(uint64_t))
 		key.chain_end = (cursor_u64(&chain_end) & resolver->trace->processor->address_mask) - 1;
-	memcpy(resolver->key.items, &key, sizeof(key));
+	size_t start = KEY_WORDS + key.kernel_count;
 
+	event->kernel_addresses = raw->kernel_frames;
+	event->user_addresses = (struct bytes){(const uint8_t *)(resolver->key.items + start),
+					       (resolver->key.count - start) * sizeof(uint64_t)};
+	event->mappings = &process->mappings;
+	return key;
+}
+
+static uint32_t resolve_stack(struct resolver *resolver, struct event *event)
+{
+	resolver->key.count = 0;
+	vector_extend(&resolver->key, KEY_WORDS);
+	struct stack_key key = event->raw_stack.given_frames.size ? list_given_frames(resolver, event)
+								  : list_addresses(resolver, event);
+
+	memcpy(resolver->key.items, &key, sizeof(key));
 	if (resolver->known_keys.stored_size > KNOWN_STACKS_SIZE_MAX) {
 		intern_table_free(&resolver->known_keys);
 		resolver->known_stacks.count = 0;
@@ -234,6 +263,7 @@ void resolver_free(struct resolver *resolver)
 	processes_free(&resolver->processes);
 	kernel_free(&resolver->kernel);
 	sites_free(&resolver->sites);
+	given_frames_free(&resolver->given);
 	intern_table_free(&resolver->known_keys);
 	vector_free(&resolver->known_stacks);
 	vector_free(&resolver->key);

@@ -43,8 +43,7 @@ struct binary *sites_binary(struct sites *sites, uint32_t id)
 	struct opened_module *module = vector_slot(&sites->modules, id);
 
 	if (!module->was_tried && sites->trace->modules.items[id].key.kind == MODULE_BINARY)
-		module->binary =
-			binary_open(sites->trace, id, sites->options.without_symbols ? NULL : sites->options.finder);
+		module->binary = binary_open(sites->trace, id, !sites->options.without_symbols);
 	module->was_tried = true;
 	return module->binary;
 }
@@ -108,9 +107,8 @@ static uint32_t source_file(struct sites *sites, const struct source_frame *fram
 	return trace_add_string(sites->trace, path + (has_prefix ? match.rm_eo : 0));
 }
 
-/* Without a linkage name, the function is named by its offset. */
-static struct line make_line(struct sites *sites, uint32_t module, uint64_t function_offset, struct bytes linkage_name,
-			     const struct source_frame *frame)
+struct line sites_make_line(struct sites *sites, uint32_t module, uint64_t function_offset, struct bytes linkage_name,
+			    const struct source_frame *frame)
 {
 	struct trace *trace = sites->trace;
 	struct function function = {
@@ -133,7 +131,7 @@ uint32_t sites_plain_location(struct sites *sites, uint32_t module, uint64_t off
 {
 	if (sites->options.without_symbols)
 		name.size = 0;
-	struct line line = make_line(sites, module, offset, name, &(struct source_frame){0});
+	struct line line = sites_make_line(sites, module, offset, name, &(struct source_frame){0});
 
 	return frames_add_location(&sites->trace->frames, &(struct location){offset, module, name.size > 0, 1}, &line);
 }
@@ -162,8 +160,9 @@ static uint32_t locate_in_binary(struct sites *sites, struct site_key key, struc
 		*outer = (struct source_frame){.file = symbol->file};
 	for (const struct source_frame *frame = frames.items; frame < outer && !sites->options.without_inlines; frame++)
 		if (frame->function && *frame->function)
-			vector_push(&lines, make_line(sites, key.module, 0, bytes_of_string(frame->function), frame));
-	vector_push(&lines, make_line(sites, key.module, function_offset, name, outer));
+			vector_push(&lines,
+				    sites_make_line(sites, key.module, 0, bytes_of_string(frame->function), frame));
+	vector_push(&lines, sites_make_line(sites, key.module, function_offset, name, outer));
 	return frames_add_location(&sites->trace->frames,
 				   &(struct location){key.file_offset, key.module, name.size > 0, lines.count},
 				   lines.items);
@@ -176,6 +175,13 @@ uint32_t sites_location(struct sites *sites, const struct process *process, uint
 	struct site *known = &sites->sites.items[site];
 	struct binary *binary = binary_of(sites, site, &address);
 
+	if (!binary && sites->trace->recording.is_one)
+		generated_name =
+			native_images_find(&sites->images, sites->trace,
+					   (struct image_query){process->pid,
+								sites->trace->modules.items[key->module].key.path,
+								address, key->file_offset, &process->jit})
+				?: generated_name;
 	if (generated_name && !binary)
 		return sites_plain_location(sites, key->module, 0, trace_bytes(sites->trace, generated_name));
 	if (!known->location)
@@ -195,4 +201,5 @@ void sites_free(struct sites *sites)
 	vector_free(&sites->sites);
 	vector_free(&sites->modules);
 	vector_free(&sites->demangled);
+	native_images_free(&sites->images);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "convert/resolve/binary.h"
+#include "convert/resolve/native_images.h"
 #include "convert/resolve/processes.h"
 
 #include <regex.h>
@@ -13,7 +14,6 @@ enum { RECENT_SITES = 8192 };
 struct naming_options {
 	bool without_symbols, without_inlines;
 	const regex_t *source_prefix; /* or NULL */
-	const struct file_finder *finder;
 };
 
 /* All zeroes but the first two members is an empty table. */
@@ -23,6 +23,7 @@ struct sites {
 	struct intern_table keys;
 	VECTOR(struct site) sites;
 	VECTOR(struct opened_module) modules;
+	struct native_images images;
 	id_vector demangled; /* for each string that is a linkage name */
 	struct recent_site {
 		uint64_t generation, address;
@@ -37,6 +38,9 @@ bool sites_is_in_binary(struct sites *sites, uint32_t site);
 uint32_t sites_location(struct sites *sites, const struct process *process, uint32_t site, uint64_t address);
 /* For code that has a name but no file. An empty name gives one by the offset. */
 uint32_t sites_plain_location(struct sites *sites, uint32_t module, uint64_t offset, struct bytes name);
+/* Without a linkage name, the function is named by its offset. */
+struct line sites_make_line(struct sites *sites, uint32_t module, uint64_t function_offset, struct bytes linkage_name,
+			    const struct source_frame *frame);
 /* NULL when the module has no content. */
 struct binary *sites_binary(struct sites *sites, uint32_t id);
 /* Both are ids of strings. */

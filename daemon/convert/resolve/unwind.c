@@ -9,7 +9,7 @@ struct unwinder {
 	/* The chain's return addresses that are still ahead, and the frame that holds the first of them. */
 	struct cursor chain;
 	uint64_t chain_frame;
-	bool chain_is_cut;
+	bool chain_is_cut, keeps_chain;
 };
 
 static bool load_machine(struct machine *machine, const struct raw_stack *stack)
@@ -34,7 +34,7 @@ static enum stack_ending follow_chain(struct unwinder *unwinder, address_vector 
 	while (unwinder->chain.left) {
 		uint64_t address = (cursor_u64(&unwinder->chain) & unwinder->machine.processor->address_mask) - 1;
 
-		if (sites_find(unwinder->sites, unwinder->process, address) == SITE_UNMAPPED)
+		if (!unwinder->keeps_chain && sites_find(unwinder->sites, unwinder->process, address) == SITE_UNMAPPED)
 			return ENDING_OPEN;
 		vector_push(out, address);
 	}
@@ -128,10 +128,11 @@ static enum stack_ending walk(struct unwinder *unwinder, address_vector *out)
 }
 
 enum stack_ending unwind(struct sites *sites, const struct process *process, const struct raw_stack *stack,
-			 address_vector *out)
+			 bool keeps_chain, address_vector *out)
 {
-	struct unwinder unwinder = {sites, process,	 {sites->trace->processor}, cursor_over(stack->user_frames),
-				    0,	   stack->is_cut};
+	struct unwinder unwinder = {
+		sites,	       process,	   {sites->trace->processor}, cursor_over(stack->user_frames), 0,
+		stack->is_cut, keeps_chain};
 	uint64_t leaf = cursor_u64(&unwinder.chain);
 
 	if (load_machine(&unwinder.machine, stack)) {

@@ -12,6 +12,7 @@ enum stack_ending {
 
 typedef VECTOR(uint64_t) address_vector;
 
-/* Appends from the leaf on. A caller's address lies inside its call instruction. */
+/* Appends from the leaf on. A caller's address lies inside its call instruction. Unless it is to be kept, a chain
+ * ends where it leaves the code. */
 enum stack_ending unwind(struct sites *sites, const struct process *process, const struct raw_stack *stack,
-			 address_vector *out);
+			 bool keeps_chain, address_vector *out);

@@ -1,38 +1,19 @@
 #include "convert/import/folded/importer.h"
 
 #include "base/quantity.h"
-#include "convert/model/content.h"
+#include "convert/model/lines.h"
 #include "convert/model/measure.h"
 #include "convert/model/profile.h"
 
 #include <ctype.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum { COUNT_DIGITS_MAX = 18, LINES_TO_RECOGNISE = 20 };
 
-static struct bytes trim(struct bytes text)
-{
-	while (text.size && isspace(text.data[text.size - 1]))
-		text.size--;
-	while (text.size && isspace(*text.data))
-		text = (struct bytes){text.data + 1, text.size - 1};
-	return text;
-}
-
-/* Gives the next line that is not blank. Lines end with LF, CR or both. */
+/* Gives the next line that is not blank. */
 static bool next_line(struct cursor *in, struct bytes *out, size_t *number)
 {
-	for (*out = (struct bytes){0}; in->left && !out->size; ++*number) {
-		size_t size = 0;
-
-		if (in->left >= strlen(BYTE_ORDER_MARK) && !memcmp(in->next, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-			cursor_take(in, strlen(BYTE_ORDER_MARK));
-		while (size < in->left && in->next[size] != '\n' && in->next[size] != '\r')
-			size++;
-		*out = trim(cursor_take(in, size));
-		cursor_take(in, in->left >= 2 && !memcmp(in->next, "\r\n", 2) ? 2 : in->left > 0);
-	}
+	for (*out = (struct bytes){0}; in->left && !out->size; ++*number)
+		*out = bytes_trim(cursor_line(in));
 	return out->size > 0;
 }
 
@@ -48,7 +29,7 @@ static bool split_count(struct bytes *line, uint64_t *count)
 	*count = 0;
 	for (size_t index = start; index < line->size; index++)
 		*count = *count * 10 + (line->data[index] - '0');
-	*line = trim((struct bytes){line->data, start});
+	*line = bytes_trim((struct bytes){line->data, start});
 	return true;
 }
 
@@ -59,9 +40,9 @@ static bool is_comment(struct bytes line)
 }
 
 /* Most of its first lines are stacks, and none has bytes that text does not. */
-static bool recognises(bool is_folder, struct bytes start)
+static bool recognises(const struct input *input)
 {
-	struct cursor in = cursor_over(start);
+	struct cursor in = cursor_over(input->content);
 	size_t number = 0, good = 0, bad = 0;
 
 	for (struct bytes line; good + bad < LINES_TO_RECOGNISE && next_line(&in, &line, &number);) {
@@ -78,7 +59,7 @@ static uint32_t read_stack(struct trace *trace, struct bytes frames)
 	uint32_t stack = 0;
 
 	for (struct cursor in = cursor_over(frames); in.left;) {
-		struct bytes name = trim(cursor_until(&in, ';'));
+		struct bytes name = bytes_trim(cursor_until(&in, ';'));
 
 		if (name.size)
 			stack = frames_push(&trace->frames, stack,
@@ -96,18 +77,17 @@ static void read_comment(struct profile *profile, struct bytes line, bool *is_ti
 		profile_note_loss(profile, text + 2);
 }
 
-static struct error *open_folded(int fd, struct trace *trace, void **out)
+static struct error *open_folded(const struct input *input, struct trace *trace, void **out)
 {
-	struct profile *profile = *out = profile_new(trace, "folded", fd);
+	struct profile *profile = *out = profile_new(trace, "folded", input);
 	uint32_t task = profile_add_task(profile, 0, 0);
 	size_t number = 0, malformed = 0, first_malformed = 0;
-	AUTO_VECTOR byte_vector content = {0};
 	bool is_time = false;
 	uint64_t count;
 
 	trace->was_folded = true;
-	TRY(content_read(fd, &content));
-	struct cursor in = cursor_over((struct bytes){content.items, content.count});
+	TRY(profile_check_size(input));
+	struct cursor in = cursor_over(input->content);
 
 	for (struct bytes line; next_line(&in, &line, &number);) {
 		if (is_comment(line))

@@ -2,7 +2,6 @@
 
 #include "base/quantity.h"
 #include "convert/import/pprof/locations.h"
-#include "convert/model/content.h"
 #include "convert/model/measure.h"
 #include "convert/model/profile.h"
 
@@ -27,8 +26,9 @@ struct reader {
 };
 
 /* The format has no signature, but starts with one of its fields, and has an empty first string. */
-static bool recognises(bool is_folder, struct bytes start)
+static bool recognises(const struct input *input)
 {
+	struct bytes start = input->content;
 	uint8_t first = start.size > 2 ? *start.data : 0;
 
 	return first >> 3 && first >> 3 <= FIELD_NUMBER_MAX &&
@@ -196,13 +196,15 @@ static struct error *read_message(struct reader *reader)
 	return NULL;
 }
 
-static struct error *open_pprof(int fd, struct trace *trace, void **out)
+static struct error *open_pprof(const struct input *input, struct trace *trace, void **out)
 {
-	struct reader reader = { *out = profile_new(trace, "pprof", fd), trace};
-	AUTO_VECTOR byte_vector content = {0};
+	struct reader reader = { *out = profile_new(trace, "pprof", input), trace};
 
-	TRY(content_read(fd, &content));
-	Pprof__Profile *message = pprof__profile__unpack(NULL, content.count, content.items);
+	/* Its strings may come last, so a part is of no use. */
+	if (input->damage)
+		return error_new("%s", input->damage);
+	TRY(profile_check_size(input));
+	Pprof__Profile *message = pprof__profile__unpack(NULL, input->content.size, input->content.data);
 
 	reader.message = message;
 	struct error *error = read_message(&reader);

@@ -1,0 +1,20 @@
+/* The CTF traces among an archive's members, as one stream of events. */
+#pragma once
+
+#include "convert/import/archive/members.h"
+#include "convert/model/trace.h"
+
+struct ctf;
+
+/* Must come before the sandbox does. */
+void ctf_load_plugins(void);
+/* Surveys them. `out` is left NULL when there is none that has data. */
+struct error *ctf_open(struct members *members, struct trace *trace, struct ctf **out);
+/* Gives the sink the events that are older than the time, and have not been given yet. */
+struct error *ctf_run_until(struct ctf *ctf, int64_t time_ns, const struct event_sink *sink);
+void ctf_free(struct ctf *ctf);
+
+static inline bool member_is_ctf_metadata(const struct member *member)
+{
+	return !strcmp(basename(member->name), "metadata");
+}

@@ -1,0 +1,244 @@
+#include "convert/import/archive/importer.h"
+
+#include "convert/import/archive/ctf.h"
+#include "convert/model/recording.h"
+
+#include <fnmatch.h>
+
+enum { LISTED_MEMBERS_MAX = 8 };
+
+struct collection {
+	struct members members;
+	/* The member with the samples. */
+	struct input input;
+	const struct importer *importer;
+	void *state;
+	struct ctf *ctf;
+	const struct event_sink *sink;
+};
+
+static bool recognises(const struct input *input)
+{
+	return input->is_folder || bytes_start_with(input->content, "PK\3\4") ||
+	       bytes_start_with(input->content, "PK\5\6");
+}
+
+static bool has_name(const struct member *member, const char *name)
+{
+	return !strcasecmp(member->name, name) || !strcasecmp(basename(member->name), name);
+}
+
+static struct error *advise_on_members(struct error *error, const struct members *members, const char *name)
+{
+	AUTO_VECTOR byte_vector list = {0};
+	size_t count = 0;
+
+	vector_for_each(member, &members->list)
+		if ((!name || has_name(member, name)) && ++count <= LISTED_MEMBERS_MAX + 1)
+			text_append_format(&list, "%s%s", count > 1 ? ", " : "",
+					   count <= LISTED_MEMBERS_MAX ? member->name : "...");
+	return count ? error_advise(error, "choose with --member among %s", text_terminate(&list)) : error;
+}
+
+/* Leaves `out` NULL when there is none. A whole name comes before a last part. */
+static struct error *find_member(struct members *members, const char *name, struct member **out)
+{
+	size_t count = 0;
+
+	*out = NULL;
+	vector_for_each(member, &members->list) {
+		if (!has_name(member, name))
+			continue;
+		*out = member;
+		count++;
+		if (!strcmp(member->name, name))
+			return NULL;
+	}
+	return count > 1 ? advise_on_members(error_new("it has %zu files named %s", count, name), members, name) : NULL;
+}
+
+static struct error *choose_member(struct members *members, const char *chosen, struct member **out)
+{
+	static const char *const names[] = {"perf.data.txt", "perf.data", "data"};
+
+	if (chosen) {
+		TRY(find_member(members, chosen, out));
+		return *out ? NULL : advise_on_members(error_new("it has no member '%s'", chosen), members, NULL);
+	}
+	for (size_t index = 0; index < ARRAY_LENGTH(names); index++) {
+		TRY(find_member(members, names[index], out));
+		if (*out && (*out)->size)
+			return NULL;
+	}
+	*out = members->zip && members->list.count == 1 && !member_is_ctf_metadata(members->list.items)
+		       ? members->list.items
+		       : NULL;
+	return NULL;
+}
+
+static struct error *add_continuations(struct collection *collection, const struct member *first)
+{
+	size_t length = strlen(first->name);
+
+	vector_for_each(member, &collection->members.list) {
+		struct bytes content;
+
+		if (strcmp(basename(first->name), "data") != 0 || strncmp(member->name, first->name, length) != 0 ||
+		    fnmatch(".+([0-9])", member->name + length, FNM_EXTMATCH))
+			continue;
+		TRY(members_read(&collection->members, member, &content));
+		vector_push(&collection->input.continuations, content);
+	}
+	return NULL;
+}
+
+static struct error *open_samples(struct collection *collection, struct member *member, struct trace *trace)
+{
+	const struct input *outer = collection->members.input;
+	struct input *input = &collection->input;
+	AUTO_CLOSE int fd = -1;
+
+	*input = (struct input){-1, .outside = outer->outside, .find_importer = outer->find_importer};
+	TRY(members_open(&collection->members, member, &fd));
+	TRY(input_open(input, fd));
+	TRY(add_continuations(collection, member));
+	collection->importer = input->find_importer(input);
+	if (!collection->importer || collection->importer == &archive_importer)
+		return error_new("%s", collection->importer ? "an archive inside an archive is not read; unpack it"
+							    : "its format is not known");
+	TRY(collection->importer->open(input, trace, &collection->state));
+	json_set_string(trace->description, "member", member->name);
+	if (input->damage)
+		vector_push(&trace->gaps,
+			    string_format("%s: %s; what comes before was read", member->name, input->damage));
+	return NULL;
+}
+
+/* By its whole name for a symbol file, and by its last part for a binary. */
+static struct error *read_attachment(const struct trace *trace, const char *name, struct bytes *out)
+{
+	struct members *members = trace->attachment_context;
+
+	vector_for_each(member, &members->list)
+		if (has_name(member, name))
+			return members_read(members, member, out);
+	return error_new("the archive has no %s", name);
+}
+
+static void add_symbol_files(struct members *members, struct trace *trace)
+{
+	static const struct {
+		const char *pattern;
+		enum symbol_file_kind kind;
+	} kinds[] = {{"perf-+([0-9]).map", SYMBOLS_PERF_MAP},
+		     {"jit-+([0-9]).dump", SYMBOLS_JITDUMP},
+		     {"perfinfo-+([0-9]).map", SYMBOLS_IMAGE_LIST},
+		     {"*.{*}.map", SYMBOLS_IMAGE},
+		     {"kallsyms", SYMBOLS_KERNEL}};
+
+	trace->read_attachment = read_attachment;
+	trace->attachment_context = members;
+	vector_for_each(member, &members->list) {
+		const char *name = basename(member->name);
+
+		for (size_t index = 0; index < ARRAY_LENGTH(kinds); index++)
+			if (!fnmatch(kinds[index].pattern, name, FNM_EXTMATCH | FNM_CASEFOLD))
+				vector_push(&trace->symbol_files,
+					    {kinds[index].kind, trace_add_string(trace, member->name),
+					     (int32_t)strtol(name + strcspn(name, "0123456789"), NULL, 10),
+					     SINCE_ALWAYS});
+	}
+}
+
+/* Samples are worth having without the events. */
+static struct error *open_events(struct collection *collection, struct trace *trace)
+{
+	struct error *error = ctf_open(&collection->members, trace, &collection->ctf);
+
+	if (error && !collection->importer)
+		return error_wrap(error, "its CTF data cannot be read");
+	if (error)
+		vector_push(&trace->gaps,
+			    string_format("its CTF data cannot be read, and was left out: %s", error->message));
+	error_free(error);
+	return NULL;
+}
+
+static struct error *open_collection(const struct input *input, struct trace *trace, void **out)
+{
+	struct collection *collection = *out = NEW(struct collection);
+	bool has_ctf = false, is_perfcollect = false;
+	struct members *members = &collection->members;
+	struct member *samples;
+
+	collection->input.fd = -1;
+	TRY(members_list(members, input));
+	TRY(choose_member(members, input->member, &samples));
+	struct error *error = samples ? open_samples(collection, samples, trace) : NULL;
+
+	if (error)
+		return error_wrap(error, "%s", samples->name);
+	if (samples && !trace->recording.is_one)
+		return NULL;
+	recording_begin(trace, "ctf");
+	vector_for_each(member, &members->list) {
+		has_ctf |= member_is_ctf_metadata(member);
+		is_perfcollect |= has_name(member, "perfcollect.log") || has_name(member, "perf.data.txt");
+		recording_count(trace, "bytes", member->size);
+	}
+	if (!samples && !has_ctf && !is_perfcollect)
+		return advise_on_members(
+			error_new("it is no session's folder, and has no perf.data.txt, perf.data or CTF trace"),
+			members, NULL);
+	if (is_perfcollect || (has_ctf && members->zip))
+		json_set_string(trace->description, "format", "perfcollect");
+	add_symbol_files(members, trace);
+	return open_events(collection, trace);
+}
+
+static struct error *merge_event(void *context, struct event *event)
+{
+	struct collection *collection = context;
+
+	TRY(ctf_run_until(collection->ctf, event->time_ns, collection->sink));
+	return collection->sink->on_event(collection->sink->context, event);
+}
+
+static void pass_change(void *context, const struct process_change *change)
+{
+	const struct event_sink *sink = ((struct collection *)context)->sink;
+
+	sink->on_change(sink->context, change);
+}
+
+static void pass_progress(void *context, uint64_t done, uint64_t total)
+{
+	const struct event_sink *sink = ((struct collection *)context)->sink;
+
+	sink->on_progress(sink->context, done, total);
+}
+
+static struct error *run(void *state, const struct event_sink *sink)
+{
+	struct collection *collection = state;
+	struct event_sink merger = {merge_event, pass_change, pass_progress, collection};
+
+	collection->sink = sink;
+	if (collection->importer)
+		TRY(collection->importer->run(collection->state, collection->ctf ? &merger : sink));
+	return collection->ctf ? ctf_run_until(collection->ctf, INT64_MAX, sink) : NULL;
+}
+
+static void free_collection(void *state)
+{
+	struct collection *collection = state;
+
+	ctf_free(collection->ctf);
+	if (collection->state)
+		collection->importer->free(collection->state);
+	input_close(&collection->input);
+	members_free(&collection->members);
+	free(collection);
+}
+
+const struct importer archive_importer = {recognises, open_collection, run, free_collection};

@@ -1,0 +1,298 @@
+#include "convert/import/perf/importer.h"
+
+#include "convert/decode/eventheader.h"
+#include "convert/decode/tracefs.h"
+#include "convert/import/perf/changes.h"
+#include "convert/import/perf/losses.h"
+#include "convert/import/perf/other_records.h"
+#include "convert/import/perf/schemas.h"
+#include "convert/import/perf/stacks.h"
+#include "convert/model/recording.h"
+#include "convert/model/sorter.h"
+
+#include <sys/param.h>
+
+enum { TRACEPOINT_START_SIZE = 8 };
+
+struct perf {
+	struct trace *trace;
+	const struct input *input;
+	struct perf_header header;
+	VECTOR(struct perf_schema) schemas; /* for each event, and then for samples of none */
+	struct perf_changes changes;
+	struct perf_losses losses;
+	struct perf_others others;
+	struct perf_stacks stacks;
+	struct eventheaders eventheaders;
+	/* For each batch: the oldest time in it or after it. This releases records at least as early as perf's round
+	 * markers would, and also in files that have none. */
+	VECTOR(int64_t) watermarks;
+
+	/* Of the current pass. */
+	size_t batch_count;
+	int64_t last_time_ns;
+	struct intern_table counter_keys;
+	VECTOR(uint64_t) counter_values;
+	struct sorter sorter;
+	const struct event_sink *sink;
+};
+
+typedef struct error *sample_receiver(struct perf *perf, const struct perf_sample *sample, struct event *event);
+
+static bool recognises(const struct input *input)
+{
+	return bytes_start_with(input->content, PERF_MAGIC) || bytes_start_with(input->content, "2ELIFREP") ||
+	       bytes_start_with(input->content, "PERFFILE");
+}
+
+/* A record without a time stays behind the one before it. What perf found running was there before all. */
+static int64_t place_in_time(struct perf *perf, const struct perf_record *record, const struct perf_sample *sample)
+{
+	if (sample->has_time)
+		return perf->last_time_ns = sample->time_ns;
+	bool is_timed = perf->header.events.items[0].flags & ATTRIBUTE_ID_IN_ALL &&
+			perf->header.events.items[0].sample_type & PERF_SAMPLE_TIME;
+
+	return is_timed && perf_record_is_change(record->type) ? TIME_BEFORE_ALL : perf->last_time_ns;
+}
+
+static const struct perf_schema *schema_of(const struct perf *perf, uint32_t event)
+{
+	return &perf->schemas.items[MIN(event, perf->header.events.count)];
+}
+
+static struct error *give_sample(struct perf *perf, const struct perf_sample *sample, struct event *event,
+				 sample_receiver *receive)
+{
+	const struct perf_schema *schema = schema_of(perf, sample->event);
+	struct cursor raw = cursor_at(sample->raw, TRACEPOINT_START_SIZE);
+
+	event->schema = schema->id;
+	event->weight = perf->trace->schemas.items[schema->id].weight ? sample->period : 0;
+	event->payload =
+		schema->has_format ? cursor_rest(&raw) : (struct bytes){(const uint8_t *)sample, sizeof(*sample)};
+	return receive(perf, sample, event);
+}
+
+/* A sample that reads counters stands for one of each that has advanced, as in `perf script`. */
+static struct error *split_sample(struct perf *perf, const struct perf_sample *sample, struct event *event,
+				  sample_receiver *receive)
+{
+	const struct perf_attributes *leader = sample->counters.left ? &perf->header.events.items[sample->event] : NULL;
+	struct cursor in = sample->counters;
+	struct perf_counter counter;
+
+	if (!leader || !(leader->read_format & PERF_FORMAT_ID))
+		return give_sample(perf, sample, event, receive);
+	while (perf_counter_next(leader, &in, &counter)) {
+		uint64_t key[] = {counter.id, leader->flags & ATTRIBUTE_INHERIT ? sample->tid : 0};
+		uint64_t *last = vector_slot(&perf->counter_values, intern(&perf->counter_keys, key, sizeof(key)));
+		struct perf_sample member = *sample;
+		struct event copy = *event;
+
+		member.event = perf_header_find_event(&perf->header, counter.id);
+		member.period = counter.value - *last;
+		*last = counter.value;
+		if (member.period)
+			TRY(give_sample(perf, &member, &copy, receive));
+	}
+	return NULL;
+}
+
+static struct error *count_sample(struct perf *perf, const struct perf_sample *sample, struct event *event)
+{
+	const struct perf_schema *known = schema_of(perf, sample->event);
+	struct schema *schema = &perf->trace->schemas.items[event->schema];
+	const struct perf_attributes *attributes =
+		sample->event == INTERN_MISSING ? NULL : &perf->header.events.items[sample->event];
+
+	schema->record_count++;
+	if (known->is_carrier)
+		perf->losses.malformed_eventheaders += !eventheader_survey(&perf->eventheaders, perf->trace, event);
+	else if (known->has_format)
+		perf->losses.undecoded_samples +=
+			!sample->is_whole || !tracefs_payload_is_whole(schema, event->payload);
+	else
+		perf->losses.undecoded_samples += !sample->is_whole || !attributes ||
+						  (attributes->type == PERF_TYPE_TRACEPOINT && sample->raw.size);
+	return NULL;
+}
+
+static struct error *survey_batch(struct perf *perf, struct perf_batch *batch)
+{
+	struct trace *trace = perf->trace;
+	int64_t oldest_ns = INT64_MAX;
+	struct perf_sample sample;
+
+	for (struct perf_record record; perf_record_next(&batch->records, &record);) {
+		perf_sample_read(&perf->header, &record, &sample);
+		int64_t time_ns = place_in_time(perf, &record, &sample);
+
+		oldest_ns = MIN(oldest_ns, time_ns);
+		if (sample.has_time)
+			recording_note_time(trace, time_ns);
+		if (record.type == PERF_RECORD_SAMPLE) {
+			TRY(split_sample(perf, &sample, &(struct event){0}, count_sample));
+			continue;
+		}
+		uint32_t schema = perf_others_schema(&perf->others, trace, record.type);
+
+		trace->schemas.items[schema].record_count++;
+		perf_changes_survey(&perf->changes, record);
+		perf_losses_note(&perf->losses, &perf->header, record, &sample);
+		if (record.type == PERF_DEFERRED_CHAIN)
+			perf_stacks_note_deferred(&perf->stacks, record, sample.tid);
+	}
+	vector_push(&perf->watermarks, oldest_ns);
+	return NULL;
+}
+
+static struct error *read_batches(struct perf *perf, struct error *(*take)(struct perf *perf, struct perf_batch *batch))
+{
+	const struct perf_header *header = &perf->header;
+
+	perf->last_time_ns = TIME_BEFORE_ALL;
+	perf->counter_values.count = perf->batch_count = 0;
+	for (size_t part = 0; part <= perf->input->continuations.count; part++) {
+		struct bytes content = part ? perf->input->continuations.items[part - 1] : header->content;
+		CLEANUP(perf_stream_free)
+		struct perf_stream stream =
+			perf_stream_over(content, part ? 0 : header->data_start, part ? content.size : header->data_end,
+					 header->is_big_endian);
+
+		for (struct perf_batch batch; perf_stream_next(&stream, &batch); perf->batch_count++)
+			TRY(take(perf, &batch));
+		if (stream.problem && !perf->sink)
+			vector_push(&perf->trace->gaps, TAKE(stream.problem));
+	}
+	return NULL;
+}
+
+static void choose_processor(struct perf *perf)
+{
+	const char *name = trace_string(perf->trace, perf->header.processor);
+
+	if (*name)
+		perf->trace->processor =
+			STRING_IS_ONE_OF(name, "aarch64", "arm64") ? &processor_arm64 : &processor_x86_64;
+	perf->stacks.can_unwind =
+		!perf->header.is_big_endian && STRING_IS_ONE_OF(name, "", "x86_64", "aarch64", "arm64");
+}
+
+static struct error *open_perf(const struct input *input, struct trace *trace, void **out)
+{
+	struct perf *perf = *out = NEW(struct perf);
+
+	*perf = (struct perf){trace, input, .changes = {&perf->header}};
+	recording_begin(trace, "perf");
+	TRY(perf_header_read(&perf->header, trace, input->content));
+	if (perf->header.is_folder && !input->continuations.count)
+		trace_warn(trace,
+			   "perf wrote it as part of a folder; if there are files data.N beside it, give that folder");
+	choose_processor(perf);
+	vector_for_each(event, &perf->header.events)
+		vector_push(&perf->schemas, perf_schema_add(&perf->header, event));
+	vector_push(&perf->schemas, perf_schema_add(&perf->header, NULL));
+	TRY(read_batches(perf, survey_batch));
+	for (size_t index = perf->watermarks.count; index-- > 1;)
+		perf->watermarks.items[index - 1] =
+			MIN(perf->watermarks.items[index - 1], perf->watermarks.items[index]);
+	if (perf->header.problem)
+		vector_push(&trace->gaps, TAKE(perf->header.problem));
+	perf_losses_describe(&perf->losses, &perf->header, perf->schemas.items[0].id);
+	return NULL;
+}
+
+static struct error *deliver_sample(struct perf *perf, const struct perf_sample *sample, struct event *event)
+{
+	if (schema_of(perf, sample->event)->is_carrier)
+		eventheader_decode(&perf->eventheaders, perf->trace, event);
+	return perf->sink->on_event(perf->sink->context, event);
+}
+
+static struct error *deliver(void *context, const struct sorter_batch *batch, const struct sorter_item *item)
+{
+	struct perf *perf = context;
+	struct cursor in = cursor_in_order((struct bytes){(const uint8_t *)batch->tag + item->offset, UINT16_MAX},
+					   perf->header.is_big_endian);
+	int64_t time_ns =
+		item->time_ns == TIME_BEFORE_ALL ? TIME_BEFORE_ALL : item->time_ns - perf->trace->clock_origin_ns;
+	struct perf_record record;
+	struct perf_sample sample;
+
+	perf_record_next(&in, &record);
+	perf_sample_read(&perf->header, &record, &sample);
+	struct event event = {MAX(time_ns, 0),
+			      0,
+			      MAX(sample.cpu, ID_UNKNOWN),
+			      MAX(sample.pid, ID_UNKNOWN),
+			      MAX(sample.tid, ID_UNKNOWN),
+			      1};
+
+	if (!event.tid && !event.pid)
+		event.comm = bytes_of_string("swapper");
+	if (record.type == PERF_RECORD_SAMPLE) {
+		event.raw_stack = perf_stacks_read(&perf->stacks, &perf->header, &sample);
+		return split_sample(perf, &sample, &event, deliver_sample);
+	}
+	if (perf_record_is_change(record.type))
+		perf_changes_apply(&perf->changes, record, time_ns, perf->sink);
+	event.schema = perf_others_schema(&perf->others, perf->trace, record.type);
+	perf_others_decode(&perf->others, record, &event);
+	return perf->sink->on_event(perf->sink->context, &event);
+}
+
+/* A batch's tag is the address of its records. */
+static struct error *sort_batch(struct perf *perf, struct perf_batch *batch)
+{
+	struct sorter_batch *sorted = NEW(struct sorter_batch);
+	const uint8_t *start = batch->records.next;
+	size_t next = perf->batch_count + 1;
+	struct perf_sample sample;
+	struct perf_record record;
+
+	sorted->data = batch->is_in_file ? NULL : memory_copy(start, batch->records.left);
+	sorted->tag = (uintptr_t)(sorted->data ?: start);
+	for (uint32_t offset = 0; perf_record_next(&batch->records, &record); offset += record.size) {
+		perf_sample_read(&perf->header, &record, &sample);
+		vector_push(&sorted->items, {place_in_time(perf, &record, &sample), offset});
+	}
+	sorter_add(&perf->sorter, sorted);
+	perf->sink->on_progress(perf->sink->context, next, perf->watermarks.count);
+	/* Records of the watermark's own time can go too: those still to come would follow them anyway. */
+	return sorter_release(&perf->sorter,
+			      next < perf->watermarks.count ? saturated_sum(perf->watermarks.items[next], 1)
+							    : INT64_MAX,
+			      deliver, perf);
+}
+
+static struct error *run(void *state, const struct event_sink *sink)
+{
+	struct perf *perf = state;
+
+	perf->sink = sink;
+	TRY(read_batches(perf, sort_batch));
+	recording_add_gap(perf->trace, "could not unwind", perf->stacks.unwindless_count, "stack",
+			  "of code that is neither x86-64 nor arm64");
+	return NULL;
+}
+
+static void free_perf(void *state)
+{
+	struct perf *perf = state;
+
+	perf_header_free(&perf->header);
+	vector_free(&perf->schemas);
+	intern_table_free(&perf->changes.symbol_files);
+	vector_free(&perf->losses.events);
+	value_list_free(&perf->others.values);
+	perf_stacks_free(&perf->stacks);
+	eventheaders_free(&perf->eventheaders);
+	vector_free(&perf->watermarks);
+	intern_table_free(&perf->counter_keys);
+	vector_free(&perf->counter_values);
+	sorter_free(&perf->sorter);
+	free(perf);
+}
+
+const struct importer perf_importer = {recognises, open_perf, run, free_perf};

@@ -1,0 +1,69 @@
+#include "convert/import/perf/losses.h"
+
+#include "base/quantity.h"
+#include "convert/decode/eventheader.h"
+#include "convert/import/perf/other_records.h"
+#include "convert/model/recording.h"
+
+#include <sys/param.h>
+
+/* Since 6.1, perf ends with each event's total of what the rings had no room for, which the kernel has mostly told
+ * already, though for whichever event came next. */
+struct event_losses {
+	uint64_t told, total, in_hardware;
+};
+
+static struct event_losses *losses_of(struct perf_losses *losses, const struct perf_header *header, uint32_t event)
+{
+	return vector_slot(&losses->events, header->events.count == 1 ? 0 : MIN(event, header->events.count));
+}
+
+void perf_losses_note(struct perf_losses *losses, const struct perf_header *header, struct perf_record record,
+		      const struct perf_sample *ending)
+{
+	uint64_t first = cursor_u64(&record.body);
+
+	losses->throttled += record.type == PERF_RECORD_THROTTLE;
+	losses->unknown_records += !perf_record_is_known(record.type);
+	if (record.type == PERF_TOOL_AUXTRACE)
+		losses->hardware_trace_size += first;
+	if (record.type == PERF_RECORD_LOST)
+		losses_of(losses, header, perf_header_find_event(header, first))->told += cursor_u64(&record.body);
+	if (record.type != PERF_RECORD_LOST_SAMPLES)
+		return;
+	struct event_losses *event = losses_of(losses, header, ending->event);
+
+	*(record.misc & PERF_MISC_LOST_BY_FILTER ? &losses->filtered
+	  : ending->has_time			 ? &event->in_hardware
+						 : &event->total) += first;
+}
+
+void perf_losses_describe(const struct perf_losses *losses, const struct perf_header *header, uint32_t first_schema)
+{
+	struct trace *trace = header->trace;
+	uint64_t told = 0, total = 0;
+
+	vector_for_each(event, &losses->events) {
+		told += event->told;
+		total += event->total;
+	}
+	for (size_t index = 0; index < losses->events.count; index++) {
+		const struct event_losses *event = &losses->events.items[index];
+
+		recording_count_lost(
+			trace, index < header->events.count ? trace->schemas.items[first_schema + index].name : NULL,
+			event->in_hardware + (total >= told ? event->total : event->told));
+	}
+	recording_count(trace, "throttled", losses->throttled);
+	recording_count(trace, "unknown_records", losses->unknown_records);
+	recording_count(trace, "undecoded_records", losses->undecoded_samples + losses->malformed_eventheaders);
+	if (losses->filtered)
+		recording_count(trace, "filtered", losses->filtered);
+	recording_add_gap(trace, "skipped", losses->unknown_records, "record", "of an unknown type");
+	recording_add_gap(trace, "kept", losses->undecoded_samples, "sample", "that could not be decoded in full");
+	eventheader_add_gap(trace, losses->malformed_eventheaders);
+	if (losses->hardware_trace_size)
+		vector_push(&trace->gaps,
+			    string_format("skipped %s of hardware trace; 'perf inject --itrace' makes samples of it",
+					  size_text(losses->hardware_trace_size).text));
+}

@@ -1,0 +1,21 @@
+/* The lines of a call chain: ADDRESS SYMBOL+OFFSET (MODULE), and under one perhaps FILE:LINE. */
+#pragma once
+
+#include "convert/model/trace.h"
+
+/* All zeroes but the trace is an empty one. */
+struct script_frames {
+	struct trace *trace;
+	VECTOR(struct given_frame) stack;
+	/* Most lines have been seen before. */
+	struct intern_table lines;
+	VECTOR(struct given_frame) parsed;
+};
+
+/* For a line that is not marked by its tab. */
+bool script_line_looks_like_frame(struct bytes line);
+bool script_line_looks_like_source(struct bytes line);
+/* These take lines without the blanks around them. */
+void script_frames_add(struct script_frames *frames, struct bytes line);
+void script_frames_add_source(struct script_frames *frames, struct bytes line);
+void script_frames_free(struct script_frames *frames);

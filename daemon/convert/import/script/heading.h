@@ -1,0 +1,24 @@
+/* The line that starts a sample: COMM PID/TID [CPU] TIME: PERIOD EVENT: REST, of which `perf script -F` may leave out
+ * any part. */
+#pragma once
+
+#include "base/cursor.h"
+
+struct heading {
+	struct bytes comm, event;
+	struct bytes text;  /* a tracepoint's fields */
+	struct bytes frame; /* where there is no call chain, the sampled place */
+	int32_t pid, tid, cpu;
+	int64_t time_ns;
+	uint64_t period;
+	bool has_time, has_period;
+	bool is_other_record; /* from --show-mmap-events and its kin */
+};
+
+/* Says whether it has a time or an event, without which any line would do. */
+bool heading_parse(struct bytes line, struct heading *out);
+/* The next run of bytes that are not blank. */
+struct bytes cursor_word(struct cursor *in);
+bool word_is_hex(struct bytes word);
+/* Digits alone, that fit. */
+bool word_parse_decimal(struct bytes word, uint64_t *out);

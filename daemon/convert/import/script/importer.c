@@ -1,0 +1,330 @@
+#include "convert/import/script/importer.h"
+
+#include "base/quantity.h"
+#include "convert/decode/constants.h"
+#include "convert/import/script/fields.h"
+#include "convert/import/script/samples.h"
+#include "convert/model/lines.h"
+#include "convert/model/recording.h"
+#include "convert/model/value_list.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+enum { SAMPLES_TO_RECOGNISE = 20, RESIDENT_SIZE = 8 << 20, PROGRESS_INTERVAL = 4096 };
+
+struct place {
+	int64_t time_ns;
+	const uint8_t *start;
+};
+
+struct script {
+	struct trace *trace;
+	struct bytes content;
+	size_t released_size;
+	bool is_in_order;
+	uint64_t sample_count;
+	struct intern_table names;
+	id_vector schemas;
+	struct intern_table field_keys; /* a schema and a name */
+	id_vector field_indexes;
+	struct intern_table pids;
+	id_vector process_names;
+	struct script_frames frames;
+	text_fields fields;
+	byte_vector key;
+	VECTOR(struct value) values;
+};
+
+/* The header that `perf script --header` writes is enough, for a recording without samples. */
+static bool recognises(const struct input *input)
+{
+	struct script_reader reader = {cursor_over(input->content)};
+	struct script_sample sample;
+	size_t count = 0;
+
+	for (size_t seen = 0; seen < SAMPLES_TO_RECOGNISE && script_reader_next(&reader, &sample); seen++)
+		count += sample.heading.has_time ||
+			 (sample.heading.event.size &&
+			  (sample.heading.tid != ID_UNKNOWN || sample.heading.has_period)) ||
+			 (sample.frame_count && memchr(sample.start, '\t', reader.in.next - sample.start));
+	if (!input->content.size || memchr(input->content.data, '\0', input->content.size - reader.in.left))
+		return false;
+	return count ? count * 4 > reader.skipped_count || count == SAMPLES_TO_RECOGNISE
+		     : !reader.skipped_count && memmem(input->content.data, input->content.size, "# captured on",
+						       strlen("# captured on"));
+}
+
+static void release_behind(struct script *script, const uint8_t *place)
+{
+	size_t offset = place - script->content.data;
+
+	if (offset < script->released_size)
+		script->released_size = 0;
+	if (offset < script->released_size + RESIDENT_SIZE)
+		return;
+	input_release(script->content, script->released_size, offset);
+	script->released_size = offset;
+}
+
+static uint32_t add_schema(struct trace *trace, const struct heading *heading, struct bytes name)
+{
+	uint32_t id = recording_add_schema(trace, name);
+	struct schema *schema = &trace->schemas.items[id];
+
+	schema->is_extra = heading->is_other_record;
+	if (heading->has_period && !heading->text.size && !string_starts_with(schema->name, "syscalls:")) {
+		schema->weight =
+			fnmatch("@(cpu|task)-clock*", schema->name, FNM_EXTMATCH) ? WEIGHT_COUNT : WEIGHT_CPU_NS;
+		schema->period = schema->weight == WEIGHT_CPU_NS ? heading->period : 0;
+	}
+	return id;
+}
+
+/* Other records get the names that they have in a perf.data file. */
+static uint32_t find_schema(struct script *script, const struct heading *heading)
+{
+	struct bytes name = heading->event.size ? heading->event : bytes_of_string("cpu-sample");
+
+	if (heading->is_other_record) {
+		script->key.count = 0;
+		for (size_t index = strlen("PERF_RECORD_");
+		     index < name.size && (isalnum(name.data[index]) || name.data[index] == '_'); index++)
+			vector_push(&script->key, tolower(name.data[index]));
+		name = bytes_of_string(text_terminate(&script->key));
+	}
+	uint32_t id = intern(&script->names, name.data, name.size);
+
+	if (id == script->schemas.count)
+		vector_push(&script->schemas, add_schema(script->trace, heading, name));
+	return script->schemas.items[id];
+}
+
+/* A field has one kind in all records: text unless all its values are numbers. */
+static enum value_kind join_kinds(enum value_kind a, enum value_kind b)
+{
+	return a == b || !a				? b
+	       : a == VALUE_TEXT || b == VALUE_TEXT	? VALUE_TEXT
+	       : a == VALUE_SIGNED || b == VALUE_SIGNED ? VALUE_SIGNED
+							: VALUE_HEX;
+}
+
+/* Gives NULL past the limit. */
+static struct field *find_field(struct script *script, uint32_t schema_id, struct bytes name)
+{
+	struct schema *schema = &script->trace->schemas.items[schema_id];
+
+	script->key.count = 0;
+	byte_vector_append(&script->key, &schema_id, sizeof(schema_id));
+	byte_vector_append(&script->key, name.data, name.size);
+	uint32_t id = intern_find(&script->field_keys, script->key.items, script->key.count);
+
+	if (id != INTERN_MISSING)
+		return &schema->fields.items[script->field_indexes.items[id]];
+	if (schema->fields.count == RECORDING_FIELDS_MAX)
+		return NULL;
+	intern(&script->field_keys, script->key.items, script->key.count);
+	vector_push(&script->field_indexes, schema->fields.count);
+	return schema_add_field(schema, name, VALUE_NULL);
+}
+
+static void parse_fields(struct script *script, uint32_t schema_id, const struct heading *heading)
+{
+	const struct schema *schema = &script->trace->schemas.items[schema_id];
+
+	script->fields.count = 0;
+	if (schema->weight)
+		vector_push(&script->fields, {bytes_of_string("period"), {VALUE_UNSIGNED, heading->period}});
+	if (schema->is_extra && string_starts_with(schema->name, "switch"))
+		vector_push(&script->fields,
+			    {bytes_of_string("out"), {VALUE_BOOLEAN, bytes_start_with(heading->text, "OUT")}});
+	if (schema->is_extra && heading->text.size)
+		vector_push(&script->fields, {bytes_of_string("trace"), {VALUE_TEXT, 0, heading->text}});
+	if (!schema->is_extra)
+		text_fields_parse(schema->name, heading->text, &script->fields);
+}
+
+static uint32_t *process_name(struct script *script, int32_t pid)
+{
+	return vector_slot(&script->process_names, intern(&script->pids, &pid, sizeof(pid)));
+}
+
+static void note_loss(struct trace *trace, const char *name, struct cursor text)
+{
+	uint64_t count;
+
+	if (!strcmp(name, "lost") && bytes_equal(cursor_word(&text), "lost") &&
+	    word_parse_decimal(cursor_word(&text), &count))
+		recording_count_lost(trace, NULL, count);
+}
+
+static struct error *survey_sample(struct script *script, const struct heading *heading)
+{
+	struct trace *trace = script->trace;
+	uint32_t id = find_schema(script, heading);
+
+	if (id >= RECORDING_EVENTS_MAX)
+		return error_of_kind(ERROR_LIMIT, "it has more than %d kinds of event", RECORDING_EVENTS_MAX);
+	trace->schemas.items[id].record_count++;
+	if (heading->has_time)
+		recording_note_time(trace, heading->time_ns);
+	if (heading->pid == heading->tid && heading->pid != ID_UNKNOWN && !*process_name(script, heading->pid))
+		*process_name(script, heading->pid) = trace_add_bytes(trace, heading->comm);
+	if (heading->is_other_record)
+		note_loss(trace, trace->schemas.items[id].name, cursor_over(heading->text));
+	parse_fields(script, id, heading);
+	vector_for_each(parsed, &script->fields) {
+		struct field *field = find_field(script, id, parsed->name);
+
+		if (!field)
+			return error_of_kind(ERROR_LIMIT, "%s has more than %d fields", trace->schemas.items[id].name,
+					     RECORDING_FIELDS_MAX);
+		field->kind = join_kinds(field->kind, parsed->value.kind);
+	}
+	return NULL;
+}
+
+static void finish_schema(struct schema *schema)
+{
+	constants_attach(schema);
+	vector_for_each(field, &schema->fields) {
+		if (schema->call && !strcmp(field->name, "ret"))
+			field->kind = VALUE_SIGNED;
+		else if (string_ends_with(field->name, "comm"))
+			field->kind = VALUE_TEXT;
+	}
+}
+
+/* perf ends every line. A frame that lacks its end may be cut anywhere, unless it has its module. */
+static void note_cut(struct script *script, const struct script_sample *last)
+{
+	uint8_t end = script->content.data[script->content.size - 1];
+
+	if (last->frame_count && !is_blank(end) && end != ')')
+		trace_warn(script->trace, "it ends inside a line at byte %s, so its last sample may lack frames",
+			   count_text(script->content.size).text);
+}
+
+static struct error *open_script(const struct input *input, struct trace *trace, void **out)
+{
+	struct script *script = *out = NEW(struct script);
+	struct script_reader reader = {cursor_over(input->content)};
+	struct script_sample sample, last = {0};
+
+	*script = (struct script){trace, input->content, .is_in_order = true, .frames = {trace}};
+	recording_begin(trace, "perf-script");
+	for (; script_reader_next(&reader, &sample); last = sample) {
+		TRY(survey_sample(script, &sample.heading));
+		script->is_in_order &= sample.heading.time_ns >= last.heading.time_ns;
+		script->sample_count++;
+		release_behind(script, sample.start);
+	}
+	if (reader.is_past_limit)
+		return error_of_kind(ERROR_LIMIT, "line %s: a line may have %s, and a stack %s frames",
+				     count_text(reader.line_number).text, size_text(SCRIPT_LINE_SIZE_MAX).text,
+				     count_text(SCRIPT_FRAMES_MAX).text);
+	vector_for_each(id, &script->schemas)
+		finish_schema(&trace->schemas.items[*id]);
+	recording_count(trace, "unknown_records", reader.skipped_count);
+	recording_add_gap(trace, "skipped", reader.skipped_count, "line", "outside any sample; the first is line %s",
+			  count_text(reader.first_skipped).text);
+	note_cut(script, &last);
+	return NULL;
+}
+
+static void name_process(const struct event_sink *sink, int32_t pid, struct bytes name, int64_t time_ns)
+{
+	sink->on_change(sink->context, &(struct process_change){PROCESS_THREAD_NAME, time_ns, pid, pid, .text = name});
+}
+
+static struct bytes list_values(struct script *script, uint32_t id, const struct heading *heading)
+{
+	const struct schema *schema = &script->trace->schemas.items[id];
+
+	script->values.count = 0;
+	parse_fields(script, id, heading);
+	vector_for_each(parsed, &script->fields) {
+		const struct field *field = find_field(script, id, parsed->name);
+
+		parsed->value.kind = field->kind;
+		*vector_slot(&script->values, field - schema->fields.items) = parsed->value;
+	}
+	return (struct bytes){(const uint8_t *)script->values.items, script->values.count * sizeof(struct value)};
+}
+
+static struct error *deliver(struct script *script, const struct heading *heading, const struct event_sink *sink)
+{
+	struct trace *trace = script->trace;
+	struct event event = {heading->has_time ? heading->time_ns - trace->clock_origin_ns : 0,
+			      find_schema(script, heading),
+			      heading->cpu,
+			      heading->pid,
+			      heading->tid,
+			      1,
+			      .comm = heading->comm};
+
+	if (event.pid == event.tid && event.pid != ID_UNKNOWN &&
+	    *process_name(script, event.pid) != trace_add_bytes(trace, event.comm)) {
+		*process_name(script, event.pid) = trace_add_bytes(trace, event.comm);
+		name_process(sink, event.pid, event.comm, event.time_ns);
+	}
+	event.weight = trace->schemas.items[event.schema].weight ? heading->period : 0;
+	event.payload = list_values(script, event.schema, heading);
+	event.raw_stack.given_frames = (struct bytes){(const uint8_t *)script->frames.stack.items,
+						      script->frames.stack.count * sizeof(struct given_frame)};
+	return sink->on_event(sink->context, &event);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct place *a = left, *b = right;
+
+	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->start, b->start);
+}
+
+static struct error *run(void *state, const struct event_sink *sink)
+{
+	struct script *script = state;
+	struct script_reader reader = {cursor_over(script->content)};
+	AUTO_VECTOR VECTOR(struct place) places = {0};
+	struct script_sample sample;
+
+	for (uint32_t id = 0; id < intern_count(&script->pids); id++)
+		name_process(sink, *(const int32_t *)intern_key(&script->pids, id),
+			     trace_bytes(script->trace, script->process_names.items[id]), TIME_BEFORE_ALL);
+	while (!script->is_in_order && script_reader_next(&reader, &sample))
+		vector_push(&places, {sample.heading.time_ns, sample.start});
+	vector_sort(&places, compare_places);
+	reader.frames = &script->frames;
+	for (uint64_t index = 0; index < script->sample_count; index++) {
+		if (index < places.count)
+			reader.in = cursor_at(script->content, places.items[index].start - script->content.data);
+		if (!script_reader_next(&reader, &sample))
+			break;
+		TRY(deliver(script, &sample.heading, sink));
+		if (index % PROGRESS_INTERVAL)
+			continue;
+		release_behind(script, sample.start);
+		sink->on_progress(sink->context, index, script->sample_count);
+	}
+	return NULL;
+}
+
+static void free_script(void *state)
+{
+	struct script *script = state;
+
+	intern_table_free(&script->names);
+	vector_free(&script->schemas);
+	intern_table_free(&script->field_keys);
+	vector_free(&script->field_indexes);
+	intern_table_free(&script->pids);
+	vector_free(&script->process_names);
+	script_frames_free(&script->frames);
+	vector_free(&script->fields);
+	vector_free(&script->key);
+	vector_free(&script->values);
+	free(script);
+}
+
+const struct importer script_importer = {recognises, open_script, run, free_script};

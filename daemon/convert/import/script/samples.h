@@ -1,0 +1,23 @@
+/* Cuts the text into samples, each a heading and the lines of its call chain. */
+#pragma once
+
+#include "convert/import/script/frames.h"
+#include "convert/import/script/heading.h"
+
+enum { SCRIPT_LINE_SIZE_MAX = 1 << 20, SCRIPT_FRAMES_MAX = 65536 };
+
+struct script_reader {
+	struct cursor in;
+	struct script_frames *frames; /* gets each sample's stack; may be NULL */
+	uint64_t line_number;
+	uint64_t skipped_count, first_skipped; /* lines that belong to no sample */
+	bool is_past_limit;
+};
+
+struct script_sample {
+	struct heading heading;
+	const uint8_t *start; /* a reader that starts here gives it again */
+	size_t frame_count;
+};
+
+bool script_reader_next(struct script_reader *reader, struct script_sample *out);

@@ -1,0 +1,28 @@
+/* What the program that asked for a job does for the converter, which cannot open or create files itself. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+/* A file on this machine. docs/protocol.md says what each kind must be like to be handed over. */
+struct file_query {
+	enum file_kind { FILE_ELF, FILE_JITDUMP, FILE_PERF_MAP, FILE_KERNEL_SYMBOLS } kind;
+	const char *name; /* a path; a pid for a perf map; a build id for the kernel, which is "" for the running one */
+	uint64_t inode;	  /* that it must have, or 0 */
+	uint32_t generation;
+};
+
+struct outside {
+	/* The bytes outlast all stages; none means no file. */
+	struct bytes (*open)(void *context, struct file_query query);
+	struct bytes (*download)(void *context, const char *build_id);
+	/* An empty file: without a name, or in the scratch folder as NUMBER/NUMBER or NUMBER/metadata. */
+	struct error *(*create)(void *context, const char *name, int *out);
+	void *context;
+	int scratch_folder;	/* or -1 */
+	uint32_t scratch_count; /* of the folders in it */
+	string_vector symbol_folders;
+	char *perf_cache; /* or NULL */
+	const char *host_name, *kernel_release;
+};
