@@ -320,11 +320,12 @@ UNIT_TESTS += tests/unit/sandbox
 tests_unit_sandbox_SOURCES = tests/unit/sandbox.c daemon/convert/sandbox.c
 tests_unit_sandbox_LDADD = $(SECCOMP_LIBS) $(LDADD)
 
-WORKLOADS = arguments calls cpu_split frames futex_storm generated lifecycle probed ticker two_locks waits
+WORKLOADS = arguments calls carrier cpu_split frames futex_storm generated lifecycle probed ticker two_locks waits
 WORKLOAD_FILES = $(WORKLOADS:%=tests/bin/%) $(WORKLOADS:%=tests/bin/%.nofp)
 WORKLOAD_COMPILE = $(AM_V_GEN)$(MKDIR_P) tests/bin && $(CC) -O2 -g -pthread $(WARNINGS) $< -o $@
 CLEANFILES += $(WORKLOAD_FILES)
-EXTRA_DIST += README.md bootstrap docs tests/bench tests/guest tests/system tests/viewers tests/workloads \
+EXTRA_DIST += README.md bootstrap docs tests/bench tests/fuzz/run tests/guest tests/makers tests/oracles \
+	tests/system tests/viewers tests/workloads \
 	tests/check-includes tests/cross-arm64 tests/debian-root tests/lint tests/summarize tests/unit/unit.h \
 	.ci .clang-format .clang-tidy
 
@@ -352,6 +353,17 @@ check-local: $(check_PROGRAMS) $(TEST_INPUTS)
 installcheck-local: $(TEST_INPUTS)
 	@$(TEST_ENVIRONMENT) PATH="$(bindir):$(sbindir):$$PATH" $(SUMMARIZE) bats --tap $(srcdir)/tests/system/main_job.bats
 
+EXTRA_PROGRAMS = tests/fuzz/source
+tests_fuzz_source_LDADD = $(CONVERT)
+tests_fuzz_source_LDFLAGS = -fsanitize=fuzzer
+
+# For the build that tests/fuzz/run configures.
+fuzzer: $(BUILT_SOURCES) config.h
+	@$(MAKE) tests/fuzz/source
+
+check-fuzz:
+	@$(SUMMARIZE) $(srcdir)/tests/fuzz/run $(srcdir) fuzz
+
 check-arm64:
 	@$(srcdir)/tests/cross-arm64 $(srcdir) arm64
 
@@ -367,6 +379,6 @@ include packaging.am
 AM_DISTCHECK_CONFIGURE_FLAGS = --quiet --enable-werror
 
 clean-local:
-	rm -rf arm64 guest staged viewers
+	rm -rf arm64 fuzz guest staged viewers
 
-.PHONY: FORCE bench check-arm64 check-guest lint
+.PHONY: FORCE bench check-arm64 check-fuzz check-guest fuzzer lint

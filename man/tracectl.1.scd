@@ -16,6 +16,7 @@ It shows sessions and files as tables, and writes them as profiles.
 *tracectl* _COMMAND_ *--help* lists the options that a command takes.
 
 A _SOURCE_ is a file when it contains a slash or a dot, standard input when it is *-*, and otherwise a session.
+A file may be a bundle, perf.data, *perf script* text, a PerfCollect archive, a CTF folder, pprof or folded stacks.
 The session *last* is your newest. A _TIME_ is like 90s or 1h 30min, and a _SIZE_ like 512M.
 
 # COMMANDS
@@ -124,14 +125,17 @@ These are for *start* and *record*.
 *--where* _EXPR_
 	Only the records for which this holds.
 
+*--member* _NAME_
+	In an archive or a folder, take the samples from this file.
+
 # WRITING
 
 *-o*, *--output* _FILE_
 	Write this file, or with *-* standard output.
 
 *--format* _NAME_
-	pprof, speedscope, folded, html, trace-event, bundle, text, csv or jsonl. By default the file's ending chooses, as
-	in .pb.gz, .speedscope.json, .html and .folded.
+	pprof, speedscope, folded, html, trace-event, perf, bundle, text, csv or jsonl. By default the file's ending chooses,
+	as in .pb.gz, .speedscope.json, .html and .folded.
 
 *--group-by* _LIST_
 	Keep records apart by these fields.
@@ -151,7 +155,7 @@ These are for *start* and *record*.
 	Remove this from the start of source paths.
 
 *--symbol-dir* _DIR_
-	Look for debug files here too.
+	Look for debug files, and the binaries of a perf.data file, here too.
 
 *--debuginfod*, *--debuginfod-timeout* _TIME_
 	Fetch debug files from the servers in *DEBUGINFOD_URLS*, and give up on one after this long (60s).
@@ -163,6 +167,9 @@ These are for *start* and *record*.
 
 *--fields* _LIST_, *--show-stacks*, *-f*, *--follow*
 	For *events*: show only these fields, give each event's stack, or go on until the session stops.
+
+*--all*
+	For *events*: list perf's other records too, such as mmap, comm and fork.
 
 *--by* _WHAT_
 	What a row of *top* or *table* is, or what *diff* orders by.

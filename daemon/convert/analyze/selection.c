@@ -37,17 +37,15 @@ static bool is_called(const struct schema *schema, const char *pattern)
 	       !pattern[colon - schema->name];
 }
 
-static struct error *choose_events(struct trace *trace, const json_t *view, bool adds_waits)
+static struct error *choose_events(struct trace *trace, const json_t *view, bool adds_derived)
 {
 	AUTO_STRINGS string_vector patterns = {0};
 	bool takes_all = json_get_boolean(view, "all");
 
 	json_get_strings(view, "events", &patterns);
 	vector_for_each(schema, &trace->schemas) {
-		bool is_derived = schema->is_extra && schema->role == ROLE_OFF_CPU;
-
-		schema->is_uncounted = is_derived && adds_waits && !patterns.count;
-		schema->is_selected = !patterns.count && (is_derived ? adds_waits : !schema->is_extra || takes_all);
+		schema->is_uncounted = schema->is_derived && adds_derived && !patterns.count;
+		schema->is_selected = !patterns.count && (schema->is_derived ? adds_derived && schema->record_count : !schema->is_extra || takes_all);
 	}
 	vector_for_each(pattern, &patterns) {
 		bool found = false;
@@ -80,10 +78,10 @@ static void read_ids(const json_t *view, const char *key, int_vector *out)
 		vector_push(out, (int)json_integer_value(json_array_get(ids, index)));
 }
 
-struct error *selection_open(struct selection *selection, struct trace *trace, const json_t *view, bool adds_waits)
+struct error *selection_open(struct selection *selection, struct trace *trace, const json_t *view, bool adds_derived)
 {
 	*selection = (struct selection){.trace = trace, .has_marks = json_object_get(view, "between")};
-	TRY(choose_events(trace, view, adds_waits));
+	TRY(choose_events(trace, view, adds_derived));
 	json_get_strings(view, "processes", &selection->processes);
 	read_ids(view, "pids", &selection->pids);
 	read_ids(view, "tids", &selection->tids);

@@ -20,9 +20,9 @@ struct selection {
 	uint64_t counts[CRITERION_COUNT + 1]; /* of records that failed each, then of those that were taken */
 };
 
-/* The view is the job's. Waits that were derived from a recording can be added unasked, without counting as records.
+/* The view is the job's. Events that were derived from a recording can be added unasked, without counting as records.
  * Even after a failure, the selection is to be freed. */
-struct error *selection_open(struct selection *selection, struct trace *trace, const json_t *view, bool adds_waits);
+struct error *selection_open(struct selection *selection, struct trace *trace, const json_t *view, bool adds_derived);
 /* For an event that has its task. Its delay may be cut to the selected time. */
 bool selection_takes(struct selection *selection, struct event *event);
 /* NULL unless the options left nothing of a source that has records. */

@@ -73,7 +73,7 @@ void waits_open(struct waits *waits, struct trace *trace)
 
 	schema->weight = WEIGHT_DELAY_NS;
 	schema->role = ROLE_OFF_CPU;
-	schema->is_extra = true;
+	schema->is_extra = schema->is_derived = true;
 	schema->has_callers = has_callers;
 	/* At most. */
 	schema->record_count = count;

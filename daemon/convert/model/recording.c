@@ -75,7 +75,7 @@ static void describe_events(struct trace *trace)
 	json_set_integer(trace->description, "records", 0);
 	vector_for_each(schema, &trace->schemas) {
 		schema->is_extra |= !schema->record_count;
-		if (schema->record_count)
+		if (schema->record_count && !schema->is_derived)
 			add_to(schema->is_extra ? others : events, schema->name, schema->record_count);
 		if (!schema->is_extra)
 			recording_count(trace, "records", schema->record_count);

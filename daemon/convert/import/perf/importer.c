@@ -74,29 +74,37 @@ static struct error *give_sample(struct perf *perf, const struct perf_sample *sa
 	return receive(perf, sample, event);
 }
 
-/* A sample that reads counters stands for one of each that has advanced, as in `perf script`. */
+/* A sample may read its group's counters. Its weight is then how far its own has advanced, and each that takes no
+ * samples itself gets a derived one. */
 static struct error *split_sample(struct perf *perf, const struct perf_sample *sample, struct event *event,
 				  sample_receiver *receive)
 {
-	const struct perf_attributes *leader = sample->counters.left ? &perf->header.events.items[sample->event] : NULL;
+	const struct perf_attributes *events = perf->header.events.items;
 	struct cursor in = sample->counters;
 	struct perf_counter counter;
+	bool has_own = false;
 
-	if (!leader || !(leader->read_format & PERF_FORMAT_ID))
-		return give_sample(perf, sample, event, receive);
-	while (perf_counter_next(leader, &in, &counter)) {
-		uint64_t key[] = {counter.id, leader->flags & ATTRIBUTE_INHERIT ? sample->tid : 0};
-		uint64_t *last = vector_slot(&perf->counter_values, intern(&perf->counter_keys, key, sizeof(key)));
+	while (in.left && perf_counter_next(&events[sample->event], &in, &counter)) {
 		struct perf_sample member = *sample;
 		struct event copy = *event;
 
-		member.event = perf_header_find_event(&perf->header, counter.id);
+		member.event = counter.id ? perf_header_find_event(&perf->header, counter.id) : INTERN_MISSING;
+		bool is_own = member.event == sample->event && !has_own;
+
+		if (!is_own && (member.event == INTERN_MISSING || member.event == sample->event || events[member.event].period))
+			continue;
+		uint64_t key[] = {counter.id, events[sample->event].flags & ATTRIBUTE_INHERIT ? sample->tid : 0};
+		uint64_t *last = vector_slot(&perf->counter_values, intern(&perf->counter_keys, key, sizeof(key)));
+
+		member.is_derived = !is_own;
 		member.period = counter.value - *last;
+		member.raw.size = is_own ? member.raw.size : 0;
 		*last = counter.value;
-		if (member.period)
+		has_own |= is_own;
+		if (is_own || member.period)
 			TRY(give_sample(perf, &member, &copy, receive));
 	}
-	return NULL;
+	return has_own ? NULL : give_sample(perf, sample, event, receive);
 }
 
 static struct error *count_sample(struct perf *perf, const struct perf_sample *sample, struct event *event)
@@ -107,6 +115,7 @@ static struct error *count_sample(struct perf *perf, const struct perf_sample *s
 		sample->event == INTERN_MISSING ? NULL : &perf->header.events.items[sample->event];
 
 	schema->record_count++;
+	schema->is_extra = schema->is_derived &= sample->is_derived;
 	if (known->is_carrier)
 		perf->losses.malformed_eventheaders += !eventheader_survey(&perf->eventheaders, perf->trace, event);
 	else if (known->has_format)

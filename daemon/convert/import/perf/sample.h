@@ -11,6 +11,7 @@ struct perf_sample {
 	uint32_t event; /* or INTERN_MISSING */
 	uint16_t mode;
 	bool has_time, is_whole;
+	bool is_derived; /* from the counters of another event's */
 	int32_t pid, tid, cpu;
 	int64_t time_ns;
 	uint64_t id, ip, period;

@@ -4,6 +4,7 @@
 #include "convert/decode/eventheader.h"
 #include "convert/decode/tracefs.h"
 #include "convert/model/recording.h"
+#include "convert/model/values.h"
 
 #include <inttypes.h>
 
@@ -30,12 +31,14 @@ static const struct sample_field {
 	{"cgroup", PERF_SAMPLE_CGROUP, VALUE_UNSIGNED, AT(cgroup)},
 	{"data_page_size", PERF_SAMPLE_DATA_PAGE_SIZE, VALUE_UNSIGNED, AT(data_page_size)},
 	{"code_page_size", PERF_SAMPLE_CODE_PAGE_SIZE, VALUE_UNSIGNED, AT(code_page_size)},
+	{"counters", PERF_SAMPLE_READ, VALUE_JSON},
 	{"raw", PERF_SAMPLE_RAW, VALUE_ARRAY},
 	{"branches", PERF_SAMPLE_BRANCH_STACK, VALUE_JSON},
 };
 
 struct sample_decoder {
 	const struct sample_field *fields[ARRAY_LENGTH(sample_fields)];
+	struct perf_attributes reader; /* whose read_format lays out the counters */
 	byte_vector text;
 };
 
@@ -57,6 +60,18 @@ static struct bytes describe_branches(byte_vector *out, struct cursor in)
 	return (struct bytes){out->items, out->count};
 }
 
+static struct bytes list_counters(byte_vector *out, const struct perf_attributes *event, struct cursor in)
+{
+	out->count = 0;
+	vector_push(out, '[');
+	for (struct perf_counter counter; in.left && perf_counter_next(event, &in, &counter);) {
+		json_append_comma(out);
+		value_append(out, (struct value){VALUE_UNSIGNED, counter.value}, TEXT_JSON);
+	}
+	vector_push(out, ']');
+	return (struct bytes){out->items, out->count};
+}
+
 static struct value read_field(const struct schema *schema, const struct event *event, uint32_t index)
 {
 	struct sample_decoder *decoder = schema->decoder;
@@ -66,6 +81,8 @@ static struct value read_field(const struct schema *schema, const struct event *
 
 	if (field->kind == VALUE_ARRAY)
 		return (struct value){VALUE_ARRAY, 0, sample->raw, VALUE_UNSIGNED, 1};
+	if (field->sample_type == PERF_SAMPLE_READ)
+		return (struct value){VALUE_JSON, 0, list_counters(&decoder->text, &decoder->reader, sample->counters)};
 	if (field->kind == VALUE_JSON)
 		return (struct value){VALUE_JSON, 0, describe_branches(&decoder->text, sample->branches)};
 	return (struct value){field->kind, cursor_u64(&in) >> field->shift & UINT64_MAX >> (64 - field->width) % 64};
@@ -77,15 +94,16 @@ static void free_decoder(void *decoder)
 	free(decoder);
 }
 
-static void attach_sample_fields(struct schema *schema, uint64_t sample_type)
+static void attach_sample_fields(struct schema *schema, const struct perf_attributes *event)
 {
 	struct sample_decoder *decoder = schema->decoder = NEW(struct sample_decoder);
 
+	decoder->reader = *event;
 	schema->read_field = read_field;
 	schema->free_decoder = free_decoder;
 	for (const struct sample_field *field = sample_fields; field < sample_fields + ARRAY_LENGTH(sample_fields);
 	     field++) {
-		if (field->sample_type && !(field->sample_type & sample_type))
+		if (field->sample_type && !(field->sample_type & event->sample_type))
 			continue;
 		decoder->fields[schema->fields.count] = field;
 		schema_add_field(schema, bytes_of_string(field->name), field->kind);
@@ -150,7 +168,7 @@ struct perf_schema perf_schema_add(const struct perf_header *header, const struc
 	if (!event) {
 		uint32_t id = recording_add_schema(trace, bytes_of_string("unknown-event"));
 
-		attach_sample_fields(&trace->schemas.items[id], PERF_SAMPLE_IP);
+		attach_sample_fields(&trace->schemas.items[id], &(struct perf_attributes){.sample_type = PERF_SAMPLE_IP});
 		return (struct perf_schema){id};
 	}
 	const struct perf_tracepoint *tracepoint =
@@ -166,8 +184,9 @@ struct perf_schema perf_schema_add(const struct perf_header *header, const struc
 	struct perf_schema result = {recording_add_schema(trace, (struct bytes){name.items, name.count})};
 	struct schema *schema = &trace->schemas.items[result.id];
 
+	schema->is_extra = schema->is_derived = !event->period && event->sample_type & PERF_SAMPLE_READ;
 	schema->has_callers = event->sample_type & PERF_SAMPLE_STACK_USER;
-	if (tracepoint && tracepoint->format && event->sample_type & PERF_SAMPLE_RAW) {
+	if (tracepoint && tracepoint->format && event->sample_type & PERF_SAMPLE_RAW && !schema->is_derived) {
 		struct error *error = tracefs_decoder_attach_whole(schema, trace_string(trace, tracepoint->format),
 								   header->is_big_endian);
 
@@ -176,8 +195,8 @@ struct perf_schema perf_schema_add(const struct perf_header *header, const struc
 		error_free(error);
 	}
 	if (!result.has_format)
-		attach_sample_fields(schema, event->sample_type);
-	if (event->type != PERF_TYPE_TRACEPOINT)
+		attach_sample_fields(schema, event);
+	if (event->type != PERF_TYPE_TRACEPOINT || schema->is_derived)
 		set_weight(schema, event);
 	return result;
 }

@@ -1,0 +1,57 @@
+/* A libFuzzer target for each input format: FUZZ_FORMAT names one, and inputs that are not of it are dropped. Each goes
+ * through the whole pipeline, into outputs that between them read every field and stack. */
+#include "convert/import/archive/importer.h"
+#include "convert/import/eventheader/importer.h"
+#include "convert/import/perf/importer.h"
+#include "convert/import/script/importer.h"
+#include "convert/pipeline.h"
+
+#include "base/file.h"
+
+#include <sys/mman.h>
+
+static bool is_packed(const struct input *input)
+{
+	return bytes_start_with(input->content, "\x1f\x8b") || bytes_start_with(input->content, "\x28\xb5");
+}
+
+static bool is_of_format(const struct input *input)
+{
+	const char *format = getenv("FUZZ_FORMAT") ?: "";
+
+	return !strcmp(format, "perf")		? perf_importer.recognises(input)
+	       : !strcmp(format, "eventheader") ? eventheader_importer.recognises(input)
+	       : !strcmp(format, "script")	? script_importer.recognises(input)
+	       : !strcmp(format, "archive")	? archive_importer.recognises(input)
+						: is_packed(input);
+}
+
+static struct error *create_in_memory(void *context, const char *name, int *out)
+{
+	*out = memfd_create("unpacked", 0);
+	return NULL;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const char *const formats[][3] = {{"jsonl", "csv", "perf"}, {"pprof", "speedscope", "speedscope"}};
+	CLEANUP(requester_close) struct requester requester = {channel_over(-1)};
+	AUTO_CLOSE int source = memfd_create("source", 0);
+	AUTO_MESSAGE struct message job = {0};
+	AUTO_JSON json_t *description = NULL;
+	json_t *outputs = json_array();
+
+	if (!is_of_format(&(struct input){.content = {data, size}})) {
+		json_decref(outputs);
+		return 0;
+	}
+	error_free(file_write_all(source, data, size));
+	for (size_t index = 0; index < ARRAY_LENGTH(formats[0]); index++)
+		json_array_append_new(outputs, json_pack("{s:s, s:o}", "format", formats[size % 2][index], "file",
+							 descriptors_add(&job.descriptors, open("/dev/null", O_WRONLY))));
+	job.body = message_call("Run", json_pack("{s:o, s:{s:b, s:b}}", "outputs", outputs, "view", "show_stacks", true, "all", size % 3 == 0));
+	requester_take_job(&requester, message_parameters(&job), -1);
+	requester.outside.create = create_in_memory;
+	error_free(pipeline_run(source, &job, &requester, &description));
+	return 0;
+}

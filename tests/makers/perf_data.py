@@ -1,0 +1,201 @@
+"""Writes perf.data files in layouts that this machine's perf does not record, by the format's documentation.
+
+Usage: perf_data.py KIND FILE, where KIND is a function of this module whose name starts with make_.
+"""
+import struct
+import subprocess
+import sys
+
+(IP, TID, TIME, ADDR, READ, CHAIN, ID, CPU, PERIOD, STREAM_ID, RAW, BRANCHES, REGS_USER, STACK_USER, WEIGHT, DATA_SRC,
+ IDENTIFIER, TRANSACTION, REGS_INTR, PHYS_ADDR, AUX, CGROUP, DATA_PAGE, CODE_PAGE) = (1 << bit for bit in range(24))
+USUAL = IDENTIFIER | IP | TID | TIME | CPU | PERIOD | CHAIN
+KERNEL, USER, DEFERRED = (2**64 - number for number in (128, 512, 640))
+SECOND = 10**9
+
+FORMAT = """name: sold
+ID: 7
+format:
+\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;
+\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;
+\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;
+\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;
+
+\tfield:int price;\toffset:8;\tsize:4;\tsigned:1;
+\tfield:u16 sizes[2];\toffset:12;\tsize:4;\tsigned:0;
+\tfield:__data_loc char[] item;\toffset:16;\tsize:4;\tsigned:0;
+\tfield:__rel_loc char[] buyer;\toffset:20;\tsize:4;\tsigned:0;
+\tfield:void * till;\toffset:24;\tsize:4;\tsigned:0;
+
+print fmt: "price=%d item=%s", REC->price, __get_str(item)
+"""
+
+
+def padded(data):
+    return data + bytes(-len(data) % 8)
+
+
+class Recording:
+    """An event's id is its place, from 1."""
+
+    def __init__(self, order="<", attributes_size=112):
+        self.order, self.attributes_size = order, attributes_size
+        self.events, self.records, self.features = [], [], {}
+
+    def pack(self, layout, *values):
+        return struct.pack(self.order + layout, *values)
+
+    def add_event(self, sample_type, kind=1, config=0, period=1000, read_format=0, branch_type=0, registers=0):
+        flags = sum(1 << (63 - bit if self.order == ">" else bit) for bit in (18, 24))
+        data = self.pack("IIQQQQQIIQQQQIiQ", kind, self.attributes_size, config, period, sample_type, read_format, flags,
+                         0, 0, 0, 0, branch_type, registers, 0, 0, registers)
+        self.events.append((sample_type, (data + bytes(256))[:self.attributes_size]))
+
+    def record(self, kind, body, misc=2):
+        return self.pack("IHH", kind, misc, 8 + len(body)) + body
+
+    def add_other(self, kind, body, time=0, misc=2, tid=10):
+        parts = {TID: self.pack("ii", 10, tid), TIME: self.pack("Q", time), ID: self.pack("Q", 1),
+                 STREAM_ID: self.pack("Q", 1), CPU: self.pack("II", 3, 0), IDENTIFIER: self.pack("Q", 1)}
+        ending = b"".join(data for bit, data in parts.items() if self.events[0][0] & bit)
+        self.records.append(self.record(kind, padded(body) + ending, misc))
+
+    def add_process(self):
+        self.add_other(3, self.pack("ii", 10, 10) + b"shop\0")
+        self.add_other(1, self.pack("iiQQQ", 10, 10, 0x400000, 0x10000, 0) + b"/nowhere/shop\0")
+
+    def add_sample(self, time, event=1, chain=(USER, 0x400100, 0x400201), identity=None, **given):
+        def words(*values):
+            return self.pack(f"{len(values)}Q", *values)
+        identity = identity or event
+        parts = [(IDENTIFIER, words(identity)), (IP, words(0x400100)), (TID, self.pack("ii", 10, 10)), (TIME, words(time)),
+                 (ADDR, words(0xadd)), (ID, words(identity)), (STREAM_ID, words(identity)), (CPU, self.pack("II", 3, 0)),
+                 (PERIOD, words(1000)), (READ, words(*given.get("counters", ()))), (CHAIN, words(len(chain), *chain)),
+                 (RAW, self.pack("I", len(given.get("raw", b"abcd"))) + given.get("raw", b"abcd")),
+                 (BRANCHES, words(*given.get("branches", (0,)))), (REGS_USER, words(2, 11, 12)), (STACK_USER, words(0)),
+                 (WEIGHT, words(77)), (DATA_SRC, words(0x42)), (TRANSACTION, words(6)), (REGS_INTR, words(2, 13, 14)),
+                 (PHYS_ADDR, words(0xf00)), (CGROUP, words(99)), (DATA_PAGE, words(4096)), (CODE_PAGE, words(2**21)),
+                 (AUX, words(8, 0))]
+        self.records.append(self.record(9, b"".join(data for bit, data in parts if self.events[event - 1][0] & bit)))
+
+    def add_format(self, system, text):
+        def sized(data):
+            return self.pack("Q", len(data)) + data
+        self.features[1] = (b"\x17\x08\x44tracing0.6\0" + self.pack("BBI", self.order == ">", 4, 4096) + b"header_page\0" +
+                            sized(b"") + b"header_event\0" + sized(b"") + self.pack("II", 0, 1) + system + b"\0" +
+                            self.pack("I", 1) + sized(text.encode()) + bytes(16))
+
+    def compress(self, kind):
+        """Cuts one zstd stream into records wherever that falls."""
+        packed = subprocess.run(["zstd", "-c"], input=b"".join(self.records), stdout=subprocess.PIPE, check=True).stdout
+        pieces = (packed[start:start + 100] for start in range(0, len(packed), 100))
+        self.records = [self.record(kind, piece if kind == 81 else padded(self.pack("Q", len(piece)) + piece))
+                        for piece in pieces]
+
+    def as_file(self, long_layout="Q"):
+        self.features[3] = self.pack("I", 8) + b"shop\0\0\0\0"
+        count, data = len(self.events), b"".join(self.records)
+        entries = b"".join(attributes + self.pack("QQ", 104 + 8 * index, 8)
+                           for index, (_, attributes) in enumerate(self.events))
+        start = 104 + 8 * count + len(entries)
+        table, sections = b"", b""
+        for _, content in sorted(self.features.items()):
+            table += self.pack("QQ", start + len(data) + 16 * len(self.features) + len(sections), len(content))
+            sections += content
+        bitmap = self.pack(long_layout, sum(1 << feature for feature in self.features)).ljust(32, b"\0")
+        header = self.pack("9Q", 0x32454c4946524550, 104, self.attributes_size + 16, 104 + 8 * count, len(entries), start,
+                           len(data), 0, 0) + bitmap
+        return header + self.pack(f"{count}Q", *range(1, count + 1)) + entries + data + table + sections
+
+    def as_pipe(self):
+        start = [self.record(64, attributes + self.pack("Q", index + 1)) for index, (_, attributes) in enumerate(self.events)]
+        if 1 in self.features:
+            start.append(self.record(66, self.pack("II", len(padded(self.features[1])), 0)) + padded(self.features[1]))
+        return self.pack("QQ", 0x32454c4946524550, 16) + b"".join(start + self.records)
+
+
+def shop(order="<", attributes_size=112):
+    """Two events, whose samples are written out of order."""
+    recording = Recording(order, attributes_size)
+    recording.add_event(USUAL)
+    recording.add_event(USUAL | RAW, kind=2, config=7, period=1)
+    recording.add_format(b"shop", FORMAT)
+    recording.add_process()
+    recording.add_sample(7 * SECOND)
+    recording.add_sample(5 * SECOND)
+    raw = recording.pack("HBBiiHHIII", 7, 0, 0, 10, -250, 3, 258, 4 << 16 | 28, 4 << 16 | 8, 0xc0ffee) + b"tea\0Ann\0"
+    recording.add_sample(6 * SECOND, 2, raw=raw)
+    return recording
+
+
+def make_little():
+    return shop().as_file()
+
+
+def make_big():
+    return shop(">").as_file()
+
+
+def make_big_32():
+    return shop(">").as_file("I")
+
+
+def make_big_pipe():
+    return shop(">").as_pipe()
+
+
+def make_oldest():
+    return shop(attributes_size=64).as_file()
+
+
+def make_newer():
+    return shop(attributes_size=200).as_file()
+
+
+def make_compressed(kind=81):
+    recording = shop()
+    recording.compress(kind)
+    return recording.as_file()
+
+
+def make_compressed_2():
+    return make_compressed(83)
+
+
+def make_everything():
+    """Every part of a sample, with a group's counters in the fullest layout."""
+    recording = Recording()
+    for config, period in ((0, 1000), (2, 0)):
+        recording.add_event(2**24 - 1, config=config, period=period, read_format=31, branch_type=1 << 17 | 8, registers=3)
+    recording.add_process()
+    for second, clock, faults in ((1, 500, 3), (2, 1200, 3), (3, 2000, 10)):
+        recording.add_sample(second * SECOND, counters=(2, 8, 9, clock, 1, 0, faults, 2, 0),
+                             branches=(1, 5, 0x400010, 0x400020, 1 | 9 << 4))
+    return recording.as_file()
+
+
+def make_calls():
+    """An LBR call stack, and a chain whose user part comes later."""
+    recording = Recording()
+    recording.add_event(USUAL | BRANCHES, branch_type=1 << 11)
+    recording.add_process()
+    recording.add_sample(SECOND, chain=(USER, 0x400100), branches=(2, 0x400210, 0x4000f0, 0, 0x400310, 0x400200, 0))
+    recording.add_sample(2 * SECOND, chain=(DEFERRED, 55))
+    recording.add_other(22, recording.pack("4Q", 55, 2, 0x400500, 0x400601), 3 * SECOND)
+    return recording.as_file()
+
+
+def make_troubled():
+    recording = shop()
+    recording.add_other(2, recording.pack("QQ", 1, 40), 8 * SECOND)
+    recording.add_other(5, recording.pack("QQQ", 8 * SECOND, 1, 1), 8 * SECOND)
+    recording.records.append(recording.record(71, recording.pack("5Q", 16, 0, 0, 0, 0)) + b"\xff" * 16)
+    recording.records.append(recording.record(4000, bytes(8)))
+    recording.add_sample(9 * SECOND, identity=1234)
+    recording.add_sample(10 * SECOND, 2, raw=bytes(12))
+    recording.add_sample(11 * SECOND)
+    return recording.as_file()
+
+
+if __name__ == "__main__":
+    with open(sys.argv[2], "wb") as file:
+        file.write(globals()["make_" + sys.argv[1]]())

@@ -1,0 +1,58 @@
+#!/usr/bin/env bats
+# Sessions as perf.data, read by perf.
+load imports
+
+# Times count from the first sample.
+from_start() {
+	awk 'NR == 1 { start = $4 } { $4 = sprintf("%.0f", $4 - start); print }'
+}
+
+# Usage: perf_agrees SESSION EXPORT WORKLOAD
+perf_agrees() {
+	our_samples "$1" "$3" | from_start >expected
+	between "$(wc -l <expected)" 50 1000000
+	perf_samples "$2" "$3" | from_start | diff expected -
+}
+
+@test "perf script gives the session's events, threads, times and stacks, already unwound" {
+	need_root
+	tracectl record --events "$FUTEX" --stacks dwarf -o s.tracectl -o s.data -- futex_storm.nofp 100 2
+	perf_agrees s.tracectl s.data futex_storm.nofp
+	equal "$(perf_script s.data -G -F trace | sed -n 's/.* val: \(0x[0-9a-f]*\).*/\1/p' | while read -r value; do echo $((value)); done | jq -sc .)" \
+		"$(rows s.tracectl 'map(.fields.val)')"
+	equal "$(rows s.data 'map(del(.time_ns))')" "$(rows s.tracectl 'map(del(.time_ns))')"
+}
+
+@test "perf script names the kernel's frames, and prints a tracepoint by the kernel's own format" {
+	need_root
+	tracectl record --events sched:sched_switch --filter 'prev_comm == "ticker"' -o s.tracectl -o s.data -- ticker 1000 0 60
+	perf_agrees s.tracectl s.data ticker
+	matches "$(perf_script s.data -G)" 'prev_comm=ticker prev_pid=[0-9]+ prev_prio=120 prev_state=S ==>|ticker:[0-9]+ \[120\] S ==>'
+}
+
+@test "perf report has the samples' shares" {
+	need_root
+	tracectl record -o s.tracectl -o s.data -- cpu_split 300
+	share=$(tracectl convert s.tracectl --format folded -o - | awk '{ all += $NF } /;heavy[; ]/ { heavy += $NF } END { print 100 * heavy / all }')
+	perf report -i s.data --stdio --children --sort symbol -g none >report 2>errors
+	between "$(awk -v share="$share" '$NF == "heavy" || $4 == "heavy" { print $1 - share }' report)" -0.5 0.5
+	equal "$(cat errors)" ''
+}
+
+@test "strings, probes and waits have fields that perf prints" {
+	need_root
+	printf '/nowhere/late\0' >path
+	tracectl record --events syscalls:sys_enter_unlinkat -o s.data -- arguments path
+	matches "$(perf_script s.data -G)" 'sys_enter_unlinkat: dfd: 0xffffffffffffff9c, pathname: "/nowhere/plain", flag: 0x00000001'
+	tracectl record --events usdt:probed:shop:sold -o s.data -- probed
+	matches "$(perf_script s.data -G)" 'arg2=-7'
+	tracectl record --events off-cpu -o s.tracectl -o s.data -- sleep 0.05
+	equal "$(perf_script s.data -G -F period | jq -sc .)" "$(rows s.tracectl 'map(.duration_ns)')"
+}
+
+@test "a source without addresses, and a pipe, are refused" {
+	fails 1 'perf.data needs addresses' tracectl convert "$MAKERS/script.txt" -o s.data
+	[[ ! -e s.data ]]
+	make_with perf_data little p.data
+	fails 0 'cannot go into a pipe' bash -c 'tracectl convert p.data --format perf -o - | cat'
+}

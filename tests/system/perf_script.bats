@@ -1,0 +1,65 @@
+#!/usr/bin/env bats
+# The text of `perf script`.
+load imports
+
+@test "awkward names, frames and tracepoints' text are read" {
+	cp "$MAKERS/script.txt" s.txt
+	equal "$(rows s.txt 'map([.comm, .pid, .tid, .cpu, .time_ns]) | .[0, 3]')" $'["Web Content 2",10,11,3,0]\n["a:b [1] #2",10,12,1,999999000]'
+	equal "$(rows s.txt '.[0].stack')" '["inner","shop::sell(int)","operator() (int) const","libtill.so+0x7f0000009999","[unknown]"]'
+	equal "$(rows s.txt '.[0].stack[0]' --no-inline)" 'shop::sell(int)'
+	equal "$(rows s.txt '.[1] | [.fields, .stack]')" '[{"prev_comm":"my shop","prev_pid":10,"prev_prio":120,"prev_state":"S","next_comm":"swapper/0","next_pid":0,"next_prio":120},["schedule"]]'
+	equal "$(rows s.txt '.[2].fields | [.next_comm, .next_pid]')" '["my shop",10]'
+	equal "$(rows s.txt '.[3] | [.fields, .decoded, .duration_ns]')" '[{"fd":"0x3","ret":-9},{"ret":"EBADF"},250000]'
+	equal "$(rows s.txt '.[5].fields')" '{"trace":"anything, at all"}'
+	equal "$(rows s.txt 'map([.comm, .duration_ns, .stack])' --event off-cpu)" '[["my shop",250000000,["schedule"]]]'
+	equal "$(fact s.txt '[.format, .records, .lost]')" '["perf-script",7,12]'
+	tracectl convert s.txt -o s.pb.gz
+	matches "$(pprof -lines -top s.pb.gz)" 'shop::sell\(int\) shop.cc:12'
+	matches "$(pprof -traces s.pb.gz)" $'Web Content 2\n +shop\n'
+}
+
+@test "however the text was saved, it gives the same" {
+	tracectl events "$MAKERS/script.txt" --show-stacks >expected
+	for change in "sed s/\$/\\r/" "tr \\n \\r" "sed 1s/^/\\xef\\xbb\\xbf/" expand "sed /^\$/d" "sed G" "head -c -1" "sed s/\$/\\x20/" gzip; do
+		$change <"$MAKERS/script.txt" >changed.txt
+		tracectl events changed.txt --show-stacks | diff expected -
+	done
+}
+
+@test "each selection of fields gives the stacks that the perf.data file has" {
+	perf_record -e cpu-clock:u -g --sample-cpu -o p.data -- cpu_split 60 >/dev/null
+	own='map(.stack | map(select(IN("main", "heavy", "light"))))'
+	expected=$(rows p.data "$own" --no-inline)
+	matches "$expected" '"heavy","main"'
+	for fields in '' '--header --ns' '-F +pid,+misc' '-F -cpu,-period' '-F -time' '-F -event' '-F -dso,-symoff' '-F comm,tid,ip,sym' \
+		'-F ip,sym' '-F tid,time,ip,sym,dso' '-F +srcline' '--show-mmap-events --show-task-events'; do
+		echo "$fields"
+		# shellcheck disable=SC2086
+		perf_script p.data --no-inline $fields >s.txt
+		run --separate-stderr rows s.txt "$own"
+		# shellcheck disable=SC2154 # Set by run.
+		equal "$output$stderr" "$expected"
+	done
+	perf_script p.data --no-inline --ns -G -F +pid >flat.txt
+	columns='.[0].time_ns as $start | map([.time_ns - $start, .cpu, .pid, .tid, .comm, .event, .fields.period, (.stack[0] | select(startswith("spin")))])'
+	equal "$(rows flat.txt "$columns")" "$(rows p.data "$columns" --no-inline)"
+}
+
+@test "tracepoints' text gives the fields that the perf.data file has" {
+	perf_record -e sched:sched_switch,sched:sched_process_exec,sched:sched_process_fork -o p.data -- sh -c 'sleep 0.01; true'
+	perf_script p.data >s.txt
+	equal "$(rows s.txt 'map(.fields | del(.prev_state) | to_entries | map(.value))')" "$(rows p.data 'map(.fields | del(.prev_state) | to_entries | map(.value))')"
+}
+
+@test "samples out of order are sorted, and a stray line is counted" {
+	printf 'b 2 2.0: cycles:\n\t1 two (x)\n\nWarning: 3 out of order\na 1 1.0: cycles:\n\t1 one (x)\n' >s.txt
+	fails 0 'skipped 1 line outside any sample; the first is line 4' tracectl events s.txt
+	equal "$(rows s.txt 'map(.stack[0])')" '["one","two"]'
+}
+
+@test "a line or an expansion past its limit is refused" {
+	{ cat "$MAKERS/script.txt" && printf '\t1 ' && head -c 2M /dev/zero | tr '\0' x; } >long.txt
+	fails 1 'line 21: a line may have 1.0 MiB' tracectl top long.txt
+	yes 'a 1 1.0: cycles:' | head -c 400M | zstd >bomb.zst
+	fails 1 'bomb.zst: it unpacks to more than 256.0 MiB plus 250 times its size' tracectl top bomb.zst
+}

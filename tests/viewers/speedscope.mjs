@@ -1,0 +1,34 @@
+// Has speedscope, in headless Chromium, open each file. Fails unless it then shows the name of the file's first profile.
+// Usage: node speedscope.mjs FILE...
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
+
+const viewers = `${process.env.TRACECTL_BUILD}/viewers/`;
+const { chromium } = createRequire(viewers)("playwright-core");
+const browser = await chromium.launch({
+	executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
+	chromiumSandbox: process.getuid() !== 0,
+	args: ["--disable-gpu", "--disable-quic"],
+});
+const page = await browser.newPage({ viewport: { width: 400, height: 200 }, offline: true });
+
+page.setDefaultTimeout(120000);
+await page.goto(pathToFileURL(`${viewers}node_modules/speedscope/dist/release/index.html`).href);
+await page.locator("input[type=file]").waitFor({ state: "attached" });
+try {
+	for (const file of process.argv.slice(2)) {
+		const text = readFileSync(file, "utf8");
+
+		console.log(file);
+		await page.evaluate(content => globalThis.speedscope.loadFileFromBase64("profile.json", content), Buffer.from(text).toString("base64"));
+		await page.waitForFunction(
+			([title, name]) => globalThis.document.title.startsWith(title) && globalThis.document.body.textContent.includes(name),
+			[JSON.parse(text).name, JSON.parse(text).profiles[0].name],
+			{ polling: 20 },
+		);
+	}
+} finally {
+	await browser.close();
+}
