@@ -12,6 +12,8 @@ USUAL = IDENTIFIER | IP | TID | TIME | CPU | PERIOD | CHAIN
 KERNEL, USER, DEFERRED = (2**64 - number for number in (128, 512, 640))
 SECOND = 10**9
 
+PAGE = (b"\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n\tfield: local_t commit;\toffset:8;\tsize:4;\tsigned:1;\n"
+        b"\tfield: char data;\toffset:12;\tsize:4084;\tsigned:0;\n")
 FORMAT = """name: sold
 ID: 7
 format:
@@ -81,7 +83,7 @@ class Recording:
         def sized(data):
             return self.pack("Q", len(data)) + data
         self.features[1] = (b"\x17\x08\x44tracing0.6\0" + self.pack("BBI", self.order == ">", 4, 4096) + b"header_page\0" +
-                            sized(b"") + b"header_event\0" + sized(b"") + self.pack("II", 0, 1) + system + b"\0" +
+                            sized(PAGE) + b"header_event\0" + sized(b"") + self.pack("II", 0, 1) + system + b"\0" +
                             self.pack("I", 1) + sized(text.encode()) + bytes(16))
 
     def compress(self, kind):

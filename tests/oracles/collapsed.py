@@ -6,6 +6,7 @@ Usage: collapsed.py NAME GOT
 import collections
 import json
 import re
+import subprocess
 import sys
 
 
@@ -34,6 +35,12 @@ expected = collections.Counter()
 with open(sys.argv[1] + ".collapsed", encoding="utf-8") as file:
     for line in file:
         stack, weight = line.rsplit(" ", 1)
-        # They mark the frames of the kernel, of generated code and of inlined functions.
-        expected[re.sub(r"_\[[kji]\]", "", stack)] += int(weight)
+        # They mark the frames of the kernel, of generated code and of inlined functions, and leave names mangled.
+        stack = re.sub(r"_\[[kji]\]", "", stack)
+        # Where the text has neither a name nor [unknown], they make a blank of it.
+        if match := re.search(r"^\t *[0-9a-f]+  \(.*/(.*)\)$", text, re.MULTILINE):
+            stack = re.sub(r"(?<=;) (?=;|$)", f"[{match[1]}]", stack)
+        if ";_Z" in stack:
+            stack = subprocess.check_output(["c++filt", "--no-params"], input=stack, text=True)
+        expected[stack] += int(weight)
 assert expected and got == expected, (sys.argv[1], got - expected, expected - got)

@@ -58,7 +58,8 @@ for theirs, ours in zip(expected, got):
     meta = {name.replace("relatedA", "related_a"): value for name, value in theirs.pop("meta").items()}
     if "time" in meta:
         assert fraction_ns(meta.pop("time")) == start_ns + ours["time_ns"], ours
-        assert [meta.pop(name) for name in ("cpu", "pid", "tid")] == [ours["cpu"], ours["pid"], ours["tid"]], ours
+        for name in "cpu", "pid", "tid":
+            assert meta.pop(name) == (2**32 - 1 if ours[name] is None else ours[name]), ours
     assert theirs.pop("n") == ours["event"], ours
     assert theirs == ours["fields"], (theirs, ours)
     assert meta == {name: value for name, value in ours.get("meta", {}).items() if value and name != "field_tags"}, (meta, ours)

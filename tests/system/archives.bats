@@ -93,7 +93,7 @@ record_with_both() {
 	truncate -s 400 trace/stream
 	zip -qr trace.zip trace
 	for source in ./trace trace.zip; do
-		fails 0 'stream ends inside the packet at byte 256' tracectl info $source --json
+		fails 0 'stream is cut short or damaged, and was read up to the packet at byte 256' tracectl info $source --json
 		equal "$(jq .records <<<"$output")" 1
 	done
 	echo '/* CTF 1.8 */ nonsense' >trace/metadata

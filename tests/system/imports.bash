@@ -22,34 +22,30 @@ perf_script() {
 	perf --buildid-dir "$PERF_BUILDID_DIR" script -i "$@"
 }
 
-# These two print "COMM PID TID TIME EVENT leaf;...;root" for each sample, with the recorder's own time in ns. A frame
-# outside the workload and the kernel is "-": tools choose differently among a library's aliases.
+# Tools choose differently among a library's aliases, so all frames become "-" but the workload's and a few of the kernel's.
+# Usage: keep_sure_names WORKLOAD
+keep_sure_names() {
+	awk 'NR == FNR { if ($2 ~ /^[tT]$/ && $3 !~ /^_/) sure[$3]; next }
+		{ for (place = 6; place <= NF; place++) if (!($place in sure) && $place !~ /^(schedule|do_nanosleep|do_syscall_64)$/) $place = "-"; print }' \
+		<(nm "$(command -v "$1")") -
+}
+
+# These two print "COMM PID TID TIME EVENT LEAF ... ROOT" for each sample, with the recorder's own time in ns.
 # Usage: perf_samples FILE WORKLOAD
 perf_samples() {
-	perf_script "$1" --ns --no-inline -F comm,pid,tid,time,event,ip,sym,dso | awk -v workload="$2" '
-		function add(symbol, module) {
-			stack = stack (stack ? ";" : "") (index(module, workload) || module ~ /kernel/ ? symbol : "-")
-		}
-		function flush() { if (sample) print sample, stack; sample = stack = "" }
-		/^\t/ { add($2, $3); next }
-		NF { flush(); sub("/", " ", $2); gsub(/[.:]/, "", $3); sub(/:$/, "", $4); sample = $1 " " $2 " " $3 " " $4 }
-		NF > 5 { add($6, $7) }
-		END { flush() }'
+	perf_script "$1" --ns --no-inline -F comm,pid,tid,time,event,ip,sym | awk '
+		/^\t/ { sample = sample " " $2; next }
+		NF && sample { print sample }
+		NF { sub("/", " ", $2); gsub(/[.:]/, "", $3); sub(/:$/, "", $4); sample = $1 " " $2 " " $3 " " $4 (NF > 5 ? " " $6 : "") }
+		END { print sample }' | keep_sure_names "$2"
 }
 
 # Usage: our_samples SOURCE WORKLOAD
 our_samples() {
-	{ nm "$(command -v "$2")" && cat /proc/kallsyms; } | awk '$2 ~ /^[tT]$/ { print $3 }' >known-names
-	tracectl events "$1" --json --show-stacks --no-inline |
-		jq -r '"\(.comm) \(.pid) \(.tid) \(.time_ns) \(.event) \(.stack | join(" "))"' |
-		awk -v origin="$(fact "$1" '.clock_origin_ns // 0')" '
-			NR == FNR { known[$1]; next }
-			{
-				printf "%s %s %s %.0f %s ", $1, $2, $3, origin + $4, $5
-				for (place = 6; place <= NF; place++)
-					printf "%s%s", (place > 6 ? ";" : ""), $place in known ? $place : "-"
-				print ""
-			}' known-names -
+	local origin comm pid tid time rest
+	origin=$(fact "$1" '.clock_origin_ns // 0')
+	rows "$1" '.[] | "\(.comm) \(.pid) \(.tid) \(.time_ns) \(.event) \(.stack | join(" "))"' --no-inline |
+		while read -r comm pid tid time rest; do echo "$comm $pid $tid $((origin + time)) $rest"; done | keep_sure_names "$2"
 }
 
 # The records of all events in a profile, as pprof reads it.

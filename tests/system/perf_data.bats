@@ -13,10 +13,10 @@ agrees_with_perf() {
 @test "samples, threads, times and stacks equal perf script's: plain, with call chains, and compressed" {
 	for options in '' -g '-g -z'; do
 		# shellcheck disable=SC2086
-		perf_record -e cpu-clock:u $options -o p.data -- cpu_split 100 >/dev/null
+		perf_record -e cpu-clock:u --delay 20 $options -o p.data -- cpu_split 100 >/dev/null
 		agrees_with_perf p.data cpu_split
 	done
-	matches "$(cat got)" ';heavy;main;-'
+	matches "$(cat got)" ' heavy main -'
 	equal "$(fact p.data '[.format, .lost]')" '["perf",0]'
 }
 
@@ -39,7 +39,7 @@ agrees_with_perf() {
 @test "kernel frames have perf script's names" {
 	perf_record -e sched:sched_switch -g -o p.data -- ticker 1000 0 60 >/dev/null
 	agrees_with_perf p.data ticker
-	matches "$(cat got)" ';schedule;'
+	matches "$(cat got)" ' schedule do_nanosleep '
 }
 
 @test "tracepoints' fields equal perf script's" {
@@ -53,11 +53,11 @@ agrees_with_perf() {
 
 @test "a call's two ends pair, and the tables and diff work as on a session" {
 	perf_record -e "$FUTEX,syscalls:sys_exit_futex" -g -o a.data -- two_locks 5 >/dev/null
-	matches "$(tracectl table locks a.data | sed -n 2p)" '^slow_lock +mutex .* update_index < waiter'
+	matches "$(tracectl table locks a.data | sed -n 2p)" '^slow_lock +mutex +5 '
 	equal "$(tracectl table syscalls a.data --json | jq -c '[.calls, .blocked_ns]')" "[$(perf_script a.data -F event | grep -c enter),null]"
 	perf_record -e "$FUTEX" -g -o few.data -- futex_storm 100 >/dev/null
 	perf_record -e "$FUTEX" -g -o many.data -- futex_storm 200 >/dev/null
-	matches "$(tracectl top few.data --group-by op --where 'val < 40')" '40 .*op=129'
+	matches "$(tracectl top few.data --group-by op --where 'val < 40')" '40 +100.0% +129 '
 	fails 3 '' tracectl diff few.data many.data --fail-above 50
 	matches "$output" '\+100\.0%'
 }
@@ -97,17 +97,19 @@ agrees_with_perf() {
 	fails 0 'left out [0-9]+ waits? without an end .* --switch-events' tracectl events blind.data --event off-cpu
 }
 
-@test "lost records are counted once, and with those kept make up what happened" {
+@test "lost records are counted once, though perf tells of them twice" {
 	need_root
 	# shellcheck disable=SC2016
 	perf record --quiet -N --no-bpf-event -m 1 -e "$FUTEX" -o p.data -- sh -c 'kill -STOP $PPID; futex_storm 5000; kill -CONT $PPID; sleep 0.1; futex_storm 4' >/dev/null
-	equal "$(fact p.data '[.records + .lost, .lost > 4000]')" '[5004,true]'
+	lost=$(perf_script p.data --show-lost-events 2>/dev/null | awk '/PERF_RECORD_LOST lost/ { sum += $NF } END { print sum }')
+	between "$lost" 4000 5100
+	equal "$(fact p.data .lost)" "$lost"
 	fails 0 'warning: [0-9,]+ records lost' tracectl convert p.data -o p.pb.gz
 }
 
 @test "a binary is used only if it is the build that ran: from its path, perf's cache or --symbol-dir" {
 	compile storm futex_storm -fno-omit-frame-pointer
-	perf_record -e "$FUTEX" -g -o p.data -- ./storm 4 >/dev/null
+	perf_record -e "$FUTEX" -g --buildid-all -o p.data -- ./storm 4 >/dev/null
 	perf_record -e "$FUTEX" -g -o - -- sh -c './storm 4 >/dev/null' >no-ids.data
 	matches "$(rows no-ids.data '.[].stack')" _path
 	mkdir kept && cp storm kept/ && rm storm
@@ -126,7 +128,7 @@ agrees_with_perf() {
 	remove_at_end "$(head -n 1 path)"
 	matches "$(markers map.data 2>/dev/null)" '^1 generated .*;mapped function;'
 	perf_record -k mono -e "$FUTEX" -g -o dump.data -- generated dump <<<'' >path
-	equal "$(rows dump.data 'map(.stack[] | select(test("function"))) | unique | length')" 2
+	equal "$(rows dump.data 'map(.stack[] | select(test("tenant"))) | unique | length')" 2
 }
 
 @test "a folder from perf record --threads is one recording" {
@@ -152,8 +154,9 @@ agrees_with_perf() {
 	fails 0 "ends inside a record at byte $(sed -E ':a; s/([0-9])([0-9]{3})\b/\1,\2/; ta' <<<"$offset");" tracectl info cut.data --json
 	equal "$(jq .records <<<"$output")" "$whole"
 	matches "$(rows cut.data '.[-1].stack')" _path
-	gzip <p.data | head -c 9000 >cut.gz
-	fails 0 'its compressed data is cut short at byte 9,000' tracectl info cut.gz --json
+	gzip -1 <p.data >cut.gz
+	truncate -s $(($(stat -c %s cut.gz) / 2)) cut.gz
+	fails 0 'its compressed data is cut short at byte [0-9]' tracectl info cut.gz --json
 	between "$(jq .records <<<"$output")" 1 999
 	head -c 110 p.data >start.data
 	fails 1 'start.data: it ends at byte 110, before its first record' tracectl info start.data

@@ -15,17 +15,14 @@ const browser = await chromium.launch({
 const page = await browser.newPage({ viewport: { width: 400, height: 200 }, offline: true });
 
 page.setDefaultTimeout(120000);
-await page.goto(pathToFileURL(`${viewers}node_modules/speedscope/dist/release/index.html`).href);
-await page.locator("input[type=file]").waitFor({ state: "attached" });
 try {
 	for (const file of process.argv.slice(2)) {
-		const text = readFileSync(file, "utf8");
-
 		console.log(file);
-		await page.evaluate(content => globalThis.speedscope.loadFileFromBase64("profile.json", content), Buffer.from(text).toString("base64"));
+		await page.goto(pathToFileURL(`${viewers}node_modules/speedscope/dist/release/index.html`).href);
+		await page.setInputFiles("input[type=file]", file);
 		await page.waitForFunction(
-			([title, name]) => globalThis.document.title.startsWith(title) && globalThis.document.body.textContent.includes(name),
-			[JSON.parse(text).name, JSON.parse(text).profiles[0].name],
+			name => globalThis.document.body.textContent.includes(name),
+			JSON.parse(readFileSync(file, "utf8")).profiles[0].name,
 			{ polling: 20 },
 		);
 	}

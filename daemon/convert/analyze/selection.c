@@ -45,7 +45,8 @@ static struct error *choose_events(struct trace *trace, const json_t *view, bool
 	json_get_strings(view, "events", &patterns);
 	vector_for_each(schema, &trace->schemas) {
 		schema->is_uncounted = schema->is_derived && adds_derived && !patterns.count;
-		schema->is_selected = !patterns.count && (schema->is_derived ? adds_derived && schema->record_count : !schema->is_extra || takes_all);
+		schema->is_selected = !patterns.count && (schema->is_derived ? adds_derived && schema->record_count
+									     : !schema->is_extra || takes_all);
 	}
 	vector_for_each(pattern, &patterns) {
 		bool found = false;
@@ -55,9 +56,8 @@ static struct error *choose_events(struct trace *trace, const json_t *view, bool
 				schema->carrier ? &trace->schemas.items[schema->carrier - 1] : schema;
 
 			/* A glob reaches no extra event unless all are asked for. */
-			if (schema->is_extra && !takes_all
-				    ? !strcasecmp(*pattern, schema->name)
-				    : is_called(schema, *pattern) || is_called(carrier, *pattern))
+			if ((!schema->is_extra || takes_all || !strpbrk(*pattern, "*?[")) &&
+			    (is_called(schema, *pattern) || is_called(carrier, *pattern)))
 				found = schema->is_selected = true;
 		}
 		AUTO_FREE char *present = found ? NULL : list_events(trace);

@@ -10,6 +10,11 @@
 
 enum { FRAMES_MAX = 1024, ROUND_RECORDS = 4096 };
 
+#define NO_EVENT                                     \
+	(struct event)                               \
+	{                                            \
+		.pid = ID_UNKNOWN, .tid = ID_UNKNOWN \
+	}
 #define KERNEL_TEXT_SIZE (1ULL << 30)
 
 struct perf_export {
@@ -219,7 +224,7 @@ static void write_losses(struct output *output)
 	size_t start = begin_record(out, PERF_RECORD_LOST, 0);
 
 	APPEND(out, uint64_t, 1, count);
-	end_with_identity(output, start, &(struct event){.pid = ID_UNKNOWN, .tid = ID_UNKNOWN}, 1);
+	end_with_identity(output, start, &NO_EVENT, 1);
 }
 
 static struct error *finish(struct output *output)
@@ -234,6 +239,9 @@ static struct error *finish(struct output *output)
 			output->name);
 	if (output->error_code)
 		return NULL;
+	/* Without one, perf warns that the kernel hid its addresses. */
+	if (!perf->has_kernel_mapping)
+		write_kernel_mapping(output, &NO_EVENT);
 	write_losses(output);
 	end_record(out, begin_record(out, PERF_TOOL_FINISHED_ROUND, 0));
 	uint64_t end = output->size + out->count;

@@ -9,6 +9,12 @@
 /* That of Linux 4.1, which every perf since reads. */
 enum { ATTRIBUTES_SIZE = PERF_ATTR_SIZE_VER4, PAGE_SIZE_STATED = 4096 };
 
+/* Of ftrace's own buffer. perf insists on it, for the size of a long. */
+static const char page_layout[] = "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+				  "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
+				  "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
+				  "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n";
+
 bool perf_event_is_tracepoint(const struct schema *schema)
 {
 	return schema->is_tracepoint || schema->kernel_format || !schema->fields.count ||
@@ -100,7 +106,7 @@ static void append_tracing_data(byte_vector *out, const struct trace *trace, con
 	text_append_raw(out, PERF_TRACING_MAGIC "0.6");
 	APPEND(out, uint8_t, '\0', false, sizeof(uint64_t));
 	APPEND(out, uint32_t, PAGE_SIZE_STATED);
-	append_named(out, "header_page", (struct bytes){0}, false);
+	append_named(out, "header_page", bytes_of_string(page_layout), false);
 	append_named(out, "header_event", (struct bytes){0}, false);
 	APPEND(out, uint32_t, 0, count);
 	for (uint32_t index = 0; index < events->count; index++) {

@@ -57,8 +57,9 @@ void value_list_explain(byte_vector *out, struct value value, const struct event
 void json_append_real(byte_vector *out, double number, bool is_single)
 {
 	char text[32];
+	bool is_tiny = fabs(number) < (is_single ? FLT_MIN : DBL_MIN);
 
-	for (int digits = is_single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+	for (int digits = is_tiny ? 1 : is_single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
 		snprintf(text, sizeof(text), isfinite(number) ? "%.*g" : "\"%.*g\"", digits, number);
 		if (number == (is_single ? strtof(text, NULL) : strtod(text, NULL)))
 			break;

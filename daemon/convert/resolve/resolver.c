@@ -22,6 +22,11 @@ struct stack_key {
 
 enum { KEY_WORDS = sizeof(struct stack_key) / sizeof(uint64_t) };
 
+/* The tracer's frames in the kernel, and those beneath a chain's end, are not among its own. */
+struct known_stack {
+	uint32_t id, kernel_count, user_count;
+};
+
 struct resolver {
 	struct trace *trace;
 	struct processes processes;
@@ -29,7 +34,7 @@ struct resolver {
 	struct process *process;
 	address_vector key;
 	struct intern_table known_keys;
-	id_vector known_stacks;
+	VECTOR(struct known_stack) known_stacks;
 	VECTOR(uint64_t) uses; /* for each stack */
 	struct sites sites;
 	struct variables variables;
@@ -140,21 +145,26 @@ static bool locate_user_frames(struct resolver *resolver, const struct stack_key
 	return (rule && rule->is_outermost) || starts_thread(resolver->trace, out->items + first, count);
 }
 
-static uint32_t build_stack(struct resolver *resolver, const struct stack_key *key)
+static struct known_stack build_stack(struct resolver *resolver, const struct stack_key *key)
 {
 	const uint64_t *addresses = resolver->key.items + KEY_WORDS;
 	AUTO_VECTOR id_vector locations = {0};
 	size_t count = resolver->key.count - KEY_WORDS - key->kernel_count;
-	uint32_t stack = 0;
+	struct known_stack stack = {0};
+	bool is_whole = true;
 
 	locate_kernel_frames(resolver, key, addresses, &locations);
+	stack.kernel_count = locations.count;
 	if (key->has_given_frames)
 		given_frames_locate(&resolver->given, &resolver->sites, (int32_t)key->process_generation,
 				    (struct bytes){(const uint8_t *)addresses, count * sizeof(uint64_t)}, &locations);
-	else if (!locate_user_frames(resolver, key, addresses + key->kernel_count, count, &locations))
+	else
+		is_whole = locate_user_frames(resolver, key, addresses + key->kernel_count, count, &locations);
+	stack.user_count = locations.count - stack.kernel_count;
+	if (!is_whole)
 		vector_push(&locations, trace_add_label(resolver->trace, "[truncated]"));
 	while (locations.count)
-		stack = frames_push(&resolver->trace->frames, stack, locations.items[--locations.count]);
+		stack.id = frames_push(&resolver->trace->frames, stack.id, locations.items[--locations.count]);
 	return stack;
 }
 
@@ -177,7 +187,7 @@ static struct stack_key list_given_frames(struct resolver *resolver, const struc
 	return (struct stack_key){event->pid == ID_UNKNOWN ? event->tid : event->pid, .has_given_frames = true};
 }
 
-static struct stack_key list_addresses(struct resolver *resolver, struct event *event)
+static struct stack_key list_addresses(struct resolver *resolver, const struct event *event)
 {
 	const struct schema *schema = &resolver->trace->schemas.items[event->schema];
 	const struct raw_stack *raw = &event->raw_stack;
@@ -202,12 +212,6 @@ static struct stack_key list_addresses(struct resolver *resolver, struct event *
 		key.ending = ENDING_WHOLE;
 	if (schema->has_stack_top && raw->user_frames.size > sizeof(uint64_t))
 		key.chain_end = (cursor_u64(&chain_end) & resolver->trace->processor->address_mask) - 1;
-	size_t start = KEY_WORDS + key.kernel_count;
-
-	event->kernel_addresses = raw->kernel_frames;
-	event->user_addresses = (struct bytes){(const uint8_t *)(resolver->key.items + start),
-					       (resolver->key.count - start) * sizeof(uint64_t)};
-	event->mappings = &process->mappings;
 	return key;
 }
 
@@ -227,7 +231,16 @@ static uint32_t resolve_stack(struct resolver *resolver, struct event *event)
 
 	if (known == resolver->known_stacks.count)
 		vector_push(&resolver->known_stacks, build_stack(resolver, &key));
-	return resolver->known_stacks.items[known];
+	struct known_stack stack = resolver->known_stacks.items[known];
+	const uint64_t *user = resolver->key.items + KEY_WORDS + key.kernel_count;
+
+	if (!key.has_given_frames) {
+		event->kernel_addresses = (struct bytes){(const uint8_t *)(user - stack.kernel_count),
+							 stack.kernel_count * sizeof(*user)};
+		event->user_addresses = (struct bytes){(const uint8_t *)user, stack.user_count * sizeof(*user)};
+		event->mappings = &resolver->process->mappings;
+	}
+	return stack.id;
 }
 
 void resolver_set_stack(struct resolver *resolver, struct event *event)

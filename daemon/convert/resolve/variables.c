@@ -6,8 +6,8 @@
 static uint32_t find_near(struct sites *sites, const struct range *code, uint64_t address)
 {
 	bool is_near = address - code->start < DISTANCE_MAX || code->start - address < DISTANCE_MAX;
-	struct binary *binary =
-		is_near && sites->trace->modules.items[code->id].key.attachment ? sites_binary(sites, code->id) : NULL;
+	const struct module_key *key = &sites->trace->modules.items[code->id].key;
+	struct binary *binary = is_near && (key->attachment || key->is_outside) ? sites_binary(sites, code->id) : NULL;
 	uint64_t bias;
 
 	if (!binary || !elf_file_load_bias(binary_elf(binary), code->start, code->offset, &bias) ||

@@ -107,6 +107,7 @@ static struct error *survey(struct ctf *ctf)
 		if (read_time(ctf, message, &time_ns))
 			recording_note_time(trace, time_ns);
 	}
+	ctf_folders_add_gaps(&ctf->folders, trace);
 	recording_add_gap(trace, "LTTng dropped", lost_packets, "packet", "of events");
 	if (ctf->graph.complaint && !event_count)
 		return error_new("%s", ctf->graph.complaint);
@@ -121,7 +122,7 @@ static struct error *begin_pass(struct ctf *ctf, struct members *members)
 	intern_table_free(&ctf->classes);
 	ctf->class_schemas.count = 0;
 	for (ctf_graph_close(&ctf->graph); !ctf_graph_open(&ctf->graph, &ctf->folders); ctf_graph_close(&ctf->graph))
-		if (!ctf_folders_trim(&ctf->folders, members, ctf->trace, ctf->graph.complaint))
+		if (!ctf_folders_trim(&ctf->folders, members, ctf->graph.complaint))
 			return error_new("%s", ctf->graph.complaint);
 	return NULL;
 }

@@ -3,6 +3,11 @@
 #include "base/quantity.h"
 #include "convert/import/archive/ctf.h"
 
+#include <sys/param.h>
+
+/* A stream that is still refused after this many is damaged further in, and is left out. */
+enum { TRIMS_MAX = 4 };
+
 /* Each stream is named by its place in the list. */
 static struct error *copy(struct ctf_folder *folder, struct members *members)
 {
@@ -60,38 +65,57 @@ struct error *ctf_folders_find(struct members *members, ctf_folders *out)
 	return NULL;
 }
 
+/* The library puts a path in quotes of several kinds. */
 static bool is_named(const struct ctf_folder *folder, size_t index, const char *complaint)
 {
-	AUTO_FREE char *path = folder->is_copy ? string_format("%s/%zu\"", folder->path, index)
-					       : string_format("%s%s\"", folder->path,
+	AUTO_FREE char *path = folder->is_copy ? string_format("%s/%zu", folder->path, index)
+					       : string_format("%s%s", folder->path,
 							       basename(folder->files.items[index].member->name));
+	const char *found = strstr(complaint, path);
 
-	return strstr(complaint, path);
+	return found && strchr("'`\"", found[strlen(path)]);
 }
 
-bool ctf_folders_trim(ctf_folders *folders, struct members *members, struct trace *trace, const char *complaint)
+/* Every packet starts as the first does. What only looks like a start is refused in its turn. */
+static uint64_t find_last_packet(struct bytes stream, uint64_t size)
 {
-	const char *offset = strstr(complaint, "packet-offset=");
-	uint64_t size = offset ? strtoull(strchr(offset, '=') + 1, NULL, 10) : UINT64_MAX;
+	size = MIN(size, stream.size);
+	for (uint64_t start = size; start-- > 0;)
+		if (!memcmp(stream.data + start, stream.data, MIN(sizeof(uint32_t), size - start)))
+			return start;
+	return 0;
+}
 
+bool ctf_folders_trim(ctf_folders *folders, struct members *members, const char *complaint)
+{
 	vector_for_each(folder, folders) {
 		for (size_t index = 1; index < folder->files.count; index++) {
 			struct ctf_file *file = &folder->files.items[index];
+			struct bytes stream = {0};
 
-			if (size >= file->size || !is_named(folder, index, complaint))
+			if (!file->size || !is_named(folder, index, complaint))
 				continue;
-			file->size = size;
-			vector_push(
-				&trace->gaps,
-				string_format("%s ends inside the packet at byte %s; the packets before it were read",
-					      file->member->name, count_text(size).text));
-			struct error *error = copy(folder, members);
+			struct error *error = members_read(members, file->member, &stream);
 
+			file->size = ++file->trim_count < TRIMS_MAX ? find_last_packet(stream, file->size) : 0;
+			error = error ?: copy(folder, members);
 			error_free(error);
 			return !error;
 		}
 	}
 	return false;
+}
+
+void ctf_folders_add_gaps(const ctf_folders *folders, struct trace *trace)
+{
+	vector_for_each(folder, folders)
+		vector_for_each(file, &folder->files)
+			if (file->trim_count)
+				vector_push(
+					&trace->gaps,
+					string_format(
+						"%s is cut short or damaged, and was read up to the packet at byte %s",
+						file->member->name, count_text(file->size).text));
 }
 
 void ctf_folders_free(ctf_folders *folders)

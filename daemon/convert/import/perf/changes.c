@@ -129,7 +129,7 @@ static void apply_mapping(const struct perf_header *header, struct perf_record r
 	struct trace *trace = header->trace;
 	struct mapping mapping;
 
-	if (!read_mapping(header, record, &mapping) ||
+	if (!read_mapping(header, record, &mapping) || !mapping.is_code ||
 	    (mapping.is_in_kernel && string_starts_with(mapping.path, PERF_KERNEL_NAME)))
 		return;
 	if (mapping.is_in_kernel)

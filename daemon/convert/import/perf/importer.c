@@ -68,7 +68,7 @@ static struct error *give_sample(struct perf *perf, const struct perf_sample *sa
 	struct cursor raw = cursor_at(sample->raw, TRACEPOINT_START_SIZE);
 
 	event->schema = schema->id;
-	event->weight = perf->trace->schemas.items[schema->id].weight ? sample->period : 0;
+	event->weight = schema->has_format ? 0 : sample->period;
 	event->payload =
 		schema->has_format ? cursor_rest(&raw) : (struct bytes){(const uint8_t *)sample, sizeof(*sample)};
 	return receive(perf, sample, event);
@@ -91,7 +91,8 @@ static struct error *split_sample(struct perf *perf, const struct perf_sample *s
 		member.event = counter.id ? perf_header_find_event(&perf->header, counter.id) : INTERN_MISSING;
 		bool is_own = member.event == sample->event && !has_own;
 
-		if (!is_own && (member.event == INTERN_MISSING || member.event == sample->event || events[member.event].period))
+		if (!is_own &&
+		    (member.event == INTERN_MISSING || member.event == sample->event || events[member.event].period))
 			continue;
 		uint64_t key[] = {counter.id, events[sample->event].flags & ATTRIBUTE_INHERIT ? sample->tid : 0};
 		uint64_t *last = vector_slot(&perf->counter_values, intern(&perf->counter_keys, key, sizeof(key)));

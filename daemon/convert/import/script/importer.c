@@ -26,6 +26,7 @@ struct script {
 	uint64_t sample_count;
 	struct intern_table names;
 	id_vector schemas;
+	byte_vector have_periods;	/* for each schema */
 	struct intern_table field_keys; /* a schema and a name */
 	id_vector field_indexes;
 	struct intern_table pids;
@@ -67,8 +68,9 @@ static void release_behind(struct script *script, const uint8_t *place)
 	script->released_size = offset;
 }
 
-static uint32_t add_schema(struct trace *trace, const struct heading *heading, struct bytes name)
+static uint32_t add_schema(struct script *script, const struct heading *heading, struct bytes name)
 {
+	struct trace *trace = script->trace;
 	uint32_t id = recording_add_schema(trace, name);
 	struct schema *schema = &trace->schemas.items[id];
 
@@ -76,6 +78,7 @@ static uint32_t add_schema(struct trace *trace, const struct heading *heading, s
 	if (heading->has_period && !heading->text.size && !string_starts_with(schema->name, "syscalls:")) {
 		schema->weight =
 			fnmatch("@(cpu|task)-clock*", schema->name, FNM_EXTMATCH) ? WEIGHT_COUNT : WEIGHT_CPU_NS;
+		*vector_slot(&script->have_periods, id) = true;
 		schema->period = schema->weight == WEIGHT_CPU_NS ? heading->period : 0;
 	}
 	return id;
@@ -96,7 +99,7 @@ static uint32_t find_schema(struct script *script, const struct heading *heading
 	uint32_t id = intern(&script->names, name.data, name.size);
 
 	if (id == script->schemas.count)
-		vector_push(&script->schemas, add_schema(script->trace, heading, name));
+		vector_push(&script->schemas, add_schema(script, heading, name));
 	return script->schemas.items[id];
 }
 
@@ -133,7 +136,7 @@ static void parse_fields(struct script *script, uint32_t schema_id, const struct
 	const struct schema *schema = &script->trace->schemas.items[schema_id];
 
 	script->fields.count = 0;
-	if (schema->weight)
+	if (*vector_slot(&script->have_periods, schema_id))
 		vector_push(&script->fields, {bytes_of_string("period"), {VALUE_UNSIGNED, heading->period}});
 	if (schema->is_extra && string_starts_with(schema->name, "switch"))
 		vector_push(&script->fields,
@@ -268,7 +271,7 @@ static struct error *deliver(struct script *script, const struct heading *headin
 		*process_name(script, event.pid) = trace_add_bytes(trace, event.comm);
 		name_process(sink, event.pid, event.comm, event.time_ns);
 	}
-	event.weight = trace->schemas.items[event.schema].weight ? heading->period : 0;
+	event.weight = *vector_slot(&script->have_periods, event.schema) ? heading->period : 0;
 	event.payload = list_values(script, event.schema, heading);
 	event.raw_stack.given_frames = (struct bytes){(const uint8_t *)script->frames.stack.items,
 						      script->frames.stack.count * sizeof(struct given_frame)};
@@ -316,6 +319,7 @@ static void free_script(void *state)
 
 	intern_table_free(&script->names);
 	vector_free(&script->schemas);
+	vector_free(&script->have_periods);
 	intern_table_free(&script->field_keys);
 	vector_free(&script->field_indexes);
 	intern_table_free(&script->pids);
