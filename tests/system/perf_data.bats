@@ -136,6 +136,15 @@ agrees_with_perf() {
 	agrees_with_perf folder.data futex_storm
 }
 
+@test "a recording without samples gives empty profiles, and says so" {
+	perf_record -e syscalls:sys_enter_reboot -o p.data -- true
+	perf_script p.data --header >p.txt
+	for file in p.data p.txt; do
+		fails 0 'there are no records: none was recorded' tracectl convert $file -o p.pb.gz -o p.json
+		matches "$(pprof -top p.pb.gz)" 'of 0 total'
+	done
+}
+
 @test "a recording on the monotonic clock knows its date" {
 	before=$(date +%s)
 	perf_record -k mono -e "$FUTEX" -o p.data -- futex_storm 10 >/dev/null

@@ -69,7 +69,7 @@ static void tell_of_missing_files(struct trace *trace, const struct module *modu
 	AUTO_VECTOR byte_vector list = {0};
 	size_t count = 0;
 
-	for (const struct module *module = modules; module < modules + module_count; module++)
+	for (const struct module *module = modules; module && module < modules + module_count; module++)
 		if (module->is_missing && unnamed_count(module) && ++count <= LISTED_FILES_MAX + 1)
 			text_append_format(&list, "%s%s", count > 1 ? ", " : "",
 					   count <= LISTED_FILES_MAX ? trace_string(trace, module->key.path) : "...");

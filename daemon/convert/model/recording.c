@@ -68,13 +68,29 @@ void recording_add_gap(struct trace *trace, const char *verb, uint64_t count, co
 			    string_format("%s %s %s%s %s", verb, count_text(count).text, noun, plural(count), ending));
 }
 
+/* An event that was recorded and never happened is left out, but a profile of nothing still needs one. */
+static void hide_idle_events(struct trace *trace)
+{
+	struct schema *first = NULL;
+	bool has_records = false;
+
+	vector_for_each(schema, &trace->schemas) {
+		first = first ?: schema->is_extra ? NULL : schema;
+		schema->is_extra |= !schema->record_count;
+		has_records |= !schema->is_extra;
+	}
+	if (!first)
+		recording_add_schema(trace, bytes_of_string("cpu-sample"));
+	else if (!has_records)
+		first->is_extra = false;
+}
+
 static void describe_events(struct trace *trace)
 {
 	json_t *events = json_object(), *others = json_object();
 
 	json_set_integer(trace->description, "records", 0);
 	vector_for_each(schema, &trace->schemas) {
-		schema->is_extra |= !schema->record_count;
 		if (schema->record_count && !schema->is_derived)
 			add_to(schema->is_extra ? others : events, schema->name, schema->record_count);
 		if (!schema->is_extra)
@@ -101,6 +117,7 @@ struct error *recording_finish(struct trace *trace, uint64_t size)
 	}
 	json_set_integer(trace->description, "duration_ns", trace->duration_ns);
 	json_set_integer(trace->description, "bytes", (int64_t)size);
+	hide_idle_events(trace);
 	describe_events(trace);
 	if (trace->has_no_times || !time_range_is_asked(asked))
 		return NULL;

@@ -43,13 +43,18 @@ static bool recognises(const struct input *input)
 	struct script_reader reader = {cursor_over(input->content)};
 	struct script_sample sample;
 	size_t count = 0;
+	bool is_sure = false;
 
-	for (size_t seen = 0; seen < SAMPLES_TO_RECOGNISE && script_reader_next(&reader, &sample); seen++)
-		count += sample.heading.has_time ||
-			 (sample.heading.event.size &&
-			  (sample.heading.tid != ID_UNKNOWN || sample.heading.has_period)) ||
+	for (size_t seen = 0; seen < SAMPLES_TO_RECOGNISE && script_reader_next(&reader, &sample); seen++) {
+		const struct heading *heading = &sample.heading;
+
+		is_sure |= heading->has_time && heading->tid != ID_UNKNOWN && heading->event.size;
+		count += heading->has_time ||
+			 (heading->event.size && (heading->tid != ID_UNKNOWN || heading->has_period)) ||
 			 (sample.frame_count && memchr(sample.start, '\t', reader.in.next - sample.start));
-	if (!input->content.size || memchr(input->content.data, '\0', input->content.size - reader.in.left))
+	}
+	if (!input->content.size ||
+	    (!is_sure && memchr(input->content.data, '\0', input->content.size - reader.in.left)))
 		return false;
 	return count ? count * 4 > reader.skipped_count || count == SAMPLES_TO_RECOGNISE
 		     : !reader.skipped_count && memmem(input->content.data, input->content.size, "# captured on",
