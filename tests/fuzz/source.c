@@ -47,9 +47,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	error_free(file_write_all(source, data, size));
 	for (size_t index = 0; index < ARRAY_LENGTH(formats[0]); index++)
-		json_array_append_new(outputs, json_pack("{s:s, s:o}", "format", formats[size % 2][index], "file",
-							 descriptors_add(&job.descriptors, open("/dev/null", O_WRONLY))));
-	job.body = message_call("Run", json_pack("{s:o, s:{s:b, s:b}}", "outputs", outputs, "view", "show_stacks", true, "all", size % 3 == 0));
+		json_array_append_new(outputs,
+				      json_pack("{s:s, s:o}", "format", formats[size % 2][index], "file",
+						descriptors_add(&job.descriptors, open("/dev/null", O_WRONLY))));
+	job.body = message_call("Run", json_pack("{s:o, s:{s:b, s:b}}", "outputs", outputs, "view", "show_stacks", true,
+						 "all", size % 3 == 0));
 	requester_take_job(&requester, message_parameters(&job), -1);
 	requester.outside.create = create_in_memory;
 	error_free(pipeline_run(source, &job, &requester, &description));

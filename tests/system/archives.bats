@@ -131,6 +131,7 @@ record_with_both() {
 	background tracectl events trace.zip >unread
 	read -r <&$unread
 	matches "$(ls "$TMPDIR")" tracectl-
+	# shellcheck disable=SC2154 # Set by background.
 	kill -KILL "$last"
 	eventually rmdir "$TMPDIR"
 }

@@ -79,6 +79,7 @@ all_convert() {
 	for name in perfview-sched perfparser-fork-zstd quipper-armv7-3.4 quipper-i686-3.4 quipper-forkexit-3.8 quipper-piped.target-3.8; do
 		file=$TRACECTL_CORPUS/perf-data/$name.data
 		perf script -f -i "$file" --ns -G -F comm,pid,tid,time 2>/dev/null >s.txt
+		# shellcheck disable=SC2016
 		columns='.[0].time_ns as $start | map([.time_ns - $start, .pid, .tid, (.comm | select(. and (startswith(":") | not)))]) | sort[]'
 		diff <(rows s.txt "$columns") <(rows "$file" "$columns" 2>/dev/null)
 	done

@@ -34,8 +34,8 @@ perf_agrees() {
 	need_root
 	tracectl record -o s.tracectl -o s.data -- cpu_split 300
 	share=$(tracectl convert s.tracectl --format folded -o - | awk '{ all += $NF } /;heavy[; ]/ { heavy += $NF } END { print 100 * heavy / all }')
-	perf report -i s.data --stdio --children --sort symbol -g none >report 2>errors
-	between "$(awk -v share="$share" '$NF == "heavy" || $4 == "heavy" { print $1 - share }' report)" -0.5 0.5
+	perf report -i s.data --stdio --children --sort symbol -g none >shares 2>errors
+	between "$(awk -v share="$share" '$NF == "heavy" || $4 == "heavy" { print $1 - share }' shares)" -0.5 0.5
 	equal "$(cat errors)" ''
 }
 

@@ -41,6 +41,7 @@ load imports
 		equal "$output$stderr" "$expected"
 	done
 	perf_script p.data --no-inline --ns -G -F +pid >flat.txt
+	# shellcheck disable=SC2016
 	columns='.[0].time_ns as $start | map([.time_ns - $start, .cpu, .pid, .tid, .comm, .event, .fields.period, (.stack[0] | select(startswith("spin")))])'
 	equal "$(rows flat.txt "$columns")" "$(rows p.data "$columns" --no-inline)"
 }

@@ -168,7 +168,8 @@ struct perf_schema perf_schema_add(const struct perf_header *header, const struc
 	if (!event) {
 		uint32_t id = recording_add_schema(trace, bytes_of_string("unknown-event"));
 
-		attach_sample_fields(&trace->schemas.items[id], &(struct perf_attributes){.sample_type = PERF_SAMPLE_IP});
+		attach_sample_fields(&trace->schemas.items[id],
+				     &(struct perf_attributes){.sample_type = PERF_SAMPLE_IP});
 		return (struct perf_schema){id};
 	}
 	const struct perf_tracepoint *tracepoint =

@@ -70,7 +70,7 @@ static bool match(const char *form, struct cursor in, text_fields *out, int *bud
 }
 
 /* "name=value" or "name: value". Gives the name, and leaves the cursor at the value. */
-static struct bytes take_name(struct cursor *in, char separator)
+static struct bytes take_name(struct cursor *in, uint8_t separator)
 {
 	size_t size = 0;
 
@@ -101,7 +101,7 @@ static struct bytes clean_value(struct bytes text)
 }
 
 /* A value reaches to the next word that starts with a name. */
-static bool parse_pairs(struct cursor in, char separator, text_fields *out)
+static bool parse_pairs(struct cursor in, uint8_t separator, text_fields *out)
 {
 	struct bytes name = take_name(&in, separator);
 	bool has_any = name.size;
@@ -115,7 +115,7 @@ static bool parse_pairs(struct cursor in, char separator, text_fields *out)
 			cursor_until(&in, '"');
 		}
 		do {
-			if (in.left && !is_blank(*in.next))
+			if (in.left && *in.next != ' ' && *in.next != '\t')
 				cursor_word(&in);
 			end = in.next;
 			cursor_skip_blanks(&in);
