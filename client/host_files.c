@@ -1,11 +1,11 @@
 #include "client/host_files.h"
 
 #include "base/file.h"
-#include "client/scratch.h"
 
 #include <elf.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
@@ -82,8 +82,9 @@ static bool is_running_kernel(const char *build_id)
 static int copy_running_symbols(void)
 {
 	AUTO_VECTOR byte_vector text = {0};
-	AUTO_CLOSE int fd = -1;
-	struct error *error = file_read(AT_FDCWD, "/proc/kallsyms", &text) ?: scratch_create_file(NULL, NULL, &fd) ?: file_write_all(fd, text.items, text.count);
+	AUTO_CLOSE int fd = memfd_create("kallsyms", MFD_CLOEXEC);
+	struct error *error =
+		file_read(AT_FDCWD, "/proc/kallsyms", &text) ?: file_write_all(fd, text.items, text.count);
 
 	error_free(error);
 	return error || !memmem(text.items, text.count, "\nffff", strlen("\nffff")) ? -1 : take_fd(&fd);

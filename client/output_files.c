@@ -94,9 +94,10 @@ struct error *output_files_add(output_files *files, const char *path, const char
 	if (is_stdout(&file) && isatty(STDOUT_FILENO) && STRING_IS_ONE_OF(file.format, "pprof", "perf", "bundle"))
 		return error_usage("the %s format is not for a terminal; give -o FILE, or redirect standard output",
 				   file.format);
-	if (is_stdout(&file) && !strcmp(file.format, "perf") && lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0)
-		return error_usage(
-			"the perf format cannot go into a pipe, since its header is written last; give -o FILE");
+	if (is_stdout(&file) && !strcmp(file.format, "perf") &&
+	    (lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0 || fcntl(STDOUT_FILENO, F_GETFL) & O_APPEND))
+		return error_usage("the perf format cannot go into a pipe or be appended, since its header is written "
+				   "last; give -o FILE");
 	vector_push(files, file);
 	return is_stdout(&file) ? NULL : find_target(&files->items[files->count - 1]);
 }

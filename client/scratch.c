@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -51,8 +52,14 @@ struct error *scratch_open(struct scratch *scratch, int source)
 		return error_errno("cannot create a pipe");
 	AUTO_CLOSE int far_end = ends[0], near_end = ends[1];
 
-	if (!mkdtemp(path))
-		return refuse();
+	/* Most folders are read where they are. The converter must still be told to be ready for CTF. */
+	if (!mkdtemp(path)) {
+		int code = errno;
+
+		scratch->folder = openat(source, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		errno = code;
+		return scratch->folder < 0 ? refuse() : NULL;
+	}
 	scratch->janitor = fork();
 	if (!scratch->janitor)
 		remove_at_end(path, far_end);
@@ -70,7 +77,9 @@ struct error *scratch_create_file(const struct scratch *scratch, const char *nam
 		*out = mkostemp(path, O_CLOEXEC);
 		return *out < 0 || unlink(path) ? refuse() : NULL;
 	}
-	if (scratch->folder < 0 || fnmatch("+([0-9])/@(metadata|+([0-9]))", name, FNM_EXTMATCH))
+	if (scratch->janitor <= 0)
+		return error_new("there is no folder to unpack into; set TMPDIR to one that you can write to");
+	if (fnmatch("+([0-9])/@(metadata|+([0-9]))", name, FNM_EXTMATCH))
 		return error_usage("the converter may not create '%s'", name);
 	AUTO_FREE char *folder = memory_copy(name, strcspn(name, "/"));
 

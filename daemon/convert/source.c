@@ -11,10 +11,6 @@
 
 #include <sys/param.h>
 
-#define KNOWN_FORMATS                                                                                           \
-	"tracectl reads its own bundles, perf.data, perf script text, PerfCollect archives, CTF folders, bare " \
-	"EventHeader payloads, pprof and folded stacks; text in UTF-8, and each also with gzip or zstd"
-
 /* Those with a signature come first. */
 static const struct importer *const importers[] = {&spool_importer,	  &archive_importer, &perf_importer,
 						   &eventheader_importer, &script_importer,  &folded_importer,

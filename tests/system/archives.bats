@@ -93,7 +93,7 @@ record_with_both() {
 	truncate -s 400 trace/stream
 	zip -qr trace.zip trace
 	for source in ./trace trace.zip; do
-		fails 0 'stream is cut short or damaged, and was read up to the packet at byte 256' tracectl info $source --json
+		fails 0 'stream is cut short, damaged or no CTF stream, and was read up to byte 256' tracectl info $source --json
 		equal "$(jq .records <<<"$output")" 1
 	done
 	echo '/* CTF 1.8 */ nonsense' >trace/metadata
@@ -101,6 +101,20 @@ record_with_both() {
 	cp "$MAKERS/script.txt" trace/perf.data.txt
 	fails 0 'its CTF data cannot be read, and was left out' tracectl info ./trace --json
 	equal "$(jq .records <<<"$output")" 7
+}
+
+@test "a damaged stream or trace, or a stray file, costs no other its events" {
+	make_with ctf all/good
+	make_with ctf all/garbled
+	make_with ctf all/cut
+	echo 'notes' | tee all/good/README >all/data
+	cp all/garbled/stream all/garbled/second
+	printf '\7' | dd of=all/garbled/second bs=1 seek=339 conv=notrunc status=none
+	printf '\x57\x1d\xd1\x75%020d\0\x80\0\0\0\x80\0\0\0\0\0\1\x08/* CTF' 0 >all/cut/metadata
+	fails 0 'cut/metadata was left out: it is cut short.*README is cut short, damaged or no CTF stream.*beside garbled/metadata is damaged after 1 of' \
+		tracectl info ./all --json
+	equal "$(jq .records <<<"$output")" 5
+	TMPDIR=/nowhere fails 0 'lost' tracectl events ./all/garbled
 }
 
 @test "members' names never become paths, and an archive that is cut or would swell is refused" {

@@ -48,6 +48,16 @@ perf_agrees() {
 	matches "$(perf_script s.data -G)" 'arg2=-7'
 	tracectl record --events off-cpu -o s.tracectl -o s.data -- sleep 0.05
 	equal "$(perf_script s.data -G -F period | jq -sc .)" "$(rows s.tracectl 'map(.duration_ns)')"
+	equal "$(tracectl convert s.data --format folded -o - | total)" "$(rows s.tracectl 'map(.duration_ns) | add')"
+}
+
+@test "a file that was replaced while the session ran is not named by the other build" {
+	need_root
+	compile storm futex_storm
+	compile next futex_storm -O0
+	tracectl record --events "$FUTEX" --stacks dwarf -o s.data -- sh -c './storm 4; sleep 1; mv next storm; ./storm 8'
+	equal "$(perf_script s.data | grep -c ' main+')" 8
+	equal "$(rows s.data 'map(select(.stack | index("main"))) | length')" 8
 }
 
 @test "a source without addresses, and a pipe, are refused" {

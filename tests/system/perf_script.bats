@@ -52,6 +52,34 @@ load imports
 	equal "$(rows s.txt 'map(.fields | del(.prev_state) | to_entries | map(.value))')" "$(rows p.data 'map(.fields | del(.prev_state) | to_entries | map(.value))')"
 }
 
+@test "other columns change neither stacks nor weights" {
+	perf_record -e page-faults:u -c 2 -d -g --phys-data -o p.data -- cpu_split 1 >/dev/null
+	for chains in '' -G; do
+		perf_script p.data --no-inline $chains -F -addr,-data_src,-phys_addr >plain.txt
+		perf_script p.data --no-inline $chains -F +addr,+data_src,-phys_addr >wide.txt
+		equal "$(rows wide.txt 'map([.fields.period, .stack])')" "$(rows plain.txt 'map([2, .stack])')"
+	done
+	printf 'a 1 1.0: cycles:            400100 leaf+0xc (/d)e/w) ilen: 3 insn: 48 01 c2\n' >s.txt
+	equal "$(rows s.txt '.[0].stack')" '["leaf"]'
+}
+
+@test "threads may be named like comments and addresses, and strings may look like fields" {
+	printf '# x 1 1.0: syscalls:sys_enter_openat: filename: 0x10 "q, mode: 7", flags: O_WRONLY, mode: 0666\n' >s.txt
+	equal "$(rows s.txt '.[] | [.comm, .fields, .decoded]')" '["# x",{"filename":"q, mode: 7","flags":"O_WRONLY","mode":438},null]'
+	printf 'w \n\t1 one (/w)\n\nC2 CompilerThre \n\t2 two (/w)\n' >s.txt
+	equal "$(rows s.txt 'map([.comm, .stack])')" '[["w",["one"]],["C2 CompilerThre",["two"]]]'
+}
+
+@test "a heading that is cut is told of, and other formats are not taken for this one" {
+	printf 'a 1 1.0: cycles:\na 1 2.0: cyc' >s.txt
+	fails 0 'ends inside a line at byte 29' tracectl info s.txt --json
+	equal "$(jq -c .events <<<"$output")" '{"cycles":1}'
+	printf 'app;Thread 12 main: run;foo 10\n' >s.txt
+	equal "$(fact s.txt '[.format, .records]')" '["folded",10]'
+	printf '  bash-1977  [000] d..2  12.500000: sched_process_exit: comm=bash\n' >s.txt
+	fails 1 'its format is not known' tracectl info s.txt
+}
+
 @test "samples out of order are sorted, and a stray line is counted" {
 	printf 'b 2 2.0: cycles:\n\t1 two (x)\n\nWarning: 3 out of order\na 1 1.0: cycles:\n\t1 one (x)\n' >s.txt
 	fails 0 'skipped 1 line outside any sample; the first is line 4' tracectl events s.txt

@@ -129,6 +129,11 @@ static enum criterion judge(struct selection *selection, struct event *event)
 	if (!*verdict) {
 		const struct task *task = trace_task(selection->trace, event->task);
 
+		if (task->pid == ID_UNKNOWN && task->tid != ID_UNKNOWN &&
+		    (selection->processes.count || selection->pids.count))
+			trace_warn(selection->trace,
+				   "it does not say which process a thread is in, so --process goes by threads' names, "
+				   "and --pid finds none; 'perf script -F +pid' says it");
 		*verdict = 1 + (!is_wanted_process(selection, task)	  ? BY_PROCESS
 				: !is_listed(&selection->pids, task->pid) ? BY_PID
 				: !is_listed(&selection->tids, task->tid) ? BY_TID

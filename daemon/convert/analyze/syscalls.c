@@ -26,7 +26,8 @@ static struct error *start(struct report *report)
 	vector_for_each(schema, &report->trace->schemas)
 		if (schema->role == ROLE_CALL_ENTER)
 			return NULL;
-	return error_new("it has no system call with both its enter and its exit; capture with --events syscalls");
+	return error_new("it has no system call with both its enter and its exit; capture with --events syscalls, or "
+			 "perf's -e 'syscalls:*'");
 }
 
 static void add(struct report *report, const struct event *event)

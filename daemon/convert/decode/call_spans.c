@@ -1,5 +1,7 @@
 #include "convert/decode/call_spans.h"
 
+#include "convert/model/recording.h"
+
 struct entered_call {
 	bool is_open;
 	uint32_t schema;
@@ -11,7 +13,7 @@ void call_spans_add(struct call_spans *spans, const struct trace *trace, struct 
 {
 	const struct schema *schema = &trace->schemas.items[event->schema];
 
-	spans->loss_count += schema->is_extra && string_starts_with(schema->name, "lost");
+	spans->loss_count += schema_tells_of_loss(schema);
 	if ((schema->role != ROLE_CALL_ENTER && schema->role != ROLE_CALL_EXIT) || event->tid == ID_UNKNOWN)
 		return;
 	struct entered_call *call = vector_slot(&spans->calls, intern(&spans->tids, &event->tid, sizeof(event->tid)));

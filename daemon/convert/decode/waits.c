@@ -7,8 +7,8 @@
 #define NO_FIELD UINT32_MAX
 
 enum {
-	/* The bits of prev_state for a task that will not run again. */
-	STATES_DEAD = 0x30,
+	/* The bits of prev_state for a task that will not run again. Since Linux 4.14 the last is a parked thread's. */
+	STATES_DEAD = 0x70,
 	/* With more waits unended than one in this many, the recording does not see threads return. */
 	UNENDED_RATIO_MAX = 10,
 };
@@ -24,6 +24,7 @@ struct wait {
 	byte_vector copy;
 	struct value state;
 	int64_t woken_ns;
+	uint64_t loss_count; /* when it began */
 };
 
 static uint32_t find_field(const struct schema *schema, const char *name, const char *other_name)
@@ -120,6 +121,10 @@ static struct error *end(struct waits *waits, struct wait *wait, int64_t now_ns,
 	if (!wait->is_open)
 		return NULL;
 	wait->is_open = false;
+	if (wait->loss_count != waits->loss_count) {
+		waits->broken_count++;
+		return NULL;
+	}
 	waits->ended_count++;
 	event.span = (struct span){state, false, event.time_ns, duration_ns, duration_ns};
 	event.time_ns = now_ns;
@@ -148,6 +153,7 @@ static struct error *begin(struct waits *waits, struct wait *wait, const struct 
 	wait->is_open = !is_dead(wait->state) && !bytes_start_with(event->comm, "swapper");
 	wait->has_stack = false;
 	wait->woken_ns = 0;
+	wait->loss_count = waits->loss_count;
 	return NULL;
 }
 
@@ -190,6 +196,7 @@ static struct error *take_with_records(struct waits *waits, const struct switch_
 
 struct error *waits_take(struct waits *waits, const struct event *event, const struct event_sink *sink)
 {
+	waits->loss_count += schema_tells_of_loss(&waits->trace->schemas.items[event->schema]);
 	if (event->schema >= waits->sources.count || !waits->sources.items[event->schema].kind ||
 	    !waits->trace->schemas.items[waits->schema].is_selected)
 		return NULL;
@@ -217,6 +224,7 @@ struct error *waits_finish(struct waits *waits, const struct event_sink *sink)
 	}
 	recording_add_gap(waits->trace, "left out", waits->unended_count, "wait",
 			  "without an end in the recording; perf record sees ends with --switch-events or -a");
+	recording_add_gap(waits->trace, "left out", waits->broken_count, "wait", "during which records were lost");
 	return NULL;
 }
 

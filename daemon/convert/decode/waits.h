@@ -10,7 +10,8 @@ struct waits {
 	bool has_switch_records;
 	struct intern_table tids;
 	VECTOR(struct wait) threads;
-	uint64_t ended_count, unended_count;
+	uint64_t ended_count, unended_count, broken_count;
+	uint64_t loss_count;
 };
 
 /* Adds the schema, as an extra one, if there is anything to derive it from. */

@@ -110,10 +110,8 @@ static void write_mapping(struct output *output, const struct event *event, uint
 		return;
 	const struct module_key *module = &output->trace->modules.items[mapping->id].key;
 	size_t start = begin_record(out, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
-	char path[PATH_MAX];
+	AUTO_FREE char *path = perf_module_path(output->trace, mapping->id);
 
-	snprintf(path, sizeof(path), "%s",
-		 module->kind == MODULE_GENERATED ? "//anon" : trace_string(output->trace, module->path));
 	range_map_insert(written, *mapping);
 	APPEND(out, int32_t, event->pid, event->pid);
 	APPEND(out, uint64_t, mapping->start, mapping->end - mapping->start, mapping->offset, 0, module->inode,
@@ -184,7 +182,7 @@ static void write_sample(struct output *output, const struct event *event)
 	APPEND(out, uint64_t, perf->ids.items[event->schema], cursor_u64(&leaf));
 	APPEND(out, int32_t, event->pid, event->tid);
 	APPEND(out, uint64_t, perf->last_ns, (uint32_t)event->cpu,
-	       !is_tracepoint || schema->role == ROLE_OFF_CPU ? event->weight : 1);
+	       !is_tracepoint || (schema->weight && schema->role != ROLE_CALL_ENTER) ? event->weight : 1);
 	append_chain(out, kernel, user);
 	if (is_tracepoint)
 		fits &= append_raw(out, schema, perf->ids.items[event->schema], event);

@@ -4,6 +4,7 @@
 
 #include <fnmatch.h>
 #include <limits.h>
+#include <sys/param.h>
 #include <time.h>
 
 /* That of Linux 4.1, which every perf since reads. */
@@ -131,7 +132,7 @@ static void append_build_id(byte_vector *out, uint16_t mode, const char *hex, co
 		uint8_t id[PERF_BUILD_ID_SIZE], size, reserved[3];
 	} record = {{0, mode | PERF_MISC_HAS_BUILD_ID_SIZE, sizeof(record) + ALIGN_8(strlen(path) + 1)}, -1};
 
-	if (!*hex || strlen(path) >= PATH_MAX)
+	if (!*hex)
 		return;
 	for (; record.size < PERF_BUILD_ID_SIZE && hex[2 * record.size] && hex[2 * record.size + 1]; record.size++)
 		record.id[record.size] = cursor_hex(&(struct cursor){(const uint8_t *)hex + 2 * record.size, 2});
@@ -139,13 +140,30 @@ static void append_build_id(byte_vector *out, uint16_t mode, const char *hex, co
 	append_padded(out, out->count, path);
 }
 
+char *perf_module_path(const struct trace *trace, uint32_t module)
+{
+	const struct module_key *key = &trace->modules.items[module].key;
+	const char *path = trace_string(trace, key->path);
+	byte_vector text = {0};
+
+	for (uint32_t earlier = 1; *path == '/' && earlier < module; earlier++)
+		text_append_raw(&text, trace->modules.items[earlier].key.path == key->path ? "/." : "");
+	text_append_raw(&text, key->kind == MODULE_GENERATED ? "//anon" : path);
+	text.count = MIN(text.count, PATH_MAX - 1);
+	return text_terminate(&text);
+}
+
 static void append_build_ids(byte_vector *out, const struct trace *trace)
 {
 	append_build_id(out, PERF_RECORD_MISC_KERNEL, trace_string(trace, trace->kernel.build_id), PERF_KERNEL_NAME);
-	vector_for_each(module, &trace->modules)
-		if (module->key.kind == MODULE_BINARY)
-			append_build_id(out, PERF_RECORD_MISC_USER, trace_string(trace, module->build_id),
-					trace_string(trace, module->key.path));
+	for (uint32_t id = 1; id < trace->modules.count; id++) {
+		const struct module *module = &trace->modules.items[id];
+		AUTO_FREE char *path =
+			module->key.kind == MODULE_BINARY && module->build_id ? perf_module_path(trace, id) : NULL;
+
+		if (path)
+			append_build_id(out, PERF_RECORD_MISC_USER, trace_string(trace, module->build_id), path);
+	}
 }
 
 static void append_events(byte_vector *out, const struct trace *trace, const perf_events *events)

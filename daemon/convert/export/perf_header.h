@@ -11,6 +11,8 @@
 typedef id_vector perf_events;
 
 bool perf_event_is_tracepoint(const struct schema *schema);
+/* perf knows one build of each path, so each further one gets another spelling of it. */
+char *perf_module_path(const struct trace *trace, uint32_t module);
 /* With a data_size of 0 it holds the place, and makes the file one that was left unfinished. */
 void perf_header_append(byte_vector *out, const struct trace *trace, const perf_events *events, uint64_t data_size);
 /* `offset` is where in the file they start. */

@@ -126,7 +126,7 @@ static struct error *finish(struct output *output)
 	byte_vector *out = &output->pending;
 
 	if (trace->has_no_times)
-		return error_usage("cannot write %s: trace-event needs times, and a pprof or folded file has none; "
+		return error_usage("cannot write %s: trace-event needs times, and the source has none; "
 				   "use html or speedscope",
 				   output->name);
 	vector_for_each(thread, &state->threads) {

@@ -42,6 +42,14 @@ struct field *schema_add_field(struct schema *schema, struct bytes name, enum va
 	return &schema->fields.items[schema->fields.count - 1];
 }
 
+void schema_note_period(struct schema *schema, uint64_t period)
+{
+	if (period <= 1 || schema->weight)
+		return;
+	schema->role = string_ends_with(schema->name, ":off_cpu") ? ROLE_OFF_CPU : ROLE_PLAIN;
+	schema->weight = schema->role ? WEIGHT_DELAY_NS : WEIGHT_COUNT;
+}
+
 static void add_to(json_t *object, const char *key, uint64_t count)
 {
 	json_set_integer(object, key, saturated_sum(json_get_integer(object, key), (int64_t)MIN(count, INT64_MAX)));

@@ -25,10 +25,17 @@ static inline void recording_note_time(struct trace *trace, int64_t clock_ns)
 	times->end_ns = clock_ns > times->end_ns ? clock_ns : times->end_ns;
 }
 
+static inline bool schema_tells_of_loss(const struct schema *schema)
+{
+	return schema->is_extra && !strcmp(schema->name, "lost");
+}
+
 /* Moves the other schemas. Its payloads are value lists, unless the caller says otherwise. */
 uint32_t recording_add_schema(struct trace *trace, struct bytes name);
 /* A name that the schema has already gets a number. */
 struct field *schema_add_field(struct schema *schema, struct bytes name, enum value_kind kind);
+/* A tracepoint's period is 1 unless it measures something, as sched_stat_runtime does. It then becomes its weight. */
+void schema_note_period(struct schema *schema, uint64_t period);
 /* Adds to a number in the description. */
 void recording_count(struct trace *trace, const char *key, uint64_t count);
 /* The name is NULL when it is not known which event's they were. */

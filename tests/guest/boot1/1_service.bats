@@ -107,3 +107,15 @@ source "$BATS_TEST_DIRNAME/../harness.bash"
 	tracectl stop
 	equal "$(fact last .lost_process_changes)" 0
 }
+
+# Debian's kernels lack user_events. A uprobe of that system's name takes the same way through the daemon.
+@test "EventHeader payloads are decoded in a live capture, and can be filtered and bundled" {
+	events=/sys/kernel/tracing/uprobe_events
+	echo "p:user_events/Shop_L4K1 $(command -v carrier):$(carrier offset) eventheader_flags=+0(%di):u8 head=+1(%di):u8[6] level=+7(%di):u8 rest=+8(%di):u8[56]" >>"$events"
+	at_end "eventually sh -c 'echo -:user_events/Shop_L4K1 >>$events'"
+	tracectl record --events 'user_events:*' --filter 'level == 4' --stacks dwarf -o e.tracectl -- carrier
+	equal "$(rows e.tracectl 'map([.event, .fields.price, .fields.item, .meta.level, .stack[:2]])')" \
+		'[["Shop:Sale",1,"tea",4,["emit","sell"]],["Shop:Sale",3,"tea",4,["emit","sell"]],["user_events:Shop_L4K1",null,null,null,["emit","main"]]]'
+	tracectl convert e.tracectl --where 'price == 3' -o one.tracectl
+	equal "$(fact one.tracectl '[.events["Shop:Sale"], .records, .lost]')" '[1,1,0]'
+}

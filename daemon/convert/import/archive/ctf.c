@@ -85,7 +85,7 @@ static uint32_t find_schema(struct ctf *ctf, const bt_event *event)
 static struct error *survey(struct ctf *ctf)
 {
 	struct trace *trace = ctf->trace;
-	uint64_t event_count = 0, lost_packets = 0, count;
+	uint64_t lost_packets = 0, count;
 	int64_t time_ns;
 
 	for (const bt_message *message; (message = ctf_graph_peek(&ctf->graph)); ctf_graph_advance(&ctf->graph)) {
@@ -103,17 +103,21 @@ static struct error *survey(struct ctf *ctf)
 		if (schema >= RECORDING_EVENTS_MAX)
 			return error_of_kind(ERROR_LIMIT, "it has more than %d kinds of event", RECORDING_EVENTS_MAX);
 		trace->schemas.items[schema].record_count++;
-		event_count++;
+
 		if (read_time(ctf, message, &time_ns))
 			recording_note_time(trace, time_ns);
 	}
 	ctf_folders_add_gaps(&ctf->folders, trace);
 	recording_add_gap(trace, "LTTng dropped", lost_packets, "packet", "of events");
-	if (ctf->graph.complaint && !event_count)
-		return error_new("%s", ctf->graph.complaint);
-	if (ctf->graph.complaint)
-		recording_add_gap(trace, "the CTF data is damaged after", event_count, "event",
-				  "and the rest is missing: %s", ctf->graph.complaint);
+	vector_for_each(stream, &ctf->graph.streams) {
+		AUTO_FREE char *cause = (*stream)->complaint ? ctf_complaint_summary((*stream)->complaint) : NULL;
+
+		if (cause)
+			vector_push(&trace->gaps, string_format("a stream beside %s is damaged after %s of its events, "
+								"and its rest is missing: %s",
+								(*stream)->folder->files.items[0].member->name,
+								count_text((*stream)->event_count).text, cause));
+	}
 	return NULL;
 }
 
@@ -121,10 +125,15 @@ static struct error *begin_pass(struct ctf *ctf, struct members *members)
 {
 	intern_table_free(&ctf->classes);
 	ctf->class_schemas.count = 0;
-	for (ctf_graph_close(&ctf->graph); !ctf_graph_open(&ctf->graph, &ctf->folders); ctf_graph_close(&ctf->graph))
-		if (!ctf_folders_trim(&ctf->folders, members, ctf->graph.complaint))
+	for (ctf_graph_close(&ctf->graph); !ctf_graph_open(&ctf->graph, &ctf->folders); ctf_graph_close(&ctf->graph)) {
+		if (!ctf->graph.refused)
 			return error_new("%s", ctf->graph.complaint);
-	return NULL;
+		ctf_folders_repair(&ctf->folders, members, ctf->graph.refused, ctf->graph.complaint);
+	}
+	vector_for_each(folder, &ctf->folders)
+		if (!folder->problem)
+			return NULL;
+	return error_new("%s: %s", ctf->folders.items[0].files.items[0].member->name, ctf->folders.items[0].problem);
 }
 
 struct error *ctf_open(struct members *members, struct trace *trace, struct ctf **out)

@@ -12,13 +12,18 @@ struct ctf_folder {
 		uint32_t trim_count;
 	}) files; /* the metadata, then the streams */
 	bool is_copy;
+	char *problem; /* why it is left out, or NULL */
 };
 
 typedef VECTOR(struct ctf_folder) ctf_folders;
 
 /* Leaves out the traces that are empty. */
 struct error *ctf_folders_find(struct members *members, ctf_folders *out);
-/* Makes the folder anew without a stream's last packet, if that is what the library's complaint is about. */
-bool ctf_folders_trim(ctf_folders *folders, struct members *members, const char *complaint);
+/* After the library's complaint about a folder or its kin: makes one anew without the last packet of the stream that is
+ * named, or else leaves it out. */
+void ctf_folders_repair(ctf_folders *folders, struct members *members, struct ctf_folder *refused,
+			const char *complaint);
+/* The words of its deepest cause, without the library's own particulars. */
+char *ctf_complaint_summary(const char *complaint);
 void ctf_folders_add_gaps(const ctf_folders *folders, struct trace *trace);
 void ctf_folders_free(ctf_folders *folders);

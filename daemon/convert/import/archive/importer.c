@@ -1,6 +1,7 @@
 #include "convert/import/archive/importer.h"
 
 #include "convert/import/archive/ctf.h"
+#include "convert/model/perf_format.h"
 #include "convert/model/recording.h"
 
 #include <fnmatch.h>
@@ -57,6 +58,15 @@ static struct error *find_member(struct members *members, const char *name, stru
 	return count > 1 ? advise_on_members(error_new("it has %zu files named %s", count, name), members, name) : NULL;
 }
 
+/* Anything may be named "data". */
+static bool is_perf_data(struct members *members, struct member *member)
+{
+	struct bytes content = {0};
+
+	error_free(members_read(members, member, &content));
+	return bytes_start_with(content, PERF_MAGIC);
+}
+
 static struct error *choose_member(struct members *members, const char *chosen, struct member **out)
 {
 	static const char *const names[] = {"perf.data.txt", "perf.data", "data"};
@@ -67,7 +77,7 @@ static struct error *choose_member(struct members *members, const char *chosen, 
 	}
 	for (size_t index = 0; index < ARRAY_LENGTH(names); index++) {
 		TRY(find_member(members, names[index], out));
-		if (*out && (*out)->size)
+		if (*out && (*out)->size && (strcmp(names[index], "data") != 0 || is_perf_data(members, *out)))
 			return NULL;
 	}
 	*out = members->zip && members->list.count == 1 && !member_is_ctf_metadata(members->list.items)
@@ -176,8 +186,12 @@ static struct error *open_collection(const struct input *input, struct trace *tr
 	TRY(choose_member(members, input->member, &samples));
 	struct error *error = samples ? open_samples(collection, samples, trace) : NULL;
 
+	if (error && !strstr(error->message, samples->name))
+		error = error_wrap(error, "%s", samples->name);
 	if (error)
-		return error_wrap(error, "%s", samples->name);
+		return members->list.count > 1 ? advise_on_members(error, members, NULL) : error;
+	vector_for_each(problem, &members->problems)
+		trace_warn(trace, "%s", *problem);
 	if (samples && !trace->recording.is_one)
 		return NULL;
 	recording_begin(trace, "ctf");

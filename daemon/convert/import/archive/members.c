@@ -23,7 +23,13 @@ static struct error *list_folder(struct members *members, const char *path, int 
 
 	if (depth > DEPTH_MAX)
 		return error_of_kind(ERROR_LIMIT, "its folders are nested more than %d deep", DEPTH_MAX);
-	TRY(folder_list(root, *path ? path : ".", &names));
+	struct error *error = folder_list(root, *path ? path : ".", &names);
+
+	if (error && !depth)
+		return error;
+	if (error)
+		vector_push(&members->problems, string_copy(error->message));
+	error_free(error);
 	vector_for_each(name, &names) {
 		AUTO_FREE char *inner = string_format("%s%s", path, *name), *folder = string_format("%s/", inner);
 		struct stat status;
@@ -106,7 +112,7 @@ static struct error *extract(struct members *members, const struct member *membe
 	int64_t count = 1;
 
 	if (!file)
-		return error_new("%s: %s", member->name, zip_strerror(members->zip));
+		return error_new("%s cannot be unpacked: %s", member->name, zip_strerror(members->zip));
 	for (uint64_t done = 0; count && (done < size || size == member->size); done += count) {
 		count = zip_fread(file, block, BLOCK_SIZE);
 		if (count < 0 || done + count > member->size)
@@ -155,6 +161,7 @@ void members_free(struct members *members)
 		file_unmap(&member->content);
 	}
 	vector_free(&members->list);
+	string_vector_free(&members->problems);
 	if (members->zip)
 		zip_discard(members->zip);
 }

@@ -14,6 +14,7 @@ struct members {
 	const struct input *input;
 	struct zip *zip;	    /* NULL for a folder */
 	VECTOR(struct member) list; /* in order of name */
+	string_vector problems;	    /* of the folders that could not be listed */
 };
 
 /* Even after a failure, the members are to be freed. */

@@ -257,6 +257,8 @@ static void read_features(struct perf_header *header, struct cursor bitmap)
 	/* It is an array of longs, and every perf that has features at all notes the host's name. */
 	size_t word_size = header->is_big_endian && !(cursor_u64(&first) >> PERF_FEATURE_HOST_NAME & 1) ? 4 : 8;
 
+	const uint8_t *end = table.next;
+
 	table.is_big_endian = header->is_big_endian;
 	for (size_t feature = 0; bitmap.left; feature += word_size * 8) {
 		for (uint64_t word = cursor_integer(&bitmap, word_size); word; word &= word - 1) {
@@ -266,11 +268,17 @@ static void read_features(struct perf_header *header, struct cursor bitmap)
 				header->problem = string_format("it ends at byte %s, inside the part after its "
 								"records, so some names may be missing",
 								count_text(header->content.size).text);
+			if (section.left)
+				end = MAX(end, section.next + section.left);
 			if (!table.overrun && section.left)
 				read_feature(header, feature + __builtin_ctzll(word),
 					     cursor_split(&section, section.left));
 		}
 	}
+	if (!header->problem &&
+	    memmem(end, header->content.data + header->content.size - end, PERF_MAGIC, strlen(PERF_MAGIC)))
+		header->problem = string_format("another recording follows byte %s, and was not read",
+						count_text(end - header->content.data).text);
 }
 
 static struct error *read_file(struct perf_header *header, struct cursor *in, uint64_t header_size)

@@ -68,7 +68,7 @@ static struct error *give_sample(struct perf *perf, const struct perf_sample *sa
 	struct cursor raw = cursor_at(sample->raw, TRACEPOINT_START_SIZE);
 
 	event->schema = schema->id;
-	event->weight = schema->has_format ? 0 : sample->period;
+	event->weight = sample->period;
 	event->payload =
 		schema->has_format ? cursor_rest(&raw) : (struct bytes){(const uint8_t *)sample, sizeof(*sample)};
 	return receive(perf, sample, event);
@@ -116,6 +116,8 @@ static struct error *count_sample(struct perf *perf, const struct perf_sample *s
 		sample->event == INTERN_MISSING ? NULL : &perf->header.events.items[sample->event];
 
 	schema->record_count++;
+	if (known->has_format)
+		schema_note_period(schema, sample->period);
 	schema->is_extra = schema->is_derived &= sample->is_derived;
 	if (known->is_carrier)
 		perf->losses.malformed_eventheaders += !eventheader_survey(&perf->eventheaders, perf->trace, event);

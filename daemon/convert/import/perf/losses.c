@@ -23,6 +23,7 @@ void perf_losses_note(struct perf_losses *losses, const struct perf_header *head
 {
 	uint64_t first = cursor_u64(&record.body);
 
+	losses->has_counts |= record.type == PERF_TOOL_STAT;
 	losses->throttled += record.type == PERF_RECORD_THROTTLE;
 	losses->unknown_records += !perf_record_is_known(record.type);
 	if (record.type == PERF_TOOL_AUXTRACE)
@@ -62,6 +63,9 @@ void perf_losses_describe(const struct perf_losses *losses, const struct perf_he
 	recording_add_gap(trace, "skipped", losses->unknown_records, "record", "of an unknown type");
 	recording_add_gap(trace, "kept", losses->undecoded_samples, "sample", "that could not be decoded in full");
 	eventheader_add_gap(trace, losses->malformed_eventheaders);
+	if (losses->has_counts)
+		trace_warn(trace,
+			   "it has the counts of 'perf stat record', which are not read; use 'perf stat report'");
 	if (losses->hardware_trace_size)
 		vector_push(&trace->gaps,
 			    string_format("skipped %s of hardware trace; 'perf inject --itrace' makes samples of it",

@@ -7,6 +7,7 @@
 struct perf_losses {
 	VECTOR(struct event_losses) events; /* the last is for those of no known event */
 	uint64_t throttled, filtered, unknown_records, undecoded_samples, malformed_eventheaders, hardware_trace_size;
+	bool has_counts;
 };
 
 /* For a record that is no sample. */

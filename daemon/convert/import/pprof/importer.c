@@ -174,7 +174,7 @@ static struct error *read_message(struct reader *reader)
 	struct trace *trace = reader->trace;
 
 	if (!message || !message->n_sample_type || !message->n_string_table || *message->string_table[0])
-		return error_new("its format is not known, or it is a pprof file that is damaged");
+		return error_new("its format is not known, or it is a pprof file that is damaged; " KNOWN_FORMATS);
 	for (size_t index = 0; index < message->n_sample; index++)
 		if (message->sample[index]->n_value != message->n_sample_type)
 			return error_new("sample %zu has %zu values for %zu sample types", index + 1,

@@ -100,6 +100,22 @@ static struct bytes clean_value(struct bytes text)
 	return text;
 }
 
+/* A newer kernel follows a pointer with its string, and prints a file's mode in octal. */
+static struct value parse_named(struct bytes name, struct bytes text)
+{
+	struct cursor in = cursor_over(text);
+	struct value value = parse_value(text);
+
+	if (bytes_start_with(cursor_word(&in), "0x") && bytes_start_with(cursor_rest(&in), " \""))
+		return parse_value(bytes_trim(cursor_rest(&in)));
+	if (value.kind == VALUE_UNSIGNED && bytes_equal(name, "mode") && *text.data == '0') {
+		value.number = 0;
+		for (size_t index = 0; index < text.size; index++)
+			value.number = value.number * 8 + text.data[index] - '0';
+	}
+	return value;
+}
+
 /* A value reaches to the next word that starts with a name. */
 static bool parse_pairs(struct cursor in, uint8_t separator, text_fields *out)
 {
@@ -110,18 +126,18 @@ static bool parse_pairs(struct cursor in, uint8_t separator, text_fields *out)
 		const uint8_t *start = in.next, *end;
 		struct bytes next;
 
-		if (bytes_start_with(cursor_rest(&in), "\"") && memchr(in.next + 1, '"', in.left - 1)) {
-			cursor_take(&in, 1);
-			cursor_until(&in, '"');
-		}
 		do {
+			if (bytes_start_with(cursor_rest(&in), "\"") && memchr(in.next + 1, '"', in.left - 1)) {
+				cursor_take(&in, 1);
+				cursor_until(&in, '"');
+			}
 			if (in.left && *in.next != ' ' && *in.next != '\t')
 				cursor_word(&in);
 			end = in.next;
 			cursor_skip_blanks(&in);
 			next = take_name(&in, separator);
 		} while (in.left && !next.size);
-		vector_push(out, {name, parse_value(clean_value((struct bytes){start, end - start}))});
+		vector_push(out, {name, parse_named(name, clean_value((struct bytes){start, end - start}))});
 		name = next;
 	}
 	return has_any;

@@ -46,7 +46,14 @@ bool script_line_looks_like_source(struct bytes line)
 /* Both the symbol and the module may have brackets of their own. */
 static struct bytes split_module(struct bytes *text)
 {
+	const uint8_t *start = text_find_module(*text);
+	const uint8_t *end = start ? memrchr(start, ')', text->data + text->size - start) : NULL;
 	size_t depth = 0;
+
+	if (end) {
+		*text = bytes_trim((struct bytes){text->data, start - text->data});
+		return (struct bytes){start + 2, end - start - 2};
+	}
 
 	for (size_t index = text->size; index-- > 0 && text->data[text->size - 1] == ')';) {
 		depth += (text->data[index] == ')') - (text->data[index] == '(');

@@ -178,17 +178,27 @@ static bool is_tracepoint(struct bytes event)
 	       !memchr(name.data, '=', name.size);
 }
 
-/* An address is told from the words around it by its padding. */
+const uint8_t *text_find_module(struct bytes text)
+{
+	for (size_t end = text.size; end >= 3; end--)
+		if (text.data[end - 2] == '(' && is_blank(text.data[end - 3]) &&
+		    (text.data[end - 1] == '/' || text.data[end - 1] == '['))
+			return text.data + end - 3;
+	return NULL;
+}
+
+/* An address is told from the words around it by its padding. Other columns may come before it and after its module. */
 static void split_rest(struct cursor in, struct heading *out)
 {
-	const uint8_t *start = in.next, *end = in.next + in.left, *frame = end;
-	bool has_text = is_tracepoint(out->event);
+	const uint8_t *start = in.next, *end = in.next + in.left, *frame = end,
+		      *module = text_find_module(cursor_rest(&in)) ?: end;
 
-	for (const uint8_t *before = start; in.left; before = in.next) {
+	out->is_tracepoint = is_tracepoint(out->event);
+	for (const uint8_t *before = start; in.next < module; before = in.next) {
 		struct bytes word = cursor_word(&in);
 
 		if (word_is_hex(word) &&
-		    (in.next - before > ADDRESS_WIDTH || (before == start && !has_text && end[-1] == ')')))
+		    (in.next - before > ADDRESS_WIDTH || (before == start && !out->is_tracepoint && end[-1] == ')')))
 			frame = word.data;
 	}
 	out->text = bytes_trim((struct bytes){start, frame - start});

@@ -11,12 +11,14 @@ struct heading {
 	int32_t pid, tid, cpu;
 	int64_t time_ns;
 	uint64_t period;
-	bool has_time, has_period;
+	bool has_time, has_period, is_tracepoint;
 	bool is_other_record; /* from --show-mmap-events and its kin */
 };
 
 /* Says whether it has a time or an event, without which any line would do. */
 bool heading_parse(struct bytes line, struct heading *out);
+/* Where the last " (/" or " ([" is, which starts a module; or NULL. */
+const uint8_t *text_find_module(struct bytes text);
 /* The next run of bytes that are not blank. */
 struct bytes cursor_word(struct cursor *in);
 bool word_is_hex(struct bytes word);

@@ -49,9 +49,12 @@ static bool recognises(const struct input *input)
 		const struct heading *heading = &sample.heading;
 
 		is_sure |= heading->has_time && heading->tid != ID_UNKNOWN && heading->event.size;
-		count += heading->has_time ||
-			 (heading->event.size && (heading->tid != ID_UNKNOWN || heading->has_period)) ||
-			 (sample.frame_count && memchr(sample.start, '\t', reader.in.next - sample.start));
+		/* ftrace's text has times too, and a line of folded stacks may have a number and a colon. */
+		if (heading->has_time)
+			count += heading->tid != ID_UNKNOWN || heading->comm.size < 16;
+		else
+			count += ((sample.frame_count || heading->is_tracepoint) && heading->event.size) ||
+				 (sample.frame_count && memchr(sample.start, '\t', reader.in.next - sample.start));
 	}
 	if (!input->content.size ||
 	    (!is_sure && memchr(input->content.data, '\0', input->content.size - reader.in.left)))
@@ -80,7 +83,7 @@ static uint32_t add_schema(struct script *script, const struct heading *heading,
 	struct schema *schema = &trace->schemas.items[id];
 
 	schema->is_extra = heading->is_other_record;
-	if (heading->has_period && !heading->text.size && !string_starts_with(schema->name, "syscalls:")) {
+	if (heading->has_period && !heading->is_tracepoint) {
 		schema->weight =
 			fnmatch("@(cpu|task)-clock*", schema->name, FNM_EXTMATCH) ? WEIGHT_COUNT : WEIGHT_CPU_NS;
 		*vector_slot(&script->have_periods, id) = true;
@@ -174,6 +177,8 @@ static struct error *survey_sample(struct script *script, const struct heading *
 	if (id >= RECORDING_EVENTS_MAX)
 		return error_of_kind(ERROR_LIMIT, "it has more than %d kinds of event", RECORDING_EVENTS_MAX);
 	trace->schemas.items[id].record_count++;
+	if (heading->is_tracepoint && heading->has_period)
+		schema_note_period(&trace->schemas.items[id], heading->period);
 	if (heading->has_time)
 		recording_note_time(trace, heading->time_ns);
 	if (heading->pid == heading->tid && heading->pid != ID_UNKNOWN && !*process_name(script, heading->pid))
@@ -200,16 +205,18 @@ static void finish_schema(struct schema *schema)
 			field->kind = VALUE_SIGNED;
 		else if (string_ends_with(field->name, "comm"))
 			field->kind = VALUE_TEXT;
+		if (field->kind == VALUE_TEXT)
+			field->explain = NULL;
 	}
 }
 
-/* perf ends every line. A frame that lacks its end may be cut anywhere, unless it has its module. */
-static void note_cut(struct script *script, const struct script_sample *last)
+/* perf ends every line. An editor may not, but a line that ends with its module is whole. */
+static void note_cut(struct script *script)
 {
 	uint8_t end = script->content.data[script->content.size - 1];
 
-	if (last->frame_count && !is_blank(end) && end != ')')
-		trace_warn(script->trace, "it ends inside a line at byte %s, so its last sample may lack frames",
+	if (end != '\n' && end != '\r' && end != ')')
+		trace_warn(script->trace, "it ends inside a line at byte %s, so its last sample may be cut short",
 			   count_text(script->content.size).text);
 }
 
@@ -236,7 +243,7 @@ static struct error *open_script(const struct input *input, struct trace *trace,
 	recording_count(trace, "unknown_records", reader.skipped_count);
 	recording_add_gap(trace, "skipped", reader.skipped_count, "line", "outside any sample; the first is line %s",
 			  count_text(reader.first_skipped).text);
-	note_cut(script, &last);
+	note_cut(script);
 	return NULL;
 }
 
@@ -276,7 +283,7 @@ static struct error *deliver(struct script *script, const struct heading *headin
 		*process_name(script, event.pid) = trace_add_bytes(trace, event.comm);
 		name_process(sink, event.pid, event.comm, event.time_ns);
 	}
-	event.weight = *vector_slot(&script->have_periods, event.schema) ? heading->period : 0;
+	event.weight = heading->has_period ? heading->period : 0;
 	event.payload = list_values(script, event.schema, heading);
 	event.raw_stack.given_frames = (struct bytes){(const uint8_t *)script->frames.stack.items,
 						      script->frames.stack.count * sizeof(struct given_frame)};

@@ -20,7 +20,7 @@ static enum line_kind classify(struct bytes line, struct heading *heading)
 		return LINE_FRAME;
 	bool has_anchor = heading_parse(line, heading);
 
-	if (*text.data == '#' && (!heading->has_time || is_blank(text.data[text.size > 1]) || heading->comm.size > 15))
+	if (*text.data == '#' && (!heading->has_time || heading->tid == ID_UNKNOWN || heading->comm.size > 15))
 		return LINE_COMMENT;
 	if (has_anchor && heading->has_time)
 		return LINE_HEADING;
@@ -53,6 +53,7 @@ static void read_chain(struct script_reader *reader, struct script_sample *sampl
 {
 	struct heading heading;
 	struct bytes line;
+	bool is_indented = false;
 
 	while (reader->in.left && !reader->is_past_limit) {
 		struct script_reader ahead = *reader;
@@ -60,6 +61,10 @@ static void read_chain(struct script_reader *reader, struct script_sample *sampl
 
 		if (kind != LINE_FRAME && kind != LINE_SOURCE && (kind != LINE_BLANK || !has_heading))
 			return;
+		/* A thread's name may look like an address. */
+		if (kind == LINE_FRAME && is_indented && !is_blank(*line.data))
+			return;
+		is_indented |= kind == LINE_FRAME && is_blank(*line.data);
 		*reader = ahead;
 		if (kind == LINE_FRAME)
 			add_frame(reader, sample, line);
@@ -88,7 +93,7 @@ bool script_reader_next(struct script_reader *reader, struct script_sample *out)
 
 		if (kind == LINE_BLANK || kind == LINE_COMMENT)
 			continue;
-		if (kind == LINE_FRAME && is_blank(*line.data)) {
+		if (kind == LINE_FRAME && is_blank(*line.data) && !reader->has_headings) {
 			heading_parse((struct bytes){0}, &out->heading);
 			add_frame(reader, out, line);
 			/* Without call chains, each line is a sample of its own. */
@@ -96,8 +101,13 @@ bool script_reader_next(struct script_reader *reader, struct script_sample *out)
 				read_chain(reader, out, false);
 			return true;
 		}
-		if (kind == LINE_HEADING || is_before_frame(*reader)) {
-			if (out->heading.frame.size)
+		bool is_cut = !reader->in.left && reader->has_events && !out->heading.event.size;
+
+		if (kind == LINE_HEADING ? !is_cut : !reader->has_headings && is_before_frame(*reader)) {
+			reader->has_headings |= kind == LINE_HEADING;
+			reader->has_events |= out->heading.event.size > 0;
+			/* Beside a chain, the heading's address is that of data. */
+			if (out->heading.frame.size && !is_before_frame(*reader))
 				add_frame(reader, out, out->heading.frame);
 			read_chain(reader, out, true);
 			return true;

@@ -12,6 +12,7 @@ struct script_reader {
 	uint64_t line_number;
 	uint64_t skipped_count, first_skipped; /* lines that belong to no sample */
 	bool is_past_limit;
+	bool has_headings, has_events; /* so far; a sample without is then a piece of something else */
 };
 
 struct script_sample {
