@@ -104,6 +104,8 @@ record_with_both() {
 }
 
 @test "a damaged stream or trace, or a stray file, costs no other its events" {
+	# libbabeltrace2 leaks the event that it fails to decode.
+	ASAN_OPTIONS+=:detect_leaks=0
 	make_with ctf all/good
 	make_with ctf all/garbled
 	make_with ctf all/cut
