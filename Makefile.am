@@ -125,6 +125,7 @@ libconvert_a_SOURCES = \
 	daemon/convert/import/script/importer.c daemon/convert/import/script/importer.h \
 	daemon/convert/import/script/samples.c daemon/convert/import/script/samples.h \
 	daemon/convert/import/spool/attachments.c daemon/convert/import/spool/attachments.h \
+	daemon/convert/import/spool/carried.c daemon/convert/import/spool/carried.h \
 	daemon/convert/import/spool/importer.c daemon/convert/import/spool/importer.h \
 	daemon/convert/import/spool/moments.c daemon/convert/import/spool/moments.h \
 	daemon/convert/import/spool/records.c daemon/convert/import/spool/records.h \

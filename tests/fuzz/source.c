@@ -23,7 +23,31 @@ static bool is_of_format(const struct input *input)
 	       : !strcmp(format, "eventheader") ? eventheader_importer.recognises(input)
 	       : !strcmp(format, "script")	? script_importer.recognises(input)
 	       : !strcmp(format, "archive")	? archive_importer.recognises(input)
-						: is_packed(input);
+						: !strcmp(format, "maps") || is_packed(input);
+}
+
+/* A zip archive's checksums keep changes from its members. So for "maps", form feeds cut the input into a folder's
+ * files. */
+static int open_source(struct bytes content)
+{
+	static const char *const names[] = {"perf.data.txt", "perf-7.map", "perfinfo-7.map", "S.ni.{1}.map"};
+	struct cursor in = cursor_over(content);
+	int fd = -1;
+
+	if (strcmp(getenv("FUZZ_FORMAT") ?: "", "maps") != 0) {
+		fd = memfd_create("source", 0);
+		error_free(file_write_all(fd, content.data, content.size));
+		return fd;
+	}
+	error_free(folder_ensure(AT_FDCWD, "maps", &fd));
+	for (size_t index = 0; index < ARRAY_LENGTH(names); index++) {
+		unlinkat(fd, names[index], 0);
+		AUTO_CLOSE int file = openat(fd, names[index], O_WRONLY | O_CREAT, 0600);
+		struct bytes part = cursor_until(&in, '\f');
+
+		error_free(file_write_all(file, part.data, part.size));
+	}
+	return fd;
 }
 
 static struct error *create_in_memory(void *context, const char *name, int *out)
@@ -36,7 +60,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const char *const formats[][3] = {{"jsonl", "csv", "perf"}, {"pprof", "speedscope", "speedscope"}};
 	CLEANUP(requester_close) struct requester requester = {channel_over(-1)};
-	AUTO_CLOSE int source = memfd_create("source", 0);
+	AUTO_CLOSE int source = -1;
 	AUTO_MESSAGE struct message job = {0};
 	AUTO_JSON json_t *description = NULL;
 	json_t *outputs = json_array();
@@ -45,7 +69,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		json_decref(outputs);
 		return 0;
 	}
-	error_free(file_write_all(source, data, size));
+	source = open_source((struct bytes){data, size});
 	for (size_t index = 0; index < ARRAY_LENGTH(formats[0]); index++)
 		json_array_append_new(outputs,
 				      json_pack("{s:s, s:o}", "format", formats[size % 2][index], "file",

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/quantity.h"
-#include "convert/decode/eventheader.h"
 #include "convert/import/spool/attachments.h"
+#include "convert/import/spool/carried.h"
 #include "convert/import/spool/records.h"
 #include "convert/import/spool/survey.h"
 #include "convert/model/sorter.h"
@@ -29,9 +29,7 @@ struct spool {
 	uint64_t event_chunk_count;
 	uint64_t malformed_count;
 	bool needs_snapshot;
-	byte_vector carriers; /* for each schema of the capture, whether it has EventHeader payloads */
-	struct eventheaders eventheaders;
-	uint64_t undecoded_count;
+	struct carried carried;
 };
 
 static bool recognises(const struct input *input)
@@ -67,49 +65,6 @@ static struct error *read_manifest(struct trace *trace)
 	return NULL;
 }
 
-static void survey_carried_chunk(struct spool *spool, const id_vector *schemas, const struct chunk *chunk)
-{
-	AUTO_FREE uint8_t *raw = NULL;
-	struct event_record header;
-	struct event event;
-
-	error_free(chunk_decode(chunk, spool->decompressor, &raw));
-	struct cursor in = cursor_over((struct bytes){raw, raw ? chunk->header.raw_size : 0});
-
-	for (struct bytes record; chunk_next_record(&in, &record);) {
-		if (!records_read_event(record, &header, &event) || event.schema >= schemas->count)
-			continue;
-		event.schema = schemas->items[event.schema];
-		if (spool->carriers.items[event.schema])
-			spool->undecoded_count += !eventheader_survey(&spool->eventheaders, spool->trace, &event);
-	}
-}
-
-/* Which events an EventHeader tracepoint has carried, only its payloads tell. */
-static void survey_carried_events(struct spool *spool)
-{
-	struct trace *trace = spool->trace;
-	struct chunk chunk;
-
-	vector_for_each(schema, &trace->schemas)
-		vector_push(&spool->carriers, eventheader_is_carrier(schema));
-	if (!memchr(spool->carriers.items, true, spool->carriers.count))
-		return;
-	vector_for_each(segment, &spool->survey.segments)
-		for (struct segment_reader reader = segment_reader_over(segment->listed->content);
-		     segment_next_chunk(&reader, &chunk);)
-			if (chunk.header.kind == CHUNK_EVENTS &&
-			    summary_chunk_touches(&segment->listed->summary, &chunk.header, &trace->range->windows))
-				survey_carried_chunk(spool, &spool->survey.runs.items[segment->run].schemas, &chunk);
-	for (uint32_t id = spool->carriers.count; id < trace->schemas.count; id++) {
-		const struct schema *schema = &trace->schemas.items[id];
-
-		tally_add(&spool->survey.tally, COUNTER_RECORDS, id, schema->record_count);
-		tally_add(&spool->survey.tally, COUNTER_RECORDS, schema->carrier - 1, -schema->record_count);
-	}
-	eventheader_add_gap(trace, spool->undecoded_count);
-}
-
 static struct error *open_spool(const struct input *input, struct trace *trace, void **out)
 {
 	struct spool *spool = *out = NEW(struct spool);
@@ -120,7 +75,7 @@ static struct error *open_spool(const struct input *input, struct trace *trace, 
 	TRY(archive_open(input->fd, &trace->archive));
 	TRY(read_manifest(trace));
 	TRY(survey_take(&spool->survey, trace));
-	survey_carried_events(spool);
+	carried_survey(&spool->carried, &spool->survey, trace, spool->decompressor);
 	attachments_load(&spool->attachments, trace, &spool->survey);
 	if (trace->bookmark && trace->bookmark->is_set &&
 	    trace->bookmark->time_ns < trace->timeline->kept.start_ns - WATERMARK_SLACK_NS)
@@ -202,8 +157,8 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 	records_read_weight(&spool->trace->schemas.items[event.schema], &event);
 	if (header.flags & RECORD_STRINGS_UNREAD)
 		use_late_strings(spool, &event);
-	if (spool->carriers.items[event.schema])
-		eventheader_decode(&spool->eventheaders, spool->trace, &event);
+	if (spool->carried.carriers.items[event.schema])
+		eventheader_decode(&spool->carried.headers, spool->trace, &event);
 	return spool->sink->on_event(spool->sink->context, &event);
 }
 
@@ -341,8 +296,7 @@ static void free_spool(void *state)
 	struct spool *spool = state;
 
 	sorter_free(&spool->sorter);
-	vector_free(&spool->carriers);
-	eventheaders_free(&spool->eventheaders);
+	carried_free(&spool->carried);
 	survey_free(&spool->survey);
 	attachments_free(&spool->attachments);
 	ZSTD_freeDCtx(spool->decompressor);
