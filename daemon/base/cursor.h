@@ -35,7 +35,7 @@ static inline struct bytes bytes_until_nul(struct bytes bytes)
 
 static inline bool bytes_start_with(struct bytes bytes, const char *start)
 {
-	return !*start || (bytes.data && bytes.size >= strlen(start) && !memcmp(bytes.data, start, strlen(start)));
+	return !*start || (bytes.size && bytes.size >= strlen(start) && !memcmp(bytes.data, start, strlen(start)));
 }
 
 static inline bool bytes_equal(struct bytes bytes, const char *text)

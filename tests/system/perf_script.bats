@@ -66,6 +66,8 @@ load imports
 @test "threads may be named like comments and addresses, and strings may look like fields" {
 	printf '# x 1 1.0: syscalls:sys_enter_openat: filename: 0x10 "q, mode: 7", flags: O_WRONLY, mode: 0666\n' >s.txt
 	equal "$(rows s.txt '.[] | [.comm, .fields, .decoded]')" '["# x",{"filename":"q, mode: 7","flags":"O_WRONLY","mode":438},null]'
+	printf 'w 3 12.5: 9 1.0: cycles:\nio 1: rd 8 [001] 2.0: cycles:\n' >s.txt
+	equal "$(rows s.txt 'map([.comm, .tid])')" '[["w 3 12.5:",9],["io 1: rd",8]]'
 	printf 'w \n\t1 one (/w)\n\nC2 CompilerThre \n\t2 two (/w)\n' >s.txt
 	equal "$(rows s.txt 'map([.comm, .stack])')" '[["w",["one"]],["C2 CompilerThre",["two"]]]'
 }

@@ -10,6 +10,7 @@
 enum {
 	/* The anchor is among these first words. A thread's name has 15 bytes, but other tools write longer ones. */
 	WORDS_MAX = 24,
+	NAME_SIZE_MAX = 15,
 	/* With the blank before it, as perf pads them. */
 	PERIOD_WIDTH = 11,
 	ADDRESS_WIDTH = 16,
@@ -139,8 +140,20 @@ static bool is_other_record(struct bytes word)
 	return bytes_start_with(word, "PERF_RECORD_");
 }
 
+/* A name such as "a 1 b:" is short, and the real ids and time come after it. */
+static bool is_in_name(const struct words *words, size_t index)
+{
+	for (; index + 2 < words->count && end_of(words->list[index]) - words->list[0].data <= NAME_SIZE_MAX; index++) {
+		size_t time = index + 2 + (index + 3 < words->count && is_id(words->list[index + 2]));
+
+		if (is_id(words->list[index + 1]) && parse_time(words->list[time], &(int64_t){0}))
+			return true;
+	}
+	return false;
+}
+
 /* The time if there is one, else the event. One that follows an id is surer than one that may be in the name. */
-static size_t find_anchor(const struct words *words, struct heading *out)
+static size_t find_anchor(const struct words *words)
 {
 	size_t first_time = WORDS_MAX, first_event = WORDS_MAX;
 
@@ -151,15 +164,10 @@ static size_t find_anchor(const struct words *words, struct heading *out)
 			continue;
 		bool is_time = parse_time(word, &(int64_t){0});
 
-		if (index && is_id(words->list[index - 1])) {
-			/* A name such as "a 1 b:" is followed by the real ids. */
-			if (!is_time && first_time == WORDS_MAX && index + 2 < words->count &&
-			    is_id(words->list[index + 1]) &&
-			    (is_id(words->list[index + 2]) || parse_time(words->list[index + 2], &(int64_t){0})) &&
-			    end_of(word) - words->list[0].data < 16)
-				continue;
+		if (index && is_id(words->list[index - 1]) && !is_in_name(words, index))
 			return is_time || first_time == WORDS_MAX ? index : first_time;
-		}
+		if (is_in_name(words, index))
+			continue;
 		if (is_time && first_time == WORDS_MAX)
 			first_time = index;
 		if (!is_time && first_event == WORDS_MAX)
@@ -251,7 +259,7 @@ bool heading_parse(struct bytes line, struct heading *out)
 	*out = (struct heading){.pid = ID_UNKNOWN, .tid = ID_UNKNOWN, .cpu = ID_UNKNOWN};
 	for (words.count = 0; in.left && words.count < WORDS_MAX;)
 		words.list[words.count++] = cursor_word(&in);
-	size_t anchor = find_anchor(&words, out), count = anchor < words.count ? anchor : words.count;
+	size_t anchor = find_anchor(&words), count = anchor < words.count ? anchor : words.count;
 
 	out->has_time = anchor < words.count && parse_time(words.list[anchor], &out->time_ns);
 	out->has_period = !out->has_time && count && is_period(&words, count - 1, line, &out->period);

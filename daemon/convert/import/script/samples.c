@@ -104,7 +104,7 @@ bool script_reader_next(struct script_reader *reader, struct script_sample *out)
 		bool is_cut = !reader->in.left && reader->has_events && !out->heading.event.size;
 
 		if (kind == LINE_HEADING ? !is_cut : !reader->has_headings && is_before_frame(*reader)) {
-			reader->has_headings |= kind == LINE_HEADING;
+			reader->has_headings |= out->heading.has_time && out->heading.event.size;
 			reader->has_events |= out->heading.event.size > 0;
 			/* Beside a chain, the heading's address is that of data. */
 			if (out->heading.frame.size && !is_before_frame(*reader))
