@@ -222,7 +222,7 @@ record_arguments() {
 	release
 	eventually sh -c 'tracectl list --json | jq -e ".[0].lost > 0"'
 	rm "$STATE/filler"
-	fails 0 'No space left' tracectl stop
+	fails 0 'could not be written: .*(No space left|disk is full)' tracectl stop
 	equal "$(fact last '.records + .lost')" 100000
 }
 

@@ -40,11 +40,12 @@ perf_samples() {
 		END { print sample }' | keep_sure_names "$2"
 }
 
+# perf has no mark for a stack that is cut short.
 # Usage: our_samples SOURCE WORKLOAD
 our_samples() {
 	local origin comm pid tid time rest
 	origin=$(fact "$1" '.clock_origin_ns // 0')
-	rows "$1" '.[] | "\(.comm) \(.pid) \(.tid) \(.time_ns) \(.event) \(.stack | join(" "))"' --no-inline |
+	rows "$1" '.[] | "\(.comm) \(.pid) \(.tid) \(.time_ns) \(.event) \(.stack - ["[truncated]"] | join(" "))"' --no-inline |
 		while read -r comm pid tid time rest; do echo "$comm $pid $tid $((origin + time)) $rest"; done | keep_sure_names "$2"
 }
 
