@@ -52,6 +52,20 @@ kill_ten_times() {
 	equal "$(ticks rolling | cut -d' ' -f5)" 0
 }
 
+@test "a run that was killed before it listed its files has names from the next" {
+	need_root
+	new_cgroup
+	start_ticker 1000 exec_in_cgroup "$cgroup"
+	start_configured_daemon <<<"[session rolling]"$'\n'"cgroup = $cgroup"$'\n'"events = $FUTEX"
+	eventually listed rolling '.records > 0'
+	stop_daemon KILL
+	rm -f "$STATE"/sessions/rolling/*.files
+	restart_daemon
+	eventually listed rolling '.state == "running"'
+	tracectl stop rolling
+	equal "$(ticks rolling | cut -d' ' -f5)" 0
+}
+
 @test "after each of 50 kills at random moments, all but the last 2 s convert and no finished session has changed" {
 	need_root
 	new_cgroup

@@ -89,6 +89,9 @@ void attachments_load(struct attachments *attachments, struct trace *trace, cons
 	vector_for_each(segment, &survey->segments) {
 		if (segment->run == attachments->vdsos.count) {
 			vector_push(&attachments->vdsos, 0);
+			vector_push(&attachments->boots,
+				    trace_add_string(trace, json_get_string(survey->runs.items[segment->run].opening,
+									    "boot_id", NULL)));
 			intern_table_free(&seen);
 		}
 		damaged += load_index(attachments, trace, segment, &seen);
@@ -105,6 +108,10 @@ static const struct binary_entry *find_binary(const struct attachments *attachme
 	struct binary_key key = {mapping->file, run};
 	uint32_t identity = intern_find(&attachments->identities, &key, sizeof(key));
 
+	/* A run that was killed at once has not listed its files yet, but another of that boot may have the same. */
+	for (key.run = 0; identity == INTERN_MISSING && key.run < attachments->boots.count; key.run++)
+		if (attachments->boots.items[run] && attachments->boots.items[key.run] == attachments->boots.items[run])
+			identity = intern_find(&attachments->identities, &key, sizeof(key));
 	if (identity == INTERN_MISSING)
 		return NULL;
 	const struct binary_entry *entry = &attachments->binaries.items[attachments->newest.items[identity] - 1];
@@ -139,4 +146,5 @@ void attachments_free(struct attachments *attachments)
 	vector_free(&attachments->binaries);
 	vector_free(&attachments->newest);
 	vector_free(&attachments->vdsos);
+	vector_free(&attachments->boots);
 }

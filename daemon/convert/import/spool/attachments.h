@@ -8,6 +8,7 @@ struct attachments {
 	struct intern_table identities;
 	VECTOR(struct binary_entry) binaries;
 	id_vector newest; /* for each identity, its last entry's index plus one */
+	id_vector boots;  /* for each run: its boot id, as a string */
 	id_vector vdsos;  /* for each run */
 };
 
