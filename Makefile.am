@@ -375,6 +375,8 @@ bench: all $(WORKLOAD_FILES)
 	@PATH="$(abs_builddir):$(abs_builddir)/tests/bin:$$PATH" $(srcdir)/tests/bench/run $(BENCH)
 
 include daemon/convert/export/report/report.am
+include daemon/convert/import/etl/etl.am
+include daemon/convert/import/nettrace/nettrace.am
 include packaging.am
 
 AM_DISTCHECK_CONFIGURE_FLAGS = --quiet --enable-werror

@@ -10,9 +10,9 @@ struct outputs {
 	bool takes_table; /* set beforehand: the formats that can hold one get a table, and no events */
 };
 
-/* Even after a failure, the outputs are to be freed. */
 /* Whether the job has outputs, and each keeps events apart. */
 bool outputs_keep_events_apart(const struct message *job);
+/* Even after a failure, the outputs are to be freed. */
 struct error *outputs_open(struct outputs *outputs, struct trace *trace, const struct message *job);
 struct error *outputs_add(struct outputs *outputs, const struct event *event);
 struct error *outputs_finish(struct outputs *outputs, const struct table *table);

@@ -15,6 +15,7 @@ struct given_frame {
 	uint64_t address;
 	uint32_t module, name;
 	uint32_t file, line : 31, is_inlined : 1;
+	uint32_t build_id, is_kernel; /* of its module */
 };
 
 /* A stack as it was captured. Frames are 64-bit addresses, from the leaf on. */
@@ -60,6 +61,7 @@ struct event {
 	struct bytes payload, strings; /* for the schema to decode */
 	struct raw_stack raw_stack;
 
+	bool is_idle;	  /* a sample that profiles leave out unless they are asked: see --include-idle */
 	bool is_resolved; /* it comes with its task and its stack */
 
 	/* Filled in on the way. */
@@ -83,6 +85,9 @@ enum process_change_kind {
 	PROCESS_MAP,
 	PROCESS_EXECUTABLE,
 	PROCESS_COMMAND_LINE, /* text: arguments separated by NUL bytes */
+	PROCESS_PARENT,	      /* parent_pid, of a process whose fork is not in the source */
+	PROCESS_USER,	      /* uid */
+	PROCESS_EXIT,	      /* of all its threads, where the source does not tell of each */
 	PROCESS_KERNEL_CODE,  /* text: the function now at start..end */
 	PROCESS_KERNEL_MAP,   /* the module now at start..end */
 	PROCESS_RESTART, /* the trace's next run begins. Nothing known of any process, or of the kernel, holds any more
@@ -94,7 +99,7 @@ struct process_change {
 	int64_t time_ns;
 	int32_t pid, tid, parent_pid, parent_tid;
 	uint64_t start, end, file_offset;
-	uint32_t module;
+	uint32_t module, uid;
 	struct bytes text;
 };
 

@@ -14,6 +14,13 @@ void recording_begin(struct trace *trace, const char *format)
 		json_pack("{s:s, s:n, s:i, s:{}}", "format", format, "start_time", "lost", 0, "lost_by_event");
 }
 
+struct error *recording_check_schema(uint32_t id)
+{
+	return id < RECORDING_EVENTS_MAX
+		       ? NULL
+		       : error_of_kind(ERROR_LIMIT, "it has more than %d kinds of event", RECORDING_EVENTS_MAX);
+}
+
 uint32_t recording_add_schema(struct trace *trace, struct bytes name)
 {
 	vector_push(&trace->schemas,

@@ -30,6 +30,8 @@ static inline bool schema_tells_of_loss(const struct schema *schema)
 	return schema->is_extra && !strcmp(schema->name, "lost");
 }
 
+/* An error when the schema with this id is one too many. */
+struct error *recording_check_schema(uint32_t id);
 /* Moves the other schemas. Its payloads are value lists, unless the caller says otherwise. */
 uint32_t recording_add_schema(struct trace *trace, struct bytes name);
 /* A name that the schema has already gets a number. */

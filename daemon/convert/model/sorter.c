@@ -1,6 +1,7 @@
 #include "convert/model/sorter.h"
 
 #include <stdbool.h>
+#include <sys/param.h>
 
 struct sorter_run {
 	const struct sorter_item *next, *end;
@@ -91,4 +92,16 @@ void sorter_free(struct sorter *sorter)
 	vector_for_each(run, &sorter->heap)
 		let_go(run->batch);
 	vector_free(&sorter->heap);
+}
+
+void watermarks_finish(watermarks *list)
+{
+	for (size_t index = list->count; index-- > 1;)
+		list->items[index - 1] = MIN(list->items[index - 1], list->items[index]);
+}
+
+/* Records of the oldest time that is still to come can go too: those others would follow them anyway. */
+int64_t watermarks_after(const watermarks *list, size_t batch)
+{
+	return batch + 1 < list->count ? MIN(list->items[batch + 1], INT64_MAX - 1) + 1 : INT64_MAX;
 }

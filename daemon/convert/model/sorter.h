@@ -31,3 +31,10 @@ void sorter_add(struct sorter *sorter, struct sorter_batch *batch);
 /* Hands over every record older than the watermark. */
 struct error *sorter_release(struct sorter *sorter, int64_t watermark_ns, sorter_receiver *receive, void *context);
 void sorter_free(struct sorter *sorter);
+
+/* For a source that is read twice: the first pass notes the oldest time of each batch, in the order of reading. */
+typedef VECTOR(int64_t) watermarks;
+
+void watermarks_finish(watermarks *list);
+/* What sorter_release() may be given once this batch has been added. */
+int64_t watermarks_after(const watermarks *list, size_t batch);

@@ -28,17 +28,19 @@ static uint32_t find_name(struct given_frames *given, struct sites *sites, int32
 		       ?: jit_find(jit, frame->address);
 }
 
-static uint32_t find_module(struct trace *trace, uint32_t path)
+static uint32_t find_module(struct trace *trace, const struct given_frame *frame)
 {
-	const char *name = trace_string(trace, path);
-	bool is_kernel = string_starts_with(name, "[kernel") || string_starts_with(basename(name), "vmlinux");
+	const char *name = trace_string(trace, frame->module);
+	bool is_kernel = frame->is_kernel || string_starts_with(name, "[kernel") ||
+			 string_starts_with(basename(name), "vmlinux");
+	enum module_kind kind = is_perf_map(name) ? MODULE_GENERATED : is_kernel ? MODULE_KERNEL : MODULE_GIVEN;
 
-	if (!path)
+	if (!frame->module)
 		return 0;
-	return trace_add_module(trace, (struct module_key){is_perf_map(name) ? MODULE_GENERATED
-							   : is_kernel	     ? MODULE_KERNEL
-									     : MODULE_GIVEN,
-							   path});
+	uint32_t id = trace_add_module(trace, (struct module_key){kind, frame->module, .build_id = frame->build_id});
+
+	trace->modules.items[id].build_id = frame->build_id;
+	return id;
 }
 
 void given_frames_locate(struct given_frames *given, struct sites *sites, int32_t pid, struct bytes frames,
@@ -53,8 +55,7 @@ void given_frames_locate(struct given_frames *given, struct sites *sites, int32_
 		bool is_inner = frame.is_inlined &&
 				cursor_read(&(struct cursor){in.next, in.left}, &next, sizeof(next)) &&
 				next.address == frame.address && lines.count < INLINED_MAX;
-		uint32_t module = find_module(trace, frame.module),
-			 name = frame.name ?: find_name(given, sites, pid, &frame);
+		uint32_t module = find_module(trace, &frame), name = frame.name ?: find_name(given, sites, pid, &frame);
 
 		if (is_inner && (sites->options.without_inlines || sites->options.without_symbols))
 			continue;

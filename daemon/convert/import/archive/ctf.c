@@ -100,8 +100,7 @@ static struct error *survey(struct ctf *ctf)
 			continue;
 		uint32_t schema = find_schema(ctf, bt_message_event_borrow_event_const(message));
 
-		if (schema >= RECORDING_EVENTS_MAX)
-			return error_of_kind(ERROR_LIMIT, "it has more than %d kinds of event", RECORDING_EVENTS_MAX);
+		TRY(recording_check_schema(schema));
 		trace->schemas.items[schema].record_count++;
 
 		if (read_time(ctf, message, &time_ns))

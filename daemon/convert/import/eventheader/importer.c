@@ -46,8 +46,7 @@ static struct error *find_schema(struct payloads *payloads, struct bytes name, u
 	struct trace *trace = payloads->trace;
 	uint32_t id = intern(&payloads->names, name.data, name.size);
 
-	if (id == RECORDING_EVENTS_MAX)
-		return error_of_kind(ERROR_LIMIT, "it has more than %d kinds of event", RECORDING_EVENTS_MAX);
+	TRY(recording_check_schema(id));
 	if (id == payloads->schemas.count) {
 		AUTO_FREE char *full = string_format("user_events:%.*s", (int)name.size, name.data);
 

@@ -41,8 +41,7 @@ static struct error *add_event(struct perf_header *header, struct cursor in, str
 	event.user_registers = cursor_u64(&in);
 	cursor_u64(&in);
 	event.interrupt_registers = cursor_u64(&in);
-	if (header->events.count == RECORDING_EVENTS_MAX)
-		return error_of_kind(ERROR_LIMIT, "it has more than %d kinds of event", RECORDING_EVENTS_MAX);
+	TRY(recording_check_schema(header->events.count));
 	while (ids.left >= sizeof(uint64_t))
 		*vector_slot(&header->id_events, intern(&header->ids, &(uint64_t){cursor_u64(&ids)},
 							sizeof(uint64_t))) = header->events.count;

@@ -24,9 +24,8 @@ struct perf {
 	struct perf_others others;
 	struct perf_stacks stacks;
 	struct eventheaders eventheaders;
-	/* For each batch: the oldest time in it or after it. This releases records at least as early as perf's round
-	 * markers would, and also in files that have none. */
-	VECTOR(int64_t) watermarks;
+	/* These release records at least as early as perf's round markers would, and also in files that have none. */
+	watermarks watermarks;
 
 	/* Of the current pass. */
 	size_t batch_count;
@@ -206,9 +205,7 @@ static struct error *open_perf(const struct input *input, struct trace *trace, v
 		vector_push(&perf->schemas, perf_schema_add(&perf->header, event));
 	vector_push(&perf->schemas, perf_schema_add(&perf->header, NULL));
 	TRY(read_batches(perf, survey_batch));
-	for (size_t index = perf->watermarks.count; index-- > 1;)
-		perf->watermarks.items[index - 1] =
-			MIN(perf->watermarks.items[index - 1], perf->watermarks.items[index]);
+	watermarks_finish(&perf->watermarks);
 	if (perf->header.problem)
 		vector_push(&trace->gaps, TAKE(perf->header.problem));
 	perf_losses_describe(&perf->losses, &perf->header, perf->schemas.items[0].id);
@@ -259,7 +256,6 @@ static struct error *sort_batch(struct perf *perf, struct perf_batch *batch)
 {
 	struct sorter_batch *sorted = NEW(struct sorter_batch);
 	const uint8_t *start = batch->records.next;
-	size_t next = perf->batch_count + 1;
 	struct perf_sample sample;
 	struct perf_record record;
 
@@ -270,12 +266,8 @@ static struct error *sort_batch(struct perf *perf, struct perf_batch *batch)
 		vector_push(&sorted->items, {place_in_time(perf, &record, &sample), offset});
 	}
 	sorter_add(&perf->sorter, sorted);
-	perf->sink->on_progress(perf->sink->context, next, perf->watermarks.count);
-	/* Records of the watermark's own time can go too: those still to come would follow them anyway. */
-	return sorter_release(&perf->sorter,
-			      next < perf->watermarks.count ? saturated_sum(perf->watermarks.items[next], 1)
-							    : INT64_MAX,
-			      deliver, perf);
+	perf->sink->on_progress(perf->sink->context, perf->batch_count + 1, perf->watermarks.count);
+	return sorter_release(&perf->sorter, watermarks_after(&perf->watermarks, perf->batch_count), deliver, perf);
 }
 
 static struct error *run(void *state, const struct event_sink *sink)

@@ -174,8 +174,7 @@ static struct error *survey_sample(struct script *script, const struct heading *
 	struct trace *trace = script->trace;
 	uint32_t id = find_schema(script, heading);
 
-	if (id >= RECORDING_EVENTS_MAX)
-		return error_of_kind(ERROR_LIMIT, "it has more than %d kinds of event", RECORDING_EVENTS_MAX);
+	TRY(recording_check_schema(id));
 	trace->schemas.items[id].record_count++;
 	if (heading->is_tracepoint && heading->has_period)
 		schema_note_period(&trace->schemas.items[id], heading->period);
