@@ -28,6 +28,7 @@ const struct option_spec pid_option_specs[] = {
 const struct option_spec grouping_option_specs[] = {
 	{OPTION_GROUP_BY, "--group-by", "LIST", "keep records apart by these fields"},
 	{OPTION_COUNTS, "--counts", NULL, "count records, and leave out their times"},
+	{OPTION_INCLUDE_IDLE, "--include-idle", NULL, "keep an ETL trace's samples of the idle thread, DPCs and ISRs"},
 	{0},
 };
 
@@ -124,6 +125,8 @@ static struct error *apply(void *view, const struct option *option)
 		return NULL;
 	case OPTION_COUNTS:
 		return set_flag(view, "counts");
+	case OPTION_INCLUDE_IDLE:
+		return set_flag(view, "include_idle");
 	case OPTION_FOLLOW:
 		return set_flag(view, "follow");
 	case OPTION_RELEASERS:

@@ -26,18 +26,19 @@ static const struct exporter *find_exporter(const char *format)
 	return NULL;
 }
 
-bool outputs_keep_events_apart(const struct message *job)
+enum selection_purpose outputs_purpose(const struct message *job)
 {
 	const json_t *list = json_object_get(message_parameters(job), "outputs");
+	bool has_profile = false, keep_events_apart = true;
 
 	for (size_t index = 0; index < json_array_size(list); index++) {
 		const struct exporter *exporter =
 			find_exporter(json_get_string(json_array_get(list, index), "format", ""));
 
-		if (!exporter || !exporter->keeps_events_apart)
-			return false;
+		has_profile |= exporter && exporter->is_profile;
+		keep_events_apart &= exporter && exporter->keeps_events_apart;
 	}
-	return json_array_size(list);
+	return !has_profile ? PURPOSE_LIST : keep_events_apart ? PURPOSE_PROFILE_OF_EACH : PURPOSE_PROFILE;
 }
 
 static struct error *open_one(struct outputs *outputs, struct output output, const char *format, int fd)

@@ -100,7 +100,8 @@ static struct error *prepare(struct pipeline *pipeline)
 		if (json_get_boolean(view, "counts"))
 			schema->weight = WEIGHT_NONE;
 	TRY(selection_open(&pipeline->selection, trace, view,
-			   outputs_keep_events_apart(state->job) && !json_get_boolean(view, "counts")));
+			   !strcmp(json_get_string(view, "table", ""), top_report.name) ? PURPOSE_PROFILE
+											: outputs_purpose(state->job)));
 	TRY(grouping_open(&pipeline->grouping, trace, view));
 	TRY(operands_hide_fields(trace, view));
 	TRY(prepare_naming(pipeline, view));
@@ -190,6 +191,7 @@ static struct error *finish(struct pipeline *pipeline)
 		findings_add_modules(trace, selected, !pipeline->naming.without_symbols && !trace->bookmark);
 	}
 	json_set_integer(trace->description, "selected", (int64_t)selected);
+	selection_tell_of_idleness(&pipeline->selection);
 	if (!trace->bookmark)
 		TRY(check_emptiness(pipeline));
 	if (pipeline->report_kind)

@@ -37,15 +37,18 @@ static bool is_called(const struct schema *schema, const char *pattern)
 	       !pattern[colon - schema->name];
 }
 
-static struct error *choose_events(struct trace *trace, const json_t *view, bool adds_derived)
+static struct error *choose_events(struct trace *trace, const json_t *view, enum selection_purpose purpose)
 {
 	AUTO_STRINGS string_vector patterns = {0};
-	bool takes_all = json_get_boolean(view, "all");
+	bool takes_all = json_get_boolean(view, "all"), has_weights = !json_get_boolean(view, "counts");
 
 	json_get_strings(view, "events", &patterns);
 	vector_for_each(schema, &trace->schemas) {
-		schema->is_uncounted = schema->is_derived && adds_derived && !patterns.count;
-		schema->is_selected = !patterns.count && (schema->is_derived ? adds_derived && schema->record_count
+		bool is_added = has_weights && (schema->role == ROLE_SLICE ? purpose && schema->fills_profiles
+									   : purpose == PURPOSE_PROFILE_OF_EACH);
+
+		schema->is_uncounted = schema->is_derived && is_added && !patterns.count;
+		schema->is_selected = !patterns.count && (schema->is_derived ? is_added && schema->record_count
 									     : !schema->is_extra || takes_all);
 	}
 	vector_for_each(pattern, &patterns) {
@@ -78,10 +81,13 @@ static void read_ids(const json_t *view, const char *key, int_vector *out)
 		vector_push(out, (int)json_integer_value(json_array_get(ids, index)));
 }
 
-struct error *selection_open(struct selection *selection, struct trace *trace, const json_t *view, bool adds_derived)
+struct error *selection_open(struct selection *selection, struct trace *trace, const json_t *view,
+			     enum selection_purpose purpose)
 {
-	*selection = (struct selection){.trace = trace, .has_marks = json_object_get(view, "between")};
-	TRY(choose_events(trace, view, adds_derived));
+	*selection = (struct selection){.trace = trace,
+					.has_marks = json_object_get(view, "between"),
+					.takes_idle = !purpose || json_get_boolean(view, "include_idle")};
+	TRY(choose_events(trace, view, purpose));
 	json_get_strings(view, "processes", &selection->processes);
 	read_ids(view, "pids", &selection->pids);
 	read_ids(view, "tids", &selection->tids);
@@ -122,6 +128,8 @@ static enum criterion judge(struct selection *selection, struct event *event)
 
 	if (!schema->is_selected)
 		return BY_EVENT;
+	if (event->is_idle && !selection->takes_idle)
+		return BY_IDLENESS;
 	if (!windows_take(&selection->windows, schema, selection->sums_calls, event))
 		return BY_TIME;
 	uint8_t *verdict = vector_slot(&selection->verdicts, event->task);
@@ -133,7 +141,10 @@ static enum criterion judge(struct selection *selection, struct event *event)
 		    (selection->processes.count || selection->pids.count))
 			trace_warn(selection->trace,
 				   "it does not say which process a thread is in, so --process goes by threads' names, "
-				   "and --pid finds none; 'perf script -F +pid' says it");
+				   "and --pid finds none%s",
+				   strcmp(json_get_string(selection->trace->description, "format", ""), "perfetto") != 0
+					   ? "; 'perf script -F +pid' says it"
+					   : " of those; the data source linux.process_stats says it");
 		*verdict = 1 + (!is_wanted_process(selection, task)	  ? BY_PROCESS
 				: !is_listed(&selection->pids, task->pid) ? BY_PID
 				: !is_listed(&selection->tids, task->tid) ? BY_TID
@@ -167,11 +178,25 @@ static char *list_tasks(const struct selection *selection, enum criterion failed
 	return text_terminate(&list);
 }
 
+void selection_tell_of_idleness(const struct selection *selection)
+{
+	uint64_t count = selection->counts[BY_IDLENESS];
+
+	if (count)
+		trace_warn(selection->trace,
+			   "left out %s sample%s of the idle thread, DPCs and ISRs; --include-idle keeps them",
+			   count_text(count).text, plural(count));
+}
+
 struct error *selection_explain_emptiness(const struct selection *selection)
 {
-	const char *options[] = {"--event",   selection->has_marks ? "--between" : "--time-start and --time-end",
-				 "--process", "--pid",
-				 "--tid",     "--where"};
+	const char *options[] = {"--event",
+				 "the want of --include-idle",
+				 selection->has_marks ? "--between" : "--time-start and --time-end",
+				 "--process",
+				 "--pid",
+				 "--tid",
+				 "--where"};
 	int last = CRITERION_COUNT;
 
 	while (last >= 0 && !selection->counts[last])
@@ -183,6 +208,8 @@ struct error *selection_explain_emptiness(const struct selection *selection)
 	struct error *error = error_new("nothing is selected: %s left out the last %s record%s", options[last],
 					count_text(count).text, plural(count));
 
+	if (last == BY_IDLENESS)
+		return error;
 	if (last == BY_CONDITION)
 		return error_advise(error, "'tracectl events' without it shows their fields");
 	if (last == BY_TIME)

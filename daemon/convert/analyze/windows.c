@@ -75,10 +75,12 @@ struct error *windows_open(windows *out, struct trace *trace, const json_t *view
 
 bool windows_take(const windows *list, const struct schema *schema, bool sums_calls, struct event *event)
 {
-	size_t count = vector_count_up_to(list, start_ns, event->time_ns);
-	bool is_inside = count && event->time_ns < list->items[count - 1].end_ns;
+	/* A slice's weight is what its children leave, which may lie anywhere in it. So it is taken whole. */
+	int64_t time_ns = schema->role == ROLE_SLICE ? event->span.start_ns : event->time_ns;
+	size_t count = vector_count_up_to(list, start_ns, time_ns);
+	bool is_inside = count && time_ns < list->items[count - 1].end_ns;
 
-	if (schema->weight != WEIGHT_DELAY_NS || !event->span.state)
+	if (schema->weight != WEIGHT_DELAY_NS || !event->span.state || schema->role == ROLE_SLICE)
 		return is_inside;
 	int64_t start_ns = event->span.start_ns, end_ns = (int64_t)(start_ns + event->span.duration_ns);
 

@@ -61,6 +61,7 @@ struct event {
 	struct bytes payload, strings; /* for the schema to decode */
 	struct raw_stack raw_stack;
 
+	bool is_foreign;  /* its task is outside the capture's target, and the event is about one inside */
 	bool is_idle;	  /* a sample that profiles leave out unless they are asked: see --include-idle */
 	bool is_resolved; /* it comes with its task and its stack */
 
@@ -69,7 +70,7 @@ struct event {
 	struct call_note *call_note;
 	uint32_t group;
 	uint32_t task;
-	uint32_t stack;
+	uint32_t stack; /* unless it has come with one */
 	/* Of its frames, from the leaf on. A caller's address in user space lies inside its call instruction. */
 	struct bytes kernel_addresses, user_addresses;
 	const range_map *mappings; /* of its process; ids are modules */

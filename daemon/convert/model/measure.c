@@ -17,10 +17,10 @@ static bool is_delay(const struct schema *schema)
 	return schema->weight == WEIGHT_DELAY_NS;
 }
 
-/* A call's exit adds nothing to what its enter says. */
+/* A call's exit adds nothing to what its enter says, nor a slice's ends to the slice. */
 static bool is_no_exit(const struct schema *schema)
 {
-	return schema->role != ROLE_CALL_EXIT;
+	return schema->role != ROLE_CALL_EXIT && schema->role != ROLE_SLICE_MARK;
 }
 
 static bool is_any(const struct schema *schema)
@@ -74,13 +74,16 @@ struct measure measure_choose(struct trace *trace)
 
 struct measure measure_of_waits(struct trace *trace)
 {
-	return measure_like(trace, find(trace, is_delay));
+	uint32_t first = find(trace, is_delay);
+	bool is_unasked = first != NO_SCHEMA && trace->schemas.items[first].is_uncounted;
+
+	return measure_like(trace, is_unasked && find(trace, is_no_exit) != first ? NO_SCHEMA : first);
 }
 
 bool measure_includes(const struct measure *measure, const struct trace *trace, uint32_t id)
 {
 	if (measure->kind != MEASURE_LIKE_FIRST)
-		return measure->kind == MEASURE_ALL ||
+		return (measure->kind == MEASURE_ALL && !trace->schemas.items[id].is_uncounted) ||
 		       (measure->kind &&
 			(id == measure->first || (measure->kind == MEASURE_WALL_CLOCK && id == measure->second)));
 	const struct schema *first = &trace->schemas.items[measure->first], *schema = &trace->schemas.items[id];

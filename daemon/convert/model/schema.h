@@ -40,10 +40,19 @@ struct field {
 	bool is_result;		  /* of the call that the event enters, and so not in the payload */
 	bool is_meta;		  /* its name starts with META_PREFIX */
 	bool is_hidden;		  /* from lists of events */
+	const char *counter_unit; /* set, if only to "", for a field whose values are a counter's */
 };
 
 enum weight_kind { WEIGHT_NONE, WEIGHT_CPU_NS, WEIGHT_DELAY_NS, WEIGHT_COUNT, WEIGHT_BYTES };
-enum event_role { ROLE_PLAIN, ROLE_CALL_ENTER, ROLE_CALL_EXIT, ROLE_OFF_CPU };
+enum event_role {
+	ROLE_PLAIN,
+	ROLE_CALL_ENTER,
+	ROLE_CALL_EXIT,
+	ROLE_OFF_CPU,
+	ROLE_SLICE,	 /* see slice.h */
+	ROLE_SLICE_MARK, /* the slices of its partner are derived from it */
+	ROLE_ROW,	 /* of the table that is being made */
+};
 
 struct schema {
 	char *name;
@@ -58,6 +67,7 @@ struct schema {
 	/* It is not among the source's records, and a view must ask for it: what perf notes beside its samples, or what
 	 * tracectl has derived. */
 	bool is_extra, is_derived;
+	bool fills_profiles; /* though derived, since its source has little else to show */
 	bool is_uncounted;   /* it only adds weight to a view that has not asked for it */
 	uint32_t carrier;    /* the schema, plus one, in whose payload its events came; or 0 */
 	char *kernel_format; /* a tracefs format that is true of its payloads as they are; or NULL */

@@ -245,7 +245,7 @@ static uint32_t resolve_stack(struct resolver *resolver, struct event *event)
 
 void resolver_set_stack(struct resolver *resolver, struct event *event)
 {
-	if (!event->is_resolved)
+	if (!event->is_resolved && !event->stack)
 		event->stack = resolve_stack(resolver, event);
 	*vector_slot(&resolver->uses, event->stack) += event->count;
 }

@@ -103,6 +103,7 @@ bool records_read_event(struct bytes record, struct event_record *header, struct
 	cursor_read(&in, header, sizeof(*header));
 	*out = (struct event){
 		.schema = header->event, .count = 1, .cpu = header->cpu, .pid = header->pid, .tid = header->tid};
+	out->is_foreign = header->flags & RECORD_FOREIGN;
 	out->payload = take_padded(&in, header->payload_size);
 	out->strings = take_padded(&in, header->strings_size);
 	if (header->flags & RECORD_HAS_COMM)
