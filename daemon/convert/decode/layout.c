@@ -1,0 +1,253 @@
+#include "convert/decode/layout.h"
+
+#include "convert/decode/layout_values.h"
+#include "convert/decode/windows_values.h"
+#include "convert/model/recording.h"
+#include "convert/model/values.h"
+
+/* Empty structures, and arrays that share their bytes, cost a payload nothing. So the work that it may cause is
+ * bounded by its size: a step is a value, or a few bytes of a name or a text. */
+enum { STEPS_FREE = 4 * RECORDING_FIELDS_MAX, STEPS_PER_BYTE = 32, BYTES_PER_STEP = 8 };
+
+struct reader {
+	const struct layout *layout;
+	struct bytes payload;
+	byte_vector *out; /* or NULL */
+	byte_vector scratch;
+	size_t steps_left;
+};
+
+struct attachment {
+	struct layout layout;
+	bool has_values;
+	byte_vector payload; /* that they are of */
+	struct value_list values;
+};
+
+static bool has_field(const struct layout *layout, const struct layout_field *field)
+{
+	return layout->version >= field->since && (!field->before || layout->version < field->before);
+}
+
+static bool is_text_array(const struct layout_field *field)
+{
+	return field->type > LAYOUT_STRUCTURE &&
+	       (field->members->type == LAYOUT_CHAR8 || field->members->type == LAYOUT_CHAR16);
+}
+
+static bool spend(struct reader *reader, struct cursor *in, size_t size)
+{
+	size_t steps = 1 + size / BYTES_PER_STEP;
+
+	if (steps > reader->steps_left)
+		cursor_take(in, SIZE_MAX);
+	else
+		reader->steps_left -= steps;
+	return !in->overrun;
+}
+
+static void put(struct reader *reader, const char *text)
+{
+	if (reader->out)
+		text_append_raw(reader->out, text);
+}
+
+static struct value read_field(struct reader *reader, const struct layout_field *field, struct cursor *in,
+			       const uint64_t *numbers, byte_vector *text);
+
+static uint64_t append_json(struct reader *reader, const struct layout_field *field, struct cursor *in,
+			    const uint64_t *numbers)
+{
+	bool is_compound = field->type >= LAYOUT_STRUCTURE && !is_text_array(field);
+	byte_vector *text = is_compound || !reader->out ? reader->out : &reader->scratch;
+	size_t left = in->left;
+
+	reader->scratch.count = 0;
+	struct value value = read_field(reader, field, in, numbers, text);
+
+	if (is_compound)
+		return 0;
+	value.bytes = (struct bytes){reader->scratch.items, reader->scratch.count};
+	if (spend(reader, in, left - in->left) && reader->out)
+		value_append(reader->out, value, TEXT_JSON);
+	return value.number;
+}
+
+static void read_structure(struct reader *reader, const struct layout_field *members, struct cursor *in)
+{
+	uint64_t numbers[LAYOUT_COUNTS_MAX] = {0};
+
+	put(reader, "{");
+	for (size_t index = 0; members[index].type && !in->overrun; index++) {
+		const struct layout_field *member = &members[index];
+
+		if (!has_field(reader->layout, member) || !spend(reader, in, strlen(member->name ?: "")))
+			continue;
+		byte_vector *out = reader->out;
+
+		reader->out = member->name ? out : NULL;
+		if (reader->out)
+			json_append_key(out, member->name);
+		uint64_t number = append_json(reader, member, in, numbers);
+
+		reader->out = out;
+		if (index < LAYOUT_COUNTS_MAX)
+			numbers[index] = number;
+	}
+	put(reader, "}");
+}
+
+/* A count of UINT64_MAX takes all that is left. */
+static void read_elements(struct reader *reader, const struct layout_field *array, struct cursor *in, uint64_t count,
+			  const uint64_t *numbers, byte_vector *text)
+{
+	size_t size = layout_type_size(array->members->type, reader->layout->pointer_size);
+
+	if (size && (is_text_array(array) || !text)) {
+		struct bytes bytes = cursor_take_array(in, count == UINT64_MAX ? in->left / size : count, size);
+		struct cursor units = cursor_over(bytes);
+
+		if (!spend(reader, in, bytes.size) || !text)
+			return;
+		if (size == sizeof(uint16_t))
+			utf16_append(text, utf16_take(&units));
+		else
+			byte_vector_append(text, bytes.data, bytes_until_nul(bytes).size);
+		return;
+	}
+	put(reader, "[");
+	for (uint64_t index = 0; (count == UINT64_MAX ? in->left > 0 : index < count) && spend(reader, in, 0);
+	     index++) {
+		put(reader, index ? "," : "");
+		append_json(reader, array->members, in, numbers);
+	}
+	put(reader, "]");
+}
+
+static void read_array(struct reader *reader, const struct layout_field *array, struct cursor *in,
+		       const uint64_t *numbers, byte_vector *text)
+{
+	uint64_t count = array->type == LAYOUT_ARRAY_FIXED	? array->count
+			 : array->type == LAYOUT_ARRAY_COUNTED	? numbers[array->count]
+			 : array->type == LAYOUT_ARRAY_PREFIXED ? cursor_u16(in)
+								: UINT64_MAX;
+
+	if (array->type != LAYOUT_ARRAY_RELATIVE && array->type != LAYOUT_ARRAY_ABSOLUTE) {
+		read_elements(reader, array, in, count, numbers, text);
+		return;
+	}
+	uint16_t offset = cursor_u16(in), size = cursor_u16(in);
+	struct cursor place =
+		cursor_at(array->type == LAYOUT_ARRAY_RELATIVE ? cursor_rest(in) : reader->payload, offset);
+	struct cursor elements = cursor_split(&place, size);
+
+	read_elements(reader, array, &elements, count, numbers, text);
+	if (place.overrun || elements.overrun)
+		cursor_take(in, SIZE_MAX);
+}
+
+static enum value_kind kind_of(const struct layout_field *field)
+{
+	return is_text_array(field) ? VALUE_TEXT : layout_type_kind(field->type);
+}
+
+/* What is JSON goes to the reader's output, which is then also `text`. */
+static struct value read_field(struct reader *reader, const struct layout_field *field, struct cursor *in,
+			       const uint64_t *numbers, byte_vector *text)
+{
+	if (field->type < LAYOUT_STRUCTURE)
+		return layout_read_value(field, reader->layout->pointer_size, in, text);
+	if (field->type == LAYOUT_STRUCTURE)
+		read_structure(reader, field->members, in);
+	else
+		read_array(reader, field, in, numbers, text);
+	return (struct value){in->overrun ? VALUE_NULL : kind_of(field)};
+}
+
+bool layout_read(const struct layout *layout, struct cursor *in, struct value_list *out)
+{
+	struct reader reader = {layout, cursor_rest(in), .steps_left = STEPS_FREE + STEPS_PER_BYTE * in->left};
+	uint64_t numbers[LAYOUT_COUNTS_MAX] = {0};
+
+	for (size_t index = 0; layout->fields[index].type && (out || !in->overrun); index++) {
+		const struct layout_field *field = &layout->fields[index];
+
+		if (!has_field(layout, field))
+			continue;
+		reader.out = out && field->name ? &out->text : NULL;
+		struct value value = read_field(&reader, field, in, numbers, reader.out);
+
+		if (index < LAYOUT_COUNTS_MAX)
+			numbers[index] = value.number;
+		if (reader.out)
+			value_list_add(out, value);
+	}
+	vector_free(&reader.scratch);
+	return !in->overrun;
+}
+
+size_t layout_find(const struct layout *layout, const char *name)
+{
+	size_t place = 0;
+
+	for (const struct layout_field *field = layout->fields; field->type; field++) {
+		if (!field->name || !has_field(layout, field))
+			continue;
+		if (!strcmp(field->name, name))
+			return place;
+		place++;
+	}
+	return SIZE_MAX;
+}
+
+void layout_add_fields(const struct layout *layout, struct schema *schema)
+{
+	for (const struct layout_field *field = layout->fields; field->type; field++) {
+		bool has_meaning = field->constants || field->flags || field->type == LAYOUT_FILE_TIME;
+
+		if (field->name && has_field(layout, field))
+			schema_add_field(schema, bytes_of_string(field->name), kind_of(field))->explain =
+				has_meaning ? value_list_explain : NULL;
+	}
+}
+
+/* Importers use their buffers again, so only its bytes tell one payload from the next. */
+struct value layout_read_field(const struct schema *schema, const struct event *event, uint32_t field)
+{
+	struct attachment *attachment = schema->decoder;
+	struct bytes payload = event->payload;
+
+	if (!attachment->has_values || payload.size != attachment->payload.count ||
+	    (payload.size && memcmp(payload.data, attachment->payload.items, payload.size) != 0)) {
+		struct cursor in = cursor_over(payload);
+
+		attachment->has_values = true;
+		attachment->payload.count = 0;
+		byte_vector_append(&attachment->payload, payload.data, payload.size);
+		value_list_clear(&attachment->values);
+		layout_read(&attachment->layout, &in, &attachment->values);
+		value_list_payload(&attachment->values);
+	}
+	return field < attachment->values.values.count ? attachment->values.values.items[field]
+						       : (struct value){VALUE_NULL};
+}
+
+static void free_attachment(void *decoder)
+{
+	struct attachment *attachment = decoder;
+
+	vector_free(&attachment->payload);
+	value_list_free(&attachment->values);
+	free(attachment);
+}
+
+void layout_attach(const struct layout *layout, struct schema *schema)
+{
+	struct attachment *attachment = NEW(struct attachment);
+
+	attachment->layout = *layout;
+	layout_add_fields(layout, schema);
+	schema->decoder = attachment;
+	schema->free_decoder = free_attachment;
+	schema->read_field = layout_read_field;
+}

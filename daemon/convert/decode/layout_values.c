@@ -1,0 +1,136 @@
+#include "convert/decode/layout_values.h"
+
+#include "base/quantity.h"
+#include "convert/decode/windows_values.h"
+
+enum { DECIMAL_SCALE_MAX = 28 };
+
+static const struct {
+	enum value_kind kind;
+	uint8_t size;
+} types[LAYOUT_STRUCTURE] = {
+	[LAYOUT_U8] = {VALUE_UNSIGNED, 1},	 [LAYOUT_U16] = {VALUE_UNSIGNED, 2},
+	[LAYOUT_U32] = {VALUE_UNSIGNED, 4},	 [LAYOUT_U64] = {VALUE_UNSIGNED, 8},
+	[LAYOUT_I8] = {VALUE_SIGNED, 1},	 [LAYOUT_I16] = {VALUE_SIGNED, 2},
+	[LAYOUT_I32] = {VALUE_SIGNED, 4},	 [LAYOUT_I64] = {VALUE_SIGNED, 8},
+	[LAYOUT_HEX32] = {VALUE_HEX, 4},	 [LAYOUT_HEX64] = {VALUE_HEX, 8},
+	[LAYOUT_BOOLEAN8] = {VALUE_BOOLEAN, 1},	 [LAYOUT_BOOLEAN32] = {VALUE_BOOLEAN, 4},
+	[LAYOUT_POINTER] = {VALUE_POINTER},	 [LAYOUT_SIZE] = {VALUE_UNSIGNED},
+	[LAYOUT_VARUINT] = {VALUE_UNSIGNED},	 [LAYOUT_VARINT] = {VALUE_SIGNED},
+	[LAYOUT_FLOAT] = {VALUE_JSON, 4},	 [LAYOUT_DOUBLE] = {VALUE_JSON, 8},
+	[LAYOUT_DECIMAL] = {VALUE_TEXT, 16},	 [LAYOUT_FILE_TIME] = {VALUE_UNSIGNED, 8},
+	[LAYOUT_GUID] = {VALUE_TEXT, GUID_SIZE}, [LAYOUT_CHAR8] = {VALUE_TEXT, 1},
+	[LAYOUT_CHAR16] = {VALUE_TEXT, 2},	 [LAYOUT_TEXT8] = {VALUE_TEXT},
+	[LAYOUT_TEXT16] = {VALUE_TEXT},		 [LAYOUT_REST] = {VALUE_TEXT},
+};
+
+enum value_kind layout_type_kind(enum layout_type type)
+{
+	return type < LAYOUT_STRUCTURE ? types[type].kind : VALUE_JSON;
+}
+
+size_t layout_type_size(enum layout_type type, uint8_t pointer_size)
+{
+	if (type == LAYOUT_POINTER || type == LAYOUT_SIZE)
+		return pointer_size;
+	return type < LAYOUT_STRUCTURE ? types[type].size : 0;
+}
+
+static void append_meaning(byte_vector *out, const struct layout_field *field, uint64_t number)
+{
+	int64_t unix_ns = field->type == LAYOUT_FILE_TIME ? file_time_unix_ns(number) : 0;
+	size_t start = out->count;
+
+	if (unix_ns > 0 && unix_ns < INT64_MAX)
+		text_append_raw(out, date_text(unix_ns).text);
+	for (const struct layout_constant *constant = field->constants; constant && constant->name; constant++)
+		if (constant->value == number)
+			text_append_raw(out, constant->name);
+	for (const struct layout_constant *flag = field->flags; flag && flag->name; flag++) {
+		if (!(flag->value & number))
+			continue;
+		byte_vector_append(out, "|", out->count > start);
+		text_append_raw(out, flag->name);
+	}
+}
+
+static void append_decimal(byte_vector *out, struct cursor in)
+{
+	uint32_t flags = cursor_u32(&in), scale = flags >> 16 & 0xff;
+	unsigned __int128 number = (unsigned __int128)cursor_u32(&in) << 64;
+	char digits[UINT8_MAX + DECIMAL_SCALE_MAX];
+	size_t count = 0;
+
+	for (number |= cursor_u64(&in); number || count <= scale; number /= 10)
+		digits[count++] = (char)('0' + number % 10);
+	byte_vector_append(out, "-", flags >> 31);
+	while (count--) {
+		vector_push(out, digits[count]);
+		byte_vector_append(out, ".", count && count == scale);
+	}
+}
+
+static void append_text(byte_vector *out, enum layout_type type, struct bytes bytes)
+{
+	struct cursor in = cursor_over(bytes);
+	union {
+		float single;
+		double twice;
+	} real;
+
+	switch (type) {
+	case LAYOUT_FLOAT:
+	case LAYOUT_DOUBLE:
+		cursor_read(&in, &real, type == LAYOUT_FLOAT ? sizeof(float) : sizeof(double));
+		json_append_real(out, type == LAYOUT_FLOAT ? real.single : real.twice, type == LAYOUT_FLOAT);
+		break;
+	case LAYOUT_DECIMAL:
+		append_decimal(out, in);
+		break;
+	case LAYOUT_GUID:
+		guid_append(out, bytes);
+		break;
+	case LAYOUT_CHAR16:
+	case LAYOUT_TEXT16:
+		utf16_append(out, bytes);
+		break;
+	case LAYOUT_REST:
+		hex_bytes_append(out, bytes);
+		break;
+	default:
+		byte_vector_append(out, bytes.data, bytes.size);
+	}
+}
+
+static struct bytes take_text(enum layout_type type, struct cursor *in)
+{
+	if (type == LAYOUT_TEXT16)
+		return utf16_take(in);
+	if (type == LAYOUT_TEXT8)
+		return in->left ? cursor_until(in, '\0') : cursor_take(in, 1);
+	return cursor_take(in, type == LAYOUT_REST ? in->left : types[type].size);
+}
+
+struct value layout_read_value(const struct layout_field *field, uint8_t pointer_size, struct cursor *in,
+			       byte_vector *text)
+{
+	enum layout_type type = field->type;
+	struct value value = {types[type].kind};
+
+	if (value.kind >= VALUE_TEXT) {
+		struct bytes bytes = take_text(type, in);
+
+		if (text && !in->overrun)
+			append_text(text, type, bytes);
+	} else if (type == LAYOUT_VARUINT || type == LAYOUT_VARINT) {
+		value.number = varuint_read(in);
+		value.number = type == LAYOUT_VARINT ? value.number >> 1 ^ -(value.number & 1) : value.number;
+	} else {
+		value = value_read(in, value.kind, layout_type_size(type, pointer_size));
+	}
+	if (in->overrun)
+		return (struct value){VALUE_NULL};
+	if (text && value.kind < VALUE_TEXT)
+		append_meaning(text, field, value.number);
+	return value;
+}

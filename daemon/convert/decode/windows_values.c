@@ -1,0 +1,98 @@
+#include "convert/decode/windows_values.h"
+
+#include "base/clock.h"
+
+#include <time.h>
+#include <unistr.h>
+
+#define FILE_TIME_OF_1970 116444736000000000
+
+enum { FILE_TIME_UNIT_NS = 100, UTF8_PER_UNIT_MAX = 3, YEAR_MIN = 1678, YEAR_MAX = 2261 };
+
+struct bytes utf16_take(struct cursor *in)
+{
+	struct cursor ahead = *in;
+	size_t size = 0;
+
+	while (cursor_u16(&ahead))
+		size += sizeof(uint16_t);
+	struct bytes text = cursor_take(in, size);
+
+	cursor_take(in, in->left || !size ? sizeof(uint16_t) : 0);
+	return text;
+}
+
+void utf16_append(byte_vector *out, struct bytes text)
+{
+	vector_reserve(out, out->count + text.size / sizeof(uint16_t) * UTF8_PER_UNIT_MAX);
+	for (struct cursor in = cursor_over(text); in.left >= sizeof(uint16_t);) {
+		uint16_t units[2] = {cursor_u16(&in)};
+		struct cursor ahead = in;
+		ucs4_t character;
+
+		units[1] = cursor_u16(&ahead);
+		if (u16_mbtouc(&character, units, 2) == 2 && character > UINT16_MAX)
+			in = ahead;
+		out->count += u8_uctomb(out->items + out->count, character, UTF8_PER_UNIT_MAX + 1);
+	}
+}
+
+static void append_byte(byte_vector *out, uint8_t byte)
+{
+	vector_push(out, "0123456789abcdef"[byte >> 4]);
+	vector_push(out, "0123456789abcdef"[byte & 15]);
+}
+
+void guid_append(byte_vector *out, struct bytes guid)
+{
+	static const uint8_t order[GUID_SIZE] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15};
+
+	for (size_t index = 0; guid.size == GUID_SIZE && index < GUID_SIZE; index++) {
+		byte_vector_append(out, "-", index >= 4 && index <= 10 && index % 2 == 0);
+		append_byte(out, guid.data[order[index]]);
+	}
+}
+
+void hex_bytes_append(byte_vector *out, struct bytes bytes)
+{
+	for (size_t index = 0; index < bytes.size; index++) {
+		byte_vector_append(out, " ", index > 0);
+		append_byte(out, bytes.data[index]);
+	}
+}
+
+int64_t file_time_unix_ns(uint64_t file_time)
+{
+	__int128 time_ns = ((__int128)file_time - FILE_TIME_OF_1970) * FILE_TIME_UNIT_NS;
+
+	return time_ns > INT64_MAX ? INT64_MAX : time_ns < INT64_MIN ? INT64_MIN : (int64_t)time_ns;
+}
+
+int64_t system_time_read_unix_ns(struct cursor *in)
+{
+	struct {
+		uint16_t year, month, weekday, day, hour, minute, second, millisecond;
+	} time;
+
+	if (!cursor_read(in, &time, sizeof(time)) || time.year < YEAR_MIN || time.year > YEAR_MAX || !time.month ||
+	    time.month > 12 || time.day > 31 || time.hour > 23)
+		return 0;
+	struct tm parts = {time.second, time.minute, time.hour, time.day, time.month - 1, time.year - 1900};
+
+	return timegm(&parts) * NS_PER_SECOND + time.millisecond * NS_PER_MS;
+}
+
+uint64_t ticks_to_ns(uint64_t ticks, uint64_t ticks_per_second)
+{
+	if (ticks_per_second == NS_PER_SECOND)
+		return ticks;
+	unsigned __int128 time_ns = (unsigned __int128)ticks * NS_PER_SECOND / ticks_per_second;
+
+	return time_ns > UINT64_MAX ? UINT64_MAX : (uint64_t)time_ns;
+}
+
+void windows_path_normalize(byte_vector *path)
+{
+	vector_for_each(byte, path)
+		*byte = *byte == '\\' ? '/' : *byte;
+}

@@ -1,0 +1,23 @@
+/* Values as Windows and .NET write them. */
+#pragma once
+
+#include "base/text.h"
+
+enum { GUID_SIZE = 16, SYSTEM_TIME_SIZE = 16 };
+
+/* UTF-16 up to its terminator, which is consumed, or to the end. With no bytes at all, the cursor is overrun. */
+struct bytes utf16_take(struct cursor *in);
+/* As UTF-8. Half a pair becomes U+FFFD. */
+void utf16_append(byte_vector *out, struct bytes text);
+/* The first three groups are little-endian. */
+void guid_append(byte_vector *out, struct bytes guid);
+/* Like "48 6f". */
+void hex_bytes_append(byte_vector *out, struct bytes bytes);
+/* From units of 100 ns since 1601, saturating. */
+int64_t file_time_unix_ns(uint64_t file_time);
+/* Reads a SYSTEMTIME in UTC. 0 when it is no date that nanoseconds can hold. */
+int64_t system_time_read_unix_ns(struct cursor *in);
+/* A clock's ticks as nanoseconds, saturating. The frequency is not 0. */
+uint64_t ticks_to_ns(uint64_t ticks, uint64_t ticks_per_second);
+/* Turns backslashes into slashes, by which a module's name is told from its folder. */
+void windows_path_normalize(byte_vector *path);
