@@ -142,7 +142,9 @@ libconvert_a_SOURCES = \
 	daemon/convert/model/profile.c daemon/convert/model/profile.h \
 	daemon/convert/model/recording.c daemon/convert/model/recording.h \
 	daemon/convert/model/schema.h \
+	daemon/convert/model/slice.h \
 	daemon/convert/model/sorter.c daemon/convert/model/sorter.h \
+	daemon/convert/model/spill.c daemon/convert/model/spill.h \
 	daemon/convert/model/sums.c daemon/convert/model/sums.h \
 	daemon/convert/model/table.c daemon/convert/model/table.h \
 	daemon/convert/model/trace.c daemon/convert/model/trace.h \
@@ -377,6 +379,7 @@ bench: all $(WORKLOAD_FILES)
 include daemon/convert/export/report/report.am
 include daemon/convert/import/etl/etl.am
 include daemon/convert/import/nettrace/nettrace.am
+include daemon/convert/import/perfetto/perfetto.am
 include packaging.am
 
 AM_DISTCHECK_CONFIGURE_FLAGS = --quiet --enable-werror

@@ -6,6 +6,7 @@
 #include "convert/import/folded/importer.h"
 #include "convert/import/nettrace/importer.h"
 #include "convert/import/perf/importer.h"
+#include "convert/import/perfetto/importer.h"
 #include "convert/import/pprof/importer.h"
 #include "convert/import/script/importer.h"
 #include "convert/import/spool/importer.h"
@@ -14,9 +15,9 @@
 #include <sys/param.h>
 
 /* Those with a signature come first. */
-static const struct importer *const importers[] = {&spool_importer,    &archive_importer, &perf_importer,
-						   &nettrace_importer, &etl_importer,	  &eventheader_importer,
-						   &script_importer,   &folded_importer,  &pprof_importer};
+static const struct importer *const importers[] = {
+	&spool_importer,       &archive_importer,  &perf_importer,   &nettrace_importer, &etl_importer,
+	&eventheader_importer, &perfetto_importer, &script_importer, &folded_importer,	 &pprof_importer};
 
 static const struct importer *find_importer(const struct input *input)
 {

@@ -4,9 +4,10 @@
 #include "convert/model/input.h"
 #include "convert/model/trace.h"
 
-#define KNOWN_FORMATS                                                                                           \
-	"tracectl reads its own bundles, perf.data, perf script text, PerfCollect archives, CTF folders, bare " \
-	"EventHeader payloads, pprof and folded stacks; text in UTF-8, and each also with gzip or zstd"
+#define KNOWN_FORMATS                                                                                                 \
+	"tracectl reads its own bundles, perf.data, perf script text, PerfCollect archives, CTF folders, bare "       \
+	"EventHeader payloads, Perfetto, ETL, .nettrace, pprof and folded stacks; text in UTF-8, and each also with " \
+	"gzip or zstd"
 
 struct importer {
 	bool (*recognises)(const struct input *input);

@@ -10,7 +10,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
-enum { EXPANSION_FREE_SIZE = 256 << 20, EXPANSION_RATIO_MAX = 250, GZIP_WINDOW_BITS = 15 + 16, LAYERS_MAX = 2 };
+enum { EXPANSION_FREE_SIZE = 256 << 20, EXPANSION_RATIO_MAX = 250, LAYERS_MAX = 2 };
+enum { GZIP_OR_ZLIB_WINDOW_BITS = 15 + 32 };
 
 struct unpacker {
 	ZSTD_DCtx *zstd; /* NULL for gzip */
@@ -71,6 +72,14 @@ static void unpack_block(struct unpacker *unpacker, ZSTD_outBuffer *out)
 	}
 }
 
+static void unpacker_init(struct unpacker *unpacker, struct bytes packed)
+{
+	*unpacker = (struct unpacker){.in = {packed.data, packed.size}};
+	if (is_zstd(packed) ? !(unpacker->zstd = ZSTD_createDCtx())
+			    : inflateInit2(&unpacker->gzip, GZIP_OR_ZLIB_WINDOW_BITS) != Z_OK)
+		memory_exhausted();
+}
+
 static void unpacker_free(struct unpacker *unpacker)
 {
 	ZSTD_freeDCtx(unpacker->zstd);
@@ -94,13 +103,11 @@ static bool is_worth_unpacking(const struct input *input, struct bytes start)
 
 static struct error *unpack(struct input *input, int out)
 {
-	CLEANUP(unpacker_free) struct unpacker unpacker = {.in = {input->content.data, input->content.size}};
+	CLEANUP(unpacker_free) struct unpacker unpacker;
 	AUTO_FREE uint8_t *block = memory_allocate(1, INPUT_START_SIZE);
 	ZSTD_outBuffer filled = {block, INPUT_START_SIZE, INPUT_START_SIZE};
 
-	if (is_gzip(input->content) ? inflateInit2(&unpacker.gzip, GZIP_WINDOW_BITS) != Z_OK
-				    : !(unpacker.zstd = ZSTD_createDCtx()))
-		memory_exhausted();
+	unpacker_init(&unpacker, input->content);
 	for (uint64_t size = 0; filled.pos == filled.size; size += filled.pos) {
 		unpack_block(&unpacker, &filled);
 		TRY(input_check_expansion(unpacker.in.pos, size));
@@ -116,6 +123,21 @@ static struct error *unpack(struct input *input, int out)
 			string_format("its compressed data is %s at byte %s",
 				      unpacker.is_damaged ? "damaged" : "cut short", count_text(unpacker.in.pos).text);
 	return NULL;
+}
+
+bool input_unpack_part(struct bytes packed, size_t size_max, byte_vector *out)
+{
+	CLEANUP(unpacker_free) struct unpacker unpacker;
+	ZSTD_outBuffer filled = {0};
+
+	unpacker_init(&unpacker, packed);
+	while (filled.pos == filled.size && out->count <= size_max) {
+		vector_reserve(out, out->count + INPUT_START_SIZE);
+		filled = (ZSTD_outBuffer){out->items + out->count, INPUT_START_SIZE};
+		unpack_block(&unpacker, &filled);
+		out->count += filled.pos;
+	}
+	return unpacker.is_between_frames && out->count <= size_max;
 }
 
 struct error *input_open(struct input *input, int fd)

@@ -22,6 +22,8 @@ struct input {
 struct error *input_open(struct input *input, int fd);
 /* An error when so much more has come out of compressed data than real traces give. */
 struct error *input_check_expansion(uint64_t packed_size, uint64_t unpacked_size);
+/* Appends what zlib or zstd data inside a source holds. False if it is damaged, or holds more than the limit. */
+bool input_unpack_part(struct bytes packed, size_t size_max, byte_vector *out);
 /* Lets the kernel take back the memory of a part that has been read. It can be read again. */
 void input_release(struct bytes content, size_t start, size_t end);
 void input_close(struct input *input);

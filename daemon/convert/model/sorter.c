@@ -64,6 +64,12 @@ void sorter_add(struct sorter *sorter, struct sorter_batch *batch)
 	let_go(batch);
 }
 
+void sorter_add_as(struct sorter *sorter, struct sorter_batch *batch, uint64_t place)
+{
+	sorter->runs_added = place;
+	sorter_add(sorter, batch);
+}
+
 struct error *sorter_release(struct sorter *sorter, int64_t watermark_ns, sorter_receiver *receive, void *context)
 {
 	while (sorter->heap.count) {

@@ -28,6 +28,9 @@ typedef struct error *sorter_receiver(void *context, const struct sorter_batch *
 
 /* Takes the batch, its data and its items. Records of equal time keep the order in which they were added. */
 void sorter_add(struct sorter *sorter, struct sorter_batch *batch);
+/* For batches that are added out of their order: of equal times, the one with the lesser place goes first. Places lie
+ * at least as far apart as their batches have records. */
+void sorter_add_as(struct sorter *sorter, struct sorter_batch *batch, uint64_t place);
 /* Hands over every record older than the watermark. */
 struct error *sorter_release(struct sorter *sorter, int64_t watermark_ns, sorter_receiver *receive, void *context);
 void sorter_free(struct sorter *sorter);

@@ -187,6 +187,12 @@ static inline const char *trace_string(const struct trace *trace, uint32_t id)
 	return intern_key(&trace->strings, id);
 }
 
+/* Null for the empty one. */
+static inline struct value trace_string_value(const struct trace *trace, uint32_t id)
+{
+	return (struct value){id ? VALUE_TEXT : VALUE_NULL, .bytes = trace_bytes(trace, id)};
+}
+
 static inline const struct task *trace_task(const struct trace *trace, uint32_t id)
 {
 	return intern_key(&trace->tasks, id);

@@ -1,0 +1,131 @@
+#include "convert/import/perfetto/call_stacks.h"
+
+enum { STACK_FRAME = 2, FRAMES_MAX = 65536, INLINED_MAX = 256, PATH_SIZE_MAX = 4096 };
+enum { FRAME_NAME = 2, FRAME_MAPPING, FRAME_ADDRESS, FRAME_FILE, FRAME_LINE };
+enum { MAPPING_BUILD_ID = 2, MAPPING_PATH_PART = 7 };
+enum { MODULE_PATH = 1, MODULE_BUILD_ID, MODULE_PLACE, PLACE_ADDRESS = 1, PLACE_LINE };
+enum { LINE_FUNCTION = 1, LINE_FILE, LINE_NUMBER };
+
+/* An id is raw bytes, but for Chrome's, which are text. */
+static uint32_t add_build_id(struct trace *trace, struct bytes id)
+{
+	AUTO_FREE char *text = memory_copy(id.data, id.size), *hex = hex_encode(id);
+
+	return trace_add_string(trace, id.size > 20 && strspn(text, "0123456789abcdefABCDEF") == id.size ? text : hex);
+}
+
+/* Its path's string, and above that its build id's. */
+static uint64_t read_mapping(struct trace *trace, struct sequence *sequence, struct bytes mapping)
+{
+	AUTO_VECTOR number_vector parts = {0};
+	AUTO_VECTOR byte_vector path = {0};
+
+	wire_list_numbers(&parts, mapping, MAPPING_PATH_PART, WIRE_VARINT);
+	vector_for_each(part, &parts) {
+		struct bytes name = sequence_text(sequence, INTERNED_PATH_PART, *part);
+
+		if (path.count + name.size > PATH_SIZE_MAX)
+			break;
+		if (!bytes_start_with(name, "/") && !bytes_start_with(name, "["))
+			vector_push(&path, '/');
+		byte_vector_append(&path, name.data, name.size);
+	}
+	uint64_t build_id =
+		add_build_id(trace, sequence_text(sequence, INTERNED_BUILD_ID, wire_number(mapping, MAPPING_BUILD_ID)));
+
+	return build_id << 32 | trace_add_bytes(trace, (struct bytes){path.items, path.count});
+}
+
+static struct given_frame read_frame(struct trace *trace, struct sequence *sequence, uint64_t id)
+{
+	struct bytes frame = sequence_message(sequence, INTERNED_FRAME, id);
+	struct interned *mapping = sequence_find(sequence, INTERNED_MAPPING, wire_number(frame, FRAME_MAPPING));
+
+	if (mapping && !mapping->result)
+		mapping->result = read_mapping(trace, sequence, sequence->messages.keys.items[mapping->message]);
+	uint64_t module = mapping ? mapping->result : 0;
+
+	return (struct given_frame){
+		wire_number(frame, FRAME_ADDRESS),
+		(uint32_t)module,
+		sequence_string(sequence, trace, INTERNED_FUNCTION_NAME, wire_number(frame, FRAME_NAME)),
+		sequence_string(sequence, trace, INTERNED_SOURCE_PATH, wire_number(frame, FRAME_FILE)),
+		wire_number(frame, FRAME_LINE),
+		.build_id = module >> 32,
+		.is_kernel = !strcmp(trace_string(trace, (uint32_t)module), "/kernel")};
+}
+
+static uint32_t keep_frames(struct call_stacks *stacks)
+{
+	return intern(&stacks->lists, stacks->frames.items, stacks->frames.count * sizeof(struct given_frame)) + 1;
+}
+
+uint32_t call_stacks_find(struct call_stacks *stacks, struct sequence *sequence, uint64_t id)
+{
+	struct interned *stack = sequence_find(sequence, INTERNED_CALL_STACK, id);
+	AUTO_VECTOR number_vector frames = {0};
+
+	if (!stack || stack->result)
+		return stack ? stack->result : 0;
+	wire_list_numbers(&frames, sequence->messages.keys.items[stack->message], STACK_FRAME, WIRE_VARINT);
+	for (stacks->frames.count = 0; frames.count && stacks->frames.count < FRAMES_MAX;)
+		vector_push(&stacks->frames, read_frame(stacks->trace, sequence, frames.items[--frames.count]));
+	return stack->result = keep_frames(stacks);
+}
+
+void call_stacks_read_symbols(struct call_stacks *stacks, struct bytes module)
+{
+	struct trace *trace = stacks->trace;
+	uint64_t file = add_build_id(trace, wire_bytes(module, MODULE_BUILD_ID))
+				?: trace_add_bytes(trace, wire_bytes(module, MODULE_PATH));
+
+	for (struct wire_field place = wire_begin(module); wire_next(&place);) {
+		uint64_t key[] = {file, wire_number(place.bytes, PLACE_ADDRESS)};
+
+		stacks->frames.count = 0;
+		for (struct wire_field line = wire_begin(place.bytes);
+		     place.number == MODULE_PLACE && wire_next(&line);)
+			if (line.number == PLACE_LINE && stacks->frames.count < INLINED_MAX)
+				vector_push(&stacks->frames,
+					    {.name = trace_add_bytes(trace, wire_bytes(line.bytes, LINE_FUNCTION)),
+					     .file = trace_add_bytes(trace, wire_bytes(line.bytes, LINE_FILE)),
+					     .line = wire_number(line.bytes, LINE_NUMBER)});
+		if (stacks->frames.count)
+			*vector_slot(&stacks->symbols, intern(&stacks->places, key, sizeof(key))) = keep_frames(stacks);
+	}
+}
+
+static void add_named(struct call_stacks *stacks, struct given_frame frame)
+{
+	uint64_t key[] = {frame.build_id ?: frame.module, frame.address};
+	uint32_t place = intern_find(&stacks->places, key, sizeof(key));
+	struct cursor in =
+		cursor_over(place == INTERN_MISSING ? (struct bytes){0}
+						    : stacks->lists.keys.items[stacks->symbols.items[place] - 1]);
+
+	if (!in.left)
+		vector_push(&stacks->frames, frame);
+	for (struct given_frame line; in.left && cursor_read(&in, &line, sizeof(line));)
+		vector_push(&stacks->frames, {frame.address, frame.module, line.name ?: frame.name, line.file,
+					      line.line, in.left > 0, frame.build_id, frame.is_kernel});
+}
+
+struct bytes call_stacks_frames(struct call_stacks *stacks, uint32_t stack)
+{
+	struct cursor in = cursor_over(stack ? stacks->lists.keys.items[stack - 1] : (struct bytes){0});
+
+	if (!stacks->symbols.count)
+		return cursor_rest(&in);
+	stacks->frames.count = 0;
+	for (struct given_frame frame; cursor_read(&in, &frame, sizeof(frame));)
+		add_named(stacks, frame);
+	return (struct bytes){(const uint8_t *)stacks->frames.items, stacks->frames.count * sizeof(struct given_frame)};
+}
+
+void call_stacks_free(struct call_stacks *stacks)
+{
+	intern_table_free(&stacks->lists);
+	intern_table_free(&stacks->places);
+	vector_free(&stacks->symbols);
+	vector_free(&stacks->frames);
+}

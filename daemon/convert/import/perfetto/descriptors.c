@@ -1,0 +1,244 @@
+#include "convert/import/perfetto/descriptors.h"
+
+#include "convert/import/perfetto/wire.h"
+#include "convert/model/value_list.h"
+#include "convert/model/values.h"
+
+enum { EXTENSION_SET = 1, SET_FILE = 1, NAME = 1 };
+enum { FILE_PACKAGE = 2, FILE_MESSAGE = 4, FILE_ENUMERATION = 5, FILE_EXTENSION = 7 };
+enum { MESSAGE_FIELD = 2, MESSAGE_MESSAGE = 3, MESSAGE_ENUMERATION = 4, MESSAGE_EXTENSION = 6 };
+enum { FIELD_EXTENDS = 2, FIELD_NUMBER, FIELD_LABEL, FIELD_TYPE, FIELD_TYPE_NAME, LABEL_REPEATED = 3 };
+enum { ENUMERATION_VALUE = 2, VALUE_NUMBER = 2 };
+enum { TRACK_EVENT = 0, NO_TYPE = INT32_MAX, SCOPE_SIZE_MAX = 1024 };
+
+enum field_type {
+	TYPE_UNKNOWN,
+	TYPE_DOUBLE,
+	TYPE_FLOAT,
+	TYPE_INT64,
+	TYPE_UINT64,
+	TYPE_INT32,
+	TYPE_FIXED64,
+	TYPE_FIXED32,
+	TYPE_BOOL,
+	TYPE_STRING,
+	TYPE_MESSAGE = 11,
+	TYPE_BYTES,
+	TYPE_UINT32,
+	TYPE_ENUM,
+	TYPE_SFIXED32,
+	TYPE_SFIXED64,
+	TYPE_SINT32,
+	TYPE_SINT64,
+};
+
+struct member {
+	uint32_t name, type_name;
+	enum field_type type;
+	bool is_repeated;
+};
+
+static uint32_t add_text(struct descriptors *descriptors, struct bytes text)
+{
+	return intern(&descriptors->texts, text.data, text.size);
+}
+
+static void add_member(struct descriptors *descriptors, uint32_t type, uint32_t number, struct member member)
+{
+	uint32_t key[] = {type, number};
+
+	*vector_slot(&descriptors->members, intern(&descriptors->keys, key, sizeof(key))) = member;
+}
+
+static const struct member *find_member(const struct descriptors *descriptors, uint32_t type, uint32_t number)
+{
+	uint32_t key[] = {type, number}, id = intern_find(&descriptors->keys, key, sizeof(key));
+
+	return id == INTERN_MISSING ? NULL : &descriptors->members.items[id];
+}
+
+void descriptors_init(struct descriptors *descriptors)
+{
+	add_text(descriptors, bytes_of_string(".perfetto.protos.TrackEvent"));
+	uint32_t flows = add_text(descriptors, bytes_of_string("flow_ids")),
+		 endings = add_text(descriptors, bytes_of_string("terminating_flow_ids"));
+
+	add_member(descriptors, TRACK_EVENT, 36, (struct member){flows, NO_TYPE, TYPE_UINT64, true});
+	add_member(descriptors, TRACK_EVENT, 42, (struct member){endings, NO_TYPE, TYPE_UINT64, true});
+	add_member(descriptors, TRACK_EVENT, 47, (struct member){flows, NO_TYPE, TYPE_FIXED64, true});
+	add_member(descriptors, TRACK_EVENT, 48, (struct member){endings, NO_TYPE, TYPE_FIXED64, true});
+}
+
+static void read_field(struct descriptors *descriptors, uint32_t owner, struct bytes field)
+{
+	struct bytes extended = wire_bytes(field, FIELD_EXTENDS);
+
+	add_member(descriptors, extended.size ? add_text(descriptors, extended) : owner,
+		   wire_number(field, FIELD_NUMBER),
+		   (struct member){add_text(descriptors, wire_bytes(field, NAME)),
+				   add_text(descriptors, wire_bytes(field, FIELD_TYPE_NAME)),
+				   wire_number(field, FIELD_TYPE), wire_number(field, FIELD_LABEL) == LABEL_REPEATED});
+}
+
+static uint32_t name_inside(struct descriptors *descriptors, struct bytes scope, struct bytes name)
+{
+	AUTO_VECTOR byte_vector text = {0};
+
+	byte_vector_append(&text, scope.data, scope.size < SCOPE_SIZE_MAX ? scope.size : 0);
+	byte_vector_append(&text, ".", name.size > 0);
+	byte_vector_append(&text, name.data, name.size);
+	return add_text(descriptors, (struct bytes){text.items, text.count});
+}
+
+static void read_enumeration(struct descriptors *descriptors, uint32_t scope, struct bytes message)
+{
+	uint32_t type = name_inside(descriptors, descriptors->texts.keys.items[scope], wire_bytes(message, NAME));
+
+	for (struct wire_field field = wire_begin(message); wire_next(&field);)
+		if (field.number == ENUMERATION_VALUE)
+			add_member(descriptors, type, wire_number(field.bytes, VALUE_NUMBER),
+				   (struct member){add_text(descriptors, wire_bytes(field.bytes, NAME))});
+}
+
+static void read_message(struct descriptors *descriptors, uint32_t scope, struct bytes message, int depth)
+{
+	uint32_t type = name_inside(descriptors, descriptors->texts.keys.items[scope], wire_bytes(message, NAME));
+
+	for (struct wire_field field = wire_begin(message); depth < ARGUMENT_DEPTH_MAX && wire_next(&field);) {
+		if (field.number == MESSAGE_FIELD || field.number == MESSAGE_EXTENSION)
+			read_field(descriptors, type, field.bytes);
+		else if (field.number == MESSAGE_MESSAGE)
+			read_message(descriptors, type, field.bytes, depth + 1);
+		else if (field.number == MESSAGE_ENUMERATION)
+			read_enumeration(descriptors, type, field.bytes);
+	}
+}
+
+void descriptors_read(struct descriptors *descriptors, struct bytes extension)
+{
+	for (struct wire_field file = wire_begin(wire_bytes(extension, EXTENSION_SET)); wire_next(&file);) {
+		uint32_t package = name_inside(descriptors, (struct bytes){0}, wire_bytes(file.bytes, FILE_PACKAGE));
+
+		for (struct wire_field field = wire_begin(file.bytes); wire_next(&field);) {
+			if (field.number == FILE_MESSAGE)
+				read_message(descriptors, package, field.bytes, 0);
+			else if (field.number == FILE_ENUMERATION)
+				read_enumeration(descriptors, package, field.bytes);
+			else if (field.number == FILE_EXTENSION)
+				read_field(descriptors, NO_TYPE, field.bytes);
+		}
+	}
+}
+
+static void append_members(byte_vector *out, const struct descriptors *descriptors, uint32_t type, struct bytes message,
+			   int depth);
+
+static void append_number(byte_vector *out, const struct descriptors *descriptors, struct member member,
+			  uint64_t number)
+{
+	const struct member *constant =
+		member.type == TYPE_ENUM ? find_member(descriptors, member.type_name, number) : NULL;
+	struct value value = {VALUE_SIGNED, number};
+
+	if (member.type == TYPE_DOUBLE || member.type == TYPE_FLOAT) {
+		struct wire_field real = {.type = member.type == TYPE_FLOAT ? WIRE_FIXED_32 : WIRE_FIXED_64,
+					  .value = number};
+
+		json_append_real(out, wire_real(&real), member.type == TYPE_FLOAT);
+		return;
+	}
+	if (constant)
+		value = (struct value){VALUE_TEXT, .bytes = descriptors->texts.keys.items[constant->name]};
+	else if (member.type == TYPE_BOOL)
+		value = (struct value){VALUE_BOOLEAN, number != 0};
+	else if (member.type == TYPE_UINT64 || member.type == TYPE_FIXED64)
+		value.kind = VALUE_UNSIGNED;
+	else if (member.type == TYPE_SFIXED32)
+		value.number = (int32_t)number;
+	else if (member.type == TYPE_SINT32 || member.type == TYPE_SINT64)
+		value.number = number >> 1 ^ -(number & 1);
+	value_append(out, value, TEXT_JSON);
+}
+
+/* Without a descriptor, bytes that could be either are a message unless they start as text does. */
+static bool holds_message(struct member member, struct bytes bytes)
+{
+	return member.type == TYPE_MESSAGE || (!member.type && bytes.size && *bytes.data < ' ' && wire_is_whole(bytes));
+}
+
+static void append_field(byte_vector *out, const struct descriptors *descriptors, struct member member,
+			 const struct wire_field *field, int depth)
+{
+	if (field->type != WIRE_BYTES) {
+		append_number(out, descriptors, member, field->value);
+	} else if (holds_message(member, field->bytes) && depth < ARGUMENT_DEPTH_MAX) {
+		vector_push(out, '{');
+		append_members(out, descriptors, member.type_name, field->bytes, depth + 1);
+		vector_push(out, '}');
+	} else if (!member.is_repeated || (member.type >= TYPE_STRING && member.type <= TYPE_BYTES)) {
+		text_append(out, field->bytes, TEXT_JSON);
+	} else {
+		AUTO_VECTOR number_vector numbers = {0};
+		bool is_wide =
+			     member.type == TYPE_DOUBLE || member.type == TYPE_FIXED64 || member.type == TYPE_SFIXED64,
+		     is_narrow =
+			     member.type == TYPE_FLOAT || member.type == TYPE_FIXED32 || member.type == TYPE_SFIXED32;
+
+		wire_add_numbers(&numbers, field, is_wide ? WIRE_FIXED_64 : is_narrow ? WIRE_FIXED_32 : WIRE_VARINT);
+		vector_for_each(number, &numbers) {
+			json_append_comma(out);
+			append_number(out, descriptors, member, *number);
+		}
+	}
+}
+
+static int compare_fields(const void *left, const void *right)
+{
+	const struct wire_field *a = left, *b = right;
+
+	return COMPARE(a->number, b->number) ?: COMPARE(b->in.left, a->in.left);
+}
+
+static void append_members(byte_vector *out, const struct descriptors *descriptors, uint32_t type, struct bytes message,
+			   int depth)
+{
+	AUTO_VECTOR VECTOR(struct wire_field) fields = {0};
+
+	for (struct wire_field field = wire_begin(message); wire_next(&field);)
+		vector_push(&fields, field);
+	vector_sort(&fields, compare_fields);
+	for (size_t first = 0, end; first < fields.count; first = end) {
+		const struct member *known = find_member(descriptors, type, fields.items[first].number);
+		struct member member = known ? *known : (struct member){.type_name = NO_TYPE};
+
+		for (end = first + 1; end < fields.count && fields.items[end].number == fields.items[first].number;)
+			end++;
+		json_append_comma(out);
+		if (known)
+			text_append(out, descriptors->texts.keys.items[member.name], TEXT_JSON);
+		else
+			text_append_format(out, "\"field_%u\"", fields.items[first].number);
+		bool is_array = member.is_repeated || end > first + 1;
+
+		text_append_raw(out, is_array ? ":[" : ":");
+		for (size_t index = first; index < end; index++) {
+			if (is_array && (fields.items[index].type != WIRE_BYTES || !member.is_repeated ||
+					 (member.type >= TYPE_STRING && member.type <= TYPE_BYTES)))
+				json_append_comma(out);
+			append_field(out, descriptors, member, &fields.items[index], depth);
+		}
+		text_append_raw(out, is_array ? "]" : "");
+	}
+}
+
+void descriptors_append_members(byte_vector *out, const struct descriptors *descriptors, struct bytes message)
+{
+	append_members(out, descriptors, TRACK_EVENT, message, 0);
+}
+
+void descriptors_free(struct descriptors *descriptors)
+{
+	intern_table_free(&descriptors->texts);
+	intern_table_free(&descriptors->keys);
+	vector_free(&descriptors->members);
+}

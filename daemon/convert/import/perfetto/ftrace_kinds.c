@@ -1,0 +1,112 @@
+#include "convert/import/perfetto/ftrace_kinds.h"
+
+#include "base/memory.h"
+
+#define WAKEUP "scomm ipid iprio isuccess itarget_cpu"
+#define CLOCK "sname ustate ucpu_id"
+#define BIO "udev usector unr_sector srwbs scomm"
+#define REQUEST "udev usector unr_sector ubytes srwbs scomm scmd"
+#define ENDED_REQUEST "udev usector unr_sector ierrors srwbs scmd"
+#define ALLOCATION "ubytes_alloc ubytes_req xcall_site xgfp_flags"
+
+static const struct ftrace_kind kinds[] = {
+	{FTRACE_PRINT, "ftrace:print", "xip sbuf"},
+	{FTRACE_SWITCH, "sched:sched_switch",
+	 "sprev_comm iprev_pid iprev_prio iprev_state snext_comm inext_pid inext_prio"},
+	{11, "power:cpu_frequency", "ustate ucpu_id"},
+	{12, "power:cpu_frequency_limits", "umin_freq umax_freq ucpu_id"},
+	{13, "power:cpu_idle", "ustate ucpu_id"},
+	{14, "power:clock_enable", CLOCK},
+	{15, "power:clock_disable", CLOCK},
+	{16, "power:clock_set_rate", CLOCK},
+	{FTRACE_WAKEUP, "sched:sched_wakeup", WAKEUP},
+	{18, "sched:sched_blocked_reason", "ipid fcaller uio_wait"},
+	{19, "sched:sched_cpu_hotplug", "iaffected_cpu ierror istatus"},
+	{FTRACE_WAKING, "sched:sched_waking", WAKEUP},
+	{21, "ipi:ipi_entry", "sreason"},
+	{22, "ipi:ipi_exit", "sreason"},
+	{23, "ipi:ipi_raise", "xtarget_cpus sreason"},
+	{24, "irq:softirq_entry", "uvec"},
+	{25, "irq:softirq_exit", "uvec"},
+	{26, "irq:softirq_raise", "uvec"},
+	{35, "lowmemorykiller:lowmemory_kill", "scomm ipid ipagecache_size ipagecache_limit ifree"},
+	{36, "irq:irq_handler_entry", "iirq sname xhandler"},
+	{37, "irq:irq_handler_exit", "iirq iret"},
+	{45, "block:block_rq_issue", REQUEST},
+	{46, "vmscan:mm_vmscan_direct_reclaim_begin", "iorder imay_writepage xgfp_flags"},
+	{47, "vmscan:mm_vmscan_direct_reclaim_end", "unr_reclaimed"},
+	{48, "vmscan:mm_vmscan_kswapd_wake", "inid iorder izid"},
+	{49, "vmscan:mm_vmscan_kswapd_sleep", "inid"},
+	{50, "binder:binder_transaction", "idebug_id itarget_node ito_proc ito_thread ireply ucode xflags"},
+	{51, "binder:binder_transaction_received", "idebug_id"},
+	{52, "binder:binder_set_priority", "iproc ithread uold_prio unew_prio udesired_prio"},
+	{53, "binder:binder_lock", "stag"},
+	{54, "binder:binder_locked", "stag"},
+	{55, "binder:binder_unlock", "stag"},
+	{56, "workqueue:workqueue_activate_work", "xwork ffunction"},
+	{57, "workqueue:workqueue_execute_end", "xwork ffunction"},
+	{58, "workqueue:workqueue_execute_start", "xwork ffunction"},
+	{59, "workqueue:workqueue_queue_work", "xwork ffunction xworkqueue ireq_cpu icpu"},
+	{113, "power:suspend_resume", "saction ival ustart"},
+	{114, "sched:sched_wakeup_new", WAKEUP},
+	{115, "block:block_bio_backmerge", BIO},
+	{116, "block:block_bio_bounce", BIO},
+	{117, "block:block_bio_complete", "udev usector unr_sector ierror srwbs"},
+	{118, "block:block_bio_frontmerge", BIO},
+	{119, "block:block_bio_queue", BIO},
+	{120, "block:block_bio_remap", "udev usector unr_sector uold_dev uold_sector srwbs"},
+	{121, "block:block_dirty_buffer", "udev usector usize"},
+	{122, "block:block_getrq", BIO},
+	{123, "block:block_plug", "scomm"},
+	{124, "block:block_rq_abort", ENDED_REQUEST},
+	{125, "block:block_rq_complete", ENDED_REQUEST},
+	{126, "block:block_rq_insert", REQUEST},
+	{128, "block:block_rq_remap", "udev usector unr_sector uold_dev uold_sector unr_bios srwbs"},
+	{129, "block:block_rq_requeue", ENDED_REQUEST},
+	{130, "block:block_sleeprq", BIO},
+	{131, "block:block_split", "udev usector unew_sector srwbs scomm"},
+	{132, "block:block_touch_buffer", "udev usector usize"},
+	{133, "block:block_unplug", "inr_rq scomm"},
+	{FTRACE_NEW_TASK, "task:task_newtask", "ipid scomm xclone_flags ioom_score_adj"},
+	{FTRACE_RENAME, "task:task_rename", "ipid soldcomm snewcomm ioom_score_adj"},
+	{237, "sched:sched_process_exec", "sfilename ipid iold_pid"},
+	{FTRACE_EXIT, "sched:sched_process_exit", "scomm ipid itgid iprio"},
+	{239, "sched:sched_process_fork", "sparent_comm iparent_pid schild_comm ichild_pid"},
+	{240, "sched:sched_process_free", "scomm ipid iprio"},
+	{241, "sched:sched_process_hang", "scomm ipid"},
+	{242, "sched:sched_process_wait", "scomm ipid iprio"},
+	{298, "kmem:kfree", "xcall_site xptr"},
+	{299, "kmem:kmalloc", ALLOCATION " xptr"},
+	{300, "kmem:kmalloc_node", ALLOCATION " inode xptr"},
+	{301, "kmem:kmem_cache_alloc", ALLOCATION " xptr"},
+	{302, "kmem:kmem_cache_alloc_node", ALLOCATION " inode xptr"},
+	{303, "kmem:kmem_cache_free", "xcall_site xptr"},
+	{307, "kmem:mm_page_alloc", "xgfp_flags imigratetype uorder xpage upfn"},
+	{310, "kmem:mm_page_free", "uorder xpage upfn"},
+	{313, "kmem:rss_stat", "imember isize ucurr umm_id"},
+	{314, "kmem:ion_heap_shrink", "sheap_name ulen itotal_allocated"},
+	{315, "kmem:ion_heap_grow", "sheap_name ulen itotal_allocated"},
+	{323, "binder:binder_transaction_alloc_buf", "udata_size idebug_id uoffsets_size"},
+	{324, "signal:signal_deliver", "icode xsa_flags isig"},
+	{325, "signal:signal_generate", "icode scomm igroup ipid iresult isig"},
+	{326, "oom:oom_score_adj_update", "scomm ioom_score_adj ipid"},
+	{329, "raw_syscalls:sys_enter", "iid aargs"},
+	{330, "raw_syscalls:sys_exit", "iid iret"},
+	{332, "power:gpu_frequency", "ugpu_id ustate"},
+	{FTRACE_GPU_MEMORY, "gpu_mem:gpu_mem_total", "ugpu_id upid usize"},
+	{341, "thermal:thermal_temperature", "iid itemp itemp_prev sthermal_zone"},
+	{342, "thermal:cdev_update", "utarget stype"},
+	{353, "sched:sched_pi_setprio", "scomm inewprio ioldprio ipid"},
+	{359, "synthetic:rss_stat_throttled", "ucurr imember umm_id isize"},
+	{404, "power:wakeup_source_activate", "sname xstate"},
+	{405, "power:wakeup_source_deactivate", "sname xstate"},
+	{408, "printk:console", "smsg"},
+};
+
+const struct ftrace_kind *ftrace_kind_find(uint32_t number)
+{
+	for (size_t index = 0; index < ARRAY_LENGTH(kinds); index++)
+		if (kinds[index].number == number)
+			return &kinds[index];
+	return NULL;
+}

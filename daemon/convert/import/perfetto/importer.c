@@ -1,0 +1,108 @@
+/* A trace's buffers follow one another in the file, and packets need the state that earlier ones left. So they are read
+ * once, in the file's order, into records that stand alone, and those are sorted. */
+#include "convert/import/perfetto/importer.h"
+
+#include "convert/import/perfetto/atrace.h"
+#include "convert/import/perfetto/packets.h"
+#include "convert/import/perfetto/track_record.h"
+#include "convert/model/recording.h"
+
+#include <sys/param.h>
+
+struct perfetto {
+	struct trace *trace;
+	struct packets packets;
+	struct track_decoder decoder;
+	struct slices slices;
+	const struct event_sink *sink;
+};
+
+static bool recognises(const struct input *input)
+{
+	return packets_start(input->content);
+}
+
+static struct error *open_perfetto(const struct input *input, struct trace *trace, void **out)
+{
+	struct perfetto *perfetto = *out = NEW(struct perfetto);
+	struct packets *packets = &perfetto->packets;
+
+	recording_begin(trace, "perfetto");
+	perfetto->trace = trace;
+	packets_init(packets, trace);
+	perfetto->decoder = (struct track_decoder){trace, &packets->tracks, &packets->descriptors};
+	track_decoder_attach(&perfetto->decoder);
+	slices_init(&perfetto->slices, trace, &packets->descriptors);
+	return packets_read(packets, input->content);
+}
+
+static struct error *give(void *context, struct event *event)
+{
+	struct perfetto *perfetto = context;
+
+	tasks_identify(&perfetto->packets.tasks, event);
+	return perfetto->sink->on_event(perfetto->sink->context, event);
+}
+
+static struct error *deliver(void *context, int64_t clock_ns, struct bytes bytes)
+{
+	struct perfetto *perfetto = context;
+	struct packets *packets = &perfetto->packets;
+	struct trace *trace = perfetto->trace;
+	int64_t time_ns = MIN(MAX(clock_ns - trace->clock_origin_ns, 0), trace->duration_ns);
+	bool wants_slices = trace->schemas.items[SCHEMA_SLICE].is_selected, is_mark;
+	struct cursor in = cursor_over(bytes);
+	struct record_head head;
+	struct track_record record;
+	struct slice_mark mark;
+
+	cursor_read(&in, &head, sizeof(head));
+	if (head.schema == RECORD_OF_TASK) {
+		tasks_apply(&packets->tasks, time_ns, cursor_rest(&in));
+		return NULL;
+	}
+	struct event event = {time_ns, head.schema, head.cpu, head.pid, head.tid, 1, .payload = cursor_rest(&in)};
+
+	if (head.schema == SCHEMA_TRACK_EVENT) {
+		is_mark = track_record_read(&perfetto->decoder, &event, &record, &mark);
+		event.raw_stack.given_frames = call_stacks_frames(&packets->stacks, record.stack);
+	} else {
+		ftrace_follow_tasks(&packets->ftrace, &event);
+		samples_complete(&packets->samples, &event);
+		struct bytes text = wants_slices ? ftrace_marker_text(&packets->ftrace, &event) : (struct bytes){0};
+
+		is_mark = text.size && atrace_read_mark(trace, event.tid, text, &mark);
+	}
+	TRY(give(perfetto, &event));
+	return is_mark && wants_slices ? slices_take(&perfetto->slices, time_ns, &mark) : NULL;
+}
+
+static void tell_progress(void *context, uint64_t done, uint64_t total)
+{
+	const struct event_sink *sink = ((struct perfetto *)context)->sink;
+
+	sink->on_progress(sink->context, done, total);
+}
+
+static struct error *run(void *state, const struct event_sink *sink)
+{
+	struct perfetto *perfetto = state;
+
+	perfetto->sink = sink;
+	perfetto->slices.sink = (struct event_sink){give, .context = perfetto};
+	tasks_start(&perfetto->packets.tasks, sink);
+	TRY(spill_replay(&perfetto->packets.records.spill, (struct spill_receiver){deliver, tell_progress, perfetto}));
+	return slices_finish(&perfetto->slices);
+}
+
+static void free_perfetto(void *state)
+{
+	struct perfetto *perfetto = state;
+
+	slices_free(&perfetto->slices);
+	vector_free(&perfetto->decoder.text);
+	packets_free(&perfetto->packets);
+	free(perfetto);
+}
+
+const struct importer perfetto_importer = {recognises, open_perfetto, run, free_perfetto};

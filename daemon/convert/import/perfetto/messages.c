@@ -1,0 +1,165 @@
+#include "convert/import/perfetto/messages.h"
+
+#include "convert/decode/constants.h"
+#include "convert/model/recording.h"
+#include "convert/model/value_list.h"
+
+struct message_field {
+	uint32_t number;
+	char type;
+};
+
+struct layout {
+	VECTOR(struct message_field) fields;
+	struct intern_table numbers, names;
+	uint64_t low_numbers; /* a bit for each below 64 that is known, or left out */
+	char other_type;      /* of the numbers that it lacks */
+	number_vector array;
+	byte_vector real;
+};
+
+static enum value_kind kind_of(char type)
+{
+	switch (type) {
+	case 's':
+		return VALUE_TEXT;
+	case 'u':
+	case 'k':
+		return VALUE_UNSIGNED;
+	case 'p':
+		return VALUE_POINTER;
+	case 'x':
+	case 'f':
+		return VALUE_HEX;
+	case 'b':
+		return VALUE_BOOLEAN;
+	case 'a':
+		return VALUE_ARRAY;
+	default:
+		return VALUE_SIGNED;
+	}
+}
+
+static struct value read_field(const struct schema *schema, const struct event *event, uint32_t index)
+{
+	struct layout *layout = schema->decoder;
+	struct message_field known = layout->fields.items[index];
+	struct wire_field field = wire_find(event->payload, known.number);
+
+	if (!field.number)
+		return (struct value){VALUE_NULL};
+	if (known.type == 'a') {
+		wire_list_numbers(&layout->array, event->payload, known.number, WIRE_VARINT);
+		return (struct value){VALUE_ARRAY,
+				      0,
+				      {(const uint8_t *)layout->array.items, layout->array.count * sizeof(uint64_t)},
+				      VALUE_UNSIGNED,
+				      sizeof(uint64_t)};
+	}
+	if (field.type == WIRE_BYTES)
+		return (struct value){VALUE_TEXT, .bytes = field.bytes};
+	if (known.type == 'n' && field.type != WIRE_VARINT) {
+		layout->real.count = 0;
+		json_append_real(&layout->real, wire_real(&field), field.type == WIRE_FIXED_32);
+		return (struct value){VALUE_JSON, .bytes = {layout->real.items, layout->real.count}};
+	}
+	return (struct value){known.type == 's' ? VALUE_SIGNED : schema->fields.items[index].kind,
+			      known.type == 'k' ? field.value << 10 : field.value};
+}
+
+static void explain_function(byte_vector *out, struct value value, const struct event *event,
+			     const struct processor *processor)
+{
+	struct bytes name = wire_bytes(event->payload, MESSAGE_SYMBOL);
+
+	byte_vector_append(out, name.data, name.size);
+}
+
+static void free_layout(void *decoder)
+{
+	struct layout *layout = decoder;
+
+	vector_free(&layout->fields);
+	intern_table_free(&layout->numbers);
+	intern_table_free(&layout->names);
+	vector_free(&layout->array);
+	vector_free(&layout->real);
+	free(layout);
+}
+
+static bool has_number(const struct layout *layout, uint32_t number)
+{
+	return number < 64 ? layout->low_numbers >> number & 1
+			   : intern_find(&layout->numbers, &number, sizeof(number)) != INTERN_MISSING;
+}
+
+static void note_number(struct layout *layout, uint32_t number)
+{
+	if (number < 64)
+		layout->low_numbers |= 1ULL << number;
+	else
+		intern(&layout->numbers, &number, sizeof(number));
+}
+
+void message_schema_add(struct schema *schema, uint32_t number, char type, struct bytes name)
+{
+	struct layout *layout = schema->decoder;
+
+	if (has_number(layout, number) || schema->fields.count == RECORDING_FIELDS_MAX)
+		return;
+	struct field *field = schema_add_field(schema, name, kind_of(type));
+
+	note_number(layout, number);
+	vector_push(&layout->fields, {number, type});
+	field->explain = type == 'f' ? explain_function : NULL;
+	field->counter_unit = type == 'k' ? "bytes" : type == 'c' ? "" : NULL;
+}
+
+uint32_t message_schema_number(struct schema *schema, char type, struct bytes name)
+{
+	uint32_t number = intern(&((struct layout *)schema->decoder)->names, name.data, name.size) + 1;
+
+	message_schema_add(schema, number, type, name);
+	return number;
+}
+
+void message_schema_init(struct schema *schema, const char *words)
+{
+	struct layout *layout = schema->decoder = NEW(struct layout);
+	uint32_t number = 1;
+
+	schema->read_field = read_field;
+	schema->free_decoder = free_layout;
+	layout->other_type = 'i';
+	note_number(layout, MESSAGE_SYMBOL);
+	for (struct cursor in = cursor_over(bytes_of_string(words)); in.left; number++) {
+		char type = (char)cursor_u8(&in);
+		struct bytes name = cursor_until(&in, ' ');
+
+		if (type == '-')
+			note_number(layout, number);
+		else if (bytes_equal(name, "..."))
+			layout->other_type = type;
+		else
+			message_schema_add(schema, number, type, name);
+	}
+	constants_attach(schema);
+}
+
+bool message_schema_learn(struct schema *schema, struct bytes message)
+{
+	const struct layout *layout = schema->decoder;
+	struct wire_field field = wire_begin(message);
+
+	while (wire_next(&field)) {
+		if (has_number(layout, field.number))
+			continue;
+		if (schema->fields.count == RECORDING_FIELDS_MAX)
+			return false;
+		AUTO_FREE char *name = string_format("field_%u", field.number);
+
+		message_schema_add(schema, field.number, field.type == WIRE_BYTES ? 's' : layout->other_type,
+				   bytes_of_string(name));
+	}
+	return !field.in.overrun;
+}

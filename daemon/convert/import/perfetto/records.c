@@ -1,0 +1,81 @@
+#include "convert/import/perfetto/records.h"
+
+#include "convert/model/recording.h"
+
+uint32_t records_schema(struct records *records, const char *name, const char *layout)
+{
+	uint32_t id = intern(&records->names, name, strlen(name));
+
+	if (id == records->schemas.count) {
+		uint32_t schema = recording_add_schema(records->trace, bytes_of_string(name));
+
+		vector_push(&records->schemas, schema);
+		if (layout)
+			message_schema_init(records_schema_at(records, schema), layout);
+		records->error = error_first(records->error, recording_check_schema(schema));
+	}
+	return records->schemas.items[id];
+}
+
+void records_add(struct records *records, struct record record, struct bytes payload)
+{
+	if (records->error)
+		return;
+	if (record.head.schema != RECORD_OF_TASK) {
+		struct schema *schema = records_schema_at(records, record.head.schema);
+
+		schema->record_count++;
+		if (!schema->is_extra)
+			recording_note_time(records->trace, record.time_ns);
+	}
+	records->error = spill_add(&records->spill, record.time_ns,
+				   (struct bytes){(const uint8_t *)&record.head, sizeof(record.head)}, payload);
+}
+
+void records_add_message(struct records *records, struct record record, struct bytes message)
+{
+	struct schema *schema = records_schema_at(records, record.head.schema);
+
+	records->malformed_count += !message_schema_learn(schema, message);
+	records_add(records, record, message);
+}
+
+void records_add_counter(struct records *records, struct record record, struct bytes name,
+			 const struct wire_field *value, struct bytes unit, uint64_t track)
+{
+	byte_vector *out = records_begin(records);
+
+	wire_append_bytes(out, 1, name);
+	wire_append_field(out, 2, value);
+	if (unit.size)
+		wire_append_bytes(out, 3, unit);
+	if (track)
+		wire_append_number(out, 4, track);
+	record.head.schema = records_schema(records, "counter", "sname nvalue sunit utrack");
+	records_add(records, record, records_payload(records));
+}
+
+void records_add_log(struct records *records, struct record record, uint64_t priority, struct bytes tag,
+		     struct bytes message, const char *buffer)
+{
+	static const char *const priorities[] = {NULL, NULL, "verbose", "debug", "info", "warn", "error", "fatal"};
+	byte_vector *out = records_begin(records);
+
+	if (priority < ARRAY_LENGTH(priorities) && priorities[priority])
+		wire_append_bytes(out, 1, bytes_of_string(priorities[priority]));
+	wire_append_bytes(out, 2, tag);
+	wire_append_bytes(out, 3, message);
+	if (buffer)
+		wire_append_bytes(out, 4, bytes_of_string(buffer));
+	record.head.schema = records_schema(records, "log", "spriority stag smessage sbuffer");
+	records_add(records, record, records_payload(records));
+}
+
+void records_free(struct records *records)
+{
+	spill_free(&records->spill);
+	intern_table_free(&records->names);
+	vector_free(&records->schemas);
+	vector_free(&records->payload);
+	error_free(records->error);
+}

@@ -1,0 +1,64 @@
+/* Where packets put what they hold, to be given in order of time once all have been read. */
+#pragma once
+
+#include "convert/import/perfetto/messages.h"
+#include "convert/model/spill.h"
+
+/* Every trace has these schemas. The first decide what a profile shows. */
+enum fixed_schema { SCHEMA_SAMPLE, SCHEMA_SLICE, SCHEMA_TRACK_EVENT, FIXED_SCHEMA_COUNT };
+
+/* In the place of a schema: the payload describes a task, and is no event. */
+#define RECORD_OF_TASK UINT32_MAX
+
+struct record {
+	int64_t time_ns; /* by the trace's clock */
+	struct record_head {
+		uint32_t schema;
+		int32_t cpu, pid, tid;
+	} head;
+};
+
+/* All zeroes but the trace and the spill's `outside` is an empty one. */
+struct records {
+	struct trace *trace;
+	struct spill spill;
+	struct intern_table names;
+	id_vector schemas;   /* for each name */
+	byte_vector payload; /* for the one who is making a record */
+	uint64_t malformed_count;
+	struct error *error; /* the first; nothing is added after it */
+};
+
+static inline struct record record_at(int64_t time_ns, uint32_t schema)
+{
+	return (struct record){time_ns, {schema, ID_UNKNOWN, ID_UNKNOWN, ID_UNKNOWN}};
+}
+
+static inline struct schema *records_schema_at(const struct records *records, uint32_t id)
+{
+	return &records->trace->schemas.items[id];
+}
+
+/* Starts a payload, which records_payload() gives. */
+static inline byte_vector *records_begin(struct records *records)
+{
+	records->payload.count = 0;
+	return &records->payload;
+}
+
+static inline struct bytes records_payload(const struct records *records)
+{
+	return (struct bytes){records->payload.items, records->payload.count};
+}
+
+/* The schema of this name, which is made the first time: of messages with this layout, or else left to the caller. */
+uint32_t records_schema(struct records *records, const char *name, const char *layout);
+void records_add(struct records *records, struct record record, struct bytes payload);
+void records_add_message(struct records *records, struct record record, struct bytes message);
+/* Of the event `counter`. The value is a varint or a real number, and the track tells namesakes apart. */
+void records_add_counter(struct records *records, struct record record, struct bytes name,
+			 const struct wire_field *value, struct bytes unit, uint64_t track);
+/* Of the event `log`. The priority is Android's number. */
+void records_add_log(struct records *records, struct record record, uint64_t priority, struct bytes tag,
+		     struct bytes message, const char *buffer);
+void records_free(struct records *records);

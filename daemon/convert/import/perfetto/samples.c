@@ -1,0 +1,184 @@
+#include "convert/import/perfetto/samples.h"
+
+#include "base/clock.h"
+#include "convert/model/recording.h"
+
+#include <sys/param.h>
+
+enum {
+	SAMPLE_CPU = 1,
+	SAMPLE_PID,
+	SAMPLE_TID,
+	SAMPLE_STACK,
+	SAMPLE_MODE,
+	SAMPLE_COUNT,
+	SAMPLE_UNWIND_ERROR = 16,
+	SAMPLE_LOST,
+	SAMPLE_SKIPPED,
+	SAMPLE_PRODUCER_EVENT,
+};
+enum {
+	TIMEBASE_PERIOD = 1,
+	TIMEBASE_FREQUENCY,
+	TIMEBASE_TRACEPOINT,
+	TIMEBASE_COUNTER,
+	TIMEBASE_RAW,
+	TIMEBASE_NAME = 10
+};
+enum { COUNTER_CPU_CLOCK = 1, COUNTER_TASK_CLOCK = 3, TRACEPOINT_NAME = 1 };
+enum { STREAM_STACK = 1, STREAM_TIME_DELTA_US = 2 };
+enum { FIELD_PERIOD, FIELD_MODE, FIELD_UNWIND_ERROR };
+
+struct sample {
+	uint64_t period;
+	uint32_t stack;
+	uint16_t mode, unwind_error;
+};
+
+static struct value read_field(const struct schema *schema, const struct event *event, uint32_t field)
+{
+	static const char *const modes[] = {"", "kernel", "user", "hypervisor", "guest-kernel", "guest-user"};
+	struct sample sample;
+
+	memcpy(&sample, event->payload.data, sizeof(sample));
+	if (field == FIELD_MODE && sample.mode && sample.mode < ARRAY_LENGTH(modes))
+		return (struct value){VALUE_TEXT, .bytes = bytes_of_string(modes[sample.mode])};
+	uint64_t number = field == FIELD_PERIOD ? sample.period : field == FIELD_MODE ? 0 : sample.unwind_error;
+
+	return (struct value){number ? VALUE_UNSIGNED : VALUE_NULL, number};
+}
+
+static void set_up(struct schema *schema)
+{
+	schema->read_field = read_field;
+	schema_add_field(schema, bytes_of_string("period"), VALUE_UNSIGNED);
+	schema_add_field(schema, bytes_of_string("cpu_mode"), VALUE_TEXT);
+	schema_add_field(schema, bytes_of_string("unwind_error"), VALUE_UNSIGNED);
+}
+
+void samples_init(struct samples *samples)
+{
+	set_up(records_schema_at(samples->records, SCHEMA_SAMPLE));
+}
+
+/* Of samples that are taken by something other than a clock. */
+static uint32_t schema_of_counter(struct records *records, struct bytes timebase)
+{
+	static const char *const names[] = {[2] = "page-faults",
+					    [4] = "context-switches",
+					    "cpu-migrations",
+					    "minor-faults",
+					    "major-faults",
+					    "alignment-faults",
+					    "emulation-faults",
+					    "cycles",
+					    "instructions",
+					    "cache-references",
+					    "cache-misses",
+					    "branches",
+					    "branch-misses",
+					    "bus-cycles",
+					    "stalled-cycles-frontend",
+					    "stalled-cycles-backend",
+					    "ref-cycles"};
+	uint64_t counter = wire_number(timebase, TIMEBASE_COUNTER);
+	struct bytes name = wire_bytes(timebase, TIMEBASE_NAME);
+	byte_vector *text = records_begin(records);
+
+	name = name.size ? name : wire_bytes(wire_bytes(timebase, TIMEBASE_TRACEPOINT), TRACEPOINT_NAME);
+	text_append_raw(text, "sample:");
+	text_append(text,
+		    name.size ? name
+			      : bytes_of_string((counter < ARRAY_LENGTH(names) ? names[counter] : NULL) ?: "raw"),
+		    TEXT_PLAIN);
+	uint32_t id = records_schema(records, text_terminate(text), NULL);
+	struct schema *schema = records_schema_at(records, id);
+
+	if (!schema->fields.count)
+		set_up(schema);
+	schema->weight = WEIGHT_COUNT;
+	return id;
+}
+
+static bool is_clock(struct bytes timebase)
+{
+	uint64_t counter = wire_number(timebase, TIMEBASE_COUNTER);
+
+	return (!counter || counter == COUNTER_CPU_CLOCK || counter == COUNTER_TASK_CLOCK) &&
+	       !wire_find(timebase, TIMEBASE_TRACEPOINT).number && !wire_find(timebase, TIMEBASE_RAW).number;
+}
+
+static void add(struct samples *samples, struct record record, struct sample sample)
+{
+	tasks_note_thread(samples->tracks->tasks, record.time_ns, record.head.pid, record.head.tid);
+	records_add(samples->records, record, (struct bytes){(const uint8_t *)&sample, sizeof(sample)});
+}
+
+void samples_read_perf(struct samples *samples, struct sequence *sequence, int64_t time_ns, struct bytes message)
+{
+	struct bytes timebase = {sequence->timebase.items, sequence->timebase.count};
+	struct record record = {time_ns,
+				{SCHEMA_SAMPLE, wire_id(message, SAMPLE_CPU), wire_id(message, SAMPLE_PID),
+				 wire_id(message, SAMPLE_TID)}};
+	uint64_t frequency_hz = wire_number(timebase, TIMEBASE_FREQUENCY), numbers[SAMPLE_PRODUCER_EVENT + 1] = {0};
+	struct sample sample = {wire_number(timebase, TIMEBASE_PERIOD)};
+
+	for (struct wire_field field = wire_begin(message); wire_next(&field);)
+		if (field.number < ARRAY_LENGTH(numbers))
+			numbers[field.number] = field.number >= SAMPLE_SKIPPED ? 1 : field.value;
+	recording_count_lost(samples->records->trace, NULL, numbers[SAMPLE_LOST]);
+	samples->skipped_count += numbers[SAMPLE_SKIPPED];
+	if (numbers[SAMPLE_LOST] || numbers[SAMPLE_SKIPPED] || numbers[SAMPLE_PRODUCER_EVENT])
+		return;
+	if (is_clock(timebase)) {
+		struct schema *schema = records_schema_at(samples->records, SCHEMA_SAMPLE);
+
+		sample.period = sample.period ?: frequency_hz ? NS_PER_SECOND / frequency_hz : 0;
+		schema->period = sample.period ?: schema->period;
+		schema->weight = schema->period ? WEIGHT_CPU_NS : WEIGHT_NONE;
+	} else {
+		uint64_t *last = sequence_sum(sequence, SUM_OF_CPU, (uint32_t)record.head.cpu);
+
+		/* The count runs from the start, so the first tells nothing of its own share. */
+		sample.period = sample.period
+					?: *last && numbers[SAMPLE_COUNT] > *last ? numbers[SAMPLE_COUNT] - *last
+										  : 1;
+		*last = numbers[SAMPLE_COUNT];
+		record.head.schema = schema_of_counter(samples->records, timebase);
+	}
+	sample.stack = call_stacks_find(samples->stacks, sequence, numbers[SAMPLE_STACK]);
+	sample.mode = numbers[SAMPLE_MODE];
+	sample.unwind_error = numbers[SAMPLE_UNWIND_ERROR];
+	add(samples, record, sample);
+}
+
+void samples_read_stream(struct samples *samples, struct sequence *sequence, struct bytes packet)
+{
+	AUTO_VECTOR number_vector stacks = {0};
+	AUTO_VECTOR number_vector deltas = {0};
+	struct track thread = sequence->has_thread ? (struct track){.pid = sequence->pid, .tid = sequence->tid}
+						   : tracks_find(samples->tracks, sequence->track);
+
+	wire_list_numbers(&stacks, packet, STREAM_STACK, WIRE_VARINT);
+	wire_list_numbers(&deltas, packet, STREAM_TIME_DELTA_US, WIRE_VARINT);
+	samples->records->malformed_count += stacks.count - MIN(stacks.count, deltas.count);
+	for (size_t index = 0; index < MIN(stacks.count, deltas.count); index++) {
+		sequence->time_us += deltas.items[index];
+		add(samples,
+		    (struct record){clocks_convert(samples->clocks, 0, CLOCK_ID_MONOTONIC, sequence->time_us * 1000),
+				    {SCHEMA_SAMPLE, ID_UNKNOWN, thread.pid, thread.tid}},
+		    (struct sample){.stack = call_stacks_find(samples->stacks, sequence, stacks.items[index])});
+	}
+}
+
+void samples_complete(struct samples *samples, struct event *event)
+{
+	const struct schema *schema = records_schema_at(samples->records, event->schema);
+	struct sample sample;
+
+	if (schema->read_field != read_field)
+		return;
+	memcpy(&sample, event->payload.data, sizeof(sample));
+	event->weight = sample.period ?: schema->period;
+	event->raw_stack.given_frames = call_stacks_frames(samples->stacks, sample.stack);
+}

@@ -1,0 +1,22 @@
+/* Sampled call stacks: those of traced_perf, and of Chrome's own sampler. */
+#pragma once
+
+#include "convert/import/perfetto/call_stacks.h"
+#include "convert/import/perfetto/clocks.h"
+#include "convert/import/perfetto/tracks.h"
+
+/* All zeroes but the first four members is an empty one. */
+struct samples {
+	struct records *records;
+	struct clocks *clocks;
+	struct tracks *tracks;
+	struct call_stacks *stacks;
+	uint64_t skipped_count;
+};
+
+/* Sets up the schema SCHEMA_SAMPLE. */
+void samples_init(struct samples *samples);
+void samples_read_perf(struct samples *samples, struct sequence *sequence, int64_t time_ns, struct bytes sample);
+void samples_read_stream(struct samples *samples, struct sequence *sequence, struct bytes packet);
+/* As its record is given: sets the weight and the stack of an event, if it is a sample. */
+void samples_complete(struct samples *samples, struct event *event);
