@@ -80,6 +80,15 @@ libconvert_a_SOURCES = \
 	daemon/convert/analyze/roots.c daemon/convert/analyze/roots.h \
 	daemon/convert/analyze/selection.c daemon/convert/analyze/selection.h \
 	daemon/convert/analyze/syscalls.c \
+	daemon/convert/analyze/system/counters.c \
+	daemon/convert/analyze/system/cpu_frequency.c \
+	daemon/convert/analyze/system/cpu_usage.c \
+	daemon/convert/analyze/system/log.c \
+	daemon/convert/analyze/system/processes.c \
+	daemon/convert/analyze/system/rows.c daemon/convert/analyze/system/rows.h \
+	daemon/convert/analyze/system/sched.c \
+	daemon/convert/analyze/system/slices.c \
+	daemon/convert/analyze/tables.c daemon/convert/analyze/tables.h \
 	daemon/convert/analyze/top.c \
 	daemon/convert/analyze/windows.c daemon/convert/analyze/windows.h \
 	daemon/convert/compare.c daemon/convert/compare.h \
@@ -101,6 +110,7 @@ libconvert_a_SOURCES = \
 	daemon/convert/export/pprof_comments.c daemon/convert/export/pprof_comments.h \
 	daemon/convert/export/pprof_types.c daemon/convert/export/pprof_types.h \
 	daemon/convert/export/speedscope.c \
+	daemon/convert/export/speedscope_slices.c daemon/convert/export/speedscope_slices.h \
 	daemon/convert/export/text.c \
 	daemon/convert/export/text_table.c daemon/convert/export/text_table.h \
 	daemon/convert/import/archive/ctf.h \

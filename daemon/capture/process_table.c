@@ -146,8 +146,9 @@ void process_table_describe(const struct process_table *table, const struct proc
 	change_record_append(out, change, bytes_of_string(process->name));
 	base.kind = CHANGE_EXECUTABLE;
 	change_record_append(out, base, text_of(table, process->executable));
-	base.kind = CHANGE_COMMAND_LINE;
-	change_record_append(out, base, (struct bytes){process->command_line.items, process->command_line.count});
+	change.kind = CHANGE_COMMAND_LINE;
+	change.start = process->uid_plus_one;
+	change_record_append(out, change, (struct bytes){process->command_line.items, process->command_line.count});
 	vector_for_each(thread, &process->threads) {
 		change = base;
 		change.kind = CHANGE_NAME;

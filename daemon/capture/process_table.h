@@ -15,6 +15,7 @@ struct process {
 	char name[RECORD_COMM_SIZE];
 	uint32_t executable; /* in `texts` */
 	byte_vector command_line;
+	uint64_t uid_plus_one;	       /* as it was when the command line was read; or 0 */
 	VECTOR(struct thread) threads; /* by tid */
 	range_map mappings;	       /* ids are in `files` */
 	uint64_t known_ns;	       /* since when the mappings are those of this program */

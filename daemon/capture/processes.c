@@ -125,7 +125,7 @@ static bool may_inspect(struct processes *processes, struct process *process, in
 }
 
 /* Says whether it changed. */
-static bool set_command_line(struct process *process, const byte_vector *text)
+static bool set_command_line(struct process *process, int tid, const byte_vector *text)
 {
 	size_t size = MIN(text->count, COMMAND_LINE_SIZE_MAX);
 
@@ -133,6 +133,8 @@ static bool set_command_line(struct process *process, const byte_vector *text)
 		return false;
 	process->command_line.count = 0;
 	byte_vector_append(&process->command_line, text->items, size);
+	process->uid_plus_one = procfs_status_number(tid, "Uid:") + 1;
+	process->parent_pid = process->parent_pid ?: (int)MAX(0, procfs_status_number(tid, "PPid:"));
 	return true;
 }
 
@@ -165,7 +167,7 @@ static bool read_memory(struct processes *processes, struct process *process, in
 			add_mapping(processes, process, change, mapping.path);
 	}
 	process->executable = process_table_add_text(&processes->table, executable);
-	set_command_line(process, &command_line);
+	set_command_line(process, tid, &command_line);
 	return maps.count > 0;
 }
 
@@ -266,6 +268,7 @@ static struct process *apply_fork(struct processes *processes, const struct chan
 		withhold(processes, process, change->time_ns);
 	} else if (!is_thread && parent) {
 		process->executable = parent->executable;
+		process->uid_plus_one = parent->uid_plus_one;
 		byte_vector_append(&process->command_line, parent->command_line.items, parent->command_line.count);
 		range_map_assign(&process->mappings, &parent->mappings);
 		schedule_command_line(processes, process, change->time_ns);
@@ -394,12 +397,14 @@ static void check_command_line(struct processes *processes, struct process *proc
 	int tid = process->threads.items[0].tid;
 
 	procfs_read(tid, "cmdline", &text);
-	if (may_inspect(processes, process, tid, clock_now_ns()) && set_command_line(process, &text))
+	if (may_inspect(processes, process, tid, clock_now_ns()) && set_command_line(process, tid, &text))
 		record(processes,
 		       (struct change_record){.kind = CHANGE_COMMAND_LINE,
 					      .time_ns = time_ns,
 					      .pid = process->pid,
-					      .tid = process->pid},
+					      .tid = process->pid,
+					      .parent_pid = process->parent_pid,
+					      .start = process->uid_plus_one},
 		       (struct bytes){process->command_line.items, process->command_line.count});
 	schedule_command_line(processes, process, now_ns);
 }

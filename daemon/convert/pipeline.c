@@ -3,9 +3,8 @@
 #include "convert/analyze/calls.h"
 #include "convert/analyze/findings.h"
 #include "convert/analyze/grouping.h"
-#include "convert/analyze/report.h"
 #include "convert/analyze/roots.h"
-#include "convert/analyze/selection.h"
+#include "convert/analyze/tables.h"
 #include "convert/outputs.h"
 #include "convert/resolve/resolver.h"
 #include "convert/source.h"
@@ -13,8 +12,6 @@
 #include <errno.h>
 
 enum { FOLLOW_INTERVAL_US = 300000 };
-
-static const struct report_kind *const report_kinds[] = {&top_report, &syscalls_report, &locks_report};
 
 /* What lasts from one reading of a growing source to the next. */
 struct job_state {
@@ -41,6 +38,7 @@ struct pipeline {
 	struct roots roots;
 	const struct report_kind *report_kind;
 	struct report report;
+	struct rows rows; /* of a system table, which has no kind of report */
 	struct outputs outputs;
 };
 
@@ -62,14 +60,16 @@ static struct error *prepare_report(struct pipeline *pipeline, const json_t *vie
 {
 	const char *name = json_get_string(view, "table", NULL);
 
-	for (size_t index = 0; name && index < ARRAY_LENGTH(report_kinds); index++)
-		if (!strcmp(name, report_kinds[index]->name))
-			pipeline->report_kind = report_kinds[index];
+	pipeline->outputs.takes_table = name;
+	if (pipeline->rows.kind) {
+		rows_select(&pipeline->rows, &pipeline->selection, view);
+		return NULL;
+	}
+	pipeline->report_kind = name ? report_kind_find(name) : NULL;
 	if (!pipeline->report_kind)
 		return name ? error_usage("there is no table '%s'", name) : NULL;
 	pipeline->report = (struct report){&pipeline->source.trace, json_get_string(view, "by", ""), view,
 					   .state = memory_allocate(1, pipeline->report_kind->state_size)};
-	pipeline->outputs.takes_table = true;
 	return pipeline->report_kind->start(&pipeline->report);
 }
 
@@ -92,6 +92,7 @@ static struct error *prepare(struct pipeline *pipeline)
 {
 	const struct job_state *state = pipeline->state;
 	const json_t *view = state->view;
+	const struct system_table *system_table = system_table_find(json_get_string(view, "table", ""));
 	struct trace *trace = &pipeline->source.trace;
 
 	TRY(source_open(&pipeline->source, state->input, state->name, state->range, state->bookmark));
@@ -99,6 +100,8 @@ static struct error *prepare(struct pipeline *pipeline)
 	vector_for_each(schema, &trace->schemas)
 		if (json_get_boolean(view, "counts"))
 			schema->weight = WEIGHT_NONE;
+	if (system_table)
+		TRY(rows_open(&pipeline->rows, system_table, trace, &pipeline->report.table));
 	TRY(selection_open(&pipeline->selection, trace, view,
 			   !strcmp(json_get_string(view, "table", ""), top_report.name) ? PURPOSE_PROFILE
 											: outputs_purpose(state->job)));
@@ -122,6 +125,11 @@ static struct error *take_event(void *context, struct event *event)
 		event->count = 0;
 	resolver_set_task(pipeline->resolver, event);
 	calls_annotate(&pipeline->calls, trace, event);
+	if (pipeline->rows.kind) {
+		if (schema->is_selected)
+			pipeline->rows.kind->take(&pipeline->rows, event);
+		return NULL;
+	}
 	bool is_taken = selection_takes(&pipeline->selection, event);
 
 	if (is_taken || event->call_note)
@@ -140,7 +148,11 @@ static struct error *take_event(void *context, struct event *event)
 
 static void take_change(void *context, const struct process_change *change)
 {
-	resolver_apply(((struct pipeline *)context)->resolver, change);
+	struct pipeline *pipeline = context;
+
+	resolver_apply(pipeline->resolver, change);
+	if (pipeline->rows.kind && pipeline->rows.kind->change)
+		pipeline->rows.kind->change(&pipeline->rows, change);
 }
 
 static void take_progress(void *context, uint64_t done, uint64_t total)
@@ -173,6 +185,8 @@ static struct error *check_emptiness(struct pipeline *pipeline)
 		return error;
 	if (error)
 		trace_warn(trace, "%s", error->message);
+	else if (!pipeline->selection.counts[CRITERION_COUNT] && pipeline->rows.kind)
+		trace_warn(trace, "the table has no rows");
 	else if (!pipeline->selection.counts[CRITERION_COUNT] && pipeline->outputs.list.count)
 		trace_warn(trace, "there are no records: %s", explain_silence(trace));
 	error_free(error);
@@ -182,6 +196,9 @@ static struct error *check_emptiness(struct pipeline *pipeline)
 static struct error *finish(struct pipeline *pipeline)
 {
 	struct trace *trace = &pipeline->source.trace;
+
+	if (pipeline->rows.kind)
+		rows_finish(&pipeline->rows);
 	uint64_t selected = pipeline->selection.counts[CRITERION_COUNT];
 
 	if (pipeline->has_calls && !trace->bookmark)
@@ -206,7 +223,9 @@ static struct error *run(struct pipeline *pipeline)
 	if (error)
 		return error->kind == ERROR_USAGE ? error : error_wrap(error, "%s", pipeline->state->name);
 	TRY(outputs_open(&pipeline->outputs, &pipeline->source.trace, pipeline->state->job));
-	pipeline->selection.sums_calls = pipeline->outputs.has_profile || pipeline->report_kind;
+	if (pipeline->report_kind && !pipeline->report_kind->add)
+		return outputs_finish(&pipeline->outputs, &pipeline->report.table);
+	pipeline->selection.sums_calls = pipeline->outputs.has_profile || pipeline->outputs.takes_table;
 	pipeline->needs_stacks = pipeline->outputs.has_profile || !pipeline->outputs.list.count ||
 				 json_get_boolean(pipeline->state->view, "show_stacks") ||
 				 (pipeline->report_kind && pipeline->report_kind->needs_stacks);
@@ -220,8 +239,9 @@ static struct error *run(struct pipeline *pipeline)
 static void pipeline_free(struct pipeline *pipeline)
 {
 	outputs_free(&pipeline->outputs);
-	if (pipeline->report_kind)
+	if (pipeline->report_kind && pipeline->report_kind->free)
 		pipeline->report_kind->free(pipeline->report.state);
+	rows_free(&pipeline->rows);
 	free(pipeline->report.state);
 	table_free(&pipeline->report.table);
 	roots_free(&pipeline->roots);

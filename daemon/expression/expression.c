@@ -261,6 +261,17 @@ bool comparison_holds_for_number(const struct comparison *comparison, uint64_t b
 	return comparison_suits_number(comparison) && comparison->relation >> (order + 1) & 1;
 }
 
+bool comparison_holds_for_real(const struct comparison *comparison, struct bytes digits)
+{
+	AUTO_FREE char *text = memory_copy(digits.data, digits.size);
+	char *end;
+	double number = strtod(text, &end),
+	       constant = comparison->is_negative ? (double)(int64_t)comparison->number : (double)comparison->number;
+
+	return end > text && comparison_suits_number(comparison) && !comparison->has_mask &&
+	       comparison->relation >> (COMPARE(number, constant) + 1) & 1;
+}
+
 bool comparison_holds_for_event(const struct comparison *comparison, const char *name)
 {
 	bool by_whole = comparison_holds_for_text(comparison, bytes_of_string(name));

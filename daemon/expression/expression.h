@@ -42,6 +42,8 @@ void expression_free(struct expression *expression);
 bool comparison_suits_number(const struct comparison *comparison);
 bool comparison_suits_text(const struct comparison *comparison);
 bool comparison_holds_for_number(const struct comparison *comparison, uint64_t bits, bool is_signed);
+/* Of its digits; any other text is no number. */
+bool comparison_holds_for_real(const struct comparison *comparison, struct bytes digits);
 bool comparison_holds_for_text(const struct comparison *comparison, struct bytes text);
 /* An event goes by its name, with or without the part before the colon. */
 bool comparison_holds_for_event(const struct comparison *comparison, const char *name);

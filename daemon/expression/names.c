@@ -23,6 +23,17 @@ bool name_is_field(const char *name, const char *field)
 	return !strcasecmp(name, field) && name_builtin(name) == BUILTIN_NONE;
 }
 
+const char *name_member(const char *name, const char *field)
+{
+	return !strncasecmp(name, field, strlen(field)) && name[strlen(field)] == '.' ? name + strlen(field) + 1 : NULL;
+}
+
+/* Which members a structure has, and of what type, only its values tell. */
+static bool is_member(const char *name, const struct known_field *field)
+{
+	return field->type == NAME_STRUCTURE && name_member(name, field->name);
+}
+
 static struct error *list_fields(struct error *error, const known_fields *fields)
 {
 	AUTO_VECTOR byte_vector list = {0};
@@ -53,7 +64,7 @@ static struct error *find(const char *name, const char *place, const known_field
 	if (name_builtin(name) != BUILTIN_NONE)
 		return NULL;
 	vector_for_each(field, fields) {
-		if (name_is_field(name, field->name))
+		if (name_is_field(name, field->name) || is_member(name, field))
 			return NULL;
 		spelling_consider(&spelling, field->name);
 	}
@@ -81,6 +92,8 @@ static struct error *check(const struct comparison *comparison, const known_fiel
 		[NAME_NUMBER] = "is a number; compare it with one of up to 64 bits, such as 128, -2 or 0x80",
 		[NAME_TEXT] = "is text; compare it with ==, !=, ~ or !~",
 		[NAME_OTHER] = "is an array, a structure or a real number, which cannot be compared",
+		[NAME_STRUCTURE] = "is an array, a structure or a real number, which cannot be compared; a structure's "
+				   "member is NAME.MEMBER",
 	};
 	AUTO_FREE char *place = string_format(" at column %zu", comparison->column);
 	enum builtin builtin = name_builtin(comparison->name);
@@ -90,7 +103,8 @@ static struct error *check(const struct comparison *comparison, const known_fiel
 	if (builtin != BUILTIN_NONE && suits(comparison, type))
 		return NULL;
 	vector_for_each(field, fields)
-		if (name_is_field(comparison->name, field->name) && suits(comparison, type = field->type))
+		if (is_member(comparison->name, field) ||
+		    (name_is_field(comparison->name, field->name) && suits(comparison, type = field->type)))
 			return NULL;
 	return error_usage("'%s'%s %s", comparison->name, place, advice[type]);
 }

@@ -78,7 +78,7 @@ struct change_record {
 	__u16 text_size;
 	__u64 time_ns;
 	__s32 pid, tid, parent_pid, parent_tid;
-	__u64 start, end, file_offset;
-	__u64 mapped_ns; /* when the mapping was first seen: it selects the version of the file */
+	__u64 start, end, file_offset; /* in a command line's record, the start is the uid plus one */
+	__u64 mapped_ns;	       /* when the mapping was first seen: it selects the version of the file */
 	struct file_identity file;
 };

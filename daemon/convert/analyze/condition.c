@@ -24,6 +24,8 @@ static bool compare(const struct comparison *comparison, const struct operand *o
 		return comparison_holds_for_event(comparison, trace->schemas.items[event->schema].name);
 	if (value.kind == VALUE_TEXT)
 		return comparison_holds_for_text(comparison, value.bytes);
+	if (value.kind == VALUE_JSON)
+		return comparison_holds_for_real(comparison, value.bytes);
 	return value.kind != VALUE_NULL && value.kind < VALUE_ARRAY &&
 	       comparison_holds_for_number(comparison, value.number, value.kind == VALUE_SIGNED);
 }
@@ -47,7 +49,7 @@ bool condition_holds(struct condition *condition, const struct trace *trace, con
 void condition_free(struct condition *condition)
 {
 	vector_for_each(operand, &condition->operands)
-		vector_free(&operand->fields);
+		operand_free(operand);
 	vector_free(&condition->operands);
 	expression_free(&condition->expression);
 	free(condition->outcomes);

@@ -81,7 +81,7 @@ void grouping_set(struct grouping *grouping, struct trace *trace, struct event *
 void grouping_free(struct grouping *grouping)
 {
 	vector_for_each(operand, &grouping->operands)
-		vector_free(&operand->fields);
+		operand_free(operand);
 	vector_free(&grouping->operands);
 	vector_free(&grouping->names);
 	vector_free(&grouping->text);

@@ -89,6 +89,14 @@ static void receive(void *context, const struct lock_wait *wait)
 		add_share(locks, (struct share_key){id, part, parts[part]}, is_eagain ? 0 : wait->delay_ns);
 }
 
+static bool is_in(const struct trace *trace)
+{
+	vector_for_each(schema, &trace->schemas)
+		if (futex_calls_include(schema))
+			return true;
+	return false;
+}
+
 static struct error *start(struct report *report)
 {
 	struct locks *locks = report->state;
@@ -101,9 +109,8 @@ static struct error *start(struct report *report)
 	locks->by_site = !strcmp(report->by, "site");
 	locks->by_releaser = json_get_boolean(report->view, "releasers");
 	locks->waits = (struct lock_waits){report->trace, receive, locks};
-	vector_for_each(schema, &report->trace->schemas)
-		if (futex_calls_include(schema))
-			return NULL;
+	if (is_in(report->trace))
+		return NULL;
 	return error_new("it has no futex calls with both their enter and their exit; capture with --events locks");
 }
 
@@ -177,4 +184,5 @@ static void free_state(void *state)
 	lock_waits_free(&locks->waits);
 }
 
-const struct report_kind locks_report = {"locks", sizeof(struct locks), true, start, add, finish, free_state};
+const struct report_kind locks_report = {"locks", sizeof(struct locks),		  true, start, add, finish, free_state,
+					 is_in,	  "a lock, with the waits for it"};

@@ -6,7 +6,8 @@
 
 struct operand {
 	enum builtin builtin;
-	id_vector fields; /* for each schema: the field's index plus one, or 0 */
+	id_vector fields;	       /* for each schema: the field's index plus one, or 0 */
+	struct member_reader *members; /* for a name such as args.url, where the field is a structure; or NULL */
 };
 
 void operands_list_fields(const struct trace *trace, known_fields *out);
@@ -15,5 +16,6 @@ struct operand operand_bind(const struct trace *trace, const char *name);
 const struct field *operand_field(const struct operand *operand, const struct trace *trace, const struct event *event);
 /* For an event that has its task. */
 struct value operand_read(const struct operand *operand, const struct trace *trace, const struct event *event);
+void operand_free(struct operand *operand);
 /* Hides from lists of events the fields that the view's "fields" does not name, if it names any. */
 struct error *operands_hide_fields(struct trace *trace, const json_t *view);

@@ -16,9 +16,13 @@ struct report_kind {
 	size_t state_size;
 	bool needs_stacks;
 	struct error *(*start)(struct report *report);
+	/* NULL, as are the next two, where `start` makes the table. */
 	void (*add)(struct report *report, const struct event *event);
 	void (*finish)(struct report *report);
 	void (*free)(void *state);
+	/* For the list of a source's tables. */
+	bool (*is_in)(const struct trace *trace);
+	const char *row;
 };
 
 extern const struct report_kind top_report, syscalls_report, locks_report;

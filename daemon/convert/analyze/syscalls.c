@@ -18,14 +18,21 @@ struct syscalls {
 	VECTOR(struct row) rows;
 };
 
+static bool is_in(const struct trace *trace)
+{
+	vector_for_each(schema, &trace->schemas)
+		if (schema->role == ROLE_CALL_ENTER)
+			return true;
+	return false;
+}
+
 static struct error *start(struct report *report)
 {
 	if (*report->by && !STRING_IS_ONE_OF(report->by, "call", "thread"))
 		return error_usage("--by: a row of this table is a call or a thread, not '%s'", report->by);
 	((struct syscalls *)report->state)->by_thread = !strcmp(report->by, "thread");
-	vector_for_each(schema, &report->trace->schemas)
-		if (schema->role == ROLE_CALL_ENTER)
-			return NULL;
+	if (is_in(report->trace))
+		return NULL;
 	return error_new("it has no system call with both its enter and its exit; capture with --events syscalls, or "
 			 "perf's -e 'syscalls:*'");
 }
@@ -116,4 +123,6 @@ static void free_state(void *state)
 	intern_table_free(&syscalls->keys);
 }
 
-const struct report_kind syscalls_report = {"syscalls", sizeof(struct syscalls), false, start, add, finish, free_state};
+const struct report_kind syscalls_report = {
+	"syscalls", sizeof(struct syscalls),	    false, start, add, finish, free_state,
+	is_in,	    "a system call, with its times"};

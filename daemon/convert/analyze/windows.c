@@ -82,7 +82,7 @@ bool windows_take(const windows *list, const struct schema *schema, bool sums_ca
 
 	if (schema->weight != WEIGHT_DELAY_NS || !event->span.state || schema->role == ROLE_SLICE)
 		return is_inside;
-	int64_t start_ns = event->span.start_ns, end_ns = (int64_t)(start_ns + event->span.duration_ns);
+	int64_t start_ns = event->span.start_ns, end_ns = (int64_t)((uint64_t)start_ns + event->span.duration_ns);
 
 	event->weight = 0;
 	for (size_t index = vector_count_up_to(list, end_ns, start_ns);

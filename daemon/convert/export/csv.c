@@ -58,7 +58,7 @@ static void add_columns(struct csv *csv, const struct schema *schema, struct sch
 			*vector_slot(&out->meanings,
 				     intern(&csv->explained_columns, field->name, strlen(field->name))) = index + 1;
 	}
-	csv->shows_durations |= schema->role != ROLE_PLAIN;
+	csv->shows_durations |= schema->role != ROLE_PLAIN && schema->role != ROLE_SLICE_MARK;
 }
 
 /* Columns go by the order of --fields. */
@@ -169,7 +169,9 @@ static void write_table(struct output *output, const struct table *table)
 		enum column_kind kind = table->columns.items[index % table->columns.count].kind;
 		struct cell cell = table->cells.items[index];
 
-		if (kind == COLUMN_TEXT)
+		if (cell.kind)
+			value_append(&csv->cell, cell_value(output->trace, cell), TEXT_TERMINAL);
+		else if (kind == COLUMN_TEXT)
 			text_append(&csv->cell, trace_bytes(output->trace, cell.id), TEXT_TERMINAL);
 		else if (kind == COLUMN_STACK)
 			value_append_stack(&csv->cell, output->trace, cell.id, ";", TEXT_TERMINAL);

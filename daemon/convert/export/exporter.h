@@ -39,12 +39,12 @@ static inline bool output_is_continued(const struct output *output)
 	return output->trace->bookmark && output->trace->bookmark->is_set;
 }
 
-/* Whether it is the exit of a call whose enter, which tells the duration and the result too, is among the events. */
-static inline bool output_has_enter_of(const struct output *output, const struct event *event)
+/* Whether it is an end of a call or a slice whose span is among the events: a call's enter has that. */
+static inline bool output_has_span_of(const struct output *output, const struct event *event)
 {
-	const struct schema *schemas = output->trace->schemas.items;
+	const struct schema *schemas = output->trace->schemas.items, *schema = &schemas[event->schema];
 
-	return event->is_paired_exit && schemas[schemas[event->schema].partner].is_selected;
+	return (event->is_paired_exit || event->is_slice_mark) && schemas[schema->partner].is_selected;
 }
 
 static inline const char *output_mark_name(const struct output *output, const struct mark *mark)

@@ -47,6 +47,8 @@ static void append_cell(byte_vector *out, const struct trace *trace, enum column
 {
 	if (cell.is_null) {
 		text_append_raw(out, "null");
+	} else if (cell.kind) {
+		value_append(out, cell_value(trace, cell), TEXT_JSON);
 	} else if (kind == COLUMN_TEXT) {
 		text_append(out, trace_bytes(trace, cell.id), TEXT_JSON);
 	} else if (kind == COLUMN_STACK) {

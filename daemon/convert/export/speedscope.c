@@ -1,7 +1,7 @@
-/* Speedscope's format: a sampled profile per thread and event, with its samples in order of time. */
+/* Speedscope's format: a sampled profile per thread and event, with its samples in order of time; and the slices. */
 #include "base/quantity.h"
 #include "config.h"
-#include "convert/export/exporter.h"
+#include "convert/export/speedscope_slices.h"
 #include "convert/model/measure.h"
 #include "convert/model/sums.h"
 
@@ -28,6 +28,8 @@ struct speedscope {
 	struct intern_table profile_keys;
 	VECTOR(struct profile) profiles;
 	struct intern_table frame_keys, stack_texts;
+	struct evented evented;
+	size_t written_count;	   /* of profiles */
 	id_vector frame_functions; /* for each frame */
 	id_vector sum_texts;	   /* for each sum, in stack_texts */
 };
@@ -81,6 +83,13 @@ static void add_to_profile(struct output *output, const struct event *event, int
 static void add(struct output *output, const struct event *event)
 {
 	struct speedscope *speedscope = output->state;
+	struct trace *trace = output->trace;
+
+	if (trace->schemas.items[event->schema].role == ROLE_SLICE)
+		evented_add(&speedscope->evented, trace, event,
+			    frame_of(speedscope, &trace->frames, frames_leaf_function(&trace->frames, event->stack)));
+	if (trace->schemas.items[event->schema].role == ROLE_SLICE || event->is_slice_mark)
+		return;
 	uint32_t sum = sums_add(&speedscope->sums, event);
 
 	if (sum == speedscope->sum_texts.count)
@@ -110,13 +119,49 @@ static void append_name(struct output *output, const char *name)
 	text_append(&output->pending, (struct bytes){text.items, text.count}, TEXT_JSON);
 }
 
+static void append_task(byte_vector *name, const struct trace *trace, uint32_t id)
+{
+	const struct task *task = trace_task(trace, id);
+
+	if (trace->has_no_tasks)
+		return;
+	text_append_format(name, "%s / %s", trace_string(trace, task->process_name),
+			   trace_string(trace, task->thread_name));
+	text_append_format(name, task->tid == ID_UNKNOWN ? ": " : " (%d): ", task->tid);
+}
+
+static void begin_profile(struct output *output, const char *type, const char *name)
+{
+	struct speedscope *speedscope = output->state;
+
+	text_append_format(&output->pending, "%s{\"type\":\"%s\",\"name\":", speedscope->written_count++ ? ",\n" : "",
+			   type);
+	append_name(output, name);
+}
+
+static void write_slices(struct output *output)
+{
+	struct evented *evented = &((struct speedscope *)output->state)->evented;
+
+	evented_arrange(evented);
+	vector_for_each(lane, &evented->lanes) {
+		AUTO_VECTOR byte_vector name = {0};
+
+		append_task(&name, output->trace, lane->task);
+		text_append_raw(&name, lane->name ? trace_string(output->trace, lane->name) : "slices");
+		text_append_format(&name, lane->number ? " #%u" : "", lane->number + 1);
+		begin_profile(output, "evented", text_terminate(&name));
+		evented_write(evented, lane, output);
+		vector_push(&output->pending, '}');
+	}
+}
+
 static void write_profile(struct output *output, const struct profile *profile, const char *name)
 {
 	const struct speedscope *speedscope = output->state;
 	byte_vector *out = &output->pending;
 
-	text_append_raw(out, "{\"type\":\"sampled\",\"name\":");
-	append_name(output, name);
+	begin_profile(output, "sampled", name);
 	text_append_format(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%llu,\"samples\":[",
 			   unit_of(output->trace, profile), (unsigned long long)profile->weight);
 	vector_for_each(run, &profile->runs) {
@@ -139,25 +184,26 @@ static void write_profiles(struct output *output)
 {
 	const struct speedscope *speedscope = output->state;
 	const struct trace *trace = output->trace;
+	bool has_slices = speedscope->evented.slices.count;
 
-	/* The viewer does not recognise a file without a profile. */
-	if (!speedscope->profiles.count)
-		write_profile(output, &(struct profile){0}, "no records");
 	vector_for_each(profile, &speedscope->profiles) {
-		const struct task *task = trace_task(trace, profile->task);
 		AUTO_VECTOR byte_vector name = {0};
 
-		if (!trace->has_no_tasks) {
-			text_append_format(&name, "%s / %s", trace_string(trace, task->process_name),
-					   trace_string(trace, task->thread_name));
-			text_append_format(&name, task->tid == ID_UNKNOWN ? ": " : " (%d): ", task->tid);
+		/* They have their event's place. */
+		if (has_slices && profile->schema > (int32_t)speedscope->evented.schema) {
+			write_slices(output);
+			has_slices = false;
 		}
+		append_task(&name, trace, profile->task);
 		text_append_raw(&name, profile->schema == WALL_CLOCK ? "wall-clock"
 								     : trace->schemas.items[profile->schema].name);
-
-		byte_vector_append(&output->pending, ",\n", profile == speedscope->profiles.items ? 0 : 2);
 		write_profile(output, profile, text_terminate(&name));
 	}
+	if (has_slices)
+		write_slices(output);
+	/* The viewer does not recognise a file without a profile. */
+	if (!speedscope->written_count)
+		write_profile(output, &(struct profile){0}, "no records");
 }
 
 static void write_frames(struct output *output)
@@ -221,6 +267,7 @@ static void free_state(void *state)
 	vector_for_each(profile, &speedscope->profiles)
 		vector_free(&profile->runs);
 	sums_free(&speedscope->sums);
+	evented_free(&speedscope->evented);
 	intern_table_free(&speedscope->profile_keys);
 	intern_table_free(&speedscope->frame_keys);
 	intern_table_free(&speedscope->stack_texts);

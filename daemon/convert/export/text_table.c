@@ -1,6 +1,7 @@
 #include "convert/export/text_table.h"
 
 #include "base/quantity.h"
+#include "convert/model/values.h"
 
 #include <ctype.h>
 #include <sys/param.h>
@@ -24,6 +25,8 @@ static void append_number(byte_vector *out, const struct column *column, double 
 	text_append_raw(out, number < 0 ? "-" : column->is_signed && number > 0 ? "+" : "");
 	if (column->kind == COLUMN_NS)
 		append_time(out, size);
+	else if (column->kind == COLUMN_TIME)
+		text_append_format(out, "%.6f", size / 1e9);
 	else if (column->kind == COLUMN_PERCENT)
 		text_append_format(out, "%.1f%%", size);
 	else if (column->kind == COLUMN_ID || size >= 1e18)
@@ -48,12 +51,25 @@ static void append_stack(byte_vector *out, const struct trace *trace, uint32_t s
 	}
 }
 
+static void append_value(byte_vector *out, const struct column *column, struct value value)
+{
+	if (column->kind <= COLUMN_EXACT || value.kind == VALUE_TEXT)
+		value_append(out, value, TEXT_TERMINAL);
+	else
+		append_number(out, column,
+			      value.kind == VALUE_JSON	   ? strtod((const char *)value.bytes.data, NULL)
+			      : value.kind == VALUE_SIGNED ? (double)(int64_t)value.number
+							   : (double)value.number);
+}
+
 static char *render_cell(const struct trace *trace, const struct column *column, struct cell cell)
 {
 	byte_vector text = {0};
 
 	if (cell.is_null)
 		vector_push(&text, '-');
+	else if (cell.kind)
+		append_value(&text, column, cell_value(trace, cell));
 	else if (column->kind == COLUMN_TEXT)
 		text_append(&text, trace_bytes(trace, cell.id), TEXT_TERMINAL);
 	else if (column->kind == COLUMN_STACK)
@@ -68,7 +84,7 @@ static char *render_heading(const struct column *column)
 {
 	char *text = text_clean(bytes_of_string(column->name), TEXT_TERMINAL);
 
-	if (column->kind == COLUMN_NS && string_ends_with(text, "_ns"))
+	if ((column->kind == COLUMN_NS || column->kind == COLUMN_TIME) && string_ends_with(text, "_ns"))
 		text[strlen(text) - strlen("_ns")] = '\0';
 	if (column->kind == COLUMN_PERCENT && string_ends_with(text, "_percent"))
 		memcpy(text + strlen(text) - strlen("_percent"), "%", 2);

@@ -73,6 +73,16 @@ static void append_times(byte_vector *out, const struct event *event)
 		text_append_raw(out, ",\"ph\":\"i\",\"s\":\"t\"");
 }
 
+static const char *name_of(const struct trace *trace, const struct event *event)
+{
+	const struct schema *schema = &trace->schemas.items[event->schema];
+
+	if (schema->role == ROLE_SLICE)
+		return (const char *)trace_function_name(trace, frames_leaf_function(&trace->frames, event->stack))
+			.data;
+	return event->span.state && schema->call ? schema->call : schema->name;
+}
+
 static void add(struct output *output, const struct event *event)
 {
 	struct trace_event *state = output->state;
@@ -80,18 +90,18 @@ static void add(struct output *output, const struct event *event)
 	const struct schema *schema = &trace->schemas.items[event->schema];
 	byte_vector *out = &output->pending;
 
-	if (trace->has_no_times || output_has_enter_of(output, event))
+	if (trace->has_no_times || output_has_span_of(output, event))
 		return;
 	*vector_slot(&state->threads, trace_task(trace, event->task)->thread_serial) =
 		(struct thread){true, event->task};
-	begin_entry(output, event->span.state && schema->call ? schema->call : schema->name, event->pid, event->tid);
+	begin_entry(output, name_of(trace, event), event->pid, event->tid);
 	text_append_raw(out, ",\"cat\":");
 	text_append(out, bytes_of_string(schema->name), TEXT_JSON);
 	append_times(out, event);
 	text_append_raw(out, ",\"args\":{\"cpu\":");
 	value_append(out, (struct value){event->cpu < 0 ? VALUE_NULL : VALUE_UNSIGNED, event->cpu}, TEXT_JSON);
 	event_append_json_members(out, trace, event);
-	if (event->stack) {
+	if (event->stack && schema->role != ROLE_SLICE) {
 		text_append_raw(out, ",\"stack\":");
 		text_append_raw(out, stack_text(state, trace, event->stack));
 	}

@@ -61,9 +61,10 @@ struct event {
 	struct bytes payload, strings; /* for the schema to decode */
 	struct raw_stack raw_stack;
 
-	bool is_foreign;  /* its task is outside the capture's target, and the event is about one inside */
-	bool is_idle;	  /* a sample that profiles leave out unless they are asked: see --include-idle */
-	bool is_resolved; /* it comes with its task and its stack */
+	bool is_foreign;    /* its task is outside the capture's target, and the event is about one inside */
+	bool is_slice_mark; /* a slice that is selected is derived from it */
+	bool is_idle;	    /* a sample that profiles leave out unless they are asked: see --include-idle */
+	bool is_resolved;   /* it comes with its task and its stack */
 
 	/* Filled in on the way. */
 	bool is_paired_exit;

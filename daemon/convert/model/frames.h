@@ -57,3 +57,9 @@ static inline const struct stack *frames_stack(const struct frames *frames, uint
 {
 	return intern_key(&frames->stacks, id);
 }
+
+/* The stack is not 0. */
+static inline uint32_t frames_leaf_function(const struct frames *frames, uint32_t stack)
+{
+	return frames_location(frames, frames_stack(frames, stack)->location)->lines[0].function;
+}

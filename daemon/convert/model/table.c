@@ -9,6 +9,16 @@ void table_add_columns(struct table *table, const struct column *columns, size_t
 	memcpy(vector_extend(&table->columns, count), columns, count * sizeof(*columns));
 }
 
+void table_add_value(struct table *table, struct trace *trace, struct value value)
+{
+	bool has_text = value.kind == VALUE_TEXT || value.kind == VALUE_JSON;
+
+	vector_push(&table->cells, {.bits = value.number,
+				    has_text ? trace_add_bytes(trace, value.bytes) : 0,
+				    !value.kind || value.kind == VALUE_ARRAY,
+				    value.kind == VALUE_ARRAY ? VALUE_NULL : value.kind});
+}
+
 static int compare_durations(const void *left, const void *right)
 {
 	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);

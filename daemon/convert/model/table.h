@@ -3,7 +3,18 @@
 
 #include "convert/model/trace.h"
 
-enum column_kind { COLUMN_TEXT, COLUMN_STACK, COLUMN_ID, COLUMN_COUNT, COLUMN_NS, COLUMN_BYTES, COLUMN_PERCENT };
+enum column_kind {
+	COLUMN_TEXT,
+	COLUMN_JSON,
+	COLUMN_STACK,
+	COLUMN_ID,
+	COLUMN_EXACT, /* a number that a terminal shows whole too */
+	COLUMN_TIME,  /* from the source's start */
+	COLUMN_COUNT,
+	COLUMN_NS,
+	COLUMN_BYTES,
+	COLUMN_PERCENT,
+};
 
 struct column {
 	const char *name; /* borrowed */
@@ -13,9 +24,13 @@ struct column {
 };
 
 struct cell {
-	double number;
+	union {
+		double number;
+		uint64_t bits;
+	};
 	uint32_t id; /* of a string or a stack */
 	bool is_null;
+	uint8_t kind; /* of the value that it holds in `bits` or as a string, if it was added as one */
 };
 
 struct table {
@@ -25,7 +40,7 @@ struct table {
 
 static inline void table_add_number(struct table *table, double number)
 {
-	vector_push(&table->cells, {number});
+	vector_push(&table->cells, {{number}});
 }
 
 /* A string or a stack; 0 is null. */
@@ -37,7 +52,15 @@ static inline void table_add_id(struct table *table, uint32_t id)
 /* A pid or a tid. */
 static inline void table_add_task_id(struct table *table, int32_t id)
 {
-	vector_push(&table->cells, {id, .is_null = id < 0});
+	vector_push(&table->cells, {{id}, .is_null = id < 0});
+}
+
+void table_add_value(struct table *table, struct trace *trace, struct value value);
+
+/* Null unless it was added as a value. */
+static inline struct value cell_value(const struct trace *trace, struct cell cell)
+{
+	return (struct value){cell.kind, cell.bits, trace_bytes(trace, cell.kind ? cell.id : 0)};
 }
 
 void table_add_columns(struct table *table, const struct column *columns, size_t count);

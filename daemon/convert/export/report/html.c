@@ -15,7 +15,7 @@ static void start(struct output *output)
 
 static void add(struct output *output, const struct event *event)
 {
-	if (!output_has_enter_of(output, event))
+	if (!output_has_span_of(output, event))
 		report_content_add(output->state, event);
 }
 

@@ -73,8 +73,9 @@ static struct error *deliver(void *context, int64_t clock_ns, struct bytes bytes
 
 		is_mark = text.size && atrace_read_mark(trace, event.tid, text, &mark);
 	}
+	event.is_slice_mark = is_mark && wants_slices;
 	TRY(give(perfetto, &event));
-	return is_mark && wants_slices ? slices_take(&perfetto->slices, time_ns, &mark) : NULL;
+	return event.is_slice_mark ? slices_take(&perfetto->slices, time_ns, &mark) : NULL;
 }
 
 static void tell_progress(void *context, uint64_t done, uint64_t total)

@@ -105,6 +105,15 @@ static void deliver_change(struct spool *spool, struct bytes record, int64_t tim
 	if (change.kind == PROCESS_MAP)
 		change.module = attachments_module(&spool->attachments, spool->trace, &header, change.text);
 	spool->sink->on_change(spool->sink->context, &change);
+	if (header.kind != CHANGE_COMMAND_LINE)
+		return;
+	change.kind = PROCESS_PARENT;
+	if (header.parent_pid > 0)
+		spool->sink->on_change(spool->sink->context, &change);
+	change.kind = PROCESS_USER;
+	change.uid = header.start - 1;
+	if (header.start)
+		spool->sink->on_change(spool->sink->context, &change);
 }
 
 static void use_late_strings(const struct spool *spool, struct event *event)
