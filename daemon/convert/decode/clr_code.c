@@ -7,16 +7,9 @@
 /* Of the methods that start below an address, only the nearest are tried, so that no search takes long. */
 enum { STARTS_TRIED_MAX = 64 };
 
-static struct value value_named(const struct clr_code *code, const struct layout *layout, const char *name)
-{
-	size_t place = layout_find(layout, name);
-
-	return place == SIZE_MAX ? (struct value){VALUE_NULL} : code->values.values.items[place];
-}
-
 static void append_named(struct clr_code *code, const struct layout *layout, const char *name)
 {
-	struct bytes text = value_named(code, layout, name).bytes;
+	struct bytes text = layout_value(layout, &code->values, name).bytes;
 
 	byte_vector_append(&code->text, text.data, text.size);
 }
@@ -26,36 +19,43 @@ static uint32_t add_text(struct clr_code *code, struct trace *trace)
 	return code->text.count ? trace_add_bytes(trace, (struct bytes){code->text.items, code->text.count}) : 0;
 }
 
+void clr_code_add_module(struct clr_code *code, struct clr_sighting module)
+{
+	module.start = module.module_id;
+	if (module.module)
+		vector_push(&code->modules, module);
+}
+
+void clr_code_add_method(struct clr_code *code, struct clr_sighting method)
+{
+	if (method.start < method.end)
+		vector_push(&code->methods, method);
+}
+
 void clr_code_note(struct clr_code *code, struct trace *trace, enum clr_role role, const struct layout *layout,
 		   int32_t pid, int64_t time_ns, struct bytes payload)
 {
 	struct clr_sighting sighting = {.time_ns = time_ns, .pid = pid, .is_end = role == CLR_METHOD_END};
-	struct cursor in = cursor_over(payload);
 
 	if (role != CLR_METHOD && role != CLR_METHOD_END && role != CLR_MODULE)
 		return;
 	code->text.count = 0;
-	value_list_clear(&code->values);
-	layout_read(layout, &in, &code->values);
-	value_list_payload(&code->values);
-	sighting.module_id = value_named(code, layout, "ModuleID").number;
+	layout_decode(layout, payload, &code->values);
+	sighting.module_id = layout_value(layout, &code->values, "ModuleID").number;
 	if (role == CLR_MODULE) {
 		append_named(code, layout, "ModuleILPath");
 		windows_path_normalize(&code->text);
-		sighting.start = sighting.module_id;
 		sighting.module = add_text(code, trace);
-		if (sighting.module)
-			vector_push(&code->modules, sighting);
+		clr_code_add_module(code, sighting);
 		return;
 	}
-	sighting.start = value_named(code, layout, "MethodStartAddress").number;
-	sighting.end = sighting.start + value_named(code, layout, "MethodSize").number;
+	sighting.start = layout_value(layout, &code->values, "MethodStartAddress").number;
+	sighting.end = sighting.start + layout_value(layout, &code->values, "MethodSize").number;
 	append_named(code, layout, "MethodNamespace");
 	byte_vector_append(&code->text, ".", code->text.count > 0);
 	append_named(code, layout, "MethodName");
 	sighting.name = add_text(code, trace);
-	if (sighting.start < sighting.end)
-		vector_push(&code->methods, sighting);
+	clr_code_add_method(code, sighting);
 }
 
 static int compare_places(const struct clr_sighting *a, int32_t pid, uint64_t start, int64_t time_ns)

@@ -24,6 +24,8 @@ struct clr_code {
 	byte_vector text;
 };
 
+void clr_code_add_module(struct clr_code *code, struct clr_sighting module);
+void clr_code_add_method(struct clr_code *code, struct clr_sighting method);
 /* Takes any event, and keeps what it says of a method or a module. */
 void clr_code_note(struct clr_code *code, struct trace *trace, enum clr_role role, const struct layout *layout,
 		   int32_t pid, int64_t time_ns, struct bytes payload);

@@ -200,6 +200,23 @@ size_t layout_find(const struct layout *layout, const char *name)
 	return SIZE_MAX;
 }
 
+void layout_decode(const struct layout *layout, struct bytes payload, struct value_list *out)
+{
+	struct cursor in = cursor_over(payload);
+
+	value_list_clear(out);
+	layout_read(layout, &in, out);
+	value_list_payload(out);
+}
+
+struct value layout_value(const struct layout *layout, const struct value_list *values, const char *name)
+{
+	size_t place = layout_find(layout, name);
+
+	return place == SIZE_MAX ? (struct value){VALUE_NULL, .bytes = bytes_of_string("")}
+				 : values->values.items[place];
+}
+
 void layout_add_fields(const struct layout *layout, struct schema *schema)
 {
 	for (const struct layout_field *field = layout->fields; field->type; field++) {
@@ -219,14 +236,10 @@ struct value layout_read_field(const struct schema *schema, const struct event *
 
 	if (!attachment->has_values || payload.size != attachment->payload.count ||
 	    (payload.size && memcmp(payload.data, attachment->payload.items, payload.size) != 0)) {
-		struct cursor in = cursor_over(payload);
-
 		attachment->has_values = true;
 		attachment->payload.count = 0;
 		byte_vector_append(&attachment->payload, payload.data, payload.size);
-		value_list_clear(&attachment->values);
-		layout_read(&attachment->layout, &in, &attachment->values);
-		value_list_payload(&attachment->values);
+		layout_decode(&attachment->layout, payload, &attachment->values);
 	}
 	return field < attachment->values.values.count ? attachment->values.values.items[field]
 						       : (struct value){VALUE_NULL};

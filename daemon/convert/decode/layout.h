@@ -23,7 +23,6 @@ enum layout_type {
 	LAYOUT_VARINT,
 	LAYOUT_FLOAT,
 	LAYOUT_DOUBLE,
-	LAYOUT_DECIMAL,	  /* .NET's, as text */
 	LAYOUT_FILE_TIME, /* a number, which means a date */
 	LAYOUT_GUID,
 	LAYOUT_CHAR8, /* an array of either is one text */
@@ -74,6 +73,10 @@ struct layout {
 /* Adds a value for each named field of the version, null from where the bytes end, and says whether they sufficed.
  * Without a list it only passes over them, which is faster. */
 bool layout_read(const struct layout *layout, struct cursor *in, struct value_list *out);
+/* Empties the list, and leaves the payload's values in it, with their bytes. */
+void layout_decode(const struct layout *layout, struct bytes payload, struct value_list *out);
+/* Of such a list. A field that the layout lacks is null, with no bytes. */
+struct value layout_value(const struct layout *layout, const struct value_list *values, const char *name);
 /* Where a field is among those values, or SIZE_MAX. */
 size_t layout_find(const struct layout *layout, const char *name);
 /* Adds the fields of those values. */

@@ -3,25 +3,35 @@
 #include "base/quantity.h"
 #include "convert/decode/windows_values.h"
 
-enum { DECIMAL_SCALE_MAX = 28 };
-
 static const struct {
 	enum value_kind kind;
 	uint8_t size;
 } types[LAYOUT_STRUCTURE] = {
-	[LAYOUT_U8] = {VALUE_UNSIGNED, 1},	 [LAYOUT_U16] = {VALUE_UNSIGNED, 2},
-	[LAYOUT_U32] = {VALUE_UNSIGNED, 4},	 [LAYOUT_U64] = {VALUE_UNSIGNED, 8},
-	[LAYOUT_I8] = {VALUE_SIGNED, 1},	 [LAYOUT_I16] = {VALUE_SIGNED, 2},
-	[LAYOUT_I32] = {VALUE_SIGNED, 4},	 [LAYOUT_I64] = {VALUE_SIGNED, 8},
-	[LAYOUT_HEX32] = {VALUE_HEX, 4},	 [LAYOUT_HEX64] = {VALUE_HEX, 8},
-	[LAYOUT_BOOLEAN8] = {VALUE_BOOLEAN, 1},	 [LAYOUT_BOOLEAN32] = {VALUE_BOOLEAN, 4},
-	[LAYOUT_POINTER] = {VALUE_POINTER},	 [LAYOUT_SIZE] = {VALUE_UNSIGNED},
-	[LAYOUT_VARUINT] = {VALUE_UNSIGNED},	 [LAYOUT_VARINT] = {VALUE_SIGNED},
-	[LAYOUT_FLOAT] = {VALUE_JSON, 4},	 [LAYOUT_DOUBLE] = {VALUE_JSON, 8},
-	[LAYOUT_DECIMAL] = {VALUE_TEXT, 16},	 [LAYOUT_FILE_TIME] = {VALUE_UNSIGNED, 8},
-	[LAYOUT_GUID] = {VALUE_TEXT, GUID_SIZE}, [LAYOUT_CHAR8] = {VALUE_TEXT, 1},
-	[LAYOUT_CHAR16] = {VALUE_TEXT, 2},	 [LAYOUT_TEXT8] = {VALUE_TEXT},
-	[LAYOUT_TEXT16] = {VALUE_TEXT},		 [LAYOUT_REST] = {VALUE_TEXT},
+	[LAYOUT_U8] = {VALUE_UNSIGNED, 1},
+	[LAYOUT_U16] = {VALUE_UNSIGNED, 2},
+	[LAYOUT_U32] = {VALUE_UNSIGNED, 4},
+	[LAYOUT_U64] = {VALUE_UNSIGNED, 8},
+	[LAYOUT_I8] = {VALUE_SIGNED, 1},
+	[LAYOUT_I16] = {VALUE_SIGNED, 2},
+	[LAYOUT_I32] = {VALUE_SIGNED, 4},
+	[LAYOUT_I64] = {VALUE_SIGNED, 8},
+	[LAYOUT_HEX32] = {VALUE_HEX, 4},
+	[LAYOUT_HEX64] = {VALUE_HEX, 8},
+	[LAYOUT_BOOLEAN8] = {VALUE_BOOLEAN, 1},
+	[LAYOUT_BOOLEAN32] = {VALUE_BOOLEAN, 4},
+	[LAYOUT_POINTER] = {VALUE_POINTER},
+	[LAYOUT_SIZE] = {VALUE_UNSIGNED},
+	[LAYOUT_VARUINT] = {VALUE_UNSIGNED},
+	[LAYOUT_VARINT] = {VALUE_SIGNED},
+	[LAYOUT_FLOAT] = {VALUE_JSON, 4},
+	[LAYOUT_DOUBLE] = {VALUE_JSON, 8},
+	[LAYOUT_FILE_TIME] = {VALUE_UNSIGNED, 8},
+	[LAYOUT_GUID] = {VALUE_TEXT, GUID_SIZE},
+	[LAYOUT_CHAR8] = {VALUE_TEXT, 1},
+	[LAYOUT_CHAR16] = {VALUE_TEXT, 2},
+	[LAYOUT_TEXT8] = {VALUE_TEXT},
+	[LAYOUT_TEXT16] = {VALUE_TEXT},
+	[LAYOUT_REST] = {VALUE_TEXT},
 };
 
 enum value_kind layout_type_kind(enum layout_type type)
@@ -54,22 +64,6 @@ static void append_meaning(byte_vector *out, const struct layout_field *field, u
 	}
 }
 
-static void append_decimal(byte_vector *out, struct cursor in)
-{
-	uint32_t flags = cursor_u32(&in), scale = flags >> 16 & 0xff;
-	unsigned __int128 number = (unsigned __int128)cursor_u32(&in) << 64;
-	char digits[UINT8_MAX + DECIMAL_SCALE_MAX];
-	size_t count = 0;
-
-	for (number |= cursor_u64(&in); number || count <= scale; number /= 10)
-		digits[count++] = (char)('0' + number % 10);
-	byte_vector_append(out, "-", flags >> 31);
-	while (count--) {
-		vector_push(out, digits[count]);
-		byte_vector_append(out, ".", count && count == scale);
-	}
-}
-
 static void append_text(byte_vector *out, enum layout_type type, struct bytes bytes)
 {
 	struct cursor in = cursor_over(bytes);
@@ -83,9 +77,6 @@ static void append_text(byte_vector *out, enum layout_type type, struct bytes by
 	case LAYOUT_DOUBLE:
 		cursor_read(&in, &real, type == LAYOUT_FLOAT ? sizeof(float) : sizeof(double));
 		json_append_real(out, type == LAYOUT_FLOAT ? real.single : real.twice, type == LAYOUT_FLOAT);
-		break;
-	case LAYOUT_DECIMAL:
-		append_decimal(out, in);
 		break;
 	case LAYOUT_GUID:
 		guid_append(out, bytes);

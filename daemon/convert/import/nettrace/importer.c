@@ -1,13 +1,227 @@
 #include "convert/import/nettrace/importer.h"
 
+#include "convert/decode/windows_values.h"
+#include "convert/import/nettrace/commands.h"
+#include "convert/import/nettrace/fields.h"
+#include "convert/import/nettrace/reader.h"
+#include "convert/import/nettrace/universal.h"
+#include "convert/model/recording.h"
+#include "convert/model/sorter.h"
+
+#include <sys/param.h>
+
+struct nettrace {
+	struct trace *trace;
+	struct nettrace_header header;
+	struct nettrace_kinds kinds;
+	struct nettrace_stacks stacks;
+	struct nettrace_commands commands;
+	struct clr_code code;
+	watermarks watermarks;
+	bool has_stacks, has_rundown, has_all_names;
+
+	/* Of the current pass. */
+	struct nettrace_reader *reader;
+	struct sorter sorter;
+	byte_vector texts[EXTRA_COUNT];
+	const struct event_sink *sink;
+};
+
 static bool recognises(const struct input *input)
 {
-	return bytes_start_with(input->content, "Nettrace");
+	return nettrace_has_signature(input->content);
 }
 
-static struct error *refuse(const struct input *input, struct trace *trace, void **out)
+static int64_t clock_ns(const struct nettrace *nettrace, uint64_t ticks)
 {
-	return error_new("it is a .NET trace, which this tracectl does not read");
+	return recording_clamp_time(ticks_to_ns(ticks, nettrace->header.ticks_per_second));
 }
 
-const struct importer nettrace_importer = {recognises, refuse};
+static void start_pass(struct nettrace *nettrace)
+{
+	nettrace_reader_free(nettrace->reader);
+	nettrace->reader = nettrace_reader_new(&nettrace->kinds, &nettrace->stacks);
+	input_release(nettrace->header.content, 0, nettrace->header.content.size);
+}
+
+static void survey_meaning(struct nettrace *nettrace, const struct nettrace_record *record)
+{
+	const struct nettrace_kind *kind = &nettrace->kinds.items.items[record->kind];
+	enum clr_role role = kind->runtime_event ? kind->runtime_event->role : CLR_PLAIN;
+
+	nettrace->has_stacks |= record->stack != 0;
+	if (role) {
+		nettrace->has_rundown |= role == CLR_METHOD && kind->runtime_event->provider == CLR_RUNDOWN;
+		nettrace->has_all_names |= role == CLR_RUNDOWN_END;
+		clr_code_note(&nettrace->code, nettrace->trace, role, &kind->layout, record->task.pid,
+			      clock_ns(nettrace, record->ticks), record->payload);
+	}
+	if (kind->role == KIND_COMMAND_LINE || kind->role == KIND_PROCESS_NAME)
+		nettrace_commands_note(&nettrace->commands, nettrace->trace, kind, record);
+	if (kind->role == KIND_MAPPING || kind->role == KIND_SYMBOL) {
+		nettrace->has_all_names |= kind->role == KIND_SYMBOL;
+		nettrace_universal_note(&nettrace->code, nettrace->trace, kind, record,
+					clock_ns(nettrace, record->ticks));
+	}
+}
+
+static struct error *survey(struct nettrace *nettrace)
+{
+	AUTO_VECTOR nettrace_records records = {0};
+
+	for (start_pass(nettrace);; records.count = 0) {
+		uint64_t oldest = UINT64_MAX, newest = 0;
+
+		TRY(nettrace_reader_next(nettrace->reader, &records));
+		if (!records.count)
+			return NULL;
+		vector_for_each(record, &records) {
+			oldest = MIN(oldest, record->ticks);
+			newest = MAX(newest, record->ticks);
+			TRY(nettrace_kinds_survey(&nettrace->kinds, record));
+			survey_meaning(nettrace, record);
+		}
+		recording_note_time(nettrace->trace, clock_ns(nettrace, oldest));
+		recording_note_time(nettrace->trace, clock_ns(nettrace, newest));
+		vector_push(&nettrace->watermarks, clock_ns(nettrace, oldest));
+	}
+}
+
+static void explain_missing_names(const struct nettrace *nettrace)
+{
+	const char *effect = nettrace->has_rundown ? "some frames have no names"
+			     : nettrace->code.methods.count
+				     ? "only methods that were compiled during the trace have names"
+				     : "its frames have no names";
+
+	trace_warn(nettrace->trace,
+		   "it has %s rundown, the list of methods that the runtime writes last, so %s; record with "
+		   "the rundown on, and stop the session before the process is killed",
+		   nettrace->has_rundown ? "only a part of its" : "no", effect);
+}
+
+static void describe(const struct nettrace *nettrace)
+{
+	const struct nettrace_header *header = &nettrace->header;
+	const struct nettrace_kinds *kinds = &nettrace->kinds;
+	struct trace *trace = nettrace->trace;
+
+	if (header->sync_unix_ns)
+		trace->recording.wall_offset_ns =
+			saturated_difference(header->sync_unix_ns, clock_ns(nettrace, header->sync_ticks));
+	json_set_integer(trace->description, "format_version", header->version);
+	nettrace_reader_describe(nettrace->reader);
+	recording_count(trace, "undecoded_records", kinds->misfit_count + kinds->undescribed_count);
+	recording_add_gap(trace, "kept", kinds->misfit_count, "record", "that could not be decoded in full");
+	recording_add_gap(trace, "kept", kinds->undescribed_count, "record",
+			  "as raw bytes, since nothing describes the fields");
+	if (nettrace->has_stacks && !nettrace->has_all_names)
+		explain_missing_names(nettrace);
+}
+
+static struct error *open_nettrace(const struct input *input, struct trace *trace, void **out)
+{
+	struct nettrace *nettrace = *out = NEW(struct nettrace);
+
+	nettrace->trace = trace;
+	recording_begin(trace, "nettrace");
+	TRY(nettrace_header_read(input->content, &nettrace->header));
+	nettrace->stacks.pointer_size = nettrace->header.pointer_size;
+	nettrace_kinds_open(&nettrace->kinds, trace, &nettrace->header);
+	if (nettrace->header.pid != ID_UNKNOWN)
+		nettrace_commands_add(&nettrace->commands, nettrace->header.pid);
+	TRY(survey(nettrace));
+	watermarks_finish(&nettrace->watermarks);
+	clr_code_finish(&nettrace->code);
+	nettrace_fields_add(&nettrace->kinds);
+	describe(nettrace);
+	return NULL;
+}
+
+static uint64_t weigh(const struct nettrace *nettrace, const struct nettrace_kind *kind, struct bytes payload)
+{
+	struct cursor in = cursor_over(payload);
+	uint64_t periods = kind->role == KIND_KERNEL_SAMPLE ? varuint_read(&in) : kind->role == KIND_SAMPLE;
+
+	return MIN(periods, INT32_MAX) * nettrace->header.sample_period_ns;
+}
+
+/* A sample takes a dozen bytes of the file, so its stack is not looked up twice: it comes as it was last resolved. */
+static struct error *deliver(void *context, const struct sorter_batch *batch, const struct sorter_item *item)
+{
+	struct nettrace *nettrace = context;
+	const struct nettrace_record *record = (const struct nettrace_record *)batch->data + item->offset;
+	const struct nettrace_kind *kind = &nettrace->kinds.items.items[record->kind];
+	struct nettrace_payload payload = {record, kind, nettrace->texts};
+	struct event event = {
+		.time_ns = item->time_ns - nettrace->trace->clock_origin_ns,
+		.schema = kind->schema,
+		.cpu = record->cpu,
+		.pid = record->task.pid,
+		.tid = record->task.tid,
+		.count = 1,
+		.weight = weigh(nettrace, kind, record->payload),
+		.comm = trace_bytes(nettrace->trace, record->task.name),
+		.payload = {(const uint8_t *)&payload, sizeof(payload)},
+	};
+
+	if (!record->stack)
+		return nettrace->sink->on_event(nettrace->sink->context, &event);
+	struct nettrace_stack *stack =
+		nettrace_stacks_name(&nettrace->stacks, &nettrace->code, record->stack, event.pid, item->time_ns);
+
+	event.stack = stack->resolved;
+	event.raw_stack.given_frames =
+		(struct bytes){(const uint8_t *)stack->frames.items, stack->frames.count * sizeof(struct given_frame)};
+	TRY(nettrace->sink->on_event(nettrace->sink->context, &event));
+	stack->resolved = event.stack;
+	return NULL;
+}
+
+/* An item's offset counts records. */
+static struct error *sort_batch(struct nettrace *nettrace, size_t number)
+{
+	AUTO_VECTOR nettrace_records records = {0};
+
+	TRY(nettrace_reader_next(nettrace->reader, &records));
+	struct sorter_batch *batch = NEW(struct sorter_batch);
+	struct sorter_item *items = vector_extend(&batch->items, records.count);
+
+	for (size_t index = 0; index < records.count; index++)
+		items[index] = (struct sorter_item){clock_ns(nettrace, records.items[index].ticks), index};
+	batch->data = (uint8_t *)TAKE(records.items);
+	sorter_add(&nettrace->sorter, batch);
+	return sorter_release(&nettrace->sorter, watermarks_after(&nettrace->watermarks, number), deliver, nettrace);
+}
+
+static struct error *run(void *state, const struct event_sink *sink)
+{
+	struct nettrace *nettrace = state;
+
+	nettrace->sink = sink;
+	nettrace_commands_announce(&nettrace->commands, nettrace->trace, sink);
+	start_pass(nettrace);
+	for (size_t number = 0; number < nettrace->watermarks.count; number++) {
+		TRY(sort_batch(nettrace, number));
+		sink->on_progress(sink->context, number + 1, nettrace->watermarks.count);
+	}
+	return NULL;
+}
+
+static void free_nettrace(void *state)
+{
+	struct nettrace *nettrace = state;
+
+	nettrace_kinds_free(&nettrace->kinds);
+	nettrace_stacks_free(&nettrace->stacks);
+	nettrace_commands_free(&nettrace->commands);
+	clr_code_free(&nettrace->code);
+	vector_free(&nettrace->watermarks);
+	nettrace_reader_free(nettrace->reader);
+	sorter_free(&nettrace->sorter);
+	for (size_t extra = 0; extra < EXTRA_COUNT; extra++)
+		vector_free(&nettrace->texts[extra]);
+	free(nettrace);
+}
+
+const struct importer nettrace_importer = {recognises, open_nettrace, run, free_nettrace};

@@ -1,0 +1,252 @@
+#include "convert/import/nettrace/blocks.h"
+
+#include "base/quantity.h"
+#include "convert/decode/layout.h"
+#include "convert/decode/windows_values.h"
+#include "convert/model/event.h"
+
+#define MAGIC "Nettrace"
+#define SERIALIZER "!FastSerialization.1"
+#define VERSIONS_READ "tracectl reads versions 4 to 6"
+
+enum {
+	TAG_NULL = 1,
+	TAG_SHARED_OBJECT = 4,
+	TAG_OBJECT = 5,
+	TAG_END = 6,
+	TYPE_NAME_SIZE_MAX = 256,
+	OLDEST_VERSION = 4,
+	BLOCK_VERSION = 2,
+	BLOCK_ALIGNMENT = 4,
+	BLOCK_SIZE_BITS = 24,
+	USUAL_PERIOD_NS = 1000000,
+};
+
+struct object_type {
+	uint32_t version, oldest_reader;
+	struct bytes name;
+};
+
+struct bytes nettrace_take_string(struct cursor *in)
+{
+	return cursor_take_array(in, varuint_read(in), 1);
+}
+
+/* These two are false only for what is wrong, and not for what is missing. */
+static bool take_tag(struct cursor *in, uint8_t wanted)
+{
+	uint8_t tag = cursor_u8(in);
+
+	return in->overrun || tag == wanted || (wanted == TAG_OBJECT && tag == TAG_SHARED_OBJECT);
+}
+
+static bool read_type(struct cursor *in, struct object_type *out)
+{
+	static const uint8_t opening[] = {TAG_OBJECT, TAG_OBJECT, TAG_NULL};
+
+	for (size_t index = 0; index < ARRAY_LENGTH(opening); index++)
+		if (!take_tag(in, opening[index]))
+			return false;
+	out->version = cursor_u32(in);
+	out->oldest_reader = cursor_u32(in);
+	uint32_t size = cursor_u32(in);
+
+	out->name = cursor_take(in, size);
+	return size <= TYPE_NAME_SIZE_MAX && take_tag(in, TAG_END);
+}
+
+/* Heap dumps and other files have the same serializer. Gives 0 for those. */
+static uint32_t netperf_version(struct bytes content)
+{
+	struct cursor in = cursor_over(content);
+	struct object_type type;
+
+	if (!bytes_equal(cursor_take(&in, cursor_u32(&in)), SERIALIZER) || !read_type(&in, &type))
+		return 0;
+	bool is_trace =
+		bytes_equal(type.name, "Trace") || bytes_equal(type.name, "Microsoft.DotNet.Runtime.EventPipeFile");
+
+	return is_trace ? type.version : 0;
+}
+
+bool nettrace_has_signature(struct bytes content)
+{
+	return bytes_start_with(content, MAGIC) || netperf_version(content);
+}
+
+static struct error *check_clock(const struct nettrace_header *header, uint32_t pointer_size)
+{
+	if (pointer_size != sizeof(uint32_t) && pointer_size != sizeof(uint64_t))
+		return error_new("its header is damaged: it gives pointers %u bytes", pointer_size);
+	if ((int64_t)header->ticks_per_second <= 0)
+		return error_new("its header is damaged: its clock has no frequency");
+	return NULL;
+}
+
+static struct error *read_clock(struct cursor *in, struct nettrace_header *out)
+{
+	out->sync_unix_ns = system_time_read_unix_ns(in);
+	out->sync_ticks = cursor_u64(in);
+	out->ticks_per_second = cursor_u64(in);
+	uint32_t pointer_size = cursor_u32(in);
+
+	out->pointer_size = pointer_size;
+	return in->overrun ? NULL : check_clock(out, pointer_size);
+}
+
+static struct error *read_serialized_header(struct cursor *in, uint32_t serializer_size, struct nettrace_header *out)
+{
+	struct bytes serializer = cursor_take(in, serializer_size);
+	struct object_type type;
+	bool has_type = read_type(in, &type);
+
+	if (in->overrun && has_type && serializer_size == strlen(SERIALIZER))
+		return NULL;
+	if (!bytes_equal(serializer, SERIALIZER) || !has_type || !bytes_equal(type.name, "Trace"))
+		return error_new("it starts as a nettrace file does, but has no header of any known version");
+	if (type.version < OLDEST_VERSION)
+		return error_new("it is a nettrace file of version %u; " VERSIONS_READ, type.version);
+	if (type.oldest_reader >= NETTRACE_PLAIN_VERSION)
+		return error_new("it is a nettrace file of version %u, which needs a reader of version %u in the "
+				 "layout of versions 4 and 5; " VERSIONS_READ,
+				 type.version, type.oldest_reader);
+	out->version = type.version < NETTRACE_PLAIN_VERSION ? type.version : NETTRACE_PLAIN_VERSION - 1;
+	TRY(read_clock(in, out));
+	out->pid = (int32_t)cursor_u32(in);
+	cursor_u32(in); /* the number of processors */
+	out->sample_period_ns = cursor_u32(in);
+	return take_tag(in, TAG_END) ? NULL : error_new("its header is damaged: it does not end where it should");
+}
+
+static void read_setting(struct cursor *in, struct nettrace_header *out)
+{
+	struct bytes key = nettrace_take_string(in);
+	AUTO_FREE char *value = text_clean(nettrace_take_string(in), TEXT_PLAIN);
+	uint64_t number = strtoull(value, NULL, 10);
+
+	if (bytes_equal(key, "ProcessId") && number <= INT32_MAX)
+		out->pid = (int32_t)number;
+	if (bytes_equal(key, "ExpectedCPUSamplingRate") && number <= UINT32_MAX)
+		out->sample_period_ns = number;
+}
+
+static struct error *read_plain_header(struct cursor *in, struct nettrace_header *out)
+{
+	out->version = cursor_u32(in);
+	uint32_t minor = cursor_u32(in);
+
+	if (!in->overrun && out->version != NETTRACE_PLAIN_VERSION)
+		return error_new("it is a nettrace file of version %u.%u; " VERSIONS_READ, out->version, minor);
+	uint32_t size = cursor_integer(in, BLOCK_SIZE_BITS / 8), kind = cursor_u8(in);
+	struct cursor block = cursor_split(in, size);
+
+	if (in->overrun)
+		return NULL;
+	if (kind != BLOCK_TRACE)
+		return error_new("its header is damaged: its first block does not describe the trace");
+	TRY(read_clock(&block, out));
+	for (uint32_t count = cursor_u32(&block); count && !block.overrun; count--)
+		read_setting(&block, out);
+	return block.overrun ? error_new("its header is damaged: it does not end where it should") : NULL;
+}
+
+struct error *nettrace_header_read(struct bytes content, struct nettrace_header *out)
+{
+	struct cursor in = cursor_at(content, strlen(MAGIC));
+	uint32_t serializer_size = cursor_u32(&in);
+
+	*out = (struct nettrace_header){content, .pid = ID_UNKNOWN};
+	if (!bytes_start_with(content, MAGIC))
+		return error_new(
+			"it is a netperf file, version %u of EventPipe's format, as .NET Core 2 wrote; " VERSIONS_READ
+			", of .NET Core 3.0 and later",
+			netperf_version(content));
+	TRY(serializer_size ? read_serialized_header(&in, serializer_size, out) : read_plain_header(&in, out));
+	if (in.overrun)
+		return error_new("it ends at byte %s, inside its header", count_text(content.size).text);
+	out->size = content.size - in.left;
+	out->pid = out->pid < 0 ? ID_UNKNOWN : out->pid;
+	out->sample_period_ns = out->sample_period_ns ?: USUAL_PERIOD_NS;
+	return NULL;
+}
+
+struct nettrace_blocks nettrace_blocks_start(const struct nettrace_header *header)
+{
+	return (struct nettrace_blocks){header, cursor_at(header->content, header->size)};
+}
+
+static enum nettrace_block_kind kind_of_type(struct bytes name)
+{
+	return bytes_equal(name, "EventBlock")	    ? BLOCK_EVENTS
+	       : bytes_equal(name, "MetadataBlock") ? BLOCK_METADATA
+	       : bytes_equal(name, "StackBlock")    ? BLOCK_STACKS
+	       : bytes_equal(name, "SPBlock")	    ? BLOCK_SEQUENCE_POINT
+						    : BLOCK_UNKNOWN;
+}
+
+static void take_data(struct cursor *in, enum nettrace_block_kind kind, size_t size, struct nettrace_block *out)
+{
+	if (in->overrun)
+		return;
+	*out = (struct nettrace_block){kind, cursor_rest(in), size > in->left};
+	out->data.size = out->is_cut ? out->data.size : size;
+	cursor_take(in, size);
+}
+
+static struct error *next_object(struct nettrace_blocks *blocks, struct nettrace_block *out)
+{
+	struct cursor *in = &blocks->in, ahead = *in;
+	struct object_type type;
+
+	if (cursor_u8(&ahead) == TAG_NULL) {
+		*in = ahead;
+		blocks->ending = NETTRACE_WHOLE;
+		return NULL;
+	}
+	if (!read_type(in, &type)) {
+		blocks->ending = NETTRACE_DAMAGED;
+		return NULL;
+	}
+	enum nettrace_block_kind kind = kind_of_type(type.name);
+	uint32_t size = cursor_u32(in);
+
+	if (!in->overrun && kind != BLOCK_UNKNOWN &&
+	    (type.version < BLOCK_VERSION || type.oldest_reader > BLOCK_VERSION))
+		return error_new("its %.*s at byte %s is of version %u; tracectl reads version %d", (int)type.name.size,
+				 type.name.data, count_text(blocks->end_offset).text, type.version, BLOCK_VERSION);
+	cursor_take(in, (in->left - blocks->header->content.size) % BLOCK_ALIGNMENT);
+	take_data(in, kind, size, out);
+	if (!take_tag(in, TAG_END)) {
+		out->kind = BLOCK_END;
+		blocks->ending = NETTRACE_DAMAGED;
+	}
+	return NULL;
+}
+
+static void next_plain_block(struct nettrace_blocks *blocks, struct nettrace_block *out)
+{
+	uint32_t word = cursor_u32(&blocks->in), kind = word >> BLOCK_SIZE_BITS;
+
+	take_data(&blocks->in, kind < BLOCK_UNKNOWN ? kind : BLOCK_UNKNOWN, word % (1 << BLOCK_SIZE_BITS), out);
+	if (kind == BLOCK_END && !blocks->in.overrun)
+		blocks->ending = NETTRACE_WHOLE;
+}
+
+struct error *nettrace_blocks_next(struct nettrace_blocks *blocks, struct nettrace_block *out)
+{
+	size_t size = blocks->header->content.size;
+
+	*out = (struct nettrace_block){BLOCK_END};
+	if (blocks->ending)
+		return NULL;
+	blocks->end_offset = size - blocks->in.left;
+	if (blocks->header->version < NETTRACE_PLAIN_VERSION)
+		TRY(next_object(blocks, out));
+	else
+		next_plain_block(blocks, out);
+	if (!blocks->ending && blocks->in.overrun)
+		blocks->ending = NETTRACE_CUT;
+	if (blocks->ending == NETTRACE_WHOLE || (out->kind && !out->is_cut))
+		blocks->end_offset = size - blocks->in.left;
+	return NULL;
+}
