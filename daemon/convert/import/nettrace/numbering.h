@@ -4,7 +4,7 @@
 
 #include "base/intern.h"
 
-enum { NUMBERING_RECENT_COUNT = 1024 };
+enum { NUMBERING_RECENT_COUNT = 4096 };
 
 struct numbering {
 	struct intern_table ids;
