@@ -186,6 +186,22 @@ bool layout_read(const struct layout *layout, struct cursor *in, struct value_li
 	return !in->overrun;
 }
 
+size_t layout_fixed_size(const struct layout *layout)
+{
+	size_t total = 0;
+
+	for (const struct layout_field *field = layout->fields; field->type; field++) {
+		size_t size = layout_type_size(field->type, layout->pointer_size);
+
+		if (!has_field(layout, field))
+			continue;
+		if (!size)
+			return SIZE_MAX;
+		total += size;
+	}
+	return total;
+}
+
 size_t layout_find(const struct layout *layout, const char *name)
 {
 	size_t place = 0;

@@ -73,6 +73,8 @@ struct layout {
 /* Adds a value for each named field of the version, null from where the bytes end, and says whether they sufficed.
  * Without a list it only passes over them, which is faster. */
 bool layout_read(const struct layout *layout, struct cursor *in, struct value_list *out);
+/* That of every payload, or SIZE_MAX if it has a text, a structure or an array. */
+size_t layout_fixed_size(const struct layout *layout);
 /* Empties the list, and leaves the payload's values in it, with their bytes. */
 void layout_decode(const struct layout *layout, struct bytes payload, struct value_list *out);
 /* Of such a list. A field that the layout lacks is null, with no bytes. */

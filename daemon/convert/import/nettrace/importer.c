@@ -23,6 +23,7 @@ struct nettrace {
 	/* Of the current pass. */
 	struct nettrace_reader *reader;
 	struct sorter sorter;
+	id_vector resolved_tasks;
 	byte_vector texts[EXTRA_COUNT];
 	const struct event_sink *sink;
 };
@@ -146,7 +147,24 @@ static uint64_t weigh(const struct nettrace *nettrace, const struct nettrace_kin
 	return MIN(periods, INT32_MAX) * nettrace->header.sample_period_ns;
 }
 
-/* A sample takes a dozen bytes of the file, so its stack is not looked up twice: it comes as it was last resolved. */
+/* An event may take only seven bytes of the file, and looking up its task and its stack would take longer than all the
+ * rest. No process changes on the way, so it comes with what the resolver has made of them before. */
+static struct error *send_event(struct nettrace *nettrace, struct event *event, uint32_t task,
+				struct nettrace_stack *stack)
+{
+	uint32_t *task_plus_one = vector_slot(&nettrace->resolved_tasks, task);
+
+	event->task = *task_plus_one - 1;
+	event->stack = stack->resolved;
+	event->is_resolved = *task_plus_one && (stack->resolved || !stack->frames.count);
+	event->raw_stack.given_frames =
+		(struct bytes){(const uint8_t *)stack->frames.items, stack->frames.count * sizeof(struct given_frame)};
+	TRY(nettrace->sink->on_event(nettrace->sink->context, event));
+	*task_plus_one = event->task + 1;
+	stack->resolved = event->stack;
+	return NULL;
+}
+
 static struct error *deliver(void *context, const struct sorter_batch *batch, const struct sorter_item *item)
 {
 	struct nettrace *nettrace = context;
@@ -166,16 +184,10 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 	};
 
 	if (!record->stack)
-		return nettrace->sink->on_event(nettrace->sink->context, &event);
-	struct nettrace_stack *stack =
-		nettrace_stacks_name(&nettrace->stacks, &nettrace->code, record->stack, event.pid, item->time_ns);
-
-	event.stack = stack->resolved;
-	event.raw_stack.given_frames =
-		(struct bytes){(const uint8_t *)stack->frames.items, stack->frames.count * sizeof(struct given_frame)};
-	TRY(nettrace->sink->on_event(nettrace->sink->context, &event));
-	stack->resolved = event.stack;
-	return NULL;
+		return send_event(nettrace, &event, record->task.number, &(struct nettrace_stack){0});
+	return send_event(
+		nettrace, &event, record->task.number,
+		nettrace_stacks_name(&nettrace->stacks, &nettrace->code, record->stack, event.pid, item->time_ns));
 }
 
 /* An item's offset counts records. */
@@ -219,6 +231,7 @@ static void free_nettrace(void *state)
 	vector_free(&nettrace->watermarks);
 	nettrace_reader_free(nettrace->reader);
 	sorter_free(&nettrace->sorter);
+	vector_free(&nettrace->resolved_tasks);
 	for (size_t extra = 0; extra < EXTRA_COUNT; extra++)
 		vector_free(&nettrace->texts[extra]);
 	free(nettrace);

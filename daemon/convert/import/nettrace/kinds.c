@@ -150,15 +150,24 @@ static struct error *add_schema(struct trace *trace, struct nettrace_kind *kind)
 				      : string_format("%s:event-%u", kind->metadata.provider, kind->metadata.id);
 
 	kind->has_schema = true;
+	kind->fixed_size = layout_fixed_size(&kind->layout);
 	kind->schema = recording_add_schema(trace, bytes_of_string(name));
 	layout_attach(&kind->layout, &trace->schemas.items[kind->schema]);
 	return recording_check_schema(kind->schema);
 }
 
+static void check_payload(struct nettrace_kinds *kinds, struct nettrace_kind *kind, struct bytes payload)
+{
+	struct cursor in = cursor_over(payload);
+
+	kinds->misfit_count += !layout_read(&kind->layout, &in, NULL);
+	kinds->undescribed_count += kind->layout.fields == no_fields && in.left;
+	kind->has_raw |= in.left || in.overrun;
+}
+
 struct error *nettrace_kinds_survey(struct nettrace_kinds *kinds, const struct nettrace_record *record)
 {
 	struct nettrace_kind *kind = &kinds->items.items[record->kind];
-	struct cursor in = cursor_over(record->payload);
 
 	if (nettrace_kind_is_sample(kind)) {
 		kinds->trace->schemas.items[NETTRACE_SAMPLE_SCHEMA].record_count++;
@@ -171,9 +180,8 @@ struct error *nettrace_kinds_survey(struct nettrace_kinds *kinds, const struct n
 		TRY(add_schema(kinds->trace, kind));
 	}
 	kinds->trace->schemas.items[kind->schema].record_count++;
-	kinds->misfit_count += !layout_read(&kind->layout, &in, NULL);
-	kinds->undescribed_count += kind->layout.fields == no_fields && in.left;
-	kind->has_raw |= in.left || in.overrun;
+	if (record->payload.size != kind->fixed_size)
+		check_payload(kinds, kind, record->payload);
 	kind->has_activities |= record->activity || record->related_activity;
 	kind->has_labels |= record->labels.size > 0;
 	return NULL;

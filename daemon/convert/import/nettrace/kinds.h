@@ -21,6 +21,7 @@ struct nettrace_kind {
 	struct nettrace_metadata metadata;
 	const struct clr_event *runtime_event; /* or NULL */
 	struct layout layout;
+	size_t fixed_size;
 	enum nettrace_role role;
 	bool has_schema;
 	uint32_t schema;

@@ -177,27 +177,25 @@ static struct error *add_record(struct nettrace_reader *reader, const struct net
 {
 	uint32_t kind = *id_table_slot(&reader->kind_ids, row->metadata);
 	uint32_t stack = row->stack ? *id_table_slot(&reader->stack_ids, row->stack) : 1;
+	const struct nettrace_task *task = nettrace_threads_take_row(&reader->threads, row);
 
-	nettrace_threads_count_row(&reader->threads, row->capture_thread, row->sequence);
 	reader->records_without_metadata += !kind;
 	if (!kind)
 		return NULL;
 	struct nettrace_record *record = vector_extend(out, 1);
+	/* The processor is the writer's, and one thread writes the runtime's samples of all. */
+	bool has_own_cpu = row->thread == row->capture_thread || !row->capture_thread;
 
 	reader->records_without_stack += !stack;
-	*record = (struct nettrace_record){
-		.ticks = row->ticks,
-		.payload = row->payload,
-		.activity = guid_unless_zero(row->activity),
-		.related_activity = guid_unless_zero(row->related_activity),
-		.task = nettrace_threads_find(&reader->threads, row->thread),
-		/* It is the writer's, and one thread writes the runtime's samples of all. */
-		.cpu = (row->thread == row->capture_thread || !row->capture_thread) && row->cpu <= INT32_MAX
-			       ? (int32_t)row->cpu
-			       : ID_UNKNOWN,
-		.kind = kind - 1,
-		.stack = stack ? stack - 1 : 0,
-	};
+	record->ticks = row->ticks;
+	record->payload = row->payload;
+	record->labels = (struct bytes){0};
+	record->activity = guid_unless_zero(row->activity);
+	record->related_activity = guid_unless_zero(row->related_activity);
+	record->task = *task;
+	record->cpu = has_own_cpu && row->cpu <= INT32_MAX ? (int32_t)row->cpu : ID_UNKNOWN;
+	record->kind = kind - 1;
+	record->stack = stack ? stack - 1 : 0;
 	return row->labels ? apply_labels(reader, row->labels, record) : NULL;
 }
 
@@ -269,7 +267,7 @@ void nettrace_reader_free(struct nettrace_reader *reader)
 {
 	if (!reader)
 		return;
-	nettrace_threads_clear(&reader->threads);
+	nettrace_threads_free(&reader->threads);
 	id_table_clear(&reader->kind_ids);
 	id_table_clear(&reader->stack_ids);
 	id_table_clear(&reader->label_ids);

@@ -21,18 +21,30 @@ static void set_tid(struct trace *trace, struct nettrace_task *task, uint64_t ti
 	task->name = task->name ?: trace_add_string(trace, name);
 }
 
-static struct nettrace_thread new_thread(const struct nettrace_threads *threads)
+static struct nettrace_task numbered(struct nettrace_threads *threads, struct nettrace_task task)
 {
-	return (struct nettrace_thread){{threads->header->pid, ID_UNKNOWN}};
+	task.number = intern(&threads->tasks, &task, offsetof(struct nettrace_task, number));
+	return task;
+}
+
+static struct nettrace_thread new_thread(struct nettrace_threads *threads, uint64_t id)
+{
+	struct nettrace_task task = {threads->header->pid, ID_UNKNOWN};
+
+	if (threads->header->version < NETTRACE_PLAIN_VERSION)
+		set_tid(threads->trace, &task, id);
+	return (struct nettrace_thread){numbered(threads, task)};
 }
 
 static void add_thread(struct nettrace_threads *threads, uint64_t id)
 {
-	struct nettrace_thread thread = new_thread(threads);
+	vector_push(&threads->threads, new_thread(threads, id));
+}
 
-	if (threads->header->version < NETTRACE_PLAIN_VERSION)
-		set_tid(threads->trace, &thread.task, id);
-	vector_push(&threads->threads, thread);
+static void forget_threads(struct nettrace_threads *threads)
+{
+	numbering_clear(&threads->numbering);
+	vector_free(&threads->threads);
 }
 
 static inline struct nettrace_thread *thread_of(struct nettrace_threads *threads, uint64_t id)
@@ -44,11 +56,6 @@ static inline struct nettrace_thread *thread_of(struct nettrace_threads *threads
 	return &threads->threads.items[number];
 }
 
-struct nettrace_task nettrace_threads_find(struct nettrace_threads *threads, uint64_t id)
-{
-	return thread_of(threads, id)->task;
-}
-
 /* The numbers wrap around, so those of the half that lies behind are no loss. */
 static void lose_up_to(struct nettrace_threads *threads, struct nettrace_thread *thread, uint32_t sequence)
 {
@@ -58,14 +65,15 @@ static void lose_up_to(struct nettrace_threads *threads, struct nettrace_thread 
 	thread->sequence = sequence;
 }
 
-void nettrace_threads_count_row(struct nettrace_threads *threads, uint64_t id, uint32_t sequence)
+const struct nettrace_task *nettrace_threads_take_row(struct nettrace_threads *threads, const struct nettrace_row *row)
 {
-	struct nettrace_thread *thread = thread_of(threads, id);
+	struct nettrace_thread *writer = thread_of(threads, row->capture_thread);
 
 	/* A new thread may have an ended one's id. */
-	if (sequence != 1)
-		lose_up_to(threads, thread, sequence - 1);
-	thread->sequence = sequence;
+	if (row->sequence != 1)
+		lose_up_to(threads, writer, row->sequence - 1);
+	writer->sequence = row->sequence;
+	return row->thread == row->capture_thread ? &writer->task : &thread_of(threads, row->thread)->task;
 }
 
 /* Entries do not tell their size, so an unknown one hides the rest. */
@@ -92,14 +100,14 @@ void nettrace_threads_read_new(struct nettrace_threads *threads, struct cursor *
 {
 	while (in->left) {
 		struct cursor row = cursor_split(in, cursor_u16(in));
-		struct nettrace_task task = new_thread(threads).task;
+		struct nettrace_task task = {threads->header->pid, ID_UNKNOWN};
 		uint64_t index = varuint_read(&row);
 
 		read_entries(threads->trace, &row, &task);
 		if (row.overrun)
 			cursor_take(in, SIZE_MAX);
 		else
-			thread_of(threads, index)->task = task;
+			thread_of(threads, index)->task = numbered(threads, task);
 	}
 }
 
@@ -118,7 +126,7 @@ static struct nettrace_thread *read_last_sequence(struct nettrace_threads *threa
 void nettrace_threads_read_ended(struct nettrace_threads *threads, struct cursor *in)
 {
 	for (struct nettrace_thread *thread; in->left && (thread = read_last_sequence(threads, in));)
-		*thread = new_thread(threads);
+		*thread = new_thread(threads, 0);
 }
 
 bool nettrace_threads_read_sequence_point(struct nettrace_threads *threads, struct cursor *in)
@@ -129,12 +137,12 @@ bool nettrace_threads_read_sequence_point(struct nettrace_threads *threads, stru
 	for (uint32_t count = cursor_u32(in); count && !in->overrun; count--)
 		read_last_sequence(threads, in);
 	if (flags & FORGETS_THREADS)
-		nettrace_threads_clear(threads);
+		forget_threads(threads);
 	return flags & FORGETS_METADATA;
 }
 
-void nettrace_threads_clear(struct nettrace_threads *threads)
+void nettrace_threads_free(struct nettrace_threads *threads)
 {
-	numbering_clear(&threads->numbering);
-	vector_free(&threads->threads);
+	forget_threads(threads);
+	intern_table_free(&threads->tasks);
 }
