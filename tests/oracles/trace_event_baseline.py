@@ -33,7 +33,8 @@ with open(sys.argv[1], encoding="utf-8-sig") as baseline:
         if name not in firsts:
             continue
         event = firsts[name]
-        theirs = {key: html.unescape(value) for key, value in re.findall(r'(\w+)= *"([^"]*)"', line.split('">')[0].split("/>")[0] + '"')}
+        element = line.split('">')[0].split("/>")[0] + '"'
+        theirs = {key: html.unescape(value) for key, value in re.findall(r'(\w+)= *"([^"]*)"', element)}
         start_ms = float(theirs["MSec"]) - event["time_ns"] / 1e6
         origin_ms = start_ms if origin_ms is None else origin_ms
         print("same" if abs(start_ms - origin_ms) < 0.0002 else "other", name, "time")

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # .NET traces: files that the tests write by the format's documentation, and real ones beside what TraceEvent reads.
+# shellcheck disable=SC2154 # `run` sets $stderr.
 load imports
 
 RUNTIME=Microsoft-Windows-DotNETRuntime
@@ -13,8 +14,7 @@ need_corpus() {
 @test "version, word size and compressed headers make no difference" {
 	for kind in "${LAYOUTS[@]}"; do
 		make_with nettrace "$kind" t.nettrace
-		run --separate-stderr tracectl info t.nettrace --json
-		equal "$stderr" ''
+		fails 0 '^$' tracectl info t.nettrace --json
 		equal "$(jq -c '[.format, .records, .lost, .start_time, .duration_ns]' <<<"$output")" \
 			'["nettrace",11,0,"2024-02-29T12:30:15.251000Z",6000000]'
 		equal "$(rows t.nettrace '.[:5] | map([.time_ns / 1e6, .event, .pid, .tid, .cpu])')" \

@@ -18,11 +18,7 @@ static const struct {
 
 static struct nettrace_payload payload_of(const struct event *event)
 {
-	struct cursor in = cursor_over(event->payload);
-	struct nettrace_payload payload;
-
-	cursor_read(&in, &payload, sizeof(payload));
-	return payload;
+	return *(const struct nettrace_payload *)event->payload.data;
 }
 
 static struct value read_sample_field(const struct schema *schema, const struct event *event, uint32_t field)
