@@ -43,6 +43,11 @@ need_corpus() {
 	matches "$(pprof -top p.pb.gz)" 'Type: cpu.*Total samples = 6ms.* 6ms +100% +Shop.Till.Main'
 }
 
+@test "the process has the command line that the trace ends with" {
+	make_with nettrace compressed t.nettrace
+	matches "$(tracectl table processes t.nettrace)" ' 70 .* shop.exe +C:.+my shop.+shop.exe --open all day$'
+}
+
 @test "an address that is used again has the name of its time" {
 	make_with nettrace reused t.nettrace
 	equal "$(rows t.nettrace 'map(.stack[0])' --event cpu-sample)" '["First","Second","Third"]'
