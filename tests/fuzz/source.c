@@ -1,14 +1,24 @@
 /* A libFuzzer target for each input format: FUZZ_FORMAT names one, and inputs that are not of it are dropped. Each goes
  * through the whole pipeline, into outputs that between them read every field and stack. */
 #include "convert/import/archive/importer.h"
+#include "convert/import/etl/importer.h"
 #include "convert/import/eventheader/importer.h"
+#include "convert/import/nettrace/importer.h"
 #include "convert/import/perf/importer.h"
+#include "convert/import/perfetto/importer.h"
 #include "convert/import/script/importer.h"
 #include "convert/pipeline.h"
 
 #include "base/file.h"
 
 #include <sys/mman.h>
+
+static const struct {
+	const char *name;
+	const struct importer *importer;
+} targets[] = {{"perf", &perf_importer},	{"eventheader", &eventheader_importer}, {"script", &script_importer},
+	       {"archive", &archive_importer},	{"perfetto", &perfetto_importer},	{"etl", &etl_importer},
+	       {"nettrace", &nettrace_importer}};
 
 static bool is_packed(const struct input *input)
 {
@@ -19,11 +29,10 @@ static bool is_of_format(const struct input *input)
 {
 	const char *format = getenv("FUZZ_FORMAT") ?: "";
 
-	return !strcmp(format, "perf")		? perf_importer.recognises(input)
-	       : !strcmp(format, "eventheader") ? eventheader_importer.recognises(input)
-	       : !strcmp(format, "script")	? script_importer.recognises(input)
-	       : !strcmp(format, "archive")	? archive_importer.recognises(input)
-						: !strcmp(format, "maps") || is_packed(input);
+	for (size_t index = 0; index < ARRAY_LENGTH(targets); index++)
+		if (!strcmp(format, targets[index].name))
+			return targets[index].importer->recognises(input);
+	return !strcmp(format, "maps") || is_packed(input);
 }
 
 /* A zip archive's checksums keep changes from its members. So for "maps", form feeds cut the input into a folder's
@@ -58,7 +67,11 @@ static struct error *create_in_memory(void *context, const char *name, int *out)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const char *const formats[][3] = {{"jsonl", "csv", "perf"}, {"pprof", "speedscope", "speedscope"}};
+	static const char *const formats[][3] = {
+		{"jsonl", "csv", "perf"}, {"pprof", "speedscope", "trace-event"}, {"jsonl", "csv", "text"}};
+	static const char *const tables[] = {"sched",	 "cpu-frequency", "cpu-usage", "slices",
+					     "counters", "log",		  "processes"};
+	size_t kind = size % ARRAY_LENGTH(formats);
 	CLEANUP(requester_close) struct requester requester = {channel_over(-1)};
 	AUTO_CLOSE int source = -1;
 	AUTO_MESSAGE struct message job = {0};
@@ -72,10 +85,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	source = open_source((struct bytes){data, size});
 	for (size_t index = 0; index < ARRAY_LENGTH(formats[0]); index++)
 		json_array_append_new(outputs,
-				      json_pack("{s:s, s:o}", "format", formats[size % 2][index], "file",
+				      json_pack("{s:s, s:o}", "format", formats[kind][index], "file",
 						descriptors_add(&job.descriptors, open("/dev/null", O_WRONLY))));
-	job.body = message_call("Run", json_pack("{s:o, s:{s:b, s:b}}", "outputs", outputs, "view", "show_stacks", true,
-						 "all", size % 3 == 0));
+	job.body = message_call("Run", json_pack("{s:o, s:{s:b, s:b, s:s*}}", "outputs", outputs, "view", "show_stacks",
+						 true, "all", size % 2 == 0, "table",
+						 kind == 2 ? tables[size % ARRAY_LENGTH(tables)] : NULL));
 	requester_take_job(&requester, message_parameters(&job), -1);
 	requester.outside.create = create_in_memory;
 	error_free(pipeline_run(source, &job, &requester, &description));

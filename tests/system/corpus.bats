@@ -2,10 +2,6 @@
 # Other projects' files, beside the figures and the outputs that came with them.
 load imports
 
-need_corpus() {
-	[[ -f $TRACECTL_CORPUS/MANIFEST.tsv ]] || skip "the corpus is absent"
-}
-
 # Prints "PATH RECORDS" for the traces in these folders.
 list_traces() {
 	awk -F '\t' -v folders="^($1)/" '$1 ~ folders && $1 !~ /\.(json|collapsed|dotnet\.txt)$/ {

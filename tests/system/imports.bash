@@ -6,6 +6,15 @@ source "$BATS_TEST_DIRNAME/harness.bash"
 MAKERS=$BATS_TEST_DIRNAME/../makers
 export PERF_BUILDID_DIR=$BATS_TEST_TMPDIR/perf-cache PERF_CONFIG=/dev/null
 
+need_corpus() {
+	[[ -f $TRACECTL_CORPUS/MANIFEST.tsv ]] || skip "the corpus is absent"
+}
+
+# Usage: table_rows TABLE SOURCE JQ-FILTER [OPTION]...; the filter gets all rows as one array.
+table_rows() {
+	tracectl table "$1" "$2" --json "${@:4}" | jq -crs "$3"
+}
+
 # Usage: make_with MODULE ARGUMENT...
 make_with() {
 	/usr/bin/python3 -B "$MAKERS/$1.py" "${@:2}"

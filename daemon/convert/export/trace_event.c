@@ -1,18 +1,15 @@
 /* The Trace Event format, as the Perfetto UI reads it: a slice for each call or wait, and an instant for the rest. */
 #include "config.h"
 #include "convert/export/exporter.h"
+#include "convert/model/slice.h"
 #include "convert/model/values.h"
 
 #include <sys/param.h>
 
-struct thread {
-	bool is_seen;
-	uint32_t task; /* the latest, since the format has one name for a thread */
-};
-
 struct trace_event {
 	bool has_entries;
-	VECTOR(struct thread) threads; /* by serial */
+	struct intern_table thread_serials;
+	id_vector tasks; /* for each of those: the latest, since the format has one name for a thread */
 	struct intern_table stack_ids;
 	string_vector stack_texts; /* as JSON, for each of stack_ids */
 };
@@ -73,6 +70,15 @@ static void append_times(byte_vector *out, const struct event *event)
 		text_append_raw(out, ",\"ph\":\"i\",\"s\":\"t\"");
 }
 
+/* Slices that are of no thread overlap, which only the format's asynchronous events may. */
+static void append_end_of_operation(byte_vector *out, const struct schema *schema, const struct event *event,
+				    char phase, uint64_t time_ns)
+{
+	text_append_format(out, ",\"cat\":\"slice\",\"ph\":\"%c\",\"id2\":{\"local\":\"%llu\"}", phase,
+			   (unsigned long long)schema_read(schema, event, SLICE_ID).number);
+	append_microseconds(out, ",\"ts\":", time_ns);
+}
+
 static const char *name_of(const struct trace *trace, const struct event *event)
 {
 	const struct schema *schema = &trace->schemas.items[event->schema];
@@ -92,12 +98,24 @@ static void add(struct output *output, const struct event *event)
 
 	if (trace->has_no_times || output_has_span_of(output, event))
 		return;
-	*vector_slot(&state->threads, trace_task(trace, event->task)->thread_serial) =
-		(struct thread){true, event->task};
+	uint32_t serial = trace_task(trace, event->task)->thread_serial;
+
+	*vector_slot(&state->tasks, intern(&state->thread_serials, &serial, sizeof(serial))) = event->task;
+	bool is_threadless = schema->role == ROLE_SLICE && event->tid == ID_UNKNOWN;
+
+	if (is_threadless) {
+		begin_entry(output, name_of(trace, event), event->pid, event->tid);
+		append_end_of_operation(out, schema, event, 'b', event->span.start_ns);
+		vector_push(out, '}');
+	}
 	begin_entry(output, name_of(trace, event), event->pid, event->tid);
-	text_append_raw(out, ",\"cat\":");
-	text_append(out, bytes_of_string(schema->name), TEXT_JSON);
-	append_times(out, event);
+	if (is_threadless) {
+		append_end_of_operation(out, schema, event, 'e', event->span.start_ns + event->span.duration_ns);
+	} else {
+		text_append_raw(out, ",\"cat\":");
+		text_append(out, bytes_of_string(schema->name), TEXT_JSON);
+		append_times(out, event);
+	}
 	text_append_raw(out, ",\"args\":{\"cpu\":");
 	value_append(out, (struct value){event->cpu < 0 ? VALUE_NULL : VALUE_UNSIGNED, event->cpu}, TEXT_JSON);
 	event_append_json_members(out, trace, event);
@@ -139,10 +157,8 @@ static struct error *finish(struct output *output)
 		return error_usage("cannot write %s: trace-event needs times, and the source has none; "
 				   "use html or speedscope",
 				   output->name);
-	vector_for_each(thread, &state->threads) {
-		if (!thread->is_seen)
-			continue;
-		const struct task *task = trace_task(trace, thread->task);
+	vector_for_each(id, &state->tasks) {
+		const struct task *task = trace_task(trace, *id);
 
 		write_name(output, "process_name", task, task->process_name);
 		write_name(output, "thread_name", task, task->thread_name);
@@ -165,7 +181,8 @@ static void free_state(void *context)
 {
 	struct trace_event *state = context;
 
-	vector_free(&state->threads);
+	intern_table_free(&state->thread_serials);
+	vector_free(&state->tasks);
 	intern_table_free(&state->stack_ids);
 	string_vector_free(&state->stack_texts);
 }

@@ -54,14 +54,21 @@ static struct measure measure_like(struct trace *trace, uint32_t first)
 
 	if (!measure_includes(&measure, trace, first))
 		measure = (struct measure){has_kin ? MEASURE_LIKE_FIRST : MEASURE_ONE, schema->weight, first};
-	vector_for_each(other, &trace->schemas) {
+	const char *left_out = NULL;
+	size_t count = 0;
+
+	vector_for_each(other, &trace->schemas)
 		if (trace_expects(trace, other) && is_no_exit(other) &&
-		    !measure_includes(&measure, trace, other - trace->schemas.items)) {
-			trace_warn(trace, "%s is left out, since it does not add up with %s; choose with --event",
-				   other->name, schema->name);
-			break;
-		}
-	}
+		    !measure_includes(&measure, trace, other - trace->schemas.items) && !count++)
+			left_out = other->name;
+	if (count == 1)
+		trace_warn(trace, "%s is left out, since it does not add up with %s; choose with --event", left_out,
+			   schema->name);
+	else if (count)
+		trace_warn(
+			trace,
+			"%zu events, such as %s, are left out, since they do not add up with %s; choose with --event",
+			count, left_out, schema->name);
 	return measure;
 }
 

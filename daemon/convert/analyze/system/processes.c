@@ -60,7 +60,9 @@ static void fork_process(struct processes *processes, const struct process_chang
 	const struct process *known = find(processes, change->parent_pid);
 	struct process parent = known ? *known : (struct process){.uid = -1};
 
-	*process_of(processes, change->pid, true) =
+	/* CPUs' clocks differ a little, so an event of it may have come first. */
+	known = find(processes, change->pid);
+	*process_of(processes, change->pid, known && (known->has_ended || known->parent_pid != ID_UNKNOWN)) =
 		(struct process){change->pid,	    change->parent_pid,	 parent.uid,	 parent.name,
 				 parent.executable, parent.command_line, change->time_ns};
 }

@@ -213,12 +213,11 @@ void ftrace_describe_losses(const struct ftrace *ftrace)
 	struct trace *trace = ftrace->records->trace;
 
 	recording_count_lost(trace, NULL, ftrace->dropped_count);
-	recording_add_gap(trace, "has", ftrace->gap_count, "gap", "where the kernel's buffer overflowed");
+	recording_add_gap(trace, "it has", ftrace->gap_count, "gap", "where the kernel's buffer overflowed");
 	if (ftrace->unknown_count)
 		trace_warn(trace,
-			   "%s of the kernel's events are of kinds that tracectl lacks, and are listed by number, as "
-			   "ftrace:kind-N",
-			   count_text(ftrace->unknown_count).text);
+			   "tracectl lacks the kind of %s kernel event%s, and lists such by number, as ftrace:kind-N",
+			   count_text(ftrace->unknown_count).text, plural(ftrace->unknown_count));
 }
 
 static uint32_t number_of(const struct ftrace *ftrace, const struct event *event)

@@ -12,8 +12,8 @@ struct message_field {
 struct layout {
 	VECTOR(struct message_field) fields;
 	struct intern_table numbers, names;
-	uint64_t low_numbers; /* a bit for each below 64 that is known, or left out */
-	char other_type;      /* of the numbers that it lacks */
+	uint64_t low_numbers;	/* a bit for each below 64 that is known, or left out */
+	const char *open_words; /* of a layout that ends with "..." */
 	number_vector array;
 	byte_vector real;
 };
@@ -130,20 +130,33 @@ void message_schema_init(struct schema *schema, const char *words)
 
 	schema->read_field = read_field;
 	schema->free_decoder = free_layout;
-	layout->other_type = 'i';
+	layout->open_words = string_ends_with(words, "...") ? words : NULL;
 	note_number(layout, MESSAGE_SYMBOL);
-	for (struct cursor in = cursor_over(bytes_of_string(words)); in.left; number++) {
+	for (struct cursor in = cursor_over(bytes_of_string(words)); in.left && !layout->open_words; number++) {
 		char type = (char)cursor_u8(&in);
 		struct bytes name = cursor_until(&in, ' ');
 
 		if (type == '-')
 			note_number(layout, number);
-		else if (bytes_equal(name, "..."))
-			layout->other_type = type;
 		else
 			message_schema_add(schema, number, type, name);
 	}
 	constants_attach(schema);
+}
+
+static void add_unknown(struct schema *schema, const struct wire_field *field)
+{
+	const char *words = ((const struct layout *)schema->decoder)->open_words;
+	struct cursor in = cursor_over(bytes_of_string(words ?: field->type == WIRE_BYTES ? "s..." : "i..."));
+	AUTO_FREE char *by_number = string_format("field_%u", field->number);
+	struct bytes name = {0};
+	char type = 0;
+
+	for (uint32_t number = 0; number < field->number && in.left; number++) {
+		type = (char)cursor_u8(&in);
+		name = cursor_until(&in, ' ');
+	}
+	message_schema_add(schema, field->number, type, bytes_equal(name, "...") ? bytes_of_string(by_number) : name);
 }
 
 bool message_schema_learn(struct schema *schema, struct bytes message)
@@ -156,10 +169,7 @@ bool message_schema_learn(struct schema *schema, struct bytes message)
 			continue;
 		if (schema->fields.count == RECORDING_FIELDS_MAX)
 			return false;
-		AUTO_FREE char *name = string_format("field_%u", field.number);
-
-		message_schema_add(schema, field.number, field.type == WIRE_BYTES ? 's' : layout->other_type,
-				   bytes_of_string(name));
+		add_unknown(schema, &field);
 	}
 	return !field.in.overrun;
 }

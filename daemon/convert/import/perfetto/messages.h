@@ -12,7 +12,8 @@ enum { MESSAGE_SYMBOL = 100000 };
  *   s text      i signed    u unsigned    p pointer    x hexadecimal    b boolean    a numbers, repeated
  *   n signed, or real where it is encoded so            f a kernel function
  *   c a counter             k a counter of bytes, in KiB
- * A last word with the name "..." gives the type of the numbers that the layout lacks. */
+ * A last word with the name "..." gives the type of the numbers that the layout lacks. Such a layout is long, and must
+ * outlast the schema, which gets only the fields that its messages have. */
 void message_schema_init(struct schema *schema, const char *layout);
 /* Does nothing if there is a field of that number, or there are too many. */
 void message_schema_add(struct schema *schema, uint32_t number, char type, struct bytes name);

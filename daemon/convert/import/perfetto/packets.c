@@ -341,12 +341,12 @@ static void describe_losses(struct packets *packets)
 				packets->system.unread_count + packets->track_events.untimed_count +
 				packets->samples.skipped_count);
 	recording_count(trace, "undecoded_records", packets->records.malformed_count);
-	recording_add_gap(trace, "lacks", packets->lost_chunk_count, "chunk",
+	recording_add_gap(trace, "it lacks", packets->lost_chunk_count, "chunk",
 			  "that the recorder's buffer had no room for");
-	recording_add_gap(trace, "has", packets->gap_count, "gap", "where a writer's packets were lost");
+	recording_add_gap(trace, "it has", packets->gap_count, "gap", "where a writer's packets were lost");
 	recording_add_gap(trace, "skipped", packets->stateless_count, "packet",
 			  "that cannot be read without lost ones");
-	recording_add_gap(trace, "skipped", packets->damaged_count, "damaged packet", "or the rest of one");
+	recording_add_gap(trace, "skipped", packets->damaged_count, "packet", "for being damaged");
 	recording_add_gap(trace, "skipped", packets->unknown_count, "packet",
 			  "of kinds that tracectl lacks; 'tracectl events --all' lists them by number, as packet-N");
 	recording_add_gap(trace, "skipped", packets->system.unread_count, "system statistic",
@@ -356,7 +356,7 @@ static void describe_losses(struct packets *packets)
 			  "that the recorder did not unwind");
 	recording_add_gap(trace, "could not decode all of", packets->records.malformed_count, "record",
 			  "that are malformed");
-	recording_add_gap(trace, "lacks", missing_count, "name", "that packets refer to and none defines");
+	recording_add_gap(trace, "it lacks", missing_count, "name", "that packets refer to and none defines");
 	if (packets->clocks.unrelated_count)
 		trace_warn(trace,
 			   "%s times are by a clock that no snapshot relates to the trace's, and are taken as they are",

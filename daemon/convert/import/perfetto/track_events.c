@@ -349,10 +349,12 @@ void track_events_read(struct track_events *events, struct sequence *sequence, s
 		events->untimed_count++;
 		return;
 	}
-	/* With a type, and without a track, it is on the trace's own. */
-	reading.event.is_global = reading.event.phase && (reading.has_track || !sequence->has_thread);
+	bool has_type = reading.event.phase;
+
 	if (reading.old_form.size)
 		read_old_form(&reading);
+	/* With a type, and without a track, it is on the trace's own. */
+	reading.event.is_global |= has_type && reading.record.head.tid == ID_UNKNOWN;
 	add_counters(&reading);
 	if (reading.value.number && reading.value.type != WIRE_BYTES) {
 		add_counter(&reading, reading.event.track, reading.value, true);

@@ -96,10 +96,11 @@ bool track_record_read(const struct track_decoder *decoder, struct event *event,
 	struct track track = tracks_find(decoder->tracks, record->track);
 	struct track writer = track.tid != ID_UNKNOWN ? track : tracks_find(decoder->tracks, record->writer_track);
 
-	if (event->tid == ID_UNKNOWN || track.tid != ID_UNKNOWN) {
-		event->pid = writer.pid == ID_UNKNOWN ? event->pid : writer.pid;
+	if (writer.pid != ID_UNKNOWN &&
+	    (event->pid == ID_UNKNOWN || event->tid == ID_UNKNOWN || track.tid != ID_UNKNOWN))
+		event->pid = writer.pid;
+	if (event->tid == ID_UNKNOWN || track.tid != ID_UNKNOWN)
 		event->tid = writer.tid;
-	}
 	if (track.pid != ID_UNKNOWN && track.pid != event->pid) {
 		event->pid = track.pid;
 		event->tid = ID_UNKNOWN;
