@@ -48,8 +48,8 @@ The session *last* is your newest. A _TIME_ is like 90s or 1h 30min, and a _SIZE
 *info* _SOURCE_, *events* _SOURCE_, *top* _SOURCE_
 	Describe a source, list its records, or show where its weight lies.
 
-*table* syscalls|locks _SOURCE_
-	Show the time in each system call, or the waits for each lock.
+*table* _TABLE_ _SOURCE_
+	Show one of the tables syscalls, locks, sched, cpu-frequency, cpu-usage, slices, counters, log and processes.
 
 *diff* _BASE_ _NEW_
 	Show which functions changed between runs.
@@ -173,6 +173,12 @@ These are for *start* and *record*.
 
 *--by* _WHAT_
 	What a row of *top* or *table* is, or what *diff* orders by.
+
+*--list*
+	For *table*, with a source alone: show which tables it has.
+
+*--include-idle*
+	Keep an ETL trace's samples of the idle thread, DPCs and ISRs in profiles.
 
 *--releasers*
 	For *table locks*: a row for each waiting stack and the stack that released it.

@@ -92,8 +92,7 @@ static struct error *check(const struct comparison *comparison, const known_fiel
 		[NAME_NUMBER] = "is a number; compare it with one of up to 64 bits, such as 128, -2 or 0x80",
 		[NAME_TEXT] = "is text; compare it with ==, !=, ~ or !~",
 		[NAME_OTHER] = "is an array, a structure or a real number, which cannot be compared",
-		[NAME_STRUCTURE] = "is an array, a structure or a real number, which cannot be compared; a structure's "
-				   "member is NAME.MEMBER",
+		[NAME_STRUCTURE] = "is an array, a structure or a real number, which cannot be compared whole",
 	};
 	AUTO_FREE char *place = string_format(" at column %zu", comparison->column);
 	enum builtin builtin = name_builtin(comparison->name);

@@ -66,7 +66,8 @@ WAKES = [(7 * MS, 10, 11), (48 * MS, 0, 10)]
 
 
 def make_sched():
-    events = [kernel(at, old, 4, 1, NAMES[old], 2, old, 3, 120 - (old == 11), 4, state, 5, NAMES[new], 6, new, 7, 120 - (new == 11))
+    events = [kernel(at, old, 4, 1, NAMES[old], 2, old, 3, 120 - (old == 11), 4, state, 5, NAMES[new], 6, new, 7,
+                     120 - (new == 11))
               for at, old, new, state in SWITCHES]
     events += [kernel(at, waker, 20, 1, NAMES[tid], 2, tid, 3, 120, 5, 0) for at, waker, tid in WAKES]
     return clocks() + bundle(0, sorted(events)) + tree()
@@ -86,7 +87,8 @@ def compact(switches, wakes):
 
 
 def make_compact():
-    return clocks() + bundle(0, [], 4, compact(SWITCHES[:2], WAKES[:1])) + bundle(0, [], 4, compact(SWITCHES[2:], WAKES[1:])) + tree()
+    first, second = compact(SWITCHES[:2], WAKES[:1]), compact(SWITCHES[2:], WAKES[1:])
+    return clocks() + bundle(0, [], 4, first) + bundle(0, [], 4, second) + tree()
 
 
 def make_deflated():
@@ -105,14 +107,17 @@ def make_kernel():
         kernel(0, 0, 11, 1, 800000, 2, 1), kernel(2 * MS, 0, 13, 1, 2, 2, 1), kernel(5 * MS, 0, 13, 1, 0xffffffff, 2, 1),
         kernel(6 * MS, 10, 235, 1, 20, 2, 'shop', 3, 0x11, 4, -1000), kernel(7 * MS, 20, 236, 1, 20, 2, 'shop', 3, 'clerk'),
         kernel(8 * MS, 20, 235, 1, 21, 2, 'clerk', 3, 0x10000), kernel(9 * MS, 21, 18, 1, 10, 2, 4, 3, 1),
-        kernel(10 * MS, 21, 9999, 1, -5, 3, 'odd'), kernel(11 * MS, 21, 327, 1, 'bell', 2, [(1, 'rings', 5, 2**64 - 1), (1, 'door', 3, 'A')]),
+        kernel(10 * MS, 21, 9999, 1, -5, 3, 'odd'), kernel(11 * MS, 21, 327, 1, 'bell', 2,
+                                                           [(1, 'rings', 5, 2**64 - 1), (1, 'door', 3, 'A')]),
         kernel(12 * MS, 21, 70000, 1, 'tea', 2, -250), kernel(13 * MS, 21, 329, 1, 202, 2, [2**63, 1]),
-        kernel(14 * MS, 21, 408, 1, 'disk is full'), kernel(15 * MS, 20, 238, 1, 'clerk', 2, 20), kernel(20 * MS, 0, 11, 1, 900000, 2, 1),
+        kernel(14 * MS, 21, 408, 1, 'disk is full'), kernel(15 * MS, 20, 238, 1, 'clerk', 2, 20),
+        kernel(20 * MS, 0, 11, 1, 900000, 2, 1),
     ], 11, described) + tree()
 
 
 def make_atrace():
-    lines = [(0, 11, 'E|10'), (1, 11, 'B|10|sell|tea'), (2, 11, 'B|10|count'), (3, 10, 'S|10|deliver|7'), (4, 10, 'S|10|deliver|8'),
+    lines = [(0, 11, 'E|10'), (1, 11, 'B|10|sell|tea'), (2, 11, 'B|10|count'), (3, 10, 'S|10|deliver|7'),
+             (4, 10, 'S|10|deliver|8'),
              (5, 11, 'E'), (6, 11, 'C|10|stock|-3'), (7, 11, 'F|10|deliver|7'), (8, 11, 'I|10|bell'), (9, 11, 'E|10'),
              (10, 10, 'G|10|van|load|1'), (11, 10, 'plain text'), (12, 10, 'H|10|van|1'), (13, 11, 'C|10|stock|2.5')]
     return bundle(0, [kernel(at * MS, tid, 3, 2, text + '\n') for at, tid, text in lines])
@@ -138,7 +143,8 @@ def make_tracks():
         packet(11, (9, END, 12, 200), at=4 * MS),
         packet(11, (9, END), 8, 5000, sequence=2),
         packet(11, (9, COUNTER, 11, 5, 30, 2**53), at=5 * MS), packet(11, (9, COUNTER, 11, 5, 30, 1), at=6 * MS),
-        packet(11, (9, INSTANT, 23, 'note', 21, (1, 1, 2, 1, 3, 6)), 12, (4, (1, 1, 2, 'till.cc'), 20, (1, 1, 2, 'no change')), at=8 * MS),
+        packet(11, (9, INSTANT, 23, 'note', 21, (1, 1, 2, 1, 3, 6)), 12, (4, (1, 1, 2, 'till.cc'), 20, (1, 1, 2, 'no change')),
+               at=8 * MS),
         packet(11, (9, END, 4, (10, 'sold', 2, 1), 12, 650), at=10 * MS),
         packet(13, CLEARED, 12, (2, (1, 1, 2, 'close')), 11, (9, BEGIN, 10, 1, 11, 2), at=11 * MS),
         packet(11, (23, 'sweep', 11, 2, 6, (2, ord('X'), 3, 2000)), at=12 * MS),
@@ -157,7 +163,8 @@ def make_old_form():
     return b''.join([
         clocks(), packet(41, 1, 44, (1, 10, 2, 11, 5, 'till', 6, MONOTONIC // 1000)), packet(43, (1, 10, 6, 'Shop')),
         event(0, 'sell', 'B'), event(1000, 'order', 'b', 6, 1), event(1000, 'order', 'b', 6, 2), event(1000, 'pack', 'b', 6, 1),
-        event(1000, 'pack', 'e', 6, 1), event(1000, 'order', 'e', 6, 1), event(1000, 'sell', 'E'), event(1000, 'order', 'e', 6, 2),
+        event(1000, 'pack', 'e', 6, 1), event(1000, 'order', 'e', 6, 1), event(1000, 'sell', 'E'),
+        event(1000, 'order', 'e', 6, 2),
         packet(12, (5, (1, 1, 2, 'main'), 6, (1, 1, 2, 1), 7, (1, 1, 2, 1)), 54, (1, [1, 1], 2, [1000, 1000])),
     ])
 
@@ -168,7 +175,8 @@ def stack_tables(count=1):
     return (5, [(1, 1, 2, 'main'), (1, 2, 2, 'do_write')] + [(1, 10 + index, 2, f'step{index}') for index in range(count - 1)],
             16, (1, 1, 2, b'\xab\xcd'), 17, [(1, 1, 2, 'bin'), (1, 2, 2, 'shop'), (1, 3, 2, 'kernel')],
             19, [(1, 1, 2, 1, 7, [1, 2]), (1, 2, 7, 3)], 6, frames,
-            7, [(1, 1, 2, [1, 2, 3])] + [(1, 2 + index, 2, [1] + list(range(10, 11 + index))[-16:]) for index in range(count - 1)])
+            7, [(1, 1, 2, [1, 2, 3])] + [(1, 2 + index, 2, [1] + list(range(10, 11 + index))[-16:])
+                                         for index in range(count - 1)])
 
 
 def make_samples():
@@ -182,12 +190,14 @@ def make_samples():
 
 
 def make_symbolized():
-    return make_samples() + packet(61, (1, '/bin/shop', 2, b'\xab\xcd', 3, (1, 0x200, 2, [(1, 'add', 2, 'sum.h', 3, 7), (1, 'sell')])))
+    return make_samples() + packet(61, (1, '/bin/shop', 2, b'\xab\xcd', 3,
+                                        (1, 0x200, 2, [(1, 'add', 2, 'sum.h', 3, 7), (1, 'sell')])))
 
 
 def make_system():
     def reading(at, free_kb, user, idle):
-        return packet(7, (1, [(1, 2, 2, free_kb), (1, 99, 2, 1)], 2, (1, 50, 2, 6), 3, (1, 1, 2, user * MS, 3, 0, 4, 10 * MS, 5, idle * MS),
+        return packet(7, (1, [(1, 2, 2, free_kb), (1, 99, 2, 1)], 2, (1, 50, 2, 6), 3,
+                          (1, 1, 2, user * MS, 3, 0, 4, 10 * MS, 5, idle * MS),
                           11, [0, 700000]), at=at)
 
     gpu = (1, (1, 7, 2, 'Shading', 7, 7, 8, 22))
@@ -196,7 +206,8 @@ def make_system():
         packet(9, (1, (1, 10, 3, 4, 10, -900)), at=0), packet(9, (1, (1, 10, 3, 8)), at=30 * MS),
         packet(52, (1, gpu, 2, (1, 7, 3, 0.25)), at=10 * MS), packet(52, (2, (1, 7, 2, 3)), at=20 * MS),
         packet(39, (1, [(1, 0, 2, 10, 3, 11, 5, WALL + 60 * MS, 6, 'Shop', 7, 5, 8, b'=out of \xff\x1b[2J'),
-                        (1, 2, 2, 10, 3, 10, 5, WALL + 50 * MS, 6, 'sale', 9, [(1, 'item', 4, 'tea'), (1, 'price', 2, -2)])]), at=99 * MS),
+                        (1, 2, 2, 10, 3, 10, 5, WALL + 50 * MS, 6, 'sale', 9, [(1, 'item', 4, 'tea'), (1, 'price', 2, -2)])]),
+               at=99 * MS),
     ])
 
 
@@ -234,13 +245,19 @@ def large(out, count):
         kernel(0, 10, 20, 1, 'till', 2, 11, 3, 120, 4, 1, 5, 0), kernel(0, 10, 3, 2, 'B|10|Choreographer#doFrame\n'),
         kernel(0, 10, 3, 2, 'E|10\n'), kernel(0, 10, 4, 1, 'shop', 2, 10, 3, 120, 4, 1, 5, 'RenderThread', 6, 11, 7, 120),
         kernel(0, 11, 4, 1, 'RenderThread', 2, 11, 3, 120, 4, 1, 5, 'shop', 6, 10, 7, 120)])
-    write_rounds([lambda start: bundle(0, [message(1, BOOT + start + at + index % 5) + rest for index, (at, rest) in enumerate(switches)])])
+    write_rounds([lambda start: bundle(0, [message(1, BOOT + start + at + index % 5) + rest
+                                           for index, (at, rest) in enumerate(switches)])])
     out.write(packet(13, CLEARED, 59, (12, (1, (2, 1000))), 12, stack_tables(100), sequence=2))
-    samples = [message(66, (1, 0, 2, 10, 3, 11, 4, 1 + index, 5, 2, 6, 10**10), 13, NEEDS_STATE, 3, 9999, 10, 2) for index in range(100)]
-    write_rounds([lambda start: message(1, [sample + message(8, BOOT + start + index * MS) for index, sample in enumerate(samples)])])
-    out.write(packet(13, CLEARED, 59, (11, (11, 2)), 12, (1, (1, 1, 2, 'trade'), 2, (1, 1, 2, 'sell'), 3, (1, 1, 2, 'item')), sequence=3))
-    marks = [message(11, event, 13, NEEDS_STATE, 3, 10090, 10, 3) for event in [(9, BEGIN, 3, 1, 10, 1, 4, (1, 1, 6, 'green tea')), (9, END)]]
-    write_rounds([lambda start: message(1, [marks[index % 2] + message(8, BOOT + start + index * MS // 4) for index in range(400)])])
+    samples = [message(66, (1, 0, 2, 10, 3, 11, 4, 1 + index, 5, 2, 6, 10**10), 13, NEEDS_STATE, 3, 9999, 10, 2)
+               for index in range(100)]
+    write_rounds([lambda start: message(1, [sample + message(8, BOOT + start + index * MS)
+                                            for index, sample in enumerate(samples)])])
+    out.write(packet(13, CLEARED, 59, (11, (11, 2)), 12, (1, (1, 1, 2, 'trade'), 2, (1, 1, 2, 'sell'), 3, (1, 1, 2, 'item')),
+                     sequence=3))
+    marks = [message(11, event, 13, NEEDS_STATE, 3, 10090, 10, 3)
+             for event in [(9, BEGIN, 3, 1, 10, 1, 4, (1, 1, 6, 'green tea')), (9, END)]]
+    write_rounds([lambda start: message(1, [marks[index % 2] + message(8, BOOT + start + index * MS // 4)
+                                            for index in range(400)])])
 
 
 if __name__ == '__main__':

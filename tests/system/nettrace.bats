@@ -5,11 +5,7 @@ load imports
 
 RUNTIME=Microsoft-Windows-DotNETRuntime
 LAYOUTS=(compressed plain narrow version_5 version_6 plain_6)
-
-need_corpus() {
-	[[ -f $TRACECTL_CORPUS/MANIFEST.tsv ]] || skip "the corpus is absent"
-	CORE_3=$TRACECTL_CORPUS/nettrace/eventpipe-dotnetcore3.0-win-x64-objver4.nettrace
-}
+CORE_3=$TRACECTL_CORPUS/nettrace/eventpipe-dotnetcore3.0-win-x64-objver4.nettrace
 
 @test "version, word size and compressed headers make no difference" {
 	for kind in "${LAYOUTS[@]}"; do

@@ -149,7 +149,8 @@ static void write_slices(struct output *output)
 
 		append_task(&name, output->trace, lane->task);
 		text_append_raw(&name, lane->name ? trace_string(output->trace, lane->name) : "slices");
-		text_append_format(&name, lane->number ? " #%u" : "", lane->number + 1);
+		if (lane->number)
+			text_append_format(&name, " #%u", lane->number + 1);
 		begin_profile(output, "evented", text_terminate(&name));
 		evented_write(evented, lane, output);
 		vector_push(&output->pending, '}');
