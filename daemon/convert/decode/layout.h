@@ -30,6 +30,14 @@ enum layout_type {
 	LAYOUT_TEXT8, /* these two end with a NUL */
 	LAYOUT_TEXT16,
 	LAYOUT_REST, /* all further bytes, as text like "48 6f" */
+	LAYOUT_SYSTEM_TIME,
+	LAYOUT_PORT, /* these three are big-endian */
+	LAYOUT_IPV4,
+	LAYOUT_IPV6,
+	LAYOUT_SID,
+	LAYOUT_TOKEN_SID,    /* behind two pointers; or 32 bits of zeroes alone */
+	LAYOUT_SIZED_TEXT16, /* these two have their size in bytes in 16 bits in front */
+	LAYOUT_SIZED_BYTES,
 	LAYOUT_STRUCTURE,
 	/* Arrays, by what tells their length. */
 	LAYOUT_ARRAY_FIXED,    /* `count` */

@@ -3,6 +3,8 @@
 #include "base/quantity.h"
 #include "convert/decode/windows_values.h"
 
+#include <arpa/inet.h>
+
 static const struct {
 	enum value_kind kind;
 	uint8_t size;
@@ -32,6 +34,14 @@ static const struct {
 	[LAYOUT_TEXT8] = {VALUE_TEXT},
 	[LAYOUT_TEXT16] = {VALUE_TEXT},
 	[LAYOUT_REST] = {VALUE_TEXT},
+	[LAYOUT_SYSTEM_TIME] = {VALUE_TEXT, SYSTEM_TIME_SIZE},
+	[LAYOUT_PORT] = {VALUE_UNSIGNED, 2},
+	[LAYOUT_IPV4] = {VALUE_TEXT, 4},
+	[LAYOUT_IPV6] = {VALUE_TEXT, 16},
+	[LAYOUT_SID] = {VALUE_TEXT},
+	[LAYOUT_TOKEN_SID] = {VALUE_TEXT},
+	[LAYOUT_SIZED_TEXT16] = {VALUE_TEXT},
+	[LAYOUT_SIZED_BYTES] = {VALUE_TEXT},
 };
 
 enum value_kind layout_type_kind(enum layout_type type)
@@ -64,6 +74,16 @@ static void append_meaning(byte_vector *out, const struct layout_field *field, u
 	}
 }
 
+static void append_address(byte_vector *out, struct cursor in)
+{
+	int family = in.left == sizeof(struct in_addr) ? AF_INET : AF_INET6;
+	char text[INET6_ADDRSTRLEN];
+	struct in6_addr address;
+
+	cursor_read(&in, &address, in.left);
+	text_append_raw(out, inet_ntop(family, &address, text, sizeof(text)));
+}
+
 static void append_text(byte_vector *out, enum layout_type type, struct bytes bytes)
 {
 	struct cursor in = cursor_over(bytes);
@@ -83,9 +103,22 @@ static void append_text(byte_vector *out, enum layout_type type, struct bytes by
 		break;
 	case LAYOUT_CHAR16:
 	case LAYOUT_TEXT16:
+	case LAYOUT_SIZED_TEXT16:
 		utf16_append(out, bytes);
 		break;
+	case LAYOUT_SYSTEM_TIME:
+		text_append_raw(out, date_text(system_time_read_unix_ns(&in)).text);
+		break;
+	case LAYOUT_IPV4:
+	case LAYOUT_IPV6:
+		append_address(out, in);
+		break;
+	case LAYOUT_SID:
+	case LAYOUT_TOKEN_SID:
+		sid_append(out, bytes);
+		break;
 	case LAYOUT_REST:
+	case LAYOUT_SIZED_BYTES:
 		hex_bytes_append(out, bytes);
 		break;
 	default:
@@ -93,8 +126,17 @@ static void append_text(byte_vector *out, enum layout_type type, struct bytes by
 	}
 }
 
-static struct bytes take_text(enum layout_type type, struct cursor *in)
+static struct bytes take_text(enum layout_type type, uint8_t pointer_size, struct cursor *in)
 {
+	if (type == LAYOUT_TOKEN_SID) {
+		if (!cursor_u32(in))
+			return (struct bytes){0};
+		cursor_take(in, 2 * pointer_size - sizeof(uint32_t));
+	}
+	if (type == LAYOUT_SID || type == LAYOUT_TOKEN_SID)
+		return sid_take(in);
+	if (type == LAYOUT_SIZED_TEXT16 || type == LAYOUT_SIZED_BYTES)
+		return cursor_take(in, cursor_u16(in));
 	if (type == LAYOUT_TEXT16)
 		return utf16_take(in);
 	if (type == LAYOUT_TEXT8)
@@ -109,7 +151,7 @@ struct value layout_read_value(const struct layout_field *field, uint8_t pointer
 	struct value value = {types[type].kind};
 
 	if (value.kind >= VALUE_TEXT) {
-		struct bytes bytes = take_text(type, in);
+		struct bytes bytes = take_text(type, pointer_size, in);
 
 		if (text && !in->overrun)
 			append_text(text, type, bytes);
@@ -118,6 +160,7 @@ struct value layout_read_value(const struct layout_field *field, uint8_t pointer
 		value.number = type == LAYOUT_VARINT ? value.number >> 1 ^ -(value.number & 1) : value.number;
 	} else {
 		value = value_read(in, value.kind, layout_type_size(type, pointer_size));
+		value.number = type == LAYOUT_PORT ? __builtin_bswap16(value.number) : value.number;
 	}
 	if (in->overrun)
 		return (struct value){VALUE_NULL};

@@ -7,7 +7,7 @@
 
 #define FILE_TIME_OF_1970 116444736000000000
 
-enum { FILE_TIME_UNIT_NS = 100, UTF8_PER_UNIT_MAX = 3, YEAR_MIN = 1678, YEAR_MAX = 2261 };
+enum { FILE_TIME_UNIT_NS = 100, UTF8_PER_UNIT_MAX = 3, YEAR_MIN = 1678, YEAR_MAX = 2261, SID_AUTHORITY_SIZE = 6 };
 
 struct bytes utf16_take(struct cursor *in)
 {
@@ -51,6 +51,26 @@ void guid_append(byte_vector *out, struct bytes guid)
 		byte_vector_append(out, "-", index >= 4 && index <= 10 && index % 2 == 0);
 		append_byte(out, guid.data[order[index]]);
 	}
+}
+
+struct bytes sid_take(struct cursor *in)
+{
+	struct cursor count = cursor_at(cursor_rest(in), 1);
+
+	return cursor_take(in, 2 + SID_AUTHORITY_SIZE + cursor_u8(&count) * sizeof(uint32_t));
+}
+
+void sid_append(byte_vector *out, struct bytes sid)
+{
+	struct cursor in = cursor_in_order(sid, true);
+
+	if (!sid.size)
+		return;
+	text_append_format(out, "S-%u-", cursor_u8(&in));
+	cursor_u8(&in);
+	text_append_decimal(out, cursor_integer(&in, SID_AUTHORITY_SIZE));
+	for (in.is_big_endian = false; in.left;)
+		text_append_format(out, "-%u", cursor_u32(&in));
 }
 
 void hex_bytes_append(byte_vector *out, struct bytes bytes)

@@ -11,6 +11,10 @@ struct bytes utf16_take(struct cursor *in);
 void utf16_append(byte_vector *out, struct bytes text);
 /* The first three groups are little-endian. */
 void guid_append(byte_vector *out, struct bytes guid);
+/* A security identifier, whose start tells its size. */
+struct bytes sid_take(struct cursor *in);
+/* Like "S-1-5-18". */
+void sid_append(byte_vector *out, struct bytes sid);
 /* Like "48 6f". */
 void hex_bytes_append(byte_vector *out, struct bytes bytes);
 /* From units of 100 ns since 1601, saturating. */
