@@ -67,6 +67,8 @@ struct error *converter_serve(struct channel *channel, struct debug_downloads *d
 			hand_over(channel, host_open_elf_file(parameters));
 		} else if (scratch && !strcmp(method, "OpenJitdump")) {
 			hand_over(channel, host_open_jitdump(parameters));
+		} else if (scratch && !strcmp(method, "OpenPdb")) {
+			hand_over(channel, host_open_pdb(parameters));
 		} else if (scratch && !strcmp(method, "OpenPerfMap")) {
 			hand_over(channel, host_open_perf_map(parameters));
 		} else if (scratch && !strcmp(method, "OpenKernelSymbols")) {

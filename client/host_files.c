@@ -43,9 +43,9 @@ static int open_with_magic(const json_t *parameters, const char *magic)
 	AUTO_FREE char *path = hex_decode(json_get_string(parameters, "path_hex", ""));
 	AUTO_CLOSE int fd = path ? regular_file_reopen(open(path, O_PATH | O_CLOEXEC)) : -1;
 	uint64_t inode = json_get_integer(parameters, "inode");
-	char start[SELFMAG];
+	AUTO_FREE char *start = memory_allocate(strlen(magic) + 1, 1);
 
-	if (pread(fd, start, sizeof(start), 0) != sizeof(start) || memcmp(start, magic, sizeof(start)) != 0)
+	if (pread(fd, start, strlen(magic), 0) < 0 || strcmp(start, magic) != 0)
 		return -1;
 	return !inode || is_same_file(fd, inode, json_get_integer(parameters, "generation")) ? take_fd(&fd) : -1;
 }
@@ -58,6 +58,11 @@ int host_open_elf_file(const json_t *parameters)
 int host_open_jitdump(const json_t *parameters)
 {
 	return open_with_magic(parameters, "DTiJ");
+}
+
+int host_open_pdb(const json_t *parameters)
+{
+	return open_with_magic(parameters, "Microsoft C/C++ MSF 7.00\r\n");
 }
 
 /* Anyone can make a link there. */

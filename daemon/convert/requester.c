@@ -62,7 +62,10 @@ static struct bytes open_file(void *context, struct file_query query)
 		return ask_for_file(context, "OpenKernelSymbols", json_pack("{s:s}", "build_id", query.name));
 	if (query.kind == FILE_PERF_MAP)
 		return ask_for_file(context, "OpenPerfMap", json_pack("{s:I}", "pid", strtoll(query.name, NULL, 10)));
-	return ask_for_file(context, query.kind == FILE_JITDUMP ? "OpenJitdump" : "OpenFile",
+	return ask_for_file(context,
+			    query.kind == FILE_JITDUMP ? "OpenJitdump"
+			    : query.kind == FILE_PDB   ? "OpenPdb"
+						       : "OpenFile",
 			    json_pack("{s:s, s:I, s:I}", "path_hex", hex, "inode", (json_int_t)query.inode,
 				      "generation", (json_int_t)query.generation));
 }

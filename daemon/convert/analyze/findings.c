@@ -63,21 +63,36 @@ static uint64_t unnamed_count(const struct module *module)
 	return module->frame_count - module->named_frame_count;
 }
 
+static const char *advice_on_missing_file(const struct module *module)
+{
+	if (module->key.kind != MODULE_WINDOWS_IMAGE)
+		return "give --symbol-dir, or unpack what 'perf archive' makes into ~/.debug";
+	return module->build_id ? "give --symbol-dir with their PDB files as NAME.pdb/BUILD-ID/NAME.pdb; 'info --json' "
+				  "has the ids"
+				: "the trace does not say which PDB files are theirs; merge it with 'xperf -merge' "
+				  "where it was made, or give --symbol-dir with NAME.pdb";
+}
+
 /* A recording of a whole machine may name hundreds. The modules come with the busiest first. */
 static void tell_of_missing_files(struct trace *trace, const struct module *modules, size_t module_count)
 {
 	AUTO_VECTOR byte_vector list = {0};
+	const char *advice = NULL;
 	size_t count = 0;
 
-	for (const struct module *module = modules; module && module < modules + module_count; module++)
-		if (module->is_missing && unnamed_count(module) && ++count <= LISTED_FILES_MAX + 1)
+	for (const struct module *module = modules; module && module < modules + module_count; module++) {
+		if (!module->is_missing || !unnamed_count(module))
+			continue;
+		advice = advice ?: advice_on_missing_file(module);
+		if (++count <= LISTED_FILES_MAX + 1)
 			text_append_format(&list, "%s%s", count > 1 ? ", " : "",
 					   count <= LISTED_FILES_MAX ? trace_string(trace, module->key.path) : "...");
+	}
 	if (count)
-		trace_warn(trace,
-			   "the functions of %zu file%s have no names, for want of the build that was recorded (%s); "
-			   "give --symbol-dir, or unpack what 'perf archive' makes into ~/.debug",
-			   count, plural(count), text_terminate(&list));
+		trace_warn(
+			trace,
+			"the functions of %zu file%s have no names, for want of the build that was recorded (%s); %s",
+			count, plural(count), text_terminate(&list), advice);
 }
 
 static void advise_on_names(struct trace *trace)
@@ -97,7 +112,8 @@ static void advise_on_names(struct trace *trace)
 		return;
 	trace_warn(trace, "%d%% of frames have no name, most of them in %s; %s", (int)(unnamed * 100 / total),
 		   trace_string(trace, worst->key.path),
-		   worst->key.kind == MODULE_GENERATED
+		   worst->methods ? "record the .NET runtime's rundown too, as PerfView does"
+		   : worst->key.kind == MODULE_GENERATED
 			   ? "have the runtime write a perf map or a jitdump, as node --perf-basic-prof does"
 		   : worst->key.attachment || worst->key.is_outside
 			   ? "install its debug symbols (on Debian, the -dbgsym or -dbg package), or "

@@ -7,7 +7,7 @@
 
 /* A file on this machine. docs/protocol.md says what each kind must be like to be handed over. */
 struct file_query {
-	enum file_kind { FILE_ELF, FILE_JITDUMP, FILE_PERF_MAP, FILE_KERNEL_SYMBOLS } kind;
+	enum file_kind { FILE_ELF, FILE_JITDUMP, FILE_PERF_MAP, FILE_KERNEL_SYMBOLS, FILE_PDB } kind;
 	const char *name; /* a path; a pid for a perf map; a build id for the kernel, which is "" for the running one */
 	uint64_t inode;	  /* that it must have, or 0 */
 	uint32_t generation;

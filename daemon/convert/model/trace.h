@@ -12,7 +12,8 @@ enum module_kind {
 	MODULE_BINARY,
 	MODULE_GENERATED,
 	MODULE_KERNEL,
-	MODULE_GIVEN, /* another tool has named its frames */
+	MODULE_GIVEN,	      /* another tool has named its frames */
+	MODULE_WINDOWS_IMAGE, /* its offsets count from its base in memory, and its attachment is the name of its PDB */
 };
 
 /* Together, these tell one module from another. Texts are ids of strings. */
@@ -27,11 +28,19 @@ struct module_key {
 	uint64_t inode;
 };
 
+/* A source's own word on managed code. It sets the frame's name and module if a method lay at its address, and lowers
+ * `until_ns` to the time from which the answer may differ. */
+struct method_finder {
+	bool (*find)(void *context, int32_t pid, int64_t time_ns, struct given_frame *frame, int64_t *until_ns);
+	void *context;
+};
+
 struct module {
 	struct module_key key;
 	uint32_t build_id;
 	bool is_missing;			 /* it was sought outside the source */
 	uint64_t frame_count, named_frame_count; /* over all selected records */
+	const struct method_finder *methods;	 /* for the code in it that no file names; or NULL */
 };
 
 enum symbol_file_kind {

@@ -119,6 +119,9 @@ static void load(struct kernel *kernel)
 	struct trace *trace = kernel->trace;
 
 	kernel->is_loaded = true;
+	/* Windows has no such listing: its kernel is images like any other. */
+	if (!strcmp(json_get_string(trace->description, "format", ""), "etl"))
+		return;
 	vector_for_each(file, &trace->symbol_files) {
 		struct bytes content;
 

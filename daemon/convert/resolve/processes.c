@@ -22,6 +22,7 @@ struct ended_process {
 void processes_renew_generation(struct processes *processes, struct process *process)
 {
 	process->generation = ++processes->last_generation;
+	process->methods_until_ns = INT64_MAX;
 }
 
 static void forget_memory(struct processes *processes, struct process *process)
@@ -34,8 +35,11 @@ static void forget_memory(struct processes *processes, struct process *process)
 static void renew(struct processes *processes, struct process *process, int32_t pid, int64_t time_ns)
 {
 	forget_memory(processes, process);
-	*process = (struct process){
-		.serial = ++processes->last_serial, .pid = pid, .image_ns = time_ns, .generation = process->generation};
+	*process = (struct process){.serial = ++processes->last_serial,
+				    .pid = pid,
+				    .image_ns = time_ns,
+				    .generation = process->generation,
+				    .methods_until_ns = INT64_MAX};
 }
 
 /* Moves the others when the pid is new. */
@@ -180,7 +184,9 @@ void processes_apply(struct processes *processes, const struct process_change *c
 struct process *processes_identify(struct processes *processes, struct event *event)
 {
 	struct process *process = process_of(processes, event->pid);
-	const struct thread *thread = thread_of(processes, process, event->tid);
+	const struct thread *thread = event->tid == ID_UNKNOWN
+					      ? &(struct thread){process->serial, .name = process->name}
+					      : thread_of(processes, process, event->tid);
 	uint32_t name = event->comm.size ? trace_add_bytes(processes->trace, event->comm) : thread->name;
 	/* Threads that have no id are told apart by their names, as far as can be. */
 	uint32_t serial = event->tid == ID_UNKNOWN && event->comm.size ? ~name : thread->serial;

@@ -14,7 +14,8 @@ struct process {
 	int64_t image_ns; /* of its fork or exec */
 	/* Changes whenever an address may come to mean something else, and is never the same in two processes. */
 	uint64_t generation;
-	range_map mappings; /* ids are modules */
+	int64_t methods_until_ns; /* when the managed methods that this generation has found may be gone */
+	range_map mappings;	  /* ids are modules */
 	struct jit jit;
 };
 

@@ -32,6 +32,7 @@ struct resolver {
 	struct processes processes;
 	struct kernel kernel;
 	struct process *process;
+	int64_t time_ns;
 	address_vector key;
 	struct intern_table known_keys;
 	VECTOR(struct known_stack) known_stacks;
@@ -95,7 +96,9 @@ static void locate_kernel_frames(struct resolver *resolver, const struct stack_k
 	for (size_t index = 0; index < key->kernel_count; index++) {
 		struct kernel_place place = kernel_find(&resolver->kernel, addresses[index] - (index > 0));
 
-		if (out->count || !key->is_tracepoint || !is_tracer_function(place.name))
+		if (resolver->trace->modules.items[place.module].key.kind == MODULE_WINDOWS_IMAGE)
+			vector_push(out, sites_image_location(&resolver->sites, place.module, place.offset));
+		else if (out->count || !key->is_tracepoint || !is_tracer_function(place.name))
 			vector_push(out,
 				    sites_plain_location(&resolver->sites, place.module, place.offset, place.name));
 	}
@@ -105,8 +108,11 @@ static uint32_t locate_user_frame(struct resolver *resolver, uint64_t address)
 {
 	uint32_t site = sites_find(&resolver->sites, resolver->process, address);
 
-	return site == SITE_UNMAPPED ? trace_add_label(resolver->trace, "[unknown]")
-				     : sites_location(&resolver->sites, resolver->process, site, address);
+	if (site == SITE_UNMAPPED)
+		return trace_add_label(resolver->trace, "[unknown]");
+	uint32_t location = sites_location(&resolver->sites, resolver->process, site, address);
+
+	return sites_method_location(&resolver->sites, resolver->process, location, address, resolver->time_ns);
 }
 
 /* Whether the last of these frames is one that starts a program or a thread. A chain of frame pointers ends there,
@@ -196,7 +202,9 @@ static struct stack_key list_addresses(struct resolver *resolver, const struct e
 				.is_tracepoint = schema->is_tracepoint};
 	struct cursor chain_end = cursor_at(raw->user_frames, raw->user_frames.size - sizeof(uint64_t));
 
-	if (jit_advance(&process->jit, resolver->trace, process->pid, process->image_ns, event->time_ns))
+	resolver->time_ns = event->time_ns;
+	if (jit_advance(&process->jit, resolver->trace, process->pid, process->image_ns, event->time_ns) ||
+	    event->time_ns >= process->methods_until_ns)
 		processes_renew_generation(&resolver->processes, process);
 	vector_extend(&resolver->key, key.kernel_count);
 	if (key.kernel_count) {

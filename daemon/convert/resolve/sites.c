@@ -1,5 +1,8 @@
 #include "convert/resolve/sites.h"
 
+#include "convert/resolve/pdb_search.h"
+#include "convert/resolve/windows_names.h"
+
 #include <inttypes.h>
 #include <libiberty/demangle.h>
 
@@ -15,6 +18,7 @@ struct site {
 
 struct opened_module {
 	struct binary *binary;
+	struct pdb *pdb;
 	bool was_tried;
 };
 
@@ -28,7 +32,7 @@ uint32_t sites_find(struct sites *sites, const struct process *process, uint64_t
 	const struct range *mapping = range_map_find(&process->mappings, address);
 
 	*recent = (struct recent_site){process->generation, address, SITE_UNMAPPED};
-	if (!mapping)
+	if (!mapping || !mapping->id)
 		return SITE_UNMAPPED;
 	bool is_generated = sites->trace->modules.items[mapping->id].key.kind == MODULE_GENERATED;
 	struct site_key key = {mapping->id, is_generated ? 0 : address - mapping->start + mapping->offset};
@@ -38,14 +42,22 @@ uint32_t sites_find(struct sites *sites, const struct process *process, uint64_t
 	return recent->site;
 }
 
-struct binary *sites_binary(struct sites *sites, uint32_t id)
+static struct opened_module *open_module(struct sites *sites, uint32_t id)
 {
 	struct opened_module *module = vector_slot(&sites->modules, id);
+	enum module_kind kind = sites->trace->modules.items[id].key.kind;
 
-	if (!module->was_tried && sites->trace->modules.items[id].key.kind == MODULE_BINARY)
+	if (!module->was_tried && kind == MODULE_BINARY)
 		module->binary = binary_open(sites->trace, id, !sites->options.without_symbols);
+	if (!module->was_tried && kind == MODULE_WINDOWS_IMAGE && !sites->options.without_symbols)
+		module->pdb = pdb_search(sites->trace, id);
 	module->was_tried = true;
-	return module->binary;
+	return module;
+}
+
+struct binary *sites_binary(struct sites *sites, uint32_t id)
+{
+	return open_module(sites, id)->binary;
 }
 
 /* Also gives the address that the binary's own tables use for the site. */
@@ -84,7 +96,9 @@ uint32_t sites_demangle(struct sites *sites, uint32_t linkage_name)
 
 	if (!*name) {
 		const char *text = trace_string(sites->trace, linkage_name);
-		AUTO_FREE char *plain = *text == '_' ? cplus_demangle(text, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI) : NULL;
+		AUTO_FREE char *plain = *text == '_'   ? cplus_demangle(text, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI)
+					: *text == '?' ? windows_name_demangle(text)
+						       : NULL;
 
 		*name = plain && *plain ? trace_add_string(sites->trace, plain) : linkage_name;
 	}
@@ -136,6 +150,32 @@ uint32_t sites_plain_location(struct sites *sites, uint32_t module, uint64_t off
 	return frames_add_location(&sites->trace->frames, &(struct location){offset, module, name.size > 0, 1}, &line);
 }
 
+uint32_t sites_image_location(struct sites *sites, uint32_t module, uint64_t offset)
+{
+	struct pdb *pdb = open_module(sites, module)->pdb;
+
+	return sites_plain_location(sites, module, offset,
+				    bytes_of_string((pdb ? pdb_function(pdb, offset) : NULL) ?: ""));
+}
+
+uint32_t sites_method_location(struct sites *sites, struct process *process, uint32_t location, uint64_t address,
+			       int64_t time_ns)
+{
+	struct trace *trace = sites->trace;
+	struct location place = *frames_location(&trace->frames, location);
+	const struct module *module = &trace->modules.items[place.module];
+	struct given_frame method = {address};
+
+	if (place.is_named || !module->methods ||
+	    !module->methods->find(module->methods->context, process->pid, time_ns, &method,
+				   &process->methods_until_ns) ||
+	    !method.name)
+		return location;
+	if (module->key.kind == MODULE_GENERATED && method.module)
+		place.module = trace_add_module(trace, (struct module_key){MODULE_GENERATED, method.module});
+	return sites_plain_location(sites, place.module, place.file_offset, trace_bytes(trace, method.name));
+}
+
 /* Then DWARF has the whole name, and knows which of several merged functions it is. For C the symbol table is better:
  * it says malloc where DWARF says __GI___libc_malloc. */
 static bool is_mangled(const char *name)
@@ -171,8 +211,11 @@ static uint32_t locate_in_binary(struct sites *sites, struct site_key key, struc
 uint32_t sites_location(struct sites *sites, const struct process *process, uint32_t site, uint64_t address)
 {
 	const struct site_key *key = intern_key(&sites->keys, site);
-	uint32_t generated_name = jit_find(&process->jit, address);
 	struct site *known = &sites->sites.items[site];
+
+	if (sites->trace->modules.items[key->module].key.kind == MODULE_WINDOWS_IMAGE)
+		return known->location = known->location ?: sites_image_location(sites, key->module, key->file_offset);
+	uint32_t generated_name = jit_find(&process->jit, address);
 	struct binary *binary = binary_of(sites, site, &address);
 
 	if (!binary && sites->trace->recording.is_one)
@@ -195,8 +238,10 @@ void sites_free(struct sites *sites)
 {
 	vector_for_each(site, &sites->sites)
 		free(site->rule);
-	vector_for_each(module, &sites->modules)
+	vector_for_each(module, &sites->modules) {
 		binary_free(module->binary);
+		pdb_free(module->pdb);
+	}
 	intern_table_free(&sites->keys);
 	vector_free(&sites->sites);
 	vector_free(&sites->modules);

@@ -36,6 +36,11 @@ uint32_t sites_find(struct sites *sites, const struct process *process, uint64_t
 const struct frame_rule *sites_rule(struct sites *sites, uint32_t site);
 bool sites_is_in_binary(struct sites *sites, uint32_t site);
 uint32_t sites_location(struct sites *sites, const struct process *process, uint32_t site, uint64_t address);
+/* In a Windows image. */
+uint32_t sites_image_location(struct sites *sites, uint32_t module, uint64_t offset);
+/* The managed method that was at the address, if its location has no name; else that location. */
+uint32_t sites_method_location(struct sites *sites, struct process *process, uint32_t location, uint64_t address,
+			       int64_t time_ns);
 /* For code that has a name but no file. An empty name gives one by the offset. */
 uint32_t sites_plain_location(struct sites *sites, uint32_t module, uint64_t offset, struct bytes name);
 /* Without a linkage name, the function is named by its offset. */

@@ -1,18 +1,45 @@
 #include "convert/import/etl/importer.h"
 
-enum { BUFFER_HEADER_SIZE = 72 };
+#include "convert/import/etl/delivery.h"
+#include "convert/model/recording.h"
 
 static bool recognises(const struct input *input)
 {
-	struct cursor in = cursor_at(input->content, BUFFER_HEADER_SIZE);
-	uint32_t marker = cursor_u32(&in);
-
-	return marker == 0xc0010002 || marker == 0xc0020002;
+	return etl_header_is_there(input->content);
 }
 
-static struct error *refuse(const struct input *input, struct trace *trace, void **out)
+static struct error *open_etl(const struct input *input, struct trace *trace, void **out)
 {
-	return error_new("it is an ETL trace, which this tracectl does not read");
+	struct etl *etl = *out = NEW(struct etl);
+
+	*etl = (struct etl){trace, input->content, .tasks = {trace}, .images = {trace, &etl->tasks}};
+	recording_begin(trace, "etl");
+	TRY(etl_header_read(&etl->header, input->content));
+	json_set_integer(trace->description, "windows_build", etl->header.windows_build);
+	trace->recording.wall_offset_ns = etl->header.wall_offset_ns;
+	/* Nothing is unwound, so all that matters is that this one leaves addresses as they are. */
+	trace->processor = &processor_x86_64;
+	etl->images.kernel_start = 1ULL << (8 * etl->header.pointer_size - 1);
+	etl->stacks.is_coarse = etl->header.is_coarse;
+	return etl_survey(etl);
 }
 
-const struct importer etl_importer = {recognises, refuse};
+static struct error *run(void *state, const struct event_sink *sink)
+{
+	return etl_deliver(state, sink);
+}
+
+static void free_etl(void *state)
+{
+	struct etl *etl = state;
+
+	vector_free(&etl->buffers);
+	etl_kinds_free(&etl->kinds);
+	etl_switches_free(&etl->switches);
+	etl_stacks_free(&etl->stacks);
+	etl_tasks_free(&etl->tasks);
+	etl_images_free(&etl->images);
+	free(etl);
+}
+
+const struct importer etl_importer = {recognises, open_etl, run, free_etl};

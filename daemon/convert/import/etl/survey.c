@@ -1,0 +1,242 @@
+#include "convert/import/etl/survey.h"
+
+#include "base/quantity.h"
+#include "convert/import/etl/buffers.h"
+#include "convert/model/input.h"
+#include "convert/model/recording.h"
+
+#include <sys/param.h>
+
+enum { STACK_PART_HEADER_SIZE = 16 };
+
+struct survey {
+	struct etl *etl;
+	byte_vector unpacked, expanded;
+	uint64_t unpacked_size;
+	int64_t first_ticks, last_ticks;
+	uint64_t buffer_count, short_records;
+	uint64_t damaged_buffers, damaged_size;
+	size_t first_damage;
+	bool has_losses;
+};
+
+/* Says whether the record has what its role needs. */
+static bool note_record(struct survey *survey, const struct etl_kind *kind, const struct etl_record *record,
+			uint16_t cpu)
+{
+	struct etl *etl = survey->etl;
+
+	if (etl_role_is_of_task(kind->role))
+		return etl_tasks_survey(&etl->tasks, kind->role, etl_fields_read(&etl->kinds, kind, record->payload),
+					record->ticks);
+	if (etl_role_is_of_image(kind->role))
+		return etl_images_survey(&etl->images, kind->role, etl_fields_read(&etl->kinds, kind, record->payload),
+					 record);
+	switch (kind->role) {
+	case ETL_SAMPLE:
+	case ETL_SWITCH:
+		return record->payload.size >= kind->tid_offset + sizeof(uint32_t);
+	case ETL_STACK:
+	case ETL_STACK_BY_KEY:
+		return record->payload.size >= STACK_PART_HEADER_SIZE;
+	case ETL_INTERVAL:
+	case ETL_INTERVAL_CHANGE:
+		etl_samples_survey(&etl->samples, kind->role, record);
+		break;
+	case ETL_SWITCH_BATCH:
+		etl_switches_survey(&etl->switches, cpu, record);
+		etl_switches_expand(&(struct etl_switches){0}, etl->header.windows_build, cpu, record,
+				    &survey->expanded);
+		break;
+	case ETL_KEY_START:
+	case ETL_KEY_END:
+		etl_stack_keys_note(&etl->stacks.keys, record, kind->role == ETL_KEY_START);
+		break;
+	case ETL_DESCRIPTION:
+		etl_kinds_note_description(&etl->kinds, record->payload);
+		break;
+	default:
+		if (kind->clr_role)
+			clr_code_note(&etl->images.managed, etl->trace, kind->clr_role, &kind->layout, record->pid,
+				      etl_header_time_ns(&etl->header, record->ticks), record->payload);
+	}
+	return true;
+}
+
+static struct error *survey_records(struct survey *survey, struct cursor *in, uint16_t cpu,
+				    struct etl_buffer_place *place)
+{
+	struct etl_kinds *kinds = &survey->etl->kinds;
+	int64_t last_ticks = place->first_ticks;
+
+	for (struct etl_record record; etl_record_next(in, &record);) {
+		struct etl_kind *kind = etl_kinds_find(kinds, &record);
+
+		if (!kind->count++)
+			TRY(recording_check_schema(kinds->kinds.count + 1));
+		last_ticks = record.ticks = record.ticks ?: last_ticks;
+		survey->first_ticks = MIN(survey->first_ticks, last_ticks);
+		survey->last_ticks = MAX(survey->last_ticks, last_ticks);
+		place->oldest_ticks = MIN(place->oldest_ticks, last_ticks);
+		if (kind->role == ETL_STACK || kind->role == ETL_STACK_BY_KEY)
+			place->oldest_ticks = MIN(place->oldest_ticks, etl_stack_part_ticks(&record));
+		survey->short_records += !note_record(survey, kind, &record, cpu);
+	}
+	return NULL;
+}
+
+static int64_t find_first_ticks(struct cursor in, int64_t fallback)
+{
+	for (struct etl_record record; etl_record_next(&in, &record);)
+		if (record.ticks)
+			return record.ticks;
+	return fallback;
+}
+
+static void note_damage(struct survey *survey, size_t offset, size_t size)
+{
+	survey->first_damage = survey->damaged_buffers++ ? survey->first_damage : offset;
+	survey->damaged_size += size;
+}
+
+static struct error *survey_buffer(struct survey *survey, const struct etl_buffer *buffer)
+{
+	struct etl *etl = survey->etl;
+
+	survey->unpacked_size += buffer->records_size;
+	TRY(input_check_expansion(buffer->offset + buffer->stored.size, survey->unpacked_size));
+	struct bytes records = etl_buffer_records(buffer, &survey->unpacked);
+	struct cursor in = cursor_over(records);
+	struct etl_buffer_place place = {INT64_MAX, find_first_ticks(in, etl->header.start_ticks), buffer->offset};
+
+	survey->expanded.count = 0;
+	TRY(survey_records(survey, &in, buffer->cpu, &place));
+	struct cursor expanded = cursor_over((struct bytes){survey->expanded.items, survey->expanded.count});
+	size_t unread_size = in.left + buffer->records_size - records.size;
+
+	survey->unpacked_size += expanded.left;
+	TRY(survey_records(survey, &expanded, buffer->cpu, &place));
+	if (unread_size && !buffer->is_cut)
+		note_damage(survey, buffer->offset, unread_size);
+	if (place.oldest_ticks != INT64_MAX)
+		vector_push(&etl->buffers, place);
+	survey->buffer_count++;
+	survey->has_losses |= buffer->follows_loss;
+	return NULL;
+}
+
+/* A file may have been made larger than its session came to need. */
+static bool is_unused(struct bytes bytes)
+{
+	struct cursor in = cursor_over(bytes);
+	uint8_t filler = cursor_u8(&in);
+
+	return (!filler || filler == UINT8_MAX) && !memcmp(bytes.data, in.next, in.left);
+}
+
+/* Gives the offset at which to go on. Only where buffers are of one size is there any. */
+static size_t pass_over(struct survey *survey, size_t offset, bool has_one_size)
+{
+	struct etl *etl = survey->etl;
+	struct cursor in = cursor_at(etl->content, offset);
+	struct bytes passed = cursor_take(&in, has_one_size ? MIN(etl->header.buffer_size, in.left) : in.left);
+
+	if (passed.size >= ETL_BUFFER_HEADER_SIZE && !is_unused(passed))
+		note_damage(survey, offset, passed.size);
+	etl_buffer_release(etl->content, offset, passed.size);
+	return offset + MAX(passed.size, ETL_BUFFER_HEADER_SIZE);
+}
+
+static struct error *survey_buffers(struct survey *survey)
+{
+	struct etl *etl = survey->etl;
+	bool has_one_size = etl->header.buffer_size >= ETL_BUFFER_HEADER_SIZE;
+	struct etl_buffer buffer;
+	size_t offset = 0;
+
+	while (offset < etl->content.size) {
+		if (!etl_buffer_at(etl->content, offset, &buffer)) {
+			offset = pass_over(survey, offset, has_one_size);
+			continue;
+		}
+		TRY(survey_buffer(survey, &buffer));
+		etl_buffer_release(etl->content, offset, buffer.size);
+		has_one_size &= buffer.size == etl->header.buffer_size;
+		offset += buffer.size;
+	}
+	if (offset > etl->content.size)
+		vector_push(&etl->trace->gaps,
+			    string_format("it ends inside a buffer at byte %s; the whole records before that were read",
+					  count_text(etl->content.size).text));
+	else if (survey->buffer_count + survey->damaged_buffers < etl->header.buffer_count)
+		vector_push(&etl->trace->gaps,
+			    string_format("it ends at byte %s, after %s of its %s buffers", count_text(offset).text,
+					  count_text(survey->buffer_count).text,
+					  count_text(etl->header.buffer_count).text));
+	return NULL;
+}
+
+static void describe_losses(const struct survey *survey)
+{
+	const struct etl_header *header = &survey->etl->header;
+	struct trace *trace = survey->etl->trace;
+
+	recording_count_lost(trace, NULL, header->lost_events);
+	recording_count(trace, "lost_buffers", header->lost_buffers);
+	recording_count(trace, "damaged_buffers", survey->damaged_buffers);
+	recording_count(trace, "undecoded_records", survey->short_records);
+	recording_add_gap(trace, "the recorder lost", header->lost_buffers, "buffer", "of records");
+	if (survey->has_losses && !header->lost_events && !header->lost_buffers)
+		vector_push(&trace->gaps, string_copy("the recorder lost records, and does not say how many"));
+	recording_add_gap(trace, "skipped the rest of", survey->damaged_buffers, "damaged buffer",
+			  "(%s in all), the first at byte %s", size_text(survey->damaged_size).text,
+			  count_text(survey->first_damage).text);
+	recording_add_gap(trace, "kept", survey->short_records, "record", "that could not be decoded in full");
+}
+
+static void add_schemas(struct etl *etl)
+{
+	struct trace *trace = etl->trace;
+	bool has_interval = etl_samples_add_schema(&etl->samples, trace);
+	uint32_t switch_schema = 0;
+
+	vector_for_each(kind, &etl->kinds.kinds)
+		if (kind->role == ETL_SWITCH)
+			kind->schema = switch_schema = switch_schema ?: etl_switches_add_schema(trace);
+	etl_kinds_add_schemas(&etl->kinds, trace);
+	if (!has_interval && trace->schemas.items[0].record_count)
+		trace_warn(trace,
+			   "it does not say how often it sampled, so each sample counts as Windows' default of 1 ms");
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct etl_buffer_place *a = left, *b = right;
+
+	return COMPARE(a->oldest_ticks, b->oldest_ticks) ?: COMPARE(a->offset, b->offset);
+}
+
+static void survey_free(struct survey *survey)
+{
+	vector_free(&survey->unpacked);
+	vector_free(&survey->expanded);
+}
+
+struct error *etl_survey(struct etl *etl)
+{
+	CLEANUP(survey_free) struct survey survey = {etl, .first_ticks = INT64_MAX};
+
+	TRY(survey_buffers(&survey));
+	if (etl->buffers.count) {
+		recording_note_time(etl->trace, etl_header_time_ns(&etl->header, survey.first_ticks));
+		recording_note_time(etl->trace, etl_header_time_ns(&etl->header, survey.last_ticks));
+	}
+	vector_sort(&etl->buffers, compare_places);
+	etl_switches_finish(&etl->switches);
+	etl_stack_keys_finish(&etl->stacks.keys);
+	etl_images_finish(&etl->images);
+	etl->stacks.kernel_start = etl->images.kernel_start;
+	add_schemas(etl);
+	describe_losses(&survey);
+	return NULL;
+}
