@@ -1,6 +1,7 @@
 #include "convert/resolve/kernel.h"
 
 #include "convert/resolve/outside_files.h"
+#include "convert/resolve/processes.h"
 
 #include <elf.h>
 
@@ -20,12 +21,12 @@ struct kernel_listing {
 
 void kernel_add_code(struct kernel *kernel, const struct process_change *change)
 {
-	if (change->kind == PROCESS_KERNEL_MAP)
-		range_map_insert(&kernel->mapped, (struct range){change->start, change->end, .id = change->module});
-	else
-		range_map_insert(
-			&kernel->added_code,
-			(struct range){change->start, change->end, .id = trace_add_bytes(kernel->trace, change->text)});
+	if (change->kind == PROCESS_KERNEL_MAP) {
+		kernel->generation += mappings_add(&kernel->mapped, change);
+		return;
+	}
+	range_map_insert(&kernel->added_code, (struct range){change->start, change->end,
+							     .id = trace_add_bytes(kernel->trace, change->text)});
 	kernel->generation++;
 }
 

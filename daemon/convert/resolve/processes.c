@@ -23,6 +23,8 @@ void processes_renew_generation(struct processes *processes, struct process *pro
 {
 	process->generation = ++processes->last_generation;
 	process->methods_until_ns = INT64_MAX;
+	processes->stale_size += process->known_size;
+	process->known_size = 0;
 }
 
 static void forget_memory(struct processes *processes, struct process *process)
@@ -136,6 +138,18 @@ static void apply_exit(struct processes *processes, struct process *process, con
 	}
 }
 
+bool mappings_add(range_map *mappings, const struct process_change *change)
+{
+	const struct range *old = range_map_find(mappings, change->start);
+
+	if (old && old->start == change->start && old->end == change->end && old->offset == change->file_offset &&
+	    old->id == change->module)
+		return false;
+	range_map_insert(mappings,
+			 (struct range){change->start, change->end, change->file_offset, .id = change->module});
+	return true;
+}
+
 void processes_apply(struct processes *processes, const struct process_change *change)
 {
 	struct process *process = process_of(processes, change->pid);
@@ -159,15 +173,14 @@ void processes_apply(struct processes *processes, const struct process_change *c
 		apply_exit(processes, process, change);
 		break;
 	case PROCESS_MAP:
-		range_map_insert(&process->mappings,
-				 (struct range){change->start, change->end, change->file_offset, .id = change->module});
+		if (mappings_add(&process->mappings, change))
+			processes_renew_generation(processes, process);
 		process->jit.may_have_new_files = true;
 		/* A recording does not say which file a process runs, but that is the first that it maps. */
 		if (!process->executable && trace->modules.items[change->module].key.is_outside) {
 			process->executable = trace->modules.items[change->module].key.path;
 			name_process(trace, process, process->name);
 		}
-		processes_renew_generation(processes, process);
 		break;
 	case PROCESS_EXECUTABLE:
 		process->executable = trace_add_bytes(trace, change->text);

@@ -14,6 +14,7 @@ struct process {
 	int64_t image_ns; /* of its fork or exec */
 	/* Changes whenever an address may come to mean something else, and is never the same in two processes. */
 	uint64_t generation;
+	size_t known_size;	  /* of the stacks that the resolver remembers under this generation */
 	int64_t methods_until_ns; /* when the managed methods that this generation has found may be gone */
 	range_map mappings;	  /* ids are modules */
 	struct jit jit;
@@ -27,10 +28,13 @@ struct processes {
 	VECTOR(struct thread) threads;
 	VECTOR(struct ended_process) ended;
 	size_t forgotten_count;
+	size_t stale_size; /* of the stacks that it remembers under generations that have passed */
 	uint32_t last_serial;
 	uint64_t last_generation;
 };
 
+/* Says whether that has changed anything: a source may list the same mappings again. */
+bool mappings_add(range_map *mappings, const struct process_change *change);
 void processes_apply(struct processes *processes, const struct process_change *change);
 /* Sets the event's task. The result lasts until the next call. */
 struct process *processes_identify(struct processes *processes, struct event *event);

@@ -7,6 +7,9 @@
 
 enum {
 	KNOWN_STACKS_SIZE_MAX = 32 << 20,
+	/* Known stacks are also dropped once this much, and one part in so many, will never be found again. */
+	STALE_SIZE_MIN = 256 << 10,
+	STALE_RATIO = 3,
 	/* Beneath the last frame of a chain lie at most these: __libc_start_main and _start. */
 	START_FRAMES_MAX = 2,
 };
@@ -223,6 +226,18 @@ static struct stack_key list_addresses(struct resolver *resolver, const struct e
 	return key;
 }
 
+static void limit_known_stacks(struct resolver *resolver)
+{
+	size_t size = resolver->known_keys.stored_size, stale_size = resolver->processes.stale_size;
+
+	if (size <= KNOWN_STACKS_SIZE_MAX && (stale_size < STALE_SIZE_MIN || stale_size < size / STALE_RATIO))
+		return;
+	intern_table_free(&resolver->known_keys);
+	resolver->known_stacks.count = resolver->processes.stale_size = 0;
+	vector_for_each(process, &resolver->processes.processes)
+		process->known_size = 0;
+}
+
 static uint32_t resolve_stack(struct resolver *resolver, struct event *event)
 {
 	resolver->key.count = 0;
@@ -231,14 +246,13 @@ static uint32_t resolve_stack(struct resolver *resolver, struct event *event)
 								  : list_addresses(resolver, event);
 
 	memcpy(resolver->key.items, &key, sizeof(key));
-	if (resolver->known_keys.stored_size > KNOWN_STACKS_SIZE_MAX) {
-		intern_table_free(&resolver->known_keys);
-		resolver->known_stacks.count = 0;
-	}
+	limit_known_stacks(resolver);
 	uint32_t known = intern(&resolver->known_keys, resolver->key.items, resolver->key.count * sizeof(uint64_t));
 
-	if (known == resolver->known_stacks.count)
+	if (known == resolver->known_stacks.count) {
 		vector_push(&resolver->known_stacks, build_stack(resolver, &key));
+		resolver->process->known_size += key.has_given_frames ? 0 : resolver->key.count * sizeof(uint64_t);
+	}
 	struct known_stack stack = resolver->known_stacks.items[known];
 	const uint64_t *user = resolver->key.items + KEY_WORDS + key.kernel_count;
 

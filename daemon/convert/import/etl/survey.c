@@ -7,11 +7,12 @@
 
 #include <sys/param.h>
 
-enum { STACK_PART_HEADER_SIZE = 16 };
+enum { STACK_PART_HEADER_SIZE = 16, METHOD_IDENTITY_SIZE = 32 };
 
 struct survey {
 	struct etl *etl;
 	byte_vector unpacked, expanded;
+	struct intern_table listed_methods;
 	uint64_t unpacked_size;
 	int64_t first_ticks, last_ticks;
 	uint64_t buffer_count, short_records;
@@ -19,6 +20,22 @@ struct survey {
 	size_t first_damage;
 	bool has_losses;
 };
+
+/* Each rundown lists all methods again. */
+static bool is_listed_again(struct survey *survey, const struct etl_kind *kind, const struct etl_record *record)
+{
+	uint32_t count = intern_count(&survey->listed_methods);
+	struct cursor in = cursor_over(record->payload);
+	struct {
+		int32_t pid;
+		uint32_t size;
+		uint8_t identity[METHOD_IDENTITY_SIZE];
+	} key = {record->pid, record->payload.size};
+
+	return kind->clr_provider == CLR_RUNDOWN && kind->clr_role == CLR_METHOD &&
+	       cursor_read(&in, key.identity, sizeof(key.identity)) &&
+	       intern(&survey->listed_methods, &key, sizeof(key)) < count;
+}
 
 /* Says whether the record has what its role needs. */
 static bool note_record(struct survey *survey, const struct etl_kind *kind, const struct etl_record *record,
@@ -56,7 +73,7 @@ static bool note_record(struct survey *survey, const struct etl_kind *kind, cons
 		etl_kinds_note_description(&etl->kinds, record->payload);
 		break;
 	default:
-		if (kind->clr_role)
+		if (kind->clr_role && !is_listed_again(survey, kind, record))
 			clr_code_note(&etl->images.managed, etl->trace, kind->clr_role, &kind->layout, record->pid,
 				      etl_header_time_ns(&etl->header, record->ticks), record->payload);
 	}
@@ -220,6 +237,7 @@ static void survey_free(struct survey *survey)
 {
 	vector_free(&survey->unpacked);
 	vector_free(&survey->expanded);
+	intern_table_free(&survey->listed_methods);
 }
 
 struct error *etl_survey(struct etl *etl)
