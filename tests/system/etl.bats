@@ -99,6 +99,9 @@ unlike_llvm() {
 200 204 wörker [unknown]'
 	equal "$(fact t.etl '[.modules[].build_id[32:]] | sort')" '["1","14","A"]'
 	equal "$(tracectl convert t.etl --format folded -o - --event cpu-sample --split-processes --process bin/second | total '^second.exe \(gpu\);')" 3
+	equal "$(tracectl table processes t.etl --json | jq -c 'select(.pid == 200) | [.parent_pid, .start_ns / 1e6, .end_ns / 1e6, .command_line]')" \
+		'[100,10,18,"first --type=gpu"]
+[100,20,28,"second --type=gpu"]'
 	equal "$(rows t.etl '.[0].fields | [.ParentID, .UserSID, .CommandLine]' --event Process/DCStop)" '[4,"S-1-5-18","shop.exe --open \"all dæy\""]'
 }
 
@@ -112,13 +115,13 @@ unlike_llvm() {
 
 @test "context switches are the same events in their plain and their compact forms" {
 	make_with etl switches t.etl
-	equal "$(rows t.etl '.[] | [.time_ns / 1e6, .fields[]] | join(" ")' --event Thread/CSwitch)" '2 104 0 9 0 Running 
-4 108 104 7 9 Waiting UserRequest
-5 0 108 0 7 Waiting WrQueue
-5.5 104 0 10 0 Running 
-6.5 0 104 0 10 Ready 
-9 108 0 6 0 Running 
-11 -1 108 0 6 Terminated '
+	equal "$(rows t.etl '.[] | [.time_ns / 1e6, .fields[]]' --event Thread/CSwitch)" '[2,0,0,"Running","",104,9]
+[4,104,9,"Waiting","UserRequest",108,7]
+[5,108,7,"Waiting","WrQueue",0,0]
+[5.5,0,0,"Running","",104,10]
+[6.5,104,10,"Ready","",0,0]
+[9,0,0,"Running","",108,6]
+[11,108,6,"Terminated","",null,null]'
 	equal "$(rows t.etl '.[1] | [.tid, .stack]' --event Thread/CSwitch)" '[108,["ntoskrnl.exe+0x10","shop.exe+0x20"]]'
 	equal "$(rows t.etl 'map([.pid, .tid, .fields.pid])' --event Dispatcher/ReadyThread)" '[[100,104,108]]'
 }
@@ -255,6 +258,9 @@ shop.exe+0x6000"
 	fact "$X64" '.events | to_entries[] | "\(.key | sub(":"; "/")):\(.value)"' | sort >ours
 	equal "$(comm -13 ours theirs | grep -Ev '^(PerfView|System\.|Microsoft-Windows-DotNETRuntimePrivate)' | xargs)" \
 		'EventTrace:1 Microsoft-Windows-DotNETRuntime/GarbageCollection/IncreaseMemoryPressure:2 PerfInfo/Sample:6320'
+	# The 32 of its rundown, the two defunct ones, and the one that starts.
+	equal "$(tracectl table processes "$X64" --json | jq -cs 'map(.process != null) | [length, all]')" '[35,true]'
+	equal "$(tracectl table processes "$X64" --json | jq -c 'select(.pid == 3676) | [.parent_pid, .start_ns / 1e3, .end_ns / 1e3 | round]')" '[3508,2733176,8202285]'
 	between "$(comm -12 ours theirs | wc -l)" 100 999
 	sed -En 's,^EVENT ([0-9.,]+): Windows Kernel/PerfInfo/Sample PID=([0-9]+); TID=([0-9]+);.* ProceNum=([0-9]+);.*Pointer=(0x[0-9a-f]+);.*,\2 \3 \4 \5,p' baseline >theirs
 	between "$(wc -l <theirs)" 5 99

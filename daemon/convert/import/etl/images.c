@@ -237,12 +237,20 @@ void etl_images_start_process(struct etl_images *images, int32_t pid, int64_t ti
 
 void etl_images_announce(struct etl_images *images, const struct event_sink *sink)
 {
-	for (uint32_t id = 0; id < intern_count(&images->managed_pids); id++)
-		etl_images_start_process(images, *(const int32_t *)intern_key(&images->managed_pids, id),
-					 TIME_BEFORE_ALL, sink);
-	vector_for_each(image, &images->places)
-		if (image->is_known && !image->starts_in_trace)
-			map_image(images, image - images->places.items, *image, TIME_BEFORE_ALL, sink);
+	for (uint32_t id = 0; id < intern_count(&images->managed_pids); id++) {
+		int32_t pid = *(const int32_t *)intern_key(&images->managed_pids, id);
+
+		if (!etl_tasks_process_starts_in_trace(images->tasks, pid))
+			etl_images_start_process(images, pid, TIME_BEFORE_ALL, sink);
+	}
+	for (uint32_t place = 0; place < images->places.count; place++) {
+		const struct place_key *key = intern_key(&images->place_keys, place);
+		struct image_place image = images->places.items[place];
+
+		if (image.is_known && !image.starts_in_trace &&
+		    !etl_tasks_process_starts_in_trace(images->tasks, (int32_t)key->pid))
+			map_image(images, place, image, TIME_BEFORE_ALL, sink);
+	}
 }
 
 void etl_images_apply(struct etl_images *images, enum etl_role role, struct etl_fields fields, int64_t ticks,

@@ -77,12 +77,13 @@ static const char *const wait_reasons[] = {"Executive",
 					   "WrMdlCache",
 					   "WrRcu"};
 
-static const struct layout_field fields[] = {{"next_pid", LAYOUT_I32},
-					     {"prev_pid", LAYOUT_I32},
-					     {"next_prio", LAYOUT_I8},
+/* The last two are left off where they are not known. */
+static const struct layout_field fields[] = {{"prev_pid", LAYOUT_I32},
 					     {"prev_prio", LAYOUT_I8},
 					     {"prev_state", LAYOUT_TEXT8},
 					     {"wait_reason", LAYOUT_TEXT8},
+					     {"next_pid", LAYOUT_I32},
+					     {"next_prio", LAYOUT_I8},
 					     {0}};
 
 uint32_t etl_switches_add_schema(struct trace *trace)
@@ -111,10 +112,17 @@ struct bytes etl_switches_decode(struct etl_switches *switches, const struct etl
 	if (!cursor_read(&in, &plain, sizeof(plain)))
 		return (struct bytes){0};
 	out->count = 0;
-	byte_vector_append(out, &plain, offsetof(struct plain_switch, sleep_state));
+	byte_vector_append(out, &plain.tid, sizeof(plain.tid));
+	vector_push(out, plain.priority);
 	append_word(out, states, ARRAY_LENGTH(states), plain.state);
 	if (plain.state == STATE_WAITING)
 		append_word(out, wait_reasons, ARRAY_LENGTH(wait_reasons), plain.wait_reason);
+	else
+		vector_push(out, '\0');
+	if (plain.next_tid != ID_UNKNOWN) {
+		byte_vector_append(out, &plain.next_tid, sizeof(plain.next_tid));
+		vector_push(out, plain.next_priority);
+	}
 	return (struct bytes){out->items, out->count};
 }
 

@@ -85,7 +85,7 @@ const struct etl_known_event etl_task_events[] = {
 	{0x030b, "Process/Terminate", LAYOUT_TABLE({"ProcessID", LAYOUT_U32})},
 	{0x0320, "Process/PerfCtr", counters},
 	{0x0321, "Process/PerfCtrRundown", counters},
-	{0x0327, "Process/Defunct", process},
+	{0x0327, "Process/Defunct", process, ETL_PROCESS_FOUND},
 	{0x0501, "Thread/Start", thread, ETL_THREAD_START},
 	{0x0502, "Thread/Stop", thread, ETL_THREAD_END},
 	{0x0503, "Thread/DCStart", thread, ETL_THREAD_FOUND},

@@ -135,6 +135,13 @@ void etl_tasks_identify(const struct etl_tasks *tasks, const struct etl_kind *ki
 	event->tid = kind->tid_offset != ETL_NO_OFFSET || event->pid == own_pid ? tid : ID_UNKNOWN;
 }
 
+bool etl_tasks_process_starts_in_trace(const struct etl_tasks *tasks, int32_t pid)
+{
+	uint32_t place = intern_find(&tasks->processes.ids, &pid, sizeof(pid));
+
+	return place != INTERN_MISSING && tasks->processes.tasks.items[place].starts_in_trace;
+}
+
 int32_t etl_tasks_process_of(const struct etl_tasks *tasks, int32_t tid)
 {
 	const struct etl_task *thread = find_known(&tasks->threads, tid);

@@ -36,6 +36,8 @@ void etl_tasks_apply(struct etl_tasks *tasks, enum etl_role role, struct etl_fie
 /* Sets the event's process and thread: those that the record is about, and else those that logged it. */
 void etl_tasks_identify(const struct etl_tasks *tasks, const struct etl_kind *kind, const struct etl_record *record,
 			struct event *event);
+/* Until time goes on, this is about the first process with that id. */
+bool etl_tasks_process_starts_in_trace(const struct etl_tasks *tasks, int32_t pid);
 /* These two give ID_UNKNOWN and "" for what is not known. */
 int32_t etl_tasks_process_of(const struct etl_tasks *tasks, int32_t tid);
 const char *etl_tasks_process_name(const struct etl_tasks *tasks, int32_t pid);
