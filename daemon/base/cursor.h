@@ -43,6 +43,12 @@ static inline bool bytes_equal(struct bytes bytes, const char *text)
 	return bytes.size == strlen(text) && bytes_start_with(bytes, text);
 }
 
+static inline bool bytes_are_equal(struct bytes first, struct bytes second)
+{
+	return first.size == second.size &&
+	       (first.data == second.data || !first.size || !memcmp(first.data, second.data, first.size));
+}
+
 static inline struct cursor cursor_over(struct bytes bytes)
 {
 	return (struct cursor){bytes.data, bytes.size, false};

@@ -6,25 +6,18 @@
 
 enum { BLOCK_SIZE_MIN = 1024, BLOCK_SIZE_MAX = 256 * 1024 };
 
-struct intern_slot {
-	uint32_t hash;
-	uint32_t id_plus_one;
-};
-
-static struct intern_slot *find_slot(const struct intern_table *table, const void *key, size_t size, uint32_t hash)
+uint32_t intern_hash_bytes(const void *key, size_t size)
 {
-	for (size_t index = hash;; index++) {
-		struct intern_slot *slot = &table->slots[index & (table->slot_count - 1)];
+	return XXH3_64bits(key, size);
+}
 
-		if (!slot->id_plus_one)
-			return slot;
-		if (slot->hash != hash)
-			continue;
-		struct bytes stored = table->keys.items[slot->id_plus_one - 1];
+static void place(struct intern_table *table, struct intern_slot slot)
+{
+	size_t index = slot.hash;
 
-		if (stored.size == size && (!size || !memcmp(stored.data, key, size)))
-			return slot;
-	}
+	while (table->slots[index & (table->slot_count - 1)].id_plus_one)
+		index++;
+	table->slots[index & (table->slot_count - 1)] = slot;
 }
 
 static void grow_slots(struct intern_table *table)
@@ -34,15 +27,9 @@ static void grow_slots(struct intern_table *table)
 
 	table->slot_count = old_count ? old_count * 2 : 16;
 	table->slots = memory_allocate(table->slot_count, sizeof(*table->slots));
-	for (size_t from = 0; from < old_count; from++) {
-		size_t to = old[from].hash;
-
-		if (!old[from].id_plus_one)
-			continue;
-		while (table->slots[to & (table->slot_count - 1)].id_plus_one)
-			to++;
-		table->slots[to & (table->slot_count - 1)] = old[from];
-	}
+	for (size_t index = 0; index < old_count; index++)
+		if (old[index].id_plus_one)
+			place(table, old[index]);
 }
 
 static struct bytes store_key(struct intern_table *table, const void *key, size_t size)
@@ -64,26 +51,13 @@ static struct bytes store_key(struct intern_table *table, const void *key, size_
 	return (struct bytes){stored, size};
 }
 
-uint32_t intern(struct intern_table *table, const void *key, size_t size)
+uint32_t intern_add(struct intern_table *table, const void *key, size_t size, uint32_t hash)
 {
-	uint32_t hash = XXH3_64bits(key, size);
-
 	if (table->keys.count >= table->slot_count / 2)
 		grow_slots(table);
-	struct intern_slot *slot = find_slot(table, key, size, hash);
-
-	if (!slot->id_plus_one) {
-		vector_push(&table->keys, store_key(table, key, size));
-		*slot = (struct intern_slot){hash, table->keys.count};
-	}
-	return slot->id_plus_one - 1;
-}
-
-uint32_t intern_find(const struct intern_table *table, const void *key, size_t size)
-{
-	if (!table->slot_count)
-		return INTERN_MISSING;
-	return find_slot(table, key, size, XXH3_64bits(key, size))->id_plus_one - 1;
+	vector_push(&table->keys, store_key(table, key, size));
+	place(table, (struct intern_slot){hash, table->keys.count});
+	return table->keys.count - 1;
 }
 
 void intern_table_free(struct intern_table *table)

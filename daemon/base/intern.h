@@ -7,6 +7,11 @@
 
 #define INTERN_MISSING UINT32_MAX
 
+struct intern_slot {
+	uint32_t hash;
+	uint32_t id_plus_one;
+};
+
 struct intern_table {
 	VECTOR(struct bytes) keys;
 	struct intern_slot *slots;
@@ -16,9 +21,73 @@ struct intern_table {
 	size_t free_size, stored_size;
 };
 
-uint32_t intern(struct intern_table *table, const void *key, size_t size);
-uint32_t intern_find(const struct intern_table *table, const void *key, size_t size);
+uint32_t intern_hash_bytes(const void *key, size_t size);
+/* For a key that the table lacks. */
+uint32_t intern_add(struct intern_table *table, const void *key, size_t size, uint32_t hash);
 void intern_table_free(struct intern_table *table);
+
+/* Each event takes a dozen look-ups, most of a few ids that have just been stored one by one. So these are inlined, and
+ * read such keys a word at a time: a wider load would wait for the stores. */
+#define INTERN_INLINE static inline __attribute__((always_inline))
+
+INTERN_INLINE bool intern_is_short(size_t size)
+{
+	return size <= 32 && size % sizeof(uint32_t) == 0;
+}
+
+INTERN_INLINE uint32_t intern_word(const void *key, size_t offset)
+{
+	uint32_t word;
+
+	memcpy(&word, (const uint8_t *)key + offset, sizeof(word));
+	return word;
+}
+
+INTERN_INLINE uint32_t intern_hash(const void *key, size_t size)
+{
+	uint64_t hash = size;
+
+	if (!intern_is_short(size))
+		return intern_hash_bytes(key, size);
+	for (size_t offset = 0; offset < size; offset += sizeof(uint32_t))
+		hash = ((hash << 23 | hash >> 41) ^ intern_word(key, offset)) * 0x9e3779b97f4a7c15ULL;
+	return hash >> 32;
+}
+
+INTERN_INLINE bool intern_are_equal(const void *stored, const void *key, size_t size)
+{
+	if (!intern_is_short(size))
+		return !memcmp(stored, key, size);
+	for (size_t offset = 0; offset < size; offset += sizeof(uint32_t))
+		if (intern_word(stored, offset) != intern_word(key, offset))
+			return false;
+	return true;
+}
+
+INTERN_INLINE uint32_t intern_look_up(const struct intern_table *table, const void *key, size_t size, uint32_t hash)
+{
+	for (size_t index = hash; table->slot_count; index++) {
+		struct intern_slot slot = table->slots[index & (table->slot_count - 1)];
+		uint32_t id = slot.id_plus_one - 1;
+
+		if (id == INTERN_MISSING || (slot.hash == hash && table->keys.items[id].size == size &&
+					     intern_are_equal(table->keys.items[id].data, key, size)))
+			return id;
+	}
+	return INTERN_MISSING;
+}
+
+INTERN_INLINE uint32_t intern_find(const struct intern_table *table, const void *key, size_t size)
+{
+	return intern_look_up(table, key, size, intern_hash(key, size));
+}
+
+INTERN_INLINE uint32_t intern(struct intern_table *table, const void *key, size_t size)
+{
+	uint32_t hash = intern_hash(key, size), id = intern_look_up(table, key, size, hash);
+
+	return id == INTERN_MISSING ? intern_add(table, key, size, hash) : id;
+}
 
 static inline const void *intern_key(const struct intern_table *table, uint32_t id)
 {

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 
-enum { MEMORY_SIZE = 4 << 20, BLOCK_SIZE = 32 << 10 };
+enum { MEMORY_SIZE = 2 << 20, BLOCK_SIZE = 16 << 10 };
 
 struct spill_block {
 	int64_t first_ns;

@@ -11,6 +11,7 @@ struct thread {
 	uint32_t serial, process_serial;
 	uint32_t name;
 	bool has_ended;
+	uint32_t last_task; /* that an event of it had, plus one */
 };
 
 struct ended_process {
@@ -197,16 +198,22 @@ void processes_apply(struct processes *processes, const struct process_change *c
 struct process *processes_identify(struct processes *processes, struct event *event)
 {
 	struct process *process = process_of(processes, event->pid);
-	const struct thread *thread = event->tid == ID_UNKNOWN
-					      ? &(struct thread){process->serial, .name = process->name}
-					      : thread_of(processes, process, event->tid);
-	uint32_t name = event->comm.size ? trace_add_bytes(processes->trace, event->comm) : thread->name;
+	struct thread *thread = event->tid == ID_UNKNOWN ? &(struct thread){process->serial, .name = process->name}
+							 : thread_of(processes, process, event->tid);
+	struct trace *trace = processes->trace;
+	const struct task *last = thread->last_task ? trace_task(trace, thread->last_task - 1) : NULL;
+	uint32_t name = !event->comm.size ? thread->name
+			: last && bytes_are_equal(event->comm, trace_bytes(trace, last->thread_name))
+				? last->thread_name
+				: trace_add_bytes(trace, event->comm);
 	/* Threads that have no id are told apart by their names, as far as can be. */
 	uint32_t serial = event->tid == ID_UNKNOWN && event->comm.size ? ~name : thread->serial;
 	struct task task = {process->serial,	   serial, event->pid,		event->tid,
 			    process->name ?: name, name,   process->executable, process->command_line};
 
-	event->task = intern(&processes->trace->tasks, &task, sizeof(task));
+	if (!last || !intern_are_equal(last, &task, sizeof(task)))
+		thread->last_task = intern(&trace->tasks, &task, sizeof(task)) + 1;
+	event->task = thread->last_task - 1;
 	return process;
 }
 

@@ -238,8 +238,20 @@ static void limit_known_stacks(struct resolver *resolver)
 		process->known_size = 0;
 }
 
+static bool may_have_stack(const struct resolver *resolver, const struct event *event)
+{
+	const struct raw_stack *raw = &event->raw_stack;
+
+	return raw->given_frames.size || raw->kernel_frames.size || raw->user_frames.size || raw->registers.size ||
+	       resolver->trace->schemas.items[event->schema].has_callers;
+}
+
 static uint32_t resolve_stack(struct resolver *resolver, struct event *event)
 {
+	if (!may_have_stack(resolver, event)) {
+		event->mappings = &resolver->process->mappings;
+		return 0;
+	}
 	resolver->key.count = 0;
 	vector_extend(&resolver->key, KEY_WORDS);
 	struct stack_key key = event->raw_stack.given_frames.size ? list_given_frames(resolver, event)

@@ -134,7 +134,9 @@ static void add_event(void *context, uint64_t time, int32_t tid, uint32_t number
 
 static void read_event(struct bundle *bundle, struct bytes message)
 {
-	struct wire_field field = wire_begin(message), kind = {0};
+	struct wire_field field = wire_begin(message);
+	struct bytes payload = {0};
+	uint32_t kind = 0;
 	uint64_t time = 0;
 	int32_t tid = ID_UNKNOWN;
 
@@ -143,12 +145,14 @@ static void read_event(struct bundle *bundle, struct bytes message)
 			time = field.value;
 		else if (field.number == EVENT_TID)
 			tid = MAX((int32_t)field.value, ID_UNKNOWN);
-		else if (field.type == WIRE_BYTES)
-			kind = field;
+		else if (field.type == WIRE_BYTES) {
+			kind = field.number;
+			payload = field.bytes;
+		}
 	}
-	if (kind.number)
-		add_event(bundle, time, tid, kind.number, kind.bytes);
-	bundle->ftrace->records->malformed_count += !kind.number || field.in.overrun;
+	if (kind)
+		add_event(bundle, time, tid, kind, payload);
+	bundle->ftrace->records->malformed_count += !kind || field.in.overrun;
 }
 
 static void note_gap(struct bundle *bundle, struct bytes message)

@@ -47,7 +47,8 @@ enum { STATISTICS_BUFFER = 1, BUFFER_OVERWRITTEN = 3, BUFFER_DISCARDED = 18 };
 enum { PACKETS_TO_RECOGNISE = 8, PACKET_SIZE_MAX = 256 << 20, RELEASE_SIZE = 1 << 20 };
 
 struct packet {
-	struct wire_field data;
+	uint32_t kind; /* the number of the field that has its data */
+	struct bytes data;
 	struct bytes interned, defaults;
 	uint64_t time;
 	uint32_t sequence, clock, flags;
@@ -92,8 +93,10 @@ static bool parse(struct bytes message, struct packet *out)
 			out->has_defaults = true;
 			break;
 		default:
-			if (field.type == WIRE_BYTES)
-				out->data = field;
+			if (field.type == WIRE_BYTES) {
+				out->kind = field.number;
+				out->data = field.bytes;
+			}
 		}
 	}
 	return !field.in.overrun;
@@ -110,10 +113,9 @@ bool packets_start(struct bytes content)
 	for (; count < PACKETS_TO_RECOGNISE && wire_next(&field); count++) {
 		if (field.number != TRACE_PACKET || field.type != WIRE_BYTES || !parse(field.bytes, &packet))
 			return count > 1 && is_sure;
-		is_sure |=
-			packet.sequence || packet.has_time ||
-			(packet.data.number && (packet.data.number == PACKET_DEFLATED ||
-						packet.data.number == PACKET_ZSTD || wire_is_whole(packet.data.bytes)));
+		is_sure |= packet.sequence || packet.has_time ||
+			   (packet.kind && (packet.kind == PACKET_DEFLATED || packet.kind == PACKET_ZSTD ||
+					    wire_is_whole(packet.data)));
 	}
 	if (count || content.size < INPUT_START_SIZE || *content.data != (TRACE_PACKET << 3 | WIRE_BYTES))
 		return is_sure;
@@ -145,7 +147,7 @@ void packets_init(struct packets *packets, struct trace *trace)
 }
 
 /* Those with a name describe the trace, and hold no events. */
-static void add_other(struct packets *packets, int64_t time_ns, const struct wire_field *data)
+static void add_other(struct packets *packets, int64_t time_ns, const struct packet *packet)
 {
 	static const char *const names[] = {
 		[5] = "chrome_metadata",    [33] = "trace_config",    [36] = "synchronization_marker",
@@ -156,14 +158,14 @@ static void add_other(struct packets *packets, int64_t time_ns, const struct wir
 		[109] = "trigger",	    [113] = "trigger",	      [124] = "trace_provenance",
 		[126] = "trace_attributes", [128] = "gpu_info"};
 	struct records *records = &packets->records;
-	bool is_known = data->number < ARRAY_LENGTH(names) && names[data->number] &&
-			(data->number != PACKET_CHROME_EVENTS || !wire_find(data->bytes, CHROME_EVENT).number);
-	AUTO_FREE char *by_number = is_known ? NULL : string_format("packet-%u", data->number);
-	uint32_t schema = records_schema(records, by_number ?: names[data->number], "usize");
+	bool is_known = packet->kind < ARRAY_LENGTH(names) && names[packet->kind] &&
+			(packet->kind != PACKET_CHROME_EVENTS || !wire_find(packet->data, CHROME_EVENT).number);
+	AUTO_FREE char *by_number = is_known ? NULL : string_format("packet-%u", packet->kind);
+	uint32_t schema = records_schema(records, by_number ?: names[packet->kind], "usize");
 
 	packets->unknown_count += !is_known;
 	records_schema_at(records, schema)->is_extra = true;
-	wire_append_number(records_begin(records), 1, data->bytes.size);
+	wire_append_number(records_begin(records), 1, packet->data.size);
 	records_add(records, record_at(time_ns, schema), records_payload(records));
 }
 
@@ -207,10 +209,10 @@ static void read_data(struct packets *packets, struct sequence *sequence, const 
 						       [PACKET_GPU_COUNTERS] = system_read_gpu_counters,
 						       [PACKET_GPU_MEMORY] = system_read_gpu_memory,
 						       [PACKET_FRAME] = system_read_frame};
-	struct bytes data = packet->data.bytes;
+	struct bytes data = packet->data;
 	int64_t time_ns = packets->last_time_ns;
 
-	switch (packet->data.number) {
+	switch (packet->kind) {
 	case 0:
 	case PACKET_CLOCKS:
 		break;
@@ -254,12 +256,12 @@ static void read_data(struct packets *packets, struct sequence *sequence, const 
 		descriptors_read(&packets->descriptors, data);
 		break;
 	default:
-		if (packet->data.number == PACKET_SYSTEM_INFO)
+		if (packet->kind == PACKET_SYSTEM_INFO)
 			read_system_info(packets->records.trace, data);
-		if (packet->data.number < ARRAY_LENGTH(polled) && polled[packet->data.number])
-			polled[packet->data.number](&packets->system, time_ns, data);
+		if (packet->kind < ARRAY_LENGTH(polled) && polled[packet->kind])
+			polled[packet->kind](&packets->system, time_ns, data);
 		else
-			add_other(packets, time_ns, &packet->data);
+			add_other(packets, time_ns, packet);
 	}
 }
 
@@ -282,8 +284,8 @@ static void read_packet(struct packets *packets, const struct packet *packet)
 		sequence_read_defaults(sequence, packet->defaults);
 	if (packet->interned.size)
 		sequence_read_interned(sequence, packet->interned);
-	if (packet->data.number == PACKET_CLOCKS)
-		clocks_read_snapshot(&packets->clocks, packet->sequence, packet->data.bytes);
+	if (packet->kind == PACKET_CLOCKS)
+		clocks_read_snapshot(&packets->clocks, packet->sequence, packet->data);
 	else if (packet->has_time)
 		packets->last_time_ns = clocks_convert(&packets->clocks, packet->sequence,
 						       packet->clock ?: sequence->clock, packet->time);
@@ -315,8 +317,8 @@ static size_t read_run(struct packets *packets, struct bytes content, bool is_un
 	     size = content.size - field.in.left) {
 		if (field.bytes.size > PACKET_SIZE_MAX || !parse(field.bytes, &packet))
 			packets->damaged_count++;
-		else if ((packet.data.number == PACKET_DEFLATED || packet.data.number == PACKET_ZSTD) && !is_unpacked)
-			read_compressed(packets, packet.data.bytes);
+		else if ((packet.kind == PACKET_DEFLATED || packet.kind == PACKET_ZSTD) && !is_unpacked)
+			read_compressed(packets, packet.data);
 		else
 			read_packet(packets, &packet);
 		if (!is_unpacked && size > released + RELEASE_SIZE) {

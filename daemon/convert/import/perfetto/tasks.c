@@ -223,9 +223,8 @@ void tasks_rename(struct tasks *tasks, int64_t time_ns, int32_t tid, struct byte
 		return;
 	struct trace *trace = tasks->records->trace;
 	struct known_task *task = task_of(tasks, tid);
-	struct bytes before = trace_bytes(trace, task->name);
 
-	if (before.size == name.size && !memcmp(before.data, name.data, name.size))
+	if (bytes_are_equal(name, trace_bytes(trace, task->name)))
 		return;
 	task->name = trace_add_bytes(trace, name);
 	if (task->pid == tid && !task->process.name)

@@ -15,10 +15,14 @@ struct wire_field {
 	struct bytes bytes;
 };
 
-static inline uint64_t wire_varint(struct cursor *in)
+static inline __attribute__((always_inline)) uint64_t wire_varint(struct cursor *in)
 {
 	uint64_t value = 0;
 
+	if (__builtin_expect(in->left && *in->next < 0x80, true)) {
+		in->left--;
+		return *in->next++;
+	}
 	for (size_t size = 0; size < in->left && size < 10; size++) {
 		value |= (uint64_t)(in->next[size] & 0x7f) << 7 * size;
 		if (in->next[size] < 0x80) {
@@ -64,7 +68,7 @@ static inline __attribute__((always_inline)) bool wire_next(struct wire_field *f
 }
 
 /* The first with that number. */
-static inline struct wire_field wire_find(struct bytes message, uint32_t number)
+static inline __attribute__((always_inline)) struct wire_field wire_find(struct bytes message, uint32_t number)
 {
 	for (struct wire_field field = wire_begin(message); wire_next(&field);)
 		if (field.number == number)
