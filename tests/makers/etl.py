@@ -381,6 +381,13 @@ def many_kinds():
     return trace.as_file()
 
 
+def deep():
+    trace = Trace(buffer_size=65536)
+    trace.sample(1, EXE)
+    trace.stack(1, 1, *[EXE] * 2000)
+    return trace.as_file()
+
+
 def bomb():
     """Each buffer is one record, repeated for 16 MiB."""
     trace = Trace(compressed=True, buffer_size=65536)

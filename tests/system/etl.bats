@@ -177,7 +177,10 @@ unlike_llvm() {
 	done
 }
 
-@test "a Windows trace past a limit is refused" {
+@test "a Windows trace past a limit is refused, and a stack past one is cut" {
+	make_with etl deep t.etl
+	fails 0 'kept 1 record that could not be decoded in full' rows t.etl '.[0].stack | length' --event cpu-sample
+	equal "$output" 1024
 	make_with etl many_kinds t.etl
 	fails 1 'more than 16384 kinds of event' tracectl info t.etl
 	make_with etl bomb t.etl

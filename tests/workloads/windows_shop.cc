@@ -1,5 +1,10 @@
 /* Is linked for Windows, for its PDB file, and never run. */
 #define KEPT __attribute__((noinline, used))
+#ifdef _WIN32
+#define CONVENTION __stdcall
+#else
+#define CONVENTION
+#endif
 
 namespace shop
 {
@@ -37,7 +42,7 @@ KEPT static int count_coins(int coins)
 	return coins * 3;
 }
 
-KEPT int __attribute__((stdcall)) weigh(int grams, int tare)
+KEPT int CONVENTION weigh(int grams, int tare)
 {
 	return count_coins(grams) - tare;
 }

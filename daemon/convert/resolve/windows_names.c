@@ -86,7 +86,7 @@ char *windows_name_demangle(const char *name)
 	bool is_special = string_starts_with(name, "??");
 	struct cursor in = cursor_at(bytes_of_string(name), 1 + is_special);
 	const struct special *special = is_special ? read_special(&in) : NULL;
-	struct bytes parts[PARTS_MAX];
+	struct bytes parts[PARTS_MAX] = {0};
 	size_t count = read_parts(&in, parts);
 	byte_vector out = {0};
 

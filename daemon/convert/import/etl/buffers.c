@@ -8,7 +8,7 @@
 enum { FLAG_EVENTS_LOST = 2, FLAG_BUFFER_LOST = 4, FLAG_WIDE_CPU = 0x20, FLAG_COMPRESSED = 0x40 };
 enum {
 	/* Windows allows 16 MiB. */
-	BUFFER_SIZE_MAX = 64 << 20,
+	BUFFER_SIZE_MAX = 17 << 20,
 	WIDE_CPU_MASK = 0x7ff,
 	/* With a page that is read, the kernel maps its neighbours, also those that were released before. */
 	NEIGHBOURHOOD_SIZE = 128 << 10,

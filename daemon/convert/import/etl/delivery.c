@@ -6,7 +6,7 @@
 
 #include <sys/param.h>
 
-enum { CLR_STACK_HEADER_SIZE = 8, CLR_STACK_DISTANCE_MAX = 8 };
+enum { CLR_STACK_DISTANCE_MAX = 8 };
 
 struct delivery {
 	struct etl *etl;
@@ -38,7 +38,7 @@ static bool is_stack_part(const struct etl_kind *kind)
 
 static void add_clr_stack(struct etl_stacks *stacks, const struct etl_record *walk)
 {
-	struct cursor in = cursor_at(walk->payload, CLR_STACK_HEADER_SIZE);
+	struct cursor in = cursor_at(walk->payload, ETL_CLR_STACK_HEADER_SIZE);
 
 	etl_stacks_add_addresses(stacks, cursor_rest(&in), walk->key.pointer_size);
 }

@@ -23,7 +23,7 @@ struct thread_stacks {
 
 static void append_addresses(etl_addresses *out, struct bytes bytes, uint8_t pointer_size)
 {
-	size_t count = bytes.size / pointer_size;
+	size_t count = MIN(bytes.size / pointer_size, ETL_FRAMES_MAX);
 	uint64_t *addresses = vector_extend(out, count);
 	struct cursor in = cursor_over(bytes);
 

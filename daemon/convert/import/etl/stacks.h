@@ -6,6 +6,11 @@
 #include "convert/import/etl/stack_keys.h"
 #include "convert/model/event.h"
 
+/* Windows logs at most 256. A part may serve any number of events, so a longer one is cut. */
+enum { ETL_FRAMES_MAX = 1024 };
+
+enum { ETL_CLR_STACK_HEADER_SIZE = 8 };
+
 typedef VECTOR(uint64_t) etl_addresses;
 
 /* All zeroes but the first two members is a new one. */
@@ -28,7 +33,7 @@ struct etl_stacks {
 /* The time of the event that a record of ETL_STACK or ETL_STACK_BY_KEY names. */
 int64_t etl_stack_part_ticks(const struct etl_record *part);
 /* Parts come in the order of that time, before the events of the same. */
-void etl_stacks_add_part(struct etl_stacks *stacks, const struct etl_record *part, bool is_key, uint16_t cpu);
+void etl_stacks_add_part(struct etl_stacks *stacks, const struct etl_record *record, bool is_key, uint16_t cpu);
 
 /* A stack is made by any of the next three, and then taken. This one gives the event the thread and the process that
  * it lacks. A sample's own address is the leaf; others have 0. */

@@ -15,7 +15,7 @@ struct survey {
 	struct intern_table listed_methods;
 	uint64_t unpacked_size;
 	int64_t first_ticks, last_ticks;
-	uint64_t buffer_count, short_records;
+	uint64_t buffer_count, undecoded_records;
 	uint64_t damaged_buffers, damaged_size;
 	size_t first_damage;
 	bool has_losses;
@@ -42,6 +42,7 @@ static bool note_record(struct survey *survey, const struct etl_kind *kind, cons
 			uint16_t cpu)
 {
 	struct etl *etl = survey->etl;
+	size_t stack_size_max = (size_t)ETL_FRAMES_MAX * record->key.pointer_size;
 
 	if (etl_role_is_of_task(kind->role))
 		return etl_tasks_survey(&etl->tasks, kind->role, etl_fields_read(&etl->kinds, kind, record->payload),
@@ -55,7 +56,8 @@ static bool note_record(struct survey *survey, const struct etl_kind *kind, cons
 		return record->payload.size >= kind->tid_offset + sizeof(uint32_t);
 	case ETL_STACK:
 	case ETL_STACK_BY_KEY:
-		return record->payload.size >= STACK_PART_HEADER_SIZE;
+		return record->payload.size >= STACK_PART_HEADER_SIZE &&
+		       record->payload.size - STACK_PART_HEADER_SIZE <= stack_size_max;
 	case ETL_INTERVAL:
 	case ETL_INTERVAL_CHANGE:
 		etl_samples_survey(&etl->samples, kind->role, record);
@@ -68,7 +70,7 @@ static bool note_record(struct survey *survey, const struct etl_kind *kind, cons
 	case ETL_KEY_START:
 	case ETL_KEY_END:
 		etl_stack_keys_note(&etl->stacks.keys, record, kind->role == ETL_KEY_START);
-		break;
+		return record->payload.size <= record->key.pointer_size + stack_size_max;
 	case ETL_DESCRIPTION:
 		etl_kinds_note_description(&etl->kinds, record->payload);
 		break;
@@ -77,7 +79,9 @@ static bool note_record(struct survey *survey, const struct etl_kind *kind, cons
 			clr_code_note(&etl->images.managed, etl->trace, kind->clr_role, &kind->layout, record->pid,
 				      etl_header_time_ns(&etl->header, record->ticks), record->payload);
 	}
-	return true;
+	if (kind->clr_role == CLR_STACK)
+		return record->payload.size <= ETL_CLR_STACK_HEADER_SIZE + stack_size_max;
+	return record->stack.size <= (size_t)ETL_FRAMES_MAX * record->stack_pointer_size;
 }
 
 static struct error *survey_records(struct survey *survey, struct cursor *in, uint16_t cpu,
@@ -97,7 +101,7 @@ static struct error *survey_records(struct survey *survey, struct cursor *in, ui
 		place->oldest_ticks = MIN(place->oldest_ticks, last_ticks);
 		if (kind->role == ETL_STACK || kind->role == ETL_STACK_BY_KEY)
 			place->oldest_ticks = MIN(place->oldest_ticks, etl_stack_part_ticks(&record));
-		survey->short_records += !note_record(survey, kind, &record, cpu);
+		survey->undecoded_records += !note_record(survey, kind, &record, cpu);
 	}
 	return NULL;
 }
@@ -201,14 +205,14 @@ static void describe_losses(const struct survey *survey)
 	recording_count_lost(trace, NULL, header->lost_events);
 	recording_count(trace, "lost_buffers", header->lost_buffers);
 	recording_count(trace, "damaged_buffers", survey->damaged_buffers);
-	recording_count(trace, "undecoded_records", survey->short_records);
+	recording_count(trace, "undecoded_records", survey->undecoded_records);
 	recording_add_gap(trace, "the recorder lost", header->lost_buffers, "buffer", "of records");
 	if (survey->has_losses && !header->lost_events && !header->lost_buffers)
 		vector_push(&trace->gaps, string_copy("the recorder lost records, and does not say how many"));
 	recording_add_gap(trace, "skipped the rest of", survey->damaged_buffers, "damaged buffer",
 			  "(%s in all), the first at byte %s", size_text(survey->damaged_size).text,
 			  count_text(survey->first_damage).text);
-	recording_add_gap(trace, "kept", survey->short_records, "record", "that could not be decoded in full");
+	recording_add_gap(trace, "kept", survey->undecoded_records, "record", "that could not be decoded in full");
 }
 
 static void add_schemas(struct etl *etl)

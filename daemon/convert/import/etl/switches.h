@@ -14,9 +14,9 @@ uint32_t etl_switches_add_schema(struct trace *trace);
 struct bytes etl_switches_decode(struct etl_switches *switches, const struct etl_record *record);
 
 /* For ETL_SWITCH_BATCH, in the first pass, which etl_switches_finish() ends. */
-void etl_switches_survey(struct etl_switches *switches, uint16_t cpu, const struct etl_record *batch);
+void etl_switches_survey(struct etl_switches *switches, uint16_t cpu, const struct etl_record *record);
 void etl_switches_finish(struct etl_switches *switches);
 /* Appends a plain record for each switch of the batch. Until the first pass has ended, the last lacks its thread. */
 void etl_switches_expand(const struct etl_switches *switches, uint32_t windows_build, uint16_t cpu,
-			 const struct etl_record *batch, byte_vector *out);
+			 const struct etl_record *record, byte_vector *out);
 void etl_switches_free(struct etl_switches *switches);
