@@ -8,6 +8,8 @@
 #include "convert/import/perfetto/importer.h"
 #include "convert/import/script/importer.h"
 #include "convert/pipeline.h"
+#include "convert/resolve/pdb.h"
+#include "convert/resolve/windows_names.h"
 
 #include "base/file.h"
 
@@ -65,6 +67,20 @@ static struct error *create_in_memory(void *context, const char *name, int *out)
 	return NULL;
 }
 
+/* A PDB file is no source: the resolver asks it for names. */
+static void name_functions(struct bytes content)
+{
+	struct pdb *pdb = NULL;
+
+	error_free(pdb_read(content, NULL, &pdb));
+	for (uint64_t offset = 0; pdb && offset < 0x4000; offset += 16) {
+		const char *name = pdb_function(pdb, offset);
+
+		free(name && *name == '?' ? windows_name_demangle(name) : NULL);
+	}
+	pdb_free(pdb);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const char *const formats[][3] = {
@@ -78,6 +94,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_JSON json_t *description = NULL;
 	json_t *outputs = json_array();
 
+	if (!strcmp(getenv("FUZZ_FORMAT") ?: "", "pdb"))
+		name_functions((struct bytes){data, size});
 	if (!is_of_format(&(struct input){.content = {data, size}})) {
 		json_decref(outputs);
 		return 0;
