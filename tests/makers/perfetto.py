@@ -189,6 +189,11 @@ def make_samples():
     ])
 
 
+def make_user_stacks():
+    return packet(13, CLEARED, 59, (12, (1, (2, 100))), 12, stack_tables(2)) + b''.join(
+        packet(66, (1, 0, 2, 10, 3, 11, 4, 2, 5, mode), at=mode * 10 * MS) for mode in (1, 2))
+
+
 def make_symbolized():
     return make_samples() + packet(61, (1, '/bin/shop', 2, b'\xab\xcd', 3,
                                         (1, 0x200, 2, [(1, 'add', 2, 'sum.h', 3, 7), (1, 'sell')])))
@@ -221,6 +226,68 @@ def make_troubled():
         packet(37, (1, 1)), message(1, b'\x0f\x0f'), message(1, (50, b'no zlib')), packet(11, (9, INSTANT)),
         packet(34, (1, 2, 2, [(3, 25), (8, 20)])), packet(35, (1, (3, 2, 18, 1))),
     ])
+
+
+def make_sandboxed():
+    """As Chrome on Linux: processes that have set their titles and are named late, and whose threads share a tid."""
+    title = '/opt/shop --type=till --data=/var/shop'
+
+    def process(pid, at, *more):
+        return packet(60, (1, pid, 3, (1, pid, 2, title, *more)), at=at * MS)
+
+    def thread(uuid, pid, tid, name):
+        return packet(60, (1, uuid, 4, (1, pid, 2, tid, 5, name)), at=0)
+
+    return b''.join([
+        process(10, 0), process(20, 0, 6, title), thread(1, 10, 5, 'till'), thread(2, 20, 5, 'van'), thread(3, 0, 0, 'first'),
+        *(packet(11, (9, INSTANT, 23, 'bell', 11, 1 + at % 3), at=at * MS) for at in range(6)),
+        process(10, 2, 6, 'Till'), process(10, 3, 6, title),
+    ])
+
+
+def make_recent():
+    """What the format has gained: states, stacks in the event, and annotations whose types are described later."""
+    receipt = (1, 'Receipt', 2, (1, 'cents', 3, 1, 5, 3))
+    return b''.join([
+        packet(60, (1, 1, 2, 'door', 18, ())), packet(11, (9, 5, 11, 1, 23, 'open'), at=0),
+        packet(11, (9, INSTANT, 23, 'sell', 55, (1, [(1, 'main'), (1, 'sell', 2, 'till.cc', 3, 7)]), 26, (1, 'Till'), 4,
+                    [(10, 'first', 13, 1, 14, (1, 5)), (10, 'second', 16, '.shop.Lost', 14, (4, 6)), (10, 'third', 4, 7)]),
+               12, (27, (1, 1, 2, '.shop.Receipt')), at=MS),
+        packet(11, (9, INSTANT, 23, 'rest', 55, ()), at=2 * MS), packet(72, (1, (1, (2, 'shop', 4, receipt)))),
+    ])
+
+
+def make_recent_counters():
+    def gpu(name, sequence):
+        return (packet(12, (47, (1, 1, 2, (1, (1, 7, 2, name)))), 52, (4, 1, 2, (1, 7, 2, sequence)), at=0, sequence=sequence) +
+                packet(52, (2, (1, 7, 2, 10 * sequence)), at=MS, sequence=sequence))
+
+    return (gpu('Shading', 2) + gpu('Copying', 3) + packet(7, (14, (1, 3, 2, 500), 17, 300), at=2 * MS) +
+            packet(9, (1, (1, 10, 17, 2, 21, 9)), at=2 * MS))
+
+
+def make_wrapped():
+    """A ring buffer has overwritten the start of one writer, and the middle of two others."""
+    def event(sequence, *more):
+        return packet(11, (1, 1000, 23, 'bell', 6, (2, ord('I'))), *more, sequence=sequence)
+
+    return b''.join([
+        clocks(), tree(), bundle(0, [], 4, compact(SWITCHES[:2], [])),
+        packet(1, (1, 0, 4, compact(SWITCHES[3:], []), 8, (2, 4)), 42, 1),
+        bundle(0, [kernel(101 * MS, 0, 240, 1, 'shop', 2, 10)]),
+        event(2), packet(54, (1, [1, 1], 2, [1000, 1000]), sequence=2),
+        packet(41, 1, 44, (1, 10, 2, 11, 6, MONOTONIC // 1000), sequence=3), event(3), event(3, 42, 1),
+        packet(66, (19, (1, 1)), 98, 7, at=0, sequence=4),
+    ])
+
+
+def make_echoing(events=100, references=10):
+    interned = packet(12, (29, (1, 1, 2, 'a' * 1000000)))
+    return interned + packet(11, (9, INSTANT, 4, [(10, 'text', 17, 1)] * references), at=0) * events
+
+
+def make_echoing_once():
+    return make_echoing(1, 5000)
 
 
 def make_deep():

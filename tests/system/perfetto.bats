@@ -133,6 +133,46 @@ Shop / Shop: order: O order 1, O pack 3, C pack 4, C order 5'
 	equal "$(jq -cs '[length, .[0].duration_ns, .[-1].depth]' <<<"$output")" '[512,1199,511]'
 }
 
+@test "processes that set their titles have short names, and a tid in two of them is two threads" {
+	make_with perfetto sandboxed s.pftrace
+	equal "$(table_rows slices s.pftrace 'map([.pid, .tid, .process, .comm])[:2], map([.pid, .tid, .comm])[2:]')" \
+		'[[10,5,"Till","till"],[20,5,"shop","van"]]
+[[0,0,"first"],[10,5,"till"],[20,5,"van"],[0,0,"first"]]'
+	equal "$(table_rows processes s.pftrace 'map(select(.pid > 0) | [.process, .command_line])')" \
+		'[["Till","/opt/shop --type=till --data=/var/shop"],["shop","/opt/shop --type=till --data=/var/shop"]]'
+}
+
+@test "states, an event's own stack and annotations that are messages are read" {
+	make_with perfetto recent r.pftrace
+	equal "$(rows r.pftrace '.[] | [.fields | .type, .name, .track, .args] + [.stack]')" \
+		'["state","open","door",null,[]]
+["instant","sell",null,{"third":7,"first":{"cents":5},"second":{"field_4":6},"chrome_keyed_service":{"name":"Till"}},["sell","main"]]
+["instant","rest",null,null,[]]'
+}
+
+@test "each writer has its own GPU counters, and stalls and proportional memory are counters" {
+	make_with perfetto recent_counters c.pftrace
+	equal "$(table_rows counters c.pftrace 'map([.name, .value, .unit])')" \
+		'[["Shading",2,null],["Copying",3,null],["Shading",20,null],["Copying",30,null],["gpu_frequency",300,"MHz"],["pressure_io_some",500,"ns"],["pss",2048,"bytes"],["user_ns",9,null]]'
+}
+
+@test "nothing is counted on from what a ring buffer has overwritten" {
+	make_with perfetto wrapped w.pftrace
+	fails 0 'lacks the rest of 1 page.*skipped 2 track events without a time.*skipped 2 samples without a time' tracectl info w.pftrace --json
+	matches "$stderr" 'the profiler stopped itself.*1 packet of other machines'
+	equal "$(jq -c '[.duration_ns, .events["track-event"], .unknown_records]' <<<"$output")" '[101000000,1,4]'
+	equal "$(rows w.pftrace 'map(.fields.prev_pid)' --event sched:sched_switch 2>/dev/null)" '[null,10,null,10]'
+	equal "$(table_rows sched w.pftrace 'map([.start_ns / 1e6, .tid])' --pid 10 2>/dev/null)" '[[0,10],[50,10]]'
+	equal "$(table_rows processes w.pftrace 'map(.end_ns)' --pid 10 2>/dev/null)" '[101000000]'
+}
+
+@test "references to a long text cannot make a small trace fill memory or the disk" {
+	make_with perfetto echoing e.pftrace
+	fails 1 'the texts that its packets refer to come to more than 256' tracectl info e.pftrace
+	make_with perfetto echoing_once o.pftrace
+	fails 0 'could not decode all of 1 record' tracectl info o.pftrace
+}
+
 @test "a file cut anywhere gives its whole packets, and the place" {
 	make_with perfetto tracks t.pftrace
 	for ((size = 60; size < $(stat -c %s t.pftrace); size += 37)); do

@@ -16,7 +16,8 @@ enum {
 	ANNOTATION_NAME,
 	ANNOTATION_ENTRY,
 	ANNOTATION_ITEM,
-	ANNOTATION_MESSAGE = 14,
+	ANNOTATION_MESSAGE_TYPE_ID,
+	ANNOTATION_MESSAGE,
 	ANNOTATION_MESSAGE_TYPE = 16,
 	ANNOTATION_TEXT_ID = 17,
 };
@@ -132,7 +133,7 @@ static void append_value(byte_vector *out, struct sequence *sequence, struct byt
 			append_parts(out, sequence, annotation, field.number, depth);
 		} else if (field.number == ANNOTATION_MESSAGE) {
 			vector_push(out, '{');
-			descriptors_append_members(out, &(struct descriptors){0}, field.bytes);
+			descriptors_append_untyped(out, field.bytes);
 			vector_push(out, '}');
 		}
 	}
@@ -161,10 +162,22 @@ struct bytes annotation_text(struct sequence *sequence, struct bytes annotation)
 	return id ? sequence_text(sequence, INTERNED_ANNOTATION_TEXT, id) : wire_bytes(annotation, ANNOTATION_TEXT);
 }
 
-void arguments_add_annotation(byte_vector *out, struct sequence *sequence, struct bytes annotation)
+void arguments_add_annotation(byte_vector *members, byte_vector *typed, struct sequence *sequence,
+			      struct bytes annotation)
 {
-	append_key(out, annotation_name(sequence, annotation));
-	append_value(out, sequence, annotation, 0);
+	struct wire_field message = wire_find(annotation, ANNOTATION_MESSAGE);
+
+	if (!message.number) {
+		append_key(members, annotation_name(sequence, annotation));
+		append_value(members, sequence, annotation, 0);
+		return;
+	}
+	uint64_t id = wire_number(annotation, ANNOTATION_MESSAGE_TYPE_ID);
+
+	descriptors_add_argument(typed, annotation_name(sequence, annotation),
+				 id ? sequence_text(sequence, INTERNED_TYPE_NAME, id)
+				    : wire_bytes(annotation, ANNOTATION_MESSAGE_TYPE),
+				 message.bytes);
 }
 
 void arguments_add_text(byte_vector *out, const char *name, struct bytes text)

@@ -9,8 +9,10 @@ struct arguments {
 	struct bytes typed;   /* fields of TrackEvent, whose names may come at the trace's end */
 };
 
+/* One that is a message of a named type goes to the typed arguments, and any other to the members. */
+void arguments_add_annotation(byte_vector *members, byte_vector *typed, struct sequence *sequence,
+			      struct bytes annotation);
 /* These append a member. */
-void arguments_add_annotation(byte_vector *out, struct sequence *sequence, struct bytes annotation);
 void arguments_add_location(byte_vector *out, const char *name, struct bytes source_location);
 void arguments_add_text(byte_vector *out, const char *name, struct bytes text);
 

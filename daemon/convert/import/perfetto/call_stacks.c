@@ -4,7 +4,7 @@ enum { STACK_FRAME = 2, FRAMES_MAX = 65536, INLINED_MAX = 256, PATH_SIZE_MAX = 4
 enum { FRAME_NAME = 2, FRAME_MAPPING, FRAME_ADDRESS, FRAME_FILE, FRAME_LINE };
 enum { MAPPING_BUILD_ID = 2, MAPPING_PATH_PART = 7 };
 enum { MODULE_PATH = 1, MODULE_BUILD_ID, MODULE_PLACE, PLACE_ADDRESS = 1, PLACE_LINE };
-enum { LINE_FUNCTION = 1, LINE_FILE, LINE_NUMBER };
+enum { LINE_FUNCTION = 1, LINE_FILE, LINE_NUMBER, INLINE_FRAME = 1 };
 
 /* An id is raw bytes, but for Chrome's, which are text. */
 static uint32_t add_build_id(struct trace *trace, struct bytes id)
@@ -73,6 +73,25 @@ uint32_t call_stacks_find(struct call_stacks *stacks, struct sequence *sequence,
 	return stack->result = keep_frames(stacks);
 }
 
+static struct given_frame read_line(struct trace *trace, struct bytes line)
+{
+	return (struct given_frame){.name = trace_add_bytes(trace, wire_bytes(line, LINE_FUNCTION)),
+				    .file = trace_add_bytes(trace, wire_bytes(line, LINE_FILE)),
+				    .line = wire_number(line, LINE_NUMBER)};
+}
+
+uint32_t call_stacks_read_inline(struct call_stacks *stacks, struct bytes stack)
+{
+	AUTO_VECTOR VECTOR(struct bytes) lines = {0};
+
+	for (struct wire_field field = wire_begin(stack); wire_next(&field);)
+		if (field.number == INLINE_FRAME)
+			vector_push(&lines, field.bytes);
+	for (stacks->frames.count = 0; lines.count && stacks->frames.count < FRAMES_MAX;)
+		vector_push(&stacks->frames, read_line(stacks->trace, lines.items[--lines.count]));
+	return keep_frames(stacks);
+}
+
 void call_stacks_read_symbols(struct call_stacks *stacks, struct bytes module)
 {
 	struct trace *trace = stacks->trace;
@@ -86,10 +105,7 @@ void call_stacks_read_symbols(struct call_stacks *stacks, struct bytes module)
 		for (struct wire_field line = wire_begin(place.bytes);
 		     place.number == MODULE_PLACE && wire_next(&line);)
 			if (line.number == PLACE_LINE && stacks->frames.count < INLINED_MAX)
-				vector_push(&stacks->frames,
-					    {.name = trace_add_bytes(trace, wire_bytes(line.bytes, LINE_FUNCTION)),
-					     .file = trace_add_bytes(trace, wire_bytes(line.bytes, LINE_FILE)),
-					     .line = wire_number(line.bytes, LINE_NUMBER)});
+				vector_push(&stacks->frames, read_line(trace, line.bytes));
 		if (stacks->frames.count)
 			*vector_slot(&stacks->symbols, intern(&stacks->places, key, sizeof(key))) = keep_frames(stacks);
 	}

@@ -15,6 +15,8 @@ struct call_stacks {
 
 /* 0 where there is none. */
 uint32_t call_stacks_find(struct call_stacks *stacks, struct sequence *sequence, uint64_t id);
+/* Of a stack that has its frames in it, and nothing interned. */
+uint32_t call_stacks_read_inline(struct call_stacks *stacks, struct bytes stack);
 void call_stacks_read_symbols(struct call_stacks *stacks, struct bytes module);
 /* They last until the next call. */
 struct bytes call_stacks_frames(struct call_stacks *stacks, uint32_t stack);

@@ -135,6 +135,12 @@ void compact_forget(struct compact *compact, int32_t cpu)
 	running_on(compact, cpu)->is_known = false;
 }
 
+void compact_forget_all(struct compact *compact)
+{
+	intern_table_free(&compact->cpus);
+	compact->running.count = 0;
+}
+
 void compact_free(struct compact *compact)
 {
 	intern_table_free(&compact->cpus);

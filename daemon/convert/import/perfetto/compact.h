@@ -23,4 +23,5 @@ uint64_t compact_read(struct compact *compact, int32_t cpu, struct bytes data, c
 uint64_t compact_first_time(struct bytes data);
 /* After a gap, it is not known what runs there. */
 void compact_forget(struct compact *compact, int32_t cpu);
+void compact_forget_all(struct compact *compact);
 void compact_free(struct compact *compact);

@@ -10,6 +10,8 @@ enum { MESSAGE_FIELD = 2, MESSAGE_MESSAGE = 3, MESSAGE_ENUMERATION = 4, MESSAGE_
 enum { FIELD_EXTENDS = 2, FIELD_NUMBER, FIELD_LABEL, FIELD_TYPE, FIELD_TYPE_NAME, LABEL_REPEATED = 3 };
 enum { ENUMERATION_VALUE = 2, VALUE_NUMBER = 2 };
 enum { TRACK_EVENT = 0, NO_TYPE = INT32_MAX, SCOPE_SIZE_MAX = 1024 };
+/* Such an argument has the number of the debug annotation that it was, which no other typed one can have. */
+enum { EVENT_ARGUMENT = 4, ARGUMENT_NAME = 1, ARGUMENT_TYPE, ARGUMENT_MESSAGE };
 
 enum field_type {
 	TYPE_UNKNOWN,
@@ -57,16 +59,61 @@ static const struct member *find_member(const struct descriptors *descriptors, u
 	return id == INTERN_MISSING ? NULL : &descriptors->members.items[id];
 }
 
+/* A trace describes only its extensions, and not Perfetto's own messages. */
+static const struct {
+	const char *owner;
+	uint32_t number;
+	const char *name;
+	enum field_type type;
+	bool is_repeated;
+	const char *type_name;
+} built_in[] = {
+	{"TrackEvent", 25, "chrome_user_event", TYPE_MESSAGE, false, "ChromeUserEvent"},
+	{"TrackEvent", 26, "chrome_keyed_service", TYPE_MESSAGE, false, "ChromeKeyedService"},
+	{"TrackEvent", 36, "flow_ids", TYPE_UINT64, true},
+	{"TrackEvent", 38, "chrome_mojo_event_info", TYPE_MESSAGE, false, "ChromeMojoEventInfo"},
+	{"TrackEvent", 42, "terminating_flow_ids", TYPE_UINT64, true},
+	{"TrackEvent", 47, "flow_ids", TYPE_FIXED64, true},
+	{"TrackEvent", 48, "terminating_flow_ids", TYPE_FIXED64, true},
+	{"TrackEvent", 52, "correlation_id", TYPE_UINT64},
+	{"TrackEvent", 53, "correlation_id_str", TYPE_STRING},
+	{"TrackEvent", 57, "callstack_weight", TYPE_DOUBLE},
+	{"ChromeUserEvent", 1, "action", TYPE_STRING},
+	{"ChromeUserEvent", 2, "action_hash", TYPE_UINT64},
+	{"ChromeKeyedService", 1, "name", TYPE_STRING},
+	{"ChromeMojoEventInfo", 1, "watcher_notify_interface_tag", TYPE_STRING},
+	{"ChromeMojoEventInfo", 2, "ipc_hash", TYPE_UINT32},
+	{"ChromeMojoEventInfo", 3, "mojo_interface_tag", TYPE_STRING},
+	{"ChromeMojoEventInfo", 4, "mojo_interface_method_iid", TYPE_UINT64},
+	{"ChromeMojoEventInfo", 5, "is_reply", TYPE_BOOL},
+	{"ChromeMojoEventInfo", 6, "payload_size", TYPE_UINT64},
+	{"ChromeMojoEventInfo", 7, "data_num_bytes", TYPE_UINT64},
+	{"DebugAnnotation", 2, "bool_value", TYPE_BOOL},
+	{"DebugAnnotation", 3, "uint_value", TYPE_UINT64},
+	{"DebugAnnotation", 4, "int_value", TYPE_INT64},
+	{"DebugAnnotation", 5, "double_value", TYPE_DOUBLE},
+	{"DebugAnnotation", 6, "string_value", TYPE_STRING},
+	{"DebugAnnotation", 7, "pointer_value", TYPE_UINT64},
+	{"DebugAnnotation", 10, "name", TYPE_STRING},
+	{"DebugAnnotation", 11, "dict_entries", TYPE_MESSAGE, true, "DebugAnnotation"},
+	{"DebugAnnotation", 12, "array_values", TYPE_MESSAGE, true, "DebugAnnotation"},
+};
+
+static uint32_t add_own_type(struct descriptors *descriptors, const char *name)
+{
+	AUTO_FREE char *full_name = string_format(".perfetto.protos.%s", name);
+
+	return add_text(descriptors, bytes_of_string(full_name));
+}
+
 void descriptors_init(struct descriptors *descriptors)
 {
-	add_text(descriptors, bytes_of_string(".perfetto.protos.TrackEvent"));
-	uint32_t flows = add_text(descriptors, bytes_of_string("flow_ids")),
-		 endings = add_text(descriptors, bytes_of_string("terminating_flow_ids"));
-
-	add_member(descriptors, TRACK_EVENT, 36, (struct member){flows, NO_TYPE, TYPE_UINT64, true});
-	add_member(descriptors, TRACK_EVENT, 42, (struct member){endings, NO_TYPE, TYPE_UINT64, true});
-	add_member(descriptors, TRACK_EVENT, 47, (struct member){flows, NO_TYPE, TYPE_FIXED64, true});
-	add_member(descriptors, TRACK_EVENT, 48, (struct member){endings, NO_TYPE, TYPE_FIXED64, true});
+	add_own_type(descriptors, "TrackEvent");
+	for (const typeof(*built_in) *row = built_in; row < built_in + ARRAY_LENGTH(built_in); row++)
+		add_member(descriptors, add_own_type(descriptors, row->owner), row->number,
+			   (struct member){add_text(descriptors, bytes_of_string(row->name)),
+					   row->type_name ? add_own_type(descriptors, row->type_name) : NO_TYPE,
+					   row->type, row->is_repeated});
 }
 
 static void read_field(struct descriptors *descriptors, uint32_t owner, struct bytes field)
@@ -192,6 +239,28 @@ static void append_field(byte_vector *out, const struct descriptors *descriptors
 	}
 }
 
+void descriptors_add_argument(byte_vector *fields, struct bytes name, struct bytes type, struct bytes message)
+{
+	AUTO_VECTOR byte_vector argument = {0};
+
+	wire_append_bytes(&argument, ARGUMENT_NAME, name);
+	wire_append_bytes(&argument, ARGUMENT_TYPE, type);
+	wire_append_bytes(&argument, ARGUMENT_MESSAGE, message);
+	wire_append_bytes(fields, EVENT_ARGUMENT, (struct bytes){argument.items, argument.count});
+}
+
+static void append_argument(byte_vector *out, const struct descriptors *descriptors, struct bytes argument)
+{
+	struct bytes type = wire_bytes(argument, ARGUMENT_TYPE);
+
+	json_append_comma(out);
+	text_append(out, wire_bytes(argument, ARGUMENT_NAME), TEXT_JSON);
+	text_append_raw(out, ":{");
+	append_members(out, descriptors, intern_find(&descriptors->texts, type.data, type.size),
+		       wire_bytes(argument, ARGUMENT_MESSAGE), 1);
+	vector_push(out, '}');
+}
+
 static int compare_fields(const void *left, const void *right)
 {
 	const struct wire_field *a = left, *b = right;
@@ -204,8 +273,12 @@ static void append_members(byte_vector *out, const struct descriptors *descripto
 {
 	AUTO_VECTOR VECTOR(struct wire_field) fields = {0};
 
-	for (struct wire_field field = wire_begin(message); wire_next(&field);)
-		vector_push(&fields, field);
+	for (struct wire_field field = wire_begin(message); wire_next(&field);) {
+		if (!depth && field.number == EVENT_ARGUMENT)
+			append_argument(out, descriptors, field.bytes);
+		else
+			vector_push(&fields, field);
+	}
 	vector_sort(&fields, compare_fields);
 	for (size_t first = 0, end; first < fields.count; first = end) {
 		const struct member *known = find_member(descriptors, type, fields.items[first].number);
@@ -234,6 +307,11 @@ static void append_members(byte_vector *out, const struct descriptors *descripto
 void descriptors_append_members(byte_vector *out, const struct descriptors *descriptors, struct bytes message)
 {
 	append_members(out, descriptors, TRACK_EVENT, message, 0);
+}
+
+void descriptors_append_untyped(byte_vector *out, struct bytes message)
+{
+	append_members(out, &(struct descriptors){0}, NO_TYPE, message, 1);
 }
 
 void descriptors_free(struct descriptors *descriptors)

@@ -14,6 +14,10 @@ struct descriptors {
 /* Adds the few that every trace may have. */
 void descriptors_init(struct descriptors *descriptors);
 void descriptors_read(struct descriptors *descriptors, struct bytes extension_descriptor);
+/* Adds to fields of TrackEvent a message that has a name and a type of its own. */
+void descriptors_add_argument(byte_vector *fields, struct bytes name, struct bytes type, struct bytes message);
 /* Appends fields of TrackEvent as members of a JSON object. One without a descriptor is field_NUMBER. */
 void descriptors_append_members(byte_vector *out, const struct descriptors *descriptors, struct bytes message);
+/* The same for a message of no known type. */
+void descriptors_append_untyped(byte_vector *out, struct bytes message);
 void descriptors_free(struct descriptors *descriptors);

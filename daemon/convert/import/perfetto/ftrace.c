@@ -16,9 +16,10 @@ enum {
 	BUNDLE_CLOCK,
 	BUNDLE_OWN_TIME,
 	BUNDLE_BOOT_TIME,
+	BUNDLE_ERROR,
 	BUNDLE_DESCRIPTOR = 11,
 };
-enum { EVENT_TIME = 1, EVENT_TID = 2, EVENT_FLAGS = 5 };
+enum { EVENT_TIME = 1, EVENT_TID = 2 };
 enum { GENERIC_NAME = 1, GENERIC_FIELD = 2, GENERIC_TEXT = 3, GENERIC_UNSIGNED = 5 };
 enum { DESCRIPTOR_NUMBER = 1, DESCRIPTOR_MESSAGE = 2, DESCRIPTOR_GROUP = 3 };
 enum { MEMBER_NAME = 1, MEMBER_NUMBER = 3, MEMBER_TYPE = 5, TYPE_UINT64 = 4, TYPE_STRING = 9 };
@@ -54,7 +55,7 @@ static struct known_kind kind_of(struct ftrace *ftrace, uint32_t number, const c
 	return ftrace->kinds.items[id];
 }
 
-/* Since version 52, a kind without a message of its own is described as protobuf describes one. */
+/* Since version 50, a kind without a message of its own is described as protobuf describes one. */
 static void read_descriptor(struct ftrace *ftrace, struct bytes descriptor)
 {
 	struct bytes message = wire_bytes(descriptor, DESCRIPTOR_MESSAGE), own_name = wire_bytes(message, MEMBER_NAME),
@@ -179,6 +180,8 @@ void ftrace_read_bundle(struct ftrace *ftrace, struct sequence *sequence, struct
 	while (wire_next(&field)) {
 		if (field.number == BUNDLE_DESCRIPTOR)
 			read_descriptor(ftrace, field.bytes);
+		else if (field.number == BUNDLE_ERROR)
+			ftrace->bad_page_count++;
 		else if (field.number < BUNDLE_DESCRIPTOR)
 			numbers[field.number] = field.value;
 	}
@@ -218,6 +221,8 @@ void ftrace_describe_losses(const struct ftrace *ftrace)
 
 	recording_count_lost(trace, NULL, ftrace->dropped_count);
 	recording_add_gap(trace, "it has", ftrace->gap_count, "gap", "where the kernel's buffer overflowed");
+	recording_add_gap(trace, "it lacks the rest of", ftrace->bad_page_count, "page",
+			  "of the kernel's buffer that the recorder could not parse");
 	if (ftrace->unknown_count)
 		trace_warn(trace,
 			   "tracectl lacks the kind of %s kernel event%s, and lists such by number, as ftrace:kind-N",
@@ -268,6 +273,7 @@ void ftrace_follow_tasks(const struct ftrace *ftrace, const struct event *event)
 			     wire_bytes(message, 3));
 		break;
 	case FTRACE_EXIT:
+	case FTRACE_FREE:
 		tasks_end(ftrace->tasks, event->time_ns, wire_id(message, 2));
 		break;
 	default:

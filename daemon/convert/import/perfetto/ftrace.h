@@ -15,7 +15,7 @@ struct ftrace {
 	VECTOR(struct known_kind) kinds; /* for each number */
 	id_vector numbers_of_schemas;
 	struct compact compact;
-	uint64_t gap_count, unknown_count;
+	uint64_t gap_count, bad_page_count, unknown_count;
 	uint64_t dropped_at_start, dropped_count;
 };
 

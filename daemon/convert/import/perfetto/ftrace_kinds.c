@@ -72,7 +72,7 @@ static const struct ftrace_kind kinds[] = {
 	{237, "sched:sched_process_exec", "sfilename ipid iold_pid"},
 	{FTRACE_EXIT, "sched:sched_process_exit", "scomm ipid itgid iprio"},
 	{239, "sched:sched_process_fork", "sparent_comm iparent_pid schild_comm ichild_pid"},
-	{240, "sched:sched_process_free", "scomm ipid iprio"},
+	{FTRACE_FREE, "sched:sched_process_free", "scomm ipid iprio"},
 	{241, "sched:sched_process_hang", "scomm ipid"},
 	{242, "sched:sched_process_wait", "scomm ipid iprio"},
 	{298, "kmem:kfree", "xcall_site xptr"},
@@ -93,6 +93,7 @@ static const struct ftrace_kind kinds[] = {
 	{329, "raw_syscalls:sys_enter", "iid aargs"},
 	{330, "raw_syscalls:sys_exit", "iid iret"},
 	{332, "power:gpu_frequency", "ugpu_id ustate"},
+	{334, "oom:mark_victim", "ipid"},
 	{FTRACE_GPU_MEMORY, "gpu_mem:gpu_mem_total", "ugpu_id upid usize"},
 	{341, "thermal:thermal_temperature", "iid itemp itemp_prev sthermal_zone"},
 	{342, "thermal:cdev_update", "utarget stype"},
@@ -101,6 +102,7 @@ static const struct ftrace_kind kinds[] = {
 	{404, "power:wakeup_source_activate", "sname xstate"},
 	{405, "power:wakeup_source_deactivate", "sname xstate"},
 	{408, "printk:console", "smsg"},
+	{491, "sched:sched_migrate_task", "scomm ipid iprio iorig_cpu idest_cpu irunning uload"},
 };
 
 const struct ftrace_kind *ftrace_kind_find(uint32_t number)

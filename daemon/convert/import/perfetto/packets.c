@@ -9,7 +9,6 @@
 enum {
 	PACKET_FTRACE = 1,
 	PACKET_PROCESS_TREE = 2,
-	PACKET_UID = 3,
 	PACKET_CHROME_EVENTS = 5,
 	PACKET_CLOCKS = 6,
 	PACKET_SYSTEM = 7,
@@ -39,6 +38,7 @@ enum {
 	PACKET_DESCRIPTORS = 72,
 	PACKET_FRAME = 76,
 	PACKET_PID = 79,
+	PACKET_MACHINE = 98,
 	PACKET_ZSTD = 133,
 };
 enum { TRACE_PACKET = 1, FLAG_IS_CLEARED = 1, FLAG_NEEDS_STATE = 2 };
@@ -53,7 +53,7 @@ struct packet {
 	uint64_t time;
 	uint32_t sequence, clock, flags;
 	int32_t pid;
-	bool has_time, has_defaults, follows_gap;
+	bool has_time, has_defaults, follows_gap, is_remote;
 };
 
 static bool parse(struct bytes message, struct packet *out)
@@ -78,6 +78,9 @@ static bool parse(struct bytes message, struct packet *out)
 			break;
 		case PACKET_FOLLOWS_GAP:
 			out->follows_gap = field.value;
+			break;
+		case PACKET_MACHINE:
+			out->is_remote = field.value;
 			break;
 		case PACKET_CLOCK:
 			out->clock = field.value;
@@ -137,7 +140,7 @@ void packets_init(struct packets *packets, struct trace *trace)
 		.stacks = {trace},
 		.ftrace = {records, clocks, &packets->tasks},
 		.track_events = {records, clocks, &packets->tracks, &packets->stacks},
-		.samples = {records, clocks, &packets->tracks, &packets->stacks},
+		.samples = {records, clocks, &packets->tasks, &packets->stacks},
 		.system = {records, clocks, &packets->tasks},
 	};
 	for (size_t index = 0; index < FIXED_SCHEMA_COUNT; index++)
@@ -206,7 +209,6 @@ static void read_data(struct packets *packets, struct sequence *sequence, const 
 				      struct bytes) = {[PACKET_SYSTEM] = system_read_statistics,
 						       [PACKET_PROCESSES] = system_read_processes,
 						       [PACKET_LOG] = system_read_log,
-						       [PACKET_GPU_COUNTERS] = system_read_gpu_counters,
 						       [PACKET_GPU_MEMORY] = system_read_gpu_memory,
 						       [PACKET_FRAME] = system_read_frame};
 	struct bytes data = packet->data;
@@ -249,6 +251,9 @@ static void read_data(struct packets *packets, struct sequence *sequence, const 
 	case PACKET_SAMPLE_STREAM:
 		samples_read_stream(&packets->samples, sequence, data);
 		break;
+	case PACKET_GPU_COUNTERS:
+		system_read_gpu_counters(&packets->system, sequence, time_ns, data);
+		break;
 	case PACKET_SYMBOLS:
 		call_stacks_read_symbols(&packets->stacks, data);
 		break;
@@ -272,6 +277,10 @@ static void read_packet(struct packets *packets, const struct packet *packet)
 
 	/* A sequence's first packet is marked too. */
 	packets->gap_count += packet->follows_gap && sequence->is_begun;
+	packets->remote_count += packet->is_remote;
+	if (packet->follows_gap && sequence->has_kernel_events)
+		compact_forget_all(&packets->ftrace.compact);
+	sequence->has_kernel_events |= packet->kind == PACKET_FTRACE;
 	sequence->is_begun = true;
 	sequence->is_broken |= packet->follows_gap;
 	if (packet->flags & FLAG_IS_CLEARED)
@@ -289,7 +298,10 @@ static void read_packet(struct packets *packets, const struct packet *packet)
 	else if (packet->has_time)
 		packets->last_time_ns = clocks_convert(&packets->clocks, packet->sequence,
 						       packet->clock ?: sequence->clock, packet->time);
+	sequence->fetched_size = 0;
 	read_data(packets, sequence, packet);
+	records_grow(&packets->records, sequence->fetched_size);
+	packets->records.malformed_count += sequence->fetched_size > SEQUENCE_FETCHED_MAX;
 }
 
 static size_t read_run(struct packets *packets, struct bytes content, bool is_unpacked);
@@ -301,6 +313,7 @@ static void read_compressed(struct packets *packets, struct bytes packed)
 
 	packets->packed_size += packed.size;
 	packets->unpacked_size += content.count;
+	packets->records.input_size += content.count;
 	packets->records.error = input_check_expansion(packets->packed_size, packets->unpacked_size);
 	is_whole &= read_run(packets, (struct bytes){content.items, content.count}, true) == content.count;
 	packets->damaged_count += !is_whole;
@@ -341,7 +354,7 @@ static void describe_losses(struct packets *packets)
 	recording_count(trace, "unknown_records",
 			packets->unknown_count + packets->damaged_count + packets->stateless_count +
 				packets->system.unread_count + packets->track_events.untimed_count +
-				packets->samples.skipped_count);
+				packets->samples.skipped_count + packets->samples.untimed_count);
 	recording_count(trace, "undecoded_records", packets->records.malformed_count);
 	recording_add_gap(trace, "it lacks", packets->lost_chunk_count, "chunk",
 			  "that the recorder's buffer had no room for");
@@ -354,11 +367,18 @@ static void describe_losses(struct packets *packets)
 	recording_add_gap(trace, "skipped", packets->system.unread_count, "system statistic",
 			  "of kinds that tracectl lacks");
 	recording_add_gap(trace, "skipped", packets->track_events.untimed_count, "track event", "without a time");
+	recording_add_gap(trace, "skipped", packets->samples.untimed_count, "sample", "without a time");
 	recording_add_gap(trace, "left out", packets->samples.skipped_count, "sample",
 			  "that the recorder did not unwind");
 	recording_add_gap(trace, "could not decode all of", packets->records.malformed_count, "record",
 			  "that are malformed");
 	recording_add_gap(trace, "it lacks", missing_count, "name", "that packets refer to and none defines");
+	if (packets->samples.is_stopped)
+		trace_warn(trace, "its samples end early, since the profiler stopped itself at one of its limits");
+	if (packets->remote_count)
+		trace_warn(trace,
+			   "it has %s packet%s of other machines, whose clocks, CPUs and pids are taken for this one's",
+			   count_text(packets->remote_count).text, plural(packets->remote_count));
 	if (packets->clocks.unrelated_count)
 		trace_warn(trace,
 			   "%s times are by a clock that no snapshot relates to the trace's, and are taken as they are",
@@ -368,6 +388,8 @@ static void describe_losses(struct packets *packets)
 struct error *packets_read(struct packets *packets, struct bytes content)
 {
 	struct trace *trace = packets->records.trace;
+
+	packets->records.input_size = content.size;
 	size_t size = read_run(packets, content, false);
 
 	if (packets->records.error)

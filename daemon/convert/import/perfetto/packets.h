@@ -22,7 +22,7 @@ struct packets {
 	VECTOR(struct sequence) sequences;
 	int64_t last_time_ns;
 	uint64_t packed_size, unpacked_size;
-	uint64_t damaged_count, unknown_count, stateless_count, gap_count, lost_chunk_count;
+	uint64_t damaged_count, unknown_count, stateless_count, gap_count, lost_chunk_count, remote_count;
 };
 
 bool packets_start(struct bytes content);

@@ -1,6 +1,9 @@
 #include "convert/import/perfetto/records.h"
 
+#include "base/quantity.h"
 #include "convert/model/recording.h"
+
+enum { GROWTH_FREE_SIZE = 256 << 20, GROWTH_RATIO_MAX = 250 };
 
 uint32_t records_schema(struct records *records, const char *name, const char *layout)
 {
@@ -17,8 +20,18 @@ uint32_t records_schema(struct records *records, const char *name, const char *l
 	return records->schemas.items[id];
 }
 
+void records_grow(struct records *records, uint64_t size)
+{
+	records->grown_size += size;
+	if (records->grown_size > GROWTH_FREE_SIZE + records->input_size * GROWTH_RATIO_MAX && !records->error)
+		records->error = error_of_kind(
+			ERROR_LIMIT, "the texts that its packets refer to come to more than %s plus %d times its size",
+			size_text(GROWTH_FREE_SIZE).text, GROWTH_RATIO_MAX);
+}
+
 void records_add(struct records *records, struct record record, struct bytes payload)
 {
+	records_grow(records, payload.size);
 	if (records->error)
 		return;
 	if (record.head.schema != RECORD_OF_TASK) {
@@ -45,6 +58,8 @@ void records_add_counter(struct records *records, struct record record, struct b
 {
 	byte_vector *out = records_begin(records);
 
+	if (records->error)
+		return;
 	wire_append_bytes(out, 1, name);
 	wire_append_field(out, 2, value);
 	if (unit.size)

@@ -26,7 +26,8 @@ struct records {
 	id_vector schemas;   /* for each name */
 	byte_vector payload; /* for the one who is making a record */
 	uint64_t malformed_count;
-	struct error *error; /* the first; nothing is added after it */
+	uint64_t input_size, grown_size; /* of the packets, and of what has been made of them */
+	struct error *error;		 /* the first; nothing is added after it */
 };
 
 static inline struct record record_at(int64_t time_ns, uint32_t schema)
@@ -53,6 +54,8 @@ static inline struct bytes records_payload(const struct records *records)
 
 /* The schema of this name, which is made the first time: of messages with this layout, or else left to the caller. */
 uint32_t records_schema(struct records *records, const char *name, const char *layout);
+/* A few bytes can refer to a long text, again and again. Sets the error when that has gone too far. */
+void records_grow(struct records *records, uint64_t size);
 void records_add(struct records *records, struct record record, struct bytes payload);
 void records_add_message(struct records *records, struct record record, struct bytes message);
 /* Of the event `counter`. The value is a varint or a real number, and the track tells namesakes apart. */

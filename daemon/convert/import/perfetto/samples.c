@@ -25,7 +25,7 @@ enum {
 	TIMEBASE_RAW,
 	TIMEBASE_NAME = 10
 };
-enum { COUNTER_CPU_CLOCK = 1, COUNTER_TASK_CLOCK = 3, TRACEPOINT_NAME = 1 };
+enum { COUNTER_CPU_CLOCK = 1, COUNTER_TASK_CLOCK = 3, TRACEPOINT_NAME = 1, PRODUCER_STOP_REASON = 1 };
 enum { STREAM_STACK = 1, STREAM_TIME_DELTA_US = 2 };
 enum { FIELD_PERIOD, FIELD_MODE, FIELD_UNWIND_ERROR };
 
@@ -110,7 +110,7 @@ static bool is_clock(struct bytes timebase)
 
 static void add(struct samples *samples, struct record record, struct sample sample)
 {
-	tasks_note_thread(samples->tracks->tasks, record.time_ns, record.head.pid, record.head.tid);
+	tasks_note_thread(samples->tasks, record.time_ns, record.head.pid, record.head.tid);
 	records_add(samples->records, record, (struct bytes){(const uint8_t *)&sample, sizeof(sample)});
 }
 
@@ -127,6 +127,9 @@ void samples_read_perf(struct samples *samples, struct sequence *sequence, int64
 		if (field.number < ARRAY_LENGTH(numbers))
 			numbers[field.number] = field.number >= SAMPLE_SKIPPED ? 1 : field.value;
 	recording_count_lost(samples->records->trace, NULL, numbers[SAMPLE_LOST]);
+	sequence->fetched_size += timebase.size;
+	samples->is_stopped |= numbers[SAMPLE_PRODUCER_EVENT] &&
+			       wire_number(wire_bytes(message, SAMPLE_PRODUCER_EVENT), PRODUCER_STOP_REASON);
 	samples->skipped_count += numbers[SAMPLE_SKIPPED];
 	if (numbers[SAMPLE_LOST] || numbers[SAMPLE_SKIPPED] || numbers[SAMPLE_PRODUCER_EVENT])
 		return;
@@ -156,17 +159,19 @@ void samples_read_stream(struct samples *samples, struct sequence *sequence, str
 {
 	AUTO_VECTOR number_vector stacks = {0};
 	AUTO_VECTOR number_vector deltas = {0};
-	struct track thread = sequence->has_thread ? (struct track){.pid = sequence->pid, .tid = sequence->tid}
-						   : tracks_find(samples->tracks, sequence->track);
 
 	wire_list_numbers(&stacks, packet, STREAM_STACK, WIRE_VARINT);
+	if (!sequence_has_time(sequence)) {
+		samples->untimed_count += stacks.count;
+		return;
+	}
 	wire_list_numbers(&deltas, packet, STREAM_TIME_DELTA_US, WIRE_VARINT);
 	samples->records->malformed_count += stacks.count - MIN(stacks.count, deltas.count);
 	for (size_t index = 0; index < MIN(stacks.count, deltas.count); index++) {
 		sequence->time_us += deltas.items[index];
 		add(samples,
 		    (struct record){clocks_convert(samples->clocks, 0, CLOCK_ID_MONOTONIC, sequence->time_us * 1000),
-				    {SCHEMA_SAMPLE, ID_UNKNOWN, thread.pid, thread.tid}},
+				    {SCHEMA_SAMPLE, ID_UNKNOWN, sequence->pid, sequence->tid}},
 		    (struct sample){.stack = call_stacks_find(samples->stacks, sequence, stacks.items[index])});
 	}
 }

@@ -3,15 +3,16 @@
 
 #include "convert/import/perfetto/call_stacks.h"
 #include "convert/import/perfetto/clocks.h"
-#include "convert/import/perfetto/tracks.h"
+#include "convert/import/perfetto/tasks.h"
 
 /* All zeroes but the first four members is an empty one. */
 struct samples {
 	struct records *records;
 	struct clocks *clocks;
-	struct tracks *tracks;
+	struct tasks *tasks;
 	struct call_stacks *stacks;
-	uint64_t skipped_count;
+	uint64_t skipped_count, untimed_count;
+	bool is_stopped; /* before the trace's end */
 };
 
 /* Sets up the schema SCHEMA_SAMPLE. */

@@ -46,7 +46,10 @@ struct bytes sequence_message(struct sequence *sequence, enum interned_kind kind
 {
 	const struct interned *entry = sequence_find(sequence, kind, id);
 
-	return entry ? sequence->messages.keys.items[entry->message] : (struct bytes){0};
+	if (!entry || sequence->fetched_size > SEQUENCE_FETCHED_MAX)
+		return (struct bytes){0};
+	sequence->fetched_size += sequence->messages.keys.items[entry->message].size;
+	return sequence->messages.keys.items[entry->message];
 }
 
 struct bytes sequence_text(struct sequence *sequence, enum interned_kind kind, uint64_t id)

@@ -7,10 +7,27 @@
 
 #include <sys/param.h>
 
-enum { STATISTICS_MEMINFO = 1, STATISTICS_VMSTAT, STATISTICS_CPU, STATISTICS_DEVICE = 10, STATISTICS_CPU_KHZ };
+enum {
+	STATISTICS_MEMINFO = 1,
+	STATISTICS_VMSTAT,
+	STATISTICS_CPU,
+	STATISTICS_END_TIME = 9,
+	STATISTICS_DEVICE,
+	STATISTICS_CPU_KHZ
+};
+enum { STATISTICS_PRESSURE = 14, STATISTICS_GPU_MHZ = 17 };
 enum { PAIR_KEY = 1, PAIR_VALUE = 2, PROCESS_ENTRY = 1 };
-enum { GPU_DESCRIPTOR = 1, GPU_COUNTER, GPU_ID, GPU_SPECIFICATION = 1, GPU_COUNTER_ID = 1, GPU_INTEGER, GPU_REAL };
-enum { GPU_NAME = 2, GPU_NUMERATOR = 7, GPU_DENOMINATOR };
+enum {
+	GPU_DESCRIPTOR = 1,
+	GPU_COUNTER,
+	GPU_ID,
+	GPU_DESCRIPTOR_ID,
+	GPU_SPECIFICATION = 1,
+	GPU_COUNTER_ID = 1,
+	GPU_INTEGER,
+	GPU_REAL
+};
+enum { GPU_NAME = 2, GPU_NUMERATOR = 7, GPU_DENOMINATOR, INTERNED_GPU_DESCRIPTOR = 2 };
 enum { LOG_EVENT = 1, LOG_STATISTICS = 2, LOG_FAILED = 2 };
 enum { LOG_BUFFER = 1, LOG_PID, LOG_TID, LOG_TIME = 5, LOG_TAG, LOG_PRIORITY, LOG_MESSAGE, LOG_ARGUMENT };
 enum { ARGUMENT_NAME = 1, ARGUMENT_INTEGER, ARGUMENT_REAL };
@@ -67,18 +84,46 @@ static void add_frequencies(struct records *records, int64_t time_ns, struct byt
 	}
 }
 
+static void add_gpu_frequencies(struct records *records, int64_t time_ns, struct bytes statistics)
+{
+	AUTO_VECTOR number_vector frequencies = {0};
+
+	wire_list_numbers(&frequencies, statistics, STATISTICS_GPU_MHZ, WIRE_VARINT);
+	for (size_t gpu = 0; gpu < frequencies.count; gpu++)
+		records_add_counter(records, record_at(time_ns, 0), bytes_of_string("gpu_frequency"),
+				    &(struct wire_field){.value = frequencies.items[gpu]}, bytes_of_string("MHz"), gpu);
+}
+
+/* False unless the field is a key and a value of a kind that we have. */
+static bool add_counter(struct records *records, int64_t time_ns, const struct wire_field *field)
+{
+	static const char *const pressures[] = {"pressure_cpu_some", "pressure_cpu_full",    "pressure_io_some",
+						"pressure_io_full",  "pressure_memory_some", "pressure_memory_full"};
+	struct wire_field key = wire_find(field->bytes, PAIR_KEY), value = wire_find(field->bytes, PAIR_VALUE);
+	const char *unit = NULL;
+
+	if (field->number == STATISTICS_DEVICE) {
+		unit = "kHz";
+	} else if (field->number == STATISTICS_PRESSURE && key.value - 1 < ARRAY_LENGTH(pressures)) {
+		key.bytes = bytes_of_string(pressures[key.value - 1]);
+		unit = "ns";
+	}
+	if (unit && value.number)
+		records_add_counter(records, record_at(time_ns, 0), key.bytes, &value, bytes_of_string(unit), 0);
+	return unit && value.number;
+}
+
 void system_read_statistics(struct system *system, int64_t time_ns, struct bytes statistics)
 {
 	struct records *records = system->records;
+	AUTO_VECTOR byte_vector others = {0};
 
 	add_pairs(records, time_ns, statistics, STATISTICS_MEMINFO);
 	add_pairs(records, time_ns, statistics, STATISTICS_VMSTAT);
 	add_frequencies(records, time_ns, statistics);
-	byte_vector others = {0};
-
+	add_gpu_frequencies(records, time_ns, statistics);
 	for (struct wire_field field = wire_begin(statistics); wire_next(&field);) {
 		struct record record = record_at(time_ns, 0);
-		struct wire_field value = wire_find(field.bytes, PAIR_VALUE);
 
 		if (field.number == STATISTICS_CPU) {
 			record.head.cpu = MAX(wire_id(field.bytes, 1), 0);
@@ -86,14 +131,11 @@ void system_read_statistics(struct system *system, int64_t time_ns, struct bytes
 				records, "cpu-stat",
 				"- uuser_ns unice_ns usystem_ns uidle_ns uiowait_ns uirq_ns usoftirq_ns usteal_ns");
 			records_add_message(records, record, field.bytes);
-		} else if (field.number == STATISTICS_DEVICE && value.number) {
-			records_add_counter(records, record, wire_bytes(field.bytes, PAIR_KEY), &value,
-					    bytes_of_string("kHz"), 0);
-		} else if (field.type == WIRE_VARINT && field.number < 9) {
+		} else if (field.type == WIRE_VARINT && field.number < STATISTICS_END_TIME) {
 			wire_append_field(&others, field.number, &field);
 		} else if (field.type == WIRE_BYTES && field.number > STATISTICS_CPU &&
-			   field.number != STATISTICS_CPU_KHZ) {
-			system->unread_count++;
+			   field.number != STATISTICS_CPU_KHZ && field.number != STATISTICS_GPU_MHZ) {
+			system->unread_count += !add_counter(records, time_ns, &field);
 		}
 	}
 	if (others.count)
@@ -101,7 +143,6 @@ void system_read_statistics(struct system *system, int64_t time_ns, struct bytes
 			records,
 			record_at(time_ns, records_schema(records, "stat", "- - - cforks cinterrupts - csoftirqs")),
 			(struct bytes){others.items, others.count});
-	vector_free(&others);
 }
 
 void system_read_processes(struct system *system, int64_t time_ns, struct bytes statistics)
@@ -109,10 +150,13 @@ void system_read_processes(struct system *system, int64_t time_ns, struct bytes 
 	for (struct wire_field field = wire_begin(statistics); wire_next(&field);) {
 		if (field.number != PROCESS_ENTRY)
 			continue;
-		struct record record =
-			record_at(time_ns, records_schema(system->records, "process-stats",
-							  "- kvm_size krss krss_anon krss_file krss_shmem kswap "
-							  "klocked krss_peak coom_score_adj - -"));
+		struct record record = record_at(
+			time_ns,
+			records_schema(system->records, "process-stats",
+				       "- kvm_size krss krss_anon krss_file krss_shmem kswap "
+				       "klocked krss_peak coom_score_adj - - kprivate_footprint kpeak_resident_set - "
+				       "ksmaps_rss kpss kpss_anon kpss_file kpss_shmem cuser_ns csystem_ns kswap_pss "
+				       "kdmabuf_rss"));
 
 		record.head.pid = wire_id(field.bytes, 1);
 		records_add_message(system->records, record, field.bytes);
@@ -138,10 +182,10 @@ static void append_units(byte_vector *out, struct bytes specification, uint32_t 
 					   units[*unit]);
 }
 
-static struct gpu_counter *gpu_counter_of(struct system *system, struct bytes message)
+static struct gpu_counter *gpu_counter_of(struct system *system, uint32_t scope, struct bytes message)
 {
-	uint32_t id = wire_number(message, GPU_COUNTER_ID);
-	struct gpu_counter *counter = vector_slot(&system->gpu_counters, intern(&system->gpu_ids, &id, sizeof(id)));
+	uint32_t id = wire_number(message, GPU_COUNTER_ID), key[] = {scope, id};
+	struct gpu_counter *counter = vector_slot(&system->gpu_counters, intern(&system->gpu_ids, key, sizeof(key)));
 
 	if (!counter->name) {
 		AUTO_FREE char *name = string_format("GPU counter %u", id);
@@ -151,32 +195,55 @@ static struct gpu_counter *gpu_counter_of(struct system *system, struct bytes me
 	return counter;
 }
 
-void system_read_gpu_counters(struct system *system, int64_t time_ns, struct bytes event)
+static void read_gpu_descriptor(struct system *system, uint32_t scope, struct bytes descriptor)
 {
 	struct trace *trace = system->records->trace;
 
-	for (struct wire_field field = wire_begin(wire_bytes(event, GPU_DESCRIPTOR)); wire_next(&field);) {
+	for (struct wire_field field = wire_begin(descriptor); wire_next(&field);) {
 		byte_vector *unit = records_begin(system->records);
 
 		if (field.number != GPU_SPECIFICATION)
 			continue;
 		append_units(unit, field.bytes, GPU_NUMERATOR);
 		append_units(unit, field.bytes, GPU_DENOMINATOR);
-		*gpu_counter_of(system, field.bytes) =
+		*gpu_counter_of(system, scope, field.bytes) =
 			(struct gpu_counter){trace_add_bytes(trace, wire_bytes(field.bytes, GPU_NAME)),
 					     trace_add_bytes(trace, records_payload(system->records))};
 	}
-	uint64_t gpu = wire_number(event, GPU_ID);
+}
 
+/* A writer that interns its descriptor has counters of its own, and names it in its first event at least. */
+static uint32_t find_gpu_scope(struct system *system, struct sequence *sequence, struct bytes event)
+{
+	uint64_t id = wire_number(event, GPU_DESCRIPTOR_ID);
+	struct bytes interned = id ? sequence_message(sequence, INTERNED_GPU_COUNTERS, id) : (struct bytes){0};
+
+	if (!interned.size)
+		return sequence->gpu_scope;
+	uint32_t count = intern_count(&system->gpu_descriptors);
+
+	sequence->gpu_scope = intern(&system->gpu_descriptors, interned.data, interned.size) + 1;
+	if (sequence->gpu_scope > count)
+		read_gpu_descriptor(system, sequence->gpu_scope, wire_bytes(interned, INTERNED_GPU_DESCRIPTOR));
+	return sequence->gpu_scope;
+}
+
+void system_read_gpu_counters(struct system *system, struct sequence *sequence, int64_t time_ns, struct bytes event)
+{
+	struct trace *trace = system->records->trace;
+	uint64_t scope = find_gpu_scope(system, sequence, event),
+		 track = scope << 32 | (uint32_t)wire_number(event, GPU_ID);
+
+	read_gpu_descriptor(system, scope, wire_bytes(event, GPU_DESCRIPTOR));
 	for (struct wire_field field = wire_begin(event); wire_next(&field);) {
 		if (field.number != GPU_COUNTER)
 			continue;
 		struct wire_field real = wire_find(field.bytes, GPU_REAL),
 				  integer = wire_find(field.bytes, GPU_INTEGER);
-		const struct gpu_counter *counter = gpu_counter_of(system, field.bytes);
+		const struct gpu_counter *counter = gpu_counter_of(system, scope, field.bytes);
 
 		records_add_counter(system->records, record_at(time_ns, 0), trace_bytes(trace, counter->name),
-				    real.number ? &real : &integer, trace_bytes(trace, counter->unit), gpu);
+				    real.number ? &real : &integer, trace_bytes(trace, counter->unit), track);
 	}
 }
 
@@ -207,6 +274,13 @@ static void append_arguments(byte_vector *out, struct bytes event)
 	}
 }
 
+static int64_t time_of_line(struct clocks *clocks, int64_t packet_ns, uint64_t wall_ns)
+{
+	if (wall_ns && clocks_wall_offset_ns(clocks))
+		return clocks_convert(clocks, 0, CLOCK_ID_REALTIME, wall_ns);
+	return packet_ns ?: recording_clamp_time(wall_ns);
+}
+
 void system_read_log(struct system *system, int64_t time_ns, struct bytes packet)
 {
 	static const char *const buffers[] = {"main",  "radio", "events",   "system",
@@ -219,8 +293,8 @@ void system_read_log(struct system *system, int64_t time_ns, struct bytes packet
 		if (field.number != LOG_EVENT)
 			continue;
 		struct bytes event = field.bytes, message = wire_bytes(event, LOG_MESSAGE);
-		uint64_t buffer = wire_number(event, LOG_BUFFER), wall_ns = wire_number(event, LOG_TIME);
-		struct record record = {wall_ns && clocks_wall_offset_ns(system->clocks) ? clocks_convert(system->clocks, 0, CLOCK_ID_REALTIME, wall_ns) : time_ns ?: recording_clamp_time(wall_ns),
+		uint64_t buffer = wire_number(event, LOG_BUFFER);
+		struct record record = {time_of_line(system->clocks, time_ns, wire_number(event, LOG_TIME)),
 					{0, ID_UNKNOWN, wire_id(event, LOG_PID), wire_id(event, LOG_TID)}};
 
 		text.count = 0;
@@ -263,6 +337,7 @@ void system_read_frame(struct system *system, int64_t time_ns, struct bytes even
 
 void system_free(struct system *system)
 {
+	intern_table_free(&system->gpu_descriptors);
 	intern_table_free(&system->gpu_ids);
 	vector_free(&system->gpu_counters);
 }

@@ -9,7 +9,7 @@ enum { DESCRIPTOR_PID = 1, DESCRIPTOR_ARGUMENT = 2, DESCRIPTOR_NAME = 6 };
 struct known_task {
 	int32_t pid;
 	uint32_t name;
-	bool is_process;
+	bool is_process, has_ended;
 	struct task_description process;
 	int64_t described_ns, created_ns; /* the first of each */
 };
@@ -22,22 +22,30 @@ static struct known_task *task_of(struct tasks *tasks, int32_t id)
 
 	if (index == tasks->known.count)
 		vector_push(&tasks->known,
-			    {id ? ID_UNKNOWN : 0, id ? 0 : trace_add_string(tasks->records->trace, "swapper"), false,
-			     no_description, INT64_MAX, INT64_MAX});
+			    {id ? ID_UNKNOWN : 0, id ? 0 : trace_add_string(tasks->records->trace, "swapper"),
+			     .process = no_description, INT64_MAX, INT64_MAX});
 	return &tasks->known.items[index];
 }
 
 static void merge(struct task_description *to, const struct task_description *from, bool is_newer)
 {
 	const struct task_description *first = is_newer ? from : to, *second = is_newer ? to : from;
+	uint32_t stated_name = first->stated_name ?: second->stated_name;
 
 	*to = (struct task_description){from->pid,
 					ID_UNKNOWN,
 					first->parent_pid == ID_UNKNOWN ? second->parent_pid : first->parent_pid,
 					first->uid == ID_UNKNOWN ? second->uid : first->uid,
-					first->name ?: second->name,
+					stated_name ?: first->name ?: second->name,
 					first->executable ?: second->executable,
-					first->command_line ?: second->command_line};
+					first->command_line ?: second->command_line, stated_name};
+}
+
+static uint32_t *name_of_thread(struct tasks *tasks, int32_t pid, int32_t tid)
+{
+	int32_t key[] = {pid, tid};
+
+	return vector_slot(&tasks->thread_names, intern(&tasks->threads, key, sizeof(key)));
 }
 
 void tasks_note_thread(struct tasks *tasks, int64_t time_ns, int32_t pid, int32_t tid)
@@ -56,6 +64,8 @@ static void describe(struct tasks *tasks, int64_t time_ns, struct task_descripti
 {
 	int32_t id = description.tid == ID_UNKNOWN ? description.pid : description.tid;
 
+	if (description.tid != ID_UNKNOWN && description.name && !*name_of_thread(tasks, description.pid, id))
+		*name_of_thread(tasks, description.pid, id) = description.name;
 	if (id <= 0 || description.pid <= 0)
 		return;
 	tasks_note_thread(tasks, time_ns, description.pid, id);
@@ -83,11 +93,12 @@ void tasks_name_process(struct tasks *tasks, int64_t time_ns, int32_t pid, struc
 	struct task_description process = no_description;
 
 	process.pid = pid;
-	process.name = trace_add_bytes(tasks->records->trace, name);
+	process.name = process.stated_name = trace_add_bytes(tasks->records->trace, name);
 	describe(tasks, time_ns, process);
 }
 
-/* A kernel thread has its name in the place of the first argument, and that may have a slash too. */
+/* A kernel thread has its name in the place of the first argument, and that may have a slash too. A process that has
+ * set its title has all its options there. */
 static void read_arguments(struct trace *trace, struct bytes message, uint32_t number, struct task_description *out)
 {
 	AUTO_VECTOR byte_vector line = {0};
@@ -98,9 +109,12 @@ static void read_arguments(struct trace *trace, struct bytes message, uint32_t n
 		byte_vector_append(&line, field.bytes.data, field.bytes.size);
 		vector_push(&line, '\0');
 	}
-	const char *first = text_terminate(&line);
-
 	out->command_line = trace_add_bytes(trace, (struct bytes){line.items, line.count});
+	const char *first = text_terminate(&line);
+	char *options = strstr(first, " -");
+
+	if (options)
+		*options = '\0';
 	out->executable = *first == '/' ? trace_add_string(trace, first) : 0;
 	out->name = trace_add_string(trace, out->executable ? basename(first) : first);
 }
@@ -108,10 +122,13 @@ static void read_arguments(struct trace *trace, struct bytes message, uint32_t n
 void tasks_read_process(struct tasks *tasks, int64_t time_ns, struct bytes descriptor)
 {
 	struct task_description process = no_description;
+	struct bytes name = wire_bytes(descriptor, DESCRIPTOR_NAME);
 
 	process.pid = wire_id(descriptor, DESCRIPTOR_PID);
 	read_arguments(tasks->records->trace, descriptor, DESCRIPTOR_ARGUMENT, &process);
-	process.name = trace_add_bytes(tasks->records->trace, wire_bytes(descriptor, DESCRIPTOR_NAME)) ?: process.name;
+	/* The SDK's default is the first argument. */
+	if (name.size && !bytes_are_equal(name, wire_bytes(descriptor, DESCRIPTOR_ARGUMENT)))
+		process.name = process.stated_name = trace_add_bytes(tasks->records->trace, name);
 	describe(tasks, time_ns, process);
 }
 
@@ -190,14 +207,20 @@ void tasks_apply(struct tasks *tasks, int64_t time_ns, struct bytes payload)
 	struct task_description description;
 
 	memcpy(&description, payload.data, sizeof(description));
-	struct known_task *task = task_of(tasks, description.tid == ID_UNKNOWN ? description.pid : description.tid);
+	int32_t id = description.tid == ID_UNKNOWN ? description.pid : description.tid;
+	struct known_task *task = task_of(tasks, id);
 
+	if (task->pid != ID_UNKNOWN && task->pid != description.pid)
+		task->name = *name_of_thread(tasks, description.pid, id);
 	task->pid = description.pid;
 	if (description.tid != ID_UNKNOWN) {
-		tasks_rename(tasks, time_ns, description.tid, trace_bytes(tasks->records->trace, description.name));
+		if (description.name)
+			*name_of_thread(tasks, description.pid, id) = description.name;
+		tasks_rename(tasks, time_ns, id, trace_bytes(tasks->records->trace, description.name));
 		return;
 	}
 	merge(&task->process, &description, true);
+	description.name = description.name ? task->process.name : 0;
 	tell_of_process(tasks, time_ns, &description);
 }
 
@@ -209,6 +232,7 @@ void tasks_create(struct tasks *tasks, int64_t time_ns, int32_t creator_tid, int
 	if (!is_thread || creator.pid != ID_UNKNOWN)
 		task->pid = is_thread ? creator.pid : tid;
 	task->name = 0;
+	task->has_ended = false;
 	task->process = no_description;
 	if (task->pid != ID_UNKNOWN)
 		tell(tasks, PROCESS_FORK,
@@ -233,10 +257,11 @@ void tasks_rename(struct tasks *tasks, int64_t time_ns, int32_t tid, struct byte
 
 void tasks_end(struct tasks *tasks, int64_t time_ns, int32_t tid)
 {
-	int32_t pid = task_of(tasks, tid)->pid;
+	struct known_task *task = task_of(tasks, tid);
 
-	if (pid > 0)
-		tell(tasks, PROCESS_THREAD_EXIT, (struct process_change){.time_ns = time_ns, pid, tid}, 0);
+	if (task->pid > 0 && !task->has_ended)
+		tell(tasks, PROCESS_THREAD_EXIT, (struct process_change){.time_ns = time_ns, task->pid, tid}, 0);
+	task->has_ended = true;
 }
 
 void tasks_identify(struct tasks *tasks, struct event *event)
@@ -246,14 +271,19 @@ void tasks_identify(struct tasks *tasks, struct event *event)
 	if (id == ID_UNKNOWN)
 		return;
 	const struct known_task *task = task_of(tasks, id);
+	uint32_t name = event->tid == ID_UNKNOWN ? task->process.name ?: task->name : task->name;
 
-	event->pid = event->pid == ID_UNKNOWN ? task->pid : event->pid;
-	event->comm = trace_bytes(tasks->records->trace,
-				  event->tid == ID_UNKNOWN ? task->process.name ?: task->name : task->name);
+	if (event->pid == ID_UNKNOWN)
+		event->pid = task->pid;
+	else if (event->tid != ID_UNKNOWN && (event->pid != task->pid || !event->tid))
+		name = *name_of_thread(tasks, event->pid, id) ?: name;
+	event->comm = trace_bytes(tasks->records->trace, name);
 }
 
 void tasks_free(struct tasks *tasks)
 {
 	intern_table_free(&tasks->ids);
 	vector_free(&tasks->known);
+	intern_table_free(&tasks->threads);
+	vector_free(&tasks->thread_names);
 }

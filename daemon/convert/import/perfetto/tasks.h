@@ -8,6 +8,7 @@
 struct task_description {
 	int32_t pid, tid, parent_pid, uid;
 	uint32_t name, executable, command_line;
+	uint32_t stated_name; /* one that does not come from the command line, and so is the better */
 };
 
 /* All zeroes but the records is an empty one. */
@@ -15,6 +16,9 @@ struct tasks {
 	struct records *records;
 	struct intern_table ids;
 	VECTOR(struct known_task) known;
+	/* Chrome's sandboxes, and programs that make ids up, use one tid in several processes. */
+	struct intern_table threads; /* a pid and a tid */
+	id_vector thread_names;
 	const struct event_sink *sink;
 };
 
@@ -33,6 +37,7 @@ void tasks_start(struct tasks *tasks, const struct event_sink *sink);
 void tasks_apply(struct tasks *tasks, int64_t time_ns, struct bytes description);
 void tasks_create(struct tasks *tasks, int64_t time_ns, int32_t creator_tid, int32_t tid, bool is_thread);
 void tasks_rename(struct tasks *tasks, int64_t time_ns, int32_t tid, struct bytes name);
+/* Only the first counts, of a thread's exit and its release. */
 void tasks_end(struct tasks *tasks, int64_t time_ns, int32_t tid);
 /* Fills in the event's pid and comm. */
 void tasks_identify(struct tasks *tasks, struct event *event);

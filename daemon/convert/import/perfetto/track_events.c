@@ -28,7 +28,8 @@ enum {
 	EVENT_REAL_VALUE = 44,
 	EVENT_REAL_COUNTER_TRACKS = 45,
 	EVENT_REAL_COUNTER_VALUES = 46,
-	EVENT_CALL_STACK_ID = 56,
+	EVENT_CALL_STACK = 55,
+	EVENT_CALL_STACK_ID,
 };
 enum {
 	OLD_NAME_ID = 1,
@@ -44,6 +45,7 @@ enum {
 };
 enum { SCOPE_GLOBAL = 1, SCOPE_PROCESS = 2, TASK_LOCATION_ID = 1, LOCATION_FILE = 2 };
 enum { LOG_LOCATION_ID = 1, LOG_TEXT_ID, LOG_PRIORITY, PRIORITY_INFO = 4 };
+enum { CATEGORIES_SIZE_MAX = 1024 };
 
 /* One event, while it is read. */
 struct reading {
@@ -52,7 +54,7 @@ struct reading {
 	struct trace *trace;
 	struct record record;
 	struct track_record event;
-	bool has_track;
+	bool has_track, is_incomplete;
 	struct wire_field value, log;
 	struct bytes old_form;
 };
@@ -66,10 +68,14 @@ static void add_category(struct reading *reading, uint32_t category)
 {
 	byte_vector *text = &reading->events->text;
 
-	if (reading->event.category && text->count > 4096)
-		return;
-	text->count = 0;
 	if (reading->event.category) {
+		if (trace_bytes(reading->trace, reading->event.category).size +
+			    trace_bytes(reading->trace, category).size >
+		    CATEGORIES_SIZE_MAX) {
+			reading->is_incomplete = true;
+			return;
+		}
+		text->count = 0;
 		text_append_format(text, "%s,%s", trace_string(reading->trace, reading->event.category),
 				   trace_string(reading->trace, category));
 		category = trace_add_string(reading->trace, text_terminate(text));
@@ -100,7 +106,7 @@ static void read_time(struct reading *reading, const struct wire_field *field)
 		reading->event.thread_time_ns = from_microseconds(field->number == EVENT_THREAD_TIME_US
 									  ? field->value
 									  : (sequence->thread_time_us += field->value));
-	else
+	else if (field->number == EVENT_TIME_US || sequence_has_time(sequence))
 		reading->record.time_ns = clocks_convert(
 			reading->events->clocks, 0, CLOCK_ID_MONOTONIC,
 			from_microseconds(field->number == EVENT_TIME_US ? field->value
@@ -109,12 +115,13 @@ static void read_time(struct reading *reading, const struct wire_field *field)
 
 static void read_field(struct reading *reading, const struct wire_field *field)
 {
+	static const char phases[] = {0, 'B', 'E', 'I', 'C', PHASE_STATE};
 	struct track_events *events = reading->events;
 	struct track_record *event = &reading->event;
 
 	switch (field->number) {
 	case EVENT_TYPE:
-		event->phase = "\0BEIC"[field->value <= 4 ? field->value : 0];
+		event->phase = field->value < sizeof(phases) ? phases[field->value] : '\0';
 		break;
 	case EVENT_TRACK:
 		event->track = field->value;
@@ -133,7 +140,7 @@ static void read_field(struct reading *reading, const struct wire_field *field)
 		add_category(reading, trace_add_bytes(reading->trace, field->bytes));
 		break;
 	case EVENT_ANNOTATION:
-		arguments_add_annotation(&events->members, reading->sequence, field->bytes);
+		arguments_add_annotation(&events->members, &events->typed, reading->sequence, field->bytes);
 		break;
 	case EVENT_TASK:
 		arguments_add_location(&events->members, "posted_from",
@@ -170,6 +177,9 @@ static void read_field(struct reading *reading, const struct wire_field *field)
 	case EVENT_THREAD_TIME_DELTA_US:
 	case EVENT_THREAD_TIME_US:
 		read_time(reading, field);
+		break;
+	case EVENT_CALL_STACK:
+		event->stack = call_stacks_read_inline(events->stacks, field->bytes);
 		break;
 	case EVENT_CALL_STACK_ID:
 		event->stack = call_stacks_find(events->stacks, reading->sequence, field->value);
@@ -276,7 +286,7 @@ static void read_old_annotations(struct reading *reading, struct bytes message)
 	struct tasks *tasks = reading->events->tracks->tasks;
 	byte_vector *text = &reading->events->text;
 
-	for (struct wire_field field = wire_begin(message); wire_next(&field);) {
+	for (struct wire_field field = wire_begin(message); !reading->events->records->error && wire_next(&field);) {
 		struct wire_field value = annotation_number(field.bytes);
 
 		if (field.number != EVENT_ANNOTATION)
@@ -344,7 +354,7 @@ void track_events_read(struct track_events *events, struct sequence *sequence, s
 	}
 	while (wire_next(&field))
 		read_field(&reading, &field);
-	events->records->malformed_count += field.in.overrun;
+	events->records->malformed_count += field.in.overrun || reading.is_incomplete;
 	if (reading.record.time_ns < 0) {
 		events->untimed_count++;
 		return;

@@ -48,12 +48,11 @@ static struct value read_field(const struct schema *schema, const struct event *
 	case FIELD_TYPE:
 		if (track_phase_kind(record.phase, &kind))
 			return (struct value){VALUE_TEXT, .bytes = bytes_of_string(types[kind])};
-		return (struct value){
-			record.phase ? VALUE_TEXT : VALUE_NULL,
-			.bytes = record.phase == 'C'
-					 ? bytes_of_string("counter")
-					 : (struct bytes){event->payload.data + offsetof(struct track_record, phase),
-							  1}};
+		if (record.phase == 'C' || record.phase == PHASE_STATE)
+			return (struct value){VALUE_TEXT,
+					      .bytes = bytes_of_string(record.phase == 'C' ? "counter" : "state")};
+		return (struct value){record.phase ? VALUE_TEXT : VALUE_NULL,
+				      .bytes = {event->payload.data + offsetof(struct track_record, phase), 1}};
 	case FIELD_NAME:
 		return trace_string_value(decoder->trace, record.name);
 	case FIELD_CATEGORY:

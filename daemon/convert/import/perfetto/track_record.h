@@ -4,6 +4,9 @@
 #include "convert/import/perfetto/slices.h"
 #include "convert/import/perfetto/tracks.h"
 
+/* A state track's new value, for which the Trace Event format has no letter. */
+enum { PHASE_STATE = '=' };
+
 /* Followed by its arguments' members, and then by its typed ones. Texts are ids of strings. */
 struct track_record {
 	uint64_t track, writer_track; /* uuids, or 0 */
