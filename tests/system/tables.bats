@@ -26,6 +26,22 @@ stolen_ticks() {
 	done
 }
 
+@test "so do those of many short threads and processes" {
+	need_root
+	stolen=$(stolen_ticks)
+	tracectl record --events 'sched:*' --stacks none -o s.tracectl -- /usr/bin/python3 -c 'import os, resource, subprocess, threading
+threads = [threading.Thread(target=sum, args=[range(100000)]) for _ in range(200)]
+for thread in threads:
+    thread.start()
+    subprocess.run("true")
+for thread in threads:
+    thread.join()
+with open("used", "w") as out:
+    print(round(sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)) * 1e9), file=out)
+os._exit(0)'
+	near_cpu_time "$(run_time s.tracectl python3,true)" "$(<used)"
+}
+
 @test "a thread that was running before the capture, and a pause, clip their runs" {
 	need_root
 	start_daemon
@@ -64,6 +80,16 @@ stolen_ticks() {
 	tracectl record -o s.tracectl -- cpu_split 1000
 	between "$(table_rows cpu-usage s.tracectl 'map(.user_percent * .duration_ns / 100) | add')" 850000000 1150000000
 	equal "$(table_rows cpu-usage s.tracectl 'map(.iowait_percent) | unique')" '[null]'
+}
+
+@test "a sample says its own mode where it lacks the kernel's frames, and a waiting .NET thread uses no CPU" {
+	make_with perfetto user_stacks u.pftrace
+	equal "$(table_rows cpu-usage u.pftrace 'map([.user_percent, .system_percent])')" '[[50,50]]'
+	need_corpus
+	trace=$TRACECTL_CORPUS/nettrace/eventpipe-dotnetcore3.0-win-x64-objver4.nettrace
+	fails 0 'only managed code counts' tracectl table cpu-usage "$trace" --json
+	managed=$(tracectl events "$trace" --event cpu-sample --where 'type == "managed"' --json 2>/dev/null | wc -l)
+	between "$(jq -s 'map(.user_percent * .duration_ns / 1e8) | add | round' <<<"$output")" 1 "$managed"
 }
 
 @test "processes have their parents, users, command lines and times, in a session and in perf.data" {

@@ -93,11 +93,14 @@ static void end_second(struct rows *rows, const struct usage *usage)
 			1 << USER | 1 << SYSTEM | ((struct usages *)rows->state)->has_idle_samples << IDLE);
 }
 
-static bool is_in_kernel(const struct event *event)
+static bool is_in_kernel(const struct rows *rows, const struct event *event)
 {
+	struct value mode = rows_read(rows, event, "cpu_mode");
 	struct cursor frames = cursor_over(event->raw_stack.given_frames);
 	struct given_frame leaf;
 
+	if (mode.kind == VALUE_TEXT)
+		return bytes_equal(mode.bytes, "kernel");
 	if (cursor_read(&frames, &leaf, sizeof(leaf)))
 		return leaf.is_kernel || (int64_t)leaf.address < 0;
 	return event->raw_stack.kernel_frames.size;
@@ -112,7 +115,7 @@ static void take_sample(struct rows *rows, struct usage *usage, const struct eve
 		end_second(rows, usage);
 		*usage = (struct usage){true, event->cpu, start_ns};
 	}
-	usage->times_ns[!event->tid ? IDLE : is_in_kernel(event) ? SYSTEM : USER] += event->weight;
+	usage->times_ns[!event->tid ? IDLE : is_in_kernel(rows, event) ? SYSTEM : USER] += event->weight;
 }
 
 static void take(struct rows *rows, const struct event *event)
@@ -122,6 +125,11 @@ static void take(struct rows *rows, const struct event *event)
 
 	if (is_reading(&rows->trace->schemas.items[event->schema])) {
 		take_reading(rows, usage, event);
+		return;
+	}
+	/* .NET samples the threads that wait too, and cannot tell them from those in native code. */
+	if (bytes_equal(rows_read(rows, event, "type").bytes, "external")) {
+		trace_warn(rows->trace, "only managed code counts, since a thread outside it may be waiting");
 		return;
 	}
 	if (event->cpu == ID_UNKNOWN)
