@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Perfetto traces: those that the tests encode by the format's .proto files, and the corpus.
+# shellcheck disable=SC2154 # `run` sets $stderr.
 load imports
 
 corpus_trace() {
@@ -186,16 +187,15 @@ while True:
     if place + size > len(data) - 2:
         sys.exit(print(f"{place:,}"))
     place += size')
-		# shellcheck disable=SC2154 # Set by run.
 		[[ ${whole/,/} == "$size" ]] || matches "$stderr" "the packet at byte $whole is cut short"
 	done
 }
 
 @test "a trace whose buffers follow one another comes in order of time, also when it does not fit in memory" {
 	make_with perfetto large l.pftrace 150000
-	tracectl events l.pftrace --format csv --fields time_ns | cut -d, -f1 | tail -n +2 >times
-	sort -nc times
-	equal "$(wc -l <times)" 150000
+	tracectl events l.pftrace --format csv --fields time_ns | cut -d, -f1 | tail -n +2 >order
+	sort -nc order
+	equal "$(wc -l <order)" 150000
 	# A slice's two ends are half a millisecond apart, or a quarter, or one nanosecond.
 	equal "$(table_rows slices l.pftrace 'group_by(.name) | map([length, (map(.duration_ns) | unique)])')" '[[20000,[1]],[20000,[250000]]]'
 	TMPDIR=/nonexistent fails 1 'cannot create a file in /nonexistent.*TMPDIR' tracectl info l.pftrace

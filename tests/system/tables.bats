@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The system tables, on our own captures, on perf's, and with the options that select.
+# shellcheck disable=SC2154 # `background` sets $last.
 load imports
 
 # Prints the nanoseconds that the rows of a process add up to. Usage: run_time SOURCE PROCESS [OPTION]...

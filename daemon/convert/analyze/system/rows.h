@@ -48,7 +48,7 @@ struct error *rows_open(struct rows *rows, const struct system_table *kind, stru
 /* Selects the events that the table reads, unless the view names some. */
 void rows_select(struct rows *rows, struct selection *selection, const json_t *view);
 /* The values are those of the columns that are not the row's own, in their order. */
-void rows_add(struct rows *rows, struct row row, const struct value *values, size_t count);
+void rows_add(struct rows *rows, struct row row, const struct value *given, size_t count);
 #define ROWS_ADD(rows, row, ...) \
 	rows_add(rows, row, (const struct value[]){__VA_ARGS__}, ARRAY_LENGTH(((const struct value[]){__VA_ARGS__})))
 void rows_finish(struct rows *rows);
@@ -59,7 +59,7 @@ uint32_t rows_add_task(const struct rows *rows, int32_t pid, int32_t tid, uint32
 /* With or without its system, as in "sched_switch". */
 bool schema_is_called(const struct schema *schema, const char *name);
 /* Null where the event lacks that field. */
-struct value rows_read(const struct rows *rows, const struct event *event, const char *field);
+struct value rows_read(const struct rows *rows, const struct event *event, const char *name);
 
 static inline struct span span_between(int64_t start_ns, int64_t end_ns, enum span_state state)
 {

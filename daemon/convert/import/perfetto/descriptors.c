@@ -164,6 +164,8 @@ static void read_message(struct descriptors *descriptors, uint32_t scope, struct
 void descriptors_read(struct descriptors *descriptors, struct bytes extension)
 {
 	for (struct wire_field file = wire_begin(wire_bytes(extension, EXTENSION_SET)); wire_next(&file);) {
+		if (file.number != SET_FILE)
+			continue;
 		uint32_t package = name_inside(descriptors, (struct bytes){0}, wire_bytes(file.bytes, FILE_PACKAGE));
 
 		for (struct wire_field field = wire_begin(file.bytes); wire_next(&field);) {

@@ -19,7 +19,7 @@ struct ftrace {
 	uint64_t dropped_at_start, dropped_count;
 };
 
-void ftrace_read_bundle(struct ftrace *ftrace, struct sequence *sequence, struct bytes bundle);
+void ftrace_read_bundle(struct ftrace *ftrace, struct sequence *sequence, struct bytes message);
 void ftrace_read_statistics(struct ftrace *ftrace, struct bytes statistics);
 void ftrace_describe_losses(const struct ftrace *ftrace);
 /* As its record is given: tells the tasks what the event says of them. */

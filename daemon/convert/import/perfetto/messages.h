@@ -14,7 +14,7 @@ enum { MESSAGE_SYMBOL = 100000 };
  *   c a counter             k a counter of bytes, in KiB
  * A last word with the name "..." gives the type of the numbers that the layout lacks. Such a layout is long, and must
  * outlast the schema, which gets only the fields that its messages have. */
-void message_schema_init(struct schema *schema, const char *layout);
+void message_schema_init(struct schema *schema, const char *words);
 /* Does nothing if there is a field of that number, or there are too many. */
 void message_schema_add(struct schema *schema, uint32_t number, char type, struct bytes name);
 /* For fields that come with their names: the number under which the schema has it, after adding it if need be. */

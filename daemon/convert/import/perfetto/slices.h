@@ -41,7 +41,7 @@ struct slices {
 /* Sets up the schema SCHEMA_SLICE. The slices must not move. */
 void slices_init(struct slices *slices, struct trace *trace, struct descriptors *descriptors);
 /* While the packets are read: a record of this schema will be such a mark. */
-void slices_expect(struct records *records, uint32_t schema, enum slice_mark_kind kind);
+void slices_expect(struct records *records, uint32_t id, enum slice_mark_kind kind);
 /* These give the sink the slices that have ended. */
 struct error *slices_take(struct slices *slices, int64_t time_ns, const struct slice_mark *mark);
 struct error *slices_finish(struct slices *slices);

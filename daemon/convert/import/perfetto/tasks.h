@@ -34,7 +34,7 @@ void tasks_note_creation(struct tasks *tasks, int64_t time_ns, int32_t tid);
 
 /* While the records are given. Times count from the source's start. */
 void tasks_start(struct tasks *tasks, const struct event_sink *sink);
-void tasks_apply(struct tasks *tasks, int64_t time_ns, struct bytes description);
+void tasks_apply(struct tasks *tasks, int64_t time_ns, struct bytes payload);
 void tasks_create(struct tasks *tasks, int64_t time_ns, int32_t creator_tid, int32_t tid, bool is_thread);
 void tasks_rename(struct tasks *tasks, int64_t time_ns, int32_t tid, struct bytes name);
 /* Only the first counts, of a thread's exit and its release. */

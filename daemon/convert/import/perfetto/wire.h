@@ -37,7 +37,7 @@ static inline __attribute__((always_inline)) uint64_t wire_varint(struct cursor 
 
 static inline struct wire_field wire_begin(struct bytes message)
 {
-	return (struct wire_field){cursor_over(message)};
+	return (struct wire_field){cursor_over(message), .bytes = {message.data}};
 }
 
 /* False at the end, and at damage, which leaves the cursor overrun. */
