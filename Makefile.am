@@ -2,7 +2,7 @@
 
 WARNINGS = -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/daemon $(BASE_CFLAGS) $(SPOOL_CFLAGS) $(DAEMON_CFLAGS) $(CONVERTER_CFLAGS) $(CTF_CFLAGS) \
-	$(SECCOMP_CFLAGS)
+	$(SECCOMP_CFLAGS) $(AGENT_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(SANITIZERS)
 ARFLAGS = cr
 AM_LDFLAGS = -Wl,--as-needed,-z,relro,-z,now
@@ -10,13 +10,14 @@ AM_LDFLAGS = -Wl,--as-needed,-z,relro,-z,now
 bin_PROGRAMS = tracectl
 sbin_PROGRAMS = tracectld
 pkglibexec_PROGRAMS = tracectl-convert
-noinst_LIBRARIES = libbase.a libspool.a libconvert.a
+noinst_LIBRARIES = libbase.a libspool.a libconvert.a libclient.a
 
 BASE = libbase.a $(BASE_LIBS) -lunistring
 SPOOL = libspool.a $(SPOOL_LIBS) $(BASE)
 CONVERT = libconvert.a $(CONVERTER_LIBS) $(CTF_LIBS) -liberty -lm $(SPOOL)
+CLIENT = libclient.a $(BASE)
 
-tracectl_LDADD = $(BASE)
+tracectl_LDADD = $(CLIENT)
 tracectld_LDADD = $(DAEMON_LIBS) $(SPOOL)
 tracectl_convert_LDADD = $(SECCOMP_LIBS) $(CONVERT)
 
@@ -43,6 +44,7 @@ libbase_a_SOURCES = \
 	daemon/expression/expression.c daemon/expression/expression.h \
 	daemon/expression/names.c daemon/expression/names.h \
 	daemon/protocol/channel.c daemon/protocol/channel.h \
+	daemon/protocol/config_files.c daemon/protocol/config_files.h \
 	daemon/protocol/endpoint.c daemon/protocol/endpoint.h \
 	daemon/protocol/option_values.c daemon/protocol/option_values.h \
 	daemon/protocol/start_parameters.c daemon/protocol/start_parameters.h \
@@ -109,6 +111,8 @@ libconvert_a_SOURCES = \
 	daemon/convert/export/pprof.c \
 	daemon/convert/export/pprof_comments.c daemon/convert/export/pprof_comments.h \
 	daemon/convert/export/pprof_types.c daemon/convert/export/pprof_types.h \
+	daemon/convert/export/pprof_writer.c daemon/convert/export/pprof_writer.h \
+	daemon/convert/export/pyroscope.c \
 	daemon/convert/export/speedscope.c \
 	daemon/convert/export/speedscope_slices.c daemon/convert/export/speedscope_slices.h \
 	daemon/convert/export/text.c \
@@ -225,7 +229,6 @@ tracectld_SOURCES = \
 	daemon/capture/trigger.c daemon/capture/trigger.h \
 	daemon/capture/unit.c daemon/capture/unit.h \
 	daemon/capture/watcher.c daemon/capture/watcher.h \
-	daemon/service/config_files.c daemon/service/config_files.h \
 	daemon/service/configuration.c daemon/service/configuration.h \
 	daemon/service/configured.c daemon/service/configured.h \
 	daemon/service/host.c daemon/service/host.h \
@@ -244,9 +247,23 @@ tracectld_SOURCES = \
 	daemon/service/state_folder.c daemon/service/state_folder.h \
 	daemon/service/task.c daemon/service/task.h
 
+libclient_a_SOURCES = \
+	client/agent_commands.c client/agent_commands.h \
+	client/command.h \
+	client/command_line.c client/command_line.h \
+	client/connection.c client/connection.h \
+	client/conversion.c client/conversion.h \
+	client/converter_service.c client/converter_service.h \
+	client/debug_downloads.c client/debug_downloads.h \
+	client/host_files.c client/host_files.h \
+	client/output_files.c client/output_files.h \
+	client/printing.c client/printing.h \
+	client/scratch.c client/scratch.h \
+	client/time_options.c client/time_options.h \
+	client/view_options.c client/view_options.h
+
 tracectl_SOURCES = \
 	client/capture_options.c client/capture_options.h \
-	client/command.h \
 	client/commands/convert.c \
 	client/commands/diff.c \
 	client/commands/events.c \
@@ -263,20 +280,10 @@ tracectl_SOURCES = \
 	client/commands/stop.c \
 	client/commands/table.c \
 	client/commands/top.c \
-	client/connection.c client/connection.h \
-	client/conversion.c client/conversion.h \
-	client/converter_service.c client/converter_service.h \
-	client/debug_downloads.c client/debug_downloads.h \
-	client/host_files.c client/host_files.h \
 	client/main.c \
-	client/output_files.c client/output_files.h \
-	client/printing.c client/printing.h \
 	client/private_daemon.c client/private_daemon.h \
 	client/probes.c client/probes.h \
-	client/program.c client/program.h \
-	client/scratch.c client/scratch.h \
-	client/time_options.c client/time_options.h \
-	client/view_options.c client/view_options.h
+	client/program.c client/program.h
 
 BPF_FILES = \
 	daemon/capture/bpf/filter.bpf.h \
@@ -304,7 +311,8 @@ EXTRA_DIST = $(BPF_FILES) daemon/convert/model/pprof.proto
 paths.h: FORCE
 	@printf '#define %s "%s"\n' DEFAULT_SOCKET '$(runstatedir)/tracectl/tracectld.sock' \
 		DEFAULT_STATE_DIR '$(localstatedir)/lib/tracectl' SBINDIR '$(sbindir)' \
-		DEFAULT_CONFIG '$(sysconfdir)/tracectl/tracectld.conf' PKGLIBEXECDIR '$(pkglibexecdir)' >$@.new
+		DEFAULT_CONFIG '$(sysconfdir)/tracectl/tracectld.conf' DEFAULT_AGENT_CONFIG '$(sysconfdir)/tracectl/agent.conf' \
+		PKGLIBEXECDIR '$(pkglibexecdir)' >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
 syscall_numbers.h:
@@ -391,6 +399,7 @@ include daemon/convert/import/etl/etl.am
 include daemon/convert/import/nettrace/nettrace.am
 include daemon/convert/import/perfetto/perfetto.am
 include packaging.am
+include client/agent/agent.am
 
 AM_DISTCHECK_CONFIGURE_FLAGS = --quiet --enable-werror
 

@@ -29,9 +29,9 @@ AC_DEFUN([NEED_LIBRARY], [
 	AC_CHECK_LIB([$1], [$2], [:], [AC_MSG_ERROR([lib$1 is missing; ./bootstrap deps installs it])])])
 NEED_LIBRARY([unistring], [u8_width])
 NEED_LIBRARY([iberty], [cplus_demangle])
-PKG_CHECK_MODULES([BASE], [jansson])
+PKG_CHECK_MODULES([BASE], [inih jansson])
 PKG_CHECK_MODULES([SPOOL], [libzstd libxxhash nettle])
-PKG_CHECK_MODULES([DAEMON], [inih libbpf >= 1.1 libsystemd libuv])
+PKG_CHECK_MODULES([DAEMON], [libbpf >= 1.1 libsystemd libuv])
 PKG_CHECK_MODULES([CONVERTER], [libdw >= 0.188 libdeflate libelf liblzma libprotobuf-c libzip zlib])
 PKG_CHECK_MODULES([SECCOMP], [libseccomp >= 2.5])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([without cmocka, the unit tests cannot be built])])
@@ -51,6 +51,14 @@ AS_IF([test "$with_ctf" != no], [
 	PKG_CHECK_MODULES([CTF], [babeltrace2], [with_ctf=yes],
 		[AS_IF([test "$with_ctf" = yes], [AC_MSG_ERROR([libbabeltrace2 is missing])])])])
 AM_CONDITIONAL([WITH_CTF], [test "$with_ctf" = yes])
+
+AC_ARG_WITH([agent],
+	[AS_HELP_STRING([--without-agent], [leave out serve and push (default: in, if libmicrohttpd and libcurl are found)])],
+	[], [with_agent=check])
+AS_IF([test "$with_agent" != no], [
+	PKG_CHECK_MODULES([AGENT], [libcurl >= 7.85 libmicrohttpd libprotobuf-c libxxhash], [with_agent=yes],
+		[AS_IF([test "$with_agent" = yes], [AC_MSG_ERROR([libmicrohttpd or libcurl is missing])])])])
+AM_CONDITIONAL([WITH_AGENT], [test "$with_agent" = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])

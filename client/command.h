@@ -48,6 +48,25 @@ enum option_id {
 	OPTION_SYMBOL_DIR,
 	OPTION_DEBUGINFOD,
 	OPTION_DEBUGINFOD_TIMEOUT,
+	/* The agent's. */
+	OPTION_CONFIG,
+	OPTION_CHECK_CONFIG,
+	OPTION_STATE_DIR,
+	OPTION_LISTEN,
+	OPTION_TOKEN_FILE,
+	OPTION_TLS_CERT,
+	OPTION_TLS_KEY,
+	OPTION_URL,
+	OPTION_LABEL,
+	OPTION_USER,
+	OPTION_PASSWORD_FILE,
+	OPTION_TENANT,
+	OPTION_CA_FILE,
+	OPTION_INTERVAL,
+	OPTION_CATCH_UP,
+	OPTION_KEEP_PUSHING,
+	OPTION_RETRY_FOR,
+	OPTION_NOW,
 };
 
 enum { OPTION_TABLES_MAX = 10 };
@@ -55,6 +74,7 @@ enum { OPTION_TABLES_MAX = 10 };
 struct invocation {
 	VECTOR(struct option) options;
 	VECTOR(char *) operands; /* borrowed, with NULL behind the last */
+	char **arguments;	 /* all, as they came */
 	const char *socket_path;
 	bool wants_json;
 	int exit_status; /* when the command has its own */
@@ -70,7 +90,8 @@ struct command {
 
 extern const struct command start_command, stop_command, record_command, list_command, info_command, rm_command,
 	list_events_command, fetch_command, convert_command, events_command, pause_command, resume_command,
-	mark_command, top_command, table_command, diff_command, snapshot_command, reload_command;
+	mark_command, top_command, table_command, diff_command, snapshot_command, reload_command, serve_command,
+	push_command;
 
 /* The value that was given last; "" for an option without one; NULL when it was not given. */
 static inline const char *invocation_value(const struct invocation *invocation, int id)

@@ -44,8 +44,8 @@ struct error *conversion_require_outputs(const struct conversion *conversion, co
 static struct error *run_job(struct conversion *conversion, struct channel *channel, const char *method, json_t *job,
 			     int_vector *descriptors, const struct scratch *scratch)
 {
-	bool shows_progress =
-		isatty(STDERR_FILENO) && !(output_files_use_stdout(&conversion->outputs) && isatty(STDOUT_FILENO));
+	bool shows_progress = !conversion->is_quiet && isatty(STDERR_FILENO) &&
+			      !(output_files_use_stdout(&conversion->outputs) && isatty(STDOUT_FILENO));
 	json_t *outputs = json_array();
 
 	vector_for_each(file, &conversion->outputs)
@@ -58,7 +58,8 @@ static struct error *run_job(struct conversion *conversion, struct channel *chan
 					 shows_progress && !json_get_boolean(conversion->view, "follow")));
 	error_free(
 		channel_send(channel, message_call(method, json_incref(job)), descriptors->items, descriptors->count));
-	return converter_serve(channel, &conversion->downloads, scratch, &conversion->description);
+	return converter_serve(channel, &conversion->downloads, scratch, conversion->is_quiet,
+			       &conversion->description);
 }
 
 static struct error *open_channel(struct conversion *conversion, struct channel *channel, int *far_end)
@@ -183,7 +184,7 @@ struct error *conversion_run_on_file(struct conversion *conversion, const char *
 
 struct error *conversion_run_on_source(struct conversion *conversion, const char *socket_path, const char *source)
 {
-	if (strpbrk(source, "/.") || !strcmp(source, "-"))
+	if (source_is_file(source))
 		return conversion_run_on_file(conversion, source);
 	struct error *error = conversion_run_on_session(conversion, socket_path, source);
 

@@ -9,11 +9,17 @@ struct conversion {
 	output_files outputs;
 	struct debug_downloads downloads;
 	json_t *description; /* of the source, afterwards */
+	bool is_quiet;	     /* shows neither progress nor warnings */
 };
 
 #define AUTO_CONVERSION CLEANUP(conversion_free)
 
 extern const struct option_spec row_option_specs[];
+
+static inline bool source_is_file(const char *source)
+{
+	return strpbrk(source, "/.") || !strcmp(source, "-");
+}
 
 struct error *conversion_prepare(struct conversion *conversion, const struct invocation *invocation);
 struct error *conversion_run_on_session(struct conversion *conversion, const char *socket_path, const char *name);
@@ -21,7 +27,6 @@ struct error *conversion_run_on_session(struct conversion *conversion, const cha
 struct error *conversion_run_job(struct conversion *conversion, const char *method, json_t *parameters,
 				 int_vector *descriptors, int source);
 struct error *conversion_run_on_file(struct conversion *conversion, const char *path);
-/* A source is a file when it has a "/" or a "." in it, or is "-". */
 struct error *conversion_run_on_source(struct conversion *conversion, const char *socket_path, const char *source);
 /* For a conversion that has only its view: runs it, with the rows going to standard output unless -o names a file. */
 struct error *conversion_print_rows(struct conversion *conversion, const struct invocation *invocation,

@@ -50,7 +50,7 @@ static void create_file(struct channel *channel, const struct scratch *scratch, 
 }
 
 struct error *converter_serve(struct channel *channel, struct debug_downloads *downloads, const struct scratch *scratch,
-			      json_t **out)
+			      bool is_quiet, json_t **out)
 {
 	CLEANUP(hide_progress) struct progress progress = {clock_now_ns()};
 
@@ -80,7 +80,8 @@ struct error *converter_serve(struct channel *channel, struct debug_downloads *d
 				  debug_downloads_fetch(downloads, json_get_string(parameters, "build_id", "")));
 		} else if (!strcmp(method, "Warn")) {
 			hide_progress(&progress);
-			log_message("warning: %s", json_get_string(parameters, "message", ""));
+			if (!is_quiet)
+				log_message("warning: %s", json_get_string(parameters, "message", ""));
 		} else if (*method && !json_get_boolean(message.body, "oneway")) {
 			error_free(channel_send(
 				channel,

@@ -8,4 +8,4 @@
 /* Gives the job's result, which stays NULL when the converter goes away without one. The daemon's converter has
  * no scratch, and is given ELF files alone. */
 struct error *converter_serve(struct channel *channel, struct debug_downloads *downloads, const struct scratch *scratch,
-			      json_t **out);
+			      bool is_quiet, json_t **out);

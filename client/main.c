@@ -1,126 +1,14 @@
-/* tracectl: finds the command, and parses its command line. */
-#include "base/log.h"
-#include "base/spelling.h"
-#include "client/command.h"
-#include "config.h"
-#include "paths.h"
-#include "protocol/endpoint.h"
-
-#include <fcntl.h>
-
-enum { STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_RUNNER_FAILED = 125 };
+#include "client/command_line.h"
 
 static const struct command *const commands[] = {
-	&start_command,	 &stop_command, &record_command, &pause_command,       &resume_command,	  &mark_command,
-	&list_command,	 &info_command, &rm_command,	 &list_events_command, &fetch_command,	  &convert_command,
-	&events_command, &top_command,	&table_command,	 &diff_command,	       &snapshot_command, &reload_command,
+	&start_command, &stop_command,	   &record_command, &pause_command, &resume_command,
+	&mark_command,	&list_command,	   &info_command,   &rm_command,    &list_events_command,
+	&fetch_command, &convert_command,  &events_command, &top_command,   &table_command,
+	&diff_command,	&snapshot_command, &reload_command, &serve_command, &push_command,
+	NULL,
 };
-
-/* In the order of their ids. */
-static const struct option_spec general_options[] = {
-	{OPTION_SOCKET, "--socket", "PATH", "the daemon's (TRACECTL_SOCKET, or " DEFAULT_SOCKET ")"},
-	{OPTION_JSON, "--json", NULL, "print the result as JSON"},
-	{OPTION_VERSION, "--version", NULL, "print the version"},
-	{OPTION_HELP, "--help", NULL, "print this help", 'h'},
-	{0},
-};
-
-static void print_help(const struct command *command)
-{
-	if (command) {
-		printf("Usage: tracectl %s %s\n\n%s.\n\nOptions:\n", command->name, command->usage, command->summary);
-		for (const struct option_spec *const *table = command->tables; *table; table++)
-			option_specs_print(*table);
-	} else {
-		puts("Usage: tracectl COMMAND [OPTION]...\n\nCommands:");
-		for (size_t index = 0; index < ARRAY_LENGTH(commands); index++)
-			printf("  %-12s %s\n", commands[index]->name, commands[index]->summary);
-		puts("\n'tracectl COMMAND --help' lists a command's own options. For all of them:");
-	}
-	option_specs_print(general_options);
-}
-
-static struct error *find_command(const char *name, const struct command **out)
-{
-	struct spelling spelling = {.typed = name};
-
-	for (size_t index = 0; index < ARRAY_LENGTH(commands); index++) {
-		if (!strcmp(name, commands[index]->name)) {
-			*out = commands[index];
-			return NULL;
-		}
-		spelling_consider(&spelling, commands[index]->name);
-	}
-	if (spelling.best)
-		return error_usage("no command '%s'; did you mean '%s'?", name, spelling.best);
-	return error_usage("no command '%s'; 'tracectl --help' lists those that there are", name);
-}
-
-static struct error *parse(char **arguments, struct invocation *invocation, const struct command **command)
-{
-	const struct option_spec *tables[OPTION_TABLES_MAX + 1] = {general_options};
-	struct option_parser parser = {arguments, tables};
-	struct option option;
-
-	while (option_parser_has_more(&parser)) {
-		TRY(option_parser_next(&parser, &option));
-		if (option.spec) {
-			vector_push(&invocation->options, option);
-		} else if (*command) {
-			vector_push(&invocation->operands, (char *)option.value);
-			parser.is_past_options |= (*command)->runs_program;
-		} else if (!strcmp(option.value, "help")) {
-			vector_push(&invocation->options, {&general_options[OPTION_HELP]});
-		} else {
-			TRY(find_command(option.value, command));
-			memcpy(tables + 1, (*command)->tables, sizeof((*command)->tables));
-		}
-	}
-	vector_push(&invocation->operands, NULL);
-	invocation->operands.count--;
-	invocation->socket_path = endpoint_socket_path(invocation_value(invocation, OPTION_SOCKET));
-	invocation->wants_json = invocation_value(invocation, OPTION_JSON);
-	return NULL;
-}
-
-static struct error *run(struct invocation *invocation, const struct command *command)
-{
-	size_t count = invocation->operands.count;
-
-	if (invocation_value(invocation, OPTION_HELP))
-		print_help(command);
-	else if (invocation_value(invocation, OPTION_VERSION))
-		puts("tracectl " PACKAGE_VERSION);
-	else if (!command)
-		return error_usage("no command was given; 'tracectl --help' lists them");
-	else if (count < command->operands_min)
-		return error_usage("an argument is missing; usage: tracectl %s %s", command->name, command->usage);
-	else if (count > command->operands_max)
-		return error_usage("unexpected argument '%s'; usage: tracectl %s %s",
-				   invocation->operands.items[command->operands_max], command->name, command->usage);
-	else
-		TRY(command->run(invocation));
-	return fflush(stdout) || ferror(stdout) ? error_errno("cannot write to standard output") : NULL;
-}
 
 int main(int argument_count, char **arguments)
 {
-	struct invocation invocation = {0};
-	const struct command *command = NULL;
-
-	/* A socket must not become standard output because that was closed. */
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
-			return STATUS_FAILED;
-	struct error *error =
-		parse(arguments + (argument_count > 0), &invocation, &command) ?: run(&invocation, command);
-
-	if (error && error->kind == ERROR_USAGE)
-		invocation.exit_status = STATUS_USAGE;
-	else if (error)
-		invocation.exit_status = command && command->runs_program ? STATUS_RUNNER_FAILED : STATUS_FAILED;
-	log_error(error);
-	vector_free(&invocation.options);
-	vector_free(&invocation.operands);
-	return invocation.exit_status;
+	return command_line_run(&(struct command_set){commands}, arguments);
 }

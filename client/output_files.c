@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 enum { OUTPUTS_MAX = 32 };
@@ -102,6 +103,13 @@ struct error *output_files_add(output_files *files, const char *path, const char
 	return is_stdout(&file) ? NULL : find_target(&files->items[files->count - 1]);
 }
 
+struct error *output_files_add_memory(output_files *files, const char *format, int *out)
+{
+	*out = memfd_create(format, MFD_CLOEXEC);
+	vector_push(files, {"the profile", format, *out < 0 ? -1 : fcntl(*out, F_DUPFD_CLOEXEC, 0)});
+	return files->items[0].fd < 0 ? error_errno("cannot create a file in memory") : NULL;
+}
+
 struct error *output_files_parse(const struct invocation *invocation, const char *fallback, output_files *out)
 {
 	vector_for_each(option, &invocation->options)
@@ -187,7 +195,8 @@ struct error *output_files_commit(output_files *files)
 void output_files_free(output_files *files)
 {
 	remove_temporaries(files);
-	unfinished = NULL;
+	if (unfinished == files)
+		unfinished = NULL;
 	vector_for_each(file, files) {
 		cleanup_close(&file->fd);
 		free(file->target);

@@ -16,6 +16,8 @@ extern const struct option_spec output_option_specs[];
 
 /* Checks what can be checked without creating anything. The fallback, if any, serves names that tell no format. */
 struct error *output_files_add(output_files *files, const char *path, const char *format, const char *fallback);
+/* As the only output. The descriptor is the caller's, to read the result from. */
+struct error *output_files_add_memory(output_files *files, const char *format, int *out);
 struct error *output_files_parse(const struct invocation *invocation, const char *fallback, output_files *out);
 bool output_files_use_stdout(const output_files *files);
 struct error *output_files_open(output_files *files);

@@ -16,7 +16,8 @@ It shows sessions and files as tables, and writes them as profiles.
 *tracectl* _COMMAND_ *--help* lists the options that a command takes.
 
 A _SOURCE_ is a file when it contains a slash or a dot, standard input when it is *-*, and otherwise a session.
-A file may be a bundle, perf.data, *perf script* text, a PerfCollect archive, a CTF folder, pprof or folded stacks.
+A file may be a bundle, perf.data, *perf script* text, a PerfCollect archive, a CTF folder, a Perfetto, ETL or .NET
+trace, pprof or folded stacks.
 The session *last* is your newest. A _TIME_ is like 90s or 1h 30min, and a _SIZE_ like 512M.
 
 # COMMANDS
@@ -56,6 +57,9 @@ The session *last* is your newest. A _TIME_ is like 90s or 1h 30min, and a _SIZE
 
 *reload*
 	Have the daemon read *tracectld.conf*(5) again.
+
+*serve* *--session* _LIST_, *push* _SOURCE_ *--url* _URL_
+	Publish sessions over HTTP for pprof, Parca and Prometheus, or send a source to Pyroscope.
 
 # OPTIONS OF ALL COMMANDS
 
@@ -189,6 +193,30 @@ These are for *start* and *record*.
 *--base-ops* _LIST_, *--new-ops* _LIST_
 	For *diff*: divide each side by its operations, given as one number or one for each run.
 
+# SERVING AND PUSHING
+
+*--listen* _ADDRESS_, *--tls-cert* _FILE_, *--tls-key* _FILE_
+	Where to serve (127.0.0.1:6161), and with these files over HTTPS.
+
+*--token-file* _FILE_
+	The bearer token that *serve* demands, as it must beyond loopback, or that *push* sends.
+
+*--url* _URL_, *--user* _NAME_, *--password-file* _FILE_, *--tenant* _NAME_, *--ca-file* _FILE_
+	Pyroscope's address, basic authentication, the tenant, and the certificates to trust.
+
+*--label* _LIST_
+	Add these labels, each as _NAME_=_VALUE_.
+
+*--now*, *--retry-for* _TIME_
+	Date a single push now, and give up on a busy or absent server after this (10s).
+
+*--follow*, *--interval* _TIME_, *--catch-up* _TIME_, *--state-dir* _DIR_
+	Go on pushing a session in windows of this length (15s), skip what is older than this (59m), and keep the position
+	there.
+
+*--config* _FILE_, *--check-config*
+	Serve and push as this file says, or only check it; see *tracectl-agent*(8).
+
 # ENVIRONMENT
 
 *TRACECTL_SOCKET*
@@ -218,6 +246,6 @@ tracectl record -o make.html -- make
 
 # SEE ALSO
 
-*tracectld.conf*(5), *tracectld*(8)
+*tracectld.conf*(5), *tracectld*(8), *tracectl-agent*(8)
 
 The full reference is docs/commands.md in the source, which the Debian package installs in @docdir@.

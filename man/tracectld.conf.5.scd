@@ -33,6 +33,9 @@ running. After an error, which is named with its file and line, the old settings
 *group* = _NAME_
 	Its members may do everything, as root may (tracectl).
 
+*read-group* = _NAME_
+	Its members may list and convert every session, as *tracectl-agent*(8) does (tracectl-read).
+
 *user-quota* = _SIZE_
 	The space for the sessions of each other user (256M). 0 lets them start none.
 

@@ -32,7 +32,7 @@ void intern_table_free(struct intern_table *table);
 
 INTERN_INLINE bool intern_is_short(size_t size)
 {
-	return size <= 32 && size % sizeof(uint32_t) == 0;
+	return size <= 40 && size % sizeof(uint32_t) == 0;
 }
 
 INTERN_INLINE uint32_t intern_word(const void *key, size_t offset)

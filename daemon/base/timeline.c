@@ -49,7 +49,8 @@ bool windows_touch(const windows *list, int64_t first_ns, int64_t last_ns)
 
 bool time_range_is_asked(const json_t *request)
 {
-	static const char *const keys[] = {"since_unix_ns", "until_unix_ns", "since_ago_ns", "until_ago_ns", "last_ns"};
+	static const char *const keys[] = {"since_unix_ns", "until_unix_ns", "since_ago_ns", "until_ago_ns",
+					   "last_ns",	    "since_ns",	     "until_ns"};
 
 	for (size_t index = 0; index < ARRAY_LENGTH(keys); index++)
 		if (json_object_get(request, keys[index]))
@@ -82,6 +83,8 @@ void time_range_resolve(struct time_range *range, const struct timeline *timelin
 	range->is_resolved = true;
 	read_bound(range->request, "since_unix_ns", &wall.start_ns);
 	read_bound(range->request, "until_unix_ns", &wall.end_ns);
+	read_bound(range->request, "since_ns", &own.start_ns);
+	read_bound(range->request, "until_ns", &own.end_ns);
 	count_back(range->request, "since_ago_ns", now_ns, &relative->start_ns);
 	count_back(range->request, "until_ago_ns", now_ns, &relative->end_ns);
 	count_back(range->request, "last_ns", timeline->kept.end_ns, &own.start_ns);
@@ -103,7 +106,7 @@ struct error *time_range_check(const struct time_range *range, const struct time
 	if (!time_range_is_asked(range->request) ||
 	    windows_touch(&range->windows, timeline->kept.start_ns, timeline->kept.end_ns))
 		return NULL;
-	return error_new("it has nothing of that time; it reaches from %s to %s",
-			 local_time_text(clock_pieces_unix_ns(&timeline->clocks, timeline->kept.start_ns)).text,
-			 local_time_text(clock_pieces_unix_ns(&timeline->clocks, timeline->kept.end_ns)).text);
+	return error_of_kind(ERROR_NO_SUCH_TIME, "it has nothing of that time; it reaches from %s to %s",
+			     local_time_text(clock_pieces_unix_ns(&timeline->clocks, timeline->kept.start_ns)).text,
+			     local_time_text(clock_pieces_unix_ns(&timeline->clocks, timeline->kept.end_ns)).text);
 }

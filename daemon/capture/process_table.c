@@ -106,6 +106,7 @@ static void compact(struct process_table *table)
 		struct process *process = entry->process;
 
 		process->executable = process_table_add_text(table, intern_key(&texts, process->executable));
+		process->cgroup = process_table_add_text(table, intern_key(&texts, process->cgroup));
 		vector_for_each(mapping, &process->mappings) {
 			const struct mapped_file *file = intern_key(&files, mapping->id);
 
@@ -146,6 +147,12 @@ void process_table_describe(const struct process_table *table, const struct proc
 	change_record_append(out, change, bytes_of_string(process->name));
 	base.kind = CHANGE_EXECUTABLE;
 	change_record_append(out, base, text_of(table, process->executable));
+	if (process->cgroup)
+		change_record_append(
+			out,
+			(struct change_record){
+				.kind = CHANGE_CGROUP, .time_ns = time_ns, .pid = process->pid, .tid = process->pid},
+			text_of(table, process->cgroup));
 	change.kind = CHANGE_COMMAND_LINE;
 	change.start = process->uid_plus_one;
 	change_record_append(out, change, (struct bytes){process->command_line.items, process->command_line.count});

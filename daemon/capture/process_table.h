@@ -13,7 +13,7 @@ struct process {
 	int pid, parent_pid;
 	bool is_own, awaits_executable, is_missed;
 	char name[RECORD_COMM_SIZE];
-	uint32_t executable; /* in `texts` */
+	uint32_t executable, cgroup; /* in `texts` */
 	byte_vector command_line;
 	uint64_t uid_plus_one;	       /* as it was when the command line was read; or 0 */
 	VECTOR(struct thread) threads; /* by tid */

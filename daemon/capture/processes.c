@@ -138,6 +138,18 @@ static bool set_command_line(struct process *process, int tid, const byte_vector
 	return true;
 }
 
+/* Says whether it changed. */
+static bool read_cgroup(struct processes *processes, struct process *process, int tid)
+{
+	AUTO_VECTOR byte_vector text = {0};
+	const char *path = procfs_cgroup(tid, &text);
+	uint32_t before = process->cgroup;
+
+	if (path)
+		process->cgroup = process_table_add_text(&processes->table, path);
+	return process->cgroup != before;
+}
+
 /* Through a thread, since a main thread that has ended shows no memory. Says whether this one did. */
 static bool read_memory(struct processes *processes, struct process *process, int tid)
 {
@@ -168,6 +180,7 @@ static bool read_memory(struct processes *processes, struct process *process, in
 	}
 	process->executable = process_table_add_text(&processes->table, executable);
 	set_command_line(process, tid, &command_line);
+	read_cgroup(processes, process, tid);
 	return maps.count > 0;
 }
 
@@ -268,6 +281,7 @@ static struct process *apply_fork(struct processes *processes, const struct chan
 		withhold(processes, process, change->time_ns);
 	} else if (!is_thread && parent) {
 		process->executable = parent->executable;
+		process->cgroup = parent->cgroup;
 		process->uid_plus_one = parent->uid_plus_one;
 		byte_vector_append(&process->command_line, parent->command_line.items, parent->command_line.count);
 		range_map_assign(&process->mappings, &parent->mappings);
@@ -286,8 +300,10 @@ static struct process *apply_exec(struct processes *processes, const struct chan
 					       ? require(processes, change->pid)
 					       : process_table_find(&processes->table, change->pid);
 	uint64_t withheld_ns = before ? before->withheld_ns : UINT64_MAX;
+	uint32_t cgroup = before ? before->cgroup : 0;
 	struct process *process = renew(processes, change->pid, before ? before->parent_pid : 0, change->time_ns);
 
+	process->cgroup = cgroup;
 	process->withheld_ns = withheld_ns;
 	keeper_note_end(processes->keeper, change->pid, change->time_ns);
 	process_name_thread(process, change->tid, name);
@@ -397,7 +413,15 @@ static void check_command_line(struct processes *processes, struct process *proc
 	int tid = process->threads.items[0].tid;
 
 	procfs_read(tid, "cmdline", &text);
-	if (may_inspect(processes, process, tid, clock_now_ns()) && set_command_line(process, tid, &text))
+	bool is_open = may_inspect(processes, process, tid, clock_now_ns());
+
+	/* A service manager moves its child between the fork and the exec. */
+	if (is_open && read_cgroup(processes, process, tid))
+		record(processes,
+		       (struct change_record){
+			       .kind = CHANGE_CGROUP, .time_ns = time_ns, .pid = process->pid, .tid = process->pid},
+		       processes->table.texts.keys.items[process->cgroup]);
+	if (is_open && set_command_line(process, tid, &text))
 		record(processes,
 		       (struct change_record){.kind = CHANGE_COMMAND_LINE,
 					      .time_ns = time_ns,

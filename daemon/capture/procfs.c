@@ -79,6 +79,16 @@ void procfs_trim_path(char *path)
 		path[strlen(path) - strlen(" (deleted)")] = '\0';
 }
 
+char *procfs_cgroup(int id, byte_vector *text)
+{
+	char *rest = procfs_read(id, "cgroup", text);
+
+	for (char *line; (line = strsep(&rest, "\n"));)
+		if (!strncmp(line, "0::", strlen("0::")))
+			return line + strlen("0::");
+	return NULL;
+}
+
 bool procfs_next_mapping(char **text, struct procfs_mapping *out)
 {
 	char *next = strsep(text, "\n");

@@ -20,6 +20,8 @@ void procfs_list_cgroup(int cgroup, int_vector *out);
 char *procfs_read(int id, const char *name, byte_vector *out);
 /* The last number of a line such as "NSpid:" in /proc/ID/status, or -1. */
 long procfs_status_number(int id, const char *key);
+/* Its path in the unified hierarchy, which lies in the vector; NULL where there is none. */
+char *procfs_cgroup(int id, byte_vector *text);
 /* Takes the next line off the text of a `maps` file, which it changes. */
 bool procfs_next_mapping(char **text, struct procfs_mapping *out);
 /* Removes the kernel's " (deleted)" from the end of a path. */

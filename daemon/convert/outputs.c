@@ -4,8 +4,9 @@
 #include <fcntl.h>
 
 static const struct exporter *const exporters[] = {
-	&pprof_exporter, &speedscope_exporter, &folded_exporter, &bundle_exporter,	&text_exporter,
-	&csv_exporter,	 &jsonl_exporter,      &html_exporter,	 &trace_event_exporter, &perf_exporter,
+	&pprof_exporter,       &speedscope_exporter, &folded_exporter,	  &bundle_exporter,
+	&text_exporter,	       &csv_exporter,	     &jsonl_exporter,	  &html_exporter,
+	&trace_event_exporter, &perf_exporter,	     &pyroscope_exporter,
 };
 
 struct open_output {

@@ -209,7 +209,7 @@ static struct error *finish(struct pipeline *pipeline)
 	}
 	json_set_integer(trace->description, "selected", (int64_t)selected);
 	selection_tell_of_idleness(&pipeline->selection);
-	if (!trace->bookmark)
+	if (!trace->bookmark && !json_get_boolean(pipeline->state->view, "may_be_empty"))
 		TRY(check_emptiness(pipeline));
 	if (pipeline->report_kind)
 		pipeline->report_kind->finish(&pipeline->report);

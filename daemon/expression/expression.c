@@ -89,6 +89,10 @@ static struct error *parse_constant(struct parser *parser, struct comparison *co
 	if (!accept(parser, "\"") && !accept(parser, "'")) {
 		comparison->text = take_word(parser);
 		comparison->is_number = parse_number(comparison->text, &comparison->number, &comparison->is_negative);
+		if (STRING_IS_ONE_OF(comparison->text, "true", "false")) {
+			comparison->is_number = true;
+			comparison->number = *comparison->text == 't';
+		}
 		return *comparison->text ? NULL : expected(parser, "a number or a text");
 	}
 	char quote = parser->next[-1];

@@ -11,6 +11,7 @@ static const char *const error_names[ERROR_KIND_COUNT] = {
 	[ERROR_NO_SUCH_SESSION] = INTERFACE "NoSuchSession",
 	[ERROR_NO_SUCH_EVENT] = INTERFACE "NoSuchEvent",
 	[ERROR_NO_SUCH_TARGET] = INTERFACE "NoSuchTarget",
+	[ERROR_NO_SUCH_TIME] = INTERFACE "NoSuchTime",
 	[ERROR_NAME_IN_USE] = INTERFACE "NameInUse",
 	[ERROR_WRONG_STATE] = INTERFACE "WrongState",
 	[ERROR_PERMISSION] = INTERFACE "PermissionDenied",

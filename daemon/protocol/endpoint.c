@@ -59,6 +59,11 @@ char *endpoint_daemon_program(void)
 	return find_program("tracectld", SBINDIR);
 }
 
+char *endpoint_agent_program(void)
+{
+	return find_program("tracectl-agent", PKGLIBEXECDIR);
+}
+
 struct error *endpoint_converter_failure(int exit_status, int signal_number)
 {
 	static const char advice[] = "convert a part of the source, as with --time-end or --pid";

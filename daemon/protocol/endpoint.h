@@ -22,5 +22,6 @@ bool endpoint_is_absent(const struct error *error);
 
 char *endpoint_daemon_program(void);
 char *endpoint_converter_program(void);
+char *endpoint_agent_program(void);
 /* NULL for a converter that ended in order, and so has told its client how the job went. */
 struct error *endpoint_converter_failure(int exit_status, int signal_number);

@@ -3,13 +3,14 @@
 #include "base/quantity.h"
 #include "base/spelling.h"
 #include "capture/capture.h"
-#include "service/config_files.h"
+#include "protocol/config_files.h"
 #include "service/sessions.h"
 
 #include <fnmatch.h>
 #include <grp.h>
 
-static const char *const daemon_keys[] = {"max-spool-size", "min-free", "keep-finished", "group", "user-quota", NULL};
+static const char *const daemon_keys[] = {"max-spool-size", "min-free", "keep-finished", "group", "read-group",
+					  "user-quota",	    NULL};
 
 static struct error *refuse_key(const struct spelling *spelling, const char *where)
 {
@@ -53,21 +54,17 @@ static struct error *apply_daemon_key(struct configuration *configuration, const
 		return parse_size(entry->value, &limits->user_quota);
 	if (!strcmp(entry->key, "keep-finished"))
 		return parse_age(entry->value, &configuration->keep_finished_ns);
-	if (!strcmp(entry->key, "group")) {
-		free(configuration->group);
-		configuration->group = string_copy(entry->value);
+	if (STRING_IS_ONE_OF(entry->key, "group", "read-group")) {
+		char **group = strcmp(entry->key, "group") != 0 ? &configuration->read_group : &configuration->group;
+
+		free(*group);
+		*group = string_copy(entry->value);
 		return NULL;
 	}
 	for (const char *const *key = daemon_keys; *key; key++)
 		spelling_consider(&spelling, *key);
-	return refuse_key(&spelling, "[daemon] takes max-spool-size, min-free, keep-finished, group and user-quota");
-}
-
-static struct error *parse_switch(char *text, bool *out)
-{
-	*out = STRING_IS_ONE_OF(config_lower(text), "yes", "true", "on", "1");
-	return *out || STRING_IS_ONE_OF(text, "no", "false", "off", "0") ? NULL
-									 : error_new("'%s' is not yes or no", text);
+	return refuse_key(&spelling,
+			  "[daemon] takes max-spool-size, min-free, keep-finished, group, read-group and user-quota");
 }
 
 static struct error *apply_option(json_t *settings, const struct option_spec *spec, char *value)
@@ -83,7 +80,7 @@ static struct error *apply_option(json_t *settings, const struct option_spec *sp
 	if (spec->id == OPTION_EVENTS || spec->id == OPTION_UNIT)
 		config_lower(value);
 	if (!spec->value_name)
-		TRY(parse_switch(value, &is_on));
+		TRY(config_parse_switch(value, &is_on));
 	if (is_on && (spec->id == OPTION_CGROUP || spec->id == OPTION_UNIT || spec->id == OPTION_SYSTEM)) {
 		if (json_object_get(settings, "cgroup") || json_object_get(settings, "unit") ||
 		    json_object_get(settings, "system"))
@@ -98,7 +95,7 @@ static struct error *apply_session_key(json_t *settings, const struct config_ent
 	struct spelling spelling = {.typed = entry->key};
 
 	if (!strcmp(entry->key, "enabled"))
-		return parse_switch(entry->value, is_enabled);
+		return config_parse_switch(entry->value, is_enabled);
 	spelling_consider(&spelling, "enabled");
 	for (const struct option_spec *spec = capture_option_specs; spec->name; spec++) {
 		/* An empty value takes back what an earlier file has set. */
@@ -191,10 +188,15 @@ static int64_t find_group(const char *name)
 
 struct error *configuration_load(struct configuration_source source, bool checks_events, struct configuration *out)
 {
-	CLEANUP(config_files_free) struct config_files files = {0};
+	CLEANUP(config_files_free) struct config_files files = {{"conf.d", "[daemon] or [session NAME]"}};
 
-	*out = (struct configuration){
-		{10LL << 30, FREE_MIN_AUTO, 256 << 20}, 0, string_copy(DEFAULT_GROUP), -1, json_object()};
+	*out = (struct configuration){{10LL << 30, FREE_MIN_AUTO, 256 << 20},
+				      0,
+				      string_copy(DEFAULT_GROUP),
+				      string_copy(DEFAULT_READ_GROUP),
+				      -1,
+				      -1,
+				      json_object()};
 	if (source.path)
 		TRY(config_files_read(&files, source.path, source.may_be_missing));
 	vector_for_each(section, &files.sections) {
@@ -203,11 +205,12 @@ struct error *configuration_load(struct configuration_source source, bool checks
 			continue;
 		}
 		if (strcmp(section->kind, "daemon") != 0 || *section->name)
-			return config_place_error(section->place, error_new("a heading is [daemon] or [session NAME]"));
+			return config_place_error(section->place, error_new("a heading is %s", files.dialect.headings));
 		vector_for_each(entry, &section->entries)
 			TRY(entry_error(entry, *entry->value ? apply_daemon_key(out, entry) : NULL));
 	}
 	out->group_id = find_group(out->group);
+	out->read_group_id = find_group(out->read_group);
 	return NULL;
 }
 
@@ -215,17 +218,18 @@ json_t *configuration_describe(const struct configuration *configuration)
 {
 	const struct room_limits *limits = &configuration->limits;
 
-	return json_pack("{s:{s:I, s:o?, s:o?, s:s, s:I}, s:O}", "daemon", "max_spool_size",
+	return json_pack("{s:{s:I, s:o?, s:o?, s:s, s:s, s:I}, s:O}", "daemon", "max_spool_size",
 			 (json_int_t)limits->spool_size, "min_free",
 			 limits->free_min != FREE_MIN_AUTO ? json_integer(limits->free_min) : NULL, "keep_finished_ns",
 			 configuration->keep_finished_ns ? json_integer((json_int_t)configuration->keep_finished_ns)
 							 : NULL,
-			 "group", configuration->group, "user_quota", (json_int_t)limits->user_quota, "sessions",
-			 configuration->sessions);
+			 "group", configuration->group, "read_group", configuration->read_group, "user_quota",
+			 (json_int_t)limits->user_quota, "sessions", configuration->sessions);
 }
 
 void configuration_free(struct configuration *configuration)
 {
 	free(TAKE(configuration->group));
+	free(TAKE(configuration->read_group));
 	json_decref(TAKE(configuration->sessions));
 }

@@ -4,12 +4,13 @@
 #include "service/start_options.h"
 
 #define DEFAULT_GROUP "tracectl"
+#define DEFAULT_READ_GROUP "tracectl-read"
 
 struct configuration {
 	struct room_limits limits;
 	uint64_t keep_finished_ns; /* 0 is for ever */
-	char *group;
-	int64_t group_id; /* -1 when there is no such group */
+	char *group, *read_group;
+	int64_t group_id, read_group_id; /* -1 when there is no such group */
 	/* By name, those that are enabled: the parameters of Start, but with a path as "cgroup". */
 	json_t *sessions;
 };

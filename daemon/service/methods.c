@@ -182,12 +182,13 @@ static struct error *list_events(struct service *service, struct call *call)
 static const struct {
 	const char *name;
 	struct error *(*run)(struct service *service, struct call *call);
+	bool only_reads;
 } methods[] = {
 	{"Start", start},
 	{"Stop", stop},
-	{"List", list},
+	{"List", list, true},
 	{"Remove", remove_session},
-	{"Convert", convert},
+	{"Convert", convert, true},
 	{"ListEvents", list_events},
 	{"Pause", pause_or_resume},
 	{"Resume", pause_or_resume},
@@ -196,15 +197,24 @@ static const struct {
 	{"Reload", reload},
 };
 
+static bool is_member(const struct user *user, int64_t group_id)
+{
+	return group_id >= 0 && user_is_in_group(user, group_id);
+}
+
 static struct error *run_method(struct service *service, struct call *call)
 {
 	const json_t *parameters = message_parameters(&call->message);
 
 	if (parameters && !json_is_object(parameters))
 		return error_usage("parameters must be an object");
-	for (size_t index = 0; index < ARRAY_LENGTH(methods); index++)
-		if (!strcmp(message_method(&call->message), methods[index].name))
-			return methods[index].run(service, call);
+	for (size_t index = 0; index < ARRAY_LENGTH(methods); index++) {
+		if (strcmp(message_method(&call->message), methods[index].name) != 0)
+			continue;
+		if (methods[index].only_reads && is_member(&call->user, service->configured.current.read_group_id))
+			call->user.is_restricted = false;
+		return methods[index].run(service, call);
+	}
 	return error_of_kind(ERROR_NO_SUCH_METHOD, "this daemon has no method '%s'",
 			     json_get_string(call->message.body, "method", ""));
 }
@@ -227,7 +237,7 @@ static bool is_restricted(void *context, const struct user *user)
 {
 	int64_t group_id = ((struct service *)context)->configured.current.group_id;
 
-	return user->uid && user->uid != geteuid() && (group_id < 0 || !user_is_in_group(user, group_id));
+	return user->uid && user->uid != geteuid() && !is_member(user, group_id);
 }
 
 struct server_handlers service_handlers(struct service *service)

@@ -63,6 +63,7 @@ enum change_kind {
 	CHANGE_EXECUTABLE,   /* text: the path */
 	CHANGE_COMMAND_LINE, /* text: the arguments, separated by NUL bytes */
 	CHANGE_KERNEL_CODE,  /* text: the name of the function now at start..end */
+	CHANGE_CGROUP,	     /* text: the process's path in the unified hierarchy */
 };
 
 struct file_identity {

@@ -30,11 +30,9 @@ limit() {
 }
 
 # Half of the CPUs run an interpreter, whose stacks are deep and varied, and the others plain C.
-bench_always_on() {
-	local cpus cpu seconds=${ALWAYS_ON_SECONDS:-660} used
-	cpus=$(nproc)
-	start_always_on
-	for ((cpu = 0; cpu < cpus; cpu++)); do
+load_each_cpu() {
+	local cpu
+	for ((cpu = 0; cpu < $(nproc); cpu++)); do
 		if ((cpu % 2)); then
 			exec_in_cgroup cpu_split.nofp 1e9 &
 		else
@@ -45,6 +43,13 @@ while True:
 		fi
 		busy+=($!)
 	done
+}
+
+bench_always_on() {
+	local cpus seconds=${ALWAYS_ON_SECONDS:-660} used
+	cpus=$(nproc)
+	start_always_on
+	load_each_cpu
 	sleep 5
 	used=$(daemon_seconds)
 	sleep "$seconds"

@@ -158,6 +158,21 @@ capture_script() {
 	equal "$(as_nobody fetch s --event "$FUTEX" --format folded -o - | total ';in_parent;')" 1
 }
 
+@test "a member of the reading group may list and convert every session, and change none" {
+	start_public_daemon "read-group = $(getent group 65534 | cut -d: -f1)"
+	hold ./lifecycle wait
+	tracectl start --name s --events "$FUTEX" --pid "$held"
+	for command in 'stop s' 'pause --session s' 'mark m --session s' 'snapshot s' 'rm s'; do
+		# shellcheck disable=SC2086 # It is several words.
+		fails 1 "no session 's'" as_nobody $command
+	done
+	refused "$ADVICE" --pid "$held"
+	release
+	equal "$(as_nobody list --json | jq -r '.[].name')" s
+	equal "$(as_nobody fetch s --format folded -o - | total ';in_parent;')" 1
+	equal "$(ASAN_OPTIONS='' "${STRANGER[@]}" ./tracectl list --json)" '[]'
+}
+
 @test "a user runs at most 4 sessions" {
 	start_public_daemon
 	hold "${NOBODY[@]}" ./lifecycle wait

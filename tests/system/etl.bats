@@ -122,6 +122,7 @@ unlike_llvm() {
 [6.5,104,10,"Ready","",0,0]
 [9,0,0,"Running","",108,6]
 [11,108,6,"Terminated","",null,null]'
+	equal "$(table_rows sched t.etl 'map(select(.tid == 108))[-1] | [.duration_ns / 1e6, .end_state]')" '[2,"Terminated"]'
 	equal "$(rows t.etl '.[1] | [.tid, .stack]' --event Thread/CSwitch)" '[108,["ntoskrnl.exe+0x10","shop.exe+0x20"]]'
 	equal "$(rows t.etl 'map([.pid, .tid, .fields.pid])' --event Dispatcher/ReadyThread)" '[[100,104,108]]'
 }

@@ -86,6 +86,7 @@ struct error *selection_open(struct selection *selection, struct trace *trace, c
 {
 	*selection = (struct selection){.trace = trace,
 					.has_marks = json_object_get(view, "between"),
+					.takes_whole_waits = json_get_boolean(view, "whole_waits"),
 					.takes_idle = !purpose || json_get_boolean(view, "include_idle")};
 	TRY(choose_events(trace, view, purpose));
 	json_get_strings(view, "processes", &selection->processes);
@@ -130,7 +131,9 @@ static enum criterion judge(struct selection *selection, struct event *event)
 		return BY_EVENT;
 	if (event->is_idle && !selection->takes_idle)
 		return BY_IDLENESS;
-	if (!windows_take(&selection->windows, schema, selection->sums_calls, event))
+	if (selection->takes_whole_waits && schema->role == ROLE_OFF_CPU
+		    ? !windows_touch(&selection->windows, event->time_ns, event->time_ns)
+		    : !windows_take(&selection->windows, schema, selection->sums_calls, event))
 		return BY_TIME;
 	uint8_t *verdict = vector_slot(&selection->verdicts, event->task);
 
@@ -172,7 +175,7 @@ static char *list_tasks(const struct selection *selection, enum criterion failed
 			trace_string(selection->trace, failed == BY_TID ? task->thread_name : task->process_name);
 		AUTO_FREE char *with_id = string_format("%d (%s)", failed == BY_TID ? task->tid : task->pid, name);
 
-		if (selection->verdicts.items[id] == failed + 1)
+		if (selection->verdicts.items[id] == failed + 1 && (*name || task->tid != ID_UNKNOWN))
 			add_example(&seen, &list, failed == BY_PROCESS ? name : with_id);
 	}
 	return text_terminate(&list);

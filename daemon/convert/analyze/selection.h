@@ -14,7 +14,8 @@ struct selection {
 	int_vector pids, tids;
 	windows windows;
 	bool has_marks, takes_idle;
-	bool sums_calls; /* for the owner to set: see windows_take() */
+	bool takes_whole_waits; /* each where it ends, so that windows which follow each other add up */
+	bool sums_calls;	/* for the owner to set: see windows_take() */
 	struct condition condition;
 	byte_vector verdicts; /* for each task: the criterion that it fails, or CRITERION_COUNT; plus one */
 	uint64_t counts[CRITERION_COUNT + 1]; /* of records that failed each, then of those that were taken */

@@ -31,7 +31,7 @@ struct exporter {
 
 extern const struct exporter pprof_exporter, speedscope_exporter, folded_exporter, bundle_exporter;
 extern const struct exporter text_exporter, csv_exporter, jsonl_exporter, html_exporter, trace_event_exporter;
-extern const struct exporter perf_exporter;
+extern const struct exporter perf_exporter, pyroscope_exporter;
 
 /* Whether it continues what an earlier reading of a growing source wrote. */
 static inline bool output_is_continued(const struct output *output)

@@ -18,19 +18,34 @@ static size_t add_type(struct pprof_types *types, const char *owner, const char 
 	return types->list.count - 1;
 }
 
-static void add_event(struct pprof_types *types, const struct schema *schema, bool sums_delays)
+static void add_weight(struct pprof_types *types, const struct schema *schema, bool may_be_plain)
 {
 	static const char *const names[] = {[WEIGHT_CPU_NS] = "cpu",
 					    [WEIGHT_DELAY_NS] = "delay",
 					    [WEIGHT_COUNT] = "total",
 					    [WEIGHT_BYTES] = "space"};
-	bool is_plain = schema->weight == WEIGHT_CPU_NS || (schema->weight == WEIGHT_DELAY_NS && !sums_delays);
 
-	if (!schema->is_uncounted)
-		add_type(types, "", schema->name, "count", true);
 	if (schema->weight)
 		add_type(types, schema->name, names[schema->weight],
-			 measure_unit(&(struct measure){.weight = schema->weight}), is_plain);
+			 measure_unit(&(struct measure){.weight = schema->weight}), may_be_plain);
+}
+
+static void add_event(struct pprof_types *types, const struct schema *schema, bool sums_delays)
+{
+	if (!schema->is_uncounted)
+		add_type(types, "", schema->name, "count", true);
+	add_weight(types, schema,
+		   schema->weight == WEIGHT_CPU_NS || (schema->weight == WEIGHT_DELAY_NS && !sums_delays));
+}
+
+void pprof_types_of_event(struct pprof_types *types, const struct trace *trace, const struct schema *schema)
+{
+	if (!schema->is_uncounted)
+		add_type(types, "", "samples", "count", true);
+	add_weight(types, schema, true);
+	types->default_index = types->list.count - 1;
+	types->period = schema->period;
+	memset(vector_extend(&types->firsts, trace->schemas.count), 0, trace->schemas.count * sizeof(uint32_t));
 }
 
 static void mark_shown(const struct trace *trace, const struct sums *sums, bool *is_shown)

@@ -19,6 +19,8 @@ struct pprof_types {
 };
 
 void pprof_types_choose(struct pprof_types *types, const struct trace *trace, const struct sums *sums);
+/* For a profile of one event: "samples" and then its weight, whatever else the trace has. */
+void pprof_types_of_event(struct pprof_types *types, const struct trace *trace, const struct schema *schema);
 /* Sets a value for each type. */
 void pprof_types_fill(const struct pprof_types *types, const struct trace *trace, const struct sum *sum,
 		      int64_t *values);

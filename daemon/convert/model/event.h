@@ -87,6 +87,7 @@ enum process_change_kind {
 	PROCESS_MAP,
 	PROCESS_EXECUTABLE,
 	PROCESS_COMMAND_LINE, /* text: arguments separated by NUL bytes */
+	PROCESS_CGROUP,	      /* text: its path */
 	PROCESS_PARENT,	      /* parent_pid, of a process whose fork is not in the source */
 	PROCESS_USER,	      /* uid */
 	PROCESS_EXIT,	      /* of all its threads, where the source does not tell of each */

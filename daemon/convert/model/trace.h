@@ -84,7 +84,7 @@ struct kernel_identity {
 struct task {
 	uint32_t process_serial, thread_serial; /* unlike ids, these are never used twice */
 	int32_t pid, tid;
-	uint32_t process_name, thread_name, executable, command_line;
+	uint32_t process_name, thread_name, executable, command_line, cgroup;
 };
 
 /* A file from outside the source that naming used, and that a bundle therefore carries. */

@@ -98,6 +98,7 @@ static void apply_fork(struct processes *processes, const struct process_change 
 		renew(processes, process, change->pid, change->time_ns);
 		process->executable = parent->executable;
 		process->command_line = parent->command_line;
+		process->cgroup = parent->cgroup;
 		range_map_assign(&process->mappings, &parent->mappings);
 		if (jit_advance(&parent->jit, processes->trace, parent->pid, parent->image_ns, change->time_ns))
 			processes_renew_generation(processes, parent);
@@ -190,6 +191,9 @@ void processes_apply(struct processes *processes, const struct process_change *c
 	case PROCESS_COMMAND_LINE:
 		process->command_line = trace_add_bytes(trace, change->text);
 		break;
+	case PROCESS_CGROUP:
+		process->cgroup = trace_add_bytes(trace, change->text);
+		break;
 	default:
 		break;
 	}
@@ -209,7 +213,8 @@ struct process *processes_identify(struct processes *processes, struct event *ev
 	/* Threads that have no id are told apart by their names, as far as can be. */
 	uint32_t serial = event->tid == ID_UNKNOWN && event->comm.size ? ~name : thread->serial;
 	struct task task = {process->serial,	   serial, event->pid,		event->tid,
-			    process->name ?: name, name,   process->executable, process->command_line};
+			    process->name ?: name, name,   process->executable, process->command_line,
+			    process->cgroup};
 
 	if (!last || !intern_are_equal(last, &task, sizeof(task)))
 		thread->last_task = intern(&trace->tasks, &task, sizeof(task)) + 1;

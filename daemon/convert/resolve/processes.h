@@ -8,7 +8,7 @@
 struct process {
 	uint32_t serial;
 	int32_t pid;
-	uint32_t name, executable, command_line;
+	uint32_t name, executable, command_line, cgroup;
 	uint32_t thread_count;
 	bool is_in_exec;  /* its registers may still be those of the program before */
 	int64_t image_ns; /* of its fork or exec */

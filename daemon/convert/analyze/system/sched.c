@@ -210,10 +210,12 @@ static void take_switch(struct rows *rows, const struct event *event)
 
 	if (previous.kind)
 		thread_of(sched, (int32_t)previous.number)->state = state;
-	if (sched->has_switch_records || !next.kind)
+	if (sched->has_switch_records)
 		return;
 	if (previous.kind)
 		leave(rows, event, (int32_t)previous.number, state);
+	if (!next.kind)
+		return;
 	struct value name = rows_read(rows, event, "next_comm");
 	struct thread *thread = thread_of(sched, (int32_t)next.number);
 

@@ -147,6 +147,7 @@ bool records_read_change(struct bytes record, struct change_record *header, stru
 		[CHANGE_EXECUTABLE] = PROCESS_EXECUTABLE,
 		[CHANGE_COMMAND_LINE] = PROCESS_COMMAND_LINE,
 		[CHANGE_KERNEL_CODE] = PROCESS_KERNEL_CODE,
+		[CHANGE_CGROUP] = PROCESS_CGROUP,
 	};
 	struct cursor in = cursor_over(record);
 

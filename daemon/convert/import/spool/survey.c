@@ -225,7 +225,8 @@ struct error *survey_take(struct survey *survey, struct trace *trace)
 	TRY(find_range(survey, trace));
 	TRY(read_segments(survey, trace));
 	if (!survey->segments.count && has_range)
-		return error_new(
+		return error_of_kind(
+			ERROR_NO_SUCH_TIME,
 			"it has nothing of that time, when nothing could be captured or written; see 'tracectl info'");
 	if (!trace->schemas.count)
 		return error_new("it is %s, and does not say which events it holds",

@@ -1,4 +1,4 @@
-#include "service/config_files.h"
+#include "protocol/config_files.h"
 
 #include "base/file.h"
 #include "base/quantity.h"
@@ -37,6 +37,13 @@ char *config_lower(char *text)
 	return text;
 }
 
+struct error *config_parse_switch(char *text, bool *out)
+{
+	*out = STRING_IS_ONE_OF(config_lower(text), "yes", "true", "on", "1");
+	return *out || STRING_IS_ONE_OF(text, "no", "false", "off", "0") ? NULL
+									 : error_new("'%s' is not yes or no", text);
+}
+
 /* inih tells of no section without keys, and cuts long headings. */
 static struct error *begin_section(struct reading *reading, const char *line)
 {
@@ -46,7 +53,7 @@ static struct error *begin_section(struct reading *reading, const char *line)
 	const char *kind = strtok_r(heading, " \t\"", &rest) ?: "", *name = strtok_r(NULL, " \t\"", &rest) ?: "";
 
 	if (!end || strtok_r(NULL, " \t\"", &rest) || !strchr("#;", end[1 + strspn(end + 1, " \t")]))
-		return error_new("a heading is [daemon] or [session NAME], alone on its line");
+		return error_new("a heading is %s, alone on its line", reading->files->dialect.headings);
 	for (reading->section = reading->files->sections.count; reading->section; reading->section--) {
 		const struct config_section *section = &reading->files->sections.items[reading->section - 1];
 
@@ -95,7 +102,8 @@ static struct error *add_entry(struct reading *reading, const char *name, const 
 	for (char *next = key; (next = strchr(next, '_'));)
 		*next = '-';
 	if (!reading->section)
-		return error_new("'%s' comes before any heading; put [daemon] or [session NAME] above it", name);
+		return error_new("'%s' comes before any heading; put %s above it", name,
+				 reading->files->dialect.headings);
 	struct config_section *section = &reading->files->sections.items[reading->section - 1];
 	size_t index = 0;
 
@@ -157,7 +165,8 @@ static struct error *read_file(struct config_files *files, const char *path)
 
 struct error *config_files_read(struct config_files *files, const char *path, bool may_be_missing)
 {
-	AUTO_FREE char *copy = string_copy(path), *folder = string_format("%s/conf.d", dirname(copy));
+	AUTO_FREE char *copy = string_copy(path),
+		       *folder = string_format("%s/%s", dirname(copy), files->dialect.folder);
 	AUTO_STRINGS string_vector names = {0};
 
 	if (!may_be_missing || !access(path, F_OK) || errno != ENOENT)

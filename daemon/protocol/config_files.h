@@ -1,4 +1,4 @@
-/* The configuration as it is written: sections of keys and values, from a file and the conf.d beside it. */
+/* The configuration as it is written: sections of keys and values, from a file and the folder beside it. */
 #pragma once
 
 #include "base/error.h"
@@ -23,8 +23,14 @@ struct config_section {
 	VECTOR(struct config_entry) entries;
 };
 
+struct config_dialect {
+	const char *folder;   /* of further files */
+	const char *headings; /* in words, for messages */
+};
+
 /* Sections with the same heading are one, and a later file's key replaces an earlier one's. */
 struct config_files {
+	struct config_dialect dialect; /* for the owner to set */
 	string_vector paths;
 	VECTOR(struct config_section) sections;
 };
@@ -35,3 +41,4 @@ struct error *config_files_read(struct config_files *files, const char *path, bo
 struct error *config_place_error(struct config_place place, struct error *error);
 void config_files_free(struct config_files *files);
 char *config_lower(char *text);
+struct error *config_parse_switch(char *text, bool *out);

@@ -1,0 +1,90 @@
+#include "client/agent/push_once.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/quantity.h"
+#include "client/agent/delivery.h"
+#include "client/agent/stopping.h"
+#include "client/conversion.h"
+#include "client/printing.h"
+
+/* Pyroscope's default. */
+#define AGE_MAX_NS (3600 * NS_PER_SECOND)
+
+static struct error *explain_refusal(struct error *error, const struct delivery *delivery)
+{
+	const struct push_counts *counts = &delivery->counts;
+	int64_t age_ns =
+		clock_read_ns(CLOCK_REALTIME) - json_get_integer(delivery->parts.list.items[0].head, "unix_ns");
+
+	error = error_wrap(error, "%s of %s records were refused", count_text(counts->refused_records).text,
+			   count_text(counts->refused_records + counts->records).text);
+	return age_ns > AGE_MAX_NS ? error_advise(error, "the profile starts %s ago, so give --now, or --since -59m",
+						  duration_text(age_ns).text)
+				   : error;
+}
+
+static struct error *deliver(struct delivery *delivery, const char *source)
+{
+	struct error *refusal = NULL;
+	uint64_t answered_ns = clock_now_ns();
+
+	while (!delivery_is_done(delivery)) {
+		struct answer answer = delivery_send_next(delivery, source);
+
+		if (answer.verdict == VERDICT_TAKEN || answer.verdict == VERDICT_REFUSED) {
+			refusal = error_first(refusal, answer.error);
+			answered_ns = clock_now_ns();
+			continue;
+		}
+		uint64_t wait_ns = delivery_back_off(delivery, answer.retry_after_ns);
+
+		if (answer.verdict == VERDICT_MISTAKEN ||
+		    clock_now_ns() - answered_ns >= delivery->settings->retry_ns) {
+			error_free(refusal);
+			return delivery->done_count ? error_wrap(answer.error, "after %zu of %zu profiles",
+								 delivery->done_count, delivery->parts.list.count)
+						    : answer.error;
+		}
+		log_message("%s; trying again in %s", answer.error->message, duration_text(wait_ns).text);
+		error_free(answer.error);
+		stopping_sleep(wait_ns, -1);
+	}
+	return refusal ? explain_refusal(refusal, delivery) : NULL;
+}
+
+static void report(const struct delivery *delivery, json_t *description, bool as_json)
+{
+	const struct push_counts *counts = &delivery->counts;
+
+	json_object_set_new(description, "pushed",
+			    json_pack("{s:o, s:I, s:I, s:I}", "url", json_text(delivery->settings->url), "profiles",
+				      (json_int_t)counts->profiles, "records", (json_int_t)counts->records, "bytes",
+				      (json_int_t)counts->bytes));
+	if (as_json)
+		print_json(description);
+	else
+		log_message("pushed %s record%s to %s (%s profile%s, %s)", count_text(counts->records).text,
+			    plural(counts->records), delivery->settings->url, count_text(counts->profiles).text,
+			    plural(counts->profiles), size_text(counts->bytes).text);
+}
+
+struct error *push_once(const struct invocation *invocation)
+{
+	const char *source = invocation->operands.items[0];
+	CLEANUP(push_settings_free) struct push_settings settings;
+	CLEANUP(delivery_free) struct delivery delivery = {&settings};
+	AUTO_CONVERSION struct conversion conversion = {0};
+	AUTO_CLOSE int fd = -1;
+
+	TRY(push_settings_parse(invocation, source, false, &settings));
+	conversion.view = json_incref(settings.view);
+	TRY(debug_downloads_open(&conversion.downloads, invocation));
+	TRY(output_files_add_memory(&conversion.outputs, "pyroscope", &fd));
+	TRY(conversion_run_on_source(&conversion, invocation->socket_path, source));
+	TRY(parts_open(&delivery.parts, fd));
+	TRY(deliver(&delivery, source_is_file(source) ? basename(source)
+						      : json_get_string(conversion.description, "name", source)));
+	report(&delivery, conversion.description, invocation->wants_json);
+	return NULL;
+}

@@ -1,0 +1,195 @@
+#include "client/agent/push_settings.h"
+
+#include "base/clock.h"
+#include "base/quantity.h"
+#include "client/agent/secrets.h"
+#include "client/agent/sessions.h"
+#include "client/view_options.h"
+
+#include <curl/curl.h>
+#include <sys/utsname.h>
+
+#define PUSH_PATH "/push.v1.PusherService/Push"
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+
+/* Pyroscope takes 30 labels. This leaves room for ours, and for those that it adds itself. */
+enum { LABELS_MAX = 20, LABEL_NAME_MAX = 1024, LABEL_VALUE_MAX = 2048 };
+
+static void replace(char **text, const char *value)
+{
+	free(*text);
+	*text = string_copy(value);
+}
+
+static void close_url(CURLU **url)
+{
+	curl_url_cleanup(*url);
+}
+
+static char *url_part(CURLU *url, CURLUPart part, unsigned flags)
+{
+	char *found = NULL, *copy = curl_url_get(url, part, &found, flags) ? NULL : string_copy(found);
+
+	curl_free(found);
+	return copy;
+}
+
+/* No message repeats the text, which may have a password in it. */
+static struct error *parse_url(struct push_settings *settings, const char *text)
+{
+	CLEANUP(close_url) CURLU *url = curl_url();
+	CURLUcode code = curl_url_set(url, CURLUPART_URL, text, 0);
+	AUTO_FREE char *scheme = url_part(url, CURLUPART_SCHEME, 0), *path = url_part(url, CURLUPART_PATH, 0);
+
+	if (code || !scheme || !path || !STRING_IS_ONE_OF(scheme, "http", "https"))
+		return error_usage("%s; write it like http://localhost:4040",
+				   curl_url_strerror(code ?: CURLUE_UNSUPPORTED_SCHEME));
+	while (string_ends_with(path, "/"))
+		path[strlen(path) - 1] = '\0';
+	AUTO_FREE char *whole_path = string_format("%s%s", path, string_ends_with(path, PUSH_PATH) ? "" : PUSH_PATH);
+
+	settings->user = url_part(url, CURLUPART_USER, CURLU_URLDECODE);
+	settings->password = url_part(url, CURLUPART_PASSWORD, CURLU_URLDECODE);
+	curl_url_set(url, CURLUPART_USER, NULL, 0);
+	curl_url_set(url, CURLUPART_PASSWORD, NULL, 0);
+	curl_url_set(url, CURLUPART_PATH, whole_path, 0);
+	settings->url = url_part(url, CURLUPART_URL, 0);
+	return NULL;
+}
+
+static struct error *add_label(json_t *labels, const char *pair)
+{
+	size_t length = strspn(pair, NAME_LETTERS "0123456789");
+	const char *sign = pair + length + strspn(pair + length, " \t");
+
+	if (*sign != '=' || !strspn(pair, NAME_LETTERS) || length > LABEL_NAME_MAX)
+		return error_usage(
+			"'%s' is not NAME=VALUE, with a name of letters, digits and '_' that starts with no digit",
+			pair);
+	AUTO_FREE char *name = memory_copy(pair, length);
+	AUTO_FREE char *value = text_clean(bytes_of_string(sign + 1 + strspn(sign + 1, " \t")), TEXT_PLAIN);
+
+	if (string_starts_with(name, "__"))
+		return error_usage("names that start with __, as %s does, are Pyroscope's own", name);
+	if (!*value || strlen(value) > LABEL_VALUE_MAX)
+		return error_usage("the value of %s must have 1 to %d bytes", name, LABEL_VALUE_MAX);
+	if (json_object_get(labels, name))
+		return error_usage("%s is given twice; keep one", name);
+	json_set_string(labels, name, value);
+	return json_object_size(labels) > LABELS_MAX ? error_usage("there can be at most %d labels", LABELS_MAX) : NULL;
+}
+
+static struct error *parse_length(const char *text, uint64_t *out_ns)
+{
+	TRY(duration_parse(text, out_ns));
+	return *out_ns < NS_PER_SECOND || *out_ns > 365 * 86400 * NS_PER_SECOND
+		       ? error_usage("it must be from 1s to 365d")
+		       : NULL;
+}
+
+static struct error *apply(void *context, const struct option *option)
+{
+	struct push_settings *settings = context;
+	AUTO_STRINGS string_vector pairs = {0};
+
+	switch (option->spec->id) {
+	case OPTION_LABEL:
+		text_split_list(option->value, &pairs);
+		vector_for_each(pair, &pairs)
+			TRY(add_label(settings->labels, *pair));
+		return NULL;
+	case OPTION_USER:
+		replace(&settings->user, option->value);
+		return NULL;
+	case OPTION_PASSWORD_FILE:
+		return secret_read_line(option->value, &settings->password);
+	case OPTION_TOKEN_FILE:
+		return secret_read_line(option->value, &settings->token);
+	case OPTION_TENANT:
+		replace(&settings->tenant, option->value);
+		return !*option->value || strpbrk(option->value, " \t\r\n") ? error_usage("it is one word") : NULL;
+	case OPTION_CA_FILE:
+		replace(&settings->ca_file, option->value);
+		return access(option->value, R_OK) ? error_errno("--ca-file: cannot read %s", option->value) : NULL;
+	case OPTION_INTERVAL:
+		return parse_length(option->value, &settings->interval_ns);
+	case OPTION_CATCH_UP:
+		return parse_length(option->value, &settings->catch_up_ns);
+	case OPTION_RETRY_FOR:
+		return duration_parse(option->value, &settings->retry_ns);
+	case OPTION_NOW:
+		json_object_set_new(settings->view, "dated_now", json_true());
+		return NULL;
+	default:
+		return NULL;
+	}
+}
+
+static struct error *check_fit(void *goes_on, const struct option *option)
+{
+	switch (option->spec->id) {
+	case OPTION_INTERVAL:
+	case OPTION_CATCH_UP:
+	case OPTION_STATE_DIR:
+		return *(bool *)goes_on ? NULL : error_usage("it is for --follow");
+	case OPTION_RETRY_FOR:
+	case OPTION_NOW:
+	case OPTION_TIME_START:
+	case OPTION_TIME_END:
+	case OPTION_BETWEEN:
+	case OPTION_LAST:
+	case OPTION_SINCE:
+	case OPTION_UNTIL:
+	case OPTION_MEMBER:
+	case OPTION_DEBUGINFOD:
+	case OPTION_DEBUGINFOD_TIMEOUT:
+		return *(bool *)goes_on ? error_usage("it is for a single push, and not for one that goes on") : NULL;
+	default:
+		return NULL;
+	}
+}
+
+struct error *push_settings_parse(const struct invocation *invocation, const char *source, bool goes_on,
+				  struct push_settings *out)
+{
+	const char *url = invocation_value(invocation, OPTION_URL);
+	struct utsname host = {0};
+
+	*out = (struct push_settings){.source = string_copy(source),
+				      .labels = json_object(),
+				      .interval_ns = 15 * NS_PER_SECOND,
+				      .catch_up_ns = 59 * (60 * NS_PER_SECOND),
+				      .retry_ns = 10 * NS_PER_SECOND};
+	if (!url)
+		return error_usage("--url is missing; it says where Pyroscope is, as in http://localhost:4040");
+	struct error *error = parse_url(out, url);
+
+	if (error)
+		return error_wrap(error, "--url");
+	TRY(goes_on ? sessions_check_name(source) : NULL);
+	TRY(options_apply(invocation, check_fit, &goes_on));
+	TRY(view_options_parse(invocation, &out->view));
+	TRY(options_apply(invocation, apply, out));
+	if (out->token && (out->user || out->password))
+		return error_usage("--token-file and --user are two ways to authenticate; keep one");
+	if (!out->user != !out->password)
+		return error_usage("--user and --password-file go together; give both");
+	if (out->catch_up_ns < 2 * out->interval_ns)
+		return error_usage("--interval can be at most half of --catch-up, which is %s",
+				   duration_text(out->catch_up_ns).text);
+	uname(&host);
+	if (!json_object_get(out->labels, "host"))
+		json_set_string(out->labels, "host", host.nodename);
+	return NULL;
+}
+
+void push_settings_free(struct push_settings *settings)
+{
+	char *texts[] = {settings->name,     settings->source, settings->url,	 settings->user,
+			 settings->password, settings->token,  settings->tenant, settings->ca_file};
+
+	for (size_t index = 0; index < ARRAY_LENGTH(texts); index++)
+		free(texts[index]);
+	json_decref(settings->labels);
+	json_decref(settings->view);
+}

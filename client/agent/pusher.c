@@ -1,0 +1,239 @@
+#include "client/agent/pusher.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/quantity.h"
+#include "client/agent/metrics.h"
+#include "client/agent/queue.h"
+#include "client/agent/sessions.h"
+#include "client/agent/stopping.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/param.h>
+
+/* A window that cannot be converted must not hold up the rest for ever. */
+enum { CONVERSION_TRIES_MAX = 5 };
+
+/* A session that has stopped is soon noticed, whatever the interval. */
+#define LOOK_INTERVAL_NS (2 * NS_PER_SECOND)
+
+struct pusher {
+	const struct push_settings *settings;
+	struct queue queue;
+	struct delivery delivery;
+	bool ends_with_session, has_thread;
+	pthread_t thread;
+	uint64_t skipped_ns, wait_ns;
+	int failed_conversions;
+	bool is_failing;
+	uint64_t logged_delay_ns;
+};
+
+static struct error *skip_to(struct pusher *pusher, int64_t time_ns, const char *cause)
+{
+	int64_t length_ns = time_ns - pusher->queue.position.pushed_ns;
+
+	if (length_ns <= 0)
+		return NULL;
+	TRY(queue_end_window(&pusher->queue, time_ns));
+	pusher->skipped_ns += length_ns;
+	log_message("push %s: skipped %s of the session, %s", pusher->settings->name, duration_text(length_ns).text,
+		    cause);
+	return NULL;
+}
+
+/* The session's time from which its records are young enough. */
+static int64_t find_floor(const struct pusher *pusher, const json_t *session)
+{
+	int64_t end_ns = json_get_integer(session, "duration_ns");
+	int64_t now_ns = session_is_running(session)
+				 ? end_ns
+				 : clock_read_ns(CLOCK_REALTIME) - json_get_integer(session, "start_unix_us") * 1000;
+
+	return MIN(now_ns - (int64_t)pusher->settings->catch_up_ns, end_ns);
+}
+
+static struct error *catch_up(struct pusher *pusher, const json_t *session)
+{
+	int64_t created_unix_us = json_get_integer(session, "created_unix_us"),
+		oldest_ns = json_get_integer(session, "oldest_ns");
+	int64_t floor_ns = find_floor(pusher, session);
+
+	if (created_unix_us != pusher->queue.position.created_unix_us) {
+		TRY(queue_move(&pusher->queue, (struct position){created_unix_us, MAX(floor_ns, oldest_ns)}));
+		log_message("push %s: begins with session %s, %s after its start", pusher->settings->name,
+			    pusher->settings->source, duration_text(pusher->queue.position.pushed_ns).text);
+		return NULL;
+	}
+	TRY(skip_to(pusher, oldest_ns, "which rolled off before it was pushed"));
+	return skip_to(pusher, floor_ns, "which is older than --catch-up");
+}
+
+static struct error *convert_window(struct pusher *pusher, const json_t *session, int64_t end_ns)
+{
+	AUTO_JSON json_t *view = json_deep_copy(pusher->settings->view);
+	CLEANUP(converted_free) struct converted converted = NOT_CONVERTED;
+	CLEANUP(parts_free) struct parts parts = {0};
+	uint64_t start_ns = clock_now_ns();
+
+	json_set_integer(view, "since_ns", pusher->queue.position.pushed_ns);
+	json_set_integer(view, "until_ns", end_ns);
+	json_object_set_new(view, "whole_waits", json_true());
+	struct error *error = sessions_convert(session, "pyroscope", view, &converted);
+
+	/* The session had a break. */
+	if (error && error->kind == ERROR_NO_SUCH_TIME) {
+		error_free(error);
+		return queue_end_window(&pusher->queue, end_ns);
+	}
+	metrics_count_conversion(CONVERSION_FOR_PUSH, start_ns, error);
+	TRY(error);
+	TRY(skip_to(pusher, MIN(json_get_integer(converted.description, "oldest_ns"), end_ns),
+		    "which rolled off before it was pushed"));
+	TRY(parts_open(&parts, converted.fd));
+	TRY(parts.list.count ? queue_begin_window(&pusher->queue, end_ns, &parts)
+			     : queue_end_window(&pusher->queue, end_ns));
+	if (json_get_integer(converted.description, "lost"))
+		log_message("push %s: warning: the capture lost %s records around this window", pusher->settings->name,
+			    count_text(json_get_integer(converted.description, "lost")).text);
+	pusher->delivery.parts = parts;
+	parts = (struct parts){0};
+	return NULL;
+}
+
+static struct error *take_window(struct pusher *pusher)
+{
+	AUTO_JSON json_t *list = NULL;
+
+	TRY(sessions_list(&list));
+	const json_t *session = sessions_find(list, pusher->settings->source);
+
+	/* A configured session is listed even before it has first been able to start. */
+	if (!json_get_string(session, "start_time", NULL))
+		return sessions_refuse_absent(pusher->settings->source);
+	TRY(catch_up(pusher, session));
+	int64_t pushed_ns = pusher->queue.position.pushed_ns,
+		end_ns = pushed_ns + (int64_t)pusher->settings->interval_ns;
+	int64_t duration_ns = json_get_integer(session, "duration_ns");
+
+	if (session_is_running(session) && duration_ns < end_ns + SETTLING_NS) {
+		pusher->wait_ns = MIN(end_ns + SETTLING_NS - duration_ns, LOOK_INTERVAL_NS);
+		return NULL;
+	}
+	if (pushed_ns >= duration_ns) {
+		pusher->wait_ns = LOOK_INTERVAL_NS;
+		if (pusher->ends_with_session && !json_get_boolean(session, "configured"))
+			stopping_begin();
+		return NULL;
+	}
+	end_ns = MIN(end_ns, duration_ns + 1);
+	struct error *error = convert_window(pusher, session, end_ns);
+
+	pusher->failed_conversions =
+		error && error->kind == ERROR_FAILED && !error->system_code ? pusher->failed_conversions + 1 : 0;
+	if (!error || pusher->failed_conversions < CONVERSION_TRIES_MAX)
+		return error;
+	AUTO_FREE char *cause = string_format("which cannot be converted: %s", error->message);
+
+	error_free(error);
+	pusher->failed_conversions = 0;
+	return skip_to(pusher, end_ns, cause);
+}
+
+static struct error *send_window(struct pusher *pusher, uint64_t *retry_after_ns)
+{
+	struct delivery *delivery = &pusher->delivery;
+	struct position position = pusher->queue.position;
+
+	if (!delivery_is_done(delivery)) {
+		uint64_t before = delivery->counts.refused_records;
+		struct answer answer = delivery_send_next(delivery, pusher->settings->source);
+
+		*retry_after_ns = answer.retry_after_ns;
+		if (answer.verdict != VERDICT_REFUSED)
+			TRY(answer.error);
+		else
+			log_error(error_wrap(
+				answer.error, "push %s: dropped a profile of %s records, which was refused for good",
+				pusher->settings->name, count_text(delivery->counts.refused_records - before).text));
+	}
+	position.done_count = (int64_t)delivery->done_count;
+	if (!delivery_is_done(delivery))
+		return queue_move(&pusher->queue, position);
+	TRY(queue_end_window(&pusher->queue, position.window_end_ns));
+	delivery_forget_parts(delivery);
+	return NULL;
+}
+
+static void step(struct pusher *pusher)
+{
+	uint64_t retry_after_ns = 0;
+
+	pusher->wait_ns = 0;
+	struct error *error =
+		pusher->queue.position.window_end_ns ? send_window(pusher, &retry_after_ns) : take_window(pusher);
+
+	if (!error && pusher->is_failing)
+		log_message("push %s: goes on", pusher->settings->name);
+	if (error)
+		pusher->wait_ns = delivery_back_off(&pusher->delivery, retry_after_ns);
+	else
+		pusher->delivery.delay_ns = 0;
+	/* Once the waits have stopped growing, the log has said enough. */
+	if (error && pusher->delivery.delay_ns != pusher->logged_delay_ns && stopping_sleep(0, -1))
+		log_message("push %s: %s; trying again in %s", pusher->settings->name, error->message,
+			    duration_text(pusher->wait_ns).text);
+	pusher->logged_delay_ns = pusher->delivery.delay_ns;
+	pusher->is_failing = error;
+	error_free(error);
+}
+
+static void publish(const struct pusher *pusher)
+{
+	metrics_set_push((struct push_progress){pusher->settings, pusher->queue.position.created_unix_us,
+						pusher->queue.position.pushed_ns, pusher->skipped_ns,
+						pusher->delivery.counts});
+}
+
+static void *run(void *context)
+{
+	struct pusher *pusher = context;
+
+	while (stopping_sleep(pusher->wait_ns, -1)) {
+		step(pusher);
+		publish(pusher);
+	}
+	return NULL;
+}
+
+struct error *pusher_open(const struct push_settings *settings, const char *state_folder, bool ends_with_session,
+			  struct pusher **out)
+{
+	struct pusher *pusher = *out = NEW(struct pusher);
+
+	*pusher = (struct pusher){settings, NO_QUEUE, {settings}, ends_with_session};
+	TRY(queue_open(&pusher->queue, state_folder, settings->name, &pusher->delivery.parts));
+	pusher->delivery.done_count = pusher->queue.position.done_count;
+	publish(pusher);
+	return NULL;
+}
+
+struct error *pusher_start(struct pusher *pusher)
+{
+	errno = pthread_create(&pusher->thread, NULL, run, pusher);
+	pusher->has_thread = !errno;
+	return pusher->has_thread ? NULL : error_errno("cannot start a thread");
+}
+
+bool pusher_free(struct pusher *pusher)
+{
+	if (pusher->has_thread)
+		pthread_join(pusher->thread, NULL);
+	bool is_whole = !pusher->skipped_ns && !pusher->delivery.counts.refused_profiles;
+
+	delivery_free(&pusher->delivery);
+	queue_close(&pusher->queue);
+	free(pusher);
+	return is_whole;
+}
