@@ -24,7 +24,7 @@ bench_fleet() {
 		"$(jq -n "$(agent_metric 'conversion_duration_seconds_sum{purpose="push"}') / $count")" "$(daemon=$! daemon_megabytes VmHWM)"
 	for count in 1 50; do
 		(cd "$scratch" && /usr/bin/python3 -B "$tests/viewers/crowd.py" "${site##*:}" "$count" get '/debug/pprof/profile?seconds=10') |
-			awk -v size="$scratch/answer.0" '{ served += $1 == 200; if ($2 > last) last = $2 } END { "stat -c %s " size | getline size
+			awk -v size="$scratch/answer.0" '{ served += $1 == 200; if ($2 > last) last = $2 } END { ("stat -c %s " size) | getline size
 				printf "  Of %d clients that ask for 10 s at once, %d are served, the last after %.2f s. That is %.1f MB an hour for each.\n", NR, served, last, size * 360 / 1e6 }'
 	done
 }
