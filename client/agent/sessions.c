@@ -66,6 +66,10 @@ struct error *sessions_convert(const json_t *session, const char *format, json_t
 	struct error *error = conversion_run_on_session(&conversion, socket_path, name);
 
 	out->description = TAKE(conversion.description);
+	/* A range in one session's time means nothing in its successor's. */
+	if (!error &&
+	    json_get_integer(out->description, "created_unix_us") != json_get_integer(session, "created_unix_us"))
+		return error_of_kind(ERROR_WRONG_STATE, "another session has taken the name '%s' meanwhile", name);
 	if (!error || error->kind != ERROR_NO_SUCH_SESSION)
 		return error;
 	/* The daemon's message may name other sessions. */

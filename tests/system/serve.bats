@@ -92,6 +92,30 @@ refuses() {
 	equal "$(metric daemon_up)" 0
 }
 
+@test "it listens on IPv6 loopback without a token, and answers HEAD" {
+	grep -q '^0*1 .* lo$' /proc/net/if_inet6 || skip "loopback has no IPv6"
+	start_ticks
+	start_agent tracectl serve --listen '[::1]:0' --session ticks
+	matches "$site" '^http://\[::1]:'
+	matches "$(curl -fsS --head "$site/debug/pprof/profile?last=1s")" '^HTTP/1.1 200 .*Content-Length: [1-9]'
+}
+
+@test "the next seconds are not taken from a later session of the same name" {
+	start_ticks
+	serve --session ticks
+	replace_while_asking() {
+		background curl -sS "$site/debug/pprof/profile?seconds=2" -o answer
+		sleep 0.2
+		tracectl stop ticks
+		tracectl rm ticks
+		tracectl start --name ticks --pid "$ticker" --events "$FUTEX"
+		finish "$last"
+		grep -q "another session has taken the name 'ticks'" answer
+	}
+	# On a busy machine, the request may miss the moment.
+	replace_while_asking || replace_while_asking || replace_while_asking || replace_while_asking
+}
+
 @test "beyond loopback it demands a token, however the file was saved, and speaks TLS" {
 	for address in 0.0.0.0:0 '[::]:0' 192.0.2.1:80; do
 		fails 2 'needs a bearer token' tracectl serve --session ticks --listen "$address"
@@ -121,8 +145,8 @@ refuses() {
 	curl -fsS "$site/debug/pprof/profile?seconds=0.3" -o /dev/null
 	equal "$(metric 'session_state{session="ticks",state="running"}')" 1
 	tracectl stop ticks
-	curl -fsS "$site/metrics" >metrics
-	equal "$(promtool check metrics <metrics 2>&1)" ''
+	curl -fsS "$site/metrics" >page
+	equal "$(promtool check metrics <page 2>&1)" ''
 	printf 'scrape_configs: [{job_name: agent, scrape_interval: 1s, static_configs: [{targets: ["%s"]}]}]\n' "${site#*//}" >prometheus.yml
 	background prometheus --config.file prometheus.yml --storage.tsdb.path data --web.listen-address 127.0.0.1:0 2>prometheus.log
 	eventually grep -q 'Listening on' prometheus.log
@@ -145,7 +169,7 @@ refuses() {
 	serve --session ticks
 	background crowd 10 trickle >trickling
 	trickling=$last
-	background crowd 10 silent >silent
+	background crowd 10 silent >mute
 	silent=$last
 	equal "$(crowd 50 get '/debug/pprof/profile?seconds=1' | grep -c '^200 ')" 50
 	equal "$(pprof -top answer.* 2>&1 | grep -c 'Duration: 50s')" 1
@@ -155,7 +179,7 @@ refuses() {
 	equal "$(curl -s -o /dev/null -w '%{http_code}' "$site/metrics" -H "X-Long: $long")" 431
 	finish "$trickling"
 	finish "$silent"
-	equal "$(cat trickling silent | awk '$1 == "closed" && $2 >= 9' | wc -l)" 20
+	equal "$(cat trickling mute | awk '$1 == "closed" && $2 >= 9' | wc -l)" 20
 	# These wait until the agent stops.
 	background crowd 70 get '/debug/pprof/profile?seconds=3600' >waiting
 	waiting=$last
@@ -174,10 +198,14 @@ refuses() {
 	run curl -sS --max-time 0.5 "$site/debug/pprof/profile?seconds=3600"
 	eventually metric_reaches 'http_responses_total{code="503"}' 1
 	equal "$(metric 'conversion_duration_seconds_count{purpose="pull"}')" 0
-	background crowd 140 silent >silent
+	background crowd 140 silent >mute
 	silent=$last
-	eventually bash -c "(($(printf '$(ls /proc/%d/task | wc -l)' "$agent") >= 130)) && ! curl -s $site/metrics"
+	is_full() {
+		local threads=("/proc/$agent/task"/*)
+		((${#threads[@]} >= 130)) && ! curl -s "$site/metrics"
+	}
+	eventually is_full
 	stop_agent
 	finish "$silent"
-	equal "$(grep -c ^closed silent)" 140
+	equal "$(grep -c ^closed mute)" 140
 }
