@@ -112,14 +112,15 @@ static json_t *describe_series(const struct trace *trace, const struct series *s
 }
 
 static void write_series(struct output *output, const struct series *series, const string_vector *comments,
-			 int64_t unix_ns)
+			 int64_t *unix_ns)
 {
 	const struct trace *trace = output->trace;
 	CLEANUP(pprof_types_free) struct pprof_types types = {0};
 
 	pprof_types_of_event(&types, trace, &trace->schemas.items[series->schema]);
-	/* Of two profiles with the same labels and time, Pyroscope keeps one. */
-	for (size_t next = 0; next < series->sums.sums.count; unix_ns = saturated_sum(unix_ns, NS_PER_MS)) {
+	/* Of two profiles with the same labels and time, Pyroscope keeps one. The user's labels can make series alike.
+	 */
+	for (size_t next = 0; next < series->sums.sums.count; *unix_ns = saturated_sum(*unix_ns, NS_PER_MS)) {
 		AUTO_VECTOR byte_vector profile = {0};
 		struct pprof_writer *writer = pprof_writer_new(trace, &types, &profile);
 		uint64_t record_count = 0;
@@ -130,10 +131,10 @@ static void write_series(struct output *output, const struct series *series, con
 			pprof_writer_add(writer, &series->sums.sums.items[next]);
 			record_count += series->sums.sums.items[next].count;
 		}
-		size_t raw_size = pprof_writer_close(writer, comments, unix_ns);
+		size_t raw_size = pprof_writer_close(writer, comments, *unix_ns);
 		AUTO_JSON json_t *head =
 			json_pack("{s:o, s:I, s:I, s:I, s:I}", "labels", describe_series(trace, series), "unix_ns",
-				  (json_int_t)unix_ns, "records", (json_int_t)(record_count & INT64_MAX), "raw_size",
+				  (json_int_t)*unix_ns, "records", (json_int_t)(record_count & INT64_MAX), "raw_size",
 				  (json_int_t)raw_size, "size", (json_int_t)profile.count);
 		AUTO_FREE char *line = json_dumps(head, JSON_COMPACT);
 
@@ -153,7 +154,7 @@ static struct error *finish(struct output *output)
 
 	pprof_comments_list(trace, &(task_times){0}, &comments);
 	vector_for_each(series, &pyroscope->series)
-		write_series(output, series, &comments, unix_ns);
+		write_series(output, series, &comments, &unix_ns);
 	return NULL;
 }
 
