@@ -79,11 +79,13 @@ struct sender *sender_new(const struct push_settings *settings)
 	return sender;
 }
 
-static enum verdict judge(long status)
+static enum verdict judge(long status, bool is_json)
 {
 	if (status == 408 || status == 429 || status >= 500)
 		return VERDICT_LATER;
-	return status == 400 || status == 409 || status == 413 || status == 422 ? VERDICT_REFUSED : VERDICT_MISTAKEN;
+	/* Pyroscope refuses in JSON. Other servers answer 400 to any request, as to plain HTTP on a port for TLS. */
+	return status == 413 || (is_json && (status == 400 || status == 409 || status == 422)) ? VERDICT_REFUSED
+											       : VERDICT_MISTAKEN;
 }
 
 static struct answer read_answer(struct sender *sender)
@@ -105,7 +107,7 @@ static struct answer read_answer(struct sender *sender)
 
 	text[strcspn(text, "\r\n")] = '\0';
 	const char *cause = is_page ? "a web page" : json_get_string(reply, "message", *text ? text : "no reason");
-	struct answer answer = {judge(status),
+	struct answer answer = {judge(status, type && string_starts_with(type, "application/json")),
 				error_new("%s answered %ld, with %s%s", sender->url, status,
 					  is_page || !*text ? "" : "the reason: ", cause),
 				MIN(MAX(retry_after, 0), RETRY_AFTER_SECONDS_MAX) * NS_PER_SECOND};

@@ -4,8 +4,8 @@ Usage: pyroscope.py FOLDER [--port PORT] [--tls CERTIFICATE KEY] [--demand 'HEAD
 
 It writes its port to FOLDER/port, each profile that it takes as a line of FOLDER/profiles and as ID.pb.gz, and each
 answer as a line of FOLDER/answers. A request first takes a line off FOLDER/script, which says what to do with it:
-a status, "page" for a web page, "slow" to read it slowly, "drop" to take it and hang up, or "hold" to take it and
-never answer. A profile whose name is in FOLDER/refused is invalid.
+a status, "page" for a web page, "proxy" for one with the status 400, "slow" to read it slowly, "drop" to take it and
+hang up, or "hold" to take it and never answer. A profile whose name is in FOLDER/refused is invalid.
 """
 import argparse
 import collections
@@ -181,6 +181,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.answer(401, "who are you")
         elif order == "page":
             self.answer(200, "please log in", "text/html")
+        elif order == "proxy":
+            self.answer(400, "this port is for HTTPS", "text/html")
         elif order and order.isdigit():
             self.answer(int(order), "as the script says")
         else:
