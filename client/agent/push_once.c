@@ -8,6 +8,8 @@
 #include "client/conversion.h"
 #include "client/printing.h"
 
+#include <sys/param.h>
+
 /* Pyroscope's default. */
 #define AGE_MAX_NS (3600 * NS_PER_SECOND)
 
@@ -27,20 +29,27 @@ static struct error *explain_refusal(struct error *error, const struct delivery 
 static struct error *deliver(struct delivery *delivery, const char *source)
 {
 	struct error *refusal = NULL;
-	uint64_t answered_ns = clock_now_ns();
+	uint64_t failing_since_ns = 0;
 
 	while (!delivery_is_done(delivery)) {
 		struct answer answer = delivery_send_next(delivery, source);
 
 		if (answer.verdict == VERDICT_TAKEN || answer.verdict == VERDICT_REFUSED) {
 			refusal = error_first(refusal, answer.error);
-			answered_ns = clock_now_ns();
+			failing_since_ns = 0;
 			continue;
 		}
+		uint64_t now_ns = clock_now_ns(), retry_ns = delivery->settings->retry_ns;
+
+		failing_since_ns = failing_since_ns ?: now_ns;
+		uint64_t left_ns = retry_ns - MIN(retry_ns, now_ns - failing_since_ns);
 		uint64_t wait_ns = delivery_back_off(delivery, answer.retry_after_ns);
 
-		if (answer.verdict == VERDICT_MISTAKEN ||
-		    clock_now_ns() - answered_ns >= delivery->settings->retry_ns) {
+		wait_ns = MIN(wait_ns, left_ns);
+		if (answer.verdict == VERDICT_LATER && answer.retry_after_ns > left_ns)
+			answer.error = error_advise(answer.error, "it asks for a wait of %s, so raise --retry-for",
+						    duration_text(answer.retry_after_ns).text);
+		if (answer.verdict == VERDICT_MISTAKEN || !left_ns || answer.retry_after_ns > left_ns) {
 			error_free(refusal);
 			return delivery->done_count ? error_wrap(answer.error, "after %zu of %zu profiles",
 								 delivery->done_count, delivery->parts.list.count)
