@@ -83,7 +83,6 @@ static struct error *start(struct agent *agent, const struct invocation *invocat
 static struct error *run(const struct invocation *invocation, const struct configuration *configuration)
 {
 	struct agent agent = {{&configuration->serve}};
-	bool is_whole = true;
 
 	if (invocation_value(invocation, OPTION_CHECK_CONFIG)) {
 		AUTO_JSON json_t *description = configuration_describe(configuration);
@@ -100,10 +99,8 @@ static struct error *run(const struct invocation *invocation, const struct confi
 	stopping_begin();
 	server_stop(&agent.server);
 	vector_for_each(pusher, &agent.pushers)
-		is_whole &= pusher_free(*pusher);
+		error = error_first(error, pusher_close(*pusher));
 	vector_free(&agent.pushers);
-	if (!error && !is_whole && invocation_value(invocation, OPTION_KEEP_PUSHING))
-		return error_new("a part of the session was refused or skipped, as told above");
 	return error;
 }
 
@@ -139,6 +136,20 @@ static struct error *serve(struct invocation *invocation)
 	return run(invocation, &configuration);
 }
 
+/* Each destination and selection has a position of its own. How frames are named does not change which records go. */
+static char *name_push(const struct push_settings *settings)
+{
+	static const char *const keys[] = {"events", "processes", "pids", "tids", "where"};
+	AUTO_JSON json_t *selection = json_object();
+
+	for (size_t index = 0; index < ARRAY_LENGTH(keys); index++)
+		json_object_set(selection, keys[index], json_object_get(settings->view, keys[index]));
+	AUTO_FREE char *text = json_dumps(selection, 0);
+	AUTO_FREE char *identity = string_format("%s %s %s", settings->url, settings->tenant ?: "", text);
+
+	return string_format("%s-%08x", settings->source, XXH32(identity, strlen(identity), 0));
+}
+
 static struct error *push(struct invocation *invocation)
 {
 	AUTO_CONFIGURATION struct configuration configuration = {0};
@@ -153,11 +164,7 @@ static struct error *push(struct invocation *invocation)
 	struct push_settings *settings = vector_extend(&configuration.pushes, 1);
 
 	TRY(push_settings_parse(invocation, invocation->operands.items[0], true, settings));
-	/* Each destination and selection has a position of its own. */
-	AUTO_FREE char *view = json_dumps(settings->view, JSON_SORT_KEYS);
-	AUTO_FREE char *identity = string_format("%s %s %s", settings->url, settings->tenant ?: "", view);
-
-	settings->name = string_format("%s-%08x", settings->source, XXH32(identity, strlen(identity), 0));
+	settings->name = name_push(settings);
 	return run(invocation, &configuration);
 }
 

@@ -17,17 +17,20 @@ enum { CONVERSION_TRIES_MAX = 5 };
 
 /* A session that has stopped is soon noticed, whatever the interval. */
 #define LOOK_INTERVAL_NS (2 * NS_PER_SECOND)
+#define REMINDER_INTERVAL_NS (600 * NS_PER_SECOND)
 
 struct pusher {
 	const struct push_settings *settings;
 	struct queue queue;
 	struct delivery delivery;
-	bool ends_with_session, has_thread;
+	bool ends_with_session, has_thread, has_seen_session;
 	pthread_t thread;
 	uint64_t skipped_ns, wait_ns;
 	int failed_conversions;
-	bool is_failing;
-	uint64_t logged_delay_ns;
+	bool server_fails;  /* then taking the next window is no sign of recovery */
+	char *logged_cause; /* NULL while all is well */
+	uint64_t logged_ns;
+	struct error *fatal_error;
 };
 
 static struct error *skip_to(struct pusher *pusher, int64_t time_ns, const char *cause)
@@ -70,6 +73,18 @@ static struct error *catch_up(struct pusher *pusher, const json_t *session)
 	return skip_to(pusher, floor_ns, "which is older than --catch-up");
 }
 
+/* The session had a break, or the window has rolled off since the session was listed. */
+static struct error *pass_absent_window(struct pusher *pusher, int64_t end_ns)
+{
+	AUTO_JSON json_t *list = NULL;
+
+	TRY(sessions_list(&list));
+	int64_t oldest_ns = json_get_integer(sessions_find(list, pusher->settings->source), "oldest_ns");
+
+	TRY(skip_to(pusher, MIN(oldest_ns, end_ns), "which rolled off before it was pushed"));
+	return queue_end_window(&pusher->queue, end_ns);
+}
+
 static struct error *convert_window(struct pusher *pusher, const json_t *session, int64_t end_ns)
 {
 	AUTO_JSON json_t *view = json_deep_copy(pusher->settings->view);
@@ -82,10 +97,9 @@ static struct error *convert_window(struct pusher *pusher, const json_t *session
 	json_object_set_new(view, "whole_waits", json_true());
 	struct error *error = sessions_convert(session, "pyroscope", view, &converted);
 
-	/* The session had a break. */
 	if (error && error->kind == ERROR_NO_SUCH_TIME) {
 		error_free(error);
-		return queue_end_window(&pusher->queue, end_ns);
+		return pass_absent_window(pusher, end_ns);
 	}
 	metrics_count_conversion(CONVERSION_FOR_PUSH, start_ns, error);
 	TRY(error);
@@ -102,6 +116,13 @@ static struct error *convert_window(struct pusher *pusher, const json_t *session
 	return NULL;
 }
 
+static struct error *give_up(struct pusher *pusher, struct error *error)
+{
+	pusher->fatal_error = error;
+	stopping_begin();
+	return NULL;
+}
+
 static struct error *take_window(struct pusher *pusher)
 {
 	AUTO_JSON json_t *list = NULL;
@@ -109,6 +130,10 @@ static struct error *take_window(struct pusher *pusher)
 	TRY(sessions_list(&list));
 	const json_t *session = sessions_find(list, pusher->settings->source);
 
+	if (!session && pusher->has_seen_session && pusher->ends_with_session)
+		return give_up(pusher, error_new("session '%s' was removed before its end was pushed",
+						 pusher->settings->source));
+	pusher->has_seen_session = session;
 	/* A configured session is listed even before it has first been able to start. */
 	if (!json_get_string(session, "start_time", NULL))
 		return sessions_refuse_absent(pusher->settings->source);
@@ -116,6 +141,7 @@ static struct error *take_window(struct pusher *pusher)
 	int64_t pushed_ns = pusher->queue.position.pushed_ns,
 		end_ns = pushed_ns + (int64_t)pusher->settings->interval_ns;
 	int64_t duration_ns = json_get_integer(session, "duration_ns");
+	bool is_last_run = pusher->ends_with_session && !json_get_boolean(session, "configured");
 
 	if (session_is_running(session) && duration_ns < end_ns + SETTLING_NS) {
 		pusher->wait_ns = MIN(end_ns + SETTLING_NS - duration_ns, LOOK_INTERVAL_NS);
@@ -123,13 +149,16 @@ static struct error *take_window(struct pusher *pusher)
 	}
 	if (pushed_ns >= duration_ns) {
 		pusher->wait_ns = LOOK_INTERVAL_NS;
-		if (pusher->ends_with_session && !json_get_boolean(session, "configured"))
+		if (is_last_run)
 			stopping_begin();
 		return NULL;
 	}
 	end_ns = MIN(end_ns, duration_ns + 1);
 	struct error *error = convert_window(pusher, session, end_ns);
 
+	/* Only a configured session can come to have other events and fields. */
+	if (error && (error->kind == ERROR_USAGE || error->kind == ERROR_NO_SUCH_EVENT) && is_last_run)
+		return give_up(pusher, error);
 	pusher->failed_conversions =
 		error && error->kind == ERROR_FAILED && !error->system_code ? pusher->failed_conversions + 1 : 0;
 	if (!error || pusher->failed_conversions < CONVERSION_TRIES_MAX)
@@ -139,6 +168,20 @@ static struct error *take_window(struct pusher *pusher)
 	error_free(error);
 	pusher->failed_conversions = 0;
 	return skip_to(pusher, end_ns, cause);
+}
+
+/* Or one profile that a server never takes would hold up the rest for ever. */
+static struct error *skip_window_if_old(struct pusher *pusher)
+{
+	struct position position = pusher->queue.position;
+	int64_t start_unix_ns = json_get_integer(pusher->delivery.parts.list.items[0].head, "unix_ns");
+	int64_t age_ns = clock_read_ns(CLOCK_REALTIME) - start_unix_ns - (position.window_end_ns - position.pushed_ns);
+
+	if (age_ns <= (int64_t)pusher->settings->catch_up_ns)
+		return NULL;
+	TRY(skip_to(pusher, position.window_end_ns, "which the server did not take within --catch-up"));
+	delivery_forget_parts(&pusher->delivery);
+	return NULL;
 }
 
 static struct error *send_window(struct pusher *pusher, uint64_t *retry_after_ns)
@@ -151,9 +194,9 @@ static struct error *send_window(struct pusher *pusher, uint64_t *retry_after_ns
 		struct answer answer = delivery_send_next(delivery, pusher->settings->source);
 
 		*retry_after_ns = answer.retry_after_ns;
-		if (answer.verdict != VERDICT_REFUSED)
-			TRY(answer.error);
-		else
+		if (answer.verdict == VERDICT_LATER || answer.verdict == VERDICT_MISTAKEN)
+			return error_first(answer.error, stopping_sleep(0, -1) ? skip_window_if_old(pusher) : NULL);
+		if (answer.verdict == VERDICT_REFUSED)
 			log_error(error_wrap(
 				answer.error, "push %s: dropped a profile of %s records, which was refused for good",
 				pusher->settings->name, count_text(delivery->counts.refused_records - before).text));
@@ -166,27 +209,42 @@ static struct error *send_window(struct pusher *pusher, uint64_t *retry_after_ns
 	return NULL;
 }
 
+static void note_failure(struct pusher *pusher, const struct error *error)
+{
+	/* libcurl says how long each try took. */
+	const char *time = strstr(error->message, " after ");
+	char *cause = memory_copy(error->message, time ? (size_t)(time - error->message) : strlen(error->message));
+	AUTO_FREE char *last_cause = TAKE(pusher->logged_cause);
+
+	pusher->logged_cause = cause;
+	if (last_cause && !strcmp(cause, last_cause) && clock_now_ns() - pusher->logged_ns < REMINDER_INTERVAL_NS)
+		return;
+	pusher->logged_ns = clock_now_ns();
+	log_message("push %s: %s; trying again in %s", pusher->settings->name, error->message,
+		    duration_text(pusher->wait_ns).text);
+}
+
 static void step(struct pusher *pusher)
 {
+	bool is_sending = pusher->queue.position.window_end_ns;
 	uint64_t retry_after_ns = 0;
 
 	pusher->wait_ns = 0;
-	struct error *error =
-		pusher->queue.position.window_end_ns ? send_window(pusher, &retry_after_ns) : take_window(pusher);
+	struct error *error = is_sending ? send_window(pusher, &retry_after_ns) : take_window(pusher);
 
-	if (!error && pusher->is_failing)
-		log_message("push %s: goes on", pusher->settings->name);
-	if (error)
+	if (error) {
 		pusher->wait_ns = delivery_back_off(&pusher->delivery, retry_after_ns);
-	else
+		if (stopping_sleep(0, -1))
+			note_failure(pusher, error);
+		error_free(error);
+		pusher->server_fails = is_sending;
+	} else if (is_sending || !pusher->server_fails) {
+		if (pusher->logged_cause)
+			log_message("push %s: goes on", pusher->settings->name);
+		free(TAKE(pusher->logged_cause));
 		pusher->delivery.delay_ns = 0;
-	/* Once the waits have stopped growing, the log has said enough. */
-	if (error && pusher->delivery.delay_ns != pusher->logged_delay_ns && stopping_sleep(0, -1))
-		log_message("push %s: %s; trying again in %s", pusher->settings->name, error->message,
-			    duration_text(pusher->wait_ns).text);
-	pusher->logged_delay_ns = pusher->delivery.delay_ns;
-	pusher->is_failing = error;
-	error_free(error);
+		pusher->server_fails = false;
+	}
 }
 
 static void publish(const struct pusher *pusher)
@@ -226,14 +284,17 @@ struct error *pusher_start(struct pusher *pusher)
 	return pusher->has_thread ? NULL : error_errno("cannot start a thread");
 }
 
-bool pusher_free(struct pusher *pusher)
+struct error *pusher_close(struct pusher *pusher)
 {
 	if (pusher->has_thread)
 		pthread_join(pusher->thread, NULL);
-	bool is_whole = !pusher->skipped_ns && !pusher->delivery.counts.refused_profiles;
+	struct error *error = pusher->fatal_error;
 
+	if (!error && pusher->ends_with_session && (pusher->skipped_ns || pusher->delivery.counts.refused_profiles))
+		error = error_new("a part of the session was refused or skipped, as told above");
 	delivery_free(&pusher->delivery);
 	queue_close(&pusher->queue);
+	free(pusher->logged_cause);
 	free(pusher);
-	return is_whole;
+	return error;
 }

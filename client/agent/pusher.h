@@ -10,5 +10,5 @@ struct pusher;
 struct error *pusher_open(const struct push_settings *settings, const char *state_folder, bool ends_with_session,
 			  struct pusher **out);
 struct error *pusher_start(struct pusher *pusher);
-/* Waits for its thread. Says whether the server got all that it was meant to. */
-bool pusher_free(struct pusher *pusher);
+/* Waits for its thread. For one that ends with its session, it is an error if anything was left out. */
+struct error *pusher_close(struct pusher *pusher);

@@ -38,20 +38,29 @@ struct error *queue_open(struct queue *queue, const char *folder, const char *na
 {
 	AUTO_FREE char *lock_name = string_format("%s.lock", name);
 
+	queue->folder_path = string_copy(folder);
 	queue->position_name = string_format("%s.json", name);
 	queue->window_name = string_format("%s.window", name);
-	TRY(folder_create(folder, 0700));
-	TRY(folder_open(AT_FDCWD, folder, &queue->folder));
+	struct error *error = folder_create(folder, 0700) ?: folder_open(AT_FDCWD, folder, &queue->folder);
+
+	if (error)
+		return error_advise(error, "choose another --state-dir");
 	queue->lock = openat(queue->folder, lock_name, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (queue->lock < 0)
 		return error_advise(error_errno("cannot write in %s", folder), "choose another --state-dir");
 	if (flock(queue->lock, LOCK_EX | LOCK_NB))
 		return error_new("another agent already does the push '%s' from %s", name, folder);
-	struct error *error = read_position(queue) ?: queue->position.window_end_ns ? read_window(queue, parts) : NULL;
-
+	error = read_position(queue) ?: queue->position.window_end_ns ? read_window(queue, parts) : NULL;
 	return error ? error_advise(error_wrap(error, "%s", folder), "remove %s there to push the session anew",
 				    queue->position_name)
 		     : NULL;
+}
+
+static struct error *save(const struct queue *queue, const char *name, struct bytes content)
+{
+	struct error *error = file_replace(queue->folder, name, content);
+
+	return error ? error_wrap(error, "the state folder %s", queue->folder_path) : NULL;
 }
 
 struct error *queue_move(struct queue *queue, struct position position)
@@ -59,14 +68,14 @@ struct error *queue_move(struct queue *queue, struct position position)
 	AUTO_JSON json_t *saved = json_pack(POSITION_FORMAT, POSITION_MEMBERS(+, position));
 	AUTO_FREE char *text = json_dumps(saved, 0);
 
-	TRY(file_replace(queue->folder, queue->position_name, bytes_of_string(text)));
+	TRY(save(queue, queue->position_name, bytes_of_string(text)));
 	queue->position = position;
 	return NULL;
 }
 
 struct error *queue_begin_window(struct queue *queue, int64_t end_ns, const struct parts *parts)
 {
-	TRY(file_replace(queue->folder, queue->window_name, parts->mapped));
+	TRY(save(queue, queue->window_name, parts->mapped));
 	return queue_move(queue, (struct position){queue->position.created_unix_us, queue->position.pushed_ns, end_ns});
 }
 
@@ -81,6 +90,7 @@ void queue_close(struct queue *queue)
 {
 	cleanup_close(&queue->folder);
 	cleanup_close(&queue->lock);
+	free(queue->folder_path);
 	free(queue->position_name);
 	free(queue->window_name);
 }

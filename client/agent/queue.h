@@ -14,7 +14,7 @@ struct position {
 
 struct queue {
 	int folder, lock;
-	char *position_name, *window_name;
+	char *folder_path, *position_name, *window_name;
 	struct position position;
 };
 

@@ -48,7 +48,7 @@ is_caught_up() {
 
 # Starts an agent that pushes the session "ticks" each second. The arguments are more lines of that section.
 start_pushing() {
-	printf '%s\n' '[serve]' 'listen = 0' '[push ticks]' "url = $url" 'interval = 1s' "$@" >agent.conf
+	printf '%s\n' '[serve]' 'listen = 0' '[push ticks]' "url = $url" "interval = ${interval:-1s}" "$@" >agent.conf
 	start_agent "$TRACECTL_BUILD/tracectl-agent" --config agent.conf --state-dir queue
 }
 
@@ -92,6 +92,9 @@ start_pushing() {
 	tracectl push all --url "$url"
 	equal "$(stored 'sort_by(.totals.samples) | map([.totals.samples, (.labels | .service_name, .unit, .container)])')" \
 		"[[100,\"shop\",\"shop.service\",null],[200,\"all\",null,\"${id:0:12}\"],[300,\"all\",\"run-1.scope\",null],[400,\"all\",null,null]]"
+	: >store/profiles
+	tracectl push all --url "$url" --label service_name=a,unit=b,container=c
+	equal "$(stored_records)" 1000
 }
 
 @test "a file past the limits on samples and size is split, and names that are no UTF-8 pass" {
@@ -152,6 +155,8 @@ start_pushing() {
 	printf '429\n503\n' >store/script
 	tracectl push a.folded --url "$url" --retry-for 1m
 	equal "$(jq -cs '[map(.status), .[1].time - .[0].time >= 2]' store/answers)" '[[429,503,200],true]'
+	echo 429 >store/script
+	fails 1 '429, .*a wait of 2.000s, so raise --retry-for' tracectl push a.folded --url "$url" --retry-for 1
 	echo page >store/script
 	fails 1 '200, with a web page; check the URL' tracectl push a.folded --url "$url"
 	echo 302 >store/script
@@ -230,10 +235,10 @@ start_pushing() {
 	check_repeats
 }
 
-@test "a profile that is refused for good is logged and counted, and holds up no other; wrong credentials lose none" {
+@test "a profile that is refused for good is logged and counted, and holds up no other; wrong settings lose none" {
 	start_store
 	echo off_cpu >store/refused
-	echo 401 >store/script
+	printf '%s\n' 401 401 proxy >store/script
 	start_ticks --events off-cpu
 	start_pushing
 	eventually answered 200 2
@@ -243,6 +248,38 @@ start_pushing() {
 	equal "$(metric 'push_records_total{push="ticks",result="taken"}')" "$(stored_records)"
 	equal "$(metric 'push_records_total{push="ticks",result="refused"}')" "$(rows ticks length --event off-cpu)"
 	equal "$(metric 'push_profiles_total{push="ticks",result="refused"}')" "$(grep -c 'refused for good: .* 400, .*not this one' agent.log)"
+	equal "$(grep -c '401, ' agent.log) $(grep -c '400, with a web page; check the URL' agent.log)" '1 1'
+}
+
+@test "a window that the server never takes is skipped once it is too old" {
+	start_store
+	printf '503\n%.0s' {1..20} >store/script
+	start_ticks
+	start_pushing 'catch-up = 2s'
+	eventually grep -q 'skipped .* did not take within --catch-up' agent.log
+	eventually metric_reaches 'push_skipped_seconds_total{push="ticks"}' 0.5
+	lacks "$(cat agent.log)" 'goes on'
+}
+
+@test "a full state folder, a pause and a changed interval lose and repeat nothing" {
+	start_store
+	start_ticks
+	mkdir queue
+	mount -t tmpfs -o size=256k none queue
+	remove_at_end "$PWD/queue"
+	start_pushing
+	eventually answered 200
+	eventually sh -c 'head -c 256k /dev/zero >>queue/filler; grep -q "state folder queue: .*No space left" agent.log'
+	tracectl pause --session ticks
+	rm queue/filler
+	eventually grep -q 'goes on' agent.log
+	stop_agent
+	tracectl resume --session ticks
+	interval=1.7s start_pushing
+	tracectl stop ticks
+	eventually is_caught_up ticks
+	equal "$(stored_records)" "$(rows ticks length)"
+	check_repeats
 }
 
 @test "what has grown too old, or has rolled off, is skipped, logged and counted" {
@@ -280,10 +317,31 @@ start_pushing() {
 	"${follow[@]}"
 	equal "$(stored_records)" "$(rows ticks length)"
 	count=$(wc -l <store/profiles)
-	"${follow[@]}"
+	"${follow[@]}" --no-inline
 	equal "$(wc -l <store/profiles)" "$count"
+	fails 2 "no field 'nothing'" "${follow[@]}" --where 'nothing == 1'
+	fails 1 "no event 'nothing'" "${follow[@]}" --event nothing
 	echo '{' | tee queue/*.json
 	fails 1 'json is damaged; remove' "${follow[@]}"
+}
+
+@test "--follow waits for a session, and fails if that is removed before its end is pushed" {
+	need_root
+	start_store
+	start_daemon
+	start_ticker 2000
+	background tracectl push ticks --url "$url" --follow --interval 20m --state-dir queue 2>agent.log
+	agent=$last
+	eventually grep -q "no session 'ticks'" agent.log
+	tracectl start --name ticks --pid "$ticker" --events "$FUTEX"
+	eventually grep -q 'goes on' agent.log
+	kill -STOP "$agent"
+	tracectl stop ticks
+	tracectl rm ticks
+	kill -CONT "$agent"
+	finish "$agent"
+	equal "$status" 1
+	matches "$(cat agent.log)" "'ticks' was removed before its end was pushed"
 }
 
 @test "the configuration reads the same however it was saved, and a mistake is named by its line" {
