@@ -10,15 +10,16 @@ AM_LDFLAGS = -Wl,--as-needed,-z,relro,-z,now
 bin_PROGRAMS = tracectl
 sbin_PROGRAMS = tracectld
 pkglibexec_PROGRAMS = tracectl-convert
-noinst_LIBRARIES = libbase.a libspool.a libconvert.a libclient.a
+noinst_LIBRARIES = libbase.a libspool.a libconvert.a libclient.a libdaemon.a
 
 BASE = libbase.a $(BASE_LIBS) -lunistring
 SPOOL = libspool.a $(SPOOL_LIBS) $(BASE)
 CONVERT = libconvert.a $(CONVERTER_LIBS) $(CTF_LIBS) -liberty -lm $(SPOOL)
 CLIENT = libclient.a $(BASE)
+DAEMON = libdaemon.a $(DAEMON_LIBS) $(SPOOL)
 
 tracectl_LDADD = $(CLIENT)
-tracectld_LDADD = $(DAEMON_LIBS) $(SPOOL)
+tracectld_LDADD = $(DAEMON)
 tracectl_convert_LDADD = $(SECCOMP_LIBS) $(CONVERT)
 
 libbase_a_SOURCES = \
@@ -203,7 +204,9 @@ endif
 
 tracectl_convert_SOURCES = daemon/convert/main.c daemon/convert/sandbox.c daemon/convert/sandbox.h
 
-tracectld_SOURCES = \
+tracectld_SOURCES = daemon/service/main.c
+
+libdaemon_a_SOURCES = \
 	daemon/capture/access.c daemon/capture/access.h \
 	daemon/capture/capture.c daemon/capture/capture.h \
 	daemon/capture/catalog.c daemon/capture/catalog.h \
@@ -233,7 +236,6 @@ tracectld_SOURCES = \
 	daemon/service/configured.c daemon/service/configured.h \
 	daemon/service/host.c daemon/service/host.h \
 	daemon/service/jobs.c daemon/service/jobs.h \
-	daemon/service/main.c \
 	daemon/service/manager.c daemon/service/manager.h \
 	daemon/service/methods.c daemon/service/methods.h \
 	daemon/service/retention.c daemon/service/retention.h \
@@ -346,7 +348,7 @@ WORKLOAD_FILES = $(WORKLOADS:%=tests/bin/%) $(WORKLOADS:%=tests/bin/%.nofp)
 WORKLOAD_COMPILE = $(AM_V_GEN)$(MKDIR_P) tests/bin && $(CC) -O2 -g -pthread $(WARNINGS) $< -o $@
 CLEANFILES += $(WORKLOAD_FILES)
 EXTRA_DIST += README.md bootstrap docs tests/bench tests/fuzz/run tests/guest tests/makers tests/oracles \
-	tests/system tests/viewers tests/workloads \
+	tests/stored tests/system tests/viewers tests/workloads \
 	tests/check-includes tests/cross-arm64 tests/debian-root tests/lint tests/summarize tests/unit/unit.h \
 	.ci .clang-format .clang-tidy
 
@@ -374,13 +376,16 @@ check-local: $(check_PROGRAMS) $(TEST_INPUTS)
 installcheck-local: $(TEST_INPUTS)
 	@$(TEST_ENVIRONMENT) PATH="$(bindir):$(sbindir):$$PATH" $(SUMMARIZE) bats --tap $(srcdir)/tests/system/main_job.bats
 
-EXTRA_PROGRAMS = tests/fuzz/source
+EXTRA_PROGRAMS = tests/fuzz/requests tests/fuzz/source
+tests_fuzz_requests_LDADD = $(DAEMON)
+tests_fuzz_requests_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_source_SOURCES = tests/fuzz/session.c tests/fuzz/session.h tests/fuzz/source.c
 tests_fuzz_source_LDADD = $(CONVERT)
 tests_fuzz_source_LDFLAGS = -fsanitize=fuzzer
 
 # For the build that tests/fuzz/run configures.
 fuzzer: $(BUILT_SOURCES) config.h
-	@$(MAKE) tests/fuzz/source
+	@$(MAKE) $(EXTRA_PROGRAMS)
 
 check-fuzz:
 	@$(SUMMARIZE) $(srcdir)/tests/fuzz/run $(srcdir) fuzz

@@ -7,20 +7,23 @@
 #include "convert/import/perf/importer.h"
 #include "convert/import/perfetto/importer.h"
 #include "convert/import/script/importer.h"
+#include "convert/import/spool/importer.h"
 #include "convert/pipeline.h"
 #include "convert/resolve/pdb.h"
 #include "convert/resolve/windows_names.h"
 
 #include "base/file.h"
+#include "tests/fuzz/session.h"
 
 #include <sys/mman.h>
 
 static const struct {
 	const char *name;
 	const struct importer *importer;
-} targets[] = {{"perf", &perf_importer},	{"eventheader", &eventheader_importer}, {"script", &script_importer},
-	       {"archive", &archive_importer},	{"perfetto", &perfetto_importer},	{"etl", &etl_importer},
-	       {"nettrace", &nettrace_importer}};
+} targets[] = {{"perf", &perf_importer},	 {"eventheader", &eventheader_importer},
+	       {"script", &script_importer},	 {"archive", &archive_importer},
+	       {"perfetto", &perfetto_importer}, {"etl", &etl_importer},
+	       {"nettrace", &nettrace_importer}, {"bundle", &spool_importer}};
 
 static bool is_packed(const struct input *input)
 {
@@ -34,7 +37,7 @@ static bool is_of_format(const struct input *input)
 	for (size_t index = 0; index < ARRAY_LENGTH(targets); index++)
 		if (!strcmp(format, targets[index].name))
 			return targets[index].importer->recognises(input);
-	return !strcmp(format, "maps") || is_packed(input);
+	return STRING_IS_ONE_OF(format, "maps", "spool") || is_packed(input);
 }
 
 /* A zip archive's checksums keep changes from its members. So for "maps", form feeds cut the input into a folder's
@@ -45,6 +48,8 @@ static int open_source(struct bytes content)
 	struct cursor in = cursor_over(content);
 	int fd = -1;
 
+	if (!strcmp(getenv("FUZZ_FORMAT") ?: "", "spool"))
+		return session_from_pieces(content);
 	if (strcmp(getenv("FUZZ_FORMAT") ?: "", "maps") != 0) {
 		fd = memfd_create("source", 0);
 		error_free(file_write_all(fd, content.data, content.size));
