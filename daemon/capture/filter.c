@@ -148,7 +148,8 @@ struct error *filter_compile(struct filter *filter, const char *text, const capt
 		struct filter_comparison *comparison = vector_slot(&filter->comparisons, filter->comparisons.count);
 
 		*comparison = (struct filter_comparison){source->number, source->has_mask ? source->mask : UINT64_MAX,
-							 source->relation, source->is_negative, source->has_mask};
+							 comparison_whole_relation(source), source->is_negative,
+							 source->has_mask};
 		if (comparison_suits_text(source))
 			TRY(compile_text(source, comparison));
 		filter->reads_comm |= name_builtin(source->name) == BUILTIN_COMM;

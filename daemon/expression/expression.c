@@ -6,9 +6,10 @@
 #include <errno.h>
 #include <fnmatch.h>
 
-enum { STEP_AND = -1, STEP_OR = -2, STEP_NOT = -3, NESTING_MAX = 32 };
+enum { STEP_AND = -1, STEP_OR = -2, STEP_NOT = -3, NESTING_MAX = 32, REAL_DIGITS_MAX = 15 };
 
 #define BLANKS " \t\r\n"
+#define DIGITS "0123456789"
 
 struct parser {
 	struct expression *expression;
@@ -74,6 +75,25 @@ static bool parse_number(const char *text, uint64_t *number, bool *is_negative)
 	return true;
 }
 
+/* Only for an order, where it cannot be meant as text. */
+static bool parse_real(struct comparison *comparison)
+{
+	bool has_minus = *comparison->text == '-';
+	const char *digits = comparison->text + has_minus, *point = digits + strspn(digits, DIGITS);
+	double value = strtod(comparison->text, NULL);
+
+	if (point == digits || point - digits > REAL_DIGITS_MAX || *point != '.' ||
+	    point[1 + strspn(point + 1, DIGITS)] || comparison->relation == RELATION_EQUAL ||
+	    comparison->relation == RELATION_UNEQUAL)
+		return false;
+	int64_t whole = (int64_t)value - ((double)(int64_t)value > value);
+
+	comparison->number = whole;
+	comparison->is_negative = whole < 0;
+	comparison->fraction = value - (double)whole;
+	return true;
+}
+
 static char *take_word(struct parser *parser)
 {
 	accept(parser, "");
@@ -88,7 +108,8 @@ static struct error *parse_constant(struct parser *parser, struct comparison *co
 {
 	if (!accept(parser, "\"") && !accept(parser, "'")) {
 		comparison->text = take_word(parser);
-		comparison->is_number = parse_number(comparison->text, &comparison->number, &comparison->is_negative);
+		comparison->is_number = parse_number(comparison->text, &comparison->number, &comparison->is_negative) ||
+					parse_real(comparison);
 		if (STRING_IS_ONE_OF(comparison->text, "true", "false")) {
 			comparison->is_number = true;
 			comparison->number = *comparison->text == 't';
@@ -254,6 +275,13 @@ bool comparison_suits_text(const struct comparison *comparison)
 	       (comparison->relation == RELATION_EQUAL || comparison->relation == RELATION_UNEQUAL);
 }
 
+unsigned comparison_whole_relation(const struct comparison *comparison)
+{
+	if (comparison->fraction == 0)
+		return comparison->relation;
+	return comparison->relation & RELATION_LESS ? RELATION_LESS | RELATION_EQUAL : RELATION_GREATER;
+}
+
 bool comparison_holds_for_number(const struct comparison *comparison, uint64_t bits, bool is_signed)
 {
 	bool is_negative = is_signed && !comparison->has_mask && (int64_t)bits < 0;
@@ -262,7 +290,7 @@ bool comparison_holds_for_number(const struct comparison *comparison, uint64_t b
 		bits &= comparison->mask;
 	int order = COMPARE(comparison->is_negative, is_negative) ?: COMPARE(bits, comparison->number);
 
-	return comparison_suits_number(comparison) && comparison->relation >> (order + 1) & 1;
+	return comparison_suits_number(comparison) && comparison_whole_relation(comparison) >> (order + 1) & 1;
 }
 
 bool comparison_holds_for_real(const struct comparison *comparison, struct bytes digits)
@@ -270,7 +298,8 @@ bool comparison_holds_for_real(const struct comparison *comparison, struct bytes
 	AUTO_FREE char *text = memory_copy(digits.data, digits.size);
 	char *end;
 	double number = strtod(text, &end),
-	       constant = comparison->is_negative ? (double)(int64_t)comparison->number : (double)comparison->number;
+	       whole = comparison->is_negative ? (double)(int64_t)comparison->number : (double)comparison->number,
+	       constant = comparison->fraction == 0 ? whole : strtod(comparison->text, NULL);
 
 	return end > text && comparison_suits_number(comparison) && !comparison->has_mask &&
 	       comparison->relation >> (COMPARE(number, constant) + 1) & 1;

@@ -24,6 +24,7 @@ struct comparison {
 	char *text; /* the constant as it was written, without its quotes */
 	bool is_number, is_negative;
 	uint64_t number;
+	double fraction; /* of a constant like 2.5: what it has beyond the number */
 };
 
 struct expression {
@@ -41,6 +42,8 @@ void expression_free(struct expression *expression);
 /* A comparison that does not suit a field's type is false, as is one with a field that is absent or null. */
 bool comparison_suits_number(const struct comparison *comparison);
 bool comparison_suits_text(const struct comparison *comparison);
+/* The relation to its number that a whole value must have. */
+unsigned comparison_whole_relation(const struct comparison *comparison);
 bool comparison_holds_for_number(const struct comparison *comparison, uint64_t bits, bool is_signed);
 /* Of its digits; any other text is no number. */
 bool comparison_holds_for_real(const struct comparison *comparison, struct bytes digits);

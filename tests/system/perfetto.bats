@@ -258,3 +258,11 @@ open("b.pftrace", "wb").write(clocks() + message(1, (50, zlib.compress(message(1
 	done
 	TMPDIR=/tmp node "$BATS_TEST_DIRNAME/../viewers/speedscope.mjs" ./*.json
 }
+
+@test "a counter is one in a Trace Event file too, and its rows compare with a real number" {
+	make_with perfetto system t.pftrace
+	tracectl convert t.pftrace -o t.trace.json
+	equal "$(jq -c '[.traceEvents[] | select(.ph == "C") | [.name, .ts, .args]]' t.trace.json)" \
+		'[["Shading",10000,{"value":0.25}],["Shading",20000,{"value":3}]]'
+	equal "$(table_rows counters t.pftrace 'map(.value)' --where 'value > 0.2 && value <= 0.25')" '[0.25]'
+}

@@ -28,6 +28,8 @@ static void expressions_mean_what_they_do_in_arithmetic_and_in_c(void **state)
 	static const char *const truths[] = {
 		"a == -2",
 		"a<0",
+		"a < -1.5 && a > -2.5 && a >= -2.0 && !(a > -2.0) && !(a >= -1.9) && !(a <= -2.1)",
+		"big > 0.5 && big > -0.5 && big > true && !(big == false)",
 		" A\t<= -2\r\n",
 		"a > -9223372036854775808",
 		"a != 18446744073709551614",

@@ -89,6 +89,33 @@ static const char *name_of(const struct trace *trace, const struct event *event)
 	return event->span.state && schema->call ? schema->call : schema->name;
 }
 
+static struct value read_named(const struct schema *schema, const struct event *event, const char *name)
+{
+	vector_for_each(field, &schema->fields)
+		if (!strcmp(field->name, name))
+			return schema_read(schema, event, field - schema->fields.items);
+	return (struct value){VALUE_NULL};
+}
+
+/* Says whether the event is a counter's reading. The viewer draws each argument of those, so they have only one. */
+static bool add_reading(struct output *output, const struct schema *schema, const struct event *event)
+{
+	struct value value =
+		strcmp(schema->name, "counter") != 0 ? (struct value){VALUE_NULL} : read_named(schema, event, "name");
+
+	if (value.kind != VALUE_TEXT)
+		return false;
+	AUTO_FREE char *name = text_clean(value.bytes, TEXT_PLAIN);
+
+	begin_entry(output, name, event->pid, event->tid);
+	append_microseconds(&output->pending, ",\"cat\":\"counter\",\"ph\":\"C\",\"ts\":", MAX(event->time_ns, 0));
+	text_append_raw(&output->pending, ",\"args\":{\"value\":");
+	value_append(&output->pending, read_named(schema, event, "value"), TEXT_JSON);
+	text_append_raw(&output->pending, "}}");
+	output_flush_if_full(output);
+	return true;
+}
+
 static void add(struct output *output, const struct event *event)
 {
 	struct trace_event *state = output->state;
@@ -101,6 +128,8 @@ static void add(struct output *output, const struct event *event)
 	uint32_t serial = trace_task(trace, event->task)->thread_serial;
 
 	*vector_slot(&state->tasks, intern(&state->thread_serials, &serial, sizeof(serial))) = event->task;
+	if (add_reading(output, schema, event))
+		return;
 	bool is_threadless = schema->role == ROLE_SLICE && event->tid == ID_UNKNOWN;
 
 	if (is_threadless) {
