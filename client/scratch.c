@@ -14,7 +14,7 @@ static struct error *refuse(void)
 			    "set TMPDIR to another folder");
 }
 
-/* A zip archive, or gzip or zstd data. */
+/* A zip archive, or gzip or zstd data. pzstd starts its own with a skippable frame. */
 static bool may_hold_folders(int source)
 {
 	char start[2] = "";
@@ -24,7 +24,7 @@ static bool may_hold_folders(int source)
 		return true;
 	return pread(source, start, sizeof(start), 0) > 0 &&
 	       (!memcmp(start, "PK", sizeof(start)) || !memcmp(start, "\x1f\x8b", sizeof(start)) ||
-		!memcmp(start, "\x28\xb5", sizeof(start)));
+		!memcmp(start, "\x28\xb5", sizeof(start)) || ((start[0] & 0xf0) == 0x50 && start[1] == 0x2a));
 }
 
 static _Noreturn void remove_at_end(const char *path, int lifeline)

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-enum { FRAMES_MAX = 1024, ROUND_RECORDS = 4096 };
+enum { FRAMES_MAX = 1024, ROUND_RECORDS = 4096, FIRST_EVENT_ID = 1 };
 
 #define NO_EVENT                                     \
 	(struct event)                               \
@@ -67,12 +67,13 @@ static void end_record(byte_vector *out, size_t start)
 	memcpy(out->items + start + offsetof(struct perf_event_header, size), &size, sizeof(size));
 }
 
-static void end_with_identity(struct output *output, size_t start, const struct event *event, uint64_t id)
+static void end_with_identity(struct output *output, size_t start, const struct event *event)
 {
 	byte_vector *out = &output->pending;
 
 	APPEND(out, int32_t, event->pid, event->tid);
-	APPEND(out, uint64_t, ((const struct perf_export *)output->state)->last_ns, (uint32_t)event->cpu, id);
+	APPEND(out, uint64_t, ((const struct perf_export *)output->state)->last_ns, (uint32_t)event->cpu,
+	       FIRST_EVENT_ID);
 	end_record(out, start);
 }
 
@@ -95,7 +96,7 @@ static void write_name(struct output *output, const struct event *event, int32_t
 	snprintf(comm, sizeof(comm), "%s", trace_string(output->trace, name));
 	APPEND(out, int32_t, event->pid, tid);
 	append_padded(out, start, comm);
-	end_with_identity(output, start, event, 1);
+	end_with_identity(output, start, event);
 }
 
 static void write_mapping(struct output *output, const struct event *event, uint64_t address)
@@ -118,7 +119,7 @@ static void write_mapping(struct output *output, const struct event *event, uint
 	       module->generation);
 	APPEND(out, uint32_t, PROT_READ | PROT_EXEC, MAP_PRIVATE);
 	append_padded(out, start, path);
-	end_with_identity(output, start, event, 1);
+	end_with_identity(output, start, event);
 }
 
 static void write_kernel_mapping(struct output *output, const struct event *event)
@@ -133,7 +134,7 @@ static void write_kernel_mapping(struct output *output, const struct event *even
 	APPEND(out, uint64_t, kernel->anchor_address, MIN(KERNEL_TEXT_SIZE, ~kernel->anchor_address),
 	       kernel->anchor_address);
 	append_padded(out, start, name);
-	end_with_identity(output, start, event, 1);
+	end_with_identity(output, start, event);
 	((struct perf_export *)output->state)->has_kernel_mapping = true;
 }
 
@@ -222,7 +223,7 @@ static void write_losses(struct output *output)
 	size_t start = begin_record(out, PERF_RECORD_LOST, 0);
 
 	APPEND(out, uint64_t, 1, count);
-	end_with_identity(output, start, &NO_EVENT, 1);
+	end_with_identity(output, start, &NO_EVENT);
 }
 
 static struct error *finish(struct output *output)

@@ -149,7 +149,6 @@ static void read_feature(struct perf_header *header, uint64_t feature, struct cu
 {
 	struct trace *trace = header->trace;
 
-	header->has_features = true;
 	switch (feature) {
 	case PERF_FEATURE_TRACING_DATA:
 		read_tracing_data(header, in);
@@ -229,7 +228,7 @@ static struct error *read_pipe(struct perf_header *header)
 	struct perf_stream stream =
 		perf_stream_over(header->content, PERF_PIPE_HEADER_SIZE, header->content.size, header->is_big_endian);
 
-	header->is_pipe = stream.skips_compressed = true;
+	stream.skips_compressed = true;
 	header->data_start = PERF_PIPE_HEADER_SIZE;
 	header->data_end = header->content.size;
 	for (struct perf_batch batch; perf_stream_next(&stream, &batch);)

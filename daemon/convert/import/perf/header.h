@@ -33,7 +33,7 @@ struct perf_tracepoint {
 
 struct perf_header {
 	struct trace *trace;
-	bool is_big_endian, is_pipe, is_folder, has_features;
+	bool is_big_endian, is_folder;
 	struct bytes content;
 	size_t data_start, data_end;
 	VECTOR(struct perf_attributes) events;

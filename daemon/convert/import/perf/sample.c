@@ -49,7 +49,7 @@ static void read_identity(struct cursor *in, uint64_t type, struct perf_sample *
 	out->has_time = time_ns && time_ns != UINT64_MAX;
 	out->time_ns = recording_clamp_time(time_ns);
 	out->address = read_if(in, type & PERF_SAMPLE_ADDR);
-	out->id = read_if(in, type & PERF_SAMPLE_ID) ?: out->id;
+	read_if(in, type & PERF_SAMPLE_ID);
 	read_if(in, type & PERF_SAMPLE_STREAM_ID);
 	if (type & PERF_SAMPLE_CPU && in->left >= WORD) {
 		out->cpu = (int32_t)cursor_u32(in);
@@ -111,7 +111,7 @@ static void read_sample(struct cursor *in, const struct perf_attributes *event, 
 {
 	uint64_t type = event->sample_type;
 
-	out->id = read_if(in, type & PERF_SAMPLE_IDENTIFIER);
+	read_if(in, type & PERF_SAMPLE_IDENTIFIER);
 	out->ip = read_if(in, type & PERF_SAMPLE_IP);
 	read_identity(in, type, out);
 	out->period = type & PERF_SAMPLE_PERIOD		   ? cursor_u64(in)

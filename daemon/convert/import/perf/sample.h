@@ -14,7 +14,7 @@ struct perf_sample {
 	bool is_derived; /* from the counters of another event's */
 	int32_t pid, tid, cpu;
 	int64_t time_ns;
-	uint64_t id, ip, period;
+	uint64_t ip, period;
 	uint64_t address, weight, data_source, transaction, physical_address, cgroup, data_page_size, code_page_size;
 	struct cursor counters, chain, branches, registers;
 	uint64_t register_abi;
