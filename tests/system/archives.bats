@@ -27,7 +27,8 @@ record_with_both() {
 	zip -qr run.trace.zip run.trace
 	(cd run.trace && zip -qr ../flat.zip .)
 	samples=$(perf script -i run.trace/perf.data -G | wc -l)
-	for source in run.trace.zip flat.zip ./run.trace; do
+	pzstd -q run.trace.zip
+	for source in run.trace.zip run.trace.zip.zst flat.zip ./run.trace; do
 		equal "$(fact $source '[.format, .events]')" "[\"perfcollect\",{\"cpu-clock\":$samples,\"lttng_ust_tracef:event\":3}]"
 	done
 	equal "$(rows run.trace.zip 'map(.fields.msg // empty)')" "$(babeltrace2 run.trace/lttngTrace | grep -o '"[a-z]*" }$' | tr -d '}' | jq -sc .)"

@@ -127,7 +127,7 @@ completes() {
 		tracectl start --max-a|ge
 		tracectl start --stacks dw|arf
 		tracectl start --stacks=dw|arf
-		tracectl table lo|cks
+		tracectl table loc|ks
 		tracectl convert prof|ile.pb.gz
 		tracectl top last --si|nce
 		tracectl record --freq 99 -- futex_storm.no|fp
