@@ -117,7 +117,13 @@ static inline uint64_t cursor_integer(struct cursor *cursor, size_t size)
 	uint64_t value = 0;
 
 	size = size < sizeof(value) ? size : sizeof(value);
-	cursor_read(cursor, &value, size);
+	/* Where the size is known only at run time, the usual ones still need no call of memcpy(). */
+	if (size == sizeof(uint64_t))
+		cursor_read(cursor, &value, sizeof(uint64_t));
+	else if (size == sizeof(uint32_t))
+		cursor_read(cursor, &value, sizeof(uint32_t));
+	else
+		cursor_read(cursor, &value, size);
 	return cursor->is_big_endian ? __builtin_bswap64(value) >> (64 - 8 * size) % 64 : value;
 }
 

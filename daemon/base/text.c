@@ -97,7 +97,11 @@ void text_append_hex(byte_vector *out, uint64_t value)
 
 size_t text_width(struct bytes text)
 {
-	return text.size ? u8_width(text.data, text.size, "UTF-8") : 0;
+	size_t plain = 0;
+
+	while (plain < text.size && text.data[plain] >= ' ' && text.data[plain] <= '~')
+		plain++;
+	return plain + (plain < text.size ? u8_width(text.data + plain, text.size - plain, "UTF-8") : 0);
 }
 
 void text_split_list(const char *list, string_vector *out)

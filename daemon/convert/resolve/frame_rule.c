@@ -8,12 +8,24 @@ enum { EXPRESSION_LENGTH_MAX = 32 };
 
 typedef VECTOR(struct frame_operation) operation_vector;
 
+static void recognise_sum(struct frame_expression *expression, const Dwarf_Op *source, size_t count)
+{
+	bool is_of_register = count == 1 && source->atom == DW_OP_bregx && source->number < PROCESSOR_REGISTERS_MAX;
+	bool is_of_frame = count == 2 && source->atom == DW_OP_call_frame_cfa && source[1].atom == DW_OP_plus_uconst;
+	int64_t offset = (int64_t)(is_of_register ? source->number2 : is_of_frame ? source[1].number : 0);
+
+	expression->base = is_of_register ? source->number : BASE_FRAME;
+	expression->offset = (int32_t)offset;
+	expression->is_sum = (is_of_register || is_of_frame) && expression->offset == offset;
+}
+
 static void add_expression(struct frame_rule *rule, operation_vector *operations, uint8_t target,
 			   const Dwarf_Op *source, size_t count)
 {
 	if (count > EXPRESSION_LENGTH_MAX)
 		count = 0;
-	rule->expressions[rule->expression_count++] = (struct frame_expression){operations->count, count, target};
+	rule->expressions[rule->expression_count] = (struct frame_expression){operations->count, count, target};
+	recognise_sum(&rule->expressions[rule->expression_count++], source, count);
 	for (size_t index = 0; index < count; index++)
 		vector_push(operations, {source[index].atom, source[index].number, source[index].number2});
 }
@@ -118,9 +130,8 @@ static bool combine(uint8_t code, uint64_t *left, uint64_t right)
 	}
 }
 
-/* The result is an address in memory, unless `is_value` says otherwise. */
-static bool evaluate(const struct frame_rule *rule, const struct frame_expression *expression,
-		     const struct machine *machine, uint64_t frame_address, uint64_t *out, bool *is_value)
+static bool interpret(const struct frame_rule *rule, const struct frame_expression *expression,
+		      const struct machine *machine, uint64_t frame_address, uint64_t *out, bool *is_value)
 {
 	uint64_t stack[EXPRESSION_LENGTH_MAX];
 	size_t depth = 0;
@@ -142,6 +153,17 @@ static bool evaluate(const struct frame_rule *rule, const struct frame_expressio
 	}
 	*out = depth ? stack[depth - 1] : 0;
 	return depth > 0;
+}
+
+/* The result is an address in memory, unless `is_value` says otherwise. */
+static inline bool evaluate(const struct frame_rule *rule, const struct frame_expression *expression,
+			    const struct machine *machine, uint64_t frame_address, uint64_t *out, bool *is_value)
+{
+	if (!expression->is_sum)
+		return interpret(rule, expression, machine, frame_address, out, is_value);
+	*is_value = false;
+	*out = frame_address + expression->offset;
+	return expression->base == BASE_FRAME || read_register(machine, expression->base, expression->offset, out);
 }
 
 bool frame_rule_apply(const struct frame_rule *rule, struct machine *machine)

@@ -15,6 +15,8 @@ struct machine {
 	uint64_t memory_start;
 };
 
+enum { BASE_FRAME = UINT8_MAX };
+
 struct frame_rule {
 	bool is_outermost; /* there is no caller */
 	bool is_signal;	   /* the caller was interrupted, so its address is not a return address */
@@ -24,6 +26,10 @@ struct frame_rule {
 	struct frame_expression {
 		uint16_t first, count;
 		uint8_t target;
+		/* Nearly all are a register or the frame's address, plus an offset, and need no interpreter. */
+		bool is_sum;
+		uint8_t base; /* a register, or BASE_FRAME */
+		int32_t offset;
 	} expressions[PROCESSOR_REGISTERS_MAX + 1];
 	struct frame_operation {
 		uint8_t code;

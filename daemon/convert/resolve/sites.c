@@ -22,24 +22,18 @@ struct opened_module {
 	bool was_tried;
 };
 
-uint32_t sites_find(struct sites *sites, const struct process *process, uint64_t address)
+uint32_t sites_search(struct sites *sites, const struct process *process, uint64_t address)
 {
-	struct recent_site *recent =
-		&sites->recent[((address + (process->generation << 20)) * 0x9E3779B97F4A7C15ULL >> 40) % RECENT_SITES];
-
-	if (recent->generation == process->generation && recent->address == address)
-		return recent->site;
 	const struct range *mapping = range_map_find(&process->mappings, address);
 
-	*recent = (struct recent_site){process->generation, address, SITE_UNMAPPED};
 	if (!mapping || !mapping->id)
 		return SITE_UNMAPPED;
 	bool is_generated = sites->trace->modules.items[mapping->id].key.kind == MODULE_GENERATED;
 	struct site_key key = {mapping->id, is_generated ? 0 : address - mapping->start + mapping->offset};
+	uint32_t site = intern(&sites->keys, &key, sizeof(key));
 
-	recent->site = intern(&sites->keys, &key, sizeof(key));
-	vector_slot(&sites->sites, recent->site);
-	return recent->site;
+	vector_slot(&sites->sites, site);
+	return site;
 }
 
 static struct opened_module *open_module(struct sites *sites, uint32_t id)

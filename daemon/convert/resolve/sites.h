@@ -31,7 +31,19 @@ struct sites {
 	} recent[RECENT_SITES];
 };
 
-uint32_t sites_find(struct sites *sites, const struct process *process, uint64_t address);
+uint32_t sites_search(struct sites *sites, const struct process *process, uint64_t address);
+
+/* It is asked for every frame of every event. */
+static inline uint32_t sites_find(struct sites *sites, const struct process *process, uint64_t address)
+{
+	struct recent_site *recent =
+		&sites->recent[((address + (process->generation << 20)) * 0x9E3779B97F4A7C15ULL >> 40) % RECENT_SITES];
+
+	if (recent->generation != process->generation || recent->address != address)
+		*recent = (struct recent_site){process->generation, address, sites_search(sites, process, address)};
+	return recent->site;
+}
+
 /* NULL where there is no call-frame information. */
 const struct frame_rule *sites_rule(struct sites *sites, uint32_t site);
 bool sites_is_in_binary(struct sites *sites, uint32_t site);

@@ -31,12 +31,15 @@ static bool load_machine(struct machine *machine, const struct raw_stack *stack)
 /* A register that was no frame pointer leads to addresses that are no code. */
 static enum stack_ending follow_chain(struct unwinder *unwinder, address_vector *out)
 {
-	while (unwinder->chain.left) {
-		uint64_t address = (cursor_u64(&unwinder->chain) & unwinder->machine.processor->address_mask) - 1;
+	uint64_t mask = unwinder->machine.processor->address_mask,
+		 *next = vector_extend(out, ALIGN_8(unwinder->chain.left) / sizeof(uint64_t));
 
-		if (!unwinder->keeps_chain && sites_find(unwinder->sites, unwinder->process, address) == SITE_UNMAPPED)
+	for (struct cursor in = cursor_over(cursor_rest(&unwinder->chain)); in.left; next++) {
+		*next = (cursor_u64(&in) & mask) - 1;
+		if (!unwinder->keeps_chain && sites_find(unwinder->sites, unwinder->process, *next) == SITE_UNMAPPED) {
+			out->count = next - out->items;
 			return ENDING_OPEN;
-		vector_push(out, address);
+		}
 	}
 	return unwinder->chain_is_cut ? ENDING_CUT : ENDING_OPEN;
 }

@@ -262,7 +262,7 @@ static struct error *sort_batch(struct perf *perf, struct perf_batch *batch)
 	sorted->data = batch->is_in_file ? NULL : memory_copy(start, batch->records.left);
 	sorted->tag = (uintptr_t)(sorted->data ?: start);
 	for (uint32_t offset = 0; perf_record_next(&batch->records, &record); offset += record.size) {
-		perf_sample_read(&perf->header, &record, &sample);
+		perf_sample_read_time(&perf->header, &record, &sample);
 		vector_push(&sorted->items, {place_in_time(perf, &record, &sample), offset});
 	}
 	sorter_add(&perf->sorter, sorted);

@@ -38,7 +38,7 @@ static uint32_t find_event(const struct perf_header *header, struct cursor in, b
 	return id ? perf_header_find_event(header, id) : 0;
 }
 
-static void read_identity(struct cursor *in, uint64_t type, struct perf_sample *out)
+static inline void read_identity(struct cursor *in, uint64_t type, struct perf_sample *out)
 {
 	if (type & PERF_SAMPLE_TID && in->left >= WORD) {
 		out->pid = (int32_t)cursor_u32(in);
@@ -107,8 +107,11 @@ static void read_stacks(struct cursor *in, const struct perf_attributes *event, 
 	out->stack.size = MIN(out->stack.size, filled);
 }
 
-static void read_sample(struct cursor *in, const struct perf_attributes *event, struct perf_sample *out)
+/* A cursor that nothing else can reach stays in registers. */
+static __attribute__((flatten)) void read_sample(struct cursor body, const struct perf_attributes *event,
+						 struct perf_sample *out)
 {
+	struct cursor *in = &body;
 	uint64_t type = event->sample_type;
 
 	read_if(in, type & PERF_SAMPLE_IDENTIFIER);
@@ -146,6 +149,22 @@ static void read_ending(struct perf_record *record, const struct perf_attributes
 		out->pid = out->tid = out->cpu = ID_UNKNOWN;
 }
 
+void perf_sample_read_time(const struct perf_header *header, struct perf_record *record, struct perf_sample *out)
+{
+	struct cursor in = record->body;
+	uint32_t event = record->type == PERF_RECORD_SAMPLE ? find_event(header, in, true) : INTERN_MISSING;
+
+	if (event == INTERN_MISSING) {
+		perf_sample_read(header, record, out);
+		return;
+	}
+	uint64_t type = header->events.items[event].sample_type;
+
+	read_if(&in, type & PERF_SAMPLE_IDENTIFIER);
+	read_if(&in, type & PERF_SAMPLE_IP);
+	read_identity(&in, type & (PERF_SAMPLE_TID | PERF_SAMPLE_TIME), out);
+}
+
 void perf_sample_read(const struct perf_header *header, struct perf_record *record, struct perf_sample *out)
 {
 	const struct perf_attributes *events = header->events.items;
@@ -160,9 +179,9 @@ void perf_sample_read(const struct perf_header *header, struct perf_record *reco
 	if (!is_sample)
 		read_ending(record, &events[out->event == INTERN_MISSING ? 0 : out->event], out);
 	else if (out->event != INTERN_MISSING)
-		read_sample(&in, &events[out->event], out);
+		read_sample(in, &events[out->event], out);
 	else
-		read_sample(&in,
+		read_sample(in,
 			    &(struct perf_attributes){.sample_type = events->sample_type &
 								     (PERF_SAMPLE_IDENTIFIER | BEFORE_ID)},
 			    out);

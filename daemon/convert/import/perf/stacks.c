@@ -32,7 +32,7 @@ static void add_deferred(struct perf_stacks *stacks, struct deferred_key key, bo
 	}
 }
 
-static void add_frame(struct perf_stacks *stacks, uint64_t context, uint64_t address)
+static inline void add_frame(struct perf_stacks *stacks, uint64_t context, uint64_t address)
 {
 	if (context == PERF_CONTEXT_KERNEL)
 		vector_push(&stacks->kernel, address);

@@ -4,7 +4,9 @@
 #include "convert/model/input.h"
 #include "convert/model/perf_format.h"
 
-enum { BATCH_SIZE = 256 << 10, RESIDENT_SIZE = 8 << 20 };
+#include <sys/param.h>
+
+enum { BATCH_SIZE = 256 << 10, RESIDENT_SIZE = 8 << 20, PREFETCH_DISTANCE = 2048, CACHE_LINE_SIZE = 64 };
 
 struct perf_stream perf_stream_over(struct bytes content, size_t start, size_t end, bool is_big_endian)
 {
@@ -88,6 +90,14 @@ static void release_behind(struct perf_stream *stream)
 	stream->released_size = offset - RESIDENT_SIZE;
 }
 
+/* Each record says where the next is, so the processor would wait for memory at every one. */
+static void prefetch(const struct cursor *in, size_t size)
+{
+	for (size_t offset = PREFETCH_DISTANCE;
+	     offset < MIN(PREFETCH_DISTANCE + MIN(size, PREFETCH_DISTANCE), in->left); offset += CACHE_LINE_SIZE)
+		__builtin_prefetch(in->next + offset);
+}
+
 bool perf_stream_next(struct perf_stream *stream, struct perf_batch *out)
 {
 	struct cursor start = stream->in, ahead = start;
@@ -103,6 +113,7 @@ bool perf_stream_next(struct perf_stream *stream, struct perf_batch *out)
 		return stream->unpacked.count > stream->given_size &&
 		       stop(stream, "it ends inside a compressed record", start.next);
 	while (!out->payload.size && start.left - ahead.left < BATCH_SIZE && perf_record_next(&ahead, &record)) {
+		prefetch(&ahead, record.size);
 		if (is_compressed(&record) && stream->in.left == start.left) {
 			stream->in = ahead;
 			return begin_unpacking(stream, &record, out);
