@@ -113,6 +113,25 @@ static struct error *prepare(struct pipeline *pipeline)
 	return pipeline->has_calls ? learn_calls(pipeline) : NULL;
 }
 
+static struct error *pass_on(struct pipeline *pipeline, struct event *event)
+{
+	struct trace *trace = &pipeline->source.trace;
+	bool is_taken = selection_takes(&pipeline->selection, event);
+
+	if (is_taken || event->call_note)
+		grouping_set(&pipeline->grouping, trace, event);
+	if (!is_taken)
+		return NULL;
+	if (pipeline->needs_stacks)
+		resolver_set_stack(pipeline->resolver, event);
+	if (pipeline->outputs.has_profile)
+		roots_set(&pipeline->roots, event);
+	if (pipeline->report_kind)
+		pipeline->report_kind->add(&pipeline->report, event);
+	TRY(outputs_add(&pipeline->outputs, event));
+	return --pipeline->state->events_left ? NULL : error_new("the limit is reached");
+}
+
 static struct error *take_event(void *context, struct event *event)
 {
 	struct pipeline *pipeline = context;
@@ -130,20 +149,11 @@ static struct error *take_event(void *context, struct event *event)
 			pipeline->rows.kind->take(&pipeline->rows, event);
 		return NULL;
 	}
-	bool is_taken = selection_takes(&pipeline->selection, event);
+	struct event enter;
 
-	if (is_taken || event->call_note)
-		grouping_set(&pipeline->grouping, trace, event);
-	if (!is_taken)
-		return NULL;
-	if (pipeline->needs_stacks)
-		resolver_set_stack(pipeline->resolver, event);
-	if (pipeline->outputs.has_profile)
-		roots_set(&pipeline->roots, event);
-	if (pipeline->report_kind)
-		pipeline->report_kind->add(&pipeline->report, event);
-	TRY(outputs_add(&pipeline->outputs, event));
-	return --pipeline->state->events_left ? NULL : error_new("the limit is reached");
+	if (pipeline->selection.takes_whole_waits && calls_recall_enter(trace, event, trace->view_start_ns, &enter))
+		TRY(pass_on(pipeline, &enter));
+	return pass_on(pipeline, event);
 }
 
 static void take_change(void *context, const struct process_change *change)

@@ -368,3 +368,19 @@ start_pushing() {
 	refused ' gives the agent nothing to do' '# nothing\n'
 	tracectl serve --config "$BATS_TEST_DIRNAME/../../conf/agent.conf" --check-config
 }
+
+@test "system calls that cross windows keep all their time, under their own stack" {
+	need_root
+	start_daemon
+	start_store
+	hold /usr/bin/python3 -c 'import time; print("ready", flush=True); input(); [time.sleep(length) for length in (0.7, 2.2, 0.1)]'
+	tracectl start --name ticks --pid "$held" --events 'syscalls:sys_e*_clock_nanosleep'
+	start_pushing
+	release
+	tracectl stop ticks
+	eventually is_caught_up ticks
+	equal "$(stored_records)" 6
+	equal "$(stored 'map(.totals.delay // 0) | add')" "$(rows ticks 'map(.duration_ns) | add' --event sys_enter_clock_nanosleep)"
+	mapfile -t profiles < <(stored '.[] | select(.totals.delay) | "store/\(.id).pb.gz"')
+	matches "$(pprof -top -sample_index delay "${profiles[@]}")" '100% +[_a-z]*clock_nanosleep'
+}

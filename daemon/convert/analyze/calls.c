@@ -184,6 +184,23 @@ void calls_annotate(struct calls *calls, const struct trace *trace, struct event
 	thread->is_open = false;
 }
 
+bool calls_recall_enter(const struct trace *trace, const struct event *exit, int64_t before_ns, struct event *out)
+{
+	const struct schema *schema = &trace->schemas.items[exit->schema];
+
+	if (schema->role != ROLE_CALL_EXIT || exit->is_paired_exit || exit->span.state != SPAN_WHOLE ||
+	    exit->span.start_ns >= before_ns)
+		return false;
+	*out = *exit;
+	out->schema = schema->partner;
+	out->count = 0;
+	out->weight = exit->span.duration_ns;
+	out->payload = out->strings = (struct bytes){0};
+	out->span.has_result = true;
+	out->span.result = (int64_t)schema_read(schema, exit, 0).number;
+	return true;
+}
+
 void calls_describe(const struct calls *calls, struct trace *trace)
 {
 	json_set_integer(trace->description, "clipped_calls", (int64_t)calls->clipped_count);

@@ -18,6 +18,9 @@ bool calls_find_pairs(struct trace *trace);
 struct event_sink calls_learner(struct calls *calls, const struct trace *trace);
 void calls_finish_learning(struct calls *calls);
 void calls_annotate(struct calls *calls, const struct trace *trace, struct event *event);
+/* For an annotated exit whose call began before this time: a stand-in for its enter, with the weight, but without a
+ * count or arguments. */
+bool calls_recall_enter(const struct trace *trace, const struct event *exit, int64_t before_ns, struct event *out);
 /* Adds to the trace how many calls lack an end. */
 void calls_describe(const struct calls *calls, struct trace *trace);
 void calls_free(struct calls *calls);

@@ -131,9 +131,8 @@ static enum criterion judge(struct selection *selection, struct event *event)
 		return BY_EVENT;
 	if (event->is_idle && !selection->takes_idle)
 		return BY_IDLENESS;
-	if (selection->takes_whole_waits && schema->role == ROLE_OFF_CPU
-		    ? !windows_touch(&selection->windows, event->time_ns, event->time_ns)
-		    : !windows_take(&selection->windows, schema, selection->sums_calls, event))
+	if (selection->takes_whole_waits ? !windows_take_whole(&selection->windows, schema, event)
+					 : !windows_take(&selection->windows, schema, selection->sums_calls, event))
 		return BY_TIME;
 	uint8_t *verdict = vector_slot(&selection->verdicts, event->task);
 

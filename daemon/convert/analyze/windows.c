@@ -73,6 +73,15 @@ struct error *windows_open(windows *out, struct trace *trace, const json_t *view
 	return NULL;
 }
 
+bool windows_take_whole(const windows *list, const struct schema *schema, struct event *event)
+{
+	int64_t end_ns = (int64_t)((uint64_t)event->span.start_ns + event->span.duration_ns);
+
+	if (schema->role == ROLE_CALL_ENTER && !windows_touch(list, end_ns, end_ns))
+		event->weight = 0;
+	return windows_touch(list, event->time_ns, event->time_ns);
+}
+
 bool windows_take(const windows *list, const struct schema *schema, bool sums_calls, struct event *event)
 {
 	/* A slice's weight is what its children leave, which may lie anywhere in it. So it is taken whole. */

@@ -8,3 +8,5 @@ struct error *windows_open(windows *out, struct trace *trace, const json_t *view
 /* Says whether the event is in one, and takes from a delay what lies outside them. Where calls are summed,
  * and not listed, one that began earlier is in a window that it reaches into. */
 bool windows_take(const windows *list, const struct schema *schema, bool sums_calls, struct event *event);
+/* The same, but a wait has all its weight where it ends, and so none in a window that it outlasts. */
+bool windows_take_whole(const windows *list, const struct schema *schema, struct event *event);
