@@ -3,7 +3,7 @@
 WARNINGS = -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/daemon $(BASE_CFLAGS) $(SPOOL_CFLAGS) $(DAEMON_CFLAGS) $(CONVERTER_CFLAGS) $(CTF_CFLAGS) \
 	$(SECCOMP_CFLAGS) $(AGENT_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(SANITIZERS)
+AM_CFLAGS = -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(TUNING) $(SANITIZERS)
 ARFLAGS = cr
 AM_LDFLAGS = -Wl,--as-needed,-z,relro,-z,now
 
@@ -336,7 +336,8 @@ tracer.skel.h: tracer.bpf.o
 
 # Tests
 
-UNIT_TESTS = tests/unit/base tests/unit/expression tests/unit/formats tests/unit/segment tests/unit/sorter tests/unit/timeline
+UNIT_TESTS = tests/unit/base tests/unit/expression tests/unit/formats tests/unit/segment tests/unit/shortcuts \
+	tests/unit/sorter tests/unit/timeline
 check_PROGRAMS = $(UNIT_TESTS) tests/name_addresses
 LDADD = $(CMOCKA_LIBS) $(CONVERT)
 UNIT_TESTS += tests/unit/sandbox

@@ -69,6 +69,12 @@ AS_IF([test "$enable_sanitizers" = yes],
 	[SANITIZERS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_SUBST([SANITIZERS])
 
+dnl On x86-64, GCC clears a structure with `rep stos`, whose start costs a tenth of the time of reading perf.data.
+given_cflags=$CFLAGS
+CFLAGS="$CFLAGS -Werror -mstringop-strategy=libcall"
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [AC_SUBST([TUNING], [-mstringop-strategy=libcall])])
+CFLAGS=$given_cflags
+
 dnl For the BPF target, clang does not look where a multiarch system keeps <asm/types.h>.
 AC_SUBST([MULTIARCH], [$($CC -print-multiarch 2>/dev/null)])
 

@@ -6,6 +6,8 @@
 #include <unistr.h>
 #include <uniwidth.h>
 
+enum { DECIMAL_DIGITS_MAX = 20 };
+
 static const char hex_digits[] = "0123456789abcdef";
 
 /* C0 and C1 controls, line separators, and the marks that reverse the direction of the text around them. */
@@ -33,6 +35,21 @@ static void append_character(byte_vector *out, struct bytes encoded, ucs4_t char
 	}
 }
 
+/* Copies what every style leaves as it is, and gives its length. Most texts are too short for memcpy() to pay. */
+static size_t append_plain_start(byte_vector *out, struct bytes text)
+{
+	size_t length = 0;
+
+	vector_reserve(out, out->count + text.size);
+	for (uint8_t *next = out->items + out->count, byte; length < text.size; next[length++] = byte) {
+		byte = text.data[length];
+		if (byte < ' ' || byte > '~' || byte == '"' || byte == '\\')
+			break;
+	}
+	out->count += length;
+	return length;
+}
+
 void text_append(byte_vector *out, struct bytes text, enum text_style style)
 {
 	struct cursor in = cursor_over(text);
@@ -41,13 +58,9 @@ void text_append(byte_vector *out, struct bytes text, enum text_style style)
 	if (quoted)
 		vector_push(out, '"');
 	while (in.left) {
-		size_t plain = 0;
 		ucs4_t character;
 
-		while (plain < in.left && in.next[plain] >= ' ' && in.next[plain] <= '~' && in.next[plain] != '"' &&
-		       in.next[plain] != '\\')
-			plain++;
-		byte_vector_append(out, cursor_take(&in, plain).data, plain);
+		cursor_take(&in, append_plain_start(out, cursor_rest(&in)));
 		if (!in.left)
 			break;
 		int length = u8_mbtoucr(&character, in.next, in.left);
@@ -74,25 +87,25 @@ void text_append_format(byte_vector *out, const char *format, ...)
 }
 
 /* Tables print millions of numbers, where printf() would be most of the time. */
-static inline void append_digits(byte_vector *out, uint64_t value, unsigned base)
+static inline void append_digits(byte_vector *out, uint64_t value, unsigned base, size_t count)
 {
-	char digits[20], *first = digits + sizeof(digits);
-
-	do
-		*--first = hex_digits[value % base];
-	while (value /= base);
-	byte_vector_append(out, first, digits + sizeof(digits) - first);
+	for (uint8_t *first = vector_extend(out, count); count--; value /= base)
+		first[count] = hex_digits[value % base];
 }
 
 void text_append_decimal(byte_vector *out, uint64_t value)
 {
-	append_digits(out, value, 10);
+	size_t count = 1;
+
+	for (uint64_t power = 10; count < DECIMAL_DIGITS_MAX && value >= power; power *= 10)
+		count++;
+	append_digits(out, value, 10, count);
 }
 
 void text_append_hex(byte_vector *out, uint64_t value)
 {
 	text_append_raw(out, "0x");
-	append_digits(out, value, 16);
+	append_digits(out, value, 16, 16 - __builtin_clzll(value | 1) / 4);
 }
 
 size_t text_width(struct bytes text)

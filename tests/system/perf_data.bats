@@ -163,8 +163,8 @@ agrees_with_perf() {
 	fails 0 "ends inside a record at byte $(sed -E ':a; s/([0-9])([0-9]{3})\b/\1,\2/; ta' <<<"$offset");" tracectl info cut.data --json
 	equal "$(jq .records <<<"$output")" "$whole"
 	matches "$(rows cut.data '.[-1].stack')" _path
-	gzip -1 <p.data >cut.gz
-	truncate -s $(($(stat -c %s cut.gz) / 2)) cut.gz
+	gzip -1 <cut.data >cut.gz
+	truncate -s -100 cut.gz
 	fails 0 'its compressed data is cut short at byte [0-9]' tracectl info cut.gz --json
 	between "$(jq .records <<<"$output")" 1 999
 	head -c 110 p.data >start.data
