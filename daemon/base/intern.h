@@ -56,7 +56,7 @@ INTERN_INLINE uint32_t intern_hash(const void *key, size_t size)
 
 INTERN_INLINE bool intern_are_equal(const void *stored, const void *key, size_t size)
 {
-	if (!intern_is_short(size))
+	if (size && !intern_is_short(size))
 		return !memcmp(stored, key, size);
 	for (size_t offset = 0; offset < size; offset += sizeof(uint32_t))
 		if (intern_word(stored, offset) != intern_word(key, offset))
@@ -86,7 +86,7 @@ INTERN_INLINE uint32_t intern(struct intern_table *table, const void *key, size_
 {
 	uint32_t hash = intern_hash(key, size), id = intern_look_up(table, key, size, hash);
 
-	return id == INTERN_MISSING ? intern_add(table, key, size, hash) : id;
+	return id < table->keys.count ? id : intern_add(table, key, size, hash);
 }
 
 static inline const void *intern_key(const struct intern_table *table, uint32_t id)
