@@ -51,14 +51,19 @@ static struct error *find_command(const struct command *const *commands, const c
 	return error_usage("no command '%s'; 'tracectl --help' lists those that there are", name);
 }
 
+static void add_tables(const struct option_spec **tables, const struct command *command)
+{
+	if (command)
+		memcpy(tables + 1, command->tables, sizeof(command->tables));
+}
+
 static struct error *parse(const struct command_set *set, struct invocation *invocation, const struct command **command)
 {
 	const struct option_spec *tables[OPTION_TABLES_MAX + 1] = {general_options};
 	struct option_parser parser = {invocation->arguments + (*invocation->arguments != NULL), tables};
 	struct option option;
 
-	if (set->implied)
-		memcpy(tables + 1, set->implied->tables, sizeof(set->implied->tables));
+	add_tables(tables, set->implied);
 	while (option_parser_has_more(&parser)) {
 		TRY(option_parser_next(&parser, &option));
 		if (option.spec) {
@@ -70,7 +75,7 @@ static struct error *parse(const struct command_set *set, struct invocation *inv
 			vector_push(&invocation->options, {&general_options[OPTION_HELP]});
 		} else {
 			TRY(find_command(set->commands, option.value, command));
-			memcpy(tables + 1, (*command)->tables, sizeof((*command)->tables));
+			add_tables(tables, *command);
 		}
 	}
 	*command = *command ?: set->implied;

@@ -70,7 +70,7 @@ static size_t compare_ways(struct frame_rule *rule, const struct processor *proc
 {
 	enum { STACK_START = 0x10000 };
 	uint64_t stack[64];
-	struct machine quick = {processor, random_word() | random_word(),
+	struct machine quick = {processor, random_word() | random_word() >> 1,
 				.memory = {(const uint8_t *)stack, sizeof(stack)}, STACK_START};
 	size_t count = 0;
 
