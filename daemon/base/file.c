@@ -69,6 +69,15 @@ struct error *file_map(int fd, struct bytes *out)
 	return NULL;
 }
 
+void file_release(struct bytes part)
+{
+	uintptr_t mask = getpagesize() - 1, first = ((uintptr_t)part.data + mask) & ~mask,
+		  end = ((uintptr_t)part.data + part.size) & ~mask;
+
+	if (first < end)
+		madvise((void *)first, end - first, MADV_DONTNEED);
+}
+
 void file_unmap(struct bytes *mapped)
 {
 	if (mapped->size)

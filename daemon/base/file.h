@@ -14,6 +14,8 @@ struct error *file_write_all(int fd, const void *data, size_t size);
 struct error *file_replace(int folder, const char *name, struct bytes content);
 /* Maps a regular file, for reading. */
 struct error *file_map(int fd, struct bytes *out);
+/* Takes the whole pages of a part of a mapped file out of memory. They come back when they are touched. */
+void file_release(struct bytes part);
 void file_unmap(struct bytes *mapped);
 
 /* Opens for reading what a descriptor made with O_PATH refers to, if that is a regular file; else -1. Closes it. */

@@ -180,10 +180,10 @@ void archive_release(struct archive *archive, const char *name)
 {
 	uint32_t id = intern_find(&archive->ids, name, strlen(name));
 
-	/* Pages of a file come back when they are touched. */
-	if (id != INTERN_MISSING && archive->folder >= 0 && archive->members.items[id].content.size)
-		madvise((void *)archive->members.items[id].content.data, archive->members.items[id].content.size,
-			MADV_DONTNEED);
+	const struct member *member = id == INTERN_MISSING ? NULL : &archive->members.items[id];
+
+	if (member && (archive->folder >= 0 || member->header.encoding == MEMBER_PLAIN))
+		file_release(member->content);
 }
 
 bool archive_is_packed(const struct archive *archive)

@@ -164,11 +164,8 @@ struct error *input_open(struct input *input, int fd)
 
 void input_release(struct bytes content, size_t start, size_t end)
 {
-	uintptr_t mask = getpagesize() - 1, first = (uintptr_t)content.data + start + mask,
-		  last = (uintptr_t)content.data + end;
-
-	if ((first & ~mask) < (last & ~mask))
-		madvise((void *)(first & ~mask), (last & ~mask) - (first & ~mask), MADV_DONTNEED);
+	if (start < end)
+		file_release((struct bytes){content.data + start, end - start});
 }
 
 void input_close(struct input *input)
