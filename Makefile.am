@@ -41,6 +41,7 @@ libbase_a_SOURCES = \
 	daemon/base/text.c daemon/base/text.h \
 	daemon/base/timeline.c daemon/base/timeline.h \
 	daemon/base/user.c daemon/base/user.h \
+	daemon/base/varint.h \
 	daemon/base/vector.h \
 	daemon/expression/expression.c daemon/expression/expression.h \
 	daemon/expression/names.c daemon/expression/names.h \
@@ -59,6 +60,7 @@ libspool_a_SOURCES = \
 	daemon/spool/inventory.c daemon/spool/inventory.h \
 	daemon/spool/manifest.c daemon/spool/manifest.h \
 	daemon/spool/outages.c daemon/spool/outages.h \
+	daemon/spool/packing.c daemon/spool/packing.h \
 	daemon/spool/record.h \
 	daemon/spool/segment.c daemon/spool/segment.h \
 	daemon/spool/snapshot.c daemon/spool/snapshot.h \
@@ -183,6 +185,7 @@ libconvert_a_SOURCES = \
 	daemon/convert/resolve/outside_files.c daemon/convert/resolve/outside_files.h \
 	daemon/convert/resolve/probes.h \
 	daemon/convert/resolve/processes.c daemon/convert/resolve/processes.h \
+	daemon/convert/resolve/recent_stacks.c daemon/convert/resolve/recent_stacks.h \
 	daemon/convert/resolve/resolver.c daemon/convert/resolve/resolver.h \
 	daemon/convert/resolve/sites.c daemon/convert/resolve/sites.h \
 	daemon/convert/resolve/source_lines.c daemon/convert/resolve/source_lines.h \

@@ -36,21 +36,19 @@ static void append_character(byte_vector *out, struct bytes encoded, ucs4_t char
 }
 
 /* Copies what every style leaves as it is, and gives its length. Most texts are too short for memcpy() to pay. */
-static size_t append_plain_start(byte_vector *out, struct bytes text)
+static inline size_t append_plain_start(byte_vector *out, struct bytes text)
 {
+	static const bool is_plain[UINT8_MAX + 1] = {[' ' ... '!'] = true, ['#' ... '['] = true, [']' ... '~'] = true};
 	size_t length = 0;
 
 	vector_reserve(out, out->count + text.size);
-	for (uint8_t *next = out->items + out->count, byte; length < text.size; next[length++] = byte) {
-		byte = text.data[length];
-		if (byte < ' ' || byte > '~' || byte == '"' || byte == '\\')
-			break;
-	}
+	for (uint8_t *next = out->items + out->count; length < text.size && is_plain[text.data[length]]; length++)
+		next[length] = text.data[length];
 	out->count += length;
 	return length;
 }
 
-void text_append(byte_vector *out, struct bytes text, enum text_style style)
+static __attribute__((noinline)) void append_any(byte_vector *out, struct bytes text, enum text_style style)
 {
 	struct cursor in = cursor_over(text);
 	bool quoted = style == TEXT_QUOTED || style == TEXT_JSON;
@@ -69,6 +67,16 @@ void text_append(byte_vector *out, struct bytes text, enum text_style style)
 	}
 	if (quoted)
 		vector_push(out, '"');
+}
+
+void text_append(byte_vector *out, struct bytes text, enum text_style style)
+{
+	size_t plain = style == TEXT_QUOTED || style == TEXT_JSON ? 0 : append_plain_start(out, text);
+
+	if (!plain)
+		append_any(out, text, style);
+	else if (plain < text.size)
+		append_any(out, (struct bytes){text.data + plain, text.size - plain}, style);
 }
 
 char *text_clean(struct bytes text, enum text_style style)

@@ -23,11 +23,11 @@ static void keep_records(const struct copy *copy, struct bytes records, struct c
 {
 	const struct excerpt *excerpt = copy->excerpt;
 	struct cursor in = cursor_over(records);
-	uint64_t time_ns = 0, kept_ns = 0;
 
 	header->first_ns = header->last_ns = 0;
 	for (struct bytes record; chunk_next_record(&in, &record);) {
-		int64_t own_ns = summary_time(copy->source, time_ns += chunk_record_time(record));
+		uint64_t time_ns = chunk_record_time(record);
+		int64_t own_ns = summary_time(copy->source, time_ns);
 
 		if (record.size < sizeof(struct event_record) || !windows_touch(excerpt->windows, own_ns, own_ns) ||
 		    (excerpt->takes &&
@@ -37,8 +37,6 @@ static void keep_records(const struct copy *copy, struct bytes records, struct c
 		header->last_ns = MAX(header->last_ns, time_ns);
 		struct event_record *kept = memcpy(vector_extend(out, record.size), record.data, record.size);
 
-		kept->time_ns = time_ns - kept_ns;
-		kept_ns = time_ns;
 		tally_add(tally, COUNTER_RECORDS, kept->event % SPOOL_EVENTS_MAX, 1);
 	}
 }
@@ -70,7 +68,7 @@ static struct bytes copy_events(const struct copy *copy, const struct chunk *chu
 			tally_add(&tally, counter.kind, counter.event, counter.value);
 	tally_drain(&tally, &counters);
 	header.watermark_ns = within_bounds(copy, header.watermark_ns);
-	return chunk_encode(&copy->excerpt->encoder, header, &counters, (struct bytes){records.items, records.count});
+	return chunk_encode_records(&copy->excerpt->encoder, header, &counters, &records);
 }
 
 static struct bytes copy_marks(const struct copy *copy, const struct chunk *chunk)

@@ -1,5 +1,7 @@
 #include "spool/segment.h"
 
+#include "spool/packing.h"
+
 #include <stddef.h>
 #include <xxhash.h>
 
@@ -43,7 +45,7 @@ struct bytes chunk_encode(struct chunk_encoder *encoder, struct chunk_header hea
 		abort();
 	memcpy(header.magic, CHUNK_MAGIC, sizeof(header.magic));
 	header.stored_size = size;
-	header.raw_size = raw.size;
+	header.raw_size = raw.size - header.times_size;
 	header.counter_count = counters_size / sizeof(struct counter);
 	header.body_checksum = XXH3_64bits(out + body_offset, size);
 	memcpy(out, &header, sizeof(header));
@@ -52,6 +54,13 @@ struct bytes chunk_encode(struct chunk_encoder *encoder, struct chunk_header hea
 	header.header_checksum = XXH3_64bits_withSeed(out + CHECKED_FROM, body_offset - CHECKED_FROM, header.kind);
 	memcpy(out, &header, sizeof(header));
 	return (struct bytes){out, body_offset + size};
+}
+
+struct bytes chunk_encode_records(struct chunk_encoder *encoder, struct chunk_header header,
+				  const counter_vector *counters, byte_vector *records)
+{
+	header.times_size = records_pack(records);
+	return chunk_encode(encoder, header, counters, (struct bytes){records->items, records->count});
 }
 
 struct bytes chunk_encode_json(struct chunk_encoder *encoder, struct chunk_header header, const json_t *body)
@@ -152,7 +161,7 @@ bool segment_next_chunk(struct segment_reader *reader, struct chunk *out)
 
 struct error *chunk_decode(const struct chunk *chunk, ZSTD_DCtx *decompressor, uint8_t **out)
 {
-	size_t size = chunk->header.raw_size;
+	size_t times_size = chunk->header.times_size, size = chunk->header.raw_size + times_size;
 
 	if (size > CHUNK_RAW_SIZE_MAX || XXH3_64bits(chunk->body.data, chunk->body.size) != chunk->header.body_checksum)
 		return error_new("the chunk is damaged");
@@ -162,6 +171,8 @@ struct error *chunk_decode(const struct chunk *chunk, ZSTD_DCtx *decompressor, u
 
 	if (decoded != size)
 		return error_new("the chunk does not decompress to its stated size");
+	if (chunk->header.kind == CHUNK_EVENTS && !records_unpack(raw, chunk->header.raw_size, times_size))
+		return error_new("the chunk has fewer times than records");
 	*out = TAKE(raw);
 	return NULL;
 }

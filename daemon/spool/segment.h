@@ -14,7 +14,7 @@ enum chunk_kind {
 	CHUNK_OPENING = 1,  /* JSON: the machine, the clock and the events */
 	CHUNK_SNAPSHOT,	    /* change records that rebuild the processes alive at the segment's start */
 	CHUNK_CHANGES,	    /* change records */
-	CHUNK_EVENTS,	    /* event records, each time stored as the difference from the one before */
+	CHUNK_EVENTS,	    /* event records */
 	CHUNK_LATE_STRINGS, /* event records with RECORD_LATE_STRINGS */
 	CHUNK_MARKS,	    /* JSON: a list of marks, pauses and resumptions */
 	CHUNK_CLOSING,	    /* JSON: the segment's summary */
@@ -27,7 +27,8 @@ struct chunk_header {
 	uint64_t header_checksum; /* of the rest of the header and the counters */
 	uint64_t body_checksum;
 	uint32_t stored_size, raw_size;
-	uint32_t counter_count, reserved;
+	uint32_t counter_count;
+	uint32_t times_size; /* of packed records, whose times follow them and are no part of raw_size */
 	uint64_t first_ns, last_ns;
 	uint64_t watermark_ns; /* no record in a later chunk is older */
 	int64_t wall_offset_ns;
@@ -49,6 +50,9 @@ struct bytes segment_signature(void);
 /* The header brings kind and times. The result lasts until the next call. */
 struct bytes chunk_encode(struct chunk_encoder *encoder, struct chunk_header header, const counter_vector *counters,
 			  struct bytes raw);
+/* For event records, which it leaves packed. */
+struct bytes chunk_encode_records(struct chunk_encoder *encoder, struct chunk_header header,
+				  const counter_vector *counters, byte_vector *records);
 struct bytes chunk_encode_json(struct chunk_encoder *encoder, struct chunk_header header, const json_t *body);
 void chunk_encoder_free(struct chunk_encoder *encoder);
 
@@ -73,7 +77,6 @@ struct error *chunk_decode(const struct chunk *chunk, ZSTD_DCtx *decompressor, u
 struct error *chunk_decode_json(const struct chunk *chunk, json_t **out);
 /* Gives decoded records one by one. The cursor is overrun if they do not end together with the chunk. */
 bool chunk_next_record(struct cursor *records, struct bytes *out);
-/* As it is stored. */
 uint64_t chunk_record_time(struct bytes record);
 /* Gives the chunk's counters one by one, leaving out kinds that this version does not know. */
 bool chunk_next_counter(struct cursor *counters, struct counter *out);

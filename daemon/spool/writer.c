@@ -39,7 +39,7 @@ struct spool_writer {
 	struct chunk_encoder encoder;
 
 	struct batch events, changes, late_strings;
-	uint64_t previous_event_ns, newest_ns;
+	uint64_t newest_ns;
 	uint64_t watermark_ns, written_watermark_ns;
 	int64_t wall_offset_ns; /* as of the last flush, since it dates the records from there on */
 	bool tells_time, is_failing, has_untold_failure;
@@ -132,8 +132,10 @@ static bool write_batch(struct spool_writer *writer, enum chunk_kind kind, struc
 		.watermark_ns = kind == CHUNK_EVENTS ? writer->watermark_ns : writer->written_watermark_ns,
 		.wall_offset_ns = writer->wall_offset_ns,
 	};
-	struct bytes encoded = chunk_encode(&writer->encoder, header, counters,
-					    (struct bytes){batch->records.items, batch->records.count});
+	struct bytes encoded = kind == CHUNK_EVENTS
+				       ? chunk_encode_records(&writer->encoder, header, counters, &batch->records)
+				       : chunk_encode(&writer->encoder, header, counters,
+						      (struct bytes){batch->records.items, batch->records.count});
 	struct error *error = allowance_take(writer->destination.allowance, encoded.size) ?: append(writer, encoded);
 	struct chunk chunk;
 
@@ -188,7 +190,6 @@ static void flush_events(struct spool_writer *writer)
 	if ((counters.count || writer->tells_time || writer->newest_ns > writer->written_watermark_ns) &&
 	    !write_batch(writer, CHUNK_EVENTS, &writer->events, &counters))
 		turn_into_losses(writer, &counters, first_new, time);
-	writer->previous_event_ns = 0;
 	writer->tells_time = false;
 	pthread_mutex_lock(&writer->lock);
 	for (struct counter *counter = counters.items; counter && first_new < counters.count; first_new++)
@@ -310,11 +311,11 @@ bool spool_writer_wants_segment(const struct spool_writer *writer)
 	       (content_size && writer->watermark_ns - segment->start_ns >= writer->destination.segment_span_ns);
 }
 
-static void *batch_add(struct batch *batch, const void *record, size_t size, uint64_t time_ns)
+static void batch_add(struct batch *batch, const void *record, size_t size, uint64_t time_ns)
 {
 	batch->first_ns = batch->count++ ? MIN(batch->first_ns, time_ns) : time_ns;
 	batch->last_ns = MAX(batch->last_ns, time_ns);
-	return memcpy(vector_extend(&batch->records, size), record, size);
+	byte_vector_append(&batch->records, record, size);
 }
 
 void spool_writer_add_event(struct spool_writer *writer, const struct event_record *record)
@@ -323,10 +324,7 @@ void spool_writer_add_event(struct spool_writer *writer, const struct event_reco
 		batch_add(&writer->late_strings, record, record->size, record->time_ns);
 		return;
 	}
-	struct event_record *stored = batch_add(&writer->events, record, record->size, record->time_ns);
-
-	stored->time_ns -= writer->previous_event_ns;
-	writer->previous_event_ns = record->time_ns;
+	batch_add(&writer->events, record, record->size, record->time_ns);
 	tally_add(&writer->pending, COUNTER_RECORDS, record->event, 1);
 	if (writer->events.records.count >= CHUNK_TARGET_SIZE)
 		spool_writer_flush(writer);

@@ -20,10 +20,10 @@ def first_records(raw):
 def chunks(segment):
     place = 16
     while place < len(segment):
-        stored_size, _, counter_count = struct.unpack_from("<III", segment, place + 24)
+        stored_size, raw_size, counter_count = struct.unpack_from("<III", segment, place + 24)
         body = place + HEADER_SIZE + counter_count * COUNTER_SIZE
         raw = subprocess.run(["zstd", "-d"], input=segment[body:body + stored_size], capture_output=True, check=True).stdout
-        yield segment[place:body] + (first_records(raw) if 2 <= segment[place + 4] <= 5 else raw)
+        yield segment[place:body] + (first_records(raw[:raw_size]) + raw[raw_size:] if 2 <= segment[place + 4] <= 5 else raw)
         place = body + stored_size
 
 

@@ -17,6 +17,17 @@ user_stacks() {
 	diff <(cut -d';' -f3- futex_storm.folded) <(cut -d';' -f3- futex_storm.nofp.folded)
 }
 
+@test "a stack or a row that repeats an earlier one is what it would be alone" {
+	need_root
+	for build in futex_storm futex_storm.nofp; do
+		tracectl record --events "$FUTEX" --stacks dwarf -o storm.tracectl -- "$build" 4
+		equal "$(rows storm.tracectl '.[].stack')" "$(for n in 0 1 2 3; do rows storm.tracectl '.[].stack' --where "val == $n"; done)"
+	done
+	tracectl record --events "$FUTEX" --stacks none -o crowd.tracectl -- futex_storm 20 250
+	equal "$(tracectl events crowd.tracectl | awk 'NR > 1 { print $2, $3, $4, $5, $6 }')" \
+		"$(rows crowd.tracectl '.[] | "\(.cpu) \(.pid) \(.tid) \(.comm) \(.event)"')"
+}
+
 @test "two_locks has the same waiting stacks without frame pointers as with them" {
 	need_root
 	for build in two_locks two_locks.nofp; do

@@ -36,7 +36,8 @@ source "$BATS_TEST_DIRNAME/harness.bash"
 			zstd = ctypes.CDLL("libzstd.so.1")
 			segment, offset = open(sys.argv[1], "rb").read(), 16
 			while offset < len(segment):
-			    size, raw_size, counters = struct.unpack_from("<III", segment, offset + 24)
+			    size, raw_size, counters, times_size = struct.unpack_from("<IIII", segment, offset + 24)
+			    raw_size += times_size
 			    offset += 72 + 16 * counters + size
 			    raw = ctypes.create_string_buffer(raw_size)
 			    zstd.ZSTD_decompress(raw, ctypes.c_size_t(raw_size), segment[offset - size:offset], ctypes.c_size_t(size))

@@ -60,7 +60,7 @@ static void futex_time32_has_the_names_of_futex_operations(void **state)
 {
 	CLEANUP(trace_free) struct trace trace = {0};
 	struct schema *schema = vector_slot(&trace.schemas, 0);
-	AUTO_VECTOR byte_vector out = {0};
+	AUTO_VECTOR byte_vector out = {0}, scratch = {0};
 
 	schema->name = string_copy("syscalls:sys_enter_futex_time32");
 	assert_succeeds(tracefs_decoder_attach(schema,
@@ -71,7 +71,8 @@ static void futex_time32_has_the_names_of_futex_operations(void **state)
 		&out, &trace,
 		&(struct event){.payload = {(const uint8_t *)(uint32_t[]){
 						    240, 0, FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME},
-					    12}});
+					    12}},
+		&scratch);
 	assert_string_equal(text_terminate(&out), " op=393 (FUTEX_WAIT_BITSET_PRIVATE|FUTEX_CLOCK_REALTIME)");
 }
 

@@ -1,4 +1,5 @@
 #include "spool/segment.h"
+#include "spool/packing.h"
 #include "spool/record.h"
 #include "unit.h"
 
@@ -81,6 +82,49 @@ static void a_torn_segment_is_read_up_to_its_tear(void **state)
 	}
 }
 
+static void times_are_stored_behind_their_records_as_the_manual_says(void **state)
+{
+	const struct event_record records[] = {{32, .time_ns = 300}, {32, .time_ns = 305}, {32, .time_ns = 304}};
+	const uint8_t times[] = {0xac, 2, 5, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 1};
+	CLEANUP(chunk_encoder_free) struct chunk_encoder encoder = {0};
+	AUTO_VECTOR byte_vector raw = {0};
+	AUTO_FREE uint8_t *decoded = NULL;
+	uint8_t stored[sizeof(records) + sizeof(times)];
+	struct chunk chunk;
+
+	byte_vector_append(&raw, records, sizeof(records));
+	assert_true(chunk_parse(chunk_encode_records(&encoder, (struct chunk_header){.kind = CHUNK_EVENTS}, NULL, &raw),
+				&chunk));
+	assert_int_equal(ZSTD_decompress(stored, sizeof(stored), chunk.body.data, chunk.body.size), sizeof(stored));
+	assert_memory_equal(stored + sizeof(records), times, sizeof(times));
+	assert_null(chunk_decode(&chunk, NULL, &decoded));
+	assert_int_equal(chunk.header.raw_size, sizeof(records));
+	assert_memory_equal(decoded, records, sizeof(records));
+}
+
+static void arguments_are_packed_as_the_manual_says(void **state)
+{
+	const uint64_t expected = 0xa5a5a5a5a5a5a5a5, given[] = {7, 7, 10, 13, 16, expected, 4},
+		       stored[] = {7, 7, 10, expected, expected, 19, 4};
+	struct {
+		struct event_record header;
+		uint64_t argument;
+	} records[ARRAY_LENGTH(given)], *packed;
+	AUTO_VECTOR byte_vector raw = {0};
+
+	for (size_t index = 0; index < ARRAY_LENGTH(given); index++)
+		records[index] = (typeof(*records)){{sizeof(*records), .payload_size = 8}, given[index]};
+	byte_vector_append(&raw, records, sizeof(records));
+	size_t times_size = records_pack(&raw);
+
+	packed = (void *)raw.items;
+	for (size_t index = 0; index < ARRAY_LENGTH(given); index++)
+		assert_int_equal(packed[index].argument, stored[index]);
+	assert_true(records_unpack(raw.items, sizeof(records), times_size));
+	assert_memory_equal(raw.items, records, sizeof(records));
+	assert_false(records_unpack(raw.items, sizeof(records), times_size - 1));
+}
+
 static void a_wrong_version_is_damage(void **state)
 {
 	struct bytes start = {(const uint8_t *)"tracectl-seg\x63\0\0\0", SIGNATURE_SIZE};
@@ -94,6 +138,8 @@ int main(void)
 		cmocka_unit_test(the_layouts_are_those_that_the_manual_gives),
 		cmocka_unit_test(any_changed_byte_is_noticed_and_costs_one_chunk),
 		cmocka_unit_test(a_torn_segment_is_read_up_to_its_tear),
+		cmocka_unit_test(times_are_stored_behind_their_records_as_the_manual_says),
+		cmocka_unit_test(arguments_are_packed_as_the_manual_says),
 		cmocka_unit_test(a_wrong_version_is_damage),
 	};
 

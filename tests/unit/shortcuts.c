@@ -65,6 +65,24 @@ static void a_sample_has_the_same_time_however_much_of_it_is_read(void **state)
 	assert_true(timed_count > 10000);
 }
 
+/* What a step says that it has not needed is changed, and the step must still lead to the same caller. */
+static void vary_unneeded(const struct frame_rule *rule, struct machine before, const struct machine *after)
+{
+	uint64_t stack[64], leading = leading_registers(before.processor);
+
+	memcpy(stack, before.memory.data, sizeof(stack));
+	before.memory.data = (const uint8_t *)stack;
+	for (size_t index = 0; index < ARRAY_LENGTH(stack); index++)
+		stack[index] += after->needed_words >> index & 1 ? 0 : 8;
+	for (size_t index = 0; index < PROCESSOR_REGISTERS_MAX; index++)
+		before.registers[index] += leading >> index & 1 ? 0 : 8;
+	frame_rule_apply(rule, &before);
+	assert_int_equal(before.known, after->known);
+	for (; leading; leading &= leading - 1)
+		assert_int_equal(before.registers[__builtin_ctzll(leading)],
+				 after->registers[__builtin_ctzll(leading)]);
+}
+
 /* Gives the number of the rule's expressions that have a shortcut. */
 static size_t compare_ways(struct frame_rule *rule, const struct processor *processor)
 {
@@ -79,6 +97,8 @@ static size_t compare_ways(struct frame_rule *rule, const struct processor *proc
 	struct machine plain = quick;
 	bool has_stepped = frame_rule_apply(rule, &quick);
 
+	if (!(quick.needed_words & NEEDS_MORE))
+		vary_unneeded(rule, plain, &quick);
 	for (size_t index = 0; index < rule->expression_count; index++) {
 		count += rule->expressions[index].is_sum;
 		rule->expressions[index].is_sum = false;

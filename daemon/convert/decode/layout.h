@@ -1,6 +1,7 @@
 /* Little-endian payloads whose fields follow one another without padding, read by a table that describes them. */
 #pragma once
 
+#include "base/varint.h"
 #include "convert/model/value_list.h"
 
 enum layout_type {
@@ -96,19 +97,3 @@ void layout_add_fields(const struct layout *layout, struct schema *schema);
 void layout_attach(const struct layout *layout, struct schema *schema);
 /* What it has made the schema's read_field. */
 struct value layout_read_field(const struct schema *schema, const struct event *event, uint32_t field);
-
-/* Seven bits in each byte, the lowest first. */
-static inline uint64_t varuint_read(struct cursor *in)
-{
-	uint64_t value = 0;
-
-	for (unsigned shift = 0; shift < 64; shift += 7) {
-		uint8_t byte = cursor_u8(in);
-
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return value;
-	}
-	cursor_take(in, SIZE_MAX);
-	return 0;
-}

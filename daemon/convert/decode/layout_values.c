@@ -156,7 +156,7 @@ struct value layout_read_value(const struct layout_field *field, uint8_t pointer
 		if (text && !in->overrun)
 			append_text(text, type, bytes);
 	} else if (type == LAYOUT_VARUINT || type == LAYOUT_VARINT) {
-		value.number = varuint_read(in);
+		value.number = cursor_varint(in);
 		value.number = type == LAYOUT_VARINT ? value.number >> 1 ^ -(value.number & 1) : value.number;
 	} else {
 		value = value_read(in, value.kind, layout_type_size(type, pointer_size));

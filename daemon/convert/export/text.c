@@ -5,11 +5,17 @@
 
 #include <sys/param.h>
 
-enum { CPU_WIDTH = 3, ID_WIDTH = 7, COMM_WIDTH = 15, FRACTION_DIGITS = 9 };
+enum { CPU_WIDTH = 3, ID_WIDTH = 7, COMM_WIDTH = 15, FRACTION_DIGITS = 9, RECENT_ORIGINS = 256 };
 
 struct text_table {
 	int time_width, event_width;
 	bool shows_stacks;
+	/* The columns from CPU to EVENT, which most rows share with an earlier one. */
+	struct recent_origin {
+		uint32_t key[5];
+		byte_vector text;
+	} recent[RECENT_ORIGINS];
+	byte_vector scratch;
 };
 
 static void start(struct output *output)
@@ -81,21 +87,37 @@ static void append_name(byte_vector *out, struct bytes name, size_t width)
 	append_blanks(out, MAX(width, used) - used + 1);
 }
 
-static void add(struct output *output, const struct event *event)
+static const byte_vector *describe_origin(struct text_table *table, const struct trace *trace,
+					  const struct event *event)
 {
-	const struct text_table *table = output->state;
-	const struct trace *trace = output->trace;
-	const struct schema *schema = &trace->schemas.items[event->schema];
-	byte_vector *out = &output->pending;
+	uint32_t name = trace_task(trace, event->task)->thread_name,
+		 key[] = {event->cpu, event->pid, event->tid, name, event->schema};
+	struct recent_origin *recent = &table->recent[intern_hash(key, sizeof(key)) % RECENT_ORIGINS];
+	byte_vector *out = &recent->text;
 
-	append_time(out, event->time_ns, table->time_width);
+	if (out->count && intern_are_equal(recent->key, key, sizeof(key)))
+		return out;
+	memcpy(recent->key, key, sizeof(key));
+	out->count = 0;
 	append_id(out, event->cpu, CPU_WIDTH);
 	append_id(out, event->pid, ID_WIDTH);
 	append_id(out, event->tid, ID_WIDTH);
-	append_name(out, trace_bytes(trace, trace_task(trace, event->task)->thread_name), COMM_WIDTH);
+	append_name(out, trace_bytes(trace, name), COMM_WIDTH);
 	vector_push(out, ' ');
-	append_name(out, bytes_of_string(schema->name), table->event_width);
-	event_append_fields(out, trace, event);
+	append_name(out, bytes_of_string(trace->schemas.items[event->schema].name), table->event_width);
+	return out;
+}
+
+static void add(struct output *output, const struct event *event)
+{
+	struct text_table *table = output->state;
+	const struct trace *trace = output->trace;
+	const byte_vector *origin = describe_origin(table, trace, event);
+	byte_vector *out = &output->pending;
+
+	append_time(out, event->time_ns, table->time_width);
+	byte_vector_append(out, origin->items, origin->count);
+	event_append_fields(out, trace, event, &table->scratch);
 	while (out->items[out->count - 1] == ' ')
 		out->count--;
 	if (table->shows_stacks && event->stack) {
@@ -106,5 +128,14 @@ static void add(struct output *output, const struct event *event)
 	output_flush_if_full(output);
 }
 
-const struct exporter text_exporter = {"text", sizeof(struct text_table),      false, start,
-				       add,    .write_table = text_table_write};
+static void free_table(void *state)
+{
+	struct text_table *table = state;
+
+	for (size_t index = 0; index < RECENT_ORIGINS; index++)
+		vector_free(&table->recent[index].text);
+	vector_free(&table->scratch);
+}
+
+const struct exporter text_exporter = {"text",	   sizeof(struct text_table), false, start, add, NULL,
+				       free_table, text_table_write};

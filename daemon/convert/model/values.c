@@ -135,10 +135,9 @@ void event_append_json_members(byte_vector *out, const struct trace *trace, cons
 	append_object(out, "meta", &meta);
 }
 
-void event_append_fields(byte_vector *out, const struct trace *trace, const struct event *event)
+void event_append_fields(byte_vector *out, const struct trace *trace, const struct event *event, byte_vector *scratch)
 {
 	const struct schema *schema = &trace->schemas.items[event->schema];
-	AUTO_VECTOR byte_vector meaning = {0};
 
 	vector_for_each(field, &schema->fields) {
 		if (field->is_hidden)
@@ -151,10 +150,10 @@ void event_append_fields(byte_vector *out, const struct trace *trace, const stru
 		text_append(out, bytes_of_string(field->name), TEXT_TERMINAL);
 		vector_push(out, '=');
 		value_append(out, value, TEXT_QUOTED);
-		meaning.count = 0;
-		if (value_append_meaning(&meaning, trace, event, field, value)) {
+		scratch->count = 0;
+		if (value_append_meaning(scratch, trace, event, field, value)) {
 			text_append_raw(out, " (");
-			text_append(out, (struct bytes){meaning.items, meaning.count}, TEXT_TERMINAL);
+			text_append(out, (struct bytes){scratch->items, scratch->count}, TEXT_TERMINAL);
 			vector_push(out, ')');
 		}
 	}

@@ -20,4 +20,4 @@ void json_append_key(byte_vector *out, const char *name);
  * "decoded" and "meta" unless they would be empty. */
 void event_append_json_members(byte_vector *out, const struct trace *trace, const struct event *event);
 /* " name=value (meaning)" for each field, and for the duration, in a form that is safe on a terminal. */
-void event_append_fields(byte_vector *out, const struct trace *trace, const struct event *event);
+void event_append_fields(byte_vector *out, const struct trace *trace, const struct event *event, byte_vector *scratch);

@@ -65,14 +65,20 @@ struct frame_rule *frame_rule_find(Dwarf_CFI *information, const struct processo
 	return result;
 }
 
-static bool read_register(const struct machine *machine, uint64_t number, uint64_t offset, uint64_t *out)
+static bool leads(const struct machine *machine, uint64_t number)
+{
+	return leading_registers(machine->processor) >> number % 64 & 1;
+}
+
+static bool read_register(struct machine *machine, uint64_t number, uint64_t offset, uint64_t *out)
 {
 	*out = machine_knows(machine, number) ? machine->registers[number] + offset : 0;
+	machine->needed_words |= leads(machine, number) ? 0 : NEEDS_MORE;
 	return machine_knows(machine, number);
 }
 
 /* For the operations that push a value. */
-static bool produce(const struct frame_operation *operation, const struct machine *machine, uint64_t frame_address,
+static bool produce(const struct frame_operation *operation, struct machine *machine, uint64_t frame_address,
 		    uint64_t *out)
 {
 	switch (operation->code) {
@@ -130,8 +136,8 @@ static bool combine(uint8_t code, uint64_t *left, uint64_t right)
 	}
 }
 
-static bool interpret(const struct frame_rule *rule, const struct frame_expression *expression,
-		      const struct machine *machine, uint64_t frame_address, uint64_t *out, bool *is_value)
+static bool interpret(const struct frame_rule *rule, const struct frame_expression *expression, struct machine *machine,
+		      uint64_t frame_address, uint64_t *out, bool *is_value)
 {
 	uint64_t stack[EXPRESSION_LENGTH_MAX];
 	size_t depth = 0;
@@ -157,13 +163,18 @@ static bool interpret(const struct frame_rule *rule, const struct frame_expressi
 
 /* The result is an address in memory, unless `is_value` says otherwise. */
 static inline bool evaluate(const struct frame_rule *rule, const struct frame_expression *expression,
-			    const struct machine *machine, uint64_t frame_address, uint64_t *out, bool *is_value)
+			    struct machine *machine, uint64_t frame_address, uint64_t *out, bool *is_value)
 {
 	if (!expression->is_sum)
 		return interpret(rule, expression, machine, frame_address, out, is_value);
 	*is_value = false;
 	*out = frame_address + expression->offset;
 	return expression->base == BASE_FRAME || read_register(machine, expression->base, expression->offset, out);
+}
+
+static bool restore(struct machine *machine, uint8_t number, uint64_t *value)
+{
+	return leads(machine, number) ? machine_read(machine, *value, value) : machine_peek(machine, *value, value);
 }
 
 bool frame_rule_apply(const struct frame_rule *rule, struct machine *machine)
@@ -182,7 +193,7 @@ bool frame_rule_apply(const struct frame_rule *rule, struct machine *machine)
 		/* In an epilogue the rule still names the slot of a register that has been popped already. */
 		if (is_known && !is_value && *value < machine->memory_start && target != processor->program_counter)
 			continue;
-		is_known = is_known && (is_value || machine_read(machine, *value, value));
+		is_known = is_known && (is_value || restore(machine, target, value));
 		known = (known & ~(1ULL << target)) | (uint64_t)is_known << target;
 		changed |= (uint64_t)is_known << target;
 	}
@@ -192,6 +203,7 @@ bool frame_rule_apply(const struct frame_rule *rule, struct machine *machine)
 	if (!((source == processor->program_counter ? changed : known) >> source & 1))
 		return false;
 	machine->known = known;
+	machine->needed_words |= leads(machine, source) ? 0 : NEEDS_MORE;
 	machine_set(machine, processor->stack_pointer, frame_address);
 	for (; changed; changed &= changed - 1)
 		machine->registers[__builtin_ctzll(changed)] = values[__builtin_ctzll(changed)];

@@ -13,7 +13,11 @@ struct machine {
 	uint64_t registers[PROCESSOR_REGISTERS_MAX];
 	struct bytes memory;
 	uint64_t memory_start;
+	uint64_t needed_words; /* of the memory: a bit for each on which the steps so far depend */
 };
+
+/* In needed_words: the steps depend on more than the other bits and the leading registers. */
+#define NEEDS_MORE (1ULL << 63)
 
 enum { BASE_FRAME = UINT8_MAX };
 
@@ -43,11 +47,28 @@ struct frame_rule *frame_rule_find(Dwarf_CFI *information, const struct processo
 /* Leaves the machine as it is, and fails, when the rule needs a register or memory that was not captured. */
 bool frame_rule_apply(const struct frame_rule *rule, struct machine *machine);
 
-static inline bool machine_read(const struct machine *machine, uint64_t address, uint64_t *out)
+/* A bit for each register that leads to a caller. The others mostly hold variables. */
+static inline uint64_t leading_registers(const struct processor *processor)
+{
+	return 1ULL << processor->program_counter | 1ULL << processor->stack_pointer |
+	       1ULL << processor->frame_pointer | (processor->link_register ? 1ULL << processor->link_register : 0);
+}
+
+static inline bool machine_peek(const struct machine *machine, uint64_t address, uint64_t *out)
 {
 	struct cursor in = cursor_at(machine->memory, address - machine->memory_start);
 
 	return cursor_read(&in, out, sizeof(*out));
+}
+
+static inline bool machine_read(struct machine *machine, uint64_t address, uint64_t *out)
+{
+	uint64_t offset = address - machine->memory_start, word = offset / sizeof(*out);
+
+	if (!machine_peek(machine, address, out))
+		return false;
+	machine->needed_words |= offset % sizeof(*out) || word > 63 ? NEEDS_MORE : 1ULL << word;
+	return true;
 }
 
 static inline bool machine_knows(const struct machine *machine, uint64_t number)

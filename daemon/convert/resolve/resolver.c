@@ -2,7 +2,7 @@
 
 #include "convert/resolve/given_frames.h"
 #include "convert/resolve/kernel.h"
-#include "convert/resolve/unwind.h"
+#include "convert/resolve/recent_stacks.h"
 #include "convert/resolve/variables.h"
 
 enum {
@@ -41,6 +41,7 @@ struct resolver {
 	VECTOR(struct known_stack) known_stacks;
 	VECTOR(uint64_t) uses; /* for each stack */
 	struct sites sites;
+	struct recent_stacks recent;
 	struct variables variables;
 	struct given_frames given;
 };
@@ -202,6 +203,7 @@ static struct stack_key list_addresses(struct resolver *resolver, const struct e
 	const struct raw_stack *raw = &event->raw_stack;
 	struct process *process = resolver->process;
 	struct stack_key key = {.kernel_count = raw->kernel_frames.size / sizeof(uint64_t),
+				.ending = ENDING_WHOLE,
 				.is_tracepoint = schema->is_tracepoint};
 	struct cursor chain_end = cursor_at(raw->user_frames, raw->user_frames.size - sizeof(uint64_t));
 
@@ -216,9 +218,10 @@ static struct stack_key list_addresses(struct resolver *resolver, const struct e
 		memcpy(resolver->key.items + KEY_WORDS, raw->kernel_frames.data, key.kernel_count * sizeof(uint64_t));
 	}
 	key.process_generation = process->generation;
-	key.ending = !schema->has_given_stacks && has_stale_registers(resolver, raw)
-			     ? ENDING_WHOLE
-			     : unwind(&resolver->sites, process, raw, schema->has_given_stacks, &resolver->key);
+	if (schema->has_given_stacks)
+		key.ending = unwind(&resolver->sites, process, raw, true, &resolver->key).ending;
+	else if (!has_stale_registers(resolver, raw))
+		key.ending = recent_stacks_unwind(&resolver->recent, &resolver->sites, process, raw, &resolver->key);
 	if (!schema->has_callers)
 		key.ending = ENDING_WHOLE;
 	if (schema->has_stack_top && raw->user_frames.size > sizeof(uint64_t))
@@ -310,6 +313,7 @@ void resolver_free(struct resolver *resolver)
 	processes_free(&resolver->processes);
 	kernel_free(&resolver->kernel);
 	sites_free(&resolver->sites);
+	recent_stacks_free(&resolver->recent);
 	given_frames_free(&resolver->given);
 	intern_table_free(&resolver->known_keys);
 	vector_free(&resolver->known_stacks);

@@ -46,7 +46,7 @@ static enum stack_ending follow_chain(struct unwinder *unwinder, address_vector 
 
 static enum stack_ending join_chain(struct unwinder *unwinder, address_vector *out)
 {
-	const struct machine *machine = &unwinder->machine;
+	struct machine *machine = &unwinder->machine;
 	uint8_t frame_pointer = machine->processor->frame_pointer;
 
 	bool is_unrestored = machine->registers[frame_pointer] == unwinder->chain_frame;
@@ -130,8 +130,8 @@ static enum stack_ending walk(struct unwinder *unwinder, address_vector *out)
 	return ENDING_CUT;
 }
 
-enum stack_ending unwind(struct sites *sites, const struct process *process, const struct raw_stack *stack,
-			 bool keeps_chain, address_vector *out)
+struct unwinding unwind(struct sites *sites, const struct process *process, const struct raw_stack *stack,
+			bool keeps_chain, address_vector *out)
 {
 	struct unwinder unwinder = {
 		sites,	       process,	   {sites->trace->processor}, cursor_over(stack->user_frames), 0,
@@ -140,10 +140,12 @@ enum stack_ending unwind(struct sites *sites, const struct process *process, con
 
 	if (load_machine(&unwinder.machine, stack)) {
 		unwinder.chain_frame = unwinder.machine.registers[unwinder.machine.processor->frame_pointer];
-		return walk(&unwinder, out);
+		enum stack_ending ending = walk(&unwinder, out);
+
+		return (struct unwinding){ending, unwinder.machine.needed_words};
 	}
 	if (!stack->user_frames.size)
-		return stack->is_cut ? ENDING_CUT : ENDING_WHOLE;
+		return (struct unwinding){stack->is_cut ? ENDING_CUT : ENDING_WHOLE};
 	vector_push(out, leaf);
-	return follow_chain(&unwinder, out);
+	return (struct unwinding){follow_chain(&unwinder, out)};
 }

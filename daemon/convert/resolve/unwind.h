@@ -10,9 +10,14 @@ enum stack_ending {
 	ENDING_OPEN, /* nothing led further, and only the last function can tell whether there is more */
 };
 
+struct unwinding {
+	enum stack_ending ending;
+	uint64_t needed_words; /* as a machine has them */
+};
+
 typedef VECTOR(uint64_t) address_vector;
 
 /* Appends from the leaf on. A caller's address lies inside its call instruction. Unless it is to be kept, a chain
  * ends where it leaves the code. */
-enum stack_ending unwind(struct sites *sites, const struct process *process, const struct raw_stack *stack,
-			 bool keeps_chain, address_vector *out);
+struct unwinding unwind(struct sites *sites, const struct process *process, const struct raw_stack *stack,
+			bool keeps_chain, address_vector *out);

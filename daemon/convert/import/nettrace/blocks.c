@@ -29,7 +29,7 @@ struct object_type {
 
 struct bytes nettrace_take_string(struct cursor *in)
 {
-	return cursor_take_array(in, varuint_read(in), 1);
+	return cursor_take_array(in, cursor_varint(in), 1);
 }
 
 /* These two are false only for what is wrong, and not for what is missing. */

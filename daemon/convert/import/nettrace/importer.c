@@ -142,7 +142,7 @@ static struct error *open_nettrace(const struct input *input, struct trace *trac
 static uint64_t weigh(const struct nettrace *nettrace, const struct nettrace_kind *kind, struct bytes payload)
 {
 	struct cursor in = cursor_over(payload);
-	uint64_t periods = kind->role == KIND_KERNEL_SAMPLE ? varuint_read(&in) : kind->role == KIND_SAMPLE;
+	uint64_t periods = kind->role == KIND_KERNEL_SAMPLE ? cursor_varint(&in) : kind->role == KIND_SAMPLE;
 
 	return MIN(periods, INT32_MAX) * nettrace->header.sample_period_ns;
 }

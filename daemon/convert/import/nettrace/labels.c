@@ -42,7 +42,7 @@ static struct label read_label(struct cursor *in)
 	else if (label.kind == LABEL_TEXT)
 		label.bytes = nettrace_take_string(in);
 	else if (label.kind == LABEL_NUMBER)
-		label.number = varuint_read(in);
+		label.number = cursor_varint(in);
 	else
 		label.number =
 			label.kind == LABEL_SPAN || label.kind == LABEL_KEYWORDS ? cursor_u64(in) : cursor_u8(in);

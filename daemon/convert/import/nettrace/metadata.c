@@ -195,7 +195,7 @@ struct error *nettrace_metadata_read(struct metadata_query query, struct bytes d
 	struct parser parser = {query, query.file_version < NETTRACE_PLAIN_VERSION ? DIALECT_FIRST : DIALECT_PLAIN};
 	struct cursor in = cursor_over(description);
 	const char *provider = read_name(&parser, &in);
-	uint32_t id = parser.dialect == DIALECT_PLAIN ? varuint_read(&in) : cursor_u32(&in);
+	uint32_t id = parser.dialect == DIALECT_PLAIN ? cursor_varint(&in) : cursor_u32(&in);
 	const char *name = read_name(&parser, &in);
 
 	*out = (struct nettrace_metadata){0};

@@ -72,7 +72,7 @@ static struct error *read_metadata(struct nettrace_reader *reader, struct cursor
 	for (cursor_take(in, cursor_u16(in)); in->left;) {
 		struct cursor row = cursor_split(in, cursor_u16(in));
 
-		TRY(add_metadata(reader, varuint_read(&row), &row));
+		TRY(add_metadata(reader, cursor_varint(&row), &row));
 	}
 	return NULL;
 }

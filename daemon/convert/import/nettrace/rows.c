@@ -31,25 +31,25 @@ static void read_compressed(struct cursor *in, bool is_serialized, struct nettra
 	uint8_t flags = cursor_u8(in);
 
 	if (flags & HAS_METADATA)
-		row->metadata = varuint_read(in);
+		row->metadata = cursor_varint(in);
 	if (flags & HAS_CAPTURE) {
-		row->sequence += varuint_read(in);
-		row->capture_thread = varuint_read(in);
-		row->cpu = varuint_read(in);
+		row->sequence += cursor_varint(in);
+		row->capture_thread = cursor_varint(in);
+		row->cpu = cursor_varint(in);
 	}
 	row->sequence++;
 	if (flags & HAS_THREAD)
-		row->thread = varuint_read(in);
+		row->thread = cursor_varint(in);
 	if (flags & HAS_STACK)
-		row->stack = varuint_read(in);
-	row->ticks += varuint_read(in);
+		row->stack = cursor_varint(in);
+	row->ticks += cursor_varint(in);
 	if (flags & HAS_ACTIVITY && !is_serialized)
-		row->labels = varuint_read(in);
+		row->labels = cursor_varint(in);
 	if (flags & HAS_ACTIVITY && is_serialized)
 		row->activity = cursor_take(in, GUID_SIZE).data;
 	if (flags & HAS_RELATED_ACTIVITY && is_serialized)
 		row->related_activity = cursor_take(in, GUID_SIZE).data;
-	row->payload = cursor_take(in, flags & HAS_SIZE ? varuint_read(in) : row->payload.size);
+	row->payload = cursor_take(in, flags & HAS_SIZE ? cursor_varint(in) : row->payload.size);
 }
 
 static void read_plain(struct nettrace_rows *rows, struct nettrace_row *row)

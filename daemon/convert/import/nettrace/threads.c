@@ -81,7 +81,7 @@ static void read_entries(struct trace *trace, struct cursor *in, struct nettrace
 {
 	while (in->left) {
 		uint8_t kind = cursor_u8(in);
-		uint64_t id = kind == ENTRY_PID || kind == ENTRY_TID ? varuint_read(in) : 0;
+		uint64_t id = kind == ENTRY_PID || kind == ENTRY_TID ? cursor_varint(in) : 0;
 
 		if (!kind || kind > ENTRY_PAIR)
 			return;
@@ -101,7 +101,7 @@ void nettrace_threads_read_new(struct nettrace_threads *threads, struct cursor *
 	while (in->left) {
 		struct cursor row = cursor_split(in, cursor_u16(in));
 		struct nettrace_task task = {threads->header->pid, ID_UNKNOWN};
-		uint64_t index = varuint_read(&row);
+		uint64_t index = cursor_varint(&row);
 
 		read_entries(threads->trace, &row, &task);
 		if (row.overrun)
@@ -114,8 +114,8 @@ void nettrace_threads_read_new(struct nettrace_threads *threads, struct cursor *
 static struct nettrace_thread *read_last_sequence(struct nettrace_threads *threads, struct cursor *in)
 {
 	bool is_plain = threads->header->version >= NETTRACE_PLAIN_VERSION;
-	uint64_t id = is_plain ? varuint_read(in) : cursor_u64(in);
-	uint32_t sequence = is_plain ? varuint_read(in) : cursor_u32(in);
+	uint64_t id = is_plain ? cursor_varint(in) : cursor_u64(in);
+	uint32_t sequence = is_plain ? cursor_varint(in) : cursor_u32(in);
 	struct nettrace_thread *thread = in->overrun ? NULL : thread_of(threads, id);
 
 	if (thread)

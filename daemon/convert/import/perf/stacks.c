@@ -52,14 +52,17 @@ static void add_chain(struct perf_stacks *stacks, const struct perf_sample *samp
 	uint64_t context = context_of(sample);
 
 	for (struct cursor in = sample->chain; in.left;) {
-		uint64_t entry = cursor_u64(&in);
+		typeof(stacks->user) *frames = context == PERF_CONTEXT_KERNEL ? &stacks->kernel : &stacks->user;
+		bool is_on_host = context == PERF_CONTEXT_KERNEL || context == PERF_CONTEXT_USER;
+		uint64_t *next = vector_extend(frames, in.left / sizeof(uint64_t)), entry = 0;
 
+		while (in.left && (entry = cursor_u64(&in)) < PERF_CONTEXT_MAX)
+			*next++ = is_on_host ? entry : NOWHERE;
+		frames->count = next - frames->items;
 		if (entry == PERF_CONTEXT_DEFERRED)
 			add_deferred(stacks, (struct deferred_key){sample->tid, cursor_u64(&in)}, in.is_big_endian);
-		else if (entry >= PERF_CONTEXT_MAX)
-			context = entry;
 		else
-			add_frame(stacks, context, entry);
+			context = entry;
 	}
 }
 

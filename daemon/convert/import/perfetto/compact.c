@@ -127,7 +127,7 @@ uint64_t compact_first_time(struct bytes data)
 {
 	struct cursor times = cursor_over(wire_bytes(data, SWITCH_TIME));
 
-	return wire_varint(&times);
+	return cursor_varint(&times);
 }
 
 void compact_forget(struct compact *compact, int32_t cpu)

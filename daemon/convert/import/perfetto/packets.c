@@ -124,7 +124,7 @@ bool packets_start(struct bytes content)
 		return is_sure;
 	struct cursor in = cursor_at(content, 1);
 
-	return wire_varint(&in) > in.left && wire_varint(&in) % 8 <= WIRE_BYTES;
+	return cursor_varint(&in) > in.left && cursor_varint(&in) % 8 <= WIRE_BYTES;
 }
 
 void packets_init(struct packets *packets, struct trace *trace)

@@ -89,7 +89,7 @@ static void add_category_ids(struct reading *reading, const struct wire_field *f
 
 	do
 		add_category(reading, sequence_string(reading->sequence, reading->trace, INTERNED_CATEGORY,
-						      field->type == WIRE_BYTES ? wire_varint(&in) : field->value));
+						      field->type == WIRE_BYTES ? cursor_varint(&in) : field->value));
 	while (in.left);
 }
 

@@ -1,8 +1,7 @@
 /* Protobuf's wire format, read in place: a trace is too large to unpack, and has kinds of message that we lack. */
 #pragma once
 
-#include "base/cursor.h"
-#include "base/vector.h"
+#include "base/varint.h"
 
 enum wire_type { WIRE_VARINT = 0, WIRE_FIXED_64 = 1, WIRE_BYTES = 2, WIRE_FIXED_32 = 5 };
 
@@ -14,26 +13,6 @@ struct wire_field {
 	uint64_t value;
 	struct bytes bytes;
 };
-
-static inline __attribute__((always_inline)) uint64_t wire_varint(struct cursor *in)
-{
-	uint64_t value = 0;
-
-	if (__builtin_expect(in->left && *in->next < 0x80, true)) {
-		in->left--;
-		return *in->next++;
-	}
-	for (size_t size = 0; size < in->left && size < 10; size++) {
-		value |= (uint64_t)(in->next[size] & 0x7f) << 7 * size;
-		if (in->next[size] < 0x80) {
-			in->next += size + 1;
-			in->left -= size + 1;
-			return value;
-		}
-	}
-	cursor_take(in, SIZE_MAX);
-	return 0;
-}
 
 static inline struct wire_field wire_begin(struct bytes message)
 {
@@ -47,15 +26,15 @@ static inline __attribute__((always_inline)) bool wire_next(struct wire_field *f
 
 	if (!in->left)
 		return false;
-	uint64_t tag = wire_varint(in);
+	uint64_t tag = cursor_varint(in);
 
 	field->number = tag >> 3;
 	field->type = tag & 7;
 	field->value = field->bytes.size = 0;
 	if (field->type == WIRE_VARINT)
-		field->value = wire_varint(in);
+		field->value = cursor_varint(in);
 	else if (field->type == WIRE_BYTES)
-		field->bytes = cursor_take(in, wire_varint(in));
+		field->bytes = cursor_take(in, cursor_varint(in));
 	else if (field->type == WIRE_FIXED_64)
 		field->value = cursor_u64(in);
 	else if (field->type == WIRE_FIXED_32)
@@ -122,7 +101,7 @@ static inline void wire_add_numbers(number_vector *out, const struct wire_field 
 	if (field->type != WIRE_BYTES)
 		vector_push(out, field->value);
 	for (struct cursor in = cursor_over(field->bytes); in.left;)
-		vector_push(out, type == WIRE_VARINT ? wire_varint(&in)
+		vector_push(out, type == WIRE_VARINT ? cursor_varint(&in)
 						     : cursor_integer(&in, type == WIRE_FIXED_32 ? 4 : 8));
 }
 
@@ -134,24 +113,16 @@ static inline void wire_list_numbers(number_vector *out, struct bytes message, u
 			wire_add_numbers(out, &field, type);
 }
 
-static inline void wire_append_varint(byte_vector *out, uint64_t value)
-{
-	vector_reserve(out, out->count + 10);
-	for (; value >= 0x80; value >>= 7)
-		out->items[out->count++] = value | 0x80;
-	out->items[out->count++] = value;
-}
-
 static inline void wire_append_number(byte_vector *out, uint32_t number, uint64_t value)
 {
-	wire_append_varint(out, (uint64_t)number << 3 | WIRE_VARINT);
-	wire_append_varint(out, value);
+	varint_append(out, (uint64_t)number << 3 | WIRE_VARINT);
+	varint_append(out, value);
 }
 
 static inline void wire_append_bytes(byte_vector *out, uint32_t number, struct bytes bytes)
 {
-	wire_append_varint(out, (uint64_t)number << 3 | WIRE_BYTES);
-	wire_append_varint(out, bytes.size);
+	varint_append(out, (uint64_t)number << 3 | WIRE_BYTES);
+	varint_append(out, bytes.size);
 	byte_vector_append(out, bytes.data, bytes.size);
 }
 
@@ -163,7 +134,7 @@ static inline void wire_append_field(byte_vector *out, uint32_t number, const st
 	} else if (field->type == WIRE_BYTES) {
 		wire_append_bytes(out, number, field->bytes);
 	} else {
-		wire_append_varint(out, (uint64_t)number << 3 | field->type);
+		varint_append(out, (uint64_t)number << 3 | field->type);
 		byte_vector_append(out, &field->value, field->type == WIRE_FIXED_32 ? 4 : 8);
 	}
 }

@@ -176,13 +176,11 @@ static bool sort_records(struct spool *spool, uint8_t *data, size_t size, uint64
 {
 	struct sorter_batch *batch = NEW(struct sorter_batch);
 	struct cursor in = cursor_over((struct bytes){data, size});
-	uint64_t time_ns = 0;
 
 	*batch = (struct sorter_batch){data, tag};
-	for (struct bytes record; chunk_next_record(&in, &record);) {
-		time_ns = chunk_record_time(record) + (tag == TAG_CHANGES ? 0 : time_ns);
-		vector_push(&batch->items, {(int64_t)(time_ns - spool->trace->clock_origin_ns), record.data - data});
-	}
+	for (struct bytes record; chunk_next_record(&in, &record);)
+		vector_push(&batch->items,
+			    {(int64_t)(chunk_record_time(record) - spool->trace->clock_origin_ns), record.data - data});
 	if (in.overrun)
 		batch->items.count = 0;
 	sorter_add(&spool->sorter, batch);

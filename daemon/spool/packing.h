@@ -1,0 +1,12 @@
+/* Event records differ from those before them mostly by their time, and by arguments that advance in even steps, such
+ * as offsets and sequence numbers. Without those they repeat, and zstd leaves next to nothing of them. */
+#pragma once
+
+#include "base/vector.h"
+
+#include <stdbool.h>
+
+/* Rewrites whole records in place, and appends their times. Gives the size of those. */
+size_t records_pack(byte_vector *records);
+/* Says whether there was a time for each record. */
+bool records_unpack(uint8_t *records, size_t size, size_t times_size);
