@@ -6,17 +6,14 @@
 #include "capture/sources.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
 #include <sys/utsname.h>
 
-enum {
-	/* A reader at normal priority loses records as soon as the targets outnumber the CPUs. */
-	DRAIN_NICENESS = -20,
-	MARKS_MAX = 100000,
-};
+enum { DRAIN_NICENESS = -20, MARKS_MAX = 100000 };
 
 /* The first places among the drain thread's descriptors. */
 enum { WAKEUP_ASKED, WAKEUP_CLOCK, WAKEUP_UNIT };
@@ -181,6 +178,15 @@ static bool drain_round(struct capture *capture, bool is_unit_stirring)
 	return true;
 }
 
+/* A reader at normal priority loses records as soon as the targets outnumber the CPUs. Niceness alone has so much
+ * weight that the scheduler crowds the other threads of its group onto the other CPUs. It is what counts where real
+ * time is refused, as in the service, which has a group to itself. */
+static void raise_priority(void)
+{
+	setpriority(PRIO_PROCESS, gettid(), DRAIN_NICENESS);
+	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){.sched_priority = 1});
+}
+
 static void *drain(void *context)
 {
 	struct capture *capture = context;
@@ -188,7 +194,7 @@ static void *drain(void *context)
 	AUTO_CLOSE int wall_clock = watch_wall_clock();
 
 	log_set_session(capture->home.session_name);
-	setpriority(PRIO_PROCESS, gettid(), DRAIN_NICENESS);
+	raise_priority();
 	vector_push(&watched, {.fd = capture->wakeup_fd, .events = POLLIN});
 	vector_push(&watched, {.fd = wall_clock, .events = POLLIN});
 	sources_list_wakeups(&capture->sources, &watched);

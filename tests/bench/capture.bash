@@ -46,7 +46,8 @@ bench_capture() {
 	awk '/^VmHWM/ { printf "  The daemon peaked at %.1f MB resident; the limit is 64.\n", $2 * 1024 / 1e6 }' "/proc/$daemon/status"
 }
 
-# The target is a process that sleeps, and the storm runs beside it.
+# The target is a process that sleeps, and the storm runs beside it. A paused session's program returns at once, which
+# leaves what the kernel takes to call one.
 bench_outside() {
 	local untraced target
 	start_daemon
@@ -57,8 +58,10 @@ bench_outside() {
 		untraced=$(futex_storm "$calls" | awk '{ print $2 }')
 		storm perf.outside perf record --no-buildid-cache -m 16M -e "$event" -o "$scratch/perf.data" --pid $target --
 		storm our.outside tracectl record --events "$event" --pid $target --
+		storm floor.outside tracectl record --events "$event" --pid $target --paused --
 	done
 	compare "Added outside the target / perf record" "$(median our.outside.ns)" "$(median perf.outside.ns)" ns 1
+	compare "The same by a program that returns at once" "$(median floor.outside.ns)" "$(median perf.outside.ns)" ns
 }
 
 bench_loss() {

@@ -19,6 +19,8 @@
 /* A segment starts at the watermark of the one before, or at 0. */
 #define WATERMARK_SLACK_NS NS_PER_SECOND
 
+enum { RESIDENT_SIZE = 1 << 20 };
+
 struct spool {
 	struct trace *trace;
 	struct survey survey;
@@ -268,7 +270,7 @@ static struct error *run(void *state, const struct event_sink *sink)
 	struct spool *spool = state;
 	struct trace *trace = spool->trace;
 	struct chunk chunk;
-	uint64_t done = 0;
+	uint64_t done = 0, released = 0;
 
 	spool->sink = sink;
 	vector_for_each(segment, &spool->survey.segments) {
@@ -281,6 +283,10 @@ static struct error *run(void *state, const struct event_sink *sink)
 			TRY(read_chunk(spool, segment, &chunk));
 			if (sink->on_progress)
 				sink->on_progress(sink->context, done - reader.in.left, spool->survey.size);
+			if (done - reader.in.left < released + RESIDENT_SIZE)
+				continue;
+			archive_release(trace->archive, segment->listed->name);
+			released = done - reader.in.left;
 		}
 		archive_release(trace->archive, segment->listed->name);
 	}
