@@ -353,7 +353,7 @@ WORKLOAD_COMPILE = $(AM_V_GEN)$(MKDIR_P) tests/bin && $(CC) -O2 -g -pthread $(WA
 CLEANFILES += $(WORKLOAD_FILES)
 EXTRA_DIST += README.md bootstrap docs tests/bench tests/fuzz/run tests/guest tests/makers tests/oracles \
 	tests/stored tests/system tests/viewers tests/workloads \
-	tests/check-includes tests/cross-arm64 tests/debian-root tests/lint tests/summarize tests/unit/unit.h \
+	tests/check-includes tests/cross-arm64 tests/debian-root tests/lint tests/soak tests/summarize tests/unit/unit.h \
 	.ci .clang-format .clang-tidy
 
 tests/bin/%.nofp: tests/workloads/%.c tests/workloads/marker.h
@@ -403,6 +403,11 @@ lint: $(BUILT_SOURCES) config.h
 bench: all $(WORKLOAD_FILES)
 	@PATH="$(abs_builddir):$(abs_builddir)/tests/bin:$$PATH" $(srcdir)/tests/bench/run $(BENCH)
 
+SOAK_SECONDS = 1200
+
+soak: all $(WORKLOAD_FILES)
+	@PATH="$(abs_builddir):$(abs_builddir)/tests/bin:$$PATH" $(srcdir)/tests/soak $(SOAK_SECONDS)
+
 include daemon/convert/export/report/report.am
 include daemon/convert/import/etl/etl.am
 include daemon/convert/import/nettrace/nettrace.am
@@ -410,9 +415,9 @@ include daemon/convert/import/perfetto/perfetto.am
 include packaging.am
 include client/agent/agent.am
 
-AM_DISTCHECK_CONFIGURE_FLAGS = --quiet --enable-werror
+AM_DISTCHECK_CONFIGURE_FLAGS = --quiet --enable-werror CFLAGS=-O0
 
 clean-local:
 	rm -rf arm64 fuzz guest staged viewers
 
-.PHONY: FORCE bench check-arm64 check-fuzz check-guest fuzzer lint
+.PHONY: FORCE bench check-arm64 check-fuzz check-guest fuzzer lint soak
