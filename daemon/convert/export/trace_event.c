@@ -89,19 +89,11 @@ static const char *name_of(const struct trace *trace, const struct event *event)
 	return event->span.state && schema->call ? schema->call : schema->name;
 }
 
-static struct value read_named(const struct schema *schema, const struct event *event, const char *name)
-{
-	vector_for_each(field, &schema->fields)
-		if (!strcmp(field->name, name))
-			return schema_read(schema, event, field - schema->fields.items);
-	return (struct value){VALUE_NULL};
-}
-
 /* Says whether the event is a counter's reading. The viewer draws each argument of those, so they have only one. */
 static bool add_reading(struct output *output, const struct schema *schema, const struct event *event)
 {
-	struct value value =
-		strcmp(schema->name, "counter") != 0 ? (struct value){VALUE_NULL} : read_named(schema, event, "name");
+	struct value value = strcmp(schema->name, "counter") != 0 ? (struct value){VALUE_NULL}
+								  : schema_read_named(schema, event, "name");
 
 	if (value.kind != VALUE_TEXT)
 		return false;
@@ -110,7 +102,7 @@ static bool add_reading(struct output *output, const struct schema *schema, cons
 	begin_entry(output, name, event->pid, event->tid);
 	append_microseconds(&output->pending, ",\"cat\":\"counter\",\"ph\":\"C\",\"ts\":", MAX(event->time_ns, 0));
 	text_append_raw(&output->pending, ",\"args\":{\"value\":");
-	value_append(&output->pending, read_named(schema, event, "value"), TEXT_JSON);
+	value_append(&output->pending, schema_read_named(schema, event, "value"), TEXT_JSON);
 	text_append_raw(&output->pending, "}}");
 	output_flush_if_full(output);
 	return true;

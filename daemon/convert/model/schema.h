@@ -91,6 +91,15 @@ static inline struct value schema_read(const struct schema *schema, const struct
 	return schema->read_field(schema, event, field);
 }
 
+/* Null where the schema lacks that field. */
+static inline struct value schema_read_named(const struct schema *schema, const struct event *event, const char *name)
+{
+	vector_for_each(field, &schema->fields)
+		if (!strcmp(field->name, name))
+			return schema_read(schema, event, field - schema->fields.items);
+	return (struct value){VALUE_NULL};
+}
+
 static inline bool weight_is_time(enum weight_kind weight)
 {
 	return weight == WEIGHT_CPU_NS || weight == WEIGHT_DELAY_NS;

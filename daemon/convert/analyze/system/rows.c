@@ -23,12 +23,7 @@ bool schema_is_called(const struct schema *schema, const char *name)
 
 struct value rows_read(const struct rows *rows, const struct event *event, const char *name)
 {
-	const struct schema *schema = &rows->trace->schemas.items[event->schema];
-
-	vector_for_each(field, &schema->fields)
-		if (!strcmp(field->name, name))
-			return schema_read(schema, event, field - schema->fields.items);
-	return (struct value){VALUE_NULL};
+	return schema_read_named(&rows->trace->schemas.items[event->schema], event, name);
 }
 
 bool system_table_is_in(const struct system_table *kind, const struct trace *trace)
