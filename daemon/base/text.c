@@ -101,6 +101,12 @@ static inline void append_digits(byte_vector *out, uint64_t value, unsigned base
 		first[count] = hex_digits[value % base];
 }
 
+void text_append_listed(byte_vector *out, const char *item, size_t index, size_t listed_max)
+{
+	if (index <= listed_max)
+		text_append_format(out, "%s%s", index ? ", " : "", index < listed_max ? item : "...");
+}
+
 void text_append_decimal(byte_vector *out, uint64_t value)
 {
 	size_t count = 1;

@@ -15,6 +15,8 @@ void text_append(byte_vector *out, struct bytes text, enum text_style style);
 /* The same as a new string. */
 char *text_clean(struct bytes text, enum text_style style);
 void text_append_format(byte_vector *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Lists the first few items, with commas, and then "..." for all the rest. The index counts from 0. */
+void text_append_listed(byte_vector *out, const char *item, size_t index, size_t listed_max);
 void text_append_decimal(byte_vector *out, uint64_t value);
 void text_append_hex(byte_vector *out, uint64_t value);
 /* Columns that cleaned text takes on a terminal. */

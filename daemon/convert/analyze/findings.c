@@ -84,9 +84,7 @@ static void tell_of_missing_files(struct trace *trace, const struct module *modu
 		if (!module->is_missing || !unnamed_count(module))
 			continue;
 		advice = advice ?: advice_on_missing_file(module);
-		if (++count <= LISTED_FILES_MAX + 1)
-			text_append_format(&list, "%s%s", count > 1 ? ", " : "",
-					   count <= LISTED_FILES_MAX ? trace_string(trace, module->key.path) : "...");
+		text_append_listed(&list, trace_string(trace, module->key.path), count++, LISTED_FILES_MAX);
 	}
 	if (count)
 		trace_warn(

@@ -11,8 +11,8 @@ static void add_example(struct intern_table *seen, byte_vector *list, const char
 {
 	uint32_t count = intern_count(seen);
 
-	if (*text && intern(seen, text, strlen(text)) == count && count <= EXAMPLES_MAX)
-		text_append_format(list, "%s%s", count ? ", " : "", count < EXAMPLES_MAX ? text : "...");
+	if (*text && intern(seen, text, strlen(text)) == count)
+		text_append_listed(list, text, count, EXAMPLES_MAX);
 }
 
 static char *list_events(const struct trace *trace)

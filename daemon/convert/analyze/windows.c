@@ -20,9 +20,8 @@ static struct error *refuse_marks(const struct trace *trace, const char *first, 
 	size_t count = 0;
 
 	vector_for_each(mark, &trace->marks)
-		if (mark->kind == MARK_NAMED && ++count <= LISTED_MARKS_MAX + 1)
-			text_append_format(&names, "%s%s", count > 1 ? ", " : "",
-					   count <= LISTED_MARKS_MAX ? trace_string(trace, mark->name) : "...");
+		if (mark->kind == MARK_NAMED)
+			text_append_listed(&names, trace_string(trace, mark->name), count++, LISTED_MARKS_MAX);
 	return error_new("--between: it has no mark '%s' with a mark '%s' after it; %s%s", first, second,
 			 count ? "in order, its marks are " : "'tracectl mark NAME' sets one while a session runs",
 			 text_terminate(&names));

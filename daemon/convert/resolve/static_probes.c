@@ -151,12 +151,11 @@ struct error *probes_find_static(struct trace *trace, struct binary *binary, con
 					 ? base.sh_addr - note.base
 					 : 0,
 			 offset, semaphore = 0;
+		AUTO_FREE char *probe = string_format("%s:%s", note.provider, note.name);
 		uint32_t count = intern_count(&others);
 
-		if (intern(&others, note.provider, note.arguments - note.provider) == count &&
-		    count <= LISTED_PROBES_MAX)
-			text_append_format(&listed, count < LISTED_PROBES_MAX ? "%s%s:%s" : "%s...", count ? ", " : "",
-					   note.provider, note.name);
+		if (intern(&others, note.provider, note.arguments - note.provider) == count)
+			text_append_listed(&listed, probe, count, LISTED_PROBES_MAX);
 		if (strcmp(note.provider, provider) != 0 || strcmp(note.name, name) != 0 ||
 		    !elf_file_offset_of(elf, note.address + shift, &offset))
 			continue;

@@ -35,9 +35,8 @@ static struct error *advise_on_members(struct error *error, const struct members
 	size_t count = 0;
 
 	vector_for_each(member, &members->list)
-		if ((!name || has_name(member, name)) && ++count <= LISTED_MEMBERS_MAX + 1)
-			text_append_format(&list, "%s%s", count > 1 ? ", " : "",
-					   count <= LISTED_MEMBERS_MAX ? member->name : "...");
+		if (!name || has_name(member, name))
+			text_append_listed(&list, member->name, count++, LISTED_MEMBERS_MAX);
 	return count ? error_advise(error, "choose with --member among %s", text_terminate(&list)) : error;
 }
 
