@@ -8,8 +8,6 @@
 
 enum { FILE_SIZE_MAX = 1 << 20, LINE_SIZE_MAX = 4096 };
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 struct error *secret_read_file(const char *path, char **out)
 {
 	AUTO_VECTOR byte_vector text = {0};
@@ -31,7 +29,7 @@ struct error *secret_read_line(const char *path, char **out)
 {
 	TRY(secret_read_file(path, out));
 	AUTO_FREE char *text = TAKE(*out);
-	const char *start = text + (string_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+	const char *start = string_skip_byte_order_mark(text);
 
 	start += strspn(start, " \t\r\n");
 	size_t length = strlen(start);

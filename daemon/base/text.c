@@ -177,3 +177,10 @@ bool string_is_one_of(const char *text, const char *const *list)
 		list++;
 	return *list != NULL;
 }
+
+char *string_lower(char *text)
+{
+	for (char *next = text; *next; next++)
+		*next = (char)tolower((unsigned char)*next);
+	return text;
+}

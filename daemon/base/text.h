@@ -4,6 +4,8 @@
 #include "base/cursor.h"
 #include "base/vector.h"
 
+#define UTF8_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 enum text_style {
 	TEXT_PLAIN,    /* only NUL is escaped besides */
 	TEXT_TERMINAL, /* control characters are too, so the text is one line that a terminal does not act on */
@@ -50,6 +52,14 @@ static inline bool string_ends_with(const char *text, const char *end)
 {
 	return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
 }
+
+static inline const char *string_skip_byte_order_mark(const char *text)
+{
+	return text + (string_starts_with(text, UTF8_BYTE_ORDER_MARK) ? strlen(UTF8_BYTE_ORDER_MARK) : 0);
+}
+
+/* Changes the text in place, and returns it. */
+char *string_lower(char *text);
 
 /* Whether a word is in a list that ends with NULL. */
 bool string_is_one_of(const char *text, const char *const *list);

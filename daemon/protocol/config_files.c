@@ -4,7 +4,6 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <ini.h>
 #include <libgen.h>
@@ -13,7 +12,6 @@
 
 enum { FILE_SIZE_MAX = 1 << 20, LINE_SIZE_MAX = 8192 };
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 struct reading {
@@ -30,16 +28,9 @@ struct error *config_place_error(struct config_place place, struct error *error)
 	return error_wrap(error, "%s:%d", place.file, place.line);
 }
 
-char *config_lower(char *text)
-{
-	for (char *next = text; *next; next++)
-		*next = (char)tolower((unsigned char)*next);
-	return text;
-}
-
 struct error *config_parse_switch(char *text, bool *out)
 {
-	*out = STRING_IS_ONE_OF(config_lower(text), "yes", "true", "on", "1");
+	*out = STRING_IS_ONE_OF(string_lower(text), "yes", "true", "on", "1");
 	return *out || STRING_IS_ONE_OF(text, "no", "false", "off", "0") ? NULL
 									 : error_new("'%s' is not yes or no", text);
 }
@@ -47,7 +38,7 @@ struct error *config_parse_switch(char *text, bool *out)
 /* inih tells of no section without keys, and cuts long headings. */
 static struct error *begin_section(struct reading *reading, const char *line)
 {
-	AUTO_FREE char *heading = config_lower(memory_copy(line + 1, strcspn(line + 1, "]")));
+	AUTO_FREE char *heading = string_lower(memory_copy(line + 1, strcspn(line + 1, "]")));
 	const char *end = strchr(line, ']');
 	char *rest;
 	const char *kind = strtok_r(heading, " \t\"", &rest) ?: "", *name = strtok_r(NULL, " \t\"", &rest) ?: "";
@@ -97,7 +88,7 @@ static char *unquote(const char *value)
 
 static struct error *add_entry(struct reading *reading, const char *name, const char *value)
 {
-	AUTO_FREE char *key = config_lower(string_copy(name + strspn(name, "-")));
+	AUTO_FREE char *key = string_lower(string_copy(name + strspn(name, "-")));
 
 	for (char *next = key; (next = strchr(next, '_'));)
 		*next = '-';
@@ -151,7 +142,7 @@ static struct error *read_file(struct config_files *files, const char *path)
 	for (char *next = start; (next = strstr(next, NO_BREAK_SPACE));)
 		memset(next, ' ', strlen(NO_BREAK_SPACE));
 	struct reading reading = {files,
-				  start + (string_starts_with(start, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0),
+				  string_skip_byte_order_mark(start),
 				  start + text.count,
 				  {files->paths.items[files->paths.count - 1]}};
 
@@ -176,7 +167,7 @@ struct error *config_files_read(struct config_files *files, const char *path, bo
 	vector_for_each(name, &names) {
 		AUTO_FREE char *part = string_format("%s/%s", folder, *name);
 
-		if (**name != '.' && string_ends_with(config_lower(*name), ".conf"))
+		if (**name != '.' && string_ends_with(string_lower(*name), ".conf"))
 			TRY(read_file(files, part));
 	}
 	return NULL;

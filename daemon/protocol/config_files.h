@@ -40,5 +40,4 @@ struct error *config_files_read(struct config_files *files, const char *path, bo
 /* Puts file and line in front of the message. */
 struct error *config_place_error(struct config_place place, struct error *error);
 void config_files_free(struct config_files *files);
-char *config_lower(char *text);
 struct error *config_parse_switch(char *text, bool *out);

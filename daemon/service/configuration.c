@@ -78,7 +78,7 @@ static struct error *apply_option(json_t *settings, const struct option_spec *sp
 	if (spec->id == OPTION_EVENTS && (strcasestr(value, "uprobe:") || strcasestr(value, "usdt:")))
 		return error_new("the daemon reads no program files; start a session with probes by 'tracectl start'");
 	if (spec->id == OPTION_EVENTS || spec->id == OPTION_UNIT)
-		config_lower(value);
+		string_lower(value);
 	if (!spec->value_name)
 		TRY(config_parse_switch(value, &is_on));
 	if (is_on && (spec->id == OPTION_CGROUP || spec->id == OPTION_UNIT || spec->id == OPTION_SYSTEM)) {
@@ -180,7 +180,7 @@ static struct error *add_session(struct configuration *configuration, const stru
 
 static int64_t find_group(const char *name)
 {
-	AUTO_FREE char *lower = config_lower(string_copy(name));
+	AUTO_FREE char *lower = string_lower(string_copy(name));
 	const struct group *group = getgrnam(name) ?: getgrnam(lower);
 
 	return group ? (int64_t)group->gr_gid : -1;

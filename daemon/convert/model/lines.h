@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "base/cursor.h"
+#include "base/text.h"
 
 static inline bool is_blank(uint8_t byte)
 {
@@ -18,6 +18,15 @@ static inline struct bytes bytes_trim(struct bytes text)
 	return text;
 }
 
+static inline bool bytes_take_ending(struct bytes *text, const char *ending)
+{
+	size_t size = strlen(ending);
+	bool has_it = text->size >= size && !memcmp(text->data + text->size - size, ending, size);
+
+	text->size -= has_it ? size : 0;
+	return has_it;
+}
+
 /* The cursor must have something left. */
 static inline struct bytes cursor_line(struct cursor *in)
 {
@@ -25,8 +34,8 @@ static inline struct bytes cursor_line(struct cursor *in)
 	enum { STEP = 256 };
 	const uint8_t *end = NULL;
 
-	if (bytes_start_with(cursor_rest(in), "\xef\xbb\xbf"))
-		cursor_take(in, 3);
+	if (bytes_start_with(cursor_rest(in), UTF8_BYTE_ORDER_MARK))
+		cursor_take(in, strlen(UTF8_BYTE_ORDER_MARK));
 	for (size_t start = 0; !end && start < in->left; start += STEP) {
 		size_t size = in->left - start < STEP ? in->left - start : STEP;
 

@@ -2,17 +2,6 @@
 
 #include "convert/model/input.h"
 
-#include <ctype.h>
-
-static char *in_lower_case(const char *text)
-{
-	char *copy = string_copy(text);
-
-	for (char *next = copy; *next; next++)
-		*next = (char)tolower((unsigned char)*next);
-	return copy;
-}
-
 static void add_candidate(string_vector *list, char *path)
 {
 	vector_for_each(earlier, list) {
@@ -34,7 +23,7 @@ static void list_in_store(const char *folder, const char *name, const char *id, 
 /* Windows ignores case, so the tools that fill a store differ in it. */
 static void list_candidates(const char *folder, const char *name, const char *id, string_vector *out)
 {
-	AUTO_FREE char *lower_name = in_lower_case(name), *lower_id = in_lower_case(id);
+	AUTO_FREE char *lower_name = string_lower(string_copy(name)), *lower_id = string_lower(string_copy(id));
 
 	if (*id) {
 		list_in_store(folder, name, id, out);

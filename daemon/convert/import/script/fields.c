@@ -91,12 +91,9 @@ static struct bytes clean_value(struct bytes text)
 	static const char *const endings[] = {",", "==>", "[ns]"};
 
 	text = bytes_trim(text);
-	for (size_t index = 0; index < ARRAY_LENGTH(endings); index++) {
-		size_t size = strlen(endings[index]);
-
-		if (text.size >= size && !memcmp(text.data + text.size - size, endings[index], size))
-			text = bytes_trim((struct bytes){text.data, text.size - size});
-	}
+	for (size_t index = 0; index < ARRAY_LENGTH(endings); index++)
+		if (bytes_take_ending(&text, endings[index]))
+			text = bytes_trim(text);
 	return text;
 }
 

@@ -14,15 +14,6 @@ bool script_line_looks_like_frame(struct bytes line)
 	return word_is_hex(cursor_word(&in));
 }
 
-static bool take_ending(struct bytes *text, const char *ending)
-{
-	size_t size = strlen(ending);
-	bool has_it = text->size >= size && !memcmp(text->data + text->size - size, ending, size);
-
-	text->size -= has_it ? size : 0;
-	return has_it;
-}
-
 static bool split_source(struct bytes *line, uint64_t *number)
 {
 	const uint8_t *colon = memrchr(line->data, ':', line->size);
@@ -38,9 +29,10 @@ bool script_line_looks_like_source(struct bytes line)
 {
 	struct bytes text = bytes_trim(line);
 
-	take_ending(&text, INLINED);
+	bytes_take_ending(&text, INLINED);
 	return bytes_start_with(line, "  ") && text.data == line.data + 2 &&
-	       (split_source(&text, &(uint64_t){0}) || take_ending(&text, "]") || !memchr(text.data, ' ', text.size));
+	       (split_source(&text, &(uint64_t){0}) || bytes_take_ending(&text, "]") ||
+		!memchr(text.data, ' ', text.size));
 }
 
 /* Both the symbol and the module may have brackets of their own. */
@@ -114,7 +106,7 @@ void script_frames_add_source(struct script_frames *frames, struct bytes line)
 		return;
 	struct given_frame *frame = &frames->stack.items[frames->stack.count - 1];
 
-	frame->is_inlined |= take_ending(&line, INLINED);
+	frame->is_inlined |= bytes_take_ending(&line, INLINED);
 	if (split_source(&line, &number) && number) {
 		frame->file = trace_add_bytes(frames->trace, line);
 		frame->line = number;
