@@ -32,8 +32,7 @@ static struct error *add_option(struct invocation *invocation, const struct opti
 			return NULL;
 		}
 	}
-	return spelling.best ? error_new("there is no such key; did you mean '%s'?", spelling.best)
-			     : error_new("there is no such key; see tracectl-agent(8)");
+	return config_refuse_key(&spelling, "see tracectl-agent(8)");
 }
 
 /* The line of the option that the message starts with, or of the file that it names; else the heading's. */
@@ -73,12 +72,8 @@ static struct error *add_section(struct configuration *configuration, const stru
 
 	if (!is_push && (strcmp(section->kind, "serve") != 0 || *section->name))
 		return config_place_error(section->place, error_new("a heading is %s", headings));
-	vector_for_each(entry, &section->entries) {
-		struct error *error = add_option(&invocation, is_push ? push_tables : serve_tables, entry);
-
-		if (error)
-			return config_place_error(entry->place, error_wrap(error, "%s", entry->key));
-	}
+	vector_for_each(entry, &section->entries)
+		TRY(config_entry_error(entry, add_option(&invocation, is_push ? push_tables : serve_tables, entry)));
 	struct error *error = is_push ? add_push(configuration, &invocation, section->name)
 				      : serve_settings_parse(&invocation, &configuration->serve);
 

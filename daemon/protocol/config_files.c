@@ -28,6 +28,17 @@ struct error *config_place_error(struct config_place place, struct error *error)
 	return error_wrap(error, "%s:%d", place.file, place.line);
 }
 
+struct error *config_entry_error(const struct config_entry *entry, struct error *error)
+{
+	return error ? config_place_error(entry->place, error_wrap(error, "%s", entry->key)) : NULL;
+}
+
+struct error *config_refuse_key(const struct spelling *spelling, const char *advice)
+{
+	return spelling->best ? error_new("there is no such key; did you mean '%s'?", spelling->best)
+			      : error_new("there is no such key; %s", advice);
+}
+
 struct error *config_parse_switch(char *text, bool *out)
 {
 	*out = STRING_IS_ONE_OF(string_lower(text), "yes", "true", "on", "1");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/spelling.h"
 #include "base/vector.h"
 
 #include <stdbool.h>
@@ -39,5 +40,9 @@ struct config_files {
 struct error *config_files_read(struct config_files *files, const char *path, bool may_be_missing);
 /* Puts file and line in front of the message. */
 struct error *config_place_error(struct config_place place, struct error *error);
+/* Puts the key there too. NULL stays NULL. */
+struct error *config_entry_error(const struct config_entry *entry, struct error *error);
+/* The advice is for a key that is not near any other. */
+struct error *config_refuse_key(const struct spelling *spelling, const char *advice);
 void config_files_free(struct config_files *files);
 struct error *config_parse_switch(char *text, bool *out);

@@ -12,12 +12,6 @@
 static const char *const daemon_keys[] = {"max-spool-size", "min-free", "keep-finished", "group", "read-group",
 					  "user-quota",	    NULL};
 
-static struct error *refuse_key(const struct spelling *spelling, const char *where)
-{
-	return spelling->best ? error_new("there is no such key; did you mean '%s'?", spelling->best)
-			      : error_new("there is no such key; %s", where);
-}
-
 static struct error *parse_size(const char *text, int64_t *out)
 {
 	uint64_t size;
@@ -63,8 +57,8 @@ static struct error *apply_daemon_key(struct configuration *configuration, const
 	}
 	for (const char *const *key = daemon_keys; *key; key++)
 		spelling_consider(&spelling, *key);
-	return refuse_key(&spelling,
-			  "[daemon] takes max-spool-size, min-free, keep-finished, group, read-group and user-quota");
+	return config_refuse_key(
+		&spelling, "[daemon] takes max-spool-size, min-free, keep-finished, group, read-group and user-quota");
 }
 
 static struct error *apply_option(json_t *settings, const struct option_spec *spec, char *value)
@@ -103,7 +97,8 @@ static struct error *apply_session_key(json_t *settings, const struct config_ent
 			return *entry->value ? apply_option(settings, spec, entry->value) : NULL;
 		spelling_consider(&spelling, spec->name + strlen("--"));
 	}
-	return refuse_key(&spelling, "a session takes 'enabled' and the options that 'tracectl start --help' lists");
+	return config_refuse_key(&spelling,
+				 "a session takes 'enabled' and the options that 'tracectl start --help' lists");
 }
 
 static struct error *parse_settings(const json_t *settings, bool opens_cgroup, struct start_options *out)
@@ -155,11 +150,6 @@ static struct error *check_session(const struct config_section *section, const j
 	return error ? config_place_error(blame(section, error), error) : NULL;
 }
 
-static struct error *entry_error(const struct config_entry *entry, struct error *error)
-{
-	return error ? config_place_error(entry->place, error_wrap(error, "%s", entry->key)) : NULL;
-}
-
 static struct error *add_session(struct configuration *configuration, const struct config_section *section,
 				 bool checks_events)
 {
@@ -167,7 +157,7 @@ static struct error *add_session(struct configuration *configuration, const stru
 	bool is_enabled = true;
 
 	vector_for_each(entry, &section->entries)
-		TRY(entry_error(entry, apply_session_key(settings, entry, &is_enabled)));
+		TRY(config_entry_error(entry, apply_session_key(settings, entry, &is_enabled)));
 	json_object_del(settings, "system");
 	TRY(check_session(section, settings, checks_events && is_enabled));
 	if (is_enabled)
@@ -207,7 +197,7 @@ struct error *configuration_load(struct configuration_source source, bool checks
 		if (strcmp(section->kind, "daemon") != 0 || *section->name)
 			return config_place_error(section->place, error_new("a heading is %s", files.dialect.headings));
 		vector_for_each(entry, &section->entries)
-			TRY(entry_error(entry, *entry->value ? apply_daemon_key(out, entry) : NULL));
+			TRY(config_entry_error(entry, *entry->value ? apply_daemon_key(out, entry) : NULL));
 	}
 	out->group_id = find_group(out->group);
 	out->read_group_id = find_group(out->read_group);
