@@ -1,6 +1,6 @@
 #include "capture/process_table.h"
 
-#include "spool/writer.h"
+#include <sys/param.h>
 
 enum { COMPACTION_SLACK = 32 * 1024 };
 
@@ -137,41 +137,47 @@ bool process_table_forget_ended(struct process_table *table, uint64_t before_ns)
 	return true;
 }
 
+void change_record_append(byte_vector *out, struct change_record record, struct bytes text)
+{
+	record.text_offset = sizeof(record);
+	record.text_size = MIN(text.size, UINT16_MAX);
+	record.size = ALIGN_8(sizeof(record) + record.text_size);
+	uint8_t *place = memset(vector_extend(out, record.size), 0, record.size);
+
+	memcpy(place, &record, sizeof(record));
+	if (text.size)
+		memcpy(place + sizeof(record), text.data, record.text_size);
+}
+
 void process_table_describe(const struct process_table *table, const struct process *process, uint64_t time_ns,
 			    byte_vector *out)
 {
-	struct change_record base = {.time_ns = time_ns, .pid = process->pid, .tid = process->pid}, change = base;
+	struct change_record change = process_change_record(process, CHANGE_FOUND, time_ns);
 
-	change.kind = CHANGE_FOUND;
 	change.parent_pid = process->parent_pid;
 	change_record_append(out, change, bytes_of_string(process->name));
-	base.kind = CHANGE_EXECUTABLE;
-	change_record_append(out, base, text_of(table, process->executable));
+	change_record_append(out, process_change_record(process, CHANGE_EXECUTABLE, time_ns),
+			     text_of(table, process->executable));
 	if (process->cgroup)
-		change_record_append(
-			out,
-			(struct change_record){
-				.kind = CHANGE_CGROUP, .time_ns = time_ns, .pid = process->pid, .tid = process->pid},
-			text_of(table, process->cgroup));
-	change.kind = CHANGE_COMMAND_LINE;
-	change.start = process->uid_plus_one;
-	change_record_append(out, change, (struct bytes){process->command_line.items, process->command_line.count});
+		change_record_append(out, process_change_record(process, CHANGE_CGROUP, time_ns),
+				     text_of(table, process->cgroup));
+	change_record_append(out, process_command_line_record(process, time_ns),
+			     (struct bytes){process->command_line.items, process->command_line.count});
+	change = process_change_record(process, CHANGE_NAME, time_ns);
 	vector_for_each(thread, &process->threads) {
-		change = base;
-		change.kind = CHANGE_NAME;
 		change.tid = thread->tid;
 		change_record_append(out, change, bytes_of_string(thread->name));
 	}
+	change = process_change_record(process, CHANGE_MAP, time_ns);
 	vector_for_each(mapping, &process->mappings) {
 		const struct mapped_file *file = intern_key(&table->files, mapping->id);
 
-		base.kind = CHANGE_MAP;
-		base.start = mapping->start;
-		base.end = mapping->end;
-		base.file_offset = mapping->offset;
-		base.mapped_ns = mapping->time_ns;
-		base.file = file->identity;
-		change_record_append(out, base, text_of(table, file->path));
+		change.start = mapping->start;
+		change.end = mapping->end;
+		change.file_offset = mapping->offset;
+		change.mapped_ns = mapping->time_ns;
+		change.file = file->identity;
+		change_record_append(out, change, text_of(table, file->path));
 	}
 }
 

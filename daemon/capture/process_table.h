@@ -61,6 +61,24 @@ struct thread *process_find_thread(const struct process *process, int tid);
 /* Adds the thread if need be. */
 void process_name_thread(struct process *process, int tid, const char *name);
 
+/* Appends the record with its text, filling in the sizes. */
+void change_record_append(byte_vector *out, struct change_record record, struct bytes text);
+
+static inline struct change_record process_change_record(const struct process *process, enum change_kind kind,
+							 uint64_t time_ns)
+{
+	return (struct change_record){.kind = kind, .time_ns = time_ns, .pid = process->pid, .tid = process->pid};
+}
+
+static inline struct change_record process_command_line_record(const struct process *process, uint64_t time_ns)
+{
+	struct change_record change = process_change_record(process, CHANGE_COMMAND_LINE, time_ns);
+
+	change.parent_pid = process->parent_pid;
+	change.start = process->uid_plus_one;
+	return change;
+}
+
 static inline bool process_is_withheld(const struct process *process)
 {
 	return process->withheld_ns != UINT64_MAX;

@@ -417,18 +417,10 @@ static void check_command_line(struct processes *processes, struct process *proc
 
 	/* A service manager moves its child between the fork and the exec. */
 	if (is_open && read_cgroup(processes, process, tid))
-		record(processes,
-		       (struct change_record){
-			       .kind = CHANGE_CGROUP, .time_ns = time_ns, .pid = process->pid, .tid = process->pid},
+		record(processes, process_change_record(process, CHANGE_CGROUP, time_ns),
 		       processes->table.texts.keys.items[process->cgroup]);
 	if (is_open && set_command_line(process, tid, &text))
-		record(processes,
-		       (struct change_record){.kind = CHANGE_COMMAND_LINE,
-					      .time_ns = time_ns,
-					      .pid = process->pid,
-					      .tid = process->pid,
-					      .parent_pid = process->parent_pid,
-					      .start = process->uid_plus_one},
+		record(processes, process_command_line_record(process, time_ns),
 		       (struct bytes){process->command_line.items, process->command_line.count});
 	schedule_command_line(processes, process, now_ns);
 }

@@ -407,15 +407,3 @@ void spool_writer_free(struct spool_writer *writer)
 	pthread_mutex_destroy(&writer->lock);
 	free(writer);
 }
-
-void change_record_append(byte_vector *out, struct change_record record, struct bytes text)
-{
-	record.text_offset = sizeof(record);
-	record.text_size = MIN(text.size, UINT16_MAX);
-	record.size = ALIGN_8(sizeof(record) + record.text_size);
-	uint8_t *place = memset(vector_extend(out, record.size), 0, record.size);
-
-	memcpy(place, &record, sizeof(record));
-	if (text.size)
-		memcpy(place + sizeof(record), text.data, record.text_size);
-}

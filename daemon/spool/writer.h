@@ -55,6 +55,3 @@ struct error *spool_writer_finish(struct spool_writer *writer);
 /* Adds the counts and the size as of the last flush, and sets "problem" and "outages" if a write has failed. */
 void spool_writer_describe(struct spool_writer *writer, json_t *description);
 void spool_writer_free(struct spool_writer *writer);
-
-/* Appends a change record with its text, filling in the sizes. */
-void change_record_append(byte_vector *out, struct change_record record, struct bytes text);
