@@ -4,6 +4,8 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <limits.h>
+#include <mntent.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -128,6 +130,25 @@ struct error *folder_ensure(int parent, const char *name, int *out)
 	if (mkdirat(parent, name, 0700) && errno != EEXIST)
 		return error_errno("cannot create %s", name);
 	return folder_open(parent, name, out);
+}
+
+struct error *folder_open_cgroup(const char *path, int *out)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	char text[2 * PATH_MAX];
+	struct mntent mount;
+
+	*out = -1;
+	if (!mounts)
+		return error_errno("cannot open /proc/self/mounts");
+	while (*out < 0 && getmntent_r(mounts, &mount, text, sizeof(text))) {
+		AUTO_FREE char *whole = string_format("%s/%s", mount.mnt_dir, path);
+
+		if (!strcmp(mount.mnt_type, "cgroup2"))
+			*out = open(whole, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	}
+	endmntent(mounts);
+	return NULL;
 }
 
 struct error *folder_list(int parent, const char *path, string_vector *out)

@@ -27,6 +27,8 @@ struct error *folder_create(const char *path, mode_t mode);
 struct error *folder_open(int parent, const char *path, int *out);
 /* Creates it for the owner alone if need be. */
 struct error *folder_ensure(int parent, const char *name, int *out);
+/* Opens a path beneath the mount of cgroup v2. Gives -1, and no error, where there is no such folder. */
+struct error *folder_open_cgroup(const char *path, int *out);
 /* Sorted, without "." and "..". */
 struct error *folder_list(int parent, const char *path, string_vector *out);
 /* With all that it holds. Follows no link. */

@@ -4,26 +4,8 @@
 #include "base/text.h"
 
 #include <limits.h>
-#include <mntent.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
-
-static struct error *open_hierarchy(int *out)
-{
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	char text[2 * PATH_MAX];
-	struct mntent mount;
-
-	if (!mounts)
-		return error_errno("cannot open /proc/self/mounts");
-	while (*out < 0 && getmntent_r(mounts, &mount, text, sizeof(text)))
-		if (!strcmp(mount.mnt_type, "cgroup2"))
-			*out = open(mount.mnt_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	endmntent(mounts);
-	return *out >= 0 ? NULL
-			 : error_of_kind(ERROR_NO_SUCH_TARGET,
-					 "--unit needs cgroup v2, which is not mounted here; use --pid");
-}
 
 /* Goes through slices alone: what is below a unit is named by that unit, and may be a container's units. */
 static int search(struct unit_watch *watch, int slice, int (*compare)(const char *, const char *))
@@ -61,7 +43,10 @@ struct error *unit_watch_open(struct unit_watch *watch, const char *name)
 {
 	*watch = UNIT_WATCH_CLOSED;
 	watch->name = name;
-	TRY(open_hierarchy(&watch->root));
+	TRY(folder_open_cgroup("", &watch->root));
+	if (watch->root < 0)
+		return error_of_kind(ERROR_NO_SUCH_TARGET,
+				     "--unit needs cgroup v2, which is not mounted here; use --pid");
 	watch->wakeup_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 	find(watch);
 	return NULL;

@@ -1,11 +1,11 @@
 #include "protocol/start_parameters.h"
 
+#include "base/file.h"
 #include "base/quantity.h"
 #include "protocol/option_values.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <mntent.h>
 
 const struct option_spec capture_option_specs[] = {
 	{OPTION_NAME, "--name", "NAME", "name the session (by default, after the time)"},
@@ -33,30 +33,12 @@ const struct option_spec capture_option_specs[] = {
 	{0},
 };
 
-static int open_in_hierarchy(const char *path)
-{
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	char text[4096];
-	struct mntent mount;
-	int fd = -1;
-
-	while (mounts && fd < 0 && getmntent_r(mounts, &mount, text, sizeof(text))) {
-		AUTO_FREE char *whole = string_format("%s/%s", mount.mnt_dir, path);
-
-		if (!strcmp(mount.mnt_type, "cgroup2"))
-			fd = open(whole, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	}
-	if (mounts)
-		endmntent(mounts);
-	return fd;
-}
-
 struct error *start_parameters_open_cgroup(const char *path, int *out)
 {
 	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), code = errno;
 
 	if (fd < 0 && *path && code == ENOENT)
-		fd = open_in_hierarchy(path);
+		error_free(folder_open_cgroup(path, &fd));
 	errno = code;
 	if (fd < 0)
 		return error_advise(error_errno("cannot open cgroup '%s'", path), "/proc/PID/cgroup shows a process's");
