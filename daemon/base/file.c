@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <mntent.h>
 #include <stdio.h>
@@ -97,6 +98,11 @@ int regular_file_reopen(int path_fd)
 	if (owned < 0 || fstat(owned, &status) || !S_ISREG(status.st_mode))
 		return -1;
 	return open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+bool path_is_jitdump(const char *path)
+{
+	return !fnmatch("*/jit-[0-9]*.dump", path, 0);
 }
 
 const char *temporary_folder(void)

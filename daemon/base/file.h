@@ -21,6 +21,9 @@ void file_unmap(struct bytes *mapped);
 /* Opens for reading what a descriptor made with O_PATH refers to, if that is a regular file; else -1. Closes it. */
 int regular_file_reopen(int path_fd);
 
+/* A runtime maps such a file for execution just to announce it. */
+bool path_is_jitdump(const char *path);
+
 const char *temporary_folder(void);
 /* Creates the folder and its parents if need be. */
 struct error *folder_create(const char *path, mode_t mode);

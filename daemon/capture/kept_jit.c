@@ -6,7 +6,6 @@
 #include "capture/procfs.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <sys/stat.h>
 
 struct jit_source {
@@ -65,8 +64,7 @@ static void hold_map(struct kept_jit *jit, const struct change_record *mapping)
 
 bool kept_jit_note_mapping(struct kept_jit *jit, const struct change_record *mapping, const char *path)
 {
-	/* A runtime maps its dump for execution just to announce it. */
-	bool is_dump = !fnmatch("*/jit-[0-9]*.dump", path, 0);
+	bool is_dump = path_is_jitdump(path);
 	bool is_generated = mapping->file.inode
 				    ? string_starts_with(path, "/memfd:") || !strcmp(path, "/dev/zero")
 				    : !STRING_IS_ONE_OF(path, "[vdso]", "[vsyscall]", "[uprobes]", "[stack]");

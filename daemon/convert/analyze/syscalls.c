@@ -3,8 +3,6 @@
 
 #include <sys/param.h>
 
-enum { ERROR_NUMBER_MAX = 4095 };
-
 struct row {
 	uint32_t schema, task, group;
 	uint64_t calls, errors, incomplete;

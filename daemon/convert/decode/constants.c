@@ -5,7 +5,7 @@
 
 #include <fnmatch.h>
 
-enum { ERROR_NUMBER_MAX = 4095, FIRST_REALTIME_SIGNAL = 32, LAST_SIGNAL = 64, CURRENT_FOLDER = -100 };
+enum { FIRST_REALTIME_SIGNAL = 32, LAST_SIGNAL = 64, CURRENT_FOLDER = -100 };
 
 struct flag {
 	uint64_t bits;

@@ -86,7 +86,7 @@ static void write_name(struct output *output, const struct event *event, int32_t
 {
 	struct written_task *task = task_of(output->state, tid);
 	byte_vector *out = &output->pending;
-	char comm[16];
+	char comm[COMM_LENGTH_MAX + 1];
 
 	if (task->name == name || !name)
 		return;

@@ -1,11 +1,12 @@
 #include "convert/export/perf_tracepoints.h"
 
+#include "convert/model/perf_format.h"
 #include "convert/model/values.h"
 
 #include <ctype.h>
 #include <sys/param.h>
 
-enum { COMMON_SIZE = 8, SLOT_SIZE = 8, PAYLOAD_SIZE_MAX = 48 << 10 };
+enum { SLOT_SIZE = 8, PAYLOAD_SIZE_MAX = 48 << 10 };
 
 static const char common_fields[] = "format:\n"
 				    "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
@@ -52,7 +53,7 @@ static void append_field(byte_vector *out, byte_vector *form, byte_vector *argum
 			   is_text     ? "__data_loc char[]"
 			   : is_signed ? "s64"
 				       : "u64",
-			   name, COMMON_SIZE + index * SLOT_SIZE, is_text ? 4 : SLOT_SIZE, is_signed);
+			   name, PERF_COMMON_SIZE + index * SLOT_SIZE, is_text ? 4 : SLOT_SIZE, is_signed);
 	text_append_format(form, "%s%s%s%s",
 			   !index	  ? ""
 			   : schema->call ? ", "
@@ -99,7 +100,7 @@ static bool append_fields(byte_vector *out, size_t start, const struct schema *s
 			vector_push(out, '\0');
 			value.number = (out->count - start - offset) << 16 | offset;
 		}
-		memcpy(out->items + start + COMMON_SIZE + index * SLOT_SIZE, &value.number, SLOT_SIZE);
+		memcpy(out->items + start + PERF_COMMON_SIZE + index * SLOT_SIZE, &value.number, SLOT_SIZE);
 	}
 	return fits;
 }

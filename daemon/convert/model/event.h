@@ -10,6 +10,9 @@
 /* Each of an event's strings is a 16-bit length and that many bytes, or this length or a greater one alone. */
 #define EVENT_STRING_ABSENT 0xfffe
 
+/* The kernel's limits: on a thread's name, and on the results of a system call that are errors. */
+enum { COMM_LENGTH_MAX = 15, ERROR_NUMBER_MAX = 4095 };
+
 /* A frame as another tool has named it. Texts are ids of strings, and any member may be 0. It has no padding. */
 struct given_frame {
 	uint64_t address;

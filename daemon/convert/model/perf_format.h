@@ -14,6 +14,7 @@ enum {
 	PERF_PIPE_HEADER_SIZE = 16,
 	PERF_FILE_HEADER_SIZE = 104,
 	PERF_BUILD_ID_SIZE = 20,
+	PERF_COMMON_SIZE = 8, /* of the common_* fields that a tracepoint's data starts with */
 	PERF_MISC_HAS_BUILD_ID_SIZE = 1 << 15,
 	PERF_MISC_LOST_BY_FILTER = 1 << 15,
 	PERF_BRANCH_HAS_COUNTERS = 1 << 19,

@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 
-enum { COMM_LENGTH_MAX = 15 };
-
 /* A task still has a few events after its exit is reported. */
 #define LINGER_NS (10 * NS_PER_SECOND)
 

@@ -1,5 +1,7 @@
 #include "convert/import/perf/changes.h"
 
+#include "base/file.h"
+
 #include <fnmatch.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -66,11 +68,6 @@ static bool read_mapping(const struct perf_header *header, struct perf_record re
 	return !in->overrun && mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER;
 }
 
-static bool is_jitdump(const char *path)
-{
-	return !fnmatch("*/jit-[0-9]*.dump", path, 0);
-}
-
 static bool has_no_file(const char *path)
 {
 	return (*path != '/' && strcmp(path, "[vdso]") != 0) ||
@@ -102,7 +99,7 @@ void perf_changes_survey(struct perf_changes *changes, struct perf_record record
 		trace->kernel.anchor_name = trace_add_string(trace, mapping.path + strlen(PERF_KERNEL_NAME));
 		trace->kernel.anchor_address = mapping.change.file_offset;
 		trace->kernel.build_id = trace->kernel.build_id ?: mapping.key.build_id;
-	} else if (is_jitdump(mapping.path)) {
+	} else if (path_is_jitdump(mapping.path)) {
 		add_symbol_file(changes, SYMBOLS_JITDUMP, mapping.change.pid, mapping.path);
 	} else if (!mapping.is_in_kernel && mapping.is_code && *mapping.path == '/' && has_no_file(mapping.path)) {
 		AUTO_FREE char *pid = string_format("%d", mapping.change.pid);
@@ -135,7 +132,7 @@ static void apply_mapping(const struct perf_header *header, struct perf_record r
 	if (mapping.is_in_kernel)
 		mapping.key = (struct module_key){MODULE_KERNEL, name_kernel_module(trace, mapping.path),
 						  .kernel = trace->kernel.build_id};
-	else if (has_no_file(mapping.path) || is_jitdump(mapping.path))
+	else if (has_no_file(mapping.path) || path_is_jitdump(mapping.path))
 		mapping.key = (struct module_key){
 			MODULE_GENERATED, *mapping.path == '[' ? mapping.key.path : trace_add_string(trace, "[jit]")};
 	mapping.change.time_ns = time_ns;

@@ -12,8 +12,6 @@
 
 #include <sys/param.h>
 
-enum { TRACEPOINT_START_SIZE = 8 };
-
 struct perf {
 	struct trace *trace;
 	const struct input *input;
@@ -64,7 +62,7 @@ static struct error *give_sample(struct perf *perf, const struct perf_sample *sa
 				 sample_receiver *receive)
 {
 	const struct perf_schema *schema = schema_of(perf, sample->event);
-	struct cursor raw = cursor_at(sample->raw, TRACEPOINT_START_SIZE);
+	struct cursor raw = cursor_at(sample->raw, PERF_COMMON_SIZE);
 
 	event->schema = schema->id;
 	event->weight = sample->period;

@@ -10,7 +10,6 @@
 enum {
 	/* The anchor is among these first words. A thread's name has 15 bytes, but other tools write longer ones. */
 	WORDS_MAX = 24,
-	NAME_SIZE_MAX = 15,
 	/* With the blank before it, as perf pads them. */
 	PERIOD_WIDTH = 11,
 	ADDRESS_WIDTH = 16,
@@ -143,7 +142,8 @@ static bool is_other_record(struct bytes word)
 /* A name such as "a 1 b:" is short, and the real ids and time come after it. */
 static bool is_in_name(const struct words *words, size_t index)
 {
-	for (; index + 2 < words->count && end_of(words->list[index]) - words->list[0].data <= NAME_SIZE_MAX; index++) {
+	for (; index + 2 < words->count && end_of(words->list[index]) - words->list[0].data <= COMM_LENGTH_MAX;
+	     index++) {
 		size_t time = index + 2 + (index + 3 < words->count && is_id(words->list[index + 2]));
 
 		if (is_id(words->list[index + 1]) && parse_time(words->list[time], &(int64_t){0}))

@@ -51,7 +51,7 @@ static bool recognises(const struct input *input)
 		is_sure |= heading->has_time && heading->tid != ID_UNKNOWN && heading->event.size;
 		/* ftrace's text has times too, and a line of folded stacks may have a number and a colon. */
 		if (heading->has_time)
-			count += heading->tid != ID_UNKNOWN || heading->comm.size < 16;
+			count += heading->tid != ID_UNKNOWN || heading->comm.size <= COMM_LENGTH_MAX;
 		else
 			count += ((sample.frame_count || heading->is_tracepoint) && heading->event.size) ||
 				 (sample.frame_count && memchr(sample.start, '\t', reader.in.next - sample.start));

@@ -20,7 +20,8 @@ static enum line_kind classify(struct bytes line, struct heading *heading)
 		return LINE_FRAME;
 	bool has_anchor = heading_parse(line, heading);
 
-	if (*text.data == '#' && (!heading->has_time || heading->tid == ID_UNKNOWN || heading->comm.size > 15))
+	if (*text.data == '#' &&
+	    (!heading->has_time || heading->tid == ID_UNKNOWN || heading->comm.size > COMM_LENGTH_MAX))
 		return LINE_COMMENT;
 	if (has_anchor && heading->has_time)
 		return LINE_HEADING;

@@ -1,9 +1,8 @@
 #include "convert/import/spool/attachments.h"
 
+#include "base/file.h"
 #include "base/quantity.h"
 #include "spool/file_index.h"
-
-#include <fnmatch.h>
 
 /* After a reboot, the same numbers may stand for another file. */
 struct binary_key {
@@ -131,7 +130,7 @@ uint32_t attachments_module(const struct attachments *attachments, struct trace 
 	/* The stored vDSO is the 64-bit one. */
 	if (!strcmp(name, "[vdso]")) {
 		key.attachment = mapping->start > UINT32_MAX ? attachments->vdsos.items[trace->run] : 0;
-	} else if (!mapping->file.inode || !strcmp(name, "/dev/zero") || !fnmatch("*/jit-[0-9]*.dump", name, 0)) {
+	} else if (!mapping->file.inode || !strcmp(name, "/dev/zero") || path_is_jitdump(name)) {
 		key = (struct module_key){MODULE_GENERATED, *name == '[' ? key.path : trace_add_string(trace, "[jit]")};
 	} else if (entry) {
 		key.attachment = entry->attachment;
