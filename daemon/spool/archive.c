@@ -179,7 +179,6 @@ struct error *archive_read(struct archive *archive, const char *name, struct byt
 void archive_release(struct archive *archive, const char *name)
 {
 	uint32_t id = intern_find(&archive->ids, name, strlen(name));
-
 	const struct member *member = id == INTERN_MISSING ? NULL : &archive->members.items[id];
 
 	if (member && (archive->folder >= 0 || member->header.encoding == MEMBER_PLAIN))

@@ -186,7 +186,7 @@ bool layout_read(const struct layout *layout, struct cursor *in, struct value_li
 	return !in->overrun;
 }
 
-size_t layout_fixed_size(const struct layout *layout)
+size_t layout_fixed_offset(const struct layout *layout, const char *name)
 {
 	size_t total = 0;
 
@@ -195,11 +195,13 @@ size_t layout_fixed_size(const struct layout *layout)
 
 		if (!has_field(layout, field))
 			continue;
+		if (name && field->name && !strcmp(field->name, name))
+			return total;
 		if (!size)
 			return SIZE_MAX;
 		total += size;
 	}
-	return total;
+	return name ? SIZE_MAX : total;
 }
 
 size_t layout_find(const struct layout *layout, const char *name)
@@ -233,7 +235,7 @@ struct value layout_value(const struct layout *layout, const struct value_list *
 				 : values->values.items[place];
 }
 
-void layout_add_fields(const struct layout *layout, struct schema *schema)
+static void add_fields(const struct layout *layout, struct schema *schema)
 {
 	for (const struct layout_field *field = layout->fields; field->type; field++) {
 		bool has_meaning = field->constants || field->flags || field->type == LAYOUT_FILE_TIME;
@@ -275,7 +277,7 @@ void layout_attach(const struct layout *layout, struct schema *schema)
 	struct attachment *attachment = NEW(struct attachment);
 
 	attachment->layout = *layout;
-	layout_add_fields(layout, schema);
+	add_fields(layout, schema);
 	schema->decoder = attachment;
 	schema->free_decoder = free_attachment;
 	schema->read_field = layout_read_field;

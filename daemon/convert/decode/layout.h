@@ -67,7 +67,6 @@ struct layout_field {
 };
 
 #define LAYOUT_TABLE(...) ((const struct layout_field[]){__VA_ARGS__, {0}})
-#define LAYOUT_CONSTANTS(...) ((const struct layout_constant[]){__VA_ARGS__, {0}})
 /* For `members`: the element of an array. */
 #define LAYOUT_OF(type) (&(const struct layout_field){NULL, type})
 #define LAYOUT_OF_STRUCTURE(...) \
@@ -82,18 +81,17 @@ struct layout {
 /* Adds a value for each named field of the version, null from where the bytes end, and says whether they sufficed.
  * Without a list it only passes over them, which is faster. */
 bool layout_read(const struct layout *layout, struct cursor *in, struct value_list *out);
-/* That of every payload, or SIZE_MAX if it has a text, a structure or an array. */
-size_t layout_fixed_size(const struct layout *layout);
+/* Where every payload has that field or, without a name, its end. SIZE_MAX if it is missing, or behind a text, a
+ * structure or an array. */
+size_t layout_fixed_offset(const struct layout *layout, const char *name);
 /* Empties the list, and leaves the payload's values in it, with their bytes. */
 void layout_decode(const struct layout *layout, struct bytes payload, struct value_list *out);
 /* Of such a list. A field that the layout lacks is null, with no bytes. */
 struct value layout_value(const struct layout *layout, const struct value_list *values, const char *name);
 /* Where a field is among those values, or SIZE_MAX. */
 size_t layout_find(const struct layout *layout, const char *name);
-/* Adds the fields of those values. */
-void layout_add_fields(const struct layout *layout, struct schema *schema);
-/* Does that for a schema without fields, whose events then carry their bytes as they are: they are decoded only when
- * a field is asked for. The table must last as long as events flow. */
+/* Adds the fields of those values to a schema that has none. Its events then carry their bytes as they are, which are
+ * decoded only when a field is asked for. The table must last as long as events flow. */
 void layout_attach(const struct layout *layout, struct schema *schema);
 /* What it has made the schema's read_field. */
 struct value layout_read_field(const struct schema *schema, const struct event *event, uint32_t field);

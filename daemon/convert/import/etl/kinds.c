@@ -1,27 +1,10 @@
 #include "convert/import/etl/kinds.h"
 
-#include "convert/decode/layout_values.h"
 #include "convert/model/recording.h"
 
+#include <sys/param.h>
+
 static const struct layout_field undecoded[] = {{"payload", LAYOUT_REST}, {0}};
-
-static uint16_t fixed_offset(const struct layout *layout, const char *name)
-{
-	size_t offset = 0;
-
-	for (const struct layout_field *field = layout->fields; field->type; field++) {
-		size_t size = layout_type_size(field->type, layout->pointer_size);
-
-		if (layout->version < field->since || (field->before && layout->version >= field->before))
-			continue;
-		if (field->name && !strcmp(field->name, name))
-			return offset;
-		if (!size)
-			break;
-		offset += size;
-	}
-	return ETL_NO_OFFSET;
-}
 
 /* What the description leaves out is told by number. */
 static void apply_description(struct etl_kind *kind, struct etl_description description)
@@ -54,8 +37,8 @@ static void identify_as_known(struct etl_kind *kind, const char *group, const st
 	kind->role = known->role;
 	kind->layout.fields = known->fields ?: undecoded;
 	kind->is_of_kernel &= known->id >> 8 < GROUP_IMAGE_ID && known->role < ETL_STACK;
-	kind->pid_offset = fixed_offset(&kind->layout, "ProcessID");
-	kind->tid_offset = fixed_offset(&kind->layout, "ThreadID");
+	kind->pid_offset = MIN(layout_fixed_offset(&kind->layout, "ProcessID"), ETL_NO_OFFSET);
+	kind->tid_offset = MIN(layout_fixed_offset(&kind->layout, "ThreadID"), ETL_NO_OFFSET);
 }
 
 static struct etl_kind identify(struct etl_kinds *kinds, const struct etl_record *record)
@@ -165,7 +148,5 @@ struct etl_fields etl_fields_read(struct etl_kinds *kinds, const struct etl_kind
 
 struct value etl_field(struct etl_fields fields, const char *name)
 {
-	size_t place = layout_find(fields.layout, name);
-
-	return place == SIZE_MAX ? (struct value){VALUE_NULL} : fields.values->values.items[place];
+	return layout_value(fields.layout, fields.values, name);
 }

@@ -150,7 +150,7 @@ static struct error *add_schema(struct trace *trace, struct nettrace_kind *kind)
 				      : string_format("%s:event-%u", kind->metadata.provider, kind->metadata.id);
 
 	kind->has_schema = true;
-	kind->fixed_size = layout_fixed_size(&kind->layout);
+	kind->fixed_size = layout_fixed_offset(&kind->layout, NULL);
 	kind->schema = recording_add_schema(trace, bytes_of_string(name));
 	layout_attach(&kind->layout, &trace->schemas.items[kind->schema]);
 	return recording_check_schema(kind->schema);
