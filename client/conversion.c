@@ -190,6 +190,8 @@ struct error *conversion_run_on_source(struct conversion *conversion, const char
 
 	if (error && (error->kind == ERROR_NO_DAEMON || error->kind == ERROR_NO_SUCH_SESSION) && !access(source, F_OK))
 		return error_advise(error, "for the file of that name, write ./%s", source);
+	if (error && error->kind == ERROR_NO_DAEMON && !strcmp(source, "last") && !access(DEFAULT_OUTPUT, F_OK))
+		return error_advise(error, "for what it left here, write " DEFAULT_OUTPUT " in place of 'last'");
 	return error;
 }
 

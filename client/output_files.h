@@ -3,6 +3,9 @@
 
 #include "client/command.h"
 
+/* What `record` leaves without a daemon and without an output. */
+#define DEFAULT_OUTPUT "profile.tracectl"
+
 struct output_file {
 	const char *path; /* as it was typed; "-" is standard output */
 	const char *format;

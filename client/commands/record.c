@@ -7,8 +7,6 @@
 #include "client/program.h"
 #include "client/view_options.h"
 
-#define DEFAULT_OUTPUT "profile.tracectl"
-
 /* A private daemon's session goes with it, and the run may be hard to repeat. */
 static struct error *rescue(struct error *error, const char *socket_path, const char *session)
 {

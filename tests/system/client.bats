@@ -104,6 +104,7 @@ as_nobody() {
 	need_root
 	tracectl record --events "$FUTEX" futex_storm 8
 	equal "$(fact profile.tracectl '[.format, .records, .state]')" '["bundle",8,null]'
+	fails 1 "write profile.tracectl in place of 'last'" tracectl top last
 	rm profile.tracectl
 	nothing_left
 	start_daemon
