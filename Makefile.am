@@ -354,7 +354,7 @@ CLEANFILES += $(WORKLOAD_FILES)
 EXTRA_DIST += README.md bootstrap docs tests/bench tests/fuzz/run tests/guest tests/makers tests/oracles \
 	tests/stored tests/system tests/viewers tests/workloads \
 	tests/check-includes tests/cross-arm64 tests/debian-root tests/lint tests/soak tests/summarize tests/unit/unit.h \
-	.ci .clang-format .clang-tidy
+	tests/visible_close.c .ci .clang-format .clang-tidy
 
 tests/bin/%.nofp: tests/workloads/%.c tests/workloads/marker.h
 	$(WORKLOAD_COMPILE) -fomit-frame-pointer

@@ -23,7 +23,7 @@
 
 enum { DESCRIPTORS_MAX = 1024, CPU_GRACE_SECONDS = 5 };
 
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #include <sanitizer/common_interface_defs.h>
 
 enum { IS_SANITIZED = true };
