@@ -58,9 +58,9 @@ static long last_number(char *text, const char *key)
 	AUTO_FREE char *start = string_format("\n%s", key);
 	char *line = strstr(text, start);
 
-	if (!line++)
+	if (!line)
 		return -1;
-	*strchrnul(line, '\n') = '\0';
+	*strchrnul(line + 1, '\n') = '\0';
 	const char *tab = strrchr(line, '\t');
 
 	return tab ? strtol(tab, NULL, 10) : -1;
