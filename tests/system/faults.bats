@@ -9,6 +9,12 @@ checksums() {
 	find "$STATE/sessions/$1" -type f -exec sha256sum {} + | sort
 }
 
+# Reading the session waits for its copies of binaries. One that was under way would fail, and give its room back.
+fill_disk() {
+	tracectl info squeezed
+	run cp /dev/zero "$STATE/filler"
+}
+
 # The kill may come before the session has started, while it starts, or up to 3.2 s later.
 kill_once() {
 	local name=$1 killed started_ms=
@@ -93,7 +99,7 @@ kill_ten_times() {
 	tracectl start --name squeezed --events "$FUTEX" --stacks fp --buffer-size 64M --cgroup "$cgroup"
 	storm 1000
 	equal "$(fact squeezed .records)" 1000
-	run cp /dev/zero "$STATE/filler"
+	fill_disk
 	storm 100000
 	equal "$(fact squeezed '.records + .lost')" 101000
 	between "$(listed squeezed .lost)" 90000 100000
@@ -119,7 +125,7 @@ kill_ten_times() {
 	start_configured_daemon <<<$'[daemon]\nmin-free = 0'
 	hold bash -c 'echo ready; read -r; futex_storm 100000'
 	tracectl start --name squeezed --events "$FUTEX" --stacks fp --buffer-size 64M --pid "$held"
-	run cp /dev/zero "$STATE/filler"
+	fill_disk
 	release
 	tracectl stop
 	stop_daemon
@@ -134,7 +140,7 @@ kill_ten_times() {
 	start_configured_daemon <<<$'[daemon]\nmin-free = 0'
 	hold bash -c 'echo ready; read -r; futex_storm 100000'
 	tracectl start --name squeezed --events "$FUTEX" --stacks fp --buffer-size 64M --pid "$held"
-	run cp /dev/zero "$STATE/filler"
+	fill_disk
 	release
 	eventually listed squeezed '.records + .lost == 100000'
 	lost=$(listed squeezed .lost)
