@@ -8,10 +8,14 @@ NOTES=/notes
 SPOOL=/var/lib/tracectl
 SETTINGS=/etc/tracectl/conf.d/test.conf
 UNITS=/run/systemd/system
+# Asking takes time from the work that is waited for.
+POLL_MS=300
 
 [[ -e /guest-test ]] || { echo "these tests change the machine; run them with make check-guest" >&2 && exit 1; }
 
 setup() {
+	# A failure is then traced to the test's line only. Following the helpers too is slow under emulation.
+	set +o functrace
 	mkdir -p "$NOTES"
 	# Other users cannot enter bats's own folders.
 	cd "$(mktemp -d)" && chmod 777 . || return
@@ -76,16 +80,16 @@ has_restarted() {
 	[[ $(property MainPID) != "$1" && $(property SubState) == running ]]
 }
 
-# Runs a command at random addresses, which guest-test has turned off for the tests themselves.
-randomized() {
-	setarch x86_64 "$@"
+# Runs a command at random addresses and on either CPU, which guest-test has turned off for the tests themselves.
+freely() {
+	setarch x86_64 taskset --cpu-list 0,1 "$@"
 }
 
 # Spends a second of CPU time as the program burn_NAME, and notes when. Usage: burn NAME [COMMAND-IN-FRONT]...
 burn() {
 	cp "$(command -v cpu_split)" "$NOTES/burn_$1"
 	date --iso-8601=ns >"$NOTES/$1.since"
-	randomized "${@:2}" "$NOTES/burn_$1" 1000 100
+	freely "${@:2}" "$NOTES/burn_$1" 1000 100
 	date --iso-8601=ns >"$NOTES/$1.until"
 }
 

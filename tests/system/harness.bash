@@ -4,6 +4,7 @@
 bats_require_minimum_version 1.5.0
 
 FUTEX=syscalls:sys_enter_futex
+POLL_MS=50
 WORKLOAD_SOURCES=$BATS_TEST_DIRNAME/../workloads
 export PATH=$TRACECTL_BUILD/tests/bin:$PATH LC_ALL=C.UTF-8
 
@@ -60,9 +61,9 @@ finish() {
 
 eventually() {
 	local tries
-	for ((tries = 0; tries < 1200; tries++)); do
+	for ((tries = 0; tries < 60000 / POLL_MS; tries++)); do
 		"$@" >/dev/null 2>&1 && return
-		sleep 0.05
+		sleep "${POLL_MS}e-3"
 	done
 	echo "never came true: $*" >&2
 	return 1

@@ -24,7 +24,7 @@ source "$BATS_TEST_DIRNAME/../harness.bash"
 
 @test "the service captures the whole system's futex calls, with names" {
 	fails 0 'capturing the whole system' tracectl start --events syscalls:sys_enter_futex
-	randomized futex_storm 1000
+	freely futex_storm 1000
 	tracectl stop
 	tracectl fetch last -o run.folded -o run.pb.gz
 	equal "$(total '^futex_storm;.*;hot_path;' <run.folded) $(total '^futex_storm;.*;cold_path;' <run.folded)" '750 250'
