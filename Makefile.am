@@ -375,6 +375,9 @@ BATS_FILES = $(srcdir)/tests/system
 
 check-local: $(check_PROGRAMS) $(TEST_INPUTS)
 	@$(TEST_ENVIRONMENT) CMOCKA_MESSAGE_OUTPUT=TAP $(SUMMARIZE) sh -ec 'for test; do ./$$test; done' - $(UNIT_TESTS)
+	@$(MAKE) --no-print-directory check-system
+
+check-system: all $(check_PROGRAMS) $(TEST_INPUTS)
 	@$(TEST_ENVIRONMENT) PATH="$(abs_builddir):$$PATH" $(SUMMARIZE) bats --tap $(BATS_FILES)
 
 installcheck-local: $(TEST_INPUTS)
@@ -420,4 +423,4 @@ AM_DISTCHECK_CONFIGURE_FLAGS = --quiet --enable-werror CFLAGS=-O0
 clean-local:
 	rm -rf arm64 fuzz guest staged viewers
 
-.PHONY: FORCE bench check-arm64 check-fuzz check-guest fuzzer lint soak
+.PHONY: FORCE bench check-arm64 check-fuzz check-guest check-system fuzzer lint soak
