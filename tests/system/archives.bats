@@ -2,7 +2,8 @@
 # PerfCollect's archives and CTF traces.
 load imports
 
-# In a namespace of its own, LTTng's daemon meets no other and no other program.
+# In a namespace of its own, LTTng's daemon meets no other and no other program. perf script stays in there, since it
+# looks for a program among the mounts of whichever process has the recorded pid.
 # Usage: record_with_both FOLDER COMMAND...
 record_with_both() {
 	need_root
@@ -16,8 +17,9 @@ record_with_both() {
 		lttng add-context --userspace -t vpid -t vtid -t procname
 		lttng start
 		LTTNG_UST_REGISTER_TIMEOUT=-1 perf record --quiet -N --no-bpf-event -k 1 -g -e cpu-clock -o "$1/perf.data" -- "${@:2}"
-		lttng destroy' - "$PWD/$1" "${@:2}" >lttng.log
-	perf script -i "$1/perf.data" -F comm,pid,tid,time,period,event,ip,sym,dso,trace >"$1/perf.data.txt"
+		lttng destroy
+		perf script -i "$1/perf.data" -F comm,pid,tid,time,period,event,ip,sym,dso,trace >"$1/perf.data.txt"' \
+		- "$PWD/$1" "${@:2}" >lttng.log
 	echo 'Collection finished.' >"$1/perfcollect.log"
 }
 
