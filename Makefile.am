@@ -126,7 +126,6 @@ include daemon/capture/capture.am
 include daemon/convert/analyze/analyze.am
 include daemon/convert/decode/decode.am
 include daemon/convert/export/export.am
-include daemon/convert/export/report/report.am
 include daemon/convert/import/etl/etl.am
 include daemon/convert/import/nettrace/nettrace.am
 include daemon/convert/import/perf/perf.am
@@ -245,6 +244,7 @@ SOAK_SECONDS = 1200
 soak: all $(WORKLOAD_FILES)
 	@PATH="$(abs_builddir):$(abs_builddir)/tests/bin:$$PATH" $(srcdir)/tests/soak $(SOAK_SECONDS)
 
+include daemon/convert/export/report/report.am
 include packaging.am
 include client/agent/agent.am
 
