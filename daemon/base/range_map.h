@@ -3,11 +3,14 @@
 
 #include "base/vector.h"
 
+#include <stdbool.h>
+
 struct range {
 	uint64_t start, end;
 	uint64_t offset; /* of `start` within the thing mapped; follows when the range's front is cut off */
 	uint64_t time_ns;
 	uint32_t id;
+	bool is_unconfirmed; /* something else may have replaced it without a report */
 };
 
 typedef VECTOR(struct range) range_map;

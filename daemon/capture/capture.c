@@ -162,6 +162,12 @@ static bool drain_round(struct capture *capture, bool is_unit_stirring)
 	bool should_flush = is_sync || now_ns >= capture->flush_due_ns;
 	uint64_t watermark_ns = sources_drain(&capture->sources, now_ns);
 
+	/* A new segment opens with the processes as they were last read, so no record from before that may be left. */
+	if (processes_newest_reading_ns(capture->processes) > now_ns && spool_writer_wants_segment(capture->writer)) {
+		processes_set_time(capture->processes, now_ns);
+		now_ns = clock_now_ns();
+		watermark_ns = sources_drain(&capture->sources, now_ns);
+	}
 	processes_set_time(capture->processes, now_ns);
 	if (should_flush || is_unit_stirring)
 		sources_follow_target(&capture->sources);

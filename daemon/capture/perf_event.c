@@ -241,9 +241,14 @@ void perf_stream_enable(struct perf_stream *stream, bool enabled)
 		ioctl(*fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+uint64_t perf_ring_head(const struct perf_ring *ring)
+{
+	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+}
+
 bool perf_ring_peek(struct perf_stream *stream, struct perf_ring *ring, struct bytes *out)
 {
-	if (ring->tail == __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE))
+	if (ring->tail == perf_ring_head(ring))
 		return false;
 	const uint8_t *data = (const uint8_t *)ring->page + ring->page->data_offset;
 	size_t offset = ring->tail & (ring->page->data_size - 1), to_end = ring->page->data_size - offset;

@@ -12,7 +12,8 @@ struct perf_ring {
 	struct perf_event_mmap_page *page;
 	size_t mapped_size;
 	uint64_t tail;
-	uint64_t cpu_life; /* which of the CPU's times online its event is from */
+	uint64_t cpu_life;     /* which of the CPU's times online its event is from */
+	uint64_t crowded_from; /* for the watcher: reports after this position may have found no room; or 0 */
 };
 
 /* One kind of event, opened as often as the target needs, with a ring per CPU, online or not. */
@@ -51,6 +52,8 @@ void perf_stream_enable(struct perf_stream *stream, bool enabled);
 /* The next record, header included, which stays valid and is given again until perf_ring_advance(). */
 bool perf_ring_peek(struct perf_stream *stream, struct perf_ring *ring, struct bytes *out);
 void perf_ring_advance(struct perf_ring *ring, struct bytes record);
+/* The position up to which the kernel has written. */
+uint64_t perf_ring_head(const struct perf_ring *ring);
 /* The number in a PERF_RECORD_LOST. */
 uint64_t perf_stream_take_lost(struct perf_stream *stream, struct bytes record);
 /* The kernel reports a loss only in front of the next record that fits. This gives what no such report has told. */

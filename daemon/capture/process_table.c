@@ -90,6 +90,41 @@ void process_table_map(struct process_table *table, struct process *process, con
 							    mapping->mapped_ns, add_file(table, mapping->file, path)});
 }
 
+static uint32_t path_of(const struct process_table *table, const struct range *mapping)
+{
+	return ((const struct mapped_file *)intern_key(&table->files, mapping->id))->path;
+}
+
+bool process_table_has_same_image(const struct process_table *table, const struct process *process,
+				  uint32_t executable_before, const range_map *mappings_before)
+{
+	if (executable_before != process->executable)
+		return false;
+	vector_for_each(before, mappings_before) {
+		uint32_t path = path_of(table, before);
+		const struct range *now = range_map_find(&process->mappings, before->start);
+
+		if (path != process->executable && strcmp(intern_key(&table->texts, path), "[vdso]") != 0)
+			continue;
+		if (!now || path_of(table, now) != path)
+			return false;
+	}
+	return true;
+}
+
+bool process_table_has_fixed_image(const struct process_table *table, const struct process *process)
+{
+	vector_for_each(mapping, &process->mappings) {
+		uint64_t region = mapping->start >> 28;
+
+		/* A program that is not position-independent lies in the first 4 GiB. With randomisation turned off,
+		 * any other lies two thirds of the way up an address space of 47 or 48 bits. */
+		if (path_of(table, mapping) == process->executable)
+			return mapping->start <= UINT32_MAX || region == 0x55555 || region == 0xaaaaa;
+	}
+	return false;
+}
+
 static size_t interned_size(const struct process_table *table)
 {
 	return table->texts.stored_size + table->files.stored_size;

@@ -19,7 +19,9 @@ struct process {
 	VECTOR(struct thread) threads; /* by tid */
 	range_map mappings;	       /* ids are in `files` */
 	uint64_t known_ns;	       /* since when the mappings are those of this program */
-	uint64_t exec_ns, ended_ns, command_line_due_ns;
+	uint64_t seen_ns;	       /* a time at which it was running */
+	uint64_t reread_ns;	       /* when it was read from /proc after a loss, or 0 */
+	uint64_t exec_ns, renamed_ns, ended_ns, command_line_due_ns;
 	uint64_t withheld_ns; /* from then on nothing of it is recorded; UINT64_MAX for never */
 	size_t command_line_reads;
 };
@@ -50,7 +52,12 @@ void process_table_map(struct process_table *table, struct process *process, con
 		       const char *path);
 /* Says whether it forgot files too, which changes the ids of all texts and files. */
 bool process_table_forget_ended(struct process_table *table, uint64_t before_ns);
-/* These two append change records. */
+/* Whether the process has the same program and vDSO as before, at the same addresses. */
+bool process_table_has_same_image(const struct process_table *table, const struct process *process,
+				  uint32_t executable_before, const range_map *mappings_before);
+/* Whether another program could well come to lie where its own is: the kernel did not choose that place at random. */
+bool process_table_has_fixed_image(const struct process_table *table, const struct process *process);
+/* These two append change records. A process's description starts with CHANGE_FOUND. */
 void process_table_describe(const struct process_table *table, const struct process *process, uint64_t time_ns,
 			    byte_vector *out);
 void process_table_describe_all(const struct process_table *table, byte_vector *out);

@@ -23,6 +23,7 @@ struct processes {
 	struct spool_writer *writer;
 	struct keeper *keeper;
 	uint64_t start_ns, time_ns, next_due_ns, next_sweep_ns, next_roll_call_ns;
+	uint64_t lost_until_ns, newest_reading_ns; /* 0 while no report has been lost */
 	struct process_table table;
 	struct process *recent;
 	int_vector detached;
@@ -55,7 +56,7 @@ static struct process *renew(struct processes *processes, int pid, int parent_pi
 	struct process *process = process_table_renew(&processes->table, pid);
 
 	process->parent_pid = parent_pid;
-	process->known_ns = time_ns;
+	process->known_ns = process->seen_ns = time_ns;
 	process->command_line_due_ns = process->withheld_ns = UINT64_MAX;
 	process->is_own = processes->request->target != TARGET_PROCESSES && (pid == getpid() || parent_pid == getpid());
 	return process;
@@ -184,7 +185,8 @@ static bool read_memory(struct processes *processes, struct process *process, in
 	return maps.count > 0;
 }
 
-static struct process *read_process(struct processes *processes, int pid)
+/* Replaces what the table has under this pid, and spools nothing. */
+static struct process *load_process(struct processes *processes, int pid)
 {
 	bool is_new = !process_table_find(&processes->table, pid);
 	struct process *process =
@@ -193,6 +195,7 @@ static struct process *read_process(struct processes *processes, int pid)
 	AUTO_VECTOR byte_vector text = {0};
 	bool has_memory = process->is_own;
 
+	process->seen_ns = clock_now_ns();
 	procfs_list_threads(pid, &tids);
 	vector_for_each(tid, &tids) {
 		char *name = procfs_read(*tid, "comm", &text);
@@ -208,15 +211,65 @@ static struct process *read_process(struct processes *processes, int pid)
 	/* Nothing tells where it came from, or whose it was. */
 	if (is_new && !has_memory && processes->request->owner.is_restricted)
 		withhold(processes, process, 0);
-	if (process->is_own || process_is_withheld(process) || !process->threads.count)
-		return process;
-	text.count = 0;
-	process_table_describe(&processes->table, process, processes->time_ns, &text);
-	for (struct cursor in = cursor_over((struct bytes){text.items, text.count}); in.left;) {
-		struct cursor size = in;
+	return process;
+}
 
-		spool_writer_add_change(processes->writer, cursor_take(&in, cursor_u32(&size)));
-	}
+static bool is_describable(const struct process *process)
+{
+	return !process->is_own && !process_is_withheld(process) && process->threads.count;
+}
+
+static void describe(struct processes *processes, const struct process *process, uint64_t time_ns, bool is_new)
+{
+	AUTO_VECTOR byte_vector records = {0};
+	struct bytes change;
+
+	if (!is_describable(process))
+		return;
+	process_table_describe(&processes->table, process, time_ns, &records);
+	struct cursor in = cursor_over((struct bytes){records.items, records.count});
+
+	if (!is_new)
+		chunk_next_record(&in, &change);
+	while (chunk_next_record(&in, &change))
+		spool_writer_add_change(processes->writer, change);
+}
+
+/* What /proc has just shown says nothing of the time in which reports were lost, so it counts from now on. */
+static void describe_after_loss(struct processes *processes, struct process *process, bool is_new)
+{
+	processes->newest_reading_ns = process->known_ns = process->reread_ns = clock_now_ns();
+	describe(processes, process, process->reread_ns, is_new);
+}
+
+/* Tells readers that from this time on nothing is known of what runs under the pid. */
+static void forget_program(struct processes *processes, const struct process *process, uint64_t time_ns)
+{
+	if (!process->is_own)
+		record(processes, process_change_record(process, CHANGE_FOUND, time_ns), (struct bytes){0});
+}
+
+/* For a process that began during a loss. It may have run another program first, but an address in this one can only
+ * be from this one if the kernel chose it at random. */
+static void describe_newcomer(struct processes *processes, struct process *process, uint64_t since_ns)
+{
+	bool is_fixed = process_table_has_fixed_image(&processes->table, process);
+
+	if (is_fixed)
+		forget_program(processes, process, since_ns);
+	else
+		describe(processes, process, since_ns, true);
+	describe_after_loss(processes, process, is_fixed);
+}
+
+static struct process *read_process(struct processes *processes, int pid)
+{
+	struct process *process = load_process(processes, pid);
+
+	if (processes->time_ns > processes->lost_until_ns)
+		describe(processes, process, processes->time_ns, true);
+	else
+		describe_newcomer(processes, process, processes->time_ns);
 	return process;
 }
 
@@ -357,6 +410,45 @@ static struct process *apply_map(struct processes *processes, const struct chang
 	return process;
 }
 
+/* Whether the change had happened by the time that its process, or the parent that it copies, was read after a loss. */
+static bool is_before_rereading(const struct processes *processes, const struct change_record *change)
+{
+	bool is_new_process = change->kind == CHANGE_FORK && change->pid == change->tid;
+
+	if (change->time_ns >= processes->newest_reading_ns ||
+	    (!is_new_process && change->kind != CHANGE_MAP && change->kind != CHANGE_EXEC))
+		return false;
+	const struct process *process =
+		process_table_find(&processes->table, is_new_process ? change->parent_pid : change->pid);
+
+	return process && change->time_ns < process->reread_ns;
+}
+
+/* The reading may or may not have shown the change, so the change is put after it. */
+static struct process *apply_before_rereading(struct processes *processes, struct change_record *change,
+					      const char *text)
+{
+	if (change->kind == CHANGE_FORK) {
+		struct process *child = apply_fork(processes, change);
+
+		if (!is_recorded(child, change->time_ns))
+			return NULL;
+		/* The table has the parent's later mappings, and not those that the child was given. */
+		record(processes, *change, (struct bytes){0});
+		describe_after_loss(processes, load_process(processes, change->pid), false);
+		return NULL;
+	}
+	/* The reading is newer than this one, and than any lost change that has undone it. */
+	if (change->time_ns <= processes->lost_until_ns)
+		return NULL;
+	uint64_t reread_ns = change->time_ns = require(processes, change->pid)->reread_ns;
+	struct process *process =
+		change->kind == CHANGE_MAP ? apply_map(processes, change, text) : apply_exec(processes, change, text);
+
+	process->reread_ns = reread_ns;
+	return process;
+}
+
 void processes_apply(struct processes *processes, struct change_record change, const char *text)
 {
 	struct process *process = NULL;
@@ -370,6 +462,8 @@ void processes_apply(struct processes *processes, struct change_record change, c
 		record(processes, change, bytes_of_string(text));
 	} else if (change.pid <= 0) {
 		/* Outside the daemon's pid namespace. */
+	} else if (is_before_rereading(processes, &change)) {
+		process = apply_before_rereading(processes, &change, text);
 	} else if (change.kind == CHANGE_FORK) {
 		process = apply_fork(processes, &change);
 	} else if (change.kind == CHANGE_EXEC) {
@@ -381,6 +475,7 @@ void processes_apply(struct processes *processes, struct change_record change, c
 	} else {
 		process = require(processes, change.pid);
 		process_name_thread(process, change.tid, text);
+		process->renamed_ns = change.time_ns;
 	}
 	if (process && is_recorded(process, change.time_ns))
 		record(processes, change, bytes_of_string(text));
@@ -398,11 +493,68 @@ void processes_recover_detached(struct processes *processes, void (*attach)(void
 	processes->detached.count = 0;
 }
 
+void processes_note_loss(struct processes *processes, uint64_t from_ns)
+{
+	processes->time_ns = MAX(processes->time_ns, from_ns);
+	processes->lost_until_ns = clock_now_ns();
+	record(processes,
+	       (struct change_record){
+		       .kind = CHANGE_REPORTS_LOST, .time_ns = processes->time_ns, .end = processes->lost_until_ns},
+	       (struct bytes){0});
+}
+
+/* A name that was reported during the loss may be the earlier program's too. */
+static void forget_program_and_name(struct processes *processes, const struct process *process, uint64_t time_ns,
+				    uint64_t renamed_ns)
+{
+	forget_program(processes, process, time_ns);
+	if (renamed_ns >= time_ns)
+		forget_program(processes, process, renamed_ns);
+}
+
+/* Compares the process with what was known of it, to find an exec or a new use of its pid among the lost reports. */
+static void reread_process(struct processes *processes, struct process *process)
+{
+	const struct process_table *table = &processes->table;
+	uint64_t start_ns = procfs_start_ns(process->pid), ended_ns = process->ended_ns;
+	uint64_t doubt_ns = MAX(process->known_ns, processes->time_ns);
+	bool is_reused = start_ns > process->seen_ns, began_during_loss = process->known_ns >= processes->time_ns;
+	bool had_fixed_image = process_table_has_fixed_image(table, process);
+	uint32_t executable = process->executable;
+	uint64_t renamed_ns = process->renamed_ns;
+	AUTO_VECTOR range_map mappings = {0};
+
+	if (ended_ns && ended_ns < processes->time_ns && !is_reused)
+		return;
+	range_map_assign(&mappings, &process->mappings);
+	if (is_reused || !ended_ns)
+		load_process(processes, process->pid);
+	if (!process->threads.count || !process->mappings.count) {
+		/* Nothing can be checked any more. But another program would not have had the same random addresses. */
+		if (had_fixed_image)
+			forget_program_and_name(processes, process, doubt_ns, renamed_ns);
+	} else if (began_during_loss && !process_table_has_fixed_image(table, process)) {
+		describe_newcomer(processes, process, doubt_ns);
+	} else if (!is_reused && process_table_has_same_image(table, process, executable, &mappings)) {
+		describe_after_loss(processes, process, false);
+	} else if (is_reused && ended_ns) {
+		describe_newcomer(processes, process, MAX(doubt_ns, ended_ns));
+	} else {
+		forget_program_and_name(processes, process, doubt_ns, renamed_ns);
+		describe_after_loss(processes, process, true);
+	}
+}
+
 void processes_reread(struct processes *processes)
 {
 	vector_for_each(entry, &processes->table.entries)
-		if (!entry->process->ended_ns && !process_is_withheld(entry->process))
-			read_process(processes, entry->pid);
+		if (!process_is_withheld(entry->process) && entry->process->reread_ns < processes->lost_until_ns)
+			reread_process(processes, entry->process);
+}
+
+uint64_t processes_newest_reading_ns(const struct processes *processes)
+{
+	return processes->newest_reading_ns;
 }
 
 static void check_command_line(struct processes *processes, struct process *process, uint64_t now_ns)

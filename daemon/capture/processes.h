@@ -25,8 +25,12 @@ void processes_require(struct processes *processes, int pid);
 bool processes_admit(struct processes *processes, int pid, uint64_t time_ns);
 /* Whether its record of this time is not for the owner's eyes. */
 bool processes_withhold(struct processes *processes, int pid, uint64_t time_ns);
-/* Reads all processes again, after changes were lost. */
+/* Changes may have been lost from this time, or from that of processes_set_time() if it is later, up to now. The caller
+ * then applies those that did arrive, and calls processes_reread(). */
+void processes_note_loss(struct processes *processes, uint64_t from_ns);
 void processes_reread(struct processes *processes);
+/* The time of the newest change that has been spooled. After a loss it is ahead of the records. */
+uint64_t processes_newest_reading_ns(const struct processes *processes);
 /* Looks at the command lines that are due, and forgets processes that ended a while ago. */
 void processes_maintain(struct processes *processes, uint64_t now_ns);
 /* When processes_maintain() next has work that should not wait; UINT64_MAX for never. */

@@ -242,6 +242,7 @@ static void follow_cpus(struct sources *sources)
 		return;
 	spool_writer_count(sources->writer, COUNTER_LATE_ATTACHMENTS, 0, count);
 	/* What they did on those CPUs meanwhile went unreported. */
+	processes_note_loss(sources->processes, 0);
 	processes_reread(sources->processes);
 	find_running_processes(sources);
 }

@@ -1,8 +1,17 @@
 #include "capture/watcher.h"
 
+#include "base/clock.h"
 #include "capture/procfs.h"
 
-enum { RING_SIZE = 512 * 1024, KERNEL_CODE_RING_SIZE = 64 * 1024 };
+#include <limits.h>
+#include <sys/param.h>
+
+enum {
+	RING_SIZE = 512 * 1024,
+	KERNEL_CODE_RING_SIZE = 64 * 1024,
+	/* A mapping with the longest path, and the notice of a loss in front of it. */
+	REPORT_SIZE_MAX = PATH_MAX + 256,
+};
 
 struct pending_change {
 	struct change_record change;
@@ -80,10 +89,12 @@ static void parse(struct perf_event_header header, struct cursor *in, struct cha
 	}
 }
 
-/* Returns the number of reports that were lost. */
+/* Returns the time from which reports may have found the ring full, or UINT64_MAX. The kernel itself tells of a loss
+ * only in front of the next report that fits, which may come much later, or never. */
 static uint64_t collect(struct perf_stream *stream, struct perf_ring *ring, uint64_t before_ns, pending_vector *out)
 {
-	uint64_t lost = 0;
+	uint64_t crowded_from = ring->crowded_from ?: ring->tail + ring->page->data_size - REPORT_SIZE_MAX;
+	uint64_t crowded_ns = UINT64_MAX;
 
 	for (struct bytes record; perf_ring_peek(stream, ring, &record); perf_ring_advance(ring, record)) {
 		struct cursor in = cursor_over((struct bytes){record.data, record.size - sizeof(uint64_t)});
@@ -93,9 +104,9 @@ static uint64_t collect(struct perf_stream *stream, struct perf_ring *ring, uint
 
 		if (change.time_ns >= before_ns)
 			break;
+		if (ring->tail + record.size > crowded_from)
+			crowded_ns = MIN(crowded_ns, change.time_ns);
 		cursor_read(&in, &header, sizeof(header));
-		if (header.type == PERF_RECORD_LOST)
-			lost += perf_stream_take_lost(stream, record);
 		parse(header, &in, &change);
 		if (!change.kind)
 			continue;
@@ -105,7 +116,25 @@ static uint64_t collect(struct perf_stream *stream, struct perf_ring *ring, uint
 			procfs_trim_path(text);
 		vector_push(out, {change, out->count, text});
 	}
-	return lost;
+	/* What this round leaves unread may have filled the ring too. */
+	ring->crowded_from = ring->tail <= crowded_from && perf_ring_head(ring) > crowded_from ? crowded_from : 0;
+	return crowded_ns;
+}
+
+/* Returns the number of reports that were lost, none of them before `from_ns`. */
+static uint64_t collect_all(struct perf_stream *stream, uint64_t before_ns, pending_vector *out, uint64_t *from_ns)
+{
+	*from_ns = UINT64_MAX;
+	vector_for_each(ring, &stream->rings) {
+		uint64_t crowded_ns = collect(stream, ring, before_ns, out);
+
+		*from_ns = MIN(*from_ns, crowded_ns);
+	}
+	/* The count takes a system call for each event. */
+	if (*from_ns == UINT64_MAX && before_ns != UINT64_MAX)
+		return 0;
+	*from_ns = MIN(*from_ns, clock_now_ns());
+	return perf_stream_take_unreported_lost(stream);
 }
 
 static int compare_pending(const void *left, const void *right)
@@ -119,12 +148,12 @@ void watcher_drain(struct watcher *watcher, uint64_t before_ns, struct processes
 		   struct spool_writer *writer)
 {
 	AUTO_VECTOR pending_vector pending = {0};
-	uint64_t lost = 0;
+	uint64_t lost_from_ns, ignored_ns;
+	uint64_t lost = collect_all(&watcher->stream, before_ns, &pending, &lost_from_ns);
+	uint64_t lost_kernel_code = collect_all(&watcher->kernel_code, before_ns, &pending, &ignored_ns);
 
-	vector_for_each(ring, &watcher->stream.rings)
-		lost += collect(&watcher->stream, ring, before_ns, &pending);
-	vector_for_each(ring, &watcher->kernel_code.rings)
-		lost += collect(&watcher->kernel_code, ring, before_ns, &pending);
+	if (lost)
+		processes_note_loss(processes, lost_from_ns);
 	vector_sort(&pending, compare_pending);
 	vector_for_each(item, &pending) {
 		if (watcher->before_change)
@@ -132,13 +161,9 @@ void watcher_drain(struct watcher *watcher, uint64_t before_ns, struct processes
 		processes_apply(processes, item->change, item->text);
 		free(item->text);
 	}
-	if (lost && pending.count)
-		processes_set_time(processes, pending.items[pending.count - 1].change.time_ns);
 	if (lost)
 		processes_reread(processes);
-	if (before_ns == UINT64_MAX)
-		lost += perf_stream_take_unreported_lost(&watcher->stream);
-	spool_writer_count(writer, COUNTER_CHANGES_LOST, 0, lost);
+	spool_writer_count(writer, COUNTER_CHANGES_LOST, 0, lost + lost_kernel_code);
 }
 
 void watcher_close(struct watcher *watcher)

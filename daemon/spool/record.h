@@ -64,6 +64,7 @@ enum change_kind {
 	CHANGE_COMMAND_LINE, /* text: the arguments, separated by NUL bytes */
 	CHANGE_KERNEL_CODE,  /* text: the name of the function now at start..end */
 	CHANGE_CGROUP,	     /* text: the process's path in the unified hierarchy */
+	CHANGE_REPORTS_LOST, /* changes of any process may be missing, from its time up to the time in `end` */
 };
 
 struct file_identity {

@@ -96,6 +96,10 @@ enum process_change_kind {
 	PROCESS_EXIT,	      /* of all its threads, where the source does not tell of each */
 	PROCESS_KERNEL_CODE,  /* text: the function now at start..end */
 	PROCESS_KERNEL_MAP,   /* the module now at start..end */
+	/* From its time up to until_ns, changes of any process may be missing. A library that can be unloaded gives no
+	 * names from then on, until a later PROCESS_MAP reports it again. A source that knows that a process may have
+	 * become another program at the same addresses also gives a PROCESS_FOUND without a name. */
+	PROCESS_REPORTS_LOST,
 	PROCESS_RESTART, /* the trace's next run begins. Nothing known of any process, or of the kernel, holds any more
 			  */
 };
@@ -107,6 +111,7 @@ struct process_change {
 	uint64_t start, end, file_offset;
 	uint32_t module, uid;
 	struct bytes text;
+	int64_t until_ns;
 };
 
 /* Gets events and changes in one order of time. */

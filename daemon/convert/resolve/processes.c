@@ -98,6 +98,7 @@ static void apply_fork(struct processes *processes, const struct process_change 
 		process->command_line = parent->command_line;
 		process->cgroup = parent->cgroup;
 		range_map_assign(&process->mappings, &parent->mappings);
+		process->has_unconfirmed_mappings = parent->has_unconfirmed_mappings;
 		if (jit_advance(&parent->jit, processes->trace, parent->pid, parent->image_ns, change->time_ns))
 			processes_renew_generation(processes, parent);
 		jit_inherit(&process->jit, &parent->jit);
@@ -143,15 +144,41 @@ bool mappings_add(range_map *mappings, const struct process_change *change)
 	const struct range *old = range_map_find(mappings, change->start);
 
 	if (old && old->start == change->start && old->end == change->end && old->offset == change->file_offset &&
-	    old->id == change->module)
+	    old->id == change->module && !old->is_unconfirmed)
 		return false;
 	range_map_insert(mappings,
 			 (struct range){change->start, change->end, change->file_offset, .id = change->module});
 	return true;
 }
 
+/* A snapshot of the live processes has no time, and is whole. */
+bool processes_lack_reports(const struct processes *processes, int64_t time_ns)
+{
+	return processes->has_lost_reports && time_ns != TIME_BEFORE_ALL && time_ns <= processes->lost_until_ns;
+}
+
+static void mark_unconfirmed(struct process *process, uint64_t start, uint64_t end)
+{
+	vector_for_each(mapping, &process->mappings)
+		mapping->is_unconfirmed |= mapping->start < end && mapping->end > start;
+	process->has_unconfirmed_mappings = true;
+}
+
+static void apply_loss(struct processes *processes, const struct process_change *change)
+{
+	if (!processes->has_lost_reports || change->until_ns > processes->lost_until_ns)
+		processes->lost_until_ns = change->until_ns;
+	processes->has_lost_reports = true;
+	vector_for_each(process, &processes->processes)
+		mark_unconfirmed(process, 0, UINT64_MAX);
+}
+
 void processes_apply(struct processes *processes, const struct process_change *change)
 {
+	if (change->kind == PROCESS_REPORTS_LOST) {
+		apply_loss(processes, change);
+		return;
+	}
 	struct process *process = process_of(processes, change->pid);
 	struct trace *trace = processes->trace;
 
@@ -175,6 +202,8 @@ void processes_apply(struct processes *processes, const struct process_change *c
 	case PROCESS_MAP:
 		if (mappings_add(&process->mappings, change))
 			processes_renew_generation(processes, process);
+		if (processes_lack_reports(processes, change->time_ns))
+			mark_unconfirmed(process, change->start, change->end);
 		process->jit.may_have_new_files = true;
 		/* A recording does not say which file a process runs, but that is the first that it maps. */
 		if (!process->executable && trace->modules.items[change->module].key.is_outside) {

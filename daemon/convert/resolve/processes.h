@@ -14,9 +14,10 @@ struct process {
 	int64_t image_ns; /* of its fork or exec */
 	/* Changes whenever an address may come to mean something else, and is never the same in two processes. */
 	uint64_t generation;
-	size_t known_size;	  /* of the stacks that the resolver remembers under this generation */
-	int64_t methods_until_ns; /* when the managed methods that this generation has found may be gone */
-	range_map mappings;	  /* ids are modules */
+	size_t known_size;	       /* of the stacks that the resolver remembers under this generation */
+	int64_t methods_until_ns;      /* when the managed methods that this generation has found may be gone */
+	range_map mappings;	       /* ids are modules */
+	bool has_unconfirmed_mappings; /* see doubtful_mappings.h */
 	struct jit jit;
 };
 
@@ -31,6 +32,8 @@ struct processes {
 	size_t stale_size; /* of the stacks that it remembers under generations that have passed */
 	uint32_t last_serial;
 	uint64_t last_generation;
+	bool has_lost_reports;
+	int64_t lost_until_ns; /* the end of the latest loss */
 };
 
 /* Says whether that has changed anything: a source may list the same mappings again. */
@@ -38,6 +41,8 @@ bool mappings_add(range_map *mappings, const struct process_change *change);
 void processes_apply(struct processes *processes, const struct process_change *change);
 /* Sets the event's task. The result lasts until the next call. */
 struct process *processes_identify(struct processes *processes, struct event *event);
+/* Whether changes of this time may be missing. */
+bool processes_lack_reports(const struct processes *processes, int64_t time_ns);
 void processes_renew_generation(struct processes *processes, struct process *process);
 /* Serials and generations go on from where they were. */
 void processes_forget(struct processes *processes);

@@ -1,5 +1,7 @@
 #include "convert/resolve/resolver.h"
 
+#include "base/quantity.h"
+#include "convert/resolve/doubtful_mappings.h"
 #include "convert/resolve/given_frames.h"
 #include "convert/resolve/kernel.h"
 #include "convert/resolve/recent_stacks.h"
@@ -28,6 +30,7 @@ enum { KEY_WORDS = sizeof(struct stack_key) / sizeof(uint64_t) };
 /* The tracer's frames in the kernel, and those beneath a chain's end, are not among its own. */
 struct known_stack {
 	uint32_t id, kernel_count, user_count;
+	bool has_doubtful_frames, has_unmapped_frames;
 };
 
 struct resolver {
@@ -44,6 +47,8 @@ struct resolver {
 	struct recent_stacks recent;
 	struct variables variables;
 	struct given_frames given;
+	struct doubtful_mappings doubtful;
+	uint64_t doubtful_count; /* of records with frames that lost reports have left without a name */
 };
 
 static uint32_t name_pointer(void *context, uint64_t address)
@@ -81,6 +86,10 @@ void resolver_apply(struct resolver *resolver, const struct process_change *chan
 void resolver_set_task(struct resolver *resolver, struct event *event)
 {
 	resolver->process = event->is_resolved ? NULL : processes_identify(&resolver->processes, event);
+	if (!resolver->process || !resolver->process->has_unconfirmed_mappings)
+		return;
+	doubtful_mappings_replace(&resolver->doubtful, &resolver->sites, resolver->process);
+	processes_renew_generation(&resolver->processes, resolver->process);
 }
 
 static bool is_tracer_function(struct bytes name)
@@ -112,8 +121,8 @@ static uint32_t locate_user_frame(struct resolver *resolver, uint64_t address)
 {
 	uint32_t site = sites_find(&resolver->sites, resolver->process, address);
 
-	if (site == SITE_UNMAPPED)
-		return trace_add_label(resolver->trace, "[unknown]");
+	if (site == SITE_UNMAPPED || doubtful_mappings_cover(&resolver->doubtful, resolver->process, address))
+		return trace_add_label(resolver->trace, UNKNOWN_CODE_NAME);
 	uint32_t location = sites_location(&resolver->sites, resolver->process, site, address);
 
 	return sites_method_location(&resolver->sites, resolver->process, location, address, resolver->time_ns);
@@ -171,6 +180,12 @@ static struct known_stack build_stack(struct resolver *resolver, const struct st
 	else
 		is_whole = locate_user_frames(resolver, key, addresses + key->kernel_count, count, &locations);
 	stack.user_count = locations.count - stack.kernel_count;
+	for (size_t index = 0; !key->has_given_frames && index < stack.user_count; index++) {
+		uint64_t address = addresses[key->kernel_count + index];
+
+		stack.has_doubtful_frames |= doubtful_mappings_cover(&resolver->doubtful, resolver->process, address);
+		stack.has_unmapped_frames |= sites_find(&resolver->sites, resolver->process, address) == SITE_UNMAPPED;
+	}
 	if (!is_whole)
 		vector_push(&locations, trace_add_label(resolver->trace, "[truncated]"));
 	while (locations.count)
@@ -271,6 +286,9 @@ static uint32_t resolve_stack(struct resolver *resolver, struct event *event)
 	struct known_stack stack = resolver->known_stacks.items[known];
 	const uint64_t *user = resolver->key.items + KEY_WORDS + key.kernel_count;
 
+	if (stack.has_doubtful_frames ||
+	    (stack.has_unmapped_frames && processes_lack_reports(&resolver->processes, event->time_ns)))
+		resolver->doubtful_count += event->count;
 	if (!key.has_given_frames) {
 		event->kernel_addresses = (struct bytes){(const uint8_t *)(user - stack.kernel_count),
 							 stack.kernel_count * sizeof(*user)};
@@ -304,6 +322,11 @@ void resolver_finish(struct resolver *resolver)
 		truncated += stack->location == marker ? uses[id] : 0;
 	}
 	json_set_integer(trace->description, "truncated_stacks", (int64_t)truncated);
+	if (resolver->doubtful_count)
+		vector_push(&trace->gaps,
+			    string_format("%s stack%s with frames shown as " UNKNOWN_CODE_NAME
+					  ", since reports of mappings were lost and other code may have been there",
+					  count_text(resolver->doubtful_count).text, plural(resolver->doubtful_count)));
 }
 
 void resolver_free(struct resolver *resolver)
@@ -315,6 +338,7 @@ void resolver_free(struct resolver *resolver)
 	sites_free(&resolver->sites);
 	recent_stacks_free(&resolver->recent);
 	given_frames_free(&resolver->given);
+	doubtful_mappings_free(&resolver->doubtful);
 	intern_table_free(&resolver->known_keys);
 	vector_free(&resolver->known_stacks);
 	vector_free(&resolver->key);

@@ -31,6 +31,9 @@ struct spool {
 	uint64_t event_chunk_count;
 	uint64_t malformed_count;
 	bool needs_snapshot;
+	/* Of the chunks that have been passed, by the capture's clock. */
+	uint64_t watermark_ns;
+	bool has_damage, has_changes; /* since the last chunk of events */
 	struct carried carried;
 };
 
@@ -104,6 +107,8 @@ static void deliver_change(struct spool *spool, struct bytes record, int64_t tim
 		return;
 	}
 	change.time_ns = time_ns;
+	if (change.kind == PROCESS_REPORTS_LOST)
+		change.until_ns = (int64_t)(header.end - spool->trace->clock_origin_ns);
 	if (change.kind == PROCESS_MAP)
 		change.module = attachments_module(&spool->attachments, spool->trace, &header, change.text);
 	spool->sink->on_change(spool->sink->context, &change);
@@ -189,6 +194,43 @@ static bool sort_records(struct spool *spool, uint8_t *data, size_t size, uint64
 	return !in.overrun;
 }
 
+/* Changes that the spool lacks leave the same doubt as those that the kernel lost. The times are the capture's. */
+static void sort_loss(struct spool *spool, uint64_t from_ns, uint64_t until_ns)
+{
+	struct change_record loss = {
+		.size = sizeof(loss), .kind = CHANGE_REPORTS_LOST, .time_ns = from_ns, .end = until_ns};
+
+	sort_records(spool, memory_copy(&loss, sizeof(loss)), sizeof(loss), TAG_CHANGES);
+}
+
+static bool counts_lost_changes(const struct chunk *chunk)
+{
+	struct counter counter;
+
+	for (struct cursor in = cursor_over(chunk->counters); chunk_next_counter(&in, &counter);)
+		if (counter.kind == COUNTER_CHANGES_LOST)
+			return true;
+	return false;
+}
+
+/* The daemon writes a chunk of changes, and then the events of the same time. The first may have lain in a damaged
+ * stretch, or have found no room on the disk, which leaves only its count. */
+static void notice_missing_changes(struct spool *spool, const struct chunk *chunk, bool follows_damage)
+{
+	const struct chunk_header *header = &chunk->header;
+
+	spool->has_damage |= follows_damage;
+	spool->has_changes |= header->kind == CHUNK_CHANGES;
+	if (header->kind == CHUNK_OPENING)
+		spool->watermark_ns = header->watermark_ns;
+	if (header->kind != CHUNK_EVENTS)
+		return;
+	if (spool->has_damage || (!spool->has_changes && counts_lost_changes(chunk)))
+		sort_loss(spool, spool->watermark_ns, MAX(header->last_ns, header->watermark_ns));
+	spool->watermark_ns = header->watermark_ns;
+	spool->has_damage = spool->has_changes = false;
+}
+
 static struct error *apply_snapshot(struct spool *spool, struct bytes records)
 {
 	struct cursor in = cursor_over(records);
@@ -231,6 +273,8 @@ static struct error *read_chunk(struct spool *spool, const struct surveyed_segme
 	if (!raw || !sort_records(spool, TAKE(raw), chunk->header.raw_size, tag)) {
 		survey_lose_chunk(&spool->survey, spool->trace, segment, chunk);
 		spool->needs_snapshot |= kind != CHUNK_EVENTS;
+		if (kind == CHUNK_CHANGES)
+			sort_loss(spool, chunk->header.first_ns, chunk->header.last_ns);
 	}
 	int64_t watermark_ns = summary_time(summary, chunk->header.watermark_ns);
 
@@ -278,8 +322,12 @@ static struct error *run(void *state, const struct event_sink *sink)
 			TRY(begin_run(spool, segment->run));
 		spool->needs_snapshot |= segment->needs_snapshot;
 		done += segment->listed->content.size;
+		uint64_t damaged_spans = 0;
+
 		for (struct segment_reader reader = segment_reader_over(segment->listed->content);
 		     segment_next_chunk(&reader, &chunk);) {
+			notice_missing_changes(spool, &chunk, reader.damaged_spans > damaged_spans);
+			damaged_spans = reader.damaged_spans;
 			TRY(read_chunk(spool, segment, &chunk));
 			if (sink->on_progress)
 				sink->on_progress(sink->context, done - reader.in.left, spool->survey.size);

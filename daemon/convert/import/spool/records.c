@@ -148,6 +148,7 @@ bool records_read_change(struct bytes record, struct change_record *header, stru
 		[CHANGE_COMMAND_LINE] = PROCESS_COMMAND_LINE,
 		[CHANGE_KERNEL_CODE] = PROCESS_KERNEL_CODE,
 		[CHANGE_CGROUP] = PROCESS_CGROUP,
+		[CHANGE_REPORTS_LOST] = PROCESS_REPORTS_LOST,
 	};
 	struct cursor in = cursor_over(record);
 
