@@ -6,10 +6,12 @@
 static struct error *run(struct invocation *invocation)
 {
 	AUTO_JSON json_t *reply = NULL;
-	json_t *session;
+	json_t *session, *warning;
 	size_t index;
 
 	TRY(daemon_call(invocation->socket_path, "Reload", NULL, &reply));
+	json_array_foreach(json_object_get(reply, "warnings"), index, warning)
+		log_message("warning: %s", json_string_value(warning) ?: "");
 	json_array_foreach(json_object_get(reply, "sessions"), index, session) {
 		const char *problem = json_get_string(session, "problem", NULL);
 

@@ -1,9 +1,11 @@
 #include "service/configuration.h"
 
+#include "base/log.h"
 #include "base/quantity.h"
 #include "base/spelling.h"
 #include "capture/capture.h"
 #include "protocol/config_files.h"
+#include "service/headings.h"
 #include "service/sessions.h"
 
 #include <fnmatch.h>
@@ -199,6 +201,9 @@ struct error *configuration_load(struct configuration_source source, bool checks
 		vector_for_each(entry, &section->entries)
 			TRY(config_entry_error(entry, *entry->value ? apply_daemon_key(out, entry) : NULL));
 	}
+	headings_find_misspelt(&files, &out->warnings);
+	vector_for_each(warning, &out->warnings)
+		log_about(LOG_LEVEL_WARNING, "config-doubted", NULL, "warning: %s", *warning);
 	out->group_id = find_group(out->group);
 	out->read_group_id = find_group(out->read_group);
 	return NULL;
@@ -222,4 +227,5 @@ void configuration_free(struct configuration *configuration)
 	free(TAKE(configuration->group));
 	free(TAKE(configuration->read_group));
 	json_decref(TAKE(configuration->sessions));
+	string_vector_free(&configuration->warnings);
 }

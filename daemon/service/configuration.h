@@ -13,6 +13,7 @@ struct configuration {
 	int64_t group_id, read_group_id; /* -1 when there is no such group */
 	/* By name, those that are enabled: the parameters of Start, but with a path as "cgroup". */
 	json_t *sessions;
+	string_vector warnings; /* about what is valid, but probably not meant */
 };
 
 struct configuration_source {
@@ -20,7 +21,8 @@ struct configuration_source {
 	bool may_be_missing;
 };
 
-/* It may also ask the kernel for each session's events. Even after an error there is a configuration to free. */
+/* It logs the warnings, and may also ask the kernel for each session's events. Even after an error there is a
+ * configuration to free. */
 struct error *configuration_load(struct configuration_source source, bool checks_events, struct configuration *out);
 json_t *configuration_describe(const struct configuration *configuration);
 void configuration_free(struct configuration *configuration);

@@ -136,13 +136,15 @@ static bool pursue(struct configured *configured, struct plan *plan)
 
 static json_t *describe_plans(const struct configured *configured)
 {
-	json_t *list = json_array();
+	json_t *list = json_array(), *warnings = json_array();
 
+	vector_for_each(warning, &configured->current.warnings)
+		json_array_append_new(warnings, json_text(*warning));
 	vector_for_each(plan, &configured->plans)
 		json_array_append_new(
 			list, json_pack("{s:s, s:s, s:o*}", "name", plan->name, "change", plan->change, "problem",
 					plan->problem && !plan->running ? json_text(plan->problem) : NULL));
-	return json_pack("{s:o}", "sessions", list);
+	return json_pack("{s:o, s:o}", "sessions", list, "warnings", warnings);
 }
 
 bool configured_pursue(struct configured *configured)
