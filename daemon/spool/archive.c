@@ -27,7 +27,8 @@ struct member {
 	struct member_header header;
 	struct bytes stored;
 	struct bytes content;
-	bool loaded;
+	bool loaded, is_damaged;
+	char checksum[CHECKSUM_LENGTH + 1]; /* of a stored file; empty if it is not known */
 };
 
 struct archive {
@@ -70,7 +71,7 @@ static struct error *list_folder(struct archive *archive)
 	vector_for_each(name, &stored) {
 		AUTO_FREE char *path = string_format(SESSION_FILES_FOLDER "/%s", *name);
 
-		if (strlen(*name) == sizeof(struct digest) - 1)
+		if (strlen(*name) == DIGEST_LENGTH)
 			add_member(archive, bytes_of_string(path), (struct member){0});
 	}
 	return NULL;
@@ -155,6 +156,20 @@ static struct error *load_packed(struct member *member)
 	return error_new("it is damaged");
 }
 
+/* Its pages can be given back, since they are read from the file again when they are touched. */
+static bool is_mapped(const struct archive *archive, const struct member *member)
+{
+	return archive->folder >= 0 || member->header.encoding == MEMBER_PLAIN;
+}
+
+void archive_expect_checksum(struct archive *archive, const char *name, const char *checksum)
+{
+	uint32_t id = intern_find(&archive->ids, name, strlen(name));
+
+	if (id != INTERN_MISSING && strlen(checksum) == CHECKSUM_LENGTH)
+		memcpy(archive->members.items[id].checksum, checksum, CHECKSUM_LENGTH);
+}
+
 struct error *archive_read(struct archive *archive, const char *name, struct bytes *out)
 {
 	uint32_t id = intern_find(&archive->ids, name, strlen(name));
@@ -171,7 +186,12 @@ struct error *archive_read(struct archive *archive, const char *name, struct byt
 		if (error)
 			return error_wrap(error, "%s", name);
 		member->loaded = true;
+		member->is_damaged =
+			string_starts_with(name, SESSION_FILES_FOLDER "/") &&
+			!digest_matches(member->content, is_mapped(archive, member), basename(name), member->checksum);
 	}
+	if (member->is_damaged)
+		return error_new("the stored copy is damaged: %s does not have that SHA-256", name);
 	*out = member->content;
 	return NULL;
 }
@@ -181,7 +201,7 @@ void archive_release(struct archive *archive, const char *name)
 	uint32_t id = intern_find(&archive->ids, name, strlen(name));
 	const struct member *member = id == INTERN_MISSING ? NULL : &archive->members.items[id];
 
-	if (member && (archive->folder >= 0 || member->header.encoding == MEMBER_PLAIN))
+	if (member && is_mapped(archive, member))
 		file_release(member->content);
 }
 

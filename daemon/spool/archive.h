@@ -15,8 +15,11 @@ bool archive_is_bundle(struct bytes start);
 struct error *archive_open(int fd, struct archive **out);
 /* In order of name, for segments. Those in the folder of stored files have its name and a slash in front. */
 const string_vector *archive_names(const struct archive *archive);
-/* The bytes are the same on every call, and last as long as the archive. The error of a missing member has ENOENT. */
+/* The bytes are the same on every call, and last as long as the archive. The error of a missing member has ENOENT.
+ * A stored file whose content does not match its name is an error. */
 struct error *archive_read(struct archive *archive, const char *name, struct bytes *out);
+/* Tells the checksum of a stored file, which makes verifying it much faster. */
+void archive_expect_checksum(struct archive *archive, const char *name, const char *checksum);
 /* Gives back the memory of a member that will not be needed soon. */
 void archive_release(struct archive *archive, const char *name);
 /* It is a bundle, and not a folder. */

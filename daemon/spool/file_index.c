@@ -7,8 +7,6 @@
 #include <errno.h>
 #include <sys/file.h>
 
-#define DIGEST_KEY "sha256"
-
 char *file_index_name(uint32_t segment)
 {
 	return string_format("%08u" FILE_INDEX_SUFFIX, segment);
@@ -41,6 +39,7 @@ void file_index_begin_segment(struct file_index *index, uint32_t segment)
 	file_index_sync(index);
 	cleanup_close(&index->fd);
 	index->segment = segment;
+	store_forget_unused(&index->store);
 }
 
 /* From a file's link to its line, it must not be swept away as one that no list names. */
@@ -70,6 +69,10 @@ static void finish_entry(struct file_index *index, json_t *entry, struct error *
 {
 	json_object_del(entry, problem ? DIGEST_KEY : "problem");
 	json_set_string(entry, problem ? "problem" : DIGEST_KEY, problem ? problem->message : digest->text);
+	if (problem)
+		json_object_del(entry, CHECKSUM_KEY);
+	else
+		json_set_string(entry, CHECKSUM_KEY, digest->checksum);
 	append_and_release(index, entry);
 	if (problem &&
 	    (problem->kind == ERROR_LIMIT || problem->system_code == ENOSPC || problem->system_code == EDQUOT))
@@ -77,7 +80,7 @@ static void finish_entry(struct file_index *index, json_t *entry, struct error *
 	error_free(problem);
 }
 
-static struct error *store_file(const struct file_index *index, int fd, const struct stat *opened, struct digest *out)
+static struct error *store_file(struct file_index *index, int fd, const struct stat *opened, struct digest *out)
 {
 	struct stat status;
 
@@ -116,7 +119,7 @@ void file_index_add_problem(struct file_index *index, json_t *entry, struct erro
 
 bool file_index_add_again(struct file_index *index, const json_t *entry)
 {
-	struct digest digest;
+	struct digest digest = {.text = ""};
 
 	snprintf(digest.text, sizeof(digest.text), "%s", json_get_string(entry, DIGEST_KEY, ""));
 	hold_files(index);
@@ -138,7 +141,7 @@ void file_index_sync(struct file_index *index)
 
 void file_index_close(struct file_index *index)
 {
-	cleanup_close(&index->store.session_folder);
+	store_close(&index->store);
 	cleanup_close(&index->fd);
 }
 
@@ -164,7 +167,7 @@ void file_index_list_digests(struct bytes index, struct intern_table *out)
 		cursor_take(&in, found + strlen(key) - in.next);
 		struct bytes digest = cursor_until(&in, '"');
 
-		if (digest.size == sizeof(struct digest) - 1 && !memchr(digest.data, '/', digest.size))
+		if (digest.size == DIGEST_LENGTH && !memchr(digest.data, '/', digest.size))
 			intern(out, digest.data, digest.size);
 	}
 }

@@ -13,6 +13,8 @@
 enum { STORED_FILE_SIZE_MAX = 1 << 30 };
 
 #define FILE_INDEX_SUFFIX ".files"
+#define DIGEST_KEY "sha256"
+#define CHECKSUM_KEY "xxh3"
 
 struct file_index {
 	struct store store;
@@ -27,12 +29,12 @@ struct file_index {
 struct error *file_index_open(struct file_index *index, int session_folder, uint32_t segment);
 /* Entries go to this segment's list from now on. */
 void file_index_begin_segment(struct file_index *index, uint32_t segment);
-/* Each adds to the entry, which stays the caller's, "sha256" or, when the content could not be kept, "problem".
+/* Each adds to the entry, which stays the caller's, the hashes or, when the content could not be kept, "problem".
  * Given the file's state when it was opened, one that has been written to since is not kept. */
 void file_index_add_file(struct file_index *index, json_t *entry, int fd, const struct stat *opened);
 void file_index_add_bytes(struct file_index *index, json_t *entry, struct bytes content);
 void file_index_add_problem(struct file_index *index, json_t *entry, struct error *problem);
-/* Lists an entry of an earlier segment. False when its content is not in the store. */
+/* Lists an entry of an earlier segment. False when its content is not in the store, or is damaged. */
 bool file_index_add_again(struct file_index *index, const json_t *entry);
 void file_index_sync(struct file_index *index);
 void file_index_close(struct file_index *index);

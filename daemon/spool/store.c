@@ -1,10 +1,9 @@
 #include "spool/store.h"
 
 #include "base/file.h"
-#include "base/text.h"
+#include "base/log.h"
 
 #include <errno.h>
-#include <nettle/sha2.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -19,65 +18,129 @@ struct content {
 	struct bytes bytes;
 };
 
+/* An entry is hashed again only if this has changed, since every segment lists all the files that are mapped. */
+struct entry_state {
+	char name[DIGEST_LENGTH];
+	uint64_t inode, size;
+	struct timespec modified;
+};
+
 /* Hashes the content, and copies it unless `copy` is -1. */
 static struct error *scan(const struct store *store, struct content content, int copy, struct digest *out)
 {
 	AUTO_FREE uint8_t *buffer = content.fd >= 0 ? memory_resize(NULL, BLOCK_SIZE, 1) : NULL;
-	uint8_t hash[SHA256_DIGEST_SIZE];
-	struct sha256_ctx state;
+	CLEANUP(hasher_free) struct hasher *hasher = hasher_new();
 
-	sha256_init(&state);
 	for (size_t done = 0; done < content.bytes.size;) {
 		ssize_t size = (ssize_t)MIN(content.bytes.size - done, BLOCK_SIZE);
 		const uint8_t *block = buffer ?: content.bytes.data + done;
 
 		if (buffer && (size = pread(content.fd, buffer, size, (off_t)done)) <= 0)
 			return size ? error_errno("cannot read") : error_new("the file shrank while it was read");
-		sha256_update(&state, size, block);
+		hasher_add(hasher, (struct bytes){block, size});
 		if (copy >= 0)
 			TRY(file_write_all(copy, block, size));
 		done += size;
 		if (store->between_blocks)
 			store->between_blocks(store->context);
 	}
-	sha256_digest(&state, sizeof(hash), hash);
-	AUTO_FREE char *hex = hex_encode((struct bytes){hash, sizeof(hash)});
-
-	memcpy(out->text, hex, sizeof(out->text));
+	hasher_finish(hasher, out);
 	return NULL;
 }
 
-bool store_link(const struct store *store, const struct digest *digest)
+static struct entry_state state_of(const struct digest *digest, const struct stat *status)
 {
-	return !faccessat(store->session_folder, digest->text, F_OK, AT_EACCESS) ||
-	       !linkat(store->folder, digest->text, store->session_folder, digest->text, 0);
+	struct entry_state state = {.inode = status->st_ino, .size = status->st_size, .modified = status->st_mtim};
+
+	memcpy(state.name, digest->text, sizeof(state.name));
+	return state;
 }
 
-static struct error *copy_in(const struct store *store, struct content content, struct digest *out)
+static bool has_content(const struct store *store, int folder, const struct digest *digest, size_t size)
+{
+	AUTO_CLOSE int fd = openat(folder, digest->text, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct digest found = {.text = ""};
+
+	if (fd >= 0)
+		error_free(scan(store, (struct content){.fd = fd, .bytes.size = size}, -1, &found));
+	return !strcmp(found.text, digest->text);
+}
+
+/* Says whether the folder has the entry, with the content that its name stands for. */
+static bool is_sound(struct store *store, int folder, const struct digest *digest)
+{
+	struct stat status;
+
+	if (fstatat(folder, digest->text, &status, AT_SYMLINK_NOFOLLOW))
+		return false;
+	struct entry_state state = state_of(digest, &status);
+
+	if (intern_find(&store->verified, &state, sizeof(state)) == INTERN_MISSING &&
+	    intern_find(&store->verified_before, &state, sizeof(state)) == INTERN_MISSING &&
+	    !has_content(store, folder, digest, status.st_size))
+		return false;
+	intern(&store->verified, &state, sizeof(state));
+	return true;
+}
+
+/* Gives the session the store's entry, in place of any that it has under that name. */
+static bool link_shared(struct store *store, const struct digest *digest)
 {
 	int session = store->session_folder;
-	AUTO_CLOSE int copy = openat(session, PARTIAL_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+	if (faccessat(store->folder, digest->text, F_OK, AT_EACCESS))
+		return false;
+	if (!is_sound(store, store->folder, digest)) {
+		/* Earlier sessions keep their links to it, and their readers are told of the damage. */
+		if (!unlinkat(store->folder, digest->text, 0))
+			log_about(LOG_LEVEL_WARNING, "store-damaged", NULL,
+				  "the stored file %s is damaged, and is being replaced", digest->text);
+		return false;
+	}
+	if (!linkat(store->folder, digest->text, session, digest->text, 0))
+		return true;
+	unlinkat(session, PARTIAL_NAME, 0);
+	return !linkat(store->folder, digest->text, session, PARTIAL_NAME, 0) &&
+	       !renameat(session, PARTIAL_NAME, session, digest->text);
+}
+
+bool store_link(struct store *store, const struct digest *digest)
+{
+	return is_sound(store, store->session_folder, digest) || link_shared(store, digest);
+}
+
+static struct error *copy_in(struct store *store, struct content content, struct digest *out)
+{
+	int session = store->session_folder;
+	struct stat status;
+
+	/* What a crash has left under this name may be a link to an entry, which must not be written through. */
+	unlinkat(session, PARTIAL_NAME, 0);
+	AUTO_CLOSE int copy = openat(session, PARTIAL_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	/* A file is hashed again, so that the name is true of the copy even if the file changes meanwhile. */
 	struct error *error = copy < 0	       ? error_errno("cannot create a copy")
 			      : content.fd < 0 ? file_write_all(copy, content.bytes.data, content.bytes.size)
 					       : scan(store, content, copy, out);
 
-	/* Later sessions trust an entry by its name, so it must be whole before it has one. */
+	/* It must be whole before it has its name. */
 	if (!error && (fdatasync(copy) || renameat(session, PARTIAL_NAME, session, out->text)))
 		error = error_errno("cannot save the copy");
 	if (error) {
 		unlinkat(session, PARTIAL_NAME, 0);
 		return error;
 	}
-	if (!linkat(session, out->text, store->folder, out->text, 0))
-		return NULL;
-	/* Another session stored the same content just now: share its copy. */
-	if (errno == EEXIST && !linkat(store->folder, out->text, session, PARTIAL_NAME, 0))
-		renameat(session, PARTIAL_NAME, session, out->text);
+	if (!fstat(copy, &status)) {
+		struct entry_state state = state_of(out, &status);
+
+		intern(&store->verified, &state, sizeof(state));
+	}
+	/* If another session has stored the same content just now, its copy is shared. */
+	if (linkat(session, out->text, store->folder, out->text, 0) && errno == EEXIST && !link_shared(store, out))
+		linkat(session, out->text, store->folder, out->text, 0);
 	return NULL;
 }
 
-static struct error *add(const struct store *store, struct content content, struct digest *out)
+static struct error *add(struct store *store, struct content content, struct digest *out)
 {
 	TRY(scan(store, content, -1, out));
 	if (store_link(store, out))
@@ -89,7 +152,7 @@ static struct error *add(const struct store *store, struct content content, stru
 	return error;
 }
 
-struct error *store_add_file(const struct store *store, int fd, struct digest *out)
+struct error *store_add_file(struct store *store, int fd, struct digest *out)
 {
 	struct stat status;
 
@@ -98,9 +161,23 @@ struct error *store_add_file(const struct store *store, int fd, struct digest *o
 	return add(store, (struct content){fd, {NULL, status.st_size}}, out);
 }
 
-struct error *store_add_bytes(const struct store *store, struct bytes content, struct digest *out)
+struct error *store_add_bytes(struct store *store, struct bytes content, struct digest *out)
 {
 	return add(store, (struct content){-1, content}, out);
+}
+
+void store_forget_unused(struct store *store)
+{
+	intern_table_free(&store->verified_before);
+	store->verified_before = store->verified;
+	store->verified = (struct intern_table){0};
+}
+
+void store_close(struct store *store)
+{
+	cleanup_close(&store->session_folder);
+	intern_table_free(&store->verified);
+	intern_table_free(&store->verified_before);
 }
 
 struct error *store_sync(const struct store *store)

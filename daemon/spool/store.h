@@ -1,18 +1,15 @@
 /* The store holds each file's content once, under its SHA-256. A session refers to an entry by a hard link in its own
- * folder, so that folder stands alone, and an entry with no other link is one that nobody needs. */
+ * folder, so that folder stands alone, and an entry with no other link is one that nobody needs. An entry is verified
+ * before it is reused, and a damaged one is replaced. */
 #pragma once
 
-#include "base/cursor.h"
+#include "base/intern.h"
 #include "spool/allowance.h"
+#include "spool/digest.h"
 
 /* The links, in a session's folder. Who adds or reads them has a shared flock() on it, and who removes some an
  * exclusive one. */
 #define SESSION_FILES_FOLDER "files"
-
-/* In hexadecimal; empty when there is no content. */
-struct digest {
-	char text[65];
-};
 
 struct store {
 	int folder;	    /* shared by all sessions */
@@ -21,12 +18,17 @@ struct store {
 	/* Called between the blocks of a long copy, if set. */
 	void (*between_blocks)(void *context);
 	void *context;
+	/* The entries that were found sound, for this segment and for the one before. See struct entry_state. */
+	struct intern_table verified, verified_before;
 };
 
-struct error *store_add_file(const struct store *store, int fd, struct digest *out);
-struct error *store_add_bytes(const struct store *store, struct bytes content, struct digest *out);
-/* Links an entry into the session; false when the store does not have it. */
-bool store_link(const struct store *store, const struct digest *digest);
+struct error *store_add_file(struct store *store, int fd, struct digest *out);
+struct error *store_add_bytes(struct store *store, struct bytes content, struct digest *out);
+/* Links an entry into the session; false when the store does not have it, or has it damaged. */
+bool store_link(struct store *store, const struct digest *digest);
+/* Forgets the entries that have not been asked for since the last call, so that a long session does not grow. */
+void store_forget_unused(struct store *store);
+void store_close(struct store *store);
 /* Makes the session's entries survive a loss of power. */
 struct error *store_sync(const struct store *store);
 /* Removes the entries that no session refers to. */

@@ -136,6 +136,9 @@ static void load(struct kernel *kernel)
 			read_listing(kernel, file->since_ns, content);
 		else
 			read_notes(kernel, content);
+		/* An empty listing holds its place, so that none of another kind or time is taken for it. */
+		if (error && file->kind == SYMBOLS_KERNEL && !trace->recording.is_one)
+			vector_push(&kernel->listings, {.since_ns = file->since_ns});
 		error_free(error);
 	}
 	if (trace->recording.is_one) {

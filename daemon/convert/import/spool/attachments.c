@@ -38,12 +38,14 @@ static void add_binary(struct attachments *attachments, uint32_t run, const json
 static void add_entry(struct attachments *attachments, struct trace *trace, const struct surveyed_segment *segment,
 		      const json_t *entry)
 {
-	const char *kind = json_get_string(entry, "kind", ""), *digest = json_get_string(entry, "sha256", NULL);
+	const char *kind = json_get_string(entry, "kind", ""), *digest = json_get_string(entry, DIGEST_KEY, NULL);
 	const char *problem = json_get_string(entry, "problem", "");
 	AUTO_FREE char *name = digest ? string_format(SESSION_FILES_FOLDER "/%s", digest) : NULL;
 	uint32_t attachment = trace_add_string(trace, name);
 	int64_t since_ns = summary_time(&segment->listed->summary, json_get_integer(entry, "since_ns"));
 
+	if (name)
+		archive_expect_checksum(trace->archive, name, json_get_string(entry, CHECKSUM_KEY, ""));
 	if (!strcmp(kind, "binary"))
 		add_binary(attachments, segment->run, entry, attachment, trace_add_string(trace, problem));
 	else if (!attachment)
