@@ -38,6 +38,20 @@ void print_json(const json_t *value)
 	putchar('\n');
 }
 
+void print_further_losses(const json_t *description)
+{
+	const char *name = json_get_string(description, "name", "");
+	uint64_t expired_lost = json_get_integer(description, "expired_lost");
+
+	if (expired_lost)
+		log_message("session %s: %s record%s lost in the part that has rolled off", name,
+			    count_text(expired_lost).text, plural(expired_lost));
+	if (json_get_boolean(description, "lost_is_lower_bound"))
+		log_message("session %s: its count of lost records is a lower bound, since an outage had not ended "
+			    "when they were last counted",
+			    name);
+}
+
 void print_outcome(const json_t *description)
 {
 	uint64_t records = json_get_integer(description, "records"), lost = json_get_integer(description, "lost");
@@ -49,6 +63,7 @@ void print_outcome(const json_t *description)
 		    json_get_string(description, "state", ""), count_text(records).text, plural(records),
 		    duration_text(json_get_integer(description, "duration_ns")).text,
 		    lost ? count_text(lost).text : "none", skipped ? skips : "");
+	print_further_losses(description);
 	if (json_get_string(description, "problem", NULL))
 		log_message("%s", json_get_string(description, "problem", ""));
 	else if (json_get_integer(description, "filtered"))

@@ -14,5 +14,7 @@ void table_add(struct table *table, const char *format, ...) __attribute__((form
 void table_print(struct table *table);
 
 void print_json(const json_t *value);
+/* Tells of the losses that a session's "lost" does not have. */
+void print_further_losses(const json_t *description);
 /* How a session that has just stopped went. */
 void print_outcome(const json_t *description);

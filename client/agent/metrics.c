@@ -116,6 +116,13 @@ static void write_records(struct page *page, json_t *sessions)
 	begin(page, "session_lost_records", "gauge", "Records that were lost in the time that the session still has.");
 	json_object_foreach(sessions, name, session)
 		PUT(page, json_get_integer(session, "lost"), "session", name);
+	begin(page, "session_expired_records_total", "counter", "Records that have rolled off.");
+	json_object_foreach(sessions, name, session)
+		PUT(page, json_get_integer(session, "expired"), "session", name);
+	begin(page, "session_expired_lost_records_total", "counter",
+	      "Records that were lost in the time that has rolled off.");
+	json_object_foreach(sessions, name, session)
+		PUT(page, json_get_integer(session, "expired_lost"), "session", name);
 }
 
 static void write_sessions(struct page *page, json_t *sessions)
@@ -133,6 +140,15 @@ static void write_sessions(struct page *page, json_t *sessions)
 	json_object_foreach(sessions, name, session)
 		for (size_t index = 0; index < ARRAY_LENGTH(losses); index++)
 			PUT(page, json_get_integer(session, losses[index]), "session", name, "kind", losses[index]);
+	begin(page, "session_expired_other_losses_total", "counter",
+	      "Its other losses in the time that has rolled off.");
+	json_object_foreach(sessions, name, session) {
+		for (size_t index = 0; index < ARRAY_LENGTH(losses); index++) {
+			AUTO_FREE char *key = string_format("expired_%s", losses[index]);
+
+			PUT(page, json_get_integer(session, key), "session", name, "kind", losses[index]);
+		}
+	}
 	begin(page, "session_spool_bytes", "gauge", "The session's event data on disk.");
 	json_object_foreach(sessions, name, session)
 		PUT(page, json_get_integer(session, "bytes"), "session", name);

@@ -14,6 +14,33 @@ static void add_fact(struct table *table, const char *label, const char *value)
 	table_add(table, "%s", value);
 }
 
+static void add_count(struct table *table, const char *label, const json_t *source, const char *key)
+{
+	bool is_lower_bound =
+		STRING_IS_ONE_OF(key, "lost", "expired_lost") && json_get_boolean(source, "lost_is_lower_bound");
+
+	table_add(table, "%s:", label);
+	table_add(table, "%s%s", is_lower_bound ? "at least " : "", count_text(json_get_integer(source, key)).text);
+}
+
+static void add_rolled_off(struct table *table, const json_t *source)
+{
+	static const char *const counts[][2] = {{"Lost before that", "expired_lost"},
+						{"Skipped before that", "expired_skipped"},
+						{"Filtered before that", "expired_filtered"}};
+	bool has_rolled = json_get_integer(source, "expired");
+
+	for (size_t index = 0; index < ARRAY_LENGTH(counts); index++)
+		has_rolled |= json_get_integer(source, counts[index][1]) != 0;
+	if (!has_rolled)
+		return;
+	add_fact(table, "Kept from", local_time_text(json_get_integer(source, "oldest_unix_us") * 1000).text);
+	add_count(table, "Rolled off", source, "expired");
+	for (size_t index = 0; index < ARRAY_LENGTH(counts); index++)
+		if (json_get_integer(source, counts[index][1]))
+			add_count(table, counts[index][0], source, counts[index][1]);
+}
+
 static void print_facts(const json_t *source)
 {
 	static const char *const texts[][2] = {
@@ -37,18 +64,14 @@ static void print_facts(const json_t *source)
 	for (size_t index = 0; index < ARRAY_LENGTH(texts); index++)
 		add_fact(&table, texts[index][0], json_get_string(source, texts[index][1], NULL));
 	add_fact(&table, "Duration", duration_text(json_get_integer(source, "duration_ns")).text);
-	if (json_get_integer(source, "expired")) {
-		add_fact(&table, "Kept from", local_time_text(json_get_integer(source, "oldest_unix_us") * 1000).text);
-		add_fact(&table, "Rolled off", count_text(json_get_integer(source, "expired")).text);
-	}
+	add_rolled_off(&table, source);
 	add_fact(&table, "Size", size_text(json_get_integer(source, "bytes")).text);
 	for (size_t index = 0; index < ARRAY_LENGTH(counts); index++)
 		if (json_object_get(source, counts[index][1]))
-			add_fact(&table, counts[index][0], count_text(json_get_integer(source, counts[index][1])).text);
+			add_count(&table, counts[index][0], source, counts[index][1]);
 	for (size_t index = 0; index < ARRAY_LENGTH(rare_counts); index++)
 		if (json_get_integer(source, rare_counts[index][1]))
-			add_fact(&table, rare_counts[index][0],
-				 count_text(json_get_integer(source, rare_counts[index][1])).text);
+			add_count(&table, rare_counts[index][0], source, rare_counts[index][1]);
 	table_print(&table);
 }
 

@@ -37,6 +37,15 @@ static void add_row(struct table *table, const json_t *session)
 		table_add(table, "%s", first_event ?: "-");
 }
 
+static void print_notes(const json_t *session)
+{
+	const char *name = json_get_string(session, "name", "");
+
+	if (json_get_string(session, "problem", NULL))
+		log_message("session %s: %s", name, json_get_string(session, "problem", ""));
+	print_further_losses(session);
+}
+
 static struct error *run(struct invocation *invocation)
 {
 	static const char *const headings[] = {"NAME", "STATE",	  "STARTED", "DURATION", "RECORDS",
@@ -58,9 +67,7 @@ static struct error *run(struct invocation *invocation)
 	table_print(&table);
 	fflush(stdout);
 	for (size_t index = 0; index < json_array_size(sessions); index++)
-		if (json_get_string(json_array_get(sessions, index), "problem", NULL))
-			log_message("session %s: %s", json_get_string(json_array_get(sessions, index), "name", ""),
-				    json_get_string(json_array_get(sessions, index), "problem", ""));
+		print_notes(json_array_get(sessions, index));
 	return NULL;
 }
 

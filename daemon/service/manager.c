@@ -88,7 +88,7 @@ void manager_tell_status(struct manager *manager, const struct sessions *session
 		AUTO_JSON json_t *description = session_describe(*session);
 
 		running++;
-		lost += json_get_integer(description, "lost");
+		lost += json_get_integer(description, "lost") + json_get_integer(description, "expired_lost");
 	}
 	AUTO_FREE char *status =
 		string_format("STATUS=%s session%s running, %s record%s lost; %s stored; spool %s",

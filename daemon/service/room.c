@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/intern.h"
 #include "base/log.h"
+#include "spool/expiry.h"
 #include "spool/store.h"
 #include "spool/trimming.h"
 
@@ -86,6 +87,10 @@ static bool trim(const struct state_folder *state, struct room_session *session,
 	while (drop_oldest(session, folder, false))
 		continue;
 	one_more = one_more && drop_oldest(session, folder, true);
+	if (session->dropped) {
+		json_decref(session->expired);
+		session->expired = trimming_read_expired(folder);
+	}
 	if (!session->needs_sweep)
 		return one_more;
 	session->needs_sweep = !trimming_sweep_files(folder);
@@ -225,9 +230,17 @@ void room_account(struct room_session *session, json_t *description)
 {
 	if (!session->dropped)
 		return;
+	AUTO_JSON json_t *expired = expiry_read_expired(description);
+
 	counts_add(description, session->dropped, -1);
+	counts_add(expired, session->dropped, 1);
+	expiry_write(description, expired);
+	/* This also has the counts that an earlier run could not write into its last segment. */
+	if (session->expired)
+		expiry_move(description, session->expired);
 	json_set_integer(description, "expired",
 			 json_get_integer(description, "expired") + json_get_integer(session->dropped, "records"));
 	json_set_integer(description, "oldest_ns", MAX(json_get_integer(description, "oldest_ns"), session->oldest_ns));
 	json_decref(TAKE(session->dropped));
+	json_decref(TAKE(session->expired));
 }

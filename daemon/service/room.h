@@ -36,6 +36,7 @@ struct room_session {
 	int64_t segments_size, newest_size;
 	int64_t files_size; /* of the stored files that no earlier session of its owner has, if there is a quota */
 	json_t *dropped;    /* their counts, or NULL */
+	json_t *expired;    /* all that has rolled off by now, if segments were dropped and the oldest one says */
 	int64_t oldest_ns;
 	bool cannot_drop;
 	const char *gave_way_to; /* the limit, other than its own, for which it dropped some */
@@ -57,5 +58,5 @@ struct allowance_terms room_terms(const struct room *room);
 struct allowance_terms room_terms_for(const struct room *room, uint32_t uid);
 /* Keeps one session within its own limits. */
 void room_trim(const struct state_folder *state, struct room_session *session);
-/* Takes what was dropped out of a description, and frees it. */
+/* Moves what was dropped to a description's expired counts, and frees it. */
 void room_account(struct room_session *session, json_t *description);

@@ -5,6 +5,7 @@
 #include "base/quantity.h"
 #include "service/sessions.h"
 #include "service/task.h"
+#include "spool/expiry.h"
 #include "spool/manifest.h"
 
 #include <malloc.h>
@@ -143,7 +144,9 @@ static void finish_stop(void *context)
 	else if (!session->sessions->is_quiet)
 		log_about(LOG_LEVEL_NOTICE, "session-stopped", session->name, "stopped; records: %s, lost: %s",
 			  count_text(json_get_integer(session->manifest, "records")).text,
-			  count_text(json_get_integer(session->manifest, "lost")).text);
+			  count_text(json_get_integer(session->manifest, "lost") +
+				     json_get_integer(session->manifest, "expired_lost"))
+				  .text);
 	/* The trigger may have fired in the last moments. */
 	sessions_check_trigger(session);
 	answer_waiting(session, transition->error);
@@ -257,11 +260,18 @@ static struct error *open_new(struct transition *transition, char **hidden_name)
 static struct error *open_again(struct transition *transition)
 {
 	struct session *session = transition->session;
-	/* The manifest's own counts stay: they also have what could not be written. */
-	AUTO_JSON json_t *recounted = json_object();
+	struct spool_position *position = &transition->home.destination.position;
+	AUTO_JSON json_t *recounted = json_deep_copy(transition->manifest);
 
 	TRY(session_open_folder(session, &session->folder));
-	TRY(manifest_recount(session->folder, recounted, &transition->home.destination.position));
+	TRY(manifest_recount(session->folder, recounted, position));
+	/* The manifest's own counts also have what was damaged, so they stay unless segments were dropped since. */
+	if (json_get_integer(recounted, "expired") > json_get_integer(transition->manifest, "expired") ||
+	    json_get_integer(recounted, "expired_lost") > json_get_integer(transition->manifest, "expired_lost"))
+		json_object_update(transition->manifest, recounted);
+	AUTO_JSON json_t *totals = expiry_read_totals(transition->manifest);
+
+	position->earlier_counts = totals;
 	return begin_capture(transition);
 }
 
@@ -407,13 +417,22 @@ static void release_saved(void *session)
 void session_save_losses(struct session *session)
 {
 	AUTO_JSON json_t *description = session_describe(session);
-	int64_t lost = json_get_integer(description, "lost");
+	int64_t lost = json_get_integer(description, "lost") + json_get_integer(description, "expired_lost");
 
 	if (!json_object_get(description, "outages") || lost == session->saved_lost)
 		return;
 	session->saved_lost = lost;
+	session->saved_outage_count = json_array_size(json_object_get(description, "outages"));
 	session_hold(session);
 	session_sync(session, release_saved, session);
+}
+
+void session_save_new_outage(struct session *session)
+{
+	AUTO_JSON json_t *description = session_describe(session);
+
+	if (json_array_size(json_object_get(description, "outages")) != session->saved_outage_count)
+		session_save_losses(session);
 }
 
 void session_sync(struct session *session, void (*done)(void *context), void *context)

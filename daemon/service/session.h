@@ -31,6 +31,7 @@ struct session {
 	struct session_size size;
 	bool awaits_room, needs_sweep;
 	int64_t saved_lost;
+	size_t saved_outage_count;
 	uint64_t quiet_until_ms; /* of its giving way, which goes on for as long as the spool is full */
 	bool is_being_measured, is_being_trimmed, was_stored; /* as of the measurement under way */
 
@@ -54,8 +55,10 @@ struct error *session_mark(struct session *session, const char *name);
 /* Calls back when the session's folder has all that has happened so far. The session must be held. */
 void session_sync(struct session *session, void (*done)(void *context), void *context);
 
-/* Has the manifest of a running session tell of records that could not be written, in case the daemon is killed. */
+/* Has the manifest of a running session tell of records that could not be written, in case the power fails. */
 void session_save_losses(struct session *session);
+/* Does so only if an outage has begun since. */
+void session_save_new_outage(struct session *session);
 
 /* It replies to the call, which may be NULL, unless it gives an error. */
 struct error *session_remove(struct session *session, struct call *call);

@@ -34,9 +34,14 @@ static void attend(uv_async_t *handle)
 	struct sessions *sessions = handle->data;
 
 	/* A snapshot adds to the list. */
-	for (size_t index = 0; index < sessions->list.count; index++)
-		if (sessions->list.items[index]->phase == PHASE_RUNNING)
-			sessions_check_trigger(sessions->list.items[index]);
+	for (size_t index = 0; index < sessions->list.count; index++) {
+		struct session *session = sessions->list.items[index];
+
+		if (session->phase != PHASE_RUNNING)
+			continue;
+		sessions_check_trigger(session);
+		session_save_new_outage(session);
+	}
 	retention_refresh(&sessions->retention, NULL, NULL);
 }
 

@@ -81,11 +81,11 @@ static struct error *load(const struct state_folder *state, const char *name, js
 	if (error)
 		TRY(rebuild(folder, name, error, out));
 	json_set_string(*out, "name", name);
-	if (strcmp(json_get_string(*out, "state", ""), "running") != 0)
+	if (!manifest_is_running(*out))
 		return NULL;
-	json_set_string(*out, "state", "interrupted");
 	json_object_set_new(*out, "paused", json_false());
 	TRY(manifest_recount(folder, *out, NULL));
+	json_set_string(*out, "state", "interrupted");
 	log_about(LOG_LEVEL_WARNING, "session-interrupted", name, "it was interrupted; what it had written is kept");
 	log_error(manifest_save(folder, *out));
 	return NULL;

@@ -1,5 +1,6 @@
 #include "spool/excerpt.h"
 
+#include "spool/expiry.h"
 #include "spool/record.h"
 
 #include <sys/param.h>
@@ -123,10 +124,21 @@ static void begin_draft(struct copy *copy, struct chunk_header header)
 	struct excerpt *excerpt = copy->excerpt;
 
 	json_set_integer(copy->opening, "origin_ns", saturated_sum(copy->source->origin_ns, excerpt->shift_ns));
-	json_set_integer(copy->opening, "earlier_records",
-			 copy->bounds.start_ns == INT64_MIN ? copy->source->earlier_records : 0);
+	if (!excerpt_is_from_start(excerpt)) {
+		json_set_integer(copy->opening, "earlier_records", 0);
+		json_object_set_new(copy->opening, "earlier_counts", expiry_read_kept(excerpt->copied_counts));
+	}
 	header.watermark_ns = within_bounds(copy, header.watermark_ns);
 	summary_draft_begin(&excerpt->draft, copy->opening, &header);
+}
+
+static void add_copied_counts(struct excerpt *excerpt)
+{
+	AUTO_JSON json_t *counts = json_object();
+
+	tally_describe(&excerpt->draft.tally, &excerpt->draft.event_names, counts);
+	excerpt->copied_counts = excerpt->copied_counts ?: json_object();
+	counts_add(excerpt->copied_counts, counts, 1);
 }
 
 void excerpt_copy_segment(struct excerpt *excerpt, const struct listed_segment *segment, byte_vector *out)
@@ -149,6 +161,7 @@ void excerpt_copy_segment(struct excerpt *excerpt, const struct listed_segment *
 		if (result.size && chunk_parse(result, &chunk))
 			summary_draft_add(&excerpt->draft, &chunk);
 	}
+	add_copied_counts(excerpt);
 	if (!excerpt->is_running && segment->content.size)
 		byte_vector_append(out, copied, segment->content.data + segment->content.size - copied);
 	if (!opening || !(segment->summary.is_closed || excerpt->is_running))
@@ -167,4 +180,5 @@ void excerpt_free(struct excerpt *excerpt)
 {
 	chunk_encoder_free(&excerpt->encoder);
 	summary_draft_free(&excerpt->draft);
+	json_decref(TAKE(excerpt->copied_counts));
 }

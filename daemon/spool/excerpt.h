@@ -16,7 +16,14 @@ struct excerpt {
 	size_t chunk_count;
 	struct chunk_encoder encoder;
 	struct summary_draft draft;
+	json_t *copied_counts; /* see spool/expiry.h */
 };
+
+/* Such a copy keeps the counts of what had rolled off its source. Any other has only those of its own time. */
+static inline bool excerpt_is_from_start(const struct excerpt *excerpt)
+{
+	return excerpt->windows->items[0].start_ns == INT64_MIN;
+}
 
 /* Appends the copy. */
 void excerpt_copy_segment(struct excerpt *excerpt, const struct listed_segment *segment, byte_vector *out);

@@ -1,5 +1,7 @@
 #include "spool/inventory.h"
 
+#include "spool/expiry.h"
+
 #include <errno.h>
 #include <sys/param.h>
 
@@ -53,8 +55,19 @@ void inventory_describe(const struct inventory *inventory, json_t *description)
 	json_set_integer(description, "bytes", bytes);
 	json_set_integer(description, "duration_ns", inventory->timeline.kept.end_ns);
 	json_set_integer(description, "oldest_ns", inventory->timeline.kept.start_ns);
-	json_set_integer(description, "expired",
-			 inventory->segments.count ? inventory->segments.items[0].summary.earlier_records : 0);
+	inventory_describe_expired(inventory, description);
+}
+
+void inventory_describe_expired(const struct inventory *inventory, json_t *description)
+{
+	const struct segment_summary *oldest = inventory->segments.count ? &inventory->segments.items[0].summary : NULL;
+	int64_t expired = oldest && oldest->run ? oldest->earlier_records : json_get_integer(description, "expired");
+
+	json_set_integer(description, "expired", expired);
+	if (oldest && oldest->earlier_counts)
+		expiry_write(description, oldest->earlier_counts);
+	else if (!expired && !expiry_is_known(description))
+		expiry_write(description, NULL);
 }
 
 void inventory_free(struct inventory *inventory)

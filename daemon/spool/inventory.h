@@ -21,6 +21,8 @@ struct inventory {
 struct error *inventory_take(struct inventory *inventory, struct archive *archive);
 /* Sets the counts, the size and the times in a description. */
 void inventory_describe(const struct inventory *inventory, json_t *description);
+/* Sets only the counts of what has rolled off. Those that the oldest segment does not tell stay as they are. */
+void inventory_describe_expired(const struct inventory *inventory, json_t *description);
 void inventory_free(struct inventory *inventory);
 
 static inline bool segment_touches(const struct listed_segment *segment, const windows *list)

@@ -3,8 +3,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
-#include "spool/inventory.h"
-#include "spool/outages.h"
+#include "spool/expiry.h"
+#include "spool/outage_file.h"
+#include "spool/unwritten.h"
 
 #include <sys/param.h>
 
@@ -59,13 +60,33 @@ struct error *manifest_save(int session_folder, const json_t *manifest)
 	AUTO_FREE char *text = json_dumps(manifest, JSON_INDENT(1));
 
 	unlinkat(session_folder, RESERVE_NAME, 0);
-	TRY(file_replace(session_folder, MANIFEST_NAME, bytes_of_string(text)));
-	if (strcmp(json_get_string(manifest, "state", ""), "running") != 0)
+	struct error *error = file_replace(session_folder, MANIFEST_NAME, bytes_of_string(text));
+
+	if (!error && !manifest_is_running(manifest)) {
+		unlinkat(session_folder, OUTAGE_FILE_NAME, 0);
 		return NULL;
+	}
 	AUTO_CLOSE int reserve = openat(session_folder, RESERVE_NAME, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 
 	posix_fallocate(reserve, 0, 2 * (off_t)strlen(text) + getpagesize());
-	return NULL;
+	return error;
+}
+
+bool manifest_is_running(const json_t *manifest)
+{
+	return !strcmp(json_get_string(manifest, "state", ""), "running");
+}
+
+bool manifest_is_current(const json_t *manifest, const struct inventory *inventory)
+{
+	if (manifest_is_running(manifest))
+		return false;
+	if (!json_get_boolean(manifest, "configured") || !expiry_is_known(manifest) || !inventory->segments.count)
+		return true;
+	const struct segment_summary *oldest = &inventory->segments.items[0].summary;
+
+	return oldest->earlier_records <= json_get_integer(manifest, "expired") &&
+	       json_get_integer(oldest->earlier_counts, "lost") <= json_get_integer(manifest, "expired_lost");
 }
 
 /* In another boot the monotonic clock has started anew, and only the wall clock can say how long the break was. */
@@ -91,6 +112,27 @@ static struct spool_position find_next(const struct inventory *inventory)
 	return next;
 }
 
+static void recount(const struct inventory *inventory, json_t *manifest)
+{
+	const struct timeline *timeline = &inventory->timeline;
+	struct window kept = {.start_ns = timeline->kept.start_ns, .end_ns = INT64_MAX};
+	const windows list = {.items = &kept, .count = 1};
+
+	outages_select(manifest, &list, 0);
+	const json_t *outages = json_object_get(manifest, "outages");
+	AUTO_JSON json_t *unwritten = unwritten_counts(inventory, manifest, &list);
+	AUTO_JSON json_t *in_outages = unwritten_in_outages(inventory, manifest, outages);
+	int64_t end_ns = MAX(timeline->kept.end_ns,
+			     json_get_integer(json_array_get(outages, json_array_size(outages) - 1), "end_ns"));
+
+	inventory_describe(inventory, manifest);
+	counts_add(manifest, unwritten, 1);
+	counts_raise(manifest, in_outages);
+	json_set_integer(manifest, "duration_ns", end_ns);
+	if (timeline->clocks.count)
+		json_set_integer(manifest, "end_unix_us", clock_pieces_unix_ns(&timeline->clocks, end_ns) / 1000);
+}
+
 struct error *manifest_recount(int session_folder, json_t *manifest, struct spool_position *next)
 {
 	CLEANUP(inventory_free) struct inventory inventory = {0};
@@ -98,14 +140,9 @@ struct error *manifest_recount(int session_folder, json_t *manifest, struct spoo
 	struct error *error = archive_open(session_folder, &archive) ?: inventory_take(&inventory, archive);
 
 	if (!error) {
-		inventory_describe(&inventory, manifest);
-		outages_select(manifest, &(windows){&(struct window){inventory.timeline.kept.start_ns, INT64_MAX}, 1},
-			       0);
+		outage_file_apply(archive, manifest);
+		recount(&inventory, manifest);
 	}
-	if (!error && inventory.timeline.clocks.count)
-		json_set_integer(manifest, "end_unix_us",
-				 clock_pieces_unix_ns(&inventory.timeline.clocks, inventory.timeline.kept.end_ns) /
-					 1000);
 	if (!error && next)
 		*next = find_next(&inventory);
 	archive_free(archive);

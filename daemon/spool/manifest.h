@@ -1,6 +1,7 @@
 /* A session's manifest: the object that `tracectl list --json` prints for it, with the format version and the owner. */
 #pragma once
 
+#include "spool/inventory.h"
 #include "spool/writer.h"
 
 #define MANIFEST_NAME "manifest.json"
@@ -12,5 +13,10 @@ struct error *manifest_parse(struct bytes text, json_t **out);
 struct error *manifest_load(int session_folder, json_t **out);
 /* While the session runs, it leaves room for the next manifest, so that a full disk cannot hide the losses. */
 struct error *manifest_save(int session_folder, const json_t *manifest);
-/* Sets counts, size and times from the segments. If asked, it also says where a new capture would go on. */
+bool manifest_is_running(const json_t *manifest);
+/* Says whether its counts are of exactly these segments. They are not while the session runs, nor if a configured one
+ * dropped segments in order to start again and then could not. */
+bool manifest_is_current(const json_t *manifest, const struct inventory *inventory);
+/* Sets counts, size and times from the segments, and keeps the counts that could not be written there. If asked, it
+ * also says where a new capture would go on. */
 struct error *manifest_recount(int session_folder, json_t *manifest, struct spool_position *next);

@@ -11,6 +11,7 @@ void outages_note(struct outages *outages, struct window time, uint32_t event, u
 	struct outage *last = &outages->list.items[outages->list.count - 1];
 
 	outages->goes_on = true;
+	last->start_ns = MIN(last->start_ns, time.start_ns);
 	last->end_ns = MAX(last->end_ns, time.end_ns);
 	tally_add(&last->losses, COUNTER_LOST, event, count);
 }
@@ -29,6 +30,19 @@ void outages_describe(const struct outages *outages, const string_vector *event_
 						json_object_get(counts, "lost"), "lost_by_event",
 						json_object_get(counts, "lost_by_event")));
 	}
+	json_t *list = json_object_get(description, "outages");
+
+	if (outages->goes_on)
+		json_object_set_new(json_array_get(list, json_array_size(list) - 1), "unfinished", json_true());
+}
+
+void outages_merge(const struct outages *outages, struct outages *out)
+{
+	vector_for_each(outage, &outages->list)
+		for (uint32_t event = 0; event < outage->losses.events.count; event++)
+			outages_note(out, (struct window){.start_ns = outage->start_ns, .end_ns = outage->end_ns},
+				     event, outage->losses.events.items[event].counts[COUNTER_LOST]);
+	out->goes_on = outages->goes_on;
 }
 
 void outages_free(struct outages *outages)
@@ -38,11 +52,24 @@ void outages_free(struct outages *outages)
 	vector_free(&outages->list);
 }
 
+void outages_update(json_t *description, json_t *later)
+{
+	if (!json_array_size(later))
+		return;
+	int64_t since_ns = json_get_integer(json_array_get(later, 0), "start_ns");
+	json_t *outages = json_array(), *outage;
+	size_t index;
+
+	json_array_foreach(json_object_get(description, "outages"), index, outage)
+		if (json_get_integer(outage, "end_ns") < since_ns)
+			json_array_append(outages, outage);
+	json_array_extend(outages, later);
+	json_object_set_new(description, "outages", outages);
+}
+
 void outages_select(json_t *description, const windows *list, int64_t shift_ns)
 {
-	json_t *outages = json_object_get(description, "outages"), *count;
-	AUTO_JSON json_t *sum = json_pack("{s:{}}", "lost_by_event");
-	const char *event;
+	json_t *outages = json_object_get(description, "outages");
 
 	for (size_t index = json_array_size(outages); index-- > 0;) {
 		json_t *outage = json_array_get(outages, index);
@@ -54,16 +81,7 @@ void outages_select(json_t *description, const windows *list, int64_t shift_ns)
 		}
 		json_set_integer(outage, "start_ns", saturated_difference(start_ns, shift_ns));
 		json_set_integer(outage, "end_ns", saturated_difference(end_ns, shift_ns));
-		counts_add(sum, outage, 1);
-	}
-	json_object_foreach(json_object_get(sum, "lost_by_event"), event, count) {
-		int64_t more =
-			saturated_difference(json_integer_value(count),
-					     json_get_integer(json_object_get(description, "lost_by_event"), event));
-		AUTO_JSON json_t *added =
-			json_pack("{s:I, s:{s:I}}", "lost", (json_int_t)more, "lost_by_event", event, (json_int_t)more);
-
-		if (more > 0)
-			counts_add(description, added, 1);
+		if (json_get_boolean(outage, "unfinished"))
+			json_object_set_new(description, LOWER_BOUND_KEY, json_true());
 	}
 }

@@ -11,13 +11,14 @@ enum { SPOOL_VERSION = 1, SPOOL_EVENTS_MAX = 4096, CHUNK_RAW_SIZE_MAX = 256 << 2
 #define SEGMENT_SUFFIX ".segment"
 
 enum chunk_kind {
-	CHUNK_OPENING = 1,  /* JSON: the machine, the clock and the events */
-	CHUNK_SNAPSHOT,	    /* change records that rebuild the processes alive at the segment's start */
-	CHUNK_CHANGES,	    /* change records */
-	CHUNK_EVENTS,	    /* event records */
-	CHUNK_LATE_STRINGS, /* event records with RECORD_LATE_STRINGS */
-	CHUNK_MARKS,	    /* JSON: a list of marks, pauses and resumptions */
-	CHUNK_CLOSING,	    /* JSON: the segment's summary */
+	CHUNK_OPENING = 1,   /* JSON: the machine, the clock and the events */
+	CHUNK_SNAPSHOT,	     /* change records that rebuild the processes alive at the segment's start */
+	CHUNK_CHANGES,	     /* change records */
+	CHUNK_EVENTS,	     /* event records */
+	CHUNK_LATE_STRINGS,  /* event records with RECORD_LATE_STRINGS */
+	CHUNK_MARKS,	     /* JSON: a list of marks, pauses and resumptions */
+	CHUNK_CLOSING,	     /* JSON: the segment's summary */
+	CHUNK_OUTAGE_REPORT, /* JSON: the counts during an outage. It is in a file of its own, and in no segment */
 };
 
 /* Followed by the counters, then one zstd frame. */

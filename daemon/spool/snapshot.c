@@ -2,9 +2,11 @@
 
 #include "base/file.h"
 #include "spool/excerpt.h"
+#include "spool/expiry.h"
 #include "spool/file_index.h"
 #include "spool/manifest.h"
 #include "spool/outages.h"
+#include "spool/unwritten.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -69,6 +71,20 @@ static struct error *copy_segments(struct snapshot *snapshot)
 	return fsync(snapshot->files_folder) ? error_errno("cannot save the stored files") : NULL;
 }
 
+static void add_unwritten(const struct snapshot *snapshot, json_t *manifest)
+{
+	const json_t *source = snapshot->request->description;
+
+	json_object_set_new(manifest, "outages", json_deep_copy(json_object_get(source, "outages")));
+	outages_select(manifest, &snapshot->range.windows, snapshot->excerpt.shift_ns);
+	AUTO_JSON json_t *unwritten = unwritten_counts(&snapshot->inventory, source, &snapshot->range.windows);
+	AUTO_JSON json_t *in_outages =
+		unwritten_in_outages(&snapshot->inventory, source, json_object_get(manifest, "outages"));
+
+	counts_add(manifest, unwritten, 1);
+	counts_raise(manifest, in_outages);
+}
+
 static struct error *write_all(struct snapshot *snapshot, json_t *manifest)
 {
 	struct timeline *timeline = &snapshot->inventory.timeline;
@@ -90,10 +106,9 @@ static struct error *write_all(struct snapshot *snapshot, json_t *manifest)
 	if (snapshot->range.windows.count > 1)
 		json_object_set_new(manifest, "has_holes", json_true());
 	manifest_set_start(manifest, clock_pieces_unix_ns(&timeline->clocks, first->start_ns));
-	json_object_set_new(manifest, "outages",
-			    json_deep_copy(json_object_get(snapshot->request->description, "outages")));
-	outages_select(manifest, &snapshot->range.windows, first->start_ns);
-	return manifest_recount(snapshot->request->folder, manifest, NULL);
+	TRY(manifest_recount(snapshot->request->folder, manifest, NULL));
+	add_unwritten(snapshot, manifest);
+	return NULL;
 }
 
 struct error *snapshot_write(struct snapshot_request *request, json_t *manifest)

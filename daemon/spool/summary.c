@@ -11,6 +11,8 @@ static void read_identity(struct segment_summary *summary, const json_t *source)
 	snprintf(summary->boot_id, sizeof(summary->boot_id), "%s", json_get_string(source, "boot_id", ""));
 	summary->origin_ns = json_get_integer(source, "origin_ns");
 	summary->earlier_records = json_get_integer(source, "earlier_records");
+	if (json_is_object(json_object_get(source, "earlier_counts")))
+		summary->earlier_counts = json_incref(json_object_get(source, "earlier_counts"));
 }
 
 static void note_clock(struct segment_summary *summary, const struct chunk_header *header)
@@ -67,12 +69,12 @@ struct bytes summary_draft_close(struct summary_draft *draft, struct chunk_encod
 	vector_for_each(piece, &summary->clocks)
 		json_array_append_new(clocks,
 				      json_pack("[I, I]", (json_int_t)piece->start_ns, (json_int_t)piece->offset_ns));
-	AUTO_JSON json_t *closing =
-		json_pack("{s:I, s:o, s:I, s:I, s:I, s:I, s:I, s:o, s:O}", "run", (json_int_t)summary->run, "boot_id",
-			  json_text(summary->boot_id), "origin_ns", (json_int_t)summary->origin_ns, "earlier_records",
-			  (json_int_t)summary->earlier_records, "start_ns", (json_int_t)summary->start_ns, "end_ns",
-			  (json_int_t)summary->end_ns, "oldest_ns", (json_int_t)summary->oldest_ns, "clocks", clocks,
-			  "counts", summary->counts);
+	AUTO_JSON json_t *closing = json_pack(
+		"{s:I, s:o, s:I, s:I, s:I, s:I, s:I, s:o, s:O, s:O*}", "run", (json_int_t)summary->run, "boot_id",
+		json_text(summary->boot_id), "origin_ns", (json_int_t)summary->origin_ns, "earlier_records",
+		(json_int_t)summary->earlier_records, "start_ns", (json_int_t)summary->start_ns, "end_ns",
+		(json_int_t)summary->end_ns, "oldest_ns", (json_int_t)summary->oldest_ns, "clocks", clocks, "counts",
+		summary->counts, "earlier_counts", summary->earlier_counts);
 
 	return chunk_encode_json(encoder, (struct chunk_header){.kind = CHUNK_CLOSING}, closing);
 }
@@ -152,4 +154,5 @@ void segment_summary_free(struct segment_summary *summary)
 {
 	vector_free(&summary->clocks);
 	json_decref(TAKE(summary->counts));
+	json_decref(TAKE(summary->earlier_counts));
 }

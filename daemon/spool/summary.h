@@ -13,6 +13,7 @@ struct segment_summary {
 	char boot_id[BOOT_ID_SIZE];
 	int64_t origin_ns;
 	int64_t earlier_records; /* in all segments before it, dropped or not */
+	json_t *earlier_counts;	 /* the totals of spool/expiry.h before it; NULL when the segment does not say */
 	int64_t start_ns, end_ns;
 	int64_t oldest_ns; /* before the start, where a filter kept an enter until its exit */
 	clock_pieces clocks;

@@ -2,6 +2,19 @@
 
 #include <sys/param.h>
 
+/* The keys in a description of the counts that are not by event. */
+static const char *const counter_keys[COUNTER_KINDS] = {
+	[COUNTER_SKIPPED] = "skipped",
+	[COUNTER_THROTTLED] = "throttled",
+	[COUNTER_STRINGS_UNREAD] = "unread_strings",
+	[COUNTER_CHANGES_LOST] = "lost_process_changes",
+	[COUNTER_UNSAMPLED_NS] = "unsampled_ns",
+	[COUNTER_FILTERED] = "filtered",
+	[COUNTER_WITHHELD] = "withheld_processes",
+	[COUNTER_LATE_ATTACHMENTS] = "late_attachments",
+	[COUNTER_TRIGGERS_SUPPRESSED] = "suppressed_triggers",
+};
+
 void tally_drain(struct tally *tally, counter_vector *out)
 {
 	for (uint32_t kind = 0; kind < COUNTER_KINDS; kind++) {
@@ -59,16 +72,18 @@ void tally_describe(const struct tally *tally, const string_vector *event_names,
 	json_set_integer(description, "records", (int64_t)totals[COUNTER_RECORDS]);
 	json_set_integer(description, "lost", (int64_t)totals[COUNTER_LOST]);
 	json_object_set_new(description, "lost_by_event", lost);
-	json_set_integer(description, "skipped", (int64_t)totals[COUNTER_SKIPPED]);
-	json_set_integer(description, "throttled", (int64_t)totals[COUNTER_THROTTLED]);
-	json_set_integer(description, "unread_strings",
+	for (size_t kind = 0; kind < COUNTER_KINDS; kind++)
+		if (counter_keys[kind])
+			json_set_integer(description, counter_keys[kind], (int64_t)totals[kind]);
+	json_set_integer(description, counter_keys[COUNTER_STRINGS_UNREAD],
 			 MAX(0, (int64_t)(totals[COUNTER_STRINGS_UNREAD] - totals[COUNTER_STRINGS_RECOVERED])));
-	json_set_integer(description, "filtered", (int64_t)totals[COUNTER_FILTERED]);
-	json_set_integer(description, "unsampled_ns", (int64_t)totals[COUNTER_UNSAMPLED_NS]);
-	json_set_integer(description, "lost_process_changes", (int64_t)totals[COUNTER_CHANGES_LOST]);
-	json_set_integer(description, "withheld_processes", (int64_t)totals[COUNTER_WITHHELD]);
-	json_set_integer(description, "late_attachments", (int64_t)totals[COUNTER_LATE_ATTACHMENTS]);
-	json_set_integer(description, "suppressed_triggers", (int64_t)totals[COUNTER_TRIGGERS_SUPPRESSED]);
+}
+
+void tally_add_described(struct tally *tally, const json_t *counts)
+{
+	for (size_t kind = 0; kind < COUNTER_KINDS; kind++)
+		if (counter_keys[kind])
+			tally->totals[kind] += json_get_integer(counts, counter_keys[kind]);
 }
 
 void tally_free(struct tally *tally)

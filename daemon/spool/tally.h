@@ -49,6 +49,8 @@ static inline void tally_add(struct tally *tally, enum counter_kind kind, uint32
 void tally_drain(struct tally *tally, counter_vector *out);
 /* Sets the members of a session's description that give counts. */
 void tally_describe(const struct tally *tally, const string_vector *event_names, json_t *description);
+/* Adds those of a description's counts that are not by event. */
+void tally_add_described(struct tally *tally, const json_t *counts);
 /* Adds the numbers in `counts`, times the sign, to those of the description, also one object deep. */
 void counts_add(json_t *description, const json_t *counts, int sign);
 void tally_free(struct tally *tally);

@@ -1,7 +1,9 @@
 #include "spool/trimming.h"
 
 #include "base/file.h"
+#include "spool/expiry.h"
 #include "spool/file_index.h"
+#include "spool/outage_file.h"
 
 #include <errno.h>
 #include <sys/file.h>
@@ -55,6 +57,21 @@ struct error *trimming_drop(int session_folder, uint32_t number)
 		return error_errno("cannot remove %s", segment);
 	unlinkat(session_folder, index, 0);
 	return NULL;
+}
+
+json_t *trimming_read_expired(int session_folder)
+{
+	CLEANUP(segment_summary_free) struct segment_summary summary = {0};
+	AUTO_VECTOR id_vector numbers = {0};
+
+	list_segments(session_folder, &numbers);
+	if (!numbers.count)
+		return NULL;
+	AUTO_FREE char *name = segment_name(numbers.items[0]);
+	CLEANUP(file_unmap) struct bytes content = map_named(session_folder, name);
+
+	segment_summarize(content, &summary);
+	return summary.earlier_counts ? expiry_read_kept(summary.earlier_counts) : NULL;
 }
 
 /* Says whether it could read them all. A list may outlive its segment by a crash, or by being written late. */
@@ -121,6 +138,7 @@ void trimming_save_newest(int session_folder)
 		if (!save_named(session_folder, segment_name(numbers.items[index])))
 			break;
 	}
+	save_named(session_folder, string_copy(OUTAGE_FILE_NAME));
 	save_named(session_folder, string_copy(SESSION_FILES_FOLDER));
 	fsync(session_folder);
 }

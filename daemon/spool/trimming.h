@@ -11,6 +11,9 @@ struct oldest_segment {
 /* False when the session has no segment but the one that is being written. */
 bool trimming_find_oldest(int session_folder, struct oldest_segment *out);
 struct error *trimming_drop(int session_folder, uint32_t number);
+/* Returns the counts of all that has rolled off, as spool/expiry.h has them; NULL if the oldest segment does not say.
+ */
+json_t *trimming_read_expired(int session_folder);
 bool trimming_has_readers(int session_folder);
 /* Does nothing, and says so, while files are being added or a conversion may want them. */
 bool trimming_sweep_files(int session_folder);

@@ -3,7 +3,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "spool/outages.h"
+#include "spool/expiry.h"
+#include "spool/outage_file.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -32,7 +33,7 @@ struct open_segment {
 
 struct spool_writer {
 	struct spool_destination destination;
-	json_t *opening;
+	json_t *opening, *earlier_counts;
 	string_vector event_names;
 	struct open_segment segment;
 	struct summary_draft draft;
@@ -45,6 +46,8 @@ struct spool_writer {
 	bool tells_time, is_failing, has_untold_failure;
 	struct tally pending;	  /* for the next chunk of events */
 	counter_vector unwritten; /* losses that are in `total`, but in no chunk yet */
+	struct outage_file outage_file;
+	bool has_reported_unfinished, has_failed_to_report;
 
 	pthread_mutex_t lock; /* guards the members below */
 	struct tally total;
@@ -76,6 +79,9 @@ struct spool_writer *spool_writer_new(const struct spool_destination *destinatio
 	writer->destination.segment_span_ns = MIN(destination->segment_span_ns ?: UINT64_MAX, SEGMENT_SPAN_NS);
 	writer->segment = (struct open_segment){-1, position->segment - 1};
 	writer->opening = json_incref(opening);
+	writer->earlier_counts = expiry_read_kept(position->earlier_counts);
+	writer->destination.position.earlier_counts = NULL;
+	writer->outage_file.fd = -1;
 	writer->wall_offset_ns = clock_wall_offset_ns();
 	json_set_integer(opening, "run", position->segment);
 	json_set_string(opening, "boot_id", position->boot_id);
@@ -97,6 +103,58 @@ static void note_problem(struct spool_writer *writer, struct error *error)
 		pthread_mutex_unlock(&writer->lock);
 	}
 	writer->is_failing = writer->has_untold_failure = writer->segment.has_failed = true;
+	error_free(error);
+}
+
+static void end_outage(struct spool_writer *writer)
+{
+	pthread_mutex_lock(&writer->lock);
+	writer->is_failing = writer->outages.goes_on = false;
+	pthread_mutex_unlock(&writer->lock);
+}
+
+/* Returns the counts of all that this run and the earlier ones have not kept. */
+static json_t *count_totals(const struct spool_writer *writer, const struct tally *tally)
+{
+	AUTO_JSON json_t *counts = json_object();
+
+	tally_describe(tally, &writer->event_names, counts);
+	counts_add(counts, writer->earlier_counts, 1);
+	return expiry_read_kept(counts);
+}
+
+/* Those that are still unwritten will be in a later chunk, and must not count twice. */
+static json_t *count_written(const struct spool_writer *writer)
+{
+	CLEANUP(tally_free) struct tally written = {0};
+
+	memcpy(written.totals, writer->total.totals, sizeof(written.totals));
+	vector_for_each(event, &writer->total.events)
+		vector_push(&written.events, *event);
+	vector_for_each(counter, &writer->unwritten)
+		tally_add(&written, counter->kind, counter->event, -counter->value);
+	return count_totals(writer, &written);
+}
+
+/* Only the writing thread changes what the lock guards, so it reads that without the lock. */
+static void report_outage(struct spool_writer *writer)
+{
+	AUTO_JSON json_t *totals = count_totals(writer, &writer->total);
+	struct outage_report report = {
+		.time_ns = summary_time(&writer->draft.summary, clock_now_ns()),
+		.totals = totals,
+		.outages = &writer->outages,
+		.event_names = &writer->event_names,
+		.problem = writer->problem,
+	};
+	struct error *error = outage_file_write(&writer->outage_file, &writer->encoder, report);
+
+	if (error && !writer->has_failed_to_report)
+		log_about(LOG_LEVEL_ERROR, "write-failed", NULL,
+			  "the count of lost records cannot be saved either, and a crash may lose it: %s",
+			  error->message);
+	writer->has_failed_to_report = error;
+	writer->has_reported_unfinished = writer->outages.goes_on;
 	error_free(error);
 }
 
@@ -141,7 +199,7 @@ static bool write_batch(struct spool_writer *writer, enum chunk_kind kind, struc
 
 	if (!error && writer->is_failing && kind == CHUNK_EVENTS && batch->count) {
 		log_about(LOG_LEVEL_NOTICE, "write-resumed", NULL, "the spool is being written again");
-		writer->is_failing = writer->outages.goes_on = false;
+		end_outage(writer);
 	}
 	batch->records.count = batch->count = batch->first_ns = batch->last_ns = 0;
 	if (error) {
@@ -195,6 +253,8 @@ static void flush_events(struct spool_writer *writer)
 	for (struct counter *counter = counters.items; counter && first_new < counters.count; first_new++)
 		tally_add(&writer->total, counter[first_new].kind, counter[first_new].event, counter[first_new].value);
 	pthread_mutex_unlock(&writer->lock);
+	if (writer->unwritten.count || writer->has_reported_unfinished != writer->outages.goes_on)
+		report_outage(writer);
 }
 
 void spool_writer_flush(struct spool_writer *writer)
@@ -276,11 +336,14 @@ struct error *spool_writer_begin_segment(struct spool_writer *writer, struct byt
 		spool_writer_tell_time(writer);
 		spool_writer_flush(writer);
 	}
+	if (writer->outage_file.fd < 0)
+		TRY(outage_file_open(&writer->outage_file, writer->destination.folder, &writer->event_names));
 	struct chunk_header header = {
 		.kind = CHUNK_OPENING, .watermark_ns = writer->watermark_ns, .wall_offset_ns = writer->wall_offset_ns};
 
 	json_set_integer(writer->opening, "earlier_records",
 			 writer->destination.position.earlier_records + (int64_t)writer->total.totals[COUNTER_RECORDS]);
+	json_object_set_new(writer->opening, "earlier_counts", count_written(writer));
 	append_bytes(&start, segment_signature());
 	append_bytes(&start, chunk_encode_json(&writer->encoder, header, writer->opening));
 	append_bytes(&start,
@@ -358,6 +421,10 @@ struct error *spool_writer_finish(struct spool_writer *writer)
 {
 	spool_writer_tell_time(writer);
 	spool_writer_flush(writer);
+	/* Nothing more will be lost, so the count is exact. */
+	end_outage(writer);
+	if (writer->has_reported_unfinished)
+		report_outage(writer);
 	close_segment(writer);
 	/* Not done as each segment ends, since waiting for the disk then would cost records. */
 	for (uint32_t number = writer->segment.number; number >= writer->destination.position.segment; number--) {
@@ -394,6 +461,8 @@ void spool_writer_free(struct spool_writer *writer)
 	cleanup_close(&writer->segment.fd);
 	summary_draft_free(&writer->draft);
 	json_decref(writer->opening);
+	json_decref(writer->earlier_counts);
+	outage_file_close(&writer->outage_file);
 	free(writer->problem);
 	outages_free(&writer->outages);
 	string_vector_free(&writer->event_names);

@@ -1,5 +1,6 @@
 /* Gathers records into chunks and appends them to a session's segments. One thread writes; any may ask for the
- * description. A chunk that cannot be written is counted as lost, and the writer goes on. */
+ * description. A chunk that cannot be written is counted as lost, and the writer goes on. Until one can be
+ * written again, it keeps the counts in the outage file. */
 #pragma once
 
 #include "spool/allowance.h"
@@ -14,6 +15,7 @@ struct spool_position {
 	char boot_id[BOOT_ID_SIZE];
 	int64_t origin_ns; /* the session's start on this boot's monotonic clock */
 	int64_t earlier_records;
+	const json_t *earlier_counts; /* the totals of spool/expiry.h so far, or NULL. A new writer copies them */
 };
 
 struct spool_destination {

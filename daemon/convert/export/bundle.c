@@ -1,8 +1,10 @@
 /* A session in one file, with the debug files that naming found elsewhere. Of the records, it has the selected ones. */
 #include "convert/export/exporter.h"
 #include "spool/excerpt.h"
+#include "spool/expiry.h"
 #include "spool/file_index.h"
 #include "spool/manifest.h"
+#include "spool/outages.h"
 
 struct bundle {
 	VECTOR(byte_vector) selected; /* for each chunk of events: a bit for each place where a record can start */
@@ -34,7 +36,22 @@ static bool was_selected(void *context, size_t chunk, size_t offset)
 
 static bool is_running(const struct trace *trace)
 {
-	return !strcmp(json_get_string(trace->description, "state", ""), "running");
+	return manifest_is_running(trace->description);
+}
+
+static void copy_losses(json_t *manifest, const json_t *description, const struct excerpt *excerpt)
+{
+	static const char *const keys[] = {"expired", "outages", "problem", LOWER_BOUND_KEY};
+
+	expiry_copy(manifest, description);
+	for (size_t index = 0; index < ARRAY_LENGTH(keys); index++) {
+		json_object_del(manifest, keys[index]);
+		json_object_set(manifest, keys[index], json_object_get(description, keys[index]));
+	}
+	if (!excerpt_is_from_start(excerpt)) {
+		json_set_integer(manifest, "expired", 0);
+		expiry_write(manifest, NULL);
+	}
 }
 
 static struct error *write_manifest(struct output *output)
@@ -59,9 +76,7 @@ static struct error *write_manifest(struct output *output)
 	json_object_set_new(manifest, "events", events);
 	json_set_integer(manifest, "records", (int64_t)bundle->tally.totals[COUNTER_RECORDS]);
 	json_set_integer(manifest, "duration_ns", trace->duration_ns);
-	json_set_integer(manifest, "lost", json_get_integer(trace->description, "lost"));
-	json_object_set(manifest, "lost_by_event", json_object_get(trace->description, "lost_by_event"));
-	json_object_set(manifest, "outages", json_object_get(trace->description, "outages"));
+	copy_losses(manifest, trace->description, &bundle->excerpt);
 	if (trace->range->windows.count > 1)
 		json_object_set_new(manifest, "has_holes", json_true());
 	if (is_running(trace))

@@ -29,23 +29,27 @@ void moments_read_marks(struct trace *trace, const struct segment_summary *summa
 	}
 }
 
-json_t *moments_add_outages(struct trace *trace)
+void moments_add_outages(struct trace *trace)
 {
 	json_t *outages = json_object_get(trace->description, "outages"), *outage;
-	json_t *counts = json_pack("{s:O*, s:{}}", "outages", outages, "lost_by_event");
 	AUTO_VECTOR windows kept = {0};
 	size_t index;
 
 	vector_for_each(part, &trace->range->windows)
 		windows_add_overlap(&kept, *part, (struct window){trace->timeline->kept.start_ns, INT64_MAX});
-	outages_select(counts, &kept, 0);
+	if (time_range_is_asked(trace->range->request))
+		json_object_del(trace->description, LOWER_BOUND_KEY);
+	outages_select(trace->description, &kept, 0);
 	json_array_foreach(outages, index, outage)
 		vector_push(
 			&trace->gaps,
-			string_format("records could not be written from %s to %s",
-				      local_time_text(trace_unix_ns(trace, json_get_integer(outage, "start_ns"))).text,
-				      local_time_text(trace_unix_ns(trace, json_get_integer(outage, "end_ns"))).text));
-	return counts;
+			string_format(
+				"records could not be written from %s to %s%s",
+				local_time_text(trace_unix_ns(trace, json_get_integer(outage, "start_ns"))).text,
+				local_time_text(trace_unix_ns(trace, json_get_integer(outage, "end_ns"))).text,
+				json_get_boolean(outage, "unfinished")
+					? ", when they were last counted, so the count of lost records is a lower bound"
+					: ""));
 }
 
 static void insert_mark(struct trace *trace, int64_t time_ns, enum mark_kind kind)

@@ -5,7 +5,7 @@
 #include "spool/inventory.h"
 
 void moments_read_marks(struct trace *trace, const struct segment_summary *summary, const struct chunk *chunk);
-/* Tells of the outages that reach into the range, and gives their counts. */
-json_t *moments_add_outages(struct trace *trace);
+/* Tells of the outages that reach into the range, and leaves the description only those. */
+void moments_add_outages(struct trace *trace);
 /* Adds each break that reaches into the range as a pause, and says how long they were. Marks must have been read. */
 void moments_add_breaks(struct trace *trace, const struct inventory *inventory);

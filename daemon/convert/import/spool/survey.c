@@ -3,6 +3,10 @@
 #include "base/quantity.h"
 #include "convert/import/spool/moments.h"
 #include "convert/import/spool/records.h"
+#include "spool/expiry.h"
+#include "spool/manifest.h"
+#include "spool/outage_file.h"
+#include "spool/unwritten.h"
 
 #include <sys/param.h>
 
@@ -208,11 +212,41 @@ static void describe_extent(const struct survey *survey, struct trace *trace)
 	AUTO_JSON json_t *whole = json_object();
 
 	inventory_describe(&survey->inventory, whole);
-	for (const char *const *key = (const char *const[]){"bytes", "oldest_ns", "expired", NULL}; *key; key++)
+	for (const char *const *key = (const char *const[]){"bytes", "oldest_ns", NULL}; *key; key++)
 		json_object_set(trace->description, *key, json_object_get(whole, *key));
+	/* A current manifest tells segments that have rolled off from those that have gone missing. */
+	if (!manifest_is_current(trace->description, &survey->inventory) || !expiry_is_known(trace->description))
+		inventory_describe_expired(&survey->inventory, trace->description);
 	json_set_integer(trace->description, "oldest_unix_us",
 			 trace_unix_ns(trace, trace->timeline->kept.start_ns) / 1000);
 	json_set_integer(trace->description, "duration_ns", trace->duration_ns);
+}
+
+static void read_outage_file(struct trace *trace)
+{
+	bool had_problem = json_object_get(trace->description, "problem");
+
+	outage_file_apply(trace->archive, trace->description);
+	trace->duration_ns = MAX(trace->duration_ns, json_get_integer(trace->description, "duration_ns"));
+	if (!had_problem && json_object_get(trace->description, "problem"))
+		trace_warn(trace, "%s", json_get_string(trace->description, "problem", ""));
+}
+
+/* Adds the counts that no chunk in the range holds. */
+static void add_unwritten(struct survey *survey, struct trace *trace)
+{
+	const struct inventory *inventory = &survey->inventory;
+	const json_t *manifest = trace->description;
+	AUTO_JSON json_t *unwritten = unwritten_counts(inventory, manifest, &trace->range->windows);
+
+	tally_add_described(&survey->tally, unwritten);
+	reconcile(survey, trace, unwritten, &(struct tally){0}, false);
+	if (!time_range_is_asked(trace->range->request) && manifest_is_current(manifest, inventory))
+		reconcile(survey, trace, manifest, &survey->tally, true);
+	moments_add_outages(trace);
+	AUTO_JSON json_t *in_outages = unwritten_in_outages(inventory, manifest, json_object_get(manifest, "outages"));
+
+	reconcile(survey, trace, in_outages, &survey->tally, false);
 }
 
 struct error *survey_take(struct survey *survey, struct trace *trace)
@@ -220,7 +254,8 @@ struct error *survey_take(struct survey *survey, struct trace *trace)
 	bool has_range = time_range_is_asked(trace->range->request);
 	const windows *range = &trace->range->windows;
 
-	survey->is_running = !strcmp(json_get_string(trace->description, "state", ""), "running");
+	survey->is_running = manifest_is_running(trace->description);
+	read_outage_file(trace);
 	json_object_set_new(trace->description, "marks", json_array());
 	TRY(find_range(survey, trace));
 	TRY(read_segments(survey, trace));
@@ -231,12 +266,7 @@ struct error *survey_take(struct survey *survey, struct trace *trace)
 	if (!trace->schemas.count)
 		return error_new("it is %s, and does not say which events it holds",
 				 archive_cut_offset(trace->archive) ? "cut short" : "damaged");
-	/* The manifest of a running session is kept up to date only while records cannot be written. */
-	if (!has_range && (!survey->is_running || json_object_get(trace->description, "problem")))
-		reconcile(survey, trace, trace->description, &survey->tally, !survey->is_running);
-	AUTO_JSON json_t *unwritten = moments_add_outages(trace);
-
-	reconcile(survey, trace, unwritten, &survey->tally, false);
+	add_unwritten(survey, trace);
 	for (uint32_t schema = 0; schema < trace->schemas.count; schema++)
 		trace->schemas.items[schema].record_count =
 			vector_slot(&survey->tally.events, schema)->counts[COUNTER_RECORDS];
