@@ -7,6 +7,8 @@
 #define NO_FIELD UINT32_MAX
 
 enum {
+	/* The idle tasks of all CPUs have this id. They wait for nothing. */
+	IDLE_TID = 0,
 	/* The bits of prev_state for a task that will not run again. Since Linux 4.14 the last is a parked thread's. */
 	STATES_DEAD = 0x70,
 	/* With more waits unended than one in this many, the recording does not see threads return. */
@@ -54,7 +56,7 @@ static struct switch_schema classify(const struct schema *schema)
 void waits_open(struct waits *waits, struct trace *trace)
 {
 	uint64_t count = 0;
-	bool has_callers = false;
+	bool has_callers = false, has_waits = false;
 
 	waits->trace = trace;
 	vector_for_each(schema, &trace->schemas) {
@@ -64,8 +66,10 @@ void waits_open(struct waits *waits, struct trace *trace)
 		waits->has_switch_records |= source.kind == SWITCH_RECORD;
 		count += source.kind == SCHEDULER_SWITCH || source.kind == SWITCH_RECORD ? schema->record_count : 0;
 		has_callers |= source.kind && schema->has_callers;
+		has_waits |= schema->record_count && schema->role == ROLE_OFF_CPU && !strcmp(schema->name, "off-cpu");
 	}
-	if (!count || trace->has_no_times) {
+	/* Waits that the recorder has measured would be counted twice. */
+	if (!count || has_waits || trace->has_no_times) {
 		vector_free(&waits->sources);
 		return;
 	}
@@ -140,6 +144,15 @@ static bool is_dead(struct value state)
 					: state.number & STATES_DEAD;
 }
 
+/* Only the id 0 can be the idle task's. Files that were written by hand also give it to threads that sleep, which the
+ * idle task never does. */
+static bool is_idle(uint64_t tid, struct bytes comm, struct value state)
+{
+	bool is_runnable = state.kind == VALUE_TEXT ? bytes_start_with(state.bytes, "R") : !state.number;
+
+	return tid == IDLE_TID && (is_runnable || bytes_start_with(comm, "swapper"));
+}
+
 /* A recording of some processes does not see another hand the CPU back, but may see the wake-up. */
 static struct error *begin(struct waits *waits, struct wait *wait, const struct event *event, struct value state,
 			   const struct event_sink *sink)
@@ -150,7 +163,7 @@ static struct error *begin(struct waits *waits, struct wait *wait, const struct 
 	if (!wait->has_stack)
 		keep_start(wait, event, state);
 	wait->start.time_ns = event->time_ns;
-	wait->is_open = !is_dead(wait->state) && !bytes_start_with(event->comm, "swapper");
+	wait->is_open = !is_dead(wait->state);
 	wait->has_stack = false;
 	wait->woken_ns = 0;
 	wait->loss_count = waits->loss_count;
@@ -161,7 +174,7 @@ static struct error *take_scheduler_switch(struct waits *waits, const struct swi
 					   const struct event *event, const struct event_sink *sink)
 {
 	struct value previous = read_field(waits, event, source->thread), next = read_field(waits, event, source->next);
-	struct value comm = read_field(waits, event, source->comm);
+	struct value comm = read_field(waits, event, source->comm), state = read_field(waits, event, source->state);
 	struct event start = *event;
 
 	if (!previous.kind || !next.kind)
@@ -170,8 +183,8 @@ static struct error *take_scheduler_switch(struct waits *waits, const struct swi
 		start.tid = (int32_t)previous.number;
 	if (comm.kind == VALUE_TEXT)
 		start.comm = comm.bytes;
-	TRY(begin(waits, wait_of(waits, (int32_t)previous.number), &start, read_field(waits, event, source->state),
-		  sink));
+	if (!is_idle(previous.number, start.comm, state))
+		TRY(begin(waits, wait_of(waits, (int32_t)previous.number), &start, state, sink));
 	return end(waits, wait_of(waits, (int32_t)next.number), event->time_ns, event->time_ns, SPAN_WHOLE, sink);
 }
 
@@ -203,7 +216,7 @@ struct error *waits_take(struct waits *waits, const struct event *event, const s
 	const struct switch_schema *source = &waits->sources.items[event->schema];
 
 	if (waits->has_switch_records)
-		return source->kind == SLEEP_STATISTIC || event->tid <= 0
+		return source->kind == SLEEP_STATISTIC || event->tid <= IDLE_TID
 			       ? NULL
 			       : take_with_records(waits, source, event, sink);
 	if (source->kind == SLEEP_STATISTIC)
