@@ -69,9 +69,11 @@ class Recording:
         def words(*values):
             return self.pack(f"{len(values)}Q", *values)
         identity = identity or event
-        parts = [(IDENTIFIER, words(identity)), (IP, words(0x400100)), (TID, self.pack("ii", 10, 10)), (TIME, words(time)),
+        parts = [(IDENTIFIER, words(identity)), (IP, words(0x400100)), (TID, self.pack("ii", *given.get("ids", (10, 10)))),
+                 (TIME, words(time)),
                  (ADDR, words(0xadd)), (ID, words(identity)), (STREAM_ID, words(identity)), (CPU, self.pack("II", 3, 0)),
-                 (PERIOD, words(1000)), (READ, words(*given.get("counters", ()))), (CHAIN, words(len(chain), *chain)),
+                 (PERIOD, words(given.get("period", 1000))), (READ, words(*given.get("counters", ()))),
+                 (CHAIN, words(len(chain), *chain)),
                  (RAW, self.pack("I", len(given.get("raw", b"abcd"))) + given.get("raw", b"abcd")),
                  (BRANCHES, words(*given.get("branches", (0,)))), (REGS_USER, words(2, 11, 12)), (STACK_USER, words(0)),
                  (WEIGHT, words(77)), (DATA_SRC, words(0x42)), (TRANSACTION, words(6)), (REGS_INTR, words(2, 13, 14)),
@@ -85,6 +87,11 @@ class Recording:
         self.features[1] = (b"\x17\x08\x44tracing0.6\0" + self.pack("BBI", self.order == ">", 4, 4096) + b"header_page\0" +
                             sized(PAGE) + b"header_event\0" + sized(b"") + self.pack("II", 0, 1) + system + b"\0" +
                             self.pack("I", 1) + sized(text.encode()) + bytes(16))
+
+    def add_names(self, *names):
+        self.features[12] = self.pack("II", len(names), self.attributes_size) + b"".join(
+            attributes + self.pack("II", 1, 64) + name.encode().ljust(64, b"\0") + self.pack("Q", index + 1)
+            for index, ((_, attributes), name) in enumerate(zip(self.events, names)))
 
     def compress(self, kind):
         """Cuts one zstd stream into records wherever that falls."""
@@ -112,6 +119,8 @@ class Recording:
         start = [self.record(64, attributes + self.pack("Q", index + 1)) for index, (_, attributes) in enumerate(self.events)]
         if 1 in self.features:
             start.append(self.record(66, self.pack("II", len(padded(self.features[1])), 0)) + padded(self.features[1]))
+        if 12 in self.features:
+            start.append(self.record(80, self.pack("Q", 12) + self.features[12]))
         return self.pack("QQ", 0x32454c4946524550, 16) + b"".join(start + self.records)
 
 
@@ -195,6 +204,90 @@ def make_troubled():
     recording.add_sample(9 * SECOND, identity=1234)
     recording.add_sample(10 * SECOND, 2, raw=bytes(12))
     recording.add_sample(11 * SECOND)
+    return recording.as_file()
+
+
+def off_cpu(has_raw_data, order="<"):
+    """What `perf record --off-cpu` writes, by tools/perf/util/bpf_off_cpu.c and bpf_skel/off_cpu.bpf.c.
+
+    The process 10 has a second thread, 11, and exits long before the process 20. Waits take 200, 300, 400 and 700 ms.
+    """
+    recording = Recording(order)
+    recording.add_event(USUAL)
+    recording.add_event(USUAL & ~CHAIN | RAW if has_raw_data else USUAL, config=10, period=1)
+    recording.add_names("cpu-clock", "offcpu-time")
+    recording.add_process()
+    for pid, tid, name in (10, 11, b"till"), (20, 20, b"bank"), (30, 30, b"guard"):
+        recording.add_other(3, recording.pack("ii", pid, tid) + name + b"\0")
+
+    def add_wait(time, ids, milliseconds, address, running=None):
+        chain, word = (USER, address, 0x400901), ids[0] << 32 | ids[1]
+        raw = recording.pack("7Q", word, milliseconds * 10**6, len(chain), *chain, 0) + bytes(4)
+        recording.add_sample(time, 2, chain, raw=raw, period=1 if running else milliseconds * 10**6,
+                             ids=running or struct.unpack(order + "ii", recording.pack("Q", word)))
+
+    recording.add_sample(5 * SECOND)
+    if has_raw_data:
+        # The idle task is running, and the word has the pid in its upper half. A total has the tid there.
+        add_wait(6 * SECOND, (10, 11), 700, 0x400700, running=(0, 0))
+    for second, pid, tid in (7, 10, 11), (8, 10, 10), (30, 20, 20):
+        recording.add_other(4, recording.pack("iiiiQ", pid, 1, tid, 1, second * SECOND), second * SECOND)
+    for index, (pid, tid, milliseconds) in enumerate(((10, 10, 200), (10, 11, 300), (30, 30, 400))):
+        add_wait((2**32 - 1 << 32) + index, (tid, pid), milliseconds, 0x400200 + 0x100 * index)
+    return recording
+
+
+def make_off_cpu_totals():
+    return off_cpu(False).as_file()
+
+
+def make_off_cpu_raw():
+    return off_cpu(True).as_file()
+
+
+def make_off_cpu_big_pipe():
+    return off_cpu(True, ">").as_pipe()
+
+
+def make_off_cpu_compressed():
+    recording = off_cpu(True)
+    recording.compress(81)
+    return recording.as_file()
+
+
+def make_off_cpu_switches():
+    """The first thread's 200 ms can also be seen in the records of --switch-events."""
+    recording = off_cpu(False)
+    recording.add_other(14, b"", 5 * SECOND, misc=1 << 13)
+    recording.add_other(14, b"", 5 * SECOND + 200 * 10**6, misc=0)
+    return recording.as_file()
+
+
+def make_off_cpu_short():
+    recording = off_cpu(True)
+    recording.add_sample(9 * SECOND, 2, raw=bytes(12))
+    return recording.as_file()
+
+
+def make_rounds():
+    """A pipe as `perf record` writes it, with two rounds of two samples. A sample has 88 bytes, and a mark 8."""
+    recording = Recording()
+    recording.add_event(USUAL)
+    recording.add_process()
+    recording.records.append(recording.record(82, b""))
+    for second in 1, 3:
+        recording.add_sample(second * SECOND)
+        recording.add_sample((second + 1) * SECOND)
+        recording.records.append(recording.record(68, b""))
+    return recording.as_pipe()
+
+
+def make_many_build_ids():
+    """12 KiB of build ids come last but for the host's name."""
+    recording = shop()
+    recording.features[2] = b"".join(
+        recording.record(0, recording.pack("i", -1) + bytes([number + 1]) * 20 + bytes(4) + f"/lib/{number}".encode().ljust(
+            60, b"\0")) for number in range(128))
     return recording.as_file()
 
 

@@ -130,8 +130,17 @@ static uint32_t read_string(struct perf_header *header, struct cursor *in)
 	return trace_add_bytes(header->trace, bytes_until_nul(cursor_take(in, cursor_u32(in))));
 }
 
+static void note_damage(struct perf_header *header, const uint8_t *place)
+{
+	if (!header->problem)
+		header->problem = string_format("its list of names and build ids is damaged at byte %s, so some of "
+						"those may be missing",
+						count_text(place - header->content.data).text);
+}
+
 static void read_names(struct perf_header *header, struct cursor in)
 {
+	const uint8_t *start = in.next;
 	uint32_t count = cursor_u32(&in), attributes_size = cursor_u32(&in);
 
 	for (uint32_t index = 0; index < count && !in.overrun; index++) {
@@ -143,6 +152,9 @@ static void read_names(struct perf_header *header, struct cursor in)
 		if (event < header->events.count && !in.overrun)
 			header->events.items[event].name = name;
 	}
+	/* Less than a word may be padding. */
+	if (in.left >= sizeof(uint64_t) || in.overrun)
+		note_damage(header, start);
 }
 
 static void read_feature(struct perf_header *header, uint64_t feature, struct cursor in)
@@ -156,6 +168,8 @@ static void read_feature(struct perf_header *header, uint64_t feature, struct cu
 	case PERF_FEATURE_BUILD_IDS:
 		for (struct perf_record record; perf_record_next(&in, &record);)
 			read_build_id(header, record);
+		if (in.left >= sizeof(uint64_t))
+			note_damage(header, in.next);
 		break;
 	case PERF_FEATURE_HOST_NAME:
 		trace->recording.host_name = read_string(header, &in);
@@ -229,6 +243,7 @@ static struct error *read_pipe(struct perf_header *header)
 		perf_stream_over(header->content, PERF_PIPE_HEADER_SIZE, header->content.size, header->is_big_endian);
 
 	stream.skips_compressed = true;
+	header->is_pipe = true;
 	header->data_start = PERF_PIPE_HEADER_SIZE;
 	header->data_end = header->content.size;
 	for (struct perf_batch batch; perf_stream_next(&stream, &batch);)
@@ -260,12 +275,15 @@ static void read_features(struct perf_header *header, struct cursor bitmap)
 	table.is_big_endian = header->is_big_endian;
 	for (size_t feature = 0; bitmap.left; feature += word_size * 8) {
 		for (uint64_t word = cursor_integer(&bitmap, word_size); word; word &= word - 1) {
+			const uint8_t *entry = table.next;
 			struct cursor section = read_section(header, &table);
 
 			if (section.overrun && !header->problem)
 				header->problem = string_format("it ends at byte %s, inside the part after its "
 								"records, so some names may be missing",
 								count_text(header->content.size).text);
+			if (section.next == header->content.data)
+				note_damage(header, entry);
 			if (section.left)
 				end = MAX(end, section.next + section.left);
 			if (!table.overrun && section.left)
@@ -313,6 +331,15 @@ static struct error *read_file(struct perf_header *header, struct cursor *in, ui
 	return NULL;
 }
 
+/* perf too knows this event by its name, to which it may have added a modifier. */
+static bool is_off_cpu(const struct perf_header *header, const struct perf_attributes *event)
+{
+	struct cursor name = cursor_over(trace_bytes(header->trace, event->name));
+
+	return event->type == PERF_TYPE_SOFTWARE && event->config == PERF_COUNT_SW_BPF_OUTPUT &&
+	       bytes_equal(cursor_until(&name, ':'), "offcpu-time");
+}
+
 struct error *perf_header_read(struct perf_header *header, struct trace *trace, struct bytes content)
 {
 	*header = (struct perf_header){trace, !bytes_start_with(content, "PERF"), .content = content};
@@ -322,6 +349,8 @@ struct error *perf_header_read(struct perf_header *header, struct trace *trace, 
 	uint64_t size = cursor_u64(&in);
 
 	TRY(size == PERF_PIPE_HEADER_SIZE ? read_pipe(header) : read_file(header, &in, size));
+	vector_for_each(event, &header->events)
+		event->is_off_cpu = is_off_cpu(header, event);
 	return header->events.count ? NULL
 				    : error_new("it ends at byte %s without saying which events it holds",
 						count_text(content.size).text);

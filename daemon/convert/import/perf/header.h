@@ -10,7 +10,8 @@ struct perf_attributes {
 	uint64_t config, period; /* the period is a frequency with ATTRIBUTE_FREQUENCY */
 	uint64_t sample_type, read_format, branch_type, user_registers, interrupt_registers;
 	uint64_t flags;
-	uint32_t name; /* a string, or 0 */
+	uint32_t name;	 /* a string, or 0 */
+	bool is_off_cpu; /* its samples are the waits of `perf record --off-cpu` */
 };
 
 enum attribute_flag {
@@ -33,7 +34,7 @@ struct perf_tracepoint {
 
 struct perf_header {
 	struct trace *trace;
-	bool is_big_endian, is_folder;
+	bool is_big_endian, is_folder, is_pipe;
 	struct bytes content;
 	size_t data_start, data_end;
 	VECTOR(struct perf_attributes) events;

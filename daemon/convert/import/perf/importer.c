@@ -1,10 +1,13 @@
 #include "convert/import/perf/importer.h"
 
+#include "base/quantity.h"
 #include "convert/decode/eventheader.h"
 #include "convert/decode/tracefs.h"
 #include "convert/import/perf/changes.h"
 #include "convert/import/perf/losses.h"
+#include "convert/import/perf/off_cpu.h"
 #include "convert/import/perf/other_records.h"
+#include "convert/import/perf/rounds.h"
 #include "convert/import/perf/schemas.h"
 #include "convert/import/perf/stacks.h"
 #include "convert/model/recording.h"
@@ -19,7 +22,9 @@ struct perf {
 	VECTOR(struct perf_schema) schemas; /* for each event, and then for samples of none */
 	struct perf_changes changes;
 	struct perf_losses losses;
+	struct perf_off_cpu off_cpu;
 	struct perf_others others;
+	struct perf_rounds rounds;
 	struct perf_stacks stacks;
 	struct eventheaders eventheaders;
 	/* These release records at least as early as perf's round markers would, and also in files that have none. */
@@ -127,6 +132,15 @@ static struct error *count_sample(struct perf *perf, const struct perf_sample *s
 	return NULL;
 }
 
+static struct error *survey_sample(struct perf *perf, struct perf_record record, struct perf_sample *sample)
+{
+	if (!schema_of(perf, sample->event)->is_off_cpu)
+		return split_sample(perf, sample, &(struct event){0}, count_sample);
+	perf_off_cpu_unpack(&perf->off_cpu, &perf->header, sample);
+	perf_off_cpu_note_sample(&perf->off_cpu, &perf->header, record, sample);
+	return give_sample(perf, sample, &(struct event){0}, count_sample);
+}
+
 static struct error *survey_batch(struct perf *perf, struct perf_batch *batch)
 {
 	struct trace *trace = perf->trace;
@@ -140,14 +154,17 @@ static struct error *survey_batch(struct perf *perf, struct perf_batch *batch)
 		oldest_ns = MIN(oldest_ns, time_ns);
 		if (sample.has_time)
 			recording_note_time(trace, time_ns);
+		perf_rounds_note(&perf->rounds, record.type,
+				 sample.has_time && !schema_of(perf, sample.event)->is_off_cpu);
 		if (record.type == PERF_RECORD_SAMPLE) {
-			TRY(split_sample(perf, &sample, &(struct event){0}, count_sample));
+			TRY(survey_sample(perf, record, &sample));
 			continue;
 		}
 		uint32_t schema = perf_others_schema(&perf->others, trace, record.type);
 
 		trace->schemas.items[schema].record_count++;
 		perf_changes_survey(&perf->changes, record);
+		perf_off_cpu_note_thread(&perf->off_cpu, record);
 		perf_losses_note(&perf->losses, &perf->header, record, &sample);
 		if (record.type == PERF_DEFERRED_CHAIN)
 			perf_stacks_note_deferred(&perf->stacks, record, sample.tid);
@@ -171,8 +188,15 @@ static struct error *read_batches(struct perf *perf, struct error *(*take)(struc
 
 		for (struct perf_batch batch; perf_stream_next(&stream, &batch); perf->batch_count++)
 			TRY(take(perf, &batch));
-		if (stream.problem && !perf->sink)
+		if (perf->sink)
+			continue;
+		if (stream.problem)
 			vector_push(&perf->trace->gaps, TAKE(stream.problem));
+		else if (header->is_pipe && perf_rounds_are_cut(&perf->rounds))
+			vector_push(&perf->trace->gaps,
+				    string_format("it is cut short at byte %s, inside a round of perf's; the records "
+						  "before it were read",
+						  count_text(content.size).text));
 	}
 	return NULL;
 }
@@ -202,7 +226,9 @@ static struct error *open_perf(const struct input *input, struct trace *trace, v
 	vector_for_each(event, &perf->header.events)
 		vector_push(&perf->schemas, perf_schema_add(&perf->header, event));
 	vector_push(&perf->schemas, perf_schema_add(&perf->header, NULL));
+	perf_off_cpu_open(&perf->off_cpu, &perf->header, perf->schemas.items[0].id);
 	TRY(read_batches(perf, survey_batch));
+	perf_off_cpu_finish_survey(&perf->off_cpu, &perf->header);
 	watermarks_finish(&perf->watermarks);
 	if (perf->header.problem)
 		vector_push(&trace->gaps, TAKE(perf->header.problem));
@@ -217,6 +243,30 @@ static struct error *deliver_sample(struct perf *perf, const struct perf_sample 
 	return perf->sink->on_event(perf->sink->context, event);
 }
 
+static struct event event_of(const struct perf_sample *sample, int64_t time_ns)
+{
+	struct event event = {
+		.time_ns = MAX(time_ns, 0),
+		.cpu = MAX(sample->cpu, ID_UNKNOWN),
+		.pid = MAX(sample->pid, ID_UNKNOWN),
+		.tid = MAX(sample->tid, ID_UNKNOWN),
+		.count = 1,
+	};
+
+	if (!event.tid && !event.pid)
+		event.comm = bytes_of_string("swapper");
+	return event;
+}
+
+static struct error *deliver_wait(struct perf *perf, const struct perf_sample *sample, int64_t time_ns)
+{
+	struct event event = event_of(sample, time_ns);
+
+	event.span = perf_off_cpu_span(sample, event.time_ns);
+	event.raw_stack = perf_stacks_read(&perf->stacks, &perf->header, sample);
+	return give_sample(perf, sample, &event, deliver_sample);
+}
+
 static struct error *deliver(void *context, const struct sorter_batch *batch, const struct sorter_item *item)
 {
 	struct perf *perf = context;
@@ -229,19 +279,20 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 
 	perf_record_next(&in, &record);
 	perf_sample_read(&perf->header, &record, &sample);
-	struct event event = {MAX(time_ns, 0),
-			      0,
-			      MAX(sample.cpu, ID_UNKNOWN),
-			      MAX(sample.pid, ID_UNKNOWN),
-			      MAX(sample.tid, ID_UNKNOWN),
-			      1};
+	if (record.type == PERF_RECORD_SAMPLE && schema_of(perf, sample.event)->is_off_cpu) {
+		perf_off_cpu_unpack(&perf->off_cpu, &perf->header, &sample);
+		/* The first pass has kept the totals, which have no time. */
+		return sample.has_time ? deliver_wait(perf, &sample, time_ns) : NULL;
+	}
+	struct event event = event_of(&sample, time_ns);
 
-	if (!event.tid && !event.pid)
-		event.comm = bytes_of_string("swapper");
 	if (record.type == PERF_RECORD_SAMPLE) {
 		event.raw_stack = perf_stacks_read(&perf->stacks, &perf->header, &sample);
 		return split_sample(perf, &sample, &event, deliver_sample);
 	}
+	if (record.type == PERF_RECORD_EXIT)
+		for (const struct perf_sample *total; (total = perf_off_cpu_next_at_exit(&perf->off_cpu, record));)
+			TRY(deliver_wait(perf, total, time_ns));
 	if (perf_record_is_change(record.type))
 		perf_changes_apply(&perf->changes, record, time_ns, perf->sink);
 	event.schema = perf_others_schema(&perf->others, perf->trace, record.type);
@@ -274,6 +325,8 @@ static struct error *run(void *state, const struct event_sink *sink)
 
 	perf->sink = sink;
 	TRY(read_batches(perf, sort_batch));
+	for (const struct perf_sample *total; (total = perf_off_cpu_next_at_end(&perf->off_cpu));)
+		TRY(deliver_wait(perf, total, perf->trace->duration_ns));
 	recording_add_gap(perf->trace, "could not unwind", perf->stacks.unwindless_count, "stack",
 			  "of code that is neither x86-64 nor arm64");
 	return NULL;
@@ -287,6 +340,7 @@ static void free_perf(void *state)
 	vector_free(&perf->schemas);
 	intern_table_free(&perf->changes.symbol_files);
 	vector_free(&perf->losses.events);
+	perf_off_cpu_free(&perf->off_cpu);
 	value_list_free(&perf->others.values);
 	perf_stacks_free(&perf->stacks);
 	eventheaders_free(&perf->eventheaders);

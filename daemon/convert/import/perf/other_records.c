@@ -45,7 +45,7 @@ static const struct {
 	{"event_update"},
 	{"time_conv"},
 	{"feature", "qfeature"},
-	[PERF_TOOL_COMPRESSED + 1] = {"finished_init"},
+	[PERF_TOOL_FINISHED_INIT] = {"finished_init"},
 	[PERF_TOOL_COMPRESSED_2 + 1] = {"bpf_metadata"},
 	{"schedstat_cpu"},
 	{"schedstat_domain"},

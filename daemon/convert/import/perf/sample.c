@@ -5,6 +5,8 @@
 #include <sys/param.h>
 
 #define WORD sizeof(uint64_t)
+/* perf gives such times to the records that it wants sorted last, like the totals of --off-cpu. */
+#define MADE_UP_TIMES_START (UINT64_MAX << 32)
 
 enum {
 	READ_TIMES = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
@@ -46,7 +48,7 @@ static inline void read_identity(struct cursor *in, uint64_t type, struct perf_s
 	}
 	uint64_t time_ns = read_if(in, type & PERF_SAMPLE_TIME);
 
-	out->has_time = time_ns && time_ns != UINT64_MAX;
+	out->has_time = time_ns && time_ns < MADE_UP_TIMES_START;
 	out->time_ns = recording_clamp_time(time_ns);
 	out->address = read_if(in, type & PERF_SAMPLE_ADDR);
 	read_if(in, type & PERF_SAMPLE_ID);

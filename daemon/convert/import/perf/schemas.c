@@ -36,6 +36,9 @@ static const struct sample_field {
 	{"branches", PERF_SAMPLE_BRANCH_STACK, VALUE_JSON},
 };
 
+/* Only the waits of --off-cpu have it. */
+static const struct sample_field summed_field = {.name = "summed", .kind = VALUE_BOOLEAN};
+
 struct sample_decoder {
 	const struct sample_field *fields[ARRAY_LENGTH(sample_fields)];
 	struct perf_attributes reader; /* whose read_format lays out the counters */
@@ -79,6 +82,8 @@ static struct value read_field(const struct schema *schema, const struct event *
 	const struct perf_sample *sample = (const struct perf_sample *)event->payload.data;
 	struct cursor in = cursor_at(event->payload, field->offset);
 
+	if (field == &summed_field)
+		return (struct value){VALUE_BOOLEAN, !sample->has_time};
 	if (field->kind == VALUE_ARRAY)
 		return (struct value){VALUE_ARRAY, 0, sample->raw, VALUE_UNSIGNED, 1};
 	if (field->sample_type == PERF_SAMPLE_READ)
@@ -161,6 +166,20 @@ static void set_weight(struct schema *schema, const struct perf_attributes *even
 		schema->period = event->flags & ATTRIBUTE_FREQUENCY ? NS_PER_SECOND / event->period : event->period;
 }
 
+static struct perf_schema add_off_cpu(struct trace *trace, const struct perf_attributes *event)
+{
+	uint32_t id = recording_add_schema(trace, bytes_of_string("off-cpu"));
+	struct schema *schema = &trace->schemas.items[id];
+
+	schema->weight = WEIGHT_DELAY_NS;
+	schema->role = ROLE_OFF_CPU;
+	attach_sample_fields(schema, &(struct perf_attributes){.sample_type = event->sample_type &
+									      (PERF_SAMPLE_IP | PERF_SAMPLE_CGROUP)});
+	((struct sample_decoder *)schema->decoder)->fields[schema->fields.count] = &summed_field;
+	schema_add_field(schema, bytes_of_string(summed_field.name), summed_field.kind);
+	return (struct perf_schema){.id = id, .is_off_cpu = true};
+}
+
 struct perf_schema perf_schema_add(const struct perf_header *header, const struct perf_attributes *event)
 {
 	struct trace *trace = header->trace;
@@ -172,6 +191,8 @@ struct perf_schema perf_schema_add(const struct perf_header *header, const struc
 				     &(struct perf_attributes){.sample_type = PERF_SAMPLE_IP});
 		return (struct perf_schema){id};
 	}
+	if (event->is_off_cpu)
+		return add_off_cpu(trace, event);
 	const struct perf_tracepoint *tracepoint =
 		event->type == PERF_TYPE_TRACEPOINT ? perf_header_find_tracepoint(header, event->config) : NULL;
 	AUTO_VECTOR byte_vector name = {0};

@@ -8,6 +8,7 @@ struct perf_schema {
 	/* Its payload is a tracepoint's. Otherwise that is a struct perf_sample. */
 	bool has_format;
 	bool is_carrier; /* of EventHeader payloads */
+	bool is_off_cpu; /* see off_cpu.h */
 };
 
 /* Without attributes, it is for the samples of no known event. */
