@@ -278,6 +278,70 @@ def make_universal():
     return trace.finish()
 
 
+class LinuxTrace(Trace):
+    """What `dotnet-trace collect-linux` writes, by UniversalProviders.md of PerfView. An end is a range's last byte."""
+
+    def __init__(self):
+        super().__init__(6)
+        self.add_thread(1, 81, 80)
+
+    def add_universal(self, provider, name, time_ms, stack=(), **values):
+        fields = [(field, CHAR8 if isinstance(value, str) else VARUINT) for field, value in values.items()]
+        payload = b"".join(sized(value.encode()) if isinstance(value, str) else varuint(value) for value in values.values())
+        self.add_one(("Universal." + provider, 9, name, fields), time_ms, payload, thread=1, writer=0,
+                     stack=stack and self.add_stack(*stack) or 0)
+
+    def add_mapping(self, time_ms, number, start, path, symbols=(), offset=0):
+        self.add_universal("System", "ProcessMapping", time_ms, Id=number, StartAddress=start, EndAddress=start + 0xfff,
+                           FileOffset=offset, FileName=path)
+        for index, name in enumerate(symbols):
+            self.add_universal("System", "ProcessSymbol", time_ms, Id=index, MappingId=number, StartAddress=start + 0x100 * index,
+                               EndAddress=start + 0x100 * index + 0xff, Name=name)
+
+    def add_sample(self, time_ms, *stack):
+        self.add_universal("Events", "cpu", time_ms, stack, Value=1)
+
+
+def make_linux_waits():
+    """The thread leaves the CPU at 2 ms for 500 ms, and at 600 ms for 30 ms."""
+    trace = LinuxTrace()
+    trace.add_mapping(0, 1, 0x1000, "/lib/libtill.so", ("ring", "sleep", "lock"))
+    trace.add_universal("Events", "cswitch", 2, (0x1110, 0x1010), Value=500 * MILLISECOND)
+    trace.add_sample(550, 0x1010)
+    trace.add_universal("Events", "cswitch", 600, (0x1210, 0x1010), Value=30 * MILLISECOND)
+    return trace.finish()
+
+
+def make_linux_libraries():
+    """At 10 ms one library takes another's place. At 20 ms its upper half is unloaded."""
+    trace = LinuxTrace()
+    trace.add_mapping(0, 1, 0x1000, "/lib/libtill.so", ("ring", "void till::open(int)"), offset=0x3000)
+    trace.add_mapping(0, 2, 0x2000, "/lib/libssl.so.3")
+    trace.add_sample(1, 0x1500, 0x2501, 0x9001)
+    trace.add_sample(2, 0x11ff, 0x1100)
+    trace.add_sample(3, 0x1010)
+    trace.add_mapping(10, 3, 0x1000, "/lib/libbank.so")
+    trace.add_sample(11, 0x1010)
+    trace.add_universal("System", "ProcessMappingUnload", 20, Id=3, StartAddress=0x1800, EndAddress=0x1fff)
+    trace.add_sample(21, 0x1900, 0x1011)
+    return trace.finish()
+
+
+def make_linux_tiers():
+    """Each symbol has one sample."""
+    trace = LinuxTrace()
+    compiled = ("instance void [shop] Shop.Cart::Add(int32)[QuickJitted]",
+                "instance void [shop] Shop.Cart::Add(int32)[OptimizedTier1]",
+                "instance void [shop] Shop.Cart::Add(int32)",
+                "valuetype [System.Runtime]System.Guid[] [bank] Bank.Safe`2[System.__Canon,System.Int32]::<Open>b__0(!0)[Tier0]",
+                "stub<1> AllocateTemporaryEntryPoints<PRECODE_STUB>")
+    trace.add_mapping(0, 1, 0x1000, "/memfd:doublemapper", compiled)
+    trace.add_mapping(0, 2, 0x2000, "/app/shop.dll", ("Shop.Cart::Add(System.Int32)",))
+    for index, address in enumerate((*range(0x1010, 0x1510, 0x100), 0x2010)):
+        trace.add_sample(1 + index, address)
+    return trace.finish()
+
+
 def make_reused():
     """Three methods lie at one address in turn, and only the rundown tells of the last."""
     trace = Trace()
@@ -381,6 +445,19 @@ def write_large(file, count):
         trace.add_block("EventBlock", trace.encode_rows([trace.rows.pop()]) + b"".join(rest))
         trace.sequences[SAMPLER] += len(rest)
     trace.add_rundown(count / 4, {0x10000 + 0x100 * index: f"Shop.Till.Step{index}" for index in range(1000)})
+    file.write(trace.finish())
+
+
+def write_long_blocks(file, version):
+    """400 stacks in one block and 4,000 samples in another, each over several pages."""
+    trace = Trace(version)
+    trace.add_thread(71, 71)
+    sample = trace.add_sample_kind()
+    stacks = (pack("I5Q", 40, *range(0x1000 + number, 0x1005 + number)) for number in range(400))
+    trace.add_block("StackBlock", pack("II", 1, 400) + b"".join(stacks))
+    for index in range(4000):
+        trace.add_event(sample, 1 + index, MANAGED, stack=1 + index % 400)
+    trace.add_rundown(5000, {0x1000: "Shop.Till.Main"})
     file.write(trace.finish())
 
 

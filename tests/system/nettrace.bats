@@ -84,6 +84,23 @@ CORE_3=$TRACECTL_CORPUS/nettrace/eventpipe-dotnetcore3.0-win-x64-objver4.nettrac
 	equal "$(fact t.nettrace '.modules | map(.path)')" '["/lib/libtill.so"]'
 }
 
+@test "a frame without a symbol has the file that was mapped at its time, and its offset there" {
+	make_with nettrace linux_libraries t.nettrace
+	equal "$(rows t.nettrace '.[].stack | join(" < ")' --event cpu-sample)" 'libtill.so+0x3500 < libssl.so.3+0x500 < [unknown]
+void till::open(int) < ring
+ring
+libbank.so+0x10
+[unknown] < libbank.so+0x10'
+}
+
+@test "a method is one function of its assembly, however it was compiled" {
+	make_with nettrace linux_tiers t.nettrace
+	equal "$(tracectl top t.nettrace --event cpu-sample --counts --json | jq -r '"\(.self) \(.module) \(.function)"' | sort)" \
+		'1 bank Bank.Safe`2[System.__Canon,System.Int32].<Open>b__0
+1 memfd:doublemapper stub<1> AllocateTemporaryEntryPoints<PRECODE_STUB>
+4 shop.dll Shop.Cart.Add'
+}
+
 @test "gaps in a thread's sequence numbers are lost records" {
 	make_with nettrace lossy t.nettrace
 	fails 0 '534 records lost' tracectl info t.nettrace --json

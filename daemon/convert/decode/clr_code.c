@@ -100,24 +100,30 @@ static struct neighbours find_neighbours(const clr_sightings *list, int32_t pid,
 				   after && after->pid == pid && after->start == start ? after : NULL};
 }
 
-void clr_code_finish(struct clr_code *code)
+void clr_sightings_sort(clr_sightings *list)
 {
 	const struct clr_sighting *last = NULL;
 
+	vector_sort(list, compare_sightings);
+	vector_for_each(sighting, list) {
+		sighting->reach = last && last->pid == sighting->pid ? MAX(last->reach, sighting->end) : sighting->end;
+		last = sighting;
+	}
+}
+
+void clr_code_finish(struct clr_code *code)
+{
 	vector_sort(&code->modules, compare_sightings);
-	vector_sort(&code->methods, compare_sightings);
+	clr_sightings_sort(&code->methods);
 	vector_for_each(method, &code->methods) {
 		struct neighbours modules =
 			find_neighbours(&code->modules, method->pid, method->module_id, method->time_ns);
 		const struct clr_sighting *module = modules.before ?: modules.after;
 
 		method->module = module ? module->module : 0;
-		method->reach = last && last->pid == method->pid ? MAX(last->reach, method->end) : method->end;
-		last = method;
 	}
 }
 
-/* What was last seen at the address is still there unless it has ended. Else it is what is seen there next. */
 static struct neighbours find_around(const clr_sightings *methods, int32_t pid, uint64_t address, int64_t time_ns,
 				     int64_t *until_ns)
 {
@@ -144,11 +150,29 @@ static struct neighbours find_around(const clr_sightings *methods, int32_t pid, 
 	return best;
 }
 
+const struct clr_sighting *clr_sightings_latest(const clr_sightings *list, int32_t pid, uint64_t address,
+						int64_t time_ns, int64_t *until_ns)
+{
+	return find_around(list, pid, address, time_ns, until_ns).before;
+}
+
+/* What was last seen at the address is still there unless it has ended. Else it is what is seen there next. */
+static const struct clr_sighting *choose_method(struct neighbours found)
+{
+	return found.before && !found.before->is_end ? found.before : found.after;
+}
+
+const struct clr_sighting *clr_code_find_method(const struct clr_code *code, int32_t pid, uint64_t address,
+						int64_t time_ns, int64_t *until_ns)
+{
+	return choose_method(find_around(&code->methods, pid, address, time_ns, until_ns));
+}
+
 bool clr_code_find(const struct clr_code *code, int32_t pid, int64_t time_ns, struct given_frame *frame,
 		   int64_t *until_ns)
 {
 	struct neighbours found = find_around(&code->methods, pid, frame->address, time_ns, until_ns);
-	const struct clr_sighting *method = found.before && !found.before->is_end ? found.before : found.after;
+	const struct clr_sighting *method = choose_method(found);
 
 	if (!method)
 		return false;

@@ -10,9 +10,11 @@ struct clr_sighting {
 	uint64_t start, end;
 	uint64_t reach; /* the greatest end up to here, in its process */
 	uint64_t module_id;
+	uint64_t file_offset; /* of a mapping */
 	int64_t time_ns;
 	int32_t pid;
 	uint32_t name, module; /* ids of strings */
+	uint32_t assembly;     /* a string, for a method whose module is only the memory that it lies in; or 0 */
 	bool is_end;
 };
 
@@ -23,6 +25,12 @@ struct clr_code {
 	struct value_list values;
 	byte_vector text;
 };
+
+/* Comes before any search of the list. */
+void clr_sightings_sort(clr_sightings *list);
+/* The last one up to a time that covers the address, or NULL. For `until_ns`, see clr_code_find(). */
+const struct clr_sighting *clr_sightings_latest(const clr_sightings *list, int32_t pid, uint64_t address,
+						int64_t time_ns, int64_t *until_ns);
 
 void clr_code_add_module(struct clr_code *code, struct clr_sighting module);
 void clr_code_add_method(struct clr_code *code, struct clr_sighting method);
@@ -36,4 +44,7 @@ void clr_code_finish(struct clr_code *code);
  * the time from which the answer may differ. */
 bool clr_code_find(const struct clr_code *code, int32_t pid, int64_t time_ns, struct given_frame *frame,
 		   int64_t *until_ns);
+/* The same search, which gives the method itself or NULL. */
+const struct clr_sighting *clr_code_find_method(const struct clr_code *code, int32_t pid, uint64_t address,
+						int64_t time_ns, int64_t *until_ns);
 void clr_code_free(struct clr_code *code);

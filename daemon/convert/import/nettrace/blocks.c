@@ -20,6 +20,7 @@ enum {
 	BLOCK_ALIGNMENT = 4,
 	BLOCK_SIZE_BITS = 24,
 	USUAL_PERIOD_NS = 1000000,
+	ZEROED_SIZE_MIN = 128,
 };
 
 struct object_type {
@@ -30,6 +31,14 @@ struct object_type {
 struct bytes nettrace_take_string(struct cursor *in)
 {
 	return cursor_take_array(in, cursor_varint(in), 1);
+}
+
+bool nettrace_is_zeroed(const struct nettrace_header *header, const uint8_t *place)
+{
+	static const uint8_t zeroes[ZEROED_SIZE_MIN];
+	struct cursor in = cursor_at(header->content, place - header->content.data);
+
+	return in.left >= sizeof(zeroes) && !memcmp(in.next, zeroes, sizeof(zeroes));
 }
 
 /* These two are false only for what is wrong, and not for what is missing. */

@@ -52,5 +52,8 @@ struct error *nettrace_header_read(struct bytes content, struct nettrace_header 
 struct nettrace_blocks nettrace_blocks_start(const struct nettrace_header *header);
 /* Gives BLOCK_END once there are no more, for whichever reason. */
 struct error *nettrace_blocks_next(struct nettrace_blocks *blocks, struct nettrace_block *out);
+/* Whether the file has a long run of zeroes from this place on. Where a row or a stack starts, that is damage, although
+ * it would read as many empty stacks, or as many repeats of the row before at one time. */
+bool nettrace_is_zeroed(const struct nettrace_header *header, const uint8_t *place);
 /* A string of version 6: its length, and UTF-8. */
 struct bytes nettrace_take_string(struct cursor *in);

@@ -10,6 +10,9 @@
 
 #include <sys/param.h>
 
+/* In the offset of a sorter's item, which otherwise counts records: it stands for the end of that record's wait. */
+#define WAIT_END (1U << 31)
+
 struct nettrace {
 	struct trace *trace;
 	struct nettrace_header header;
@@ -17,6 +20,9 @@ struct nettrace {
 	struct nettrace_stacks stacks;
 	struct nettrace_commands commands;
 	struct clr_code code;
+	struct nettrace_universal universal;
+	uint64_t wait_count;
+	uint32_t wait_schema;
 	watermarks watermarks;
 	bool has_stacks, has_rundown, has_all_names;
 
@@ -38,6 +44,18 @@ static int64_t clock_ns(const struct nettrace *nettrace, uint64_t ticks)
 	return recording_clamp_time(ticks_to_ns(ticks, nettrace->header.ticks_per_second));
 }
 
+/* False for a record that tells of no wait. */
+static bool find_wait_end(const struct nettrace *nettrace, const struct nettrace_record *record, int64_t *end_ns)
+{
+	if (nettrace->kinds.items.items[record->kind].role != KIND_SWITCH)
+		return false;
+	struct cursor in = cursor_over(record->payload);
+	int64_t duration_ns = clock_ns(nettrace, cursor_varint(&in));
+
+	*end_ns = recording_clamp_time(clock_ns(nettrace, record->ticks) + duration_ns);
+	return !in.overrun;
+}
+
 static void start_pass(struct nettrace *nettrace)
 {
 	nettrace_reader_free(nettrace->reader);
@@ -49,8 +67,13 @@ static void survey_meaning(struct nettrace *nettrace, const struct nettrace_reco
 {
 	const struct nettrace_kind *kind = &nettrace->kinds.items.items[record->kind];
 	enum clr_role role = kind->runtime_event ? kind->runtime_event->role : CLR_PLAIN;
+	int64_t end_ns;
 
 	nettrace->has_stacks |= record->stack != 0;
+	if (find_wait_end(nettrace, record, &end_ns)) {
+		recording_note_time(nettrace->trace, end_ns);
+		nettrace->wait_count++;
+	}
 	if (role) {
 		nettrace->has_rundown |= role == CLR_METHOD && kind->runtime_event->provider == CLR_RUNDOWN;
 		nettrace->has_all_names |= role == CLR_RUNDOWN_END;
@@ -59,10 +82,9 @@ static void survey_meaning(struct nettrace *nettrace, const struct nettrace_reco
 	}
 	if (kind->role == KIND_COMMAND_LINE || kind->role == KIND_PROCESS_NAME)
 		nettrace_commands_note(&nettrace->commands, nettrace->trace, kind, record);
-	if (kind->role == KIND_MAPPING || kind->role == KIND_SYMBOL) {
+	if (kind->role == KIND_MAPPING || kind->role == KIND_UNLOAD || kind->role == KIND_SYMBOL) {
 		nettrace->has_all_names |= kind->role == KIND_SYMBOL;
-		nettrace_universal_note(&nettrace->code, nettrace->trace, kind, record,
-					clock_ns(nettrace, record->ticks));
+		nettrace_universal_note(&nettrace->universal, kind, record, clock_ns(nettrace, record->ticks));
 	}
 }
 
@@ -120,21 +142,37 @@ static void describe(const struct nettrace *nettrace)
 		explain_missing_names(nettrace);
 }
 
+static void add_wait_schema(struct nettrace *nettrace)
+{
+	nettrace->wait_schema = recording_add_schema(nettrace->trace, bytes_of_string("off-cpu"));
+	struct schema *schema = &nettrace->trace->schemas.items[nettrace->wait_schema];
+
+	schema->weight = WEIGHT_DELAY_NS;
+	schema->role = ROLE_OFF_CPU;
+	schema->is_extra = schema->is_derived = true;
+	schema->record_count = nettrace->wait_count;
+}
+
 static struct error *open_nettrace(const struct input *input, struct trace *trace, void **out)
 {
 	struct nettrace *nettrace = *out = NEW(struct nettrace);
 
-	nettrace->trace = trace;
+	nettrace->trace = nettrace->universal.trace = trace;
 	recording_begin(trace, "nettrace");
 	TRY(nettrace_header_read(input->content, &nettrace->header));
 	nettrace->stacks.pointer_size = nettrace->header.pointer_size;
+	nettrace->stacks.code = &nettrace->code;
+	nettrace->stacks.universal = &nettrace->universal;
 	nettrace_kinds_open(&nettrace->kinds, trace, &nettrace->header);
 	if (nettrace->header.pid != ID_UNKNOWN)
 		nettrace_commands_add(&nettrace->commands, nettrace->header.pid);
 	TRY(survey(nettrace));
 	watermarks_finish(&nettrace->watermarks);
 	clr_code_finish(&nettrace->code);
+	nettrace_universal_finish(&nettrace->universal);
 	nettrace_fields_add(&nettrace->kinds);
+	if (nettrace->wait_count)
+		add_wait_schema(nettrace);
 	describe(nettrace);
 	return NULL;
 }
@@ -165,10 +203,22 @@ static struct error *send_event(struct nettrace *nettrace, struct event *event, 
 	return NULL;
 }
 
+/* Turns the event of a switch, given at the time when the thread comes back, into its wait. */
+static void make_wait(const struct nettrace *nettrace, const struct nettrace_record *record, struct event *event)
+{
+	int64_t start_ns = clock_ns(nettrace, record->ticks) - nettrace->trace->clock_origin_ns;
+
+	event->schema = nettrace->wait_schema;
+	event->payload = (struct bytes){0};
+	event->weight = event->time_ns - start_ns;
+	event->span = (struct span){
+		.state = SPAN_WHOLE, .start_ns = start_ns, .duration_ns = event->weight, .blocked_ns = event->weight};
+}
+
 static struct error *deliver(void *context, const struct sorter_batch *batch, const struct sorter_item *item)
 {
 	struct nettrace *nettrace = context;
-	const struct nettrace_record *record = (const struct nettrace_record *)batch->data + item->offset;
+	const struct nettrace_record *record = (const struct nettrace_record *)batch->data + (item->offset & ~WAIT_END);
 	const struct nettrace_kind *kind = &nettrace->kinds.items.items[record->kind];
 	struct nettrace_payload payload = {record, kind, nettrace->texts};
 	struct event event = {
@@ -183,14 +233,14 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		.payload = {(const uint8_t *)&payload, sizeof(payload)},
 	};
 
+	if (item->offset & WAIT_END)
+		make_wait(nettrace, record, &event);
 	if (!record->stack)
 		return send_event(nettrace, &event, record->task.number, &(struct nettrace_stack){0});
-	return send_event(
-		nettrace, &event, record->task.number,
-		nettrace_stacks_name(&nettrace->stacks, &nettrace->code, record->stack, event.pid, item->time_ns));
+	return send_event(nettrace, &event, record->task.number,
+			  nettrace_stacks_name(&nettrace->stacks, record->stack, event.pid, item->time_ns));
 }
 
-/* An item's offset counts records. */
 static struct error *sort_batch(struct nettrace *nettrace, size_t number)
 {
 	AUTO_VECTOR nettrace_records records = {0};
@@ -201,6 +251,12 @@ static struct error *sort_batch(struct nettrace *nettrace, size_t number)
 
 	for (size_t index = 0; index < records.count; index++)
 		items[index] = (struct sorter_item){clock_ns(nettrace, records.items[index].ticks), index};
+	for (size_t index = 0; nettrace->wait_count && index < records.count; index++) {
+		int64_t end_ns;
+
+		if (find_wait_end(nettrace, &records.items[index], &end_ns))
+			vector_push(&batch->items, {.time_ns = end_ns, .offset = index | WAIT_END});
+	}
 	batch->data = (uint8_t *)TAKE(records.items);
 	sorter_add(&nettrace->sorter, batch);
 	return sorter_release(&nettrace->sorter, watermarks_after(&nettrace->watermarks, number), deliver, nettrace);
@@ -228,6 +284,7 @@ static void free_nettrace(void *state)
 	nettrace_stacks_free(&nettrace->stacks);
 	nettrace_commands_free(&nettrace->commands);
 	clr_code_free(&nettrace->code);
+	nettrace_universal_free(&nettrace->universal);
 	vector_free(&nettrace->watermarks);
 	nettrace_reader_free(nettrace->reader);
 	sorter_free(&nettrace->sorter);

@@ -58,9 +58,11 @@ static enum nettrace_role choose_role(const struct nettrace_kind *kind)
 	} roles[] = {
 		{"Microsoft-DotNETCore-EventPipe", "ProcessInfo", KIND_COMMAND_LINE},
 		{"Universal.Events", "cpu", KIND_KERNEL_SAMPLE},
+		{"Universal.Events", "cswitch", KIND_SWITCH},
 		{"Universal.System", "ExistingProcess", KIND_PROCESS_NAME},
 		{"Universal.System", "ProcessCreate", KIND_PROCESS_NAME},
 		{"Universal.System", "ProcessMapping", KIND_MAPPING},
+		{"Universal.System", "ProcessMappingUnload", KIND_UNLOAD},
 		{"Universal.System", "ProcessSymbol", KIND_SYMBOL},
 	};
 	const struct nettrace_metadata *metadata = &kind->metadata;

@@ -11,9 +11,11 @@ enum nettrace_role {
 	KIND_PLAIN,
 	KIND_SAMPLE,	    /* the runtime's own, of every thread */
 	KIND_KERNEL_SAMPLE, /* its one field counts periods */
+	KIND_SWITCH, /* it has the time at which a thread left the CPU, and its one field counts the ticks away */
 	KIND_COMMAND_LINE,
 	KIND_PROCESS_NAME,
 	KIND_MAPPING,
+	KIND_UNLOAD,
 	KIND_SYMBOL,
 };
 

@@ -47,6 +47,13 @@ static void note_short_block(struct nettrace_reader *reader, const uint8_t *plac
 		reader->first_damage = offset;
 }
 
+/* Leaves the cursor overrun if it stands at a part of the file that has been zeroed. */
+static void refuse_zeroes(const struct nettrace_reader *reader, struct cursor *in)
+{
+	if (in->left && nettrace_is_zeroed(reader->blocks.header, in->next))
+		cursor_take(in, SIZE_MAX);
+}
+
 static struct error *add_metadata(struct nettrace_reader *reader, uint32_t id, const struct cursor *description)
 {
 	uint32_t kind;
@@ -70,6 +77,7 @@ static struct error *read_metadata(struct nettrace_reader *reader, struct cursor
 		return NULL;
 	}
 	for (cursor_take(in, cursor_u16(in)); in->left;) {
+		refuse_zeroes(reader, in);
 		struct cursor row = cursor_split(in, cursor_u16(in));
 
 		TRY(add_metadata(reader, cursor_varint(&row), &row));
@@ -79,9 +87,11 @@ static struct error *read_metadata(struct nettrace_reader *reader, struct cursor
 
 static struct error *read_stacks(struct nettrace_reader *reader, struct cursor *in)
 {
+	refuse_zeroes(reader, in);
 	uint32_t id = cursor_u32(in), pointer_size = reader->stacks->pointer_size;
 
 	for (uint32_t count = cursor_u32(in); count; count--) {
+		refuse_zeroes(reader, in);
 		struct bytes addresses = cursor_take(in, cursor_u32(in));
 
 		cursor_take(in, addresses.size % pointer_size ? SIZE_MAX : 0);

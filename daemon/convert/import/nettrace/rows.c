@@ -17,8 +17,13 @@ enum {
 
 struct nettrace_rows nettrace_rows_start(const struct nettrace_header *header, struct bytes block)
 {
-	struct nettrace_rows rows = {cursor_over(block), block.data, block.data,
-				     .is_serialized = header->version < NETTRACE_PLAIN_VERSION};
+	struct nettrace_rows rows = {
+		.header = header,
+		.in = cursor_over(block),
+		.start = block.data,
+		.end = block.data,
+		.is_serialized = header->version < NETTRACE_PLAIN_VERSION,
+	};
 	size_t size = cursor_u16(&rows.in);
 
 	rows.is_compressed = cursor_u16(&rows.in) & BLOCK_IS_COMPRESSED;
@@ -81,7 +86,9 @@ bool nettrace_rows_next(struct nettrace_rows *rows)
 
 	if (!in.left)
 		return false;
-	if (rows->is_compressed) {
+	if (!*in.next && nettrace_is_zeroed(rows->header, in.next)) {
+		cursor_take(&rows->in, SIZE_MAX);
+	} else if (rows->is_compressed) {
 		read_compressed(&in, rows->is_serialized, &rows->row);
 		rows->in = in;
 	} else {

@@ -12,6 +12,7 @@ struct nettrace_row {
 };
 
 struct nettrace_rows {
+	const struct nettrace_header *header;
 	struct cursor in;
 	const uint8_t *start; /* of the block */
 	const uint8_t *end;   /* of the last whole row */

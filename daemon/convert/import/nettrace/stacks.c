@@ -16,9 +16,25 @@ static void forget_names(struct nettrace_stacks *stacks)
 	stacks->frame_count = 0;
 }
 
-/* The compiler keeps a return address inside its method, so that needs no correction. */
-struct nettrace_stack *nettrace_stacks_name(struct nettrace_stacks *stacks, const struct clr_code *code, uint32_t id,
-					    int32_t pid, int64_t time_ns)
+/* A return address may lie just past a native function. The runtime's compiler keeps one inside its method. */
+static struct given_frame name_frame(const struct nettrace_stacks *stacks, int32_t pid, int64_t time_ns,
+				     uint64_t address, bool is_return, int64_t *until_ns)
+{
+	struct given_frame native = {.address = address - is_return}, managed = {.address = address};
+
+	nettrace_universal_find(stacks->universal, pid, time_ns, &native, until_ns);
+	if (native.name)
+		return native;
+	clr_code_find(stacks->code, pid, time_ns, &managed, until_ns);
+	return managed.name || !native.module ? managed : native;
+}
+
+static bool is_in_kernel(uint64_t address)
+{
+	return address > INT64_MAX;
+}
+
+struct nettrace_stack *nettrace_stacks_name(struct nettrace_stacks *stacks, uint32_t id, int32_t pid, int64_t time_ns)
 {
 	if (stacks->frame_count > KEPT_FRAMES_MAX)
 		forget_names(stacks);
@@ -30,11 +46,16 @@ struct nettrace_stack *nettrace_stacks_name(struct nettrace_stacks *stacks, cons
 	stacks->frame_count -= stack->frames.count;
 	stack->frames.count = stack->resolved = 0;
 	stack->until_ns = INT64_MAX;
-	for (struct cursor in = cursor_over(stacks->addresses.keys.items[id - 1]); in.left;) {
-		struct given_frame frame = {cursor_integer(&in, stacks->pointer_size)};
+	uint64_t callee = 0;
 
-		clr_code_find(code, pid, time_ns, &frame, &stack->until_ns);
+	for (struct cursor in = cursor_over(stacks->addresses.keys.items[id - 1]); in.left;) {
+		uint64_t address = cursor_integer(&in, stacks->pointer_size);
+		/* The first frame beneath the kernel's is where the thread was interrupted. */
+		bool is_return = address && stack->frames.count && is_in_kernel(address) == is_in_kernel(callee);
+		struct given_frame frame = name_frame(stacks, pid, time_ns, address, is_return, &stack->until_ns);
+
 		vector_push(&stack->frames, frame);
+		callee = address;
 	}
 	stacks->frame_count += stack->frames.count;
 	return stack;

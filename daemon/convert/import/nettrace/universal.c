@@ -1,22 +1,127 @@
 #include "convert/import/nettrace/universal.h"
 
-void nettrace_universal_note(struct clr_code *code, struct trace *trace, const struct nettrace_kind *kind,
+#include "convert/import/nettrace/method_names.h"
+
+#define ASSEMBLY_ENDING ".dll"
+
+struct assembly_key {
+	int32_t pid;
+	uint32_t name;
+};
+
+static uint32_t *path_of_assembly(struct nettrace_universal *universal, int32_t pid, struct bytes name)
+{
+	struct assembly_key key = {.pid = pid, .name = trace_add_bytes(universal->trace, name)};
+
+	return vector_slot(&universal->assembly_paths, intern(&universal->assemblies, &key, sizeof(key)));
+}
+
+static void add_mapping(struct nettrace_universal *universal, struct clr_sighting mapping)
+{
+	const char *file = basename(trace_string(universal->trace, mapping.module));
+
+	vector_push(&universal->mappings, mapping);
+	clr_code_add_module(&universal->symbols, mapping);
+	if (string_ends_with(file, ASSEMBLY_ENDING))
+		*path_of_assembly(universal, mapping.pid,
+				  (struct bytes){(const uint8_t *)file, strlen(file) - strlen(ASSEMBLY_ENDING)}) =
+			mapping.module;
+}
+
+void nettrace_universal_note(struct nettrace_universal *universal, const struct nettrace_kind *kind,
 			     const struct nettrace_record *record, int64_t time_ns)
 {
 	const struct layout *layout = &kind->layout;
-	struct clr_sighting sighting = {.time_ns = time_ns, .pid = record->task.pid};
-	struct value_list *values = &code->values;
+	struct value_list *values = &universal->symbols.values;
 
 	layout_decode(layout, record->payload, values);
-	if (kind->role == KIND_MAPPING) {
-		sighting.module_id = layout_value(layout, values, "Id").number;
-		sighting.module = trace_add_bytes(trace, layout_value(layout, values, "FileName").bytes);
-		clr_code_add_module(code, sighting);
-		return;
+	uint64_t last_address = layout_value(layout, values, "EndAddress").number;
+	struct clr_sighting sighting = {
+		.start = layout_value(layout, values, "StartAddress").number,
+		.end = last_address == UINT64_MAX ? last_address : last_address + 1,
+		.module_id = layout_value(layout, values, kind->role == KIND_SYMBOL ? "MappingId" : "Id").number,
+		.time_ns = time_ns,
+		.pid = record->task.pid,
+	};
+
+	if (kind->role == KIND_SYMBOL) {
+		sighting.name = trace_add_bytes(universal->trace, layout_value(layout, values, "Name").bytes);
+		clr_code_add_method(&universal->symbols, sighting);
+	} else if (kind->role == KIND_MAPPING) {
+		sighting.module = trace_add_bytes(universal->trace, layout_value(layout, values, "FileName").bytes);
+		sighting.file_offset = layout_value(layout, values, "FileOffset").number;
+		add_mapping(universal, sighting);
+	} else {
+		vector_push(&universal->unloads, sighting);
 	}
-	sighting.module_id = layout_value(layout, values, "MappingId").number;
-	sighting.start = layout_value(layout, values, "StartAddress").number;
-	sighting.end = layout_value(layout, values, "EndAddress").number;
-	sighting.name = trace_add_bytes(trace, layout_value(layout, values, "Name").bytes);
-	clr_code_add_method(code, sighting);
+}
+
+/* A method gets the name that the runtime's own events give it, and its assembly as its module. It is then one
+ * function, whether it was precompiled or compiled in any tier. */
+static void rename_method(struct nettrace_universal *universal, struct clr_sighting *symbol)
+{
+	struct trace *trace = universal->trace;
+	struct method_name name;
+
+	if (!method_name_read(trace_string(trace, symbol->name), &name) ||
+	    (!name.assembly.size && !string_ends_with(trace_string(trace, symbol->module), ASSEMBLY_ENDING)))
+		return;
+	AUTO_FREE char *text = string_format("%.*s.%.*s", (int)name.type.size, name.type.data, (int)name.method.size,
+					     name.method.data);
+
+	if (name.assembly.size)
+		symbol->assembly = *path_of_assembly(universal, symbol->pid, name.assembly)
+					   ?: trace_add_bytes(trace, name.assembly);
+	symbol->name = trace_add_string(trace, text);
+}
+
+void nettrace_universal_finish(struct nettrace_universal *universal)
+{
+	clr_sightings_sort(&universal->mappings);
+	clr_sightings_sort(&universal->unloads);
+	clr_code_finish(&universal->symbols);
+	vector_for_each(symbol, &universal->symbols.methods)
+		rename_method(universal, symbol);
+}
+
+static bool is_file(const struct trace *trace, uint32_t module)
+{
+	const char *path = trace_string(trace, module);
+
+	return *path && *path != '[' && !string_starts_with(path, "//anon") && !string_starts_with(path, "/memfd:");
+}
+
+void nettrace_universal_find(const struct nettrace_universal *universal, int32_t pid, int64_t time_ns,
+			     struct given_frame *frame, int64_t *until_ns)
+{
+	const struct trace *trace = universal->trace;
+	uint64_t address = frame->address;
+	const struct clr_sighting *mapping =
+					  clr_sightings_latest(&universal->mappings, pid, address, time_ns, until_ns),
+				  *unload = clr_sightings_latest(&universal->unloads, pid, address, time_ns, until_ns),
+				  *symbol = clr_code_find_method(&universal->symbols, pid, address, time_ns, until_ns);
+
+	if (mapping && unload && unload->module_id == mapping->module_id && unload->time_ns > mapping->time_ns)
+		return;
+	/* The symbol may be of a library that lay here earlier or later. */
+	if (mapping && symbol && symbol->module != mapping->module &&
+	    (is_file(trace, symbol->module) || is_file(trace, mapping->module)))
+		symbol = NULL;
+	if (symbol) {
+		frame->name = symbol->name;
+		frame->module = symbol->assembly ?: symbol->module;
+	} else if (mapping) {
+		frame->module = mapping->module;
+	}
+	if (mapping && mapping->module == frame->module && is_file(trace, mapping->module))
+		frame->address = address - mapping->start + mapping->file_offset;
+}
+
+void nettrace_universal_free(struct nettrace_universal *universal)
+{
+	vector_free(&universal->mappings);
+	vector_free(&universal->unloads);
+	clr_code_free(&universal->symbols);
+	intern_table_free(&universal->assemblies);
+	vector_free(&universal->assembly_paths);
 }
