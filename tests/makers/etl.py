@@ -238,6 +238,16 @@ def make_circular():
     return trace.as_file()[:136] + pack("I", 2) + trace.as_file()[140:]
 
 
+def make_eight_buffers(mode=1, size_max=0, written=8, first_sequence=1):
+    """Seven buffers of 2 KiB, with one sample each, follow the header's. The arguments are the header's values."""
+    trace = Trace()
+    for index in range(7):
+        trace.sample(index + 1, EXE + 0x10)
+        trace.flush()
+        trace.buffers[-1] = trace.buffers[-1][:24] + pack("Q", int(first_sequence) + index) + trace.buffers[-1][32:]
+    return trace.as_file()[:132] + pack("III", int(size_max), int(str(mode), 0), int(written)) + trace.as_file()[144:]
+
+
 def make_same_time():
     """A coarse clock gives all these one time."""
     trace = Trace(clock=TIME_OF_DAY)

@@ -16,7 +16,7 @@ enum {
 
 struct buffer_header {
 	uint32_t size, saved_size;
-	uint64_t in_memory[4];
+	uint64_t in_memory[2], sequence, clock;
 	uint16_t cpu, logger;
 	uint32_t state, filled_size;
 	uint16_t flags, type;
@@ -38,6 +38,7 @@ bool etl_buffer_at(struct bytes content, size_t offset, struct etl_buffer *out)
 	*out = (struct etl_buffer){
 		.offset = offset,
 		.size = header.size,
+		.sequence = header.sequence,
 		.records_size = used - sizeof(header),
 		.cpu = header.cpu & (header.flags & FLAG_WIDE_CPU ? WIDE_CPU_MASK : UINT8_MAX),
 		.is_compressed = header.flags & FLAG_COMPRESSED,

@@ -9,6 +9,7 @@ enum { ETL_BUFFER_HEADER_SIZE = 72 };
 struct etl_buffer {
 	size_t offset, size; /* in the file, as its header says */
 	struct bytes stored; /* less than that if the file is cut short */
+	uint64_t sequence;   /* its number in its session, or 0 */
 	uint32_t records_size;
 	uint16_t cpu;
 	bool is_compressed, is_cut, follows_loss;

@@ -10,6 +10,7 @@ enum { CLOCK_RAW, CLOCK_COUNTER, CLOCK_TIME_OF_DAY, CLOCK_CYCLES };
 enum {
 	MODE_CIRCULAR = 2,
 	MODE_NEW_FILE = 8,
+	MODE_SIZE_IN_KIB = 0x2000,
 	TIME_ZONE_SIZE = 176,
 	FILE_TIME_PER_SECOND = 10000000,
 	HZ_PER_MHZ = 1000000
@@ -74,7 +75,10 @@ struct error *etl_header_read(struct etl_header *header, struct bytes content)
 	*header = (struct etl_header){
 		.buffer_size = first.buffer_size,
 		.windows_build = first.windows_build,
-		.buffer_count = first.mode & (MODE_CIRCULAR | MODE_NEW_FILE) ? 0 : first.buffer_count,
+		.written_count = first.buffer_count,
+		.size_max = (uint64_t)first.file_size_max << (first.mode & MODE_SIZE_IN_KIB ? 10 : 20),
+		.is_circular = first.mode & MODE_CIRCULAR,
+		.is_in_series = first.mode & MODE_NEW_FILE,
 		.lost_events = first.lost_events,
 		.lost_buffers = second.lost_buffers,
 		.pointer_size = first.pointer_size == 4 ? 4 : 8,

@@ -6,7 +6,10 @@
 
 struct etl_header {
 	uint32_t buffer_size, windows_build;
-	uint32_t buffer_count; /* 0 where it says nothing of the file's length */
+	uint32_t written_count; /* of buffers, with any that were overwritten since */
+	uint64_t size_max;	/* of the file, or 0 */
+	bool is_circular;
+	bool is_in_series; /* its session goes on in a new file whenever one is full */
 	uint32_t lost_events, lost_buffers;
 	uint8_t pointer_size;
 	bool is_coarse; /* its clock is the time of day, which stands still for milliseconds */

@@ -18,6 +18,10 @@ struct survey {
 	uint64_t buffer_count, undecoded_records;
 	uint64_t damaged_buffers, damaged_size;
 	size_t first_damage;
+	uint64_t first_sequence; /* the lowest that a buffer has, or 0 */
+	/* The row of blank buffers that has just been passed. */
+	uint64_t blank_count;
+	size_t blank_offset;
 	bool has_losses;
 };
 
@@ -120,10 +124,23 @@ static void note_damage(struct survey *survey, size_t offset, size_t size)
 	survey->damaged_size += size;
 }
 
+/* Buffers are written one after the other. So blank ones that had been written have been zeroed since. */
+static void note_blanks_as_damage(struct survey *survey, uint64_t count)
+{
+	size_t size = survey->etl->header.buffer_size;
+
+	for (uint64_t index = 0; index < count; index++)
+		note_damage(survey, survey->blank_offset + index * size, size);
+	survey->blank_count = 0;
+}
+
 static struct error *survey_buffer(struct survey *survey, const struct etl_buffer *buffer)
 {
 	struct etl *etl = survey->etl;
 
+	note_blanks_as_damage(survey, survey->blank_count);
+	if (buffer->sequence)
+		survey->first_sequence = MIN(survey->first_sequence ?: UINT64_MAX, buffer->sequence);
 	survey->unpacked_size += buffer->records_size;
 	TRY(input_check_expansion(buffer->offset + buffer->stored.size, survey->unpacked_size));
 	struct bytes records = etl_buffer_records(buffer, &survey->unpacked);
@@ -162,10 +179,46 @@ static size_t pass_over(struct survey *survey, size_t offset, bool has_one_size)
 	struct cursor in = cursor_at(etl->content, offset);
 	struct bytes passed = cursor_take(&in, has_one_size ? MIN(etl->header.buffer_size, in.left) : in.left);
 
-	if (passed.size >= ETL_BUFFER_HEADER_SIZE && !is_unused(passed))
+	if (passed.size >= ETL_BUFFER_HEADER_SIZE && !is_unused(passed)) {
+		note_blanks_as_damage(survey, survey->blank_count);
 		note_damage(survey, offset, passed.size);
+	} else if (has_one_size && passed.size == etl->header.buffer_size && !survey->blank_count++) {
+		survey->blank_offset = offset;
+	}
 	etl_buffer_release(etl->content, offset, passed.size);
 	return offset + MAX(passed.size, ETL_BUFFER_HEADER_SIZE);
+}
+
+/* How many buffers the file must have at least, by its header. */
+static uint64_t count_expected_buffers(const struct survey *survey)
+{
+	const struct etl_header *header = &survey->etl->header;
+	uint64_t count = header->written_count;
+
+	/* The header may count the buffers of the files before this one too. */
+	if (header->is_in_series && survey->first_sequence > 1 && survey->first_sequence <= count)
+		count -= survey->first_sequence;
+	if ((header->is_circular || header->is_in_series) && header->size_max && header->buffer_size)
+		count = MIN(count, header->size_max / header->buffer_size);
+	return count;
+}
+
+/* For a file that ends where a buffer does. */
+static void check_buffer_count(struct survey *survey)
+{
+	struct etl *etl = survey->etl;
+	uint64_t expected = count_expected_buffers(survey), found = survey->buffer_count + survey->damaged_buffers;
+
+	if (found >= expected)
+		return;
+	if (found + survey->blank_count < expected)
+		vector_push(&etl->trace->gaps,
+			    string_format("it ends at byte %s, after %s of its %s buffers",
+					  count_text(etl->content.size).text, count_text(survey->buffer_count).text,
+					  count_text(expected).text));
+	/* Unless its size is known, a circular file may have overwritten the missing ones. */
+	else if (!etl->header.is_circular || etl->header.size_max)
+		note_blanks_as_damage(survey, expected - found);
 }
 
 static struct error *survey_buffers(struct survey *survey)
@@ -189,11 +242,8 @@ static struct error *survey_buffers(struct survey *survey)
 		vector_push(&etl->trace->gaps,
 			    string_format("it ends inside a buffer at byte %s; the whole records before that were read",
 					  count_text(etl->content.size).text));
-	else if (survey->buffer_count + survey->damaged_buffers < etl->header.buffer_count)
-		vector_push(&etl->trace->gaps,
-			    string_format("it ends at byte %s, after %s of its %s buffers", count_text(offset).text,
-					  count_text(survey->buffer_count).text,
-					  count_text(etl->header.buffer_count).text));
+	else
+		check_buffer_count(survey);
 	return NULL;
 }
 
@@ -204,6 +254,8 @@ static void describe_losses(const struct survey *survey)
 
 	recording_count_lost(trace, NULL, header->lost_events);
 	recording_count(trace, "lost_buffers", header->lost_buffers);
+	if (header->is_circular)
+		recording_count(trace, "overwritten_buffers", header->written_count - count_expected_buffers(survey));
 	recording_count(trace, "damaged_buffers", survey->damaged_buffers);
 	recording_count(trace, "undecoded_records", survey->undecoded_records);
 	recording_add_gap(trace, "the recorder lost", header->lost_buffers, "buffer", "of records");
