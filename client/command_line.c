@@ -7,6 +7,7 @@
 #include "protocol/endpoint.h"
 
 #include <fcntl.h>
+#include <signal.h>
 
 enum { STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_RUNNER_FAILED = 125 };
 
@@ -18,6 +19,21 @@ static const struct option_spec general_options[] = {
 	{OPTION_HELP, "--help", NULL, "print this help", 'h'},
 	{0},
 };
+
+static volatile sig_atomic_t has_lost_reader;
+
+static void note_lost_reader(int number)
+{
+	has_lost_reader = true;
+}
+
+/* A reader of our messages that goes away, as in `2>&1 | head`, must not end the work on the files. A signal that is
+ * caught, unlike one that is ignored, is back to its default in the command that `record` runs. */
+static void outlive_readers(void)
+{
+	if (signal(SIGPIPE, note_lost_reader) == SIG_IGN)
+		signal(SIGPIPE, SIG_IGN);
+}
 
 static void print_help(const struct command_set *set, const struct command *command)
 {
@@ -103,7 +119,9 @@ static struct error *run(const struct command_set *set, struct invocation *invoc
 				   invocation->operands.items[command->operands_max], command->name, command->usage);
 	else
 		TRY(command->run(invocation));
-	return fflush(stdout) || ferror(stdout) ? error_errno("cannot write to standard output") : NULL;
+	if ((fflush(stdout) || ferror(stdout)) && !has_lost_reader)
+		return error_errno("cannot write to standard output");
+	return NULL;
 }
 
 int command_line_run(const struct command_set *set, char **arguments)
@@ -115,6 +133,7 @@ int command_line_run(const struct command_set *set, char **arguments)
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
 			return STATUS_FAILED;
+	outlive_readers();
 	struct error *error = parse(set, &invocation, &command) ?: run(set, &invocation, command);
 
 	if (error && error->kind == ERROR_USAGE)

@@ -27,16 +27,9 @@ static struct error *run(struct requester *requester, int scratch_folder, json_t
 	if (!json_get_boolean(json_object_get(message_parameters(&job), "view"), "follow"))
 		TRY(sandbox_limit_cpu_time());
 	requester_take_job(requester, message_parameters(&job), scratch_folder);
-	for (size_t index = 0; index < ARRAY_LENGTH(methods); index++) {
-		if (strcmp(message_method(&job), methods[index].name) != 0)
-			continue;
-		struct error *error = methods[index].run(CONVERTER_SOURCE_FD, &job, requester, description);
-
-		/* The reader has seen enough, as `head` does. */
-		if (error && error->system_code == EPIPE)
-			error_free(TAKE(error));
-		return error;
-	}
+	for (size_t index = 0; index < ARRAY_LENGTH(methods); index++)
+		if (!strcmp(message_method(&job), methods[index].name))
+			return methods[index].run(CONVERTER_SOURCE_FD, &job, requester, description);
 	return error_of_kind(ERROR_NO_SUCH_METHOD, "the converter has no method '%s'",
 			     json_get_string(job.body, "method", ""));
 }

@@ -78,12 +78,21 @@ static struct error *write_failure(const struct output *output)
 	return error_errno("cannot write %s", output->name);
 }
 
+/* The reader has seen enough, as `head` does. A socket that was closed with data unread is reset. */
+static bool has_lost_reader(const struct output *output)
+{
+	return output->error_code == EPIPE || output->error_code == ECONNRESET;
+}
+
 struct error *outputs_add(struct outputs *outputs, const struct event *event)
 {
 	vector_for_each(open, &outputs->list) {
-		if (!is_for_table(outputs, open->exporter))
-			open->exporter->add(&open->output, event);
-		if (open->output.error_code)
+		if (open->output.error_code || is_for_table(outputs, open->exporter))
+			continue;
+		open->exporter->add(&open->output, event);
+		if (has_lost_reader(&open->output))
+			outputs->unread_count++;
+		else if (open->output.error_code)
 			return write_failure(&open->output);
 	}
 	return NULL;
@@ -94,6 +103,8 @@ struct error *outputs_finish(struct outputs *outputs, const struct table *table)
 	vector_for_each(open, &outputs->list) {
 		struct output *output = &open->output;
 
+		if (has_lost_reader(output))
+			continue;
 		if (is_for_table(outputs, open->exporter))
 			open->exporter->write_table(output, table);
 		else if (open->exporter->finish)
@@ -101,7 +112,9 @@ struct error *outputs_finish(struct outputs *outputs, const struct table *table)
 		output_flush(output);
 		if (!output->error_code && (fflush(output->file) || ferror(output->file)))
 			output->error_code = errno ?: EIO;
-		if (output->error_code)
+		if (has_lost_reader(output))
+			outputs->unread_count++;
+		else if (output->error_code)
 			return write_failure(output);
 	}
 	return NULL;

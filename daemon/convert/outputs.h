@@ -7,6 +7,7 @@
 
 struct outputs {
 	VECTOR(struct open_output) list;
+	size_t unread_count; /* of the outputs whose reader has gone away, which ends only those */
 	bool has_profile;
 	bool takes_table; /* set beforehand: the formats that can hold one get a table, and no events */
 };
@@ -17,3 +18,8 @@ struct error *outputs_open(struct outputs *outputs, struct trace *trace, const s
 struct error *outputs_add(struct outputs *outputs, const struct event *event);
 struct error *outputs_finish(struct outputs *outputs, const struct table *table);
 void outputs_free(struct outputs *outputs);
+
+static inline bool outputs_are_all_unread(const struct outputs *outputs)
+{
+	return outputs->unread_count && outputs->unread_count == outputs->list.count;
+}

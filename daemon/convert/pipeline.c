@@ -129,6 +129,8 @@ static struct error *pass_on(struct pipeline *pipeline, struct event *event)
 	if (pipeline->report_kind)
 		pipeline->report_kind->add(&pipeline->report, event);
 	TRY(outputs_add(&pipeline->outputs, event));
+	if (outputs_are_all_unread(&pipeline->outputs))
+		pipeline->state->events_left = 1;
 	return --pipeline->state->events_left ? NULL : error_new("the limit is reached");
 }
 
@@ -270,6 +272,8 @@ static struct error *read_once(struct job_state *state, json_t **description)
 	CLEANUP(pipeline_free) struct pipeline pipeline = {state};
 	struct error *error = run(&pipeline);
 
+	if (outputs_are_all_unread(&pipeline.outputs))
+		state->events_left = 0;
 	requester_warn(state->requester, &pipeline.source.trace);
 	json_decref(*description);
 	*description = json_incref(pipeline.source.trace.description);
