@@ -1,10 +1,13 @@
 #include "client/output_files.h"
 
+#include "base/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 enum { OUTPUTS_MAX = 32 };
@@ -25,9 +28,6 @@ static const struct {
 	{"text", ".txt"},	 {"csv", ".csv"},	{"jsonl", ".jsonl"},
 	{"html", ".html"},	 {"perf", ".data"},
 };
-
-static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
-static const output_files *volatile unfinished;
 
 static struct error *choose_format(const char *path, const char *chosen, const char *fallback, const char **out)
 {
@@ -127,80 +127,90 @@ bool output_files_use_stdout(const output_files *files)
 	return false;
 }
 
-static void remove_temporaries(const output_files *files)
-{
-	vector_for_each(file, files)
-		if (file->temporary)
-			unlink(file->temporary);
-}
-
-static void end_by_signal(int number)
-{
-	if (unfinished)
-		remove_temporaries(unfinished);
-	raise(number);
-}
-
-static void guard(const output_files *files)
-{
-	struct sigaction action = {.sa_handler = end_by_signal, .sa_flags = SA_RESETHAND}, before;
-
-	unfinished = files;
-	for (size_t index = 0; index < ARRAY_LENGTH(ending_signals); index++)
-		if (!sigaction(ending_signals[index], NULL, &before) && before.sa_handler != SIG_IGN)
-			sigaction(ending_signals[index], &action, NULL);
-}
-
-/* A file that is replaced keeps its mode. */
-static int create_temporary(struct output_file *file)
-{
-	mode_t mask = umask(0);
-	struct stat status;
-
-	umask(mask);
-	file->temporary = string_format(
-		"%.*s.tracectl-XXXXXX",
-		(int)(strrchr(file->target, '/') ? strrchr(file->target, '/') + 1 - file->target : 0), file->target);
-	int fd = mkostemp(file->temporary, O_CLOEXEC);
-
-	if (fd >= 0)
-		fchmod(fd, stat(file->target, &status) ? 0666 & ~mask : status.st_mode & 0777);
-	return fd;
-}
-
 struct error *output_files_open(output_files *files)
 {
-	guard(files);
 	vector_for_each(file, files) {
+		AUTO_FREE char *target = string_copy(file->target ?: "");
+
 		if (is_stdout(file))
 			file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+		else if (file->target)
+			file->fd = file_create_unnamed(dirname(target), 0666);
 		else
-			file->fd = file->target ? create_temporary(file) : open(file->path, O_WRONLY | O_CLOEXEC);
+			file->fd = open(file->path, O_WRONLY | O_CLOEXEC);
 		if (file->fd < 0)
 			return error_errno("cannot write %s", file->path);
 	}
 	return NULL;
 }
 
-struct error *output_files_commit(output_files *files)
+/* For a file system that cannot link a file without a name. Sets errno on failure. */
+static bool copy_to(int source, const char *path)
+{
+	AUTO_CLOSE int copy = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	off_t offset = 0;
+	ssize_t size = copy < 0 ? -1 : 1;
+
+	while (size > 0)
+		size = sendfile(copy, source, &offset, INT32_MAX);
+	return !size && !close(take_fd(&copy));
+}
+
+/* A link cannot replace a file, so the output gets a name beside its target first, for the instant until it is renamed.
+ * A file that is replaced keeps its mode. */
+static struct error *give_temporary_name(struct output_file *file)
+{
+	AUTO_FREE char *target = string_copy(file->target), *descriptor = string_format("/proc/self/fd/%d", file->fd);
+	struct stat replaced;
+
+	file->temporary = string_format("%s/.tracectl-%08x%08x", dirname(target), arc4random(), arc4random());
+	if (linkat(AT_FDCWD, descriptor, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) &&
+	    !copy_to(file->fd, file->temporary))
+		return error_errno("cannot write %s", file->path);
+	if (!stat(file->target, &replaced))
+		chmod(file->temporary, replaced.st_mode & 0777);
+	return NULL;
+}
+
+static struct error *name_all(output_files *files)
 {
 	vector_for_each(file, files) {
-		if (close(take_fd(&file->fd)) || (file->temporary && rename(file->temporary, file->target)))
+		if (file->target)
+			TRY(give_temporary_name(file));
+		if (close(take_fd(&file->fd)))
+			return error_errno("cannot write %s", file->path);
+	}
+	vector_for_each(file, files) {
+		if (file->target && rename(file->temporary, file->target))
 			return error_errno("cannot write %s", file->path);
 		free(TAKE(file->temporary));
 	}
 	return NULL;
 }
 
+struct error *output_files_commit(output_files *files)
+{
+	sigset_t all, before;
+
+	/* A signal waits until no temporary name is left. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	struct error *error = name_all(files);
+
+	vector_for_each(file, files) {
+		if (file->temporary)
+			unlink(file->temporary);
+		free(TAKE(file->temporary));
+	}
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return error;
+}
+
 void output_files_free(output_files *files)
 {
-	remove_temporaries(files);
-	if (unfinished == files)
-		unfinished = NULL;
 	vector_for_each(file, files) {
 		cleanup_close(&file->fd);
 		free(file->target);
-		free(file->temporary);
 	}
 	vector_free(files);
 }

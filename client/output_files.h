@@ -1,4 +1,5 @@
-/* The files that a conversion writes. Each gets its name only when all are complete; a signal leaves none behind. */
+/* The files that a conversion writes. They have no names until all are complete, so a client that is killed leaves
+ * nothing behind, and earlier files as they were. */
 #pragma once
 
 #include "client/command.h"
@@ -25,5 +26,5 @@ struct error *output_files_parse(const struct invocation *invocation, const char
 bool output_files_use_stdout(const output_files *files);
 struct error *output_files_open(output_files *files);
 struct error *output_files_commit(output_files *files);
-/* Removes what was not committed. */
+/* What was not committed is gone. */
 void output_files_free(output_files *files);

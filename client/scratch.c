@@ -72,10 +72,8 @@ struct error *scratch_open(struct scratch *scratch, int source)
 struct error *scratch_create_file(const struct scratch *scratch, const char *name, int *out)
 {
 	if (!name) {
-		AUTO_FREE char *path = string_format("%s/tracectl-XXXXXX", temporary_folder());
-
-		*out = mkostemp(path, O_CLOEXEC);
-		return *out < 0 || unlink(path) ? refuse() : NULL;
+		*out = file_create_unnamed(temporary_folder(), 0600);
+		return *out < 0 ? refuse() : NULL;
 	}
 	if (scratch->janitor <= 0)
 		return error_new("there is no folder to unpack into; set TMPDIR to one that you can write to");

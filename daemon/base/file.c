@@ -55,6 +55,21 @@ struct error *file_replace(int folder, const char *name, struct bytes content)
 	return error_wrap(error, "%s", name);
 }
 
+int file_create_unnamed(const char *folder, mode_t mode)
+{
+	int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+
+	if (fd >= 0 || errno != EOPNOTSUPP)
+		return fd;
+	/* NFS and FAT have no such files, so there it has a name for an instant. */
+	AUTO_FREE char *path = string_format("%s/.tracectl-XXXXXX", folder);
+
+	fd = mkostemp(path, O_CLOEXEC);
+	if (fd >= 0)
+		unlink(path);
+	return fd;
+}
+
 struct error *file_map(int fd, struct bytes *out)
 {
 	struct stat status;

@@ -12,6 +12,10 @@ struct error *file_read(int folder, const char *path, byte_vector *out);
 struct error *file_write_all(int fd, const void *data, size_t size);
 /* Survives a crash with the old content or the new. */
 struct error *file_replace(int folder, const char *name, struct bytes content);
+/* Creates a file that vanishes with its last descriptor, however the program ends. Returns -1 and sets errno on
+ * failure.
+ */
+int file_create_unnamed(const char *folder, mode_t mode);
 /* Maps a regular file, for reading. */
 struct error *file_map(int fd, struct bytes *out);
 /* Takes the whole pages of a part of a mapped file out of memory. They come back when they are touched. */
