@@ -7,26 +7,40 @@
 #include "client/program.h"
 #include "client/view_options.h"
 
-/* A private daemon's session goes with it, and the run may be hard to repeat. */
-static struct error *rescue(struct error *error, const char *socket_path, const char *session)
+static struct error *save_as_bundle(struct private_daemon *daemon, const char *session, const char *path)
+{
+	AUTO_CONVERSION struct conversion conversion = {.view = json_object()};
+
+	if (!access(path, F_OK))
+		return error_new("%s exists", path);
+	TRY(output_files_add(&conversion.outputs, path, NULL, NULL));
+	TRY(private_daemon_revive(daemon));
+	return conversion_run_on_session(&conversion, daemon->socket_path, session);
+}
+
+/* Adds to a failure where the capture is. A private daemon's session would go with it, and the run may be hard to
+ * repeat. */
+static struct error *rescue(struct error *error, struct private_daemon *daemon, const char *session)
 {
 	AUTO_FREE char *path = string_format("%s.tracectl", session);
-	AUTO_CONVERSION struct conversion conversion = {json_object()};
-	struct error *failure = access(path, F_OK)
-					? output_files_add(&conversion.outputs, path, NULL, NULL)
-						  ?: conversion_run_on_session(&conversion, socket_path, session)
-					: error_new("%s exists", path);
+	struct error *failure = save_as_bundle(daemon, session, path);
 
-	error = failure ? error_advise(error, "the capture could not be saved either: %s", failure->message)
-			: error_advise(error, "the capture is saved as %s, for 'tracectl convert'", path);
+	if (!failure)
+		return error_advise(error, "the capture is saved as %s, for 'tracectl convert'", path);
+	error = error_advise(error,
+			     "the capture could not be saved either: %s; it is left in %s/sessions/%s, for "
+			     "'tracectl convert'",
+			     failure->message, daemon->folder, session);
 	error_free(failure);
+	private_daemon_keep_folder(daemon);
 	return error;
 }
 
 /* Leaves the session NULL when the program could not be started. */
 static struct error *capture(struct invocation *invocation, struct capture_options *options, struct channel *connection,
-			     const char *socket_path, json_t **out)
+			     struct private_daemon *daemon, json_t **out)
 {
+	const char *socket_path = daemon->socket_path ?: invocation->socket_path;
 	CLEANUP(program_abandon) struct program program = {0};
 	AUTO_JSON json_t *started = NULL, *stopped = NULL;
 
@@ -43,6 +57,8 @@ static struct error *capture(struct invocation *invocation, struct capture_optio
 	struct error *error = connection_call(connection, "Stop", json_pack("{s:s}", "session", name), NULL,
 					      has_run ? out : &stopped);
 
+	if (error && daemon->socket_path)
+		return rescue(error_wrap(error, "the capture ended early"), daemon, name);
 	if (error)
 		return error_advise(error, "what it saved is session %s, for 'tracectl fetch'", name);
 	return has_run ? NULL : connection_call(connection, "Remove", json_pack("{s:s}", "session", name), NULL, NULL);
@@ -67,7 +83,7 @@ static struct error *run(struct invocation *invocation)
 		return error_usage("--snapshot-on needs a running daemon to keep the snapshots; start tracectld");
 	if (daemon.socket_path && !conversion.outputs.count)
 		TRY(output_files_add(&conversion.outputs, DEFAULT_OUTPUT, NULL, NULL));
-	TRY(capture(invocation, &options, &connection, socket_path, &session));
+	TRY(capture(invocation, &options, &connection, &daemon, &session));
 	if (!session)
 		return NULL;
 	print_outcome(session);
@@ -79,7 +95,7 @@ static struct error *run(struct invocation *invocation)
 	struct error *error = conversion_run_on_session(&conversion, socket_path, json_get_string(session, "name", ""));
 
 	if (error)
-		return daemon.socket_path ? rescue(error, socket_path, json_get_string(session, "name", "")) : error;
+		return daemon.socket_path ? rescue(error, &daemon, json_get_string(session, "name", "")) : error;
 	conversion_report(&conversion, invocation->wants_json);
 	return NULL;
 }

@@ -10,6 +10,7 @@
 #include "service/methods.h"
 #include "service/snapshots.h"
 
+#include <poll.h>
 #include <stdio.h>
 
 static const int handled_signals[] = {SIGINT, SIGTERM, SIGHUP};
@@ -48,7 +49,8 @@ static const struct option_spec option_specs[] = {
 };
 
 /* A private daemon serves one `tracectl record`, over a socket on standard input: it writes a byte there when it
- * listens, ends when the other side stops writing, and hangs up once its folder is gone. */
+ * listens, ends when the other side stops writing, and hangs up once its folder is gone. If a signal ends it while the
+ * client is still there, the folder is the client's to save and remove. */
 static void release_state(void *context)
 {
 	struct daemon *daemon = context;
@@ -56,7 +58,8 @@ static void release_state(void *context)
 	if (daemon->is_private) {
 		AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 
-		log_error(folder_remove(AT_FDCWD, daemon->state_path));
+		if (poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) > 0)
+			log_error(folder_remove(AT_FDCWD, daemon->state_path));
 		dup2(nothing, STDERR_FILENO);
 		shutdown(STDIN_FILENO, SHUT_RDWR);
 	}
