@@ -69,7 +69,7 @@ enum option_id {
 	OPTION_NOW,
 };
 
-enum { OPTION_TABLES_MAX = 10 };
+enum { OPTION_TABLES_MAX = 11 };
 
 struct invocation {
 	VECTOR(struct option) options;

@@ -161,6 +161,6 @@ const struct command diff_command = {
 	.operands_min = 2,
 	.operands_max = 2,
 	.tables = {option_specs, pid_option_specs, selection_option_specs, time_option_specs, grouping_option_specs,
-		   naming_option_specs, file_option_specs},
+		   root_option_specs, naming_option_specs, file_option_specs},
 	.run = run,
 };

@@ -28,6 +28,6 @@ const struct command events_command = {
 	.operands_min = 1,
 	.operands_max = 1,
 	.tables = {row_option_specs, option_specs, pid_option_specs, selection_option_specs, time_option_specs,
-		   naming_option_specs, file_option_specs},
+		   grouping_option_specs, root_option_specs, naming_option_specs, file_option_specs},
 	.run = run,
 };

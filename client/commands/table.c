@@ -56,6 +56,6 @@ const struct command table_command = {
 	.operands_min = 1,
 	.operands_max = 2,
 	.tables = {option_specs, row_option_specs, pid_option_specs, selection_option_specs, time_option_specs,
-		   grouping_option_specs, naming_option_specs, file_option_specs},
+		   grouping_option_specs, root_option_specs, naming_option_specs, file_option_specs},
 	.run = run,
 };

@@ -20,10 +20,13 @@ static struct error *run(struct invocation *invocation)
 
 	if (is_field) {
 		error_free(is_field);
-		if (strcasecmp(by, "field") != 0)
-			TRY(option_append_words(by, json_list(conversion.view, "group_by")));
-		else if (!json_object_get(conversion.view, "group_by"))
+		if (strcasecmp(by, "field") != 0) {
+			TRY(option_append_words(by, json_list(conversion.view, "by_fields")));
+			json_array_extend(json_list(conversion.view, "group_by"),
+					  json_list(conversion.view, "by_fields"));
+		} else if (!json_object_get(conversion.view, "group_by")) {
 			return error_usage("--by: name the field, as in --by uaddr");
+		}
 	}
 	return conversion_print_rows(&conversion, invocation, invocation->operands.items[0]);
 }
@@ -35,6 +38,6 @@ const struct command top_command = {
 	.operands_min = 1,
 	.operands_max = 1,
 	.tables = {option_specs, row_option_specs, pid_option_specs, selection_option_specs, time_option_specs,
-		   grouping_option_specs, naming_option_specs, file_option_specs},
+		   grouping_option_specs, root_option_specs, naming_option_specs, file_option_specs},
 	.run = run,
 };

@@ -305,13 +305,32 @@ bool comparison_holds_for_real(const struct comparison *comparison, struct bytes
 	       comparison->relation >> (COMPARE(number, constant) + 1) & 1;
 }
 
+struct bytes event_short_name(const char *name)
+{
+	static const char modifiers[] = "ukhpPGHSDIWebR";
+	const char *colon = strchr(name, ':'), *slash = strchr(name, '/'), *last_colon = strrchr(name, ':');
+
+	if (slash && (!colon || slash < colon)) {
+		size_t length = strcspn(slash + 1, "=,/");
+
+		/* Between the slashes is either a PMU's event or a list of terms. */
+		if (length && slash[1 + length] != '=')
+			return (struct bytes){(const uint8_t *)slash + 1, length};
+		return (struct bytes){(const uint8_t *)name, slash - name};
+	}
+	if (colon && colon == last_colon && !colon[1 + strspn(colon + 1, modifiers)])
+		return (struct bytes){(const uint8_t *)name, colon - name};
+	return bytes_of_string(name);
+}
+
 bool comparison_holds_for_event(const struct comparison *comparison, const char *name)
 {
-	bool by_whole = comparison_holds_for_text(comparison, bytes_of_string(name));
-	bool by_end = comparison_holds_for_text(comparison,
-						bytes_of_string(strchr(name, ':') ? strchr(name, ':') + 1 : name));
+	const char *colon = strchr(name, ':');
+	int held = comparison_holds_for_text(comparison, bytes_of_string(name)) +
+		   comparison_holds_for_text(comparison, bytes_of_string(colon ? colon + 1 : name)) +
+		   comparison_holds_for_text(comparison, event_short_name(name));
 
-	return comparison->relation == RELATION_EQUAL ? by_whole || by_end : by_whole && by_end;
+	return comparison->relation == RELATION_EQUAL ? held > 0 : held == 3;
 }
 
 bool comparison_holds_for_text(const struct comparison *comparison, struct bytes text)

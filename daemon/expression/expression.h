@@ -48,5 +48,7 @@ bool comparison_holds_for_number(const struct comparison *comparison, uint64_t b
 /* Of its digits; any other text is no number. */
 bool comparison_holds_for_real(const struct comparison *comparison, struct bytes digits);
 bool comparison_holds_for_text(const struct comparison *comparison, struct bytes text);
-/* An event goes by its name, with or without the part before the colon. */
+/* A name without what perf adds to it: "cycles" for cycles:u, cycles/period=1000/ and cpu_core/cycles/u. */
+struct bytes event_short_name(const char *name);
+/* An event goes by its name, by the part after the colon, and by its short name. */
 bool comparison_holds_for_event(const struct comparison *comparison, const char *name);

@@ -1,6 +1,36 @@
 #include "convert/analyze/condition.h"
 
-struct error *condition_open(struct condition *condition, const struct trace *trace, const char *text)
+#include "base/spelling.h"
+
+/* A comparison with an event that never comes has the same outcome for every record, which is hardly what was meant. */
+static void warn_of_absent_event(struct trace *trace, const struct comparison *comparison)
+{
+	struct comparison equality = *comparison;
+	struct spelling spelling = {.typed = comparison->text};
+	const char *unselected = NULL;
+
+	equality.relation = RELATION_EQUAL;
+	vector_for_each(schema, &trace->schemas) {
+		spelling_consider(&spelling, schema->name);
+		if (strchr(schema->name, ':'))
+			spelling_consider(&spelling, strchr(schema->name, ':') + 1);
+		if (!comparison_holds_for_event(&equality, schema->name))
+			continue;
+		if (schema->is_selected || schema->role == ROLE_CALL_ENTER)
+			return;
+		unselected = schema->name;
+	}
+	if (unselected && comparison->relation == RELATION_EQUAL)
+		trace_warn(trace, "--where: the event '%s' is not selected; name it in --event", unselected);
+	else if (!unselected && spelling.best)
+		trace_warn(trace, "--where: there is no event '%s' in it; did you mean '%s'?", comparison->text,
+			   spelling.best);
+	else if (!unselected)
+		trace_warn(trace, "--where: there is no event '%s' in it; 'tracectl info' lists its events",
+			   comparison->text);
+}
+
+struct error *condition_open(struct condition *condition, struct trace *trace, const char *text)
 {
 	AUTO_VECTOR known_fields fields = {0};
 
@@ -9,8 +39,11 @@ struct error *condition_open(struct condition *condition, const struct trace *tr
 
 	if (error)
 		return error_wrap(error, "--where");
-	vector_for_each(comparison, &condition->expression.comparisons)
+	vector_for_each(comparison, &condition->expression.comparisons) {
 		vector_push(&condition->operands, operand_bind(trace, comparison->name));
+		if (name_builtin(comparison->name) == BUILTIN_EVENT)
+			warn_of_absent_event(trace, comparison);
+	}
 	condition->outcomes = memory_allocate(condition->operands.count, sizeof(bool));
 	return NULL;
 }

@@ -10,7 +10,7 @@ struct condition {
 };
 
 /* Even after a failure, the condition is to be freed. */
-struct error *condition_open(struct condition *condition, const struct trace *trace, const char *text);
+struct error *condition_open(struct condition *condition, struct trace *trace, const char *text);
 /* A call is judged at its enter, with its result and duration, and its exit goes with it. */
 bool condition_holds(struct condition *condition, const struct trace *trace, const struct event *event);
 void condition_free(struct condition *condition);

@@ -4,14 +4,17 @@
 
 struct error *grouping_open(struct grouping *grouping, struct trace *trace, const json_t *view)
 {
-	AUTO_STRINGS string_vector names = {0};
+	AUTO_STRINGS string_vector names = {0}, row_fields = {0};
 	AUTO_VECTOR known_fields fields = {0};
 
 	json_get_strings(view, "group_by", &names);
+	json_get_strings(view, "by_fields", &row_fields);
 	operands_list_fields(trace, &fields);
 	vector_for_each(name, &names) {
 		struct error *error = name_check(*name, &fields);
 
+		if (error && name >= names.items + names.count - row_fields.count)
+			return error_wrap(error, "--by takes function, module, thread, process or a field");
 		if (error)
 			return error_wrap(error, "--group-by");
 		vector_push(&grouping->operands, operand_bind(trace, *name));

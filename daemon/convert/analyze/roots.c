@@ -34,13 +34,23 @@ static void append_role(byte_vector *label, struct bytes command_line)
 		text_append_format(label, " (%.*s)", type_length, type);
 }
 
-static uint32_t push_label(struct roots *roots, uint32_t parent, uint32_t name, uint32_t command_line, int32_t id)
+uint32_t roots_process_name(const struct roots *roots, const struct task *task)
+{
+	AUTO_VECTOR byte_vector label = {0};
+
+	if (!roots->splits_processes)
+		return task->process_name;
+	text_append_raw(&label, task->process_name ? trace_string(roots->trace, task->process_name) : "[unknown]");
+	append_role(&label, trace_bytes(roots->trace, task->command_line));
+	return trace_add_string(roots->trace, text_terminate(&label));
+}
+
+static uint32_t push_label(struct roots *roots, uint32_t parent, uint32_t name, int32_t id)
 {
 	struct trace *trace = roots->trace;
 	AUTO_VECTOR byte_vector label = {0};
 
 	text_append_raw(&label, name ? trace_string(trace, name) : "[unknown]");
-	append_role(&label, trace_bytes(trace, command_line));
 	if (id != ID_UNKNOWN)
 		text_append_format(&label, " (%d)", id);
 	return frames_push(&trace->frames, parent, trace_add_label(trace, text_terminate(&label)));
@@ -55,9 +65,9 @@ static uint32_t build_root(struct roots *roots, const struct event *event)
 	uint32_t root = 0;
 
 	if (!trace->has_no_tasks) {
-		root = push_label(roots, root, task->process_name, roots->splits_processes ? task->command_line : 0,
+		root = push_label(roots, root, roots_process_name(roots, task),
 				  roots->shows_pid ? task->pid : ID_UNKNOWN);
-		root = push_label(roots, root, task->thread_name, 0, roots->shows_tid ? task->tid : ID_UNKNOWN);
+		root = push_label(roots, root, task->thread_name, roots->shows_tid ? task->tid : ID_UNKNOWN);
 	}
 	for (size_t index = 0; index < count; index++) {
 		AUTO_FREE char *label = string_format("%s=%s", trace_string(trace, labels[index].name),

@@ -13,6 +13,8 @@ struct roots {
 
 /* The view is the job's. */
 struct roots roots_new(struct trace *trace, const json_t *view);
+/* The name, as a string, with the kind of process that --split-processes adds. */
+uint32_t roots_process_name(const struct roots *roots, const struct task *task);
 /* For an event that has its task and its group. */
 void roots_set(struct roots *roots, struct event *event);
 void roots_free(struct roots *roots);

@@ -30,11 +30,11 @@ static char *list_events(const struct trace *trace)
 static bool is_called(const struct schema *schema, const char *pattern)
 {
 	const char *colon = strchr(schema->name, ':');
+	struct bytes short_name = event_short_name(schema->name);
+	AUTO_FREE char *without_modifiers = memory_copy(short_name.data, short_name.size);
 
-	if (!fnmatch(pattern, schema->name, FNM_CASEFOLD) || (colon && !fnmatch(pattern, colon + 1, FNM_CASEFOLD)))
-		return true;
-	return colon && schema->weight && !schema->role && !strncasecmp(pattern, schema->name, colon - schema->name) &&
-	       !pattern[colon - schema->name];
+	return !fnmatch(pattern, schema->name, FNM_CASEFOLD) || !fnmatch(pattern, without_modifiers, FNM_CASEFOLD) ||
+	       (colon && !fnmatch(pattern, colon + 1, FNM_CASEFOLD));
 }
 
 static struct error *choose_events(struct trace *trace, const json_t *view, enum selection_purpose purpose)
@@ -81,18 +81,27 @@ static void read_ids(const json_t *view, const char *key, int_vector *out)
 		vector_push(out, (int)json_integer_value(json_array_get(ids, index)));
 }
 
+static const char *name_time_options(const json_t *view)
+{
+	if (json_object_get(view, "between"))
+		return "--between";
+	if (json_object_get(view, "start_ns") || json_object_get(view, "end_ns"))
+		return "--time-start and --time-end";
+	return json_object_get(view, "last_ns") ? "--last" : "--since and --until";
+}
+
 struct error *selection_open(struct selection *selection, struct trace *trace, const json_t *view,
 			     enum selection_purpose purpose)
 {
 	*selection = (struct selection){.trace = trace,
-					.has_marks = json_object_get(view, "between"),
+					.time_options = name_time_options(view),
 					.takes_whole_waits = json_get_boolean(view, "whole_waits"),
 					.takes_idle = !purpose || json_get_boolean(view, "include_idle")};
 	TRY(choose_events(trace, view, purpose));
 	json_get_strings(view, "processes", &selection->processes);
 	read_ids(view, "pids", &selection->pids);
 	read_ids(view, "tids", &selection->tids);
-	if (trace->has_no_times && (selection->has_marks || time_range_is_asked(view) ||
+	if (trace->has_no_times && (json_object_get(view, "between") || time_range_is_asked(view) ||
 				    json_object_get(view, "start_ns") || json_object_get(view, "end_ns")))
 		return error_new("%s samples have no times to select by",
 				 trace->recording.is_one ? "its" : "it is a profile, whose");
@@ -192,13 +201,9 @@ void selection_tell_of_idleness(const struct selection *selection)
 
 struct error *selection_explain_emptiness(const struct selection *selection)
 {
-	const char *options[] = {"--event",
-				 "the want of --include-idle",
-				 selection->has_marks ? "--between" : "--time-start and --time-end",
-				 "--process",
-				 "--pid",
-				 "--tid",
-				 "--where"};
+	const char *options[] = {
+		"--event", "the want of --include-idle", selection->time_options, "--process", "--pid", "--tid",
+		"--where"};
 	int last = CRITERION_COUNT;
 
 	while (last >= 0 && !selection->counts[last])

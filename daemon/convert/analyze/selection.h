@@ -13,7 +13,8 @@ struct selection {
 	string_vector processes;
 	int_vector pids, tids;
 	windows windows;
-	bool has_marks, takes_idle;
+	const char *time_options; /* those that gave the windows, for messages */
+	bool takes_idle;
 	bool takes_whole_waits; /* each where it ends, so that windows which follow each other add up */
 	bool sums_calls;	/* for the owner to set: see windows_take() */
 	struct condition condition;

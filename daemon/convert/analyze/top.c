@@ -1,5 +1,6 @@
 /* Self and total weight by function, module, thread, process or group. */
 #include "convert/analyze/report.h"
+#include "convert/analyze/roots.h"
 #include "convert/model/measure.h"
 #include "convert/model/sums.h"
 
@@ -18,6 +19,7 @@ struct row {
 
 struct top {
 	enum row_kind by;
+	struct roots roots; /* says which namesakes stay apart */
 	struct measure measure;
 	struct sums sums; /* a task stands in the place of the root */
 	struct intern_table keys;
@@ -31,6 +33,10 @@ static struct error *start(struct report *report)
 	struct top *top = report->state;
 
 	top->measure = measure_choose(report->trace);
+	top->roots = roots_new(report->trace, report->view);
+	/* Unlike a profile, the table has a column for the id, and so keeps them apart unless --ids says otherwise. */
+	if (!json_object_get(report->view, "ids"))
+		top->roots.shows_pid = top->roots.shows_tid = true;
 	top->by = !*report->by && json_object_get(report->view, "group_by") ? BY_GROUP : BY_FUNCTION;
 	while (*report->by && top->by < BY_GROUP && strcasecmp(report->by, row_names[top->by]) != 0)
 		top->by++;
@@ -87,8 +93,10 @@ static void credit_task(struct top *top, const struct trace *trace, const struct
 	struct row_key key = {sum->key.group};
 
 	if (top->by != BY_GROUP) {
-		key.name = top->by == BY_THREAD ? task->thread_name : task->process_name;
-		key.id = top->by == BY_THREAD ? task->tid : task->pid;
+		key.name = top->by == BY_THREAD ? task->thread_name : roots_process_name(&top->roots, task);
+		key.id = top->roots.shows_pid ? task->pid : ID_UNKNOWN;
+		if (top->by == BY_THREAD && top->roots.shows_tid)
+			key.id = task->tid;
 	}
 	credit(top, key, sum, true);
 }
@@ -131,7 +139,7 @@ static void add_columns(struct report *report, const struct top *top)
 	if (top->by == BY_FUNCTION)
 		TABLE_ADD_COLUMNS(table, {"module", COLUMN_TEXT});
 	else if (top->by == BY_THREAD || top->by == BY_PROCESS)
-		TABLE_ADD_COLUMNS(table, {top->by == BY_THREAD ? "tid" : "pid", COLUMN_ID});
+		TABLE_ADD_COLUMNS(table, {top->by == BY_THREAD && top->roots.shows_tid ? "tid" : "pid", COLUMN_ID});
 	if (top->by != BY_GROUP)
 		TABLE_ADD_COLUMNS(table, {row_names[top->by], COLUMN_TEXT});
 }
