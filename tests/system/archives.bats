@@ -143,7 +143,7 @@ record_with_both() {
 
 @test "the folder for unpacking goes even when tracectl is killed" {
 	make_with ctf trace
-	yes 'a 1 1.0: cycles:' | head -n 100000 >trace/perf.data.txt
+	head -n 100000 <(yes 'a 1 1.0: cycles:') >trace/perf.data.txt
 	zip -qr trace.zip trace
 	mkfifo unread
 	exec {unread}<>unread

@@ -8,7 +8,22 @@ POLL_MS=50
 WORKLOAD_SOURCES=$BATS_TEST_DIRNAME/../workloads
 export PATH=$TRACECTL_BUILD/tests/bin:$PATH LC_ALL=C.UTF-8
 
+# The shell takes no notice of a command that fails inside $(...) or <(...), so it would read as one that printed
+# nothing, and two such would be equal. Each is noted here, and fails the test at its end.
+watch_for_failures() {
+	set -o pipefail
+	test_pid=$BASHPID
+	# 141 is a writer whose reader has seen enough.
+	trap 'bats_error_trap; ((BASHPID == test_pid || BATS_ERROR_STATUS == 141)) ||
+		echo "status $BATS_ERROR_STATUS: $BASH_COMMAND" >>"$BATS_TEST_TMPDIR/failures"' ERR
+}
+
+check_no_failures() {
+	[[ ! -e $BATS_TEST_TMPDIR/failures ]] || { cat "$BATS_TEST_TMPDIR/failures" && return 1; }
+}
+
 setup() {
+	watch_for_failures
 	mkdir "$BATS_TEST_TMPDIR/work" "$BATS_TEST_TMPDIR/tmp"
 	cd "$BATS_TEST_TMPDIR/work" || return
 	export TRACECTL_SOCKET=$BATS_TEST_TMPDIR/socket TMPDIR=$BATS_TEST_TMPDIR/tmp
@@ -30,7 +45,7 @@ teardown() {
 	done
 	cat "$BATS_TEST_TMPDIR/daemon.log" 2>/dev/null || true
 	# The converter has to open its log ahead, so an empty one means nothing.
-	! cat "$BATS_TEST_TMPDIR"/sanitizer.* 2>/dev/null | grep ''
+	! grep --no-filename --no-messages '' "$BATS_TEST_TMPDIR"/sanitizer.* && check_no_failures
 }
 
 # For a mount, a cgroup or a folder. The last one named goes first.
@@ -44,8 +59,10 @@ need_root() {
 
 # Sets $last to the process, which the test's end will stop.
 background() {
+	set +o errtrace
 	"$@" <&0 3>&- &
 	last=$!
+	set -o errtrace
 	started+=("$last")
 }
 

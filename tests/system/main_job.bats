@@ -46,10 +46,11 @@ open_in_speedscope() {
 	start_daemon
 	for size in 16M 128K; do
 		perf stat -x, -e "$FUTEX" -o counted -- tracectl record --events "$FUTEX" --buffer-size "$size" -- futex_storm 200000 8
-		equal "$(fact last '.records + .lost + .skipped')" "$(awk -F, '/futex/ { print $1 }' counted)"
-		between "$(fact last '.records + .lost + .skipped')" 1600000 1600100
+		happened=$(awk -F, '/futex/ { print $1 }' counted)
+		between "$happened" 1600000 1600100
+		equal "$(fact last '.records + .lost + .skipped')" "$happened"
 	done
-	equal "$(tracectl events last --format csv | awk -F, 'NR > 1 && $1 < time { late++ } { time = $1 + 0 } END { print late + 0 }')" 0
+	equal "$(tracectl events last --format csv | awk -F, 'NR > 1 && $1 >= time { in_order++ } { time = $1 + 0 } END { print in_order }')" "$(fact last .records)"
 }
 
 @test "the default stacks show who called pthread_mutex_lock" {
