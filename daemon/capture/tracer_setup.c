@@ -5,6 +5,7 @@
 
 #include <bpf/bpf.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 /* The kernel gives its first pid namespace this inode. */
 #define ROOT_PID_NAMESPACE_INODE 0xEFFFFFFCU
@@ -77,10 +78,11 @@ static struct error *configure_events(struct tracer_bpf *bpf, const struct trace
 
 		if (call) {
 			configure_syscall(call, event, index);
-			/* These two never return. */
-			call->awaits_result |= filter_awaits_result(plan->filter, index) &&
-					       !STRING_IS_ONE_OF(event->name, "syscalls:sys_enter_exit",
-								 "syscalls:sys_enter_exit_group");
+			/* These have no exit, at which the filter could decide. */
+			call->awaits_result |=
+				filter_awaits_result(plan->filter, index) &&
+				!STRING_IS_ONE_OF(event->name, "syscalls:sys_enter_exit",
+						  "syscalls:sys_enter_exit_group", "syscalls:sys_enter_rt_sigreturn");
 			needs_exits |= call->exit_event || call->strings.count;
 		}
 		if (event->source == SOURCE_TRACEPOINT)
@@ -107,6 +109,8 @@ struct error *tracer_configure(struct tracer_bpf *bpf, const struct tracer_plan 
 	configure_target(settings, plan->request);
 	bpf_program__set_autoload(bpf->progs.follow_exec, plan->request->from_exec);
 	bpf_program__set_autoload(bpf->progs.guard_exec, settings->is_restricted);
+	settings->execve_number = SYS_execve;
+	settings->execveat_number = SYS_execveat;
 	settings->stacks = plan->request->stacks;
 	settings->stack_copy_size = plan->request->stack_copy_size;
 	settings->wait_min_ns = plan->request->wait_min_ns;

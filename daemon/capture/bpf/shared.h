@@ -113,6 +113,7 @@ struct tracer_settings {
 	__u32 from_exec;
 	__u32 comparison_count, filter_reads_strings;
 	__u32 pairs_calls;
+	__u32 execve_number, execveat_number;
 	__u32 wait_event; /* the index of off-cpu plus one, or 0 */
 	__u64 wait_min_ns;
 	__u32 pid_count;

@@ -222,12 +222,23 @@ static __always_inline void write_exit(struct task_struct *task, const struct ca
 	record_end_with_stack(&place, task, size_so_far(place.record));
 }
 
+/* On x86-64, an execveat that succeeds returns with the number of execve. */
+static __always_inline bool is_in_execveat(void)
+{
+	struct task_state *state = state_of(bpf_get_current_task_btf(), false);
+
+	return state && state->call.state && state->call.epoch == epoch &&
+	       state->call.number == settings.execveat_number;
+}
+
 SEC("tp_btf/sys_exit")
 int syscall_exit(__u64 *context)
 {
 	__u64 number = REGISTERS_SYSCALL((const struct pt_regs *)context[0]), now_ns = 0;
 	long result = (long)context[1];
 
+	if (settings.pairs_calls && number == settings.execve_number && !result && is_in_execveat())
+		number = settings.execveat_number;
 	OPAQUE(number);
 	if (number >= TRACER_SYSCALLS_MAX)
 		return 0;

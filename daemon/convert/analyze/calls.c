@@ -1,6 +1,7 @@
 #include "convert/analyze/calls.h"
 
 #include "base/quantity.h"
+#include "convert/model/recording.h"
 
 #include <sys/param.h>
 
@@ -18,7 +19,21 @@ struct thread_calls {
 	uint32_t schema;
 	int64_t start_ns;
 	struct call_note note;
+	uint64_t loss_count; /* as the first pass had it at the enter */
+	int64_t end_ns;	     /* for the second pass; TIME_BEFORE_ALL if the first found no exit */
+	int32_t exec_tid;    /* of a main thread: the thread of its process that last began an exec, or 0 */
 };
+
+/* rt_sigreturn resumes the code that a signal interrupted, and the kernel reports no exit for it. */
+bool call_never_returns(const struct schema *schema)
+{
+	return STRING_IS_ONE_OF(schema->call, "exit", "exit_group", "rt_sigreturn", "sigreturn");
+}
+
+static bool is_exec(const struct schema *schema)
+{
+	return STRING_IS_ONE_OF(schema->call, "execve", "execveat");
+}
 
 static void pair(struct trace *trace, uint32_t enter_id, uint32_t exit_id)
 {
@@ -78,6 +93,36 @@ static bool ends_call(const struct thread_calls *thread, const struct schema *sc
 	       exit->span.start_ns == thread->start_ns;
 }
 
+/* An exec that succeeds returns in the main thread, whichever thread began it, and on x86-64 always as execve. Gives
+ * the thread whose open call this exit may so end, or NULL. Invalidates pointers to other threads. */
+static struct thread_calls *find_moved_exec(struct calls *calls, const struct trace *trace, const struct event *exit)
+{
+	const struct schema *schema = &trace->schemas.items[exit->schema];
+
+	if (schema->role != ROLE_CALL_EXIT || !is_exec(schema) || schema_read(schema, exit, 0).number)
+		return NULL;
+	int32_t tid = thread_of(calls, exit->tid)->exec_tid;
+	struct thread_calls *thread = thread_of(calls, tid);
+
+	if (!tid || !thread->is_open || !is_exec(&trace->schemas.items[thread->schema]) ||
+	    thread->start_ns > exit->time_ns)
+		return NULL;
+	return tid != exit->tid || thread->schema != schema->partner ? thread : NULL;
+}
+
+/* Invalidates pointers to threads. */
+static void note_exec(struct calls *calls, const struct schema *schema, const struct event *event)
+{
+	if (schema->role == ROLE_CALL_ENTER && event->pid != ID_UNKNOWN && is_exec(schema))
+		thread_of(calls, event->pid)->exec_tid = event->tid;
+}
+
+static bool may_have_lost(const struct trace *trace, const struct schema *schema)
+{
+	return json_get_integer(json_object_get(trace->description, "lost_by_event"), schema->name) ||
+	       json_get_integer(trace->description, "skipped");
+}
+
 /* Its exit was not seen. Unless that may be among the losses, it lasted until now, or until capturing paused. */
 static void clip(const struct calls *calls, struct thread_calls *thread, int64_t end_ns, bool must_be_paused,
 		 bool is_blocked)
@@ -88,19 +133,42 @@ static void clip(const struct calls *calls, struct thread_calls *thread, int64_t
 	if (!thread->is_open)
 		return;
 	thread->is_open = false;
+	const struct schema *enter = &trace->schemas.items[thread->schema];
+
+	/* An exec into a 32-bit program returns unseen, and so does one whose exit comes under another name or thread.
+	 */
+	if (call_never_returns(enter) || is_exec(enter))
+		return;
 	for (size_t index = vector_count_up_to(&trace->marks, time_ns, thread->start_ns);
 	     !is_paused && index < trace->marks.count && trace->marks.items[index].time_ns <= end_ns; index++) {
 		is_paused = trace->marks.items[index].kind == MARK_PAUSE;
 		end_ns = is_paused ? trace->marks.items[index].time_ns : end_ns;
 	}
-	const char *exit = trace->schemas.items[trace->schemas.items[thread->schema].partner].name;
 	uint64_t duration_ns = end_ns > thread->start_ns ? (uint64_t)end_ns - thread->start_ns : 0;
 
-	if ((is_paused || !must_be_paused) &&
-	    !json_get_integer(json_object_get(trace->description, "lost_by_event"), exit) &&
-	    !json_get_integer(trace->description, "skipped"))
+	if ((is_paused || !must_be_paused) && !may_have_lost(trace, &trace->schemas.items[enter->partner]))
 		thread->outcomes.items[thread->outcomes.count - 1] = (struct outcome){
 			thread->start_ns, 0, duration_ns, SPAN_CLIPPED, is_blocked || is_paused ? duration_ns : 0};
+}
+
+static void learn_moved_exec(struct calls *calls, const struct event *exit)
+{
+	const struct trace *trace = calls->learned_from;
+	struct thread_calls *thread = find_moved_exec(calls, trace, exit);
+
+	if (!thread)
+		return;
+	bool is_its_exit = exit->span.state ? exit->span.start_ns == thread->start_ns
+					    : thread->loss_count == calls->loss_count &&
+						      !may_have_lost(trace, &trace->schemas.items[thread->schema]);
+
+	if (is_its_exit)
+		thread->outcomes.items[thread->outcomes.count - 1] =
+			(struct outcome){.start_ns = thread->start_ns,
+					 .duration_ns = (uint64_t)exit->time_ns - thread->start_ns,
+					 .state = SPAN_WHOLE,
+					 .blocked_ns = exit->span.blocked_ns};
+	thread->is_open = false;
 }
 
 static struct error *learn_event(void *context, struct event *event)
@@ -108,8 +176,11 @@ static struct error *learn_event(void *context, struct event *event)
 	struct calls *calls = context;
 	const struct schema *schema = &calls->learned_from->schemas.items[event->schema];
 
+	calls->loss_count += schema_tells_of_loss(schema);
 	if ((schema->role != ROLE_CALL_ENTER && schema->role != ROLE_CALL_EXIT) || event->tid == ID_UNKNOWN)
 		return NULL;
+	note_exec(calls, schema, event);
+	learn_moved_exec(calls, event);
 	struct thread_calls *thread = thread_of(calls, event->tid);
 
 	if (schema->role == ROLE_CALL_EXIT && ends_call(thread, schema, event)) {
@@ -122,11 +193,11 @@ static struct error *learn_event(void *context, struct event *event)
 	if (schema->role == ROLE_CALL_ENTER) {
 		vector_push(&thread->outcomes, {event->time_ns});
 		begin_call(thread, event);
+		thread->loss_count = calls->loss_count;
 	}
 	return NULL;
 }
 
-/* exit() and exit_group() end with their thread. */
 static void learn_change(void *context, const struct process_change *change)
 {
 	if (change->kind == PROCESS_THREAD_EXIT)
@@ -146,8 +217,10 @@ void calls_finish_learning(struct calls *calls)
 	calls->learned_from = NULL;
 }
 
-static void annotate_enter(struct calls *calls, struct thread_calls *thread, struct event *event)
+static void annotate_enter(struct calls *calls, const struct schema *schema, struct event *event)
 {
+	note_exec(calls, schema, event);
+	struct thread_calls *thread = thread_of(calls, event->tid);
 	struct outcome outcome = {0};
 
 	/* The first pass may have seen more of a running session. */
@@ -161,9 +234,11 @@ static void annotate_enter(struct calls *calls, struct thread_calls *thread, str
 	event->span = (struct span){outcome.state,	 outcome.state == SPAN_WHOLE, event->time_ns,
 				    outcome.duration_ns, outcome.blocked_ns,	      outcome.result};
 	event->weight = outcome.duration_ns;
+	thread->end_ns = outcome.state == SPAN_WHOLE ? (int64_t)((uint64_t)event->time_ns + outcome.duration_ns)
+						     : TIME_BEFORE_ALL;
 	event->call_note = &thread->note;
 	calls->clipped_count += outcome.state == SPAN_CLIPPED;
-	calls->unpaired_count += outcome.state == SPAN_NONE;
+	calls->unpaired_count += outcome.state == SPAN_NONE && !call_never_returns(schema);
 }
 
 void calls_annotate(struct calls *calls, const struct trace *trace, struct event *event)
@@ -172,13 +247,23 @@ void calls_annotate(struct calls *calls, const struct trace *trace, struct event
 
 	if (schema->role != ROLE_CALL_ENTER && schema->role != ROLE_CALL_EXIT)
 		return;
-	struct thread_calls *thread = thread_of(calls, event->tid);
-
 	if (schema->role == ROLE_CALL_ENTER) {
-		annotate_enter(calls, thread, event);
+		annotate_enter(calls, schema, event);
 		return;
 	}
-	event->is_paired_exit = event->tid != ID_UNKNOWN && ends_call(thread, schema, event);
+	struct thread_calls *thread = find_moved_exec(calls, trace, event);
+
+	if (thread && thread->end_ns == event->time_ns) {
+		event->span = (struct span){.state = SPAN_WHOLE,
+					    .has_result = true,
+					    .start_ns = thread->start_ns,
+					    .duration_ns = (uint64_t)event->time_ns - thread->start_ns,
+					    .blocked_ns = event->span.blocked_ns};
+		event->is_paired_exit = true;
+	} else {
+		thread = thread_of(calls, event->tid);
+		event->is_paired_exit = event->tid != ID_UNKNOWN && ends_call(thread, schema, event);
+	}
 	event->call_note = event->is_paired_exit ? &thread->note : NULL;
 	calls->unpaired_count += !event->is_paired_exit;
 	thread->is_open = false;

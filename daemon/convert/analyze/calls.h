@@ -9,11 +9,14 @@ struct calls {
 	struct intern_table tids;
 	VECTOR(struct thread_calls) threads;
 	const struct trace *learned_from;
+	uint64_t loss_count; /* of the events in the first pass that tell of a loss */
 	uint64_t clipped_count, unpaired_count;
 };
 
 /* Gives roles, weights and a field for the result to the calls that have both ends. Says whether there are any. */
 bool calls_find_pairs(struct trace *trace);
+/* These have an enter and never an exit, so they have no duration, and lack nothing. */
+bool call_never_returns(const struct schema *schema);
 /* For the first pass, over another opening of the same source. */
 struct event_sink calls_learner(struct calls *calls, const struct trace *trace);
 void calls_finish_learning(struct calls *calls);

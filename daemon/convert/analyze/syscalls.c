@@ -1,7 +1,11 @@
 /* Calls, errors and times by system call. Time on a CPU orders the rows, so that an idle wait does not come first. */
+#include "convert/analyze/calls.h"
 #include "convert/analyze/report.h"
 
 #include <sys/param.h>
+
+/* Calls and errors, which come before the times. */
+enum { COUNT_COLUMNS = 2 };
 
 struct row {
 	uint32_t schema, task, group;
@@ -52,7 +56,7 @@ static void add(struct report *report, const struct event *event)
 	row->task = event->task;
 	row->group = event->group;
 	row->calls += is_enter;
-	row->incomplete += !is_enter || event->span.state != SPAN_WHOLE;
+	row->incomplete += !is_enter || (event->span.state != SPAN_WHOLE && !call_never_returns(schema));
 	if (!is_enter)
 		return;
 	row->errors += event->span.has_result && event->span.result < 0 && event->span.result >= -ERROR_NUMBER_MAX;
@@ -88,6 +92,7 @@ static void finish(struct report *report)
 	vector_sort(&syscalls->rows, compare_rows);
 	vector_for_each(row, &syscalls->rows) {
 		const struct task *task = trace_task(trace, row->task);
+		bool has_times = row->durations.count || !call_never_returns(&trace->schemas.items[row->schema]);
 		uint64_t sums[] = {row->calls, row->errors, row->total_ns, row->total_ns - row->blocked_ns,
 				   row->blocked_ns};
 
@@ -99,7 +104,8 @@ static void finish(struct report *report)
 		}
 		/* Only a capture of our own knows how long a call was blocked. */
 		for (size_t index = 0; index < ARRAY_LENGTH(sums); index++) {
-			if (trace->recording.is_one && index >= ARRAY_LENGTH(sums) - 2)
+			if ((!has_times && index >= COUNT_COLUMNS) ||
+			    (trace->recording.is_one && index >= ARRAY_LENGTH(sums) - 2))
 				vector_push(&table->cells, {.is_null = true});
 			else
 				table_add_number(table, (double)sums[index]);
