@@ -90,6 +90,10 @@ These are for *start* and *record*.
 	The target: processes and their new children, a cgroup and those below it, a systemd unit across its restarts, or
 	the whole system.
 
+*--children*
+	With *--pid*, also capture the processes that already descend from those, at any depth, such as a server's workers.
+	Without it, there is a warning if there are any.
+
 *--stacks* auto|fp|dwarf|none, *--stack-size* _SIZE_
 	How to take stacks (auto), and the most of one to copy for unwinding (32K).
 

@@ -76,17 +76,16 @@ enum access_verdict access_judge_task(const struct user *owner, int tid)
 	return is_theirs && is_dumpable ? ACCESS_GRANTED : ACCESS_DENIED;
 }
 
-static struct error *check_process(const struct user *owner, int pid)
+bool access_grants_process(const struct user *owner, int pid)
 {
 	AUTO_VECTOR int_vector tids = {0};
 
-	procfs_list_threads(pid, &tids);
+	if (owner->is_restricted)
+		procfs_list_threads(pid, &tids);
 	vector_for_each(tid, &tids)
 		if (access_judge_task(owner, *tid) == ACCESS_DENIED)
-			return error_of_kind(
-				ERROR_PERMISSION,
-				"process %d is not yours, has privileges or forbids inspection; " ACCESS_ADVICE, pid);
-	return NULL;
+			return false;
+	return true;
 }
 
 struct error *access_check_request(const struct capture_request *request)
@@ -106,6 +105,9 @@ struct error *access_check_request(const struct capture_request *request)
 				     "fs.suid_dumpable is 1, so the kernel would not end your capture "
 				     "at a setuid program; " ACCESS_ADVICE);
 	vector_for_each(pid, &request->pids)
-		TRY(check_process(&request->owner, *pid));
+		if (!access_grants_process(&request->owner, *pid))
+			return error_of_kind(
+				ERROR_PERMISSION,
+				"process %d is not yours, has privileges or forbids inspection; " ACCESS_ADVICE, *pid);
 	return NULL;
 }

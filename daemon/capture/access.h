@@ -16,3 +16,5 @@ struct error *access_check_events(const struct user *owner, capture_event_vector
 struct error *access_check_request(const struct capture_request *request);
 /* Granted if the owner could attach a debugger: it has their ids alone and no capabilities, and is dumpable. */
 enum access_verdict access_judge_task(const struct user *owner, int tid);
+/* Whether none of its threads is denied. */
+bool access_grants_process(const struct user *owner, int pid);

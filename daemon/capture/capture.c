@@ -259,6 +259,9 @@ static struct error *start(struct capture *capture, const struct capture_request
 		keeper_sync(capture->keeper);
 	TRY(open_spool(capture));
 	sources_start(sources);
+	vector_for_each(warning, &sources->warnings)
+		if (!request->is_attended)
+			log_about(LOG_LEVEL_WARNING, "target-warning", capture->home.session_name, "%s", *warning);
 	capture->is_paused = request->is_paused;
 	if (request->is_paused)
 		add_mark(capture->marks, "pause", NULL, clock_now_ns());
@@ -372,6 +375,18 @@ struct error *capture_stop(struct capture *capture)
 	return spool_writer_finish(capture->writer);
 }
 
+static void describe_warnings(const string_vector *warnings, json_t *description)
+{
+	AUTO_JSON json_t *list = json_array();
+
+	vector_for_each(warning, warnings)
+		json_array_append_new(list, json_text(*warning));
+	if (warnings->count)
+		json_object_set(description, "target_warnings", list);
+	else
+		json_object_del(description, "target_warnings");
+}
+
 void capture_describe(struct capture *capture, json_t *description)
 {
 	pthread_mutex_lock(&capture->lock);
@@ -383,6 +398,7 @@ void capture_describe(struct capture *capture, json_t *description)
 	else
 		json_object_del(description, "awaits_unit");
 	pthread_mutex_unlock(&capture->lock);
+	describe_warnings(&capture->sources.warnings, description);
 	spool_writer_describe(capture->writer, description);
 }
 

@@ -126,20 +126,21 @@ static bool contains(const int_vector *numbers, int wanted)
 	return false;
 }
 
-static struct error *attach_to_threads(struct perf_stream *stream, const struct capture_request *request)
+static struct error *attach_to_threads(struct perf_stream *stream, const struct user *owner, const int_vector *pids)
 {
+	size_t earlier_count = stream->events.count / stream->rings.count;
 	AUTO_VECTOR int_vector attached = {0};
 
 	for (int scan = 0; scan < THREAD_SCANS_MAX; scan++) {
 		AUTO_VECTOR int_vector tids = {0};
 		size_t before = attached.count;
 
-		vector_for_each(pid, &request->pids)
+		vector_for_each(pid, pids)
 			procfs_list_threads(*pid, &tids);
-		if (request->owner.is_restricted && tids.count > ACCESS_THREADS_MAX)
+		if (owner->is_restricted && earlier_count + tids.count > ACCESS_THREADS_MAX)
 			return error_of_kind(ERROR_LIMIT,
 					     "that is %zu threads, and you may attach to at most %d; " ACCESS_ADVICE,
-					     tids.count, ACCESS_THREADS_MAX);
+					     earlier_count + tids.count, ACCESS_THREADS_MAX);
 		vector_for_each(tid, &tids) {
 			if (contains(&attached, *tid))
 				continue;
@@ -148,7 +149,7 @@ static struct error *attach_to_threads(struct perf_stream *stream, const struct 
 		}
 		if (attached.count == before)
 			break;
-		stream->may_repeat = scan > 0;
+		stream->may_repeat |= scan > 0;
 	}
 	return NULL;
 }
@@ -160,7 +161,13 @@ struct error *perf_stream_attach(struct perf_stream *stream, const struct captur
 	if (request->target == TARGET_SYSTEM)
 		return perf_stream_attach_to_cpus(stream, -1, false);
 	stream->attributes.inherit = 1;
-	return attach_to_threads(stream, request);
+	return attach_to_threads(stream, &request->owner, &request->pids);
+}
+
+struct error *perf_stream_add_processes(struct perf_stream *stream, const struct user *owner, const int_vector *pids)
+{
+	stream->may_repeat = true;
+	return attach_to_threads(stream, owner, pids);
 }
 
 struct error *perf_stream_attach_again(struct perf_stream *stream, int pid, bool enabled)

@@ -39,6 +39,8 @@ int perf_event_open(struct perf_event_attr *attributes, int pid, int cpu, unsign
 struct error *perf_stream_open_rings(struct perf_stream *stream, size_t ring_size, uint32_t wakeup_size);
 /* A target that is a cgroup is left to perf_stream_attach_to_cpus(). */
 struct error *perf_stream_attach(struct perf_stream *stream, const struct capture_request *request);
+/* For more processes of the same target, which may have inherited its events already. */
+struct error *perf_stream_add_processes(struct perf_stream *stream, const struct user *owner, const int_vector *pids);
 /* Opens an event on each online CPU, in place of any earlier one: for a cgroup, or with -1 for every task. */
 struct error *perf_stream_attach_to_cpus(struct perf_stream *stream, int cgroup_fd, bool enabled);
 /* The kernel ends a CPU's events for good when it goes offline. Returns the number of CPUs that got new ones. */

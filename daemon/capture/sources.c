@@ -1,8 +1,11 @@
 #include "capture/sources.h"
 
 #include "base/log.h"
+#include "base/quantity.h"
 #include "capture/access.h"
+#include "capture/descendants.h"
 #include "capture/procfs.h"
+#include "capture/target_warnings.h"
 
 #include <sys/param.h>
 #include <sys/sysinfo.h>
@@ -12,6 +15,8 @@ enum {
 	RING_BUDGET = 32 << 20,
 	RING_SIZE_MIN = 1 << 20,
 	RING_SIZE_MAX = 16 << 20,
+	/* A target that forks all the time never gives a search without a new process. */
+	LATE_SEARCHES_MAX = 3,
 };
 
 struct error *sources_plan(struct sources *sources, const struct capture_request *request)
@@ -85,10 +90,68 @@ static struct error *attach_to_unit(struct sources *sources)
 	return error;
 }
 
-struct error *sources_open(struct sources *sources)
+/* Adds the descendants that the target lacks so far to it, and to the list. */
+static void adopt_descendants(struct sources *sources, int_vector *adopted)
+{
+	descendants_list(sources->request, adopted);
+	sources->forbidden_count = descendants_drop_forbidden(&sources->request->owner, adopted);
+	vector_for_each(pid, adopted)
+		vector_push(&sources->family.pids, *pid);
+}
+
+static void adopt_first_descendants(struct sources *sources)
+{
+	AUTO_VECTOR int_vector adopted = {0};
+
+	sources->family = *sources->request;
+	sources->family.pids = (int_vector){0};
+	vector_for_each(pid, &sources->request->pids)
+		vector_push(&sources->family.pids, *pid);
+	sources->request = &sources->family;
+	adopt_descendants(sources, &adopted);
+}
+
+/* A child that was born after the search, but before its parent was attached to, has inherited nothing. */
+static struct error *attach_to_late_descendants(struct sources *sources)
+{
+	const struct user *owner = &sources->request->owner;
+
+	for (int search = 0; search < LATE_SEARCHES_MAX; search++) {
+		AUTO_VECTOR int_vector adopted = {0};
+
+		adopt_descendants(sources, &adopted);
+		if (!adopted.count)
+			break;
+		TRY(perf_stream_add_processes(&sources->watcher.stream, owner, &adopted));
+		vector_for_each(sampler, &sources->samplers)
+			TRY(perf_stream_add_processes(&sampler->stream, owner, &adopted));
+		if (sources->tracer)
+			TRY(tracer_add_processes(sources->tracer, &adopted));
+		if (sources->trigger.tracer)
+			TRY(tracer_add_processes(sources->trigger.tracer, &adopted));
+	}
+	return NULL;
+}
+
+static void list_warnings(struct sources *sources)
 {
 	const struct capture_request *request = sources->request;
+
+	target_warn_of_events(request, &sources->events, sources->events.count, "--events", &sources->warnings);
+	target_warn_of_events(request, &sources->trigger.events, sources->trigger.named_count, "--snapshot-on",
+			      &sources->warnings);
+	if (request->target == TARGET_PROCESSES && !request->from_exec && !request->with_children)
+		target_warn_of_descendants(request, &sources->warnings);
+}
+
+struct error *sources_open(struct sources *sources)
+{
 	size_t ring_size = choose_ring_size(sources);
+
+	list_warnings(sources);
+	if (sources->request->with_children)
+		adopt_first_descendants(sources);
+	const struct capture_request *request = sources->request;
 
 	/* The watcher first: a child born meanwhile may be watched and not traced, but never the other way round. */
 	TRY(watcher_open(&sources->watcher, request, sources->with_kernel_frames));
@@ -114,6 +177,14 @@ struct error *sources_open(struct sources *sources)
 		return unit_watch_open(&sources->unit, request->unit) ?: attach_to_unit(sources);
 	if (request->target == TARGET_CGROUP)
 		return attach_to_cgroup(sources, request->cgroup_fd);
+	if (request->with_children)
+		TRY(attach_to_late_descendants(sources));
+	if (sources->forbidden_count)
+		vector_push(
+			&sources->warnings,
+			string_format("--children leaves out %s of the target's descendants, for being another user's, "
+				      "having privileges or forbidding inspection; " ACCESS_ADVICE,
+				      count_text(sources->forbidden_count).text));
 	/* The kernel ends events at a privileged exec only if they were there before it. */
 	return access_check_request(request);
 }
@@ -143,6 +214,7 @@ void sources_start(struct sources *sources)
 {
 	note_unit_state(sources);
 	sources->is_watching = true;
+	spool_writer_count(sources->writer, COUNTER_WITHHELD, 0, sources->forbidden_count);
 	if (sources->request->from_exec)
 		return;
 	perf_stream_enable(&sources->watcher.stream, true);
@@ -265,5 +337,7 @@ void sources_free(struct sources *sources)
 	unit_watch_close(&sources->unit);
 	capture_events_free(&sources->events);
 	filter_free(&sources->filter);
+	vector_free(&sources->family.pids);
+	string_vector_free(&sources->warnings);
 	pthread_mutex_destroy(&sources->lock);
 }

@@ -14,6 +14,10 @@ typedef VECTOR(struct pollfd) poll_vector;
 
 struct sources {
 	const struct capture_request *request;
+	/* With --children, `request` is this shallow copy, which owns a longer list of processes. */
+	struct capture_request family;
+	size_t forbidden_count; /* of the descendants that the owner may not capture */
+	string_vector warnings; /* they are all there once sources_open() has returned */
 	capture_event_vector events;
 	struct filter filter;
 	bool with_kernel_frames;

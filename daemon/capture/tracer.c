@@ -109,6 +109,11 @@ struct error *tracer_set_cgroup(struct tracer *tracer, int cgroup_fd)
 	return tracer_aim_at_cgroup(tracer->bpf, cgroup_fd);
 }
 
+struct error *tracer_add_processes(struct tracer *tracer, const int_vector *pids)
+{
+	return tracer_seed_targets(tracer->bpf, pids);
+}
+
 int tracer_wakeup_fd(const struct tracer *tracer)
 {
 	return bpf_map__fd(tracer->bpf->maps.doorbell);

@@ -14,6 +14,8 @@ struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, stru
 void tracer_set_recording(struct tracer *tracer, bool recording);
 /* For a target that is a cgroup. Until the first call, nothing is captured. */
 struct error *tracer_set_cgroup(struct tracer *tracer, int cgroup_fd);
+/* For a target of processes. */
+struct error *tracer_add_processes(struct tracer *tracer, const int_vector *pids);
 /* Readable when a batch is ready. */
 int tracer_wakeup_fd(const struct tracer *tracer);
 /* Spools the records from before the given time. Returns the time up to which no more can come. */

@@ -57,8 +57,6 @@ static void configure_target(struct tracer_settings *settings, const struct capt
 	settings->target = request->target;
 	settings->from_exec = request->from_exec;
 	settings->in_root_namespace = !stat("/proc/self/ns/pid", &status) && status.st_ino == ROOT_PID_NAMESPACE_INODE;
-	vector_for_each(pid, &request->pids)
-		settings->pids[settings->pid_count++] = *pid;
 	settings->is_restricted = request->owner.is_restricted;
 	settings->owner_uid = request->owner.uid;
 }
@@ -208,6 +206,18 @@ struct error *tracer_aim_at_cgroup(struct tracer_bpf *bpf, int cgroup_fd)
 	return tracer_visit_tasks(bpf_program__fd(bpf->progs.seed_targets));
 }
 
+struct error *tracer_seed_targets(struct tracer_bpf *bpf, const int_vector *pids)
+{
+	size_t next = 0;
+
+	do {
+		for (bpf->bss->listed_count = 0; next < pids->count && bpf->bss->listed_count < TRACER_PIDS_MAX; next++)
+			bpf->bss->listed_pids[bpf->bss->listed_count++] = pids->items[next];
+		TRY(tracer_visit_tasks(bpf_program__fd(bpf->progs.seed_targets)));
+	} while (next < pids->count);
+	return NULL;
+}
+
 struct error *tracer_attach(struct tracer_bpf *bpf, const struct tracer_plan *plan, int_vector *attachments)
 {
 	uint32_t site_count = 0;
@@ -219,7 +229,7 @@ struct error *tracer_attach(struct tracer_bpf *bpf, const struct tracer_plan *pl
 	TRY(attach_hook(attachments, bpf->progs.follow_new_task));
 	TRY(attach_hook(attachments, bpf->progs.follow_fork));
 	TRY(attach_hook(attachments, bpf->progs.guard_exec));
-	TRY(tracer_visit_tasks(bpf_program__fd(bpf->progs.seed_targets)));
+	TRY(tracer_seed_targets(bpf, &plan->request->pids));
 	TRY(attach_hook(attachments, bpf->progs.follow_exec));
 	TRY(attach_hook(attachments, bpf->progs.task_switch));
 	TRY(attach_hook(attachments, bpf->progs.syscall_enter));

@@ -13,6 +13,7 @@ const struct option_spec capture_option_specs[] = {
 	 "events, globs, syscalls, locks, off-cpu, uprobe:PATH:SYMBOL, usdt:PATH:PROVIDER:NAME (cpu-clock)"},
 	{OPTION_FREQ, "--freq", "HZ", "samples per second of each sampled event (999)"},
 	{OPTION_TARGET_PID, "--pid", "LIST", "capture these processes and their new children"},
+	{OPTION_CHILDREN, "--children", NULL, "with --pid, also the children that they have already, at any depth"},
 	{OPTION_CGROUP, "--cgroup", "PATH", "capture this cgroup and those below it"},
 	{OPTION_UNIT, "--unit", "NAME", "capture this systemd unit, also across its restarts"},
 	{OPTION_SYSTEM, "--system", NULL, "capture the whole system"},
@@ -109,6 +110,9 @@ struct error *start_parameters_apply(json_t *parameters, const struct option *op
 		return option_set_duration(parameters, "delay_ns", option->value);
 	case OPTION_PAUSED:
 		json_object_set_new(parameters, "paused", json_true());
+		return NULL;
+	case OPTION_CHILDREN:
+		json_object_set_new(parameters, "children", json_true());
 		return NULL;
 	case OPTION_FREQ:
 		TRY(integer_parse(option->value, 1, 1000000, &number));

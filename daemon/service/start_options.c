@@ -61,6 +61,13 @@ static struct error *parse_stacks(const json_t *parameters, struct capture_reque
 	return error_usage("no way of taking stacks is called '%s'; choose auto, fp, dwarf or none", name);
 }
 
+static const char *describe_children(const struct capture_request *request)
+{
+	if (request->from_exec)
+		return "its children";
+	return request->with_children ? "all children" : "new children";
+}
+
 static struct error *parse_processes(const struct message *message, const json_t *pidfds, struct start_options *options)
 {
 	struct capture_request *request = &options->request;
@@ -86,8 +93,7 @@ static struct error *parse_processes(const struct message *message, const json_t
 		vector_push(&request->pids, pid);
 		text_append_format(&scope, "%s %d", position ? "," : "", pid);
 	}
-	options->scope = string_format("%s and %s", text_terminate(&scope),
-				       request->from_exec ? "its children" : "new children");
+	options->scope = string_format("%s and %s", text_terminate(&scope), describe_children(request));
 	return NULL;
 }
 
@@ -134,6 +140,11 @@ static struct error *parse_target(const struct message *message, struct start_op
 	const json_t *pidfds = json_object_get(parameters, "pidfds"), *cgroup = json_object_get(parameters, "cgroup");
 
 	options->request.from_exec = pidfds && json_get_boolean(parameters, "from_exec");
+	/* A process that waits for its exec has no children yet. */
+	options->request.with_children = json_get_boolean(parameters, "children") && !options->request.from_exec;
+	if (options->request.with_children && !pidfds)
+		return error_usage(
+			"--children needs --pid; a cgroup, a unit and the system have all their processes anyway");
 	if (!!pidfds + !!cgroup + !!json_object_get(parameters, "unit") > 1)
 		return error_usage("a session has one target; give processes, a cgroup or a unit");
 	if (options->request.owner.is_restricted && (!pidfds || json_array_size(json_object_get(parameters, "probes"))))
@@ -174,7 +185,7 @@ static struct error *refuse_unknown(json_t *parameters)
 		if (!STRING_IS_ONE_OF(key, "name", "events", "frequency_hz", "stacks", "stack_size", "buffer_size",
 				      "duration_ns", "pidfds", "from_exec", "cgroup", "ends_with_client", "filter",
 				      "probes", "wait_min_ns", "paused", "delay_ns", "unit", "max_size", "max_age_ns",
-				      "snapshot_on", "snapshot_last_ns", "snapshot_interval_ns"))
+				      "snapshot_on", "snapshot_last_ns", "snapshot_interval_ns", "children"))
 			return error_usage("Start has no parameter '%s'", key);
 	return NULL;
 }
@@ -206,6 +217,7 @@ struct error *start_options_parse(const struct message *message, const struct us
 	*out = (struct start_options){.request.cgroup_fd = -1,
 				      .ends_with_client = json_get_boolean(parameters, "ends_with_client")};
 	request->owner = user_copy(owner);
+	request->is_attended = out->ends_with_client;
 	TRY(refuse_unknown(parameters));
 	TRY(session_name_parse(parameters, &out->name));
 	TRY(parse_retention(parameters, out));

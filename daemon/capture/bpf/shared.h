@@ -116,8 +116,6 @@ struct tracer_settings {
 	__u32 execve_number, execveat_number;
 	__u32 wait_event; /* the index of off-cpu plus one, or 0 */
 	__u64 wait_min_ns;
-	__u32 pid_count;
-	__s32 pids[TRACER_PIDS_MAX];
 	__u32 is_restricted, owner_uid;
 };
 

@@ -11,6 +11,9 @@ int daemon_tgid = 0;
 __u32 daemon_level = 0;
 __u64 daemon_namespace = 0;
 bool awaited_exec_seen = false;
+/* The processes for seed_targets() to mark, or the one whose exec is awaited. More are given in several turns. */
+__u32 listed_count = 0;
+__s32 listed_pids[TRACER_PIDS_MAX] = {};
 /* 0 while there is none. */
 __u64 cgroup_id = 0;
 /* Processes that were unmarked for privileges which came by no exec that guard_exec() saw. */
@@ -131,8 +134,8 @@ static __always_inline bool is_listed(struct task_struct *task)
 {
 	int pid = visible_pid(task);
 
-	for (__u32 index = 0; index < settings.pid_count && index < TRACER_PIDS_MAX; index++)
-		if (settings.pids[index] == pid)
+	for (__u32 index = 0; index < listed_count && index < TRACER_PIDS_MAX; index++)
+		if (listed_pids[index] == pid)
 			return true;
 	return false;
 }

@@ -1,0 +1,12 @@
+/* What a capture of less than the whole system misses, although its user is likely to expect it. */
+#pragma once
+
+#include "capture/catalog.h"
+
+/* Each of these appends a warning if there is cause for one. */
+
+/* For the first `count` events. The option is the one that named them. */
+void target_warn_of_events(const struct capture_request *request, const capture_event_vector *events, size_t count,
+			   const char *option, string_vector *out);
+/* For a target of processes, without --children. */
+void target_warn_of_descendants(const struct capture_request *request, string_vector *out);
