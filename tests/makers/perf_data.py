@@ -46,8 +46,8 @@ class Recording:
     def pack(self, layout, *values):
         return struct.pack(self.order + layout, *values)
 
-    def add_event(self, sample_type, kind=1, config=0, period=1000, read_format=0, branch_type=0, registers=0):
-        flags = sum(1 << (63 - bit if self.order == ">" else bit) for bit in (18, 24))
+    def add_event(self, sample_type, kind=1, config=0, period=1000, read_format=0, branch_type=0, registers=0, flags=()):
+        flags = sum(1 << (63 - bit if self.order == ">" else bit) for bit in (18, 24, *flags))
         data = self.pack("IIQQQQQIIQQQQIiQ", kind, self.attributes_size, config, period, sample_type, read_format, flags,
                          0, 0, 0, 0, branch_type, registers, 0, 0, registers)
         self.events.append((sample_type, (data + bytes(256))[:self.attributes_size]))
@@ -55,9 +55,9 @@ class Recording:
     def record(self, kind, body, misc=2):
         return self.pack("IHH", kind, misc, 8 + len(body)) + body
 
-    def add_other(self, kind, body, time=0, misc=2, tid=10):
-        parts = {TID: self.pack("ii", 10, tid), TIME: self.pack("Q", time), ID: self.pack("Q", 1),
-                 STREAM_ID: self.pack("Q", 1), CPU: self.pack("II", 3, 0), IDENTIFIER: self.pack("Q", 1)}
+    def add_other(self, kind, body, time=0, misc=2, tid=10, event=1):
+        parts = {TID: self.pack("ii", 10, tid), TIME: self.pack("Q", time), ID: self.pack("Q", event),
+                 STREAM_ID: self.pack("Q", event), CPU: self.pack("II", 3, 0), IDENTIFIER: self.pack("Q", event)}
         ending = b"".join(data for bit, data in parts.items() if self.events[0][0] & bit)
         self.records.append(self.record(kind, padded(body) + ending, misc))
 
@@ -267,6 +267,45 @@ def make_off_cpu_short():
     recording = off_cpu(True)
     recording.add_sample(9 * SECOND, 2, raw=bytes(12))
     return recording.as_file()
+
+
+def plugins(libraries, lost_reports=None):
+    """The libraries lie at one address in turn, each for a sample. Records are lost, and after another sample one more is loaded.
+
+    With a count of lost reports, a dummy event reports the mappings and perf has written each event's total.
+    """
+    recording, reports_mappings = Recording(), (8,)
+    recording.add_event(USUAL, flags=reports_mappings if lost_reports is None else ())
+    recording.add_event(USUAL, config=9, flags=() if lost_reports is None else reports_mappings)
+    recording.add_process()
+    for second, name in enumerate((*libraries, None, "last"), 1):
+        if name:
+            recording.add_other(1, recording.pack("iiQQQ", 10, 10, 0x700000, 0x1000, 0) + f"/nowhere/{name}.so\0".encode(),
+                                second * SECOND)
+        else:
+            recording.add_other(2, recording.pack("QQ", 1, 40), second * SECOND)
+        recording.add_sample(second * SECOND + 1, chain=(USER, 0x700100, 0x400201))
+    if lost_reports is not None:
+        recording.add_other(13, recording.pack("Q", 40 - lost_reports))
+    if lost_reports:
+        recording.add_other(13, recording.pack("Q", lost_reports), event=2)
+    return recording.as_file()
+
+
+def make_loss_after_one_plugin():
+    return plugins(["first"])
+
+
+def make_loss_after_two_plugins():
+    return plugins(["first", "second"])
+
+
+def make_loss_of_samples_only():
+    return plugins(["first", "second"], lost_reports=0)
+
+
+def make_loss_of_reports():
+    return plugins(["first"], lost_reports=3)
 
 
 def make_rounds():

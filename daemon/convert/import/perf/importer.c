@@ -5,6 +5,7 @@
 #include "convert/decode/tracefs.h"
 #include "convert/import/perf/changes.h"
 #include "convert/import/perf/losses.h"
+#include "convert/import/perf/lost_mappings.h"
 #include "convert/import/perf/off_cpu.h"
 #include "convert/import/perf/other_records.h"
 #include "convert/import/perf/rounds.h"
@@ -22,6 +23,7 @@ struct perf {
 	VECTOR(struct perf_schema) schemas; /* for each event, and then for samples of none */
 	struct perf_changes changes;
 	struct perf_losses losses;
+	struct perf_lost_mappings lost_mappings;
 	struct perf_off_cpu off_cpu;
 	struct perf_others others;
 	struct perf_rounds rounds;
@@ -37,6 +39,7 @@ struct perf {
 	VECTOR(uint64_t) counter_values;
 	struct sorter sorter;
 	const struct event_sink *sink;
+	struct event_sink change_sink;
 };
 
 typedef struct error *sample_receiver(struct perf *perf, const struct perf_sample *sample, struct event *event);
@@ -154,6 +157,7 @@ static struct error *survey_batch(struct perf *perf, struct perf_batch *batch)
 		oldest_ns = MIN(oldest_ns, time_ns);
 		if (sample.has_time)
 			recording_note_time(trace, time_ns);
+		perf_lost_mappings_survey(&perf->lost_mappings, record.type, &sample);
 		perf_rounds_note(&perf->rounds, record.type,
 				 sample.has_time && !schema_of(perf, sample.event)->is_off_cpu);
 		if (record.type == PERF_RECORD_SAMPLE) {
@@ -216,7 +220,7 @@ static struct error *open_perf(const struct input *input, struct trace *trace, v
 {
 	struct perf *perf = *out = NEW(struct perf);
 
-	*perf = (struct perf){trace, input, .changes = {&perf->header}};
+	*perf = (struct perf){trace, input, .changes = {&perf->header}, .lost_mappings = {.header = &perf->header}};
 	recording_begin(trace, "perf");
 	TRY(perf_header_read(&perf->header, trace, input->content));
 	if (perf->header.is_folder && !input->continuations.count)
@@ -229,6 +233,7 @@ static struct error *open_perf(const struct input *input, struct trace *trace, v
 	perf_off_cpu_open(&perf->off_cpu, &perf->header, perf->schemas.items[0].id);
 	TRY(read_batches(perf, survey_batch));
 	perf_off_cpu_finish_survey(&perf->off_cpu, &perf->header);
+	perf_lost_mappings_finish_survey(&perf->lost_mappings, &perf->losses);
 	watermarks_finish(&perf->watermarks);
 	if (perf->header.problem)
 		vector_push(&trace->gaps, TAKE(perf->header.problem));
@@ -277,6 +282,7 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 	struct perf_record record;
 	struct perf_sample sample;
 
+	perf_lost_mappings_advance(&perf->lost_mappings, item->time_ns);
 	perf_record_next(&in, &record);
 	perf_sample_read(&perf->header, &record, &sample);
 	if (record.type == PERF_RECORD_SAMPLE && schema_of(perf, sample.event)->is_off_cpu) {
@@ -294,7 +300,7 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		for (const struct perf_sample *total; (total = perf_off_cpu_next_at_exit(&perf->off_cpu, record));)
 			TRY(deliver_wait(perf, total, time_ns));
 	if (perf_record_is_change(record.type))
-		perf_changes_apply(&perf->changes, record, time_ns, perf->sink);
+		perf_changes_apply(&perf->changes, record, time_ns, &perf->change_sink);
 	event.schema = perf_others_schema(&perf->others, perf->trace, record.type);
 	perf_others_decode(&perf->others, record, &event);
 	return perf->sink->on_event(perf->sink->context, &event);
@@ -324,6 +330,7 @@ static struct error *run(void *state, const struct event_sink *sink)
 	struct perf *perf = state;
 
 	perf->sink = sink;
+	perf->change_sink = perf_lost_mappings_filter(&perf->lost_mappings, sink);
 	TRY(read_batches(perf, sort_batch));
 	for (const struct perf_sample *total; (total = perf_off_cpu_next_at_end(&perf->off_cpu));)
 		TRY(deliver_wait(perf, total, perf->trace->duration_ns));
@@ -340,6 +347,7 @@ static void free_perf(void *state)
 	vector_free(&perf->schemas);
 	intern_table_free(&perf->changes.symbol_files);
 	vector_free(&perf->losses.events);
+	perf_lost_mappings_free(&perf->lost_mappings);
 	perf_off_cpu_free(&perf->off_cpu);
 	value_list_free(&perf->others.values);
 	perf_stacks_free(&perf->stacks);

@@ -39,21 +39,33 @@ void perf_losses_note(struct perf_losses *losses, const struct perf_header *head
 						 : &event->total) += first;
 }
 
-void perf_losses_describe(const struct perf_losses *losses, const struct perf_header *header, uint32_t first_schema)
+bool perf_losses_have_totals(const struct perf_losses *losses)
 {
-	struct trace *trace = header->trace;
 	uint64_t told = 0, total = 0;
 
 	vector_for_each(event, &losses->events) {
 		told += event->told;
 		total += event->total;
 	}
+	return total >= told;
+}
+
+uint64_t perf_losses_total(const struct perf_losses *losses, uint32_t event)
+{
+	return event < losses->events.count ? losses->events.items[event].total : 0;
+}
+
+void perf_losses_describe(const struct perf_losses *losses, const struct perf_header *header, uint32_t first_schema)
+{
+	struct trace *trace = header->trace;
+	bool has_totals = perf_losses_have_totals(losses);
+
 	for (size_t index = 0; index < losses->events.count; index++) {
 		const struct event_losses *event = &losses->events.items[index];
 
 		recording_count_lost(
 			trace, index < header->events.count ? trace->schemas.items[first_schema + index].name : NULL,
-			event->in_hardware + (total >= told ? event->total : event->told));
+			event->in_hardware + (has_totals ? event->total : event->told));
 	}
 	recording_count(trace, "throttled", losses->throttled);
 	recording_count(trace, "unknown_records", losses->unknown_records);

@@ -13,5 +13,8 @@ struct perf_losses {
 /* For a record that is no sample. */
 void perf_losses_note(struct perf_losses *losses, const struct perf_header *header, struct perf_record record,
 		      const struct perf_sample *ending);
+/* Whether perf has ended the file with each event's own total of lost records, and that of one event. */
+bool perf_losses_have_totals(const struct perf_losses *losses);
+uint64_t perf_losses_total(const struct perf_losses *losses, uint32_t event);
 /* The schemas of the header's events are the trace's from this one on. */
 void perf_losses_describe(const struct perf_losses *losses, const struct perf_header *header, uint32_t first_schema);
