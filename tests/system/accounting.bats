@@ -87,8 +87,11 @@ folder_has() {
 
 @test "losses that roll off by size are kept, also when the session is found interrupted" {
 	start_rolling '' 'buffer-size = 128K' 'max-size = 128K'
+	overflow
+	sed -i 's/buffer-size = 128K/buffer-size = 64M/' tracectld.conf
+	tracectl reload
 	has_rolled() {
-		overflow && tracectl info s && listed s '.expired_lost > 0'
+		storm 100000 && tracectl info s && listed s '.expired_lost > 0'
 	}
 	eventually has_rolled
 	adds_up
