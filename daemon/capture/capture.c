@@ -13,7 +13,7 @@
 #include <sys/timerfd.h>
 #include <sys/utsname.h>
 
-enum { DRAIN_NICENESS = -20, MARKS_MAX = 100000 };
+enum { DRAIN_NICENESS = -20, MARKS_MAX = 100000, CATCH_UP_ROUNDS_MAX = 3 };
 
 /* The first places among the drain thread's descriptors. */
 enum { WAKEUP_ASKED, WAKEUP_CLOCK, WAKEUP_UNIT };
@@ -101,9 +101,23 @@ static struct error *begin_segment(struct capture *capture, uint32_t *number)
 	return spool_writer_begin_segment(capture->writer, (struct bytes){snapshot.items, snapshot.count}, number);
 }
 
+/* A new segment opens with the processes as they were last read, which after a loss was later than the round's time.
+ * The records from before that reading belong in the old segment. */
+static void drain_up_to_newest_reading(struct capture *capture, uint64_t drained_ns)
+{
+	for (int round = 0; round < CATCH_UP_ROUNDS_MAX && processes_newest_reading_ns(capture->processes) > drained_ns;
+	     round++) {
+		drained_ns = clock_now_ns();
+		spool_writer_advance(capture->writer, sources_drain(&capture->sources, drained_ns));
+		processes_set_time(capture->processes, drained_ns);
+	}
+}
+
 static void switch_segment(struct capture *capture, uint64_t now_ns)
 {
 	uint32_t number;
+
+	drain_up_to_newest_reading(capture, now_ns);
 	struct error *error = begin_segment(capture, &number);
 
 	/* If no new segment can be made, the old one goes on and its writes tell why. */
@@ -162,12 +176,6 @@ static bool drain_round(struct capture *capture, bool is_unit_stirring)
 	bool should_flush = is_sync || now_ns >= capture->flush_due_ns;
 	uint64_t watermark_ns = sources_drain(&capture->sources, now_ns);
 
-	/* A new segment opens with the processes as they were last read, so no record from before that may be left. */
-	if (processes_newest_reading_ns(capture->processes) > now_ns && spool_writer_wants_segment(capture->writer)) {
-		processes_set_time(capture->processes, now_ns);
-		now_ns = clock_now_ns();
-		watermark_ns = sources_drain(&capture->sources, now_ns);
-	}
 	processes_set_time(capture->processes, now_ns);
 	if (should_flush || is_unit_stirring)
 		sources_follow_target(&capture->sources);

@@ -16,7 +16,7 @@ is_stopped() {
 capture_with_loss() {
 	start_daemon
 	hold sh -c 'echo ready; read -r line; exec "$@"' - "$@"
-	tracectl start --events "$FUTEX" --stacks "${STACKS:-dwarf}" --pid "$held"
+	tracectl start --events "$FUTEX" --stacks dwarf --pid "$held"
 	echo >&"$gate"
 	eventually has_waited 2
 	tracectl info last >/dev/null
@@ -68,6 +68,34 @@ make_programs() {
 	make_plugins
 	ENDS_UNSEEN=1 capture_with_loss ./reloader plugins ./one.so ./two.so
 	equal "$(brief | sed 's/ reloader / /g')" '1 in_one,2 in_two,3 in_one,4 [unknown],5 [unknown],6 in_program,7 [unknown],8 [unknown]'
+}
+
+# The plugins' functions under which there are markers with this number.
+plugins_of() {
+	folded last --where "val == $1" | grep -oE 'in_(one|two)' | sort -u | xargs
+}
+
+has_names_again() {
+	[[ $(plugins_of 1) && $(plugins_of 2) ]]
+}
+
+@test "no call is charged to the wrong plugin while the daemon recovers and starts a new segment" {
+	need_root
+	make_plugins
+	start_daemon
+	hold ./reloader churn ./one.so ./two.so
+	tracectl start --events "$FUTEX" --pid "$held" --max-age 8s
+	kill -STOP "$daemon"
+	eventually is_stopped
+	echo >&"$gate"
+	eventually has_waited 2
+	# A segment of this session ends after a second.
+	sleep 1.1
+	kill -CONT "$daemon"
+	eventually has_names_again
+	release
+	tracectl stop
+	equal "$(plugins_of 1) $(plugins_of 2)" 'in_one in_two'
 }
 
 @test "a lost exec does not give the new program the names of the old one" {

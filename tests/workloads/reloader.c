@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/sched.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
@@ -75,6 +76,19 @@ static void swap_plugins(const char *one, const char *two)
 	run_plugin(two, 8);
 }
 
+/* It is still swapping when the daemon goes on, up to the test's next line. */
+static void churn_plugins(const char *one, const char *two)
+{
+	await_test();
+	flood();
+	puts("ready");
+	fflush(stdout);
+	while (!poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0)) {
+		run_plugin(one, 1);
+		run_plugin(two, 2);
+	}
+}
+
 /* For a pid namespace of its own, where the pid is free. */
 static int fork_with_pid(pid_t pid)
 {
@@ -106,6 +120,8 @@ int main(int argc, char **argv)
 	stay_on_this_cpu();
 	if (!strcmp(name, "plugins") && argc == 4) {
 		swap_plugins(argv[2], argv[3]);
+	} else if (!strcmp(name, "churn") && argc == 4) {
+		churn_plugins(argv[2], argv[3]);
 	} else if (!strcmp(name, "exec") && argc > 2) {
 		in_program(1);
 		await_test();
@@ -124,7 +140,7 @@ int main(int argc, char **argv)
 		await_test();
 		in_program(3);
 	} else {
-		fputs("usage: reloader plugins ONE TWO | exec|fork|reuse PROGRAM... | successor\n", stderr);
+		fputs("usage: reloader plugins|churn ONE TWO | exec|fork|reuse PROGRAM... | successor\n", stderr);
 		return 2;
 	}
 	return 0;
