@@ -34,8 +34,8 @@ static const char *const fired_elsewhere[] = {
 	"skb:kfree_skb",
 	/* Work that is left to kernel threads. */
 	"workqueue:workqueue_execute_*",
-	"writeback:writeback_@(exec|start|written|wait|pages_written|queue_io|single_inode*|write_inode*|sb_inodes_"
-	"requeue)",
+	"writeback:writeback_@(exec|start|written|wait|pages_written|queue_io)",
+	"writeback:writeback_@(single_inode*|write_inode*|sb_inodes_requeue)",
 	"writeback:wbc_writepage",
 	"ext4:ext4_@(writepages|da_write_pages|da_write_folios)*",
 	"jbd2:jbd2_@(*commit*|run_stats)",

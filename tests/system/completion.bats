@@ -94,7 +94,7 @@ completes() {
 }
 
 @test "the configuration's manual page has every key" {
-	options tracectl start | grep -vxFf <(options tracectl) | grep -vxE -- '--(name|pid)' | cut -c 3- >keys
+	options tracectl start | grep -vxFf <(options tracectl) | grep -vxE -- '--(name|pid|children)' | cut -c 3- >keys
 	echo $'[daemon]\nxyzzy = 1' >wrong.conf
 	fails 1 '\[daemon\] takes ' tracectld --check-config wrong.conf
 	# shellcheck disable=SC2154 # Set by fails.

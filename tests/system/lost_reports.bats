@@ -82,8 +82,10 @@ has_names_again() {
 @test "no call is charged to the wrong plugin while the daemon recovers and starts a new segment" {
 	need_root
 	make_plugins
-	start_daemon
-	hold ./reloader churn ./one.so ./two.so
+	# On one CPU, the daemon would keep the workload from running while it recovers.
+	mapfile -t cpus < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)), sep="\n")')
+	start_daemon taskset -c "${cpus[0]}"
+	hold taskset -c "${cpus[-1]}" ./reloader churn ./one.so ./two.so
 	tracectl start --events "$FUTEX" --pid "$held" --max-age 8s
 	kill -STOP "$daemon"
 	eventually is_stopped
@@ -155,23 +157,15 @@ damage_changes() {
 	done
 }
 
-reuse_pid() {
-	setup
-	make_programs
-	capture_with_loss ./before reuse ./after successor
-	brief >"$1"
-	stop_daemon
-}
-
 @test "a pid that is used again while reports are lost does not keep its names" {
 	need_root
-	mkdir inner
+	make_programs
+	# The daemon must share the pid namespace in which the workload chooses its pids.
 	{
-		declare -f setup background finish eventually start_daemon stop_daemon hold release equal between fact rows compile \
-			has_waited is_stopped capture_with_loss brief make_programs reuse_pid
-		declare -p FUTEX POLL_MS WORKLOAD_SOURCES
-		echo "reuse_pid $PWD/seen"
-	} >inner.bash
-	BATS_TEST_TMPDIR=$PWD/inner unshare --pid --fork --mount-proc bash -e inner.bash
+		declare -f
+		declare -p FUTEX POLL_MS STATE BATS_TEST_TMPDIR
+		echo 'capture_with_loss ./before reuse ./after successor; brief >seen; stop_daemon'
+	} >inside.bash
+	unshare --pid --fork --mount-proc bash -e -o pipefail inside.bash
 	equal "$(cat seen)" '1 before in_program,2 null [unknown],3 after in_successor'
 }
