@@ -7,6 +7,7 @@
 #include "convert/import/nettrace/importer.h"
 #include "convert/import/perf/importer.h"
 #include "convert/import/perfetto/importer.h"
+#include "convert/import/pprof/go_text.h"
 #include "convert/import/pprof/importer.h"
 #include "convert/import/script/importer.h"
 #include "convert/import/spool/importer.h"
@@ -14,10 +15,12 @@
 
 #include <sys/param.h>
 
-/* Those with a signature come first. */
-static const struct importer *const importers[] = {
-	&spool_importer,       &archive_importer,  &perf_importer,   &nettrace_importer, &etl_importer,
-	&eventheader_importer, &perfetto_importer, &script_importer, &folded_importer,	 &pprof_importer};
+/* The first that recognises a file reads it, so they go by the strength of their evidence: a signature, a structure
+ * that is checked throughout, one that is checked in part, and last the forms of text. */
+static const struct importer *const importers[] = {&spool_importer,	  &archive_importer,  &perf_importer,
+						   &nettrace_importer,	  &pprof_importer,    &etl_importer,
+						   &eventheader_importer, &perfetto_importer, &go_text_importer,
+						   &script_importer,	  &folded_importer};
 
 static const struct importer *find_importer(const struct input *input)
 {

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # The variables are those of `run`.
-# How fast Perfetto, ETL and .NET traces are read, and how time and memory grow with them.
+# How fast Perfetto, ETL and .NET traces are read, and how time and memory grow with them and with the kinds of event.
 
 # Usage: measure_view SERIES FILE COMMAND...
 measure_view() {
@@ -30,8 +30,26 @@ bench_format() {
 	rm "$scratch/$1".{1,10}
 }
 
+# Each event has one record, and a stack of its own.
+bench_event_kinds() {
+	local count ending
+	for count in 1600 16000; do
+		awk -v count=$count 'BEGIN { for (n = 0; n < count; n++) printf "a 1 1.%06d: shop:e%d:\n\t1 f%d (/a)\n\n", n, n, n }' \
+			>"$scratch/kinds.$count.txt"
+	done
+	for ending in pb.gz speedscope.json folded html trace.json csv; do
+		for ((round = 0; round < rounds; round++)); do
+			for count in 1600 16000; do
+				timed "kinds.$ending.$count" tracectl convert "$scratch/kinds.$count.txt" -o "$scratch/kinds.$ending"
+			done
+		done
+		compare "16,000 kinds of event / 1,600, $ending" "$(median "kinds.$ending.16000")" "$(median "kinds.$ending.1600")" s 11
+	done
+}
+
 bench_formats() {
 	bench_format perfetto 300000
 	bench_format etl 100000
 	bench_format nettrace 500000
+	bench_event_kinds
 }

@@ -148,6 +148,6 @@ pprof_top() {
 	for file in untidy.txt clean.folded.gz; do
 		equal "$(tracectl convert "$file" --format folded -o -)" "$(sort clean.folded)"
 	done
-	printf 'main;half 1.5\n' | cat clean.folded - >bad.folded
-	fails 0 'skipped 1 line without a whole number at the end; the first is line 3' tracectl top bad.folded
+	printf 'main;half one\n' | cat clean.folded - >bad.folded
+	fails 0 'skipped 1 line without a count at the end; the first is line 3' tracectl top bad.folded
 }

@@ -1,6 +1,7 @@
 #include "convert/analyze/difference.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 /* A change counts as noise up to this many standard deviations. */
 #define NOISE_DEVIATIONS 2.0
@@ -17,7 +18,28 @@ struct function_change {
 
 static double value_of(const struct difference *difference, const struct run *run, const struct sum *sum)
 {
+	if (run->measure.decimals)
+		return (double)sum->weight / (double)decimals_divisor(run->measure.decimals) / run->operations;
 	return (double)(difference->weight ? sum->weight : sum->count) / run->operations;
+}
+
+/* Counts with fractions are compared as counts are. */
+static enum weight_kind weight_of(const struct run *run)
+{
+	return run->measure.decimals ? WEIGHT_NONE : run->measure.weight;
+}
+
+/* Folded stacks with a weight do not say how many samples made it. */
+static bool knows_counts(const struct run *run)
+{
+	return !run->trace->was_folded || !run->measure.weight;
+}
+
+/* Whether its records stand in for what it measures, so that folded stacks' counts can be compared with them. */
+static bool is_countable(const struct run *run)
+{
+	return !weight_of(run) ||
+	       (knows_counts(run) && (weight_of(run) == WEIGHT_CPU_NS || weight_of(run) == WEIGHT_COUNT));
 }
 
 static const struct schema *first_schema(const struct run *run)
@@ -60,7 +82,7 @@ static void add_sum(struct difference *difference, const struct run *run, const 
 		function->totals[side] += share;
 		function->run_total += value;
 		/* Of a count of records that come at random, the variance is the count. */
-		if (is_sampled(&run->trace->schemas.items[sum->key.schema]))
+		if (sum->count && knows_counts(run) && is_sampled(&run->trace->schemas.items[sum->key.schema]))
 			function->sampling_variances[side] += value * value / (double)sum->count;
 	}
 }
@@ -87,16 +109,16 @@ static struct error *choose_weight(struct difference *difference)
 		first = first ?: run;
 		const char *ours = describe_measure(first), *theirs = describe_measure(run);
 		bool is_folded = first->trace->was_folded || run->trace->was_folded,
-		     same_unit = !strcmp(measure_unit(&first->measure), measure_unit(&run->measure));
-		bool is_same_kind = first->measure.weight == run->measure.weight && !strcmp(ours, theirs);
+		     same_unit = weight_of(first) == weight_of(run) ||
+				 (weight_is_time(weight_of(first)) && weight_is_time(weight_of(run)));
+		bool is_same_kind = weight_of(first) == weight_of(run) && !strcmp(ours, theirs);
 
-		if (is_folded ? !same_unit && (first->measure.weight == WEIGHT_DELAY_NS ||
-					       run->measure.weight == WEIGHT_DELAY_NS)
-			      : !is_same_kind)
+		if (is_folded ? !same_unit && !(is_countable(first) && is_countable(run)) : !is_same_kind)
 			return error_new("%s measures %s, and %s measures %s; choose one event with --event",
 					 first->name, ours, run->name, theirs);
 		if (run == first)
-			difference->weight = first->measure.weight;
+			difference->weight = weight_of(first);
+		difference->decimals = MAX(difference->decimals, run->measure.decimals);
 		if (!same_unit) {
 			difference->weight = WEIGHT_NONE;
 			trace_warn(difference->trace, "folded stacks have only counts, so records are compared; that "
@@ -128,8 +150,12 @@ static void describe(const struct difference *difference)
 	trace->description =
 		json_pack("{s:o, s:s}", "name", json_text(text_terminate(&name)), "scope", "their difference");
 	trace->has_no_tasks = trace->has_no_times = true;
-	vector_push(&trace->schemas,
-		    {string_copy(schema->name), difference->weight, schema->period, 1, .is_selected = true});
+	vector_push(&trace->schemas, {.name = string_copy(schema->name),
+				      .weight = difference->decimals ? WEIGHT_COUNT : difference->weight,
+				      .weight_decimals = difference->decimals,
+				      .period = schema->period,
+				      .record_count = 1,
+				      .is_selected = true});
 	intern(&trace->tasks, &(struct task){0}, sizeof(struct task));
 }
 
@@ -240,6 +266,13 @@ json_t *difference_regressions(struct difference *difference, double percent)
 	return list;
 }
 
+static double emitted_weight(const struct difference *difference, const struct run *run, const struct sum *sum)
+{
+	if (!difference->decimals)
+		return (double)sum->weight;
+	return value_of(difference, run, sum) * run->operations * (double)decimals_divisor(difference->decimals);
+}
+
 /* Values are whole numbers, so every run is scaled to the operations of the first. pprof takes the samples with this
  * label for the base, and gives percentages of that. */
 struct error *difference_emit(const struct difference *difference, const struct event_sink *sink)
@@ -253,11 +286,12 @@ struct error *difference_emit(const struct difference *difference, const struct 
 			       (double)difference->side_counts[run->is_base ? SIDE_BASE : SIDE_NEW];
 
 		vector_for_each(sum, &run->sums.sums)
-			TRY(sink->on_event(sink->context,
-					   &(struct event){.count = llround(scale * (double)sum->count),
-							   .weight = llround(scale * (double)sum->weight),
-							   .group = run->is_base ? base_group : 0,
-							   .stack = sum->key.stack}));
+			TRY(sink->on_event(
+				sink->context,
+				&(struct event){.count = llround(scale * (double)sum->count),
+						.weight = llround(scale * emitted_weight(difference, run, sum)),
+						.group = run->is_base ? base_group : 0,
+						.stack = sum->key.stack}));
 	}
 	return NULL;
 }

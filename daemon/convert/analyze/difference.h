@@ -12,6 +12,7 @@ struct difference {
 	const struct run *runs;
 	size_t run_count, side_counts[SIDE_COUNT];
 	enum weight_kind weight; /* WEIGHT_NONE when records are compared */
+	uint8_t decimals;	 /* the most that any run has: a count with a fraction is carried as a weight */
 	double wholes[SIDE_COUNT];
 	VECTOR(struct function_change) functions;
 };

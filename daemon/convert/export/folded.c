@@ -1,6 +1,7 @@
 /* Folded stacks: a line per stack, its frames from the root on, then the number of its records or, where there are
- * waits, its nanoseconds. */
+ * waits, its nanoseconds. A profile that was read has the numbers of its default measure. */
 #include "convert/export/exporter.h"
+#include "convert/model/folded_format.h"
 #include "convert/model/measure.h"
 #include "convert/model/sums.h"
 
@@ -46,6 +47,14 @@ static int compare_lines(const void *left, const void *right)
 	return strcmp(((const struct folded_line *)left)->text, ((const struct folded_line *)right)->text);
 }
 
+/* Whether its stack is empty or ends with a number, as that of a thread "Worker 2" may. */
+static bool is_ambiguous(const struct folded_line *line)
+{
+	struct bytes text = bytes_of_string(line->text);
+
+	return !text.size || folded_take_number(&text, &(struct folded_number){0});
+}
+
 static struct error *finish(struct output *output)
 {
 	const struct trace *trace = output->trace;
@@ -77,15 +86,24 @@ static struct error *finish(struct output *output)
 	}
 	vector_sort(&lines, compare_lines);
 	/* Readers skip a line that does not end with a number. */
-	if (measure.weight)
-		text_append_raw(&output->pending, FOLDED_TIME_COMMENT "\n");
+	const struct folded_unit *unit = folded_unit_of_weight(measure.weight);
+	bool are_all_ambiguous = lines.count > 0;
+
+	vector_for_each(line, &lines)
+		are_all_ambiguous = are_all_ambiguous && is_ambiguous(line);
+	if (unit)
+		text_append_format(&output->pending, "%s\n", unit->comment);
+	if (are_all_ambiguous)
+		text_append_raw(&output->pending, FOLDED_ONE_COUNT_COMMENT "\n");
 	vector_for_each(gap, &trace->gaps) {
 		text_append_raw(&output->pending, "# ");
 		text_append(&output->pending, bytes_of_string(*gap), TEXT_TERMINAL);
 		text_append_raw(&output->pending, ".\n");
 	}
 	vector_for_each(line, &lines) {
-		text_append_format(&output->pending, "%s %llu\n", line->text, (unsigned long long)line->count);
+		text_append_format(&output->pending, "%s ", line->text);
+		text_append_weight(&output->pending, line->count, measure.decimals);
+		vector_push(&output->pending, '\n');
 		output_flush_if_full(output);
 	}
 	return NULL;

@@ -1,4 +1,5 @@
 /* One pprof file with all events. */
+#include "base/quantity.h"
 #include "convert/export/exporter.h"
 #include "convert/export/pprof_comments.h"
 #include "convert/export/pprof_writer.h"
@@ -20,6 +21,33 @@ static void add(struct output *output, const struct event *event)
 		*vector_slot(&pprof->times, event->task) += event->weight;
 }
 
+/* Each sample has a value for every type, so the events with the same stack and labels are one sample. */
+static void write_samples(struct output *output, struct pprof_writer *writer, const struct pprof_types *types)
+{
+	const struct sums *sums = &((const struct pprof *)output->state)->sums;
+	CLEANUP(intern_table_free) struct intern_table keys = {0};
+	/* Each sample's sums are a list. Both hold the index of a sum plus one, and 0 at the list's end. */
+	AUTO_VECTOR id_vector lasts = {0}, earlier = {0};
+	AUTO_VECTOR VECTOR(struct sum) parts = {0};
+
+	vector_for_each(sum, &sums->sums) {
+		struct sum_key key = sum->key;
+
+		key.schema = pprof_types_find(types, key.schema)->is_pooled ? key.schema + 1 : 0;
+		uint32_t *last = vector_slot(&lasts, intern(&keys, &key, sizeof(key)));
+
+		vector_push(&earlier, *last);
+		*last = earlier.count;
+	}
+	vector_for_each(last, &lasts) {
+		parts.count = 0;
+		for (uint32_t link = *last; link; link = earlier.items[link - 1])
+			vector_push(&parts, sums->sums.items[link - 1]);
+		pprof_writer_add(writer, parts.items, parts.count);
+		output_flush_if_full(output);
+	}
+}
+
 static struct error *finish(struct output *output)
 {
 	const struct pprof *pprof = output->state;
@@ -31,10 +59,13 @@ static struct error *finish(struct output *output)
 	struct pprof_writer *writer = pprof_writer_new(trace, &types, &output->pending);
 
 	pprof_writer_add_main_mapping(writer);
-	vector_for_each(sum, &pprof->sums.sums) {
-		pprof_writer_add(writer, sum);
-		output_flush_if_full(output);
-	}
+	write_samples(output, writer, &types);
+	if (types.pooled_count)
+		trace_warn(
+			output->trace,
+			"%s has too many events for a sample type each, so %s of them share the type " PPROF_POOL_NAME
+			", and the label " PPROF_POOL_LABEL " names them; choose fewer with --event",
+			output->name, count_text(types.pooled_count).text);
 	pprof_comments_list(trace, &pprof->times, &comments);
 	pprof_writer_close(writer, &comments, trace_unix_ns(trace, trace->view_start_ns));
 	return NULL;

@@ -65,6 +65,8 @@ void pprof_comments_list(const struct trace *trace, const task_times *times, str
 		vector_push(out, string_copy(PPROF_ROOTS_COMMENT));
 	if (trace->was_folded)
 		vector_push(out, string_copy(PPROF_FOLDED_COMMENT));
+	if (trace->has_separate_measures)
+		vector_push(out, string_copy(PPROF_SEPARATE_COMMENT));
 	if (!trace->has_no_times)
 		list_cpu_times(trace, times, out);
 }

@@ -157,29 +157,43 @@ static uint64_t location_id(struct pprof_writer *writer, uint32_t id)
 
 static void write_types(struct pprof_writer *writer)
 {
-	vector_for_each(type, &writer->types->list) {
-		Pprof__ValueType message = MESSAGE(value_type, .type = text_index(writer, type->name));
+	const struct pprof_types *types = writer->types;
+	Pprof__ValueType message = MESSAGE(value_type);
 
+	vector_for_each(type, &types->list) {
+		message.type = text_index(writer, type->name);
 		message.unit = text_index(writer, type->unit);
 		EMIT_ONE(writer, sample_type, &message);
-		if (type == writer->types->list.items + writer->types->default_index)
-			emit(writer, (Pprof__Profile){.period_type = &message,
-						      .period = (int64_t)writer->types->period ?: 1,
-						      .default_sample_type = message.type});
+		if (type == types->list.items + types->default_index)
+			emit(writer, (Pprof__Profile){.default_sample_type = message.type, .period = types->period});
 	}
+	if (!types->period_name)
+		return;
+	message.type = text_index(writer, types->period_name);
+	message.unit = text_index(writer, types->period_unit);
+	emit(writer, (Pprof__Profile){.period_type = &message});
 }
 
 static void write_sample(struct pprof_writer *writer, const struct sum *sum, Pprof__Sample *sample)
 {
-	const struct group_label *group = trace_group(writer->trace, sum->key.group, &sample->n_label);
+	size_t group_size;
+	const struct group_label *group = trace_group(writer->trace, sum->key.group, &group_size);
+	bool is_pooled = pprof_types_find(writer->types, sum->key.schema)->is_pooled;
+
+	sample->n_label = group_size + is_pooled;
 	AUTO_FREE Pprof__Label *labels = memory_allocate(sample->n_label, sizeof(Pprof__Label));
 	AUTO_FREE Pprof__Label **pointers = sample->label = memory_allocate(sample->n_label, sizeof(Pprof__Label *));
 
-	for (size_t index = 0; index < sample->n_label; index++) {
+	for (size_t index = 0; index < group_size; index++) {
 		labels[index] = (Pprof__Label)MESSAGE(label, .key = string_index(writer, group[index].name));
 		labels[index].str = string_index(writer, group[index].value);
-		pointers[index] = &labels[index];
 	}
+	if (is_pooled) {
+		labels[group_size] = (Pprof__Label)MESSAGE(label, .key = text_index(writer, PPROF_POOL_LABEL));
+		labels[group_size].str = text_index(writer, writer->trace->schemas.items[sum->key.schema].name);
+	}
+	for (size_t index = 0; index < sample->n_label; index++)
+		pointers[index] = &labels[index];
 	EMIT_ONE(writer, sample, sample);
 }
 
@@ -197,15 +211,17 @@ struct pprof_writer *pprof_writer_new(const struct trace *trace, const struct pp
 	return writer;
 }
 
-void pprof_writer_add(struct pprof_writer *writer, const struct sum *sum)
+void pprof_writer_add(struct pprof_writer *writer, const struct sum *sums, size_t count)
 {
 	writer->stack.count = writer->location_ids.count = 0;
-	frames_list_locations(&writer->trace->frames, sum->key.stack, &writer->stack);
-	frames_list_locations(&writer->trace->frames, sum->key.root, &writer->stack);
+	frames_list_locations(&writer->trace->frames, sums->key.stack, &writer->stack);
+	frames_list_locations(&writer->trace->frames, sums->key.root, &writer->stack);
 	vector_for_each(location, &writer->stack)
 		vector_push(&writer->location_ids, location_id(writer, *location));
-	pprof_types_fill(writer->types, writer->trace, sum, writer->values);
-	write_sample(writer, sum,
+	memset(writer->values, 0, writer->types->list.count * sizeof(*writer->values));
+	for (size_t index = 0; index < count; index++)
+		pprof_types_add_values(writer->types, &sums[index], writer->values);
+	write_sample(writer, sums,
 		     &(Pprof__Sample)MESSAGE(sample, .n_location_id = writer->location_ids.count,
 					     .location_id = writer->location_ids.items,
 					     .n_value = writer->types->list.count, .value = writer->values));

@@ -10,7 +10,8 @@ struct pprof_writer;
 struct pprof_writer *pprof_writer_new(const struct trace *trace, const struct pprof_types *types, byte_vector *out);
 /* pprof names a profile after its first mapping, so this comes before any sample. */
 void pprof_writer_add_main_mapping(struct pprof_writer *writer);
-void pprof_writer_add(struct pprof_writer *writer, const struct sum *sum);
+/* Writes one sample with the numbers of all these sums, which differ only in their events. */
+void pprof_writer_add(struct pprof_writer *writer, const struct sum *sums, size_t count);
 /* So far, before compression. */
 size_t pprof_writer_size(const struct pprof_writer *writer);
 /* Frees the writer, and gives the final size. */

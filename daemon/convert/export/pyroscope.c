@@ -117,7 +117,7 @@ static void write_series(struct output *output, const struct series *series, con
 	const struct trace *trace = output->trace;
 	CLEANUP(pprof_types_free) struct pprof_types types = {0};
 
-	pprof_types_of_event(&types, trace, &trace->schemas.items[series->schema]);
+	pprof_types_of_event(&types, &trace->schemas.items[series->schema]);
 	/* Of two profiles with the same labels and time, Pyroscope keeps one. The user's labels can make series alike.
 	 */
 	for (size_t next = 0; next < series->sums.sums.count; *unix_ns = saturated_sum(*unix_ns, NS_PER_MS)) {
@@ -128,7 +128,7 @@ static void write_series(struct output *output, const struct series *series, con
 		for (size_t end = next + PART_SAMPLES_MAX;
 		     next < end && next < series->sums.sums.count && pprof_writer_size(writer) < PART_SIZE_FULL;
 		     next++) {
-			pprof_writer_add(writer, &series->sums.sums.items[next]);
+			pprof_writer_add(writer, &series->sums.sums.items[next], 1);
 			record_count += series->sums.sums.items[next].count;
 		}
 		size_t raw_size = pprof_writer_close(writer, comments, *unix_ns);

@@ -108,6 +108,18 @@ static const char *unit_of(const struct trace *trace, const struct profile *prof
 	return weight_is_time(weight) ? "nanoseconds" : weight == WEIGHT_BYTES ? "bytes" : "none";
 }
 
+/* A profile that was read has a name for what is added up, such as inuse_space. */
+static const char *name_of(const struct trace *trace, const struct profile *profile)
+{
+	if (profile->schema == WALL_CLOCK)
+		return "wall-clock";
+	const struct schema *schema = &trace->schemas.items[profile->schema];
+
+	if (trace->has_separate_measures && schema->weight && schema->weight_name)
+		return trace_string(trace, schema->weight_name);
+	return schema->name;
+}
+
 /* The viewer shows a profile's name and nothing else about it, so that is where gaps are told. */
 static void append_name(struct output *output, const char *name)
 {
@@ -161,10 +173,13 @@ static void write_profile(struct output *output, const struct profile *profile, 
 {
 	const struct speedscope *speedscope = output->state;
 	byte_vector *out = &output->pending;
+	uint8_t decimals =
+		profile->schema == WALL_CLOCK ? 0 : schema_decimals(&output->trace->schemas.items[profile->schema]);
 
 	begin_profile(output, "sampled", name);
-	text_append_format(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%llu,\"samples\":[",
-			   unit_of(output->trace, profile), (unsigned long long)profile->weight);
+	text_append_format(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":", unit_of(output->trace, profile));
+	text_append_weight(out, profile->weight, decimals);
+	text_append_raw(out, ",\"samples\":[");
 	vector_for_each(run, &profile->runs) {
 		struct bytes text = speedscope->stack_texts.keys.items[run->text];
 
@@ -175,7 +190,7 @@ static void write_profile(struct output *output, const struct profile *profile, 
 	text_append_raw(out, "],\"weights\":[");
 	vector_for_each(run, &profile->runs) {
 		byte_vector_append(out, ",", run != profile->runs.items);
-		text_append_decimal(out, run->weight);
+		text_append_weight(out, run->weight, decimals);
 		output_flush_if_full(output);
 	}
 	text_append_raw(out, "]}");
@@ -196,8 +211,7 @@ static void write_profiles(struct output *output)
 			has_slices = false;
 		}
 		append_task(&name, trace, profile->task);
-		text_append_raw(&name, profile->schema == WALL_CLOCK ? "wall-clock"
-								     : trace->schemas.items[profile->schema].name);
+		text_append_raw(&name, name_of(trace, profile));
 		write_profile(output, profile, text_terminate(&name));
 	}
 	if (has_slices)

@@ -1,5 +1,7 @@
 #include "convert/model/measure.h"
 
+#include "base/text.h"
+
 #define NO_SCHEMA UINT32_MAX
 
 static bool is_cpu_time(const struct schema *schema)
@@ -36,12 +38,24 @@ static uint32_t find(const struct trace *trace, bool (*is_wanted)(const struct s
 	return NO_SCHEMA;
 }
 
+/* A profile's default measure holds even where it is 0 throughout, as memory in use may be. */
+static uint32_t find_default(const struct trace *trace)
+{
+	if (trace->has_separate_measures && trace->schemas.count && trace->schemas.items->is_selected)
+		return 0;
+	uint32_t first = find(trace, is_no_exit);
+
+	return first == NO_SCHEMA ? find(trace, is_any) : first;
+}
+
 struct measure measure_wall_clock(const struct trace *trace)
 {
 	struct measure measure = {MEASURE_WALL_CLOCK, WEIGHT_DELAY_NS, find(trace, is_cpu_time),
 				  find(trace, is_off_cpu_time)};
 
-	return measure.first == NO_SCHEMA || measure.second == NO_SCHEMA ? (struct measure){0} : measure;
+	if (trace->has_separate_measures || measure.first == NO_SCHEMA || measure.second == NO_SCHEMA)
+		return (struct measure){0};
+	return measure;
 }
 
 static struct measure measure_like(struct trace *trace, uint32_t first)
@@ -50,10 +64,14 @@ static struct measure measure_like(struct trace *trace, uint32_t first)
 		return (struct measure){MEASURE_ALL};
 	const struct schema *schema = &trace->schemas.items[first];
 	struct measure measure = measure_wall_clock(trace);
-	bool has_kin = !schema->weight || (is_delay(schema) && !is_off_cpu_time(schema));
+	bool has_kin =
+		!trace->has_separate_measures && (!schema->weight || (is_delay(schema) && !is_off_cpu_time(schema)));
 
 	if (!measure_includes(&measure, trace, first))
-		measure = (struct measure){has_kin ? MEASURE_LIKE_FIRST : MEASURE_ONE, schema->weight, first};
+		measure = (struct measure){.kind = has_kin ? MEASURE_LIKE_FIRST : MEASURE_ONE,
+					   .weight = schema->weight,
+					   .first = first,
+					   .decimals = schema_decimals(schema)};
 	const char *left_out = NULL;
 	size_t count = 0;
 
@@ -74,13 +92,13 @@ static struct measure measure_like(struct trace *trace, uint32_t first)
 
 struct measure measure_choose(struct trace *trace)
 {
-	uint32_t first = find(trace, is_no_exit);
-
-	return measure_like(trace, first == NO_SCHEMA ? find(trace, is_any) : first);
+	return measure_like(trace, find_default(trace));
 }
 
 struct measure measure_of_waits(struct trace *trace)
 {
+	if (trace->has_separate_measures)
+		return measure_choose(trace);
 	uint32_t first = find(trace, is_delay);
 	bool is_unasked = first != NO_SCHEMA && trace->schemas.items[first].is_uncounted;
 
@@ -100,5 +118,26 @@ bool measure_includes(const struct measure *measure, const struct trace *trace, 
 
 const char *measure_unit(const struct measure *measure)
 {
-	return weight_is_time(measure->weight) ? "nanoseconds" : measure->weight == WEIGHT_BYTES ? "bytes" : "count";
+	static const char *const counts[] = {"count", "thousandths", "millionths", "billionths"};
+
+	if (weight_is_time(measure->weight))
+		return "nanoseconds";
+	return measure->weight == WEIGHT_BYTES ? "bytes" : counts[measure->decimals / DECIMALS_STEP];
+}
+
+const char *schema_weight_unit(const struct schema *schema)
+{
+	return measure_unit(&(struct measure){.weight = schema->weight, .decimals = schema_decimals(schema)});
+}
+
+void text_append_weight(byte_vector *out, uint64_t weight, uint8_t decimals)
+{
+	uint64_t divisor = decimals_divisor(decimals), fraction = weight % divisor;
+
+	text_append_decimal(out, weight / divisor);
+	if (!fraction)
+		return;
+	text_append_format(out, ".%0*llu", decimals, (unsigned long long)fraction);
+	while (out->items[out->count - 1] == '0')
+		out->count--;
 }

@@ -1,6 +1,7 @@
 #include "convert/model/profile.h"
 
 #include "base/quantity.h"
+#include "convert/model/measure.h"
 
 enum { PROFILE_SIZE_MAX = 1 << 30 };
 
@@ -31,7 +32,8 @@ static struct value read_field(const struct schema *schema, const struct event *
 	struct cursor in = cursor_over(event->payload);
 	struct group_label label;
 
-	if (!index || (index == 1 && !strcmp(field->name, "weight")))
+	/* Labels are text or signed. */
+	if (field->kind == VALUE_UNSIGNED)
 		return (struct value){VALUE_UNSIGNED, index ? event->weight : event->count};
 	while (cursor_read(&in, &label, sizeof(label)))
 		if (!strcmp(trace_string(trace, label.name), field->name))
@@ -40,14 +42,20 @@ static struct value read_field(const struct schema *schema, const struct event *
 	return (struct value){VALUE_NULL};
 }
 
-void profile_add_schema(struct profile *profile, const char *name, enum weight_kind weight)
+void profile_add_schema(struct profile *profile, const char *name, enum weight_kind weight, uint8_t decimals)
 {
 	struct schema *schema = vector_slot(&profile->trace->schemas, profile->trace->schemas.count);
 
-	*schema = (struct schema){string_copy(name), weight, .read_field = read_field, .decoder = profile->trace};
+	*schema = (struct schema){.name = string_copy(name),
+				  .weight = weight,
+				  .weight_decimals = decimals,
+				  .read_field = read_field,
+				  .decoder = profile->trace};
 	schema->role = weight == WEIGHT_DELAY_NS && !strcmp(name, "off-cpu") ? ROLE_OFF_CPU : ROLE_PLAIN;
 	vector_push(&schema->fields, {string_copy("count"), VALUE_UNSIGNED});
-	if (weight)
+	if (decimals)
+		vector_push(&schema->fields, {string_format("weight_%s", schema_weight_unit(schema)), VALUE_UNSIGNED});
+	else if (weight)
 		vector_push(&schema->fields, {string_copy("weight"), VALUE_UNSIGNED});
 }
 
@@ -93,7 +101,7 @@ void profile_finish(struct profile *profile)
 	vector_for_each(schema, &trace->schemas) {
 		AUTO_FREE char *name = text_clean(bytes_of_string(schema->name), TEXT_PLAIN);
 
-		json_set_integer(events, name, (int64_t)schema->record_count);
+		json_set_integer(events, name, (int64_t)(json_get_integer(events, name) + schema->record_count));
 		total += schema->record_count;
 	}
 	json_object_set_new(trace->description, "events", events);

@@ -18,7 +18,7 @@ struct error *profile_check_size(const struct input *input);
 /* Starts the trace's description. */
 struct profile *profile_new(struct trace *trace, const char *format, const struct input *input);
 /* Its fields are the count, the weight if it has one, and the labels that profile_add_label_field() adds. */
-void profile_add_schema(struct profile *profile, const char *name, enum weight_kind weight);
+void profile_add_schema(struct profile *profile, const char *name, enum weight_kind weight, uint8_t decimals);
 void profile_add_label_field(struct profile *profile, const char *name, enum value_kind kind);
 /* The names are strings. */
 uint32_t profile_add_task(struct profile *profile, uint32_t process_name, uint32_t thread_name);

@@ -44,6 +44,9 @@ struct field {
 };
 
 enum weight_kind { WEIGHT_NONE, WEIGHT_CPU_NS, WEIGHT_DELAY_NS, WEIGHT_COUNT, WEIGHT_BYTES };
+/* Counts with fractions are kept as whole thousandths, millionths or billionths. */
+enum { DECIMALS_STEP = 3, DECIMALS_MAX = 9 };
+
 enum event_role {
 	ROLE_PLAIN,
 	ROLE_CALL_ENTER,
@@ -72,6 +75,9 @@ struct schema {
 	uint32_t carrier;    /* the schema, plus one, in whose payload its events came; or 0 */
 	char *kernel_format; /* a tracefs format that is true of its payloads as they are; or NULL */
 
+	uint32_t weight_name;	 /* the id of a string, where the source has a name for the weight; or 0 */
+	uint8_t weight_decimals; /* for counts with fractions: with 3, a weight of 10500 stands for 10.5 */
+
 	bool is_selected;
 	bool has_given_stacks; /* another tool has walked them, and they stay as they are */
 	bool is_tracepoint;    /* kernel stacks start inside the tracer */
@@ -98,6 +104,21 @@ static inline struct value schema_read_named(const struct schema *schema, const 
 		if (!strcmp(field->name, name))
 			return schema_read(schema, event, field - schema->fields.items);
 	return (struct value){VALUE_NULL};
+}
+
+static inline uint64_t decimals_divisor(unsigned decimals)
+{
+	uint64_t divisor = 1;
+
+	while (decimals--)
+		divisor *= 10;
+	return divisor;
+}
+
+/* A view of counts takes the weight away, and its fractions with it. */
+static inline uint8_t schema_decimals(const struct schema *schema)
+{
+	return schema->weight ? schema->weight_decimals : 0;
 }
 
 static inline bool weight_is_time(enum weight_kind weight)

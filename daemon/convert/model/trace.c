@@ -135,6 +135,7 @@ void trace_free(struct trace *trace)
 	intern_table_free(&trace->tasks);
 	intern_table_free(&trace->groups);
 	vector_free(&trace->marks);
+	vector_free(&trace->sample_types.list);
 	vector_free(&trace->recording.timeline.clocks);
 	intern_table_free(&trace->module_keys);
 	vector_free(&trace->schemas);

@@ -6,6 +6,7 @@
 #include "base/timeline.h"
 #include "convert/model/frames.h"
 #include "convert/model/outside.h"
+#include "convert/model/sample_types.h"
 #include "convert/model/schema.h"
 
 enum module_kind {
@@ -130,6 +131,10 @@ struct trace {
 	bool has_no_tasks;	   /* its stacks stand without process and thread */
 	bool has_no_times;	   /* as in a profile, whose records are sums */
 	bool was_folded;	   /* now, or before it became a pprof file */
+	/* Its events are different measures of the same samples, so none adds up with another. The first is the
+	 * default. */
+	bool has_separate_measures;
+	struct sample_types sample_types;
 	/* For --follow, else NULL. The importer gives only what comes after it, and then moves it on. */
 	struct bookmark *bookmark;
 

@@ -92,7 +92,7 @@ static void write_events(struct output *output)
 		text_append_raw(next_value(output), "{\"name\":");
 		write_string(output, schema->name);
 		write_raw(output, ",\"unit\":");
-		write_string(output, schema->weight ? measure_unit(&(struct measure){.weight = schema->weight}) : "");
+		write_string(output, schema->weight ? schema_weight_unit(schema) : "");
 		write_raw(output, is_wall_clock ? ",\"isWallClock\":true" : "");
 		write_raw(output, schema->role == ROLE_OFF_CPU ? ",\"isWait\":true" : "");
 		write_raw(output, schema->role == ROLE_CALL_ENTER ? ",\"isCall\":true" : "");

@@ -2,6 +2,7 @@
 
 /** @type {[string, number][]} */
 export const TIME_UNITS = [["s", 1e9], ["ms", 1e6], ["µs", 1e3], ["ns", 1]];
+const FRACTION_UNITS = new Map([["thousandths", 1e3], ["millionths", 1e6], ["billionths", 1e9]]);
 
 /** @param {number} count */
 export function countText(count) {
@@ -28,6 +29,9 @@ export function timeText(ns, step) {
 export function amountText(amount, unit) {
 	if (unit === "nanoseconds")
 		return durationText(amount);
+	const divisor = FRACTION_UNITS.get(unit);
+	if (divisor)
+		return (amount / divisor).toLocaleString("en-US", { maximumSignificantDigits: 9 });
 	return unit === "count" ? countText(amount) : countOf(amount, unit === "bytes" ? "byte" : "record");
 }
 

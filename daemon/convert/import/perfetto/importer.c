@@ -6,6 +6,7 @@
 #include "convert/import/perfetto/packets.h"
 #include "convert/import/perfetto/track_record.h"
 #include "convert/model/recording.h"
+#include "convert/model/text_input.h"
 
 #include <sys/param.h>
 
@@ -17,9 +18,10 @@ struct perfetto {
 	const struct event_sink *sink;
 };
 
+/* A packet's tag is a line feed, so text that starts with a blank line can pass for one. */
 static bool recognises(const struct input *input)
 {
-	return packets_start(input->content);
+	return text_count_control_bytes(input->content) && packets_start(input->content);
 }
 
 static struct error *open_perfetto(const struct input *input, struct trace *trace, void **out)

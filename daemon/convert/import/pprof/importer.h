@@ -1,4 +1,4 @@
-/* Reads a pprof file. A sample type that counts, with the weight that follows it, is one event. */
+/* Reads a pprof file. */
 #pragma once
 
 #include "convert/model/importer.h"
