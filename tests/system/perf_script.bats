@@ -63,6 +63,46 @@ load imports
 	equal "$(rows s.txt '.[0].stack')" '["leaf"]'
 }
 
+@test "no column that perf can add changes the samples, with call chains or without" {
+	columns=(addr 'iregs,uregs' flags data_src 'weight,ins_lat' 'insn,insnlen' phys_addr misc srccode srcline tod
+		'data_page_size,code_page_size' 'brstack,callindent,ipc')
+	all=$(IFS=, && echo "${columns[*]}")
+	perf_record -e cpu-clock:u -g -d -W --phys-data --data-page-size --code-page-size -k mono -I --user-regs -o p.data -- cpu_split 10 >/dev/null
+	samples='map([.comm, .tid, .event, .fields.period, .stack])'
+	for chains in '' -G; do
+		for base in comm,tid,time,period,event,ip,sym,dso comm,tid,ip,sym; do
+			perf_script p.data --no-inline $chains -F "$base" >plain.txt
+			expected=$(rows plain.txt "$samples")
+			equal "$(jq length <<<"$expected")" "$(perf_script p.data -F tid | wc -l)"
+			[[ $base == *time* ]] && added=("${columns[@]}" "$all") || added=("$all")
+			for fields in "${added[@]}"; do
+				echo "$chains $base,$fields"
+				perf_script p.data --no-inline $chains -F "$base,$fields" >wide.txt
+				run --separate-stderr rows wide.txt "$samples"
+				equal "$output$stderr" "$expected"
+			done
+		done
+	done
+}
+
+@test "columns are no part of a tracepoint's last field" {
+	perf_record -e sched:sched_process_exec -d -W --phys-data -I -o p.data -- true
+	perf_script p.data -F comm,tid,time,event,trace,addr,data_src,weight,iregs,phys_addr >s.txt
+	equal "$(rows s.txt '.[0].fields | [keys, .old_pid == .pid]')" '[["filename","old_pid","pid"],true]'
+}
+
+@test "branches, their code and metrics are neither frames nor samples" {
+	place=$(printf '%16x leaf (/a)' 4096)
+	for branches in ' 0x10(/a)/0x20(/a)/P/-/-/4/  0x30(/a)/0x40(/a)/M/-/-/1/COND ' 'f(int, int)+0x1(/a)/g+0x2(/a)/P/-/-/0/ ' \
+		$'\n\tmain+12:\n\t0000000000001010\t48 01 c2 \t# PRED 3 cycles\n\tmismatch of LBR data and executable' \
+		$'\t IPC: 0.50 (1/2) ' $'\na 1 1.0: \tmetric:    0.500 insn per cycle'; do
+		printf 'a 1 1.0: cycles: \n\t%s\n%s\na 1 2.0: cycles:  %s%s\n' "$place" "$branches" "$place" "$branches" >s.txt
+		fails 0 '^$' tracectl events s.txt --json --show-stacks
+		equal "$(jq -cs 'map([.event, .stack])' <<<"$output")" '[["cycles",["leaf"]],["cycles",["leaf"]]]'
+		equal "$(tracectl top s.txt --json | jq -r .module)" a
+	done
+}
+
 @test "threads may be named like comments and addresses, and strings may look like fields" {
 	printf '# x 1 1.0: syscalls:sys_enter_openat: filename: 0x10 "q, mode: 7", flags: O_WRONLY, mode: 0666\n' >s.txt
 	equal "$(rows s.txt '.[] | [.comm, .fields, .decoded]')" '["# x",{"filename":"q, mode: 7","flags":"O_WRONLY","mode":438},null]'
@@ -91,6 +131,6 @@ load imports
 @test "a line or an expansion past its limit is refused" {
 	{ cat "$MAKERS/script.txt" && printf '\t1 ' && head -c 2M /dev/zero | tr '\0' x; } >long.txt
 	fails 1 'line 21: a line may have 1.0 MiB' tracectl top long.txt
-	yes 'a 1 1.0: cycles:' | head -c 400M | zstd >bomb.zst
+	head -c 400M < <(yes 'a 1 1.0: cycles:') | zstd >bomb.zst
 	fails 1 'bomb.zst: it unpacks to more than 256.0 MiB plus 250 times its size' tracectl top bomb.zst
 }

@@ -1,6 +1,7 @@
 #include "convert/resolve/jit.h"
 
 #include "convert/model/lines.h"
+#include "convert/model/text_input.h"
 
 /* As in the kernel's tools/perf/Documentation/jitdump-specification.txt. */
 enum { DUMP_MAGIC = 0x4A695444, DUMP_CODE_LOAD = 0, DUMP_CODE_MOVE = 1, DUMP_FLAG_PROCESSOR_CLOCK = 1 };
@@ -54,7 +55,7 @@ void jit_read_map(range_map *out, struct trace *trace, const char *name, struct 
 		uint64_t end = start + cursor_hex(&line);
 
 		cursor_skip_blanks(&line);
-		if (line.left)
+		if (line.left && !line_is_damaged(cursor_rest(&line)))
 			range_map_insert(out,
 					 (struct range){start, end,
 							.id = trace_add_bytes(trace, cursor_take(&line, line.left))});

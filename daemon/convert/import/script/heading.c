@@ -1,6 +1,7 @@
 #include "convert/import/script/heading.h"
 
 #include "base/clock.h"
+#include "convert/import/script/columns.h"
 #include "convert/model/lines.h"
 #include "convert/model/recording.h"
 
@@ -12,7 +13,7 @@ enum {
 	WORDS_MAX = 24,
 	/* With the blank before it, as perf pads them. */
 	PERIOD_WIDTH = 11,
-	ADDRESS_WIDTH = 16,
+	FLAGS_WIDTH = 24,
 };
 
 struct words {
@@ -195,22 +196,51 @@ const uint8_t *text_find_module(struct bytes text)
 	return NULL;
 }
 
-/* An address is told from the words around it by its padding. Other columns may come before it and after its module. */
-static void split_rest(struct cursor in, struct heading *out)
+/* A branch is printed as its place, an arrow and its target. */
+static struct bytes without_target(struct bytes text)
 {
-	const uint8_t *start = in.next, *end = in.next + in.left, *frame = end,
-		      *module = text_find_module(cursor_rest(&in)) ?: end;
+	const uint8_t *arrow = text.size ? memmem(text.data, text.size, " => ", strlen(" => ")) : NULL;
 
-	out->is_tracepoint = is_tracepoint(out->event);
-	for (const uint8_t *before = start; in.next < module; before = in.next) {
+	return arrow ? (struct bytes){text.data, arrow - text.data} : text;
+}
+
+/* The place's address is told from the words around it by its padding, which is one blank more than that of the columns
+ * that may come before it. The first of those follows the blank that ends the event's name, or a column of no flags. */
+static bool is_padded_as_place(size_t width, bool is_first)
+{
+	if (is_first)
+		return width > ADDRESS_WIDTH + 1 && width != FLAGS_WIDTH + ADDRESS_WIDTH + 1;
+	return width > ADDRESS_WIDTH;
+}
+
+/* Gives the text's end if it has no place. In text that was typed or edited, a module is enough to mark one. */
+static const uint8_t *find_place(struct bytes text, bool may_be_unpadded)
+{
+	const uint8_t *end = end_of(text), *place = end, *module = text_find_module(text) ?: end;
+	struct cursor in = cursor_over(text);
+
+	for (const uint8_t *before = text.data; in.next < module; before = in.next) {
 		struct bytes word = cursor_word(&in);
+		bool is_first = before == text.data;
 
-		if (word_is_hex(word) &&
-		    (in.next - before > ADDRESS_WIDTH || (before == start && !out->is_tracepoint && end[-1] == ')')))
-			frame = word.data;
+		if (!word_is_hex(word) || bytes_start_with(cursor_rest(&in), " |OP "))
+			continue;
+		if (is_padded_as_place(in.next - before, is_first) || (is_first && may_be_unpadded && end[-1] == ')'))
+			place = word.data;
 	}
-	out->text = bytes_trim((struct bytes){start, frame - start});
-	out->frame = (struct bytes){frame, end - frame};
+	return place;
+}
+
+static void split_rest(struct bytes rest, struct heading *out)
+{
+	out->is_tracepoint = is_tracepoint(out->event);
+	if (!out->is_tracepoint && !out->is_other_record)
+		rest = without_target(rest);
+	const uint8_t *place = find_place(rest, !out->is_tracepoint);
+	struct bytes text = {rest.data, place - rest.data};
+
+	out->text = bytes_trim(out->is_tracepoint || !out->event.size ? columns_strip_leading(text) : text);
+	out->frame = (struct bytes){place, end_of(rest) - place};
 }
 
 static void parse_after_time(struct cursor *in, struct heading *out)
@@ -250,26 +280,55 @@ static bool is_period(const struct words *words, size_t index, struct bytes line
 		parse_cpu(before, &(int32_t){0}) || (memchr(before.data, '/', before.size) && is_id(before)));
 }
 
+static void split_words(struct bytes text, struct words *out)
+{
+	struct cursor in = cursor_over(text);
+
+	for (out->count = 0; in.left && out->count < WORDS_MAX;)
+		out->list[out->count++] = cursor_word(&in);
+}
+
+/* Without a time or an event, takes the place off the line, if something comes before it and it has a name. Gives what
+ * is left, without other columns. */
+static struct bytes split_place(struct bytes line, struct heading *out)
+{
+	struct cursor in = cursor_over(line);
+
+	cursor_word(&in);
+	const uint8_t *start = find_place(cursor_rest(&in), false);
+	struct bytes place = {start, end_of(line) - start};
+
+	if (place.size && memchr(place.data, ' ', place.size) && columns_strip_leading(place).size == place.size) {
+		out->frame = place;
+		line.size -= place.size;
+	}
+	return bytes_trim(columns_strip_leading(line));
+}
+
 bool heading_parse(struct bytes line, struct heading *out)
 {
 	struct bytes trimmed = bytes_trim(line);
-	struct cursor in = cursor_over(trimmed);
 	struct words words;
 
 	*out = (struct heading){.pid = ID_UNKNOWN, .tid = ID_UNKNOWN, .cpu = ID_UNKNOWN};
-	for (words.count = 0; in.left && words.count < WORDS_MAX;)
-		words.list[words.count++] = cursor_word(&in);
-	size_t anchor = find_anchor(&words), count = anchor < words.count ? anchor : words.count;
+	split_words(trimmed, &words);
+	size_t anchor = find_anchor(&words);
+
+	if (anchor >= words.count && line.size)
+		split_words(split_place(line, out), &words);
+	size_t count = anchor < words.count ? anchor : words.count;
 
 	out->has_time = anchor < words.count && parse_time(words.list[anchor], &out->time_ns);
 	out->has_period = !out->has_time && count && is_period(&words, count - 1, line, &out->period);
 	parse_task(&words, count - out->has_period, out);
 	if (anchor >= words.count)
-		return false;
-	in = cursor_at(trimmed, (out->has_time ? end_of(words.list[anchor]) : words.list[anchor].data) - trimmed.data);
+		return out->frame.size > 0;
+	struct cursor in = cursor_at(trimmed, (out->has_time ? end_of(words.list[anchor]) : words.list[anchor].data) -
+						      trimmed.data);
+
 	if (out->has_time)
 		parse_after_time(&in, out);
 	parse_event(&in, out);
-	split_rest(in, out);
+	split_rest(cursor_rest(&in), out);
 	return true;
 }

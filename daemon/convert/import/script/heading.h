@@ -15,7 +15,7 @@ struct heading {
 	bool is_other_record; /* from --show-mmap-events and its kin */
 };
 
-/* Says whether it has a time or an event, without which any line would do. */
+/* Says whether it has a time, an event or a place, without which any line would do. */
 bool heading_parse(struct bytes line, struct heading *out);
 /* Where the last " (/" or " ([" is, which starts a module; or NULL. */
 const uint8_t *text_find_module(struct bytes text);

@@ -4,6 +4,7 @@
 #include "convert/decode/constants.h"
 #include "convert/import/script/fields.h"
 #include "convert/import/script/samples.h"
+#include "convert/model/folded_format.h"
 #include "convert/model/lines.h"
 #include "convert/model/recording.h"
 #include "convert/model/value_list.h"
@@ -11,7 +12,13 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
-enum { SAMPLES_TO_RECOGNISE = 20, RESIDENT_SIZE = 8 << 20, PROGRESS_INTERVAL = 4096 };
+enum {
+	SAMPLES_TO_RECOGNISE = 20,
+	LINES_TO_RECOGNISE = 100,
+	STRAY_LINES_PER_SAMPLE = 4,
+	RESIDENT_SIZE = 8 << 20,
+	PROGRESS_INTERVAL = 4096
+};
 
 struct place {
 	int64_t time_ns;
@@ -37,31 +44,74 @@ struct script {
 	VECTOR(struct value) values;
 };
 
+/* Names in folded stacks can look like any part of a heading, and their counts like addresses. */
+static bool is_mostly_folded_stacks(struct bytes content)
+{
+	size_t line_count = 0, stack_count = 0;
+	bool has_separator = false;
+
+	for (struct cursor in = cursor_over(content); in.left && line_count < LINES_TO_RECOGNISE;) {
+		struct bytes line = bytes_trim(cursor_line(&in));
+
+		if (!line.size || *line.data == '#')
+			continue;
+		line_count++;
+		if (!folded_take_number(&line, &(struct folded_number){0}))
+			continue;
+		stack_count++;
+		has_separator |= memchr(line.data, ';', line.size) != NULL;
+	}
+	return has_separator && stack_count * 2 > line_count;
+}
+
+static bool is_unmistakable(const struct heading *heading)
+{
+	return heading->has_time && heading->tid != ID_UNKNOWN && heading->event.size &&
+	       heading->comm.size <= COMM_LENGTH_MAX;
+}
+
+/* ftrace's text has times too, but with longer words before them. Without a time, a sample must have perf's layout of a
+ * frame or a place, or an event that is more than a word with a colon. */
+static bool is_evidence(const struct script_sample *sample, const uint8_t *end)
+{
+	const struct heading *heading = &sample->heading;
+	size_t size = end - sample->start;
+	bool has_short_name = heading->comm.size <= COMM_LENGTH_MAX;
+
+	if (heading->has_time)
+		return heading->tid != ID_UNKNOWN || has_short_name;
+	if (sample->has_padded_frame)
+		return true;
+	if (has_short_name &&
+	    (heading->frame.size || heading->is_tracepoint || (heading->event.size && heading->has_period)))
+		return true;
+	/* Frames that were edited or written by another tool still have a tab, and a thread or their modules. */
+	return sample->frame_count && (*sample->start == '\t' || memmem(sample->start, size, "\n\t", 2)) &&
+	       ((heading->event.size && heading->tid != ID_UNKNOWN) ||
+		text_find_module((struct bytes){sample->start, size}));
+}
+
 /* The header that `perf script --header` writes is enough, for a recording without samples. */
 static bool recognises(const struct input *input)
 {
-	struct script_reader reader = {cursor_over(input->content)};
+	struct script_reader reader = {.in = cursor_over(input->content)};
 	struct script_sample sample;
-	size_t count = 0;
-	bool is_sure = false;
+	size_t seen = 0, count = 0, sure_count = 0;
 
-	for (size_t seen = 0; seen < SAMPLES_TO_RECOGNISE && script_reader_next(&reader, &sample); seen++) {
-		const struct heading *heading = &sample.heading;
-
-		is_sure |= heading->has_time && heading->tid != ID_UNKNOWN && heading->event.size;
-		/* ftrace's text has times too, and a line of folded stacks may have a number and a colon. */
-		if (heading->has_time)
-			count += heading->tid != ID_UNKNOWN || heading->comm.size <= COMM_LENGTH_MAX;
-		else
-			count += ((sample.frame_count || heading->is_tracepoint) && heading->event.size) ||
-				 (sample.frame_count && memchr(sample.start, '\t', reader.in.next - sample.start));
-	}
-	if (!input->content.size ||
-	    (!is_sure && memchr(input->content.data, '\0', input->content.size - reader.in.left)))
+	if (!text_is_plausible(input->content))
 		return false;
-	return count ? count * 4 > reader.skipped_count || count == SAMPLES_TO_RECOGNISE
-		     : !reader.skipped_count && memmem(input->content.data, input->content.size, "# captured on",
-						       strlen("# captured on"));
+	for (; seen < SAMPLES_TO_RECOGNISE && script_reader_next(&reader, &sample); seen++) {
+		count += is_evidence(&sample, reader.in.next);
+		sure_count += is_unmistakable(&sample.heading);
+	}
+	if (sure_count * 2 <= seen && is_mostly_folded_stacks(input->content))
+		return false;
+	if (!seen)
+		return !reader.skipped_count &&
+		       memmem(input->content.data, input->content.size, "# captured on", strlen("# captured on"));
+	/* The traced program's own output may come between the samples, and damage leaves parts of two chains. */
+	return count * 2 > seen && (count * STRAY_LINES_PER_SAMPLE > reader.skipped_count ||
+				    count == SAMPLES_TO_RECOGNISE || reader.damage.line_count);
 }
 
 static void release_behind(struct script *script, const uint8_t *place)
@@ -214,7 +264,7 @@ static void note_cut(struct script *script)
 {
 	uint8_t end = script->content.data[script->content.size - 1];
 
-	if (end != '\n' && end != '\r' && end != ')')
+	if (end && end != '\n' && end != '\r' && end != ')')
 		trace_warn(script->trace, "it ends inside a line at byte %s, so its last sample may be cut short",
 			   count_text(script->content.size).text);
 }
@@ -239,6 +289,7 @@ static struct error *open_script(const struct input *input, struct trace *trace,
 				     count_text(SCRIPT_FRAMES_MAX).text);
 	vector_for_each(id, &script->schemas)
 		finish_schema(&trace->schemas.items[*id]);
+	text_damage_report(&reader.damage, trace);
 	recording_count(trace, "unknown_records", reader.skipped_count);
 	recording_add_gap(trace, "skipped", reader.skipped_count, "line", "outside any sample; the first is line %s",
 			  count_text(reader.first_skipped).text);
@@ -342,4 +393,5 @@ static void free_script(void *state)
 	free(script);
 }
 
-const struct importer script_importer = {recognises, open_script, run, free_script};
+const struct importer script_importer = {
+	.recognises = recognises, .open = open_script, .run = run, .free = free_script};
