@@ -20,6 +20,15 @@ TOTALS='[2,"till",10,11,300,"shop+0x300"],[3,"shop",10,10,200,"shop+0x200"],[25,
 	equal "$(rows p.data 'map([.event, .cpu]) | unique' --event offcpu-time)" '[["off-cpu",null]]'
 }
 
+@test "the text of perf record --off-cpu has the same waits" {
+	make_with perf_data off_cpu_totals p.data
+	perf script -f -i p.data -F +pid >p.txt
+	fails 0 'perf has summed waits into off-cpu records without a time' rows p.txt 'map([.event, .tid, .duration_ns / 1e6])' --event offcpu-time
+	equal "$output" '[["off-cpu",10,200],["off-cpu",11,300],["off-cpu",30,400]]'
+	equal "$(fact p.txt '[.duration_ns, .events]')" '[0,{"cpu-clock":1,"off-cpu":3}]'
+	equal "$(tracectl convert p.txt --event off-cpu --format folded -o - | total)" 900000000
+}
+
 @test "the newer samples of perf record --off-cpu have their thread, time and stack in their raw data" {
 	for kind in off_cpu_raw off_cpu_big_pipe off_cpu_compressed; do
 		make_with perf_data $kind p.data

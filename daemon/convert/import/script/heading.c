@@ -59,14 +59,21 @@ static bool ends_with_colon(struct bytes word)
 	return word.size > 1 && word.data[word.size - 1] == ':';
 }
 
+/* perf record --off-cpu dates its totals from this time on, 2^32 ns before the end of its clock. */
+#define OFF_CPU_TOTALS_SECONDS 18446744069ULL
+
 static bool parse_time(struct bytes word, int64_t *out)
 {
 	struct cursor in = cursor_over((struct bytes){word.data, word.size - 1});
 	uint64_t seconds, fraction;
 
 	if (!ends_with_colon(word) || !word_parse_decimal(cursor_until(&in, '.'), &seconds) || in.left > 9 ||
-	    !word_parse_decimal(cursor_rest(&in), &fraction) || seconds >= RECORDING_TIME_MAX_NS / NS_PER_SECOND)
+	    !word_parse_decimal(cursor_rest(&in), &fraction))
 		return false;
+	if (seconds >= RECORDING_TIME_MAX_NS / NS_PER_SECOND) {
+		*out = HEADING_MADE_UP_TIME;
+		return seconds >= OFF_CPU_TOTALS_SECONDS;
+	}
 	for (size_t digits = in.left; digits < 9; digits++)
 		fraction *= 10;
 	*out = (int64_t)(seconds * NS_PER_SECOND + fraction);

@@ -4,6 +4,9 @@
 
 #include "base/cursor.h"
 
+/* The time of a sum of waits, which has none. */
+#define HEADING_MADE_UP_TIME INT64_MAX
+
 struct heading {
 	struct bytes comm, event;
 	struct bytes text;  /* a tracepoint's fields */

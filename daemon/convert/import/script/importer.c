@@ -11,6 +11,7 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <sys/param.h>
 
 enum {
 	SAMPLES_TO_RECOGNISE = 20,
@@ -129,11 +130,18 @@ static void release_behind(struct script *script, const uint8_t *place)
 static uint32_t add_schema(struct script *script, const struct heading *heading, struct bytes name)
 {
 	struct trace *trace = script->trace;
-	uint32_t id = recording_add_schema(trace, name);
+	bool is_wait = heading->has_period && bytes_start_with(name, "offcpu-time");
+	/* This schema has no records. It lets --event find the waits by perf's name for them too. */
+	uint32_t carrier = is_wait ? recording_add_schema(trace, name) + 1 : 0;
+	uint32_t id = recording_add_schema(trace, is_wait ? bytes_of_string("off-cpu") : name);
 	struct schema *schema = &trace->schemas.items[id];
 
 	schema->is_extra = heading->is_other_record;
-	if (heading->has_period && !heading->is_tracepoint) {
+	if (is_wait) {
+		schema->role = ROLE_OFF_CPU;
+		schema->weight = WEIGHT_DELAY_NS;
+		schema->carrier = carrier;
+	} else if (heading->has_period && !heading->is_tracepoint) {
 		schema->weight =
 			fnmatch("@(cpu|task)-clock*", schema->name, FNM_EXTMATCH) ? WEIGHT_COUNT : WEIGHT_CPU_NS;
 		*vector_slot(&script->have_periods, id) = true;
@@ -228,7 +236,10 @@ static struct error *survey_sample(struct script *script, const struct heading *
 	trace->schemas.items[id].record_count++;
 	if (heading->is_tracepoint && heading->has_period)
 		schema_note_period(&trace->schemas.items[id], heading->period);
-	if (heading->has_time)
+	if (heading->time_ns == HEADING_MADE_UP_TIME)
+		trace_warn(trace, "perf has summed waits into off-cpu records without a time, placed at the trace's "
+				  "end; a part of the trace does not get its true share of them");
+	else if (heading->has_time)
 		recording_note_time(trace, heading->time_ns);
 	if (heading->pid == heading->tid && heading->pid != ID_UNKNOWN && !*process_name(script, heading->pid))
 		*process_name(script, heading->pid) = trace_add_bytes(trace, heading->comm);
@@ -320,7 +331,8 @@ static struct bytes list_values(struct script *script, uint32_t id, const struct
 static struct error *deliver(struct script *script, const struct heading *heading, const struct event_sink *sink)
 {
 	struct trace *trace = script->trace;
-	struct event event = {heading->has_time ? heading->time_ns - trace->clock_origin_ns : 0,
+	struct event event = {heading->has_time ? MIN(heading->time_ns - trace->clock_origin_ns, trace->duration_ns)
+						: 0,
 			      find_schema(script, heading),
 			      heading->cpu,
 			      heading->pid,
@@ -334,6 +346,13 @@ static struct error *deliver(struct script *script, const struct heading *headin
 		name_process(sink, event.pid, event.comm, event.time_ns);
 	}
 	event.weight = heading->has_period ? heading->period : 0;
+	if (trace->schemas.items[event.schema].role == ROLE_OFF_CPU) {
+		event.weight = recording_clamp_time(event.weight);
+		event.span = (struct span){.state = SPAN_WHOLE,
+					   .start_ns = event.time_ns - (int64_t)event.weight,
+					   .duration_ns = event.weight,
+					   .blocked_ns = event.weight};
+	}
 	event.payload = list_values(script, event.schema, heading);
 	event.raw_stack.given_frames = (struct bytes){(const uint8_t *)script->frames.stack.items,
 						      script->frames.stack.count * sizeof(struct given_frame)};
