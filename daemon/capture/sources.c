@@ -140,6 +140,7 @@ static void list_warnings(struct sources *sources)
 	target_warn_of_events(request, &sources->events, sources->events.count, "--events", &sources->warnings);
 	target_warn_of_events(request, &sources->trigger.events, sources->trigger.named_count, "--snapshot-on",
 			      &sources->warnings);
+	target_warn_of_filter(&sources->filter.expression, &sources->events, &sources->warnings);
 	if (request->target == TARGET_PROCESSES && !request->from_exec && !request->with_children)
 		target_warn_of_descendants(request, &sources->warnings);
 }

@@ -91,3 +91,18 @@ void target_warn_of_descendants(const struct capture_request *request, string_ve
 					       count_text(pids.count).text, pids.count == 1 ? "" : "es",
 					       text_terminate(&list), pids.count == 1 ? "is" : "are"));
 }
+
+void target_warn_of_filter(const struct expression *filter, const capture_event_vector *events, string_vector *out)
+{
+	vector_for_each(comparison, &filter->comparisons) {
+		struct comparison equality = *comparison;
+		bool is_captured = name_builtin(comparison->name) != BUILTIN_EVENT;
+
+		equality.relation = RELATION_EQUAL;
+		vector_for_each(event, events)
+			is_captured |= comparison_holds_for_event(&equality, event->name);
+		if (!is_captured)
+			vector_push(out, string_format("--filter: the event '%s' is not among the --events",
+						       comparison->text));
+	}
+}

@@ -1,7 +1,8 @@
-/* What a capture of less than the whole system misses, although its user is likely to expect it. */
+/* What a capture misses, although its user is likely to expect it. */
 #pragma once
 
 #include "capture/catalog.h"
+#include "expression/names.h"
 
 /* Each of these appends a warning if there is cause for one. */
 
@@ -10,3 +11,5 @@ void target_warn_of_events(const struct capture_request *request, const capture_
 			   const char *option, string_vector *out);
 /* For a target of processes, without --children. */
 void target_warn_of_descendants(const struct capture_request *request, string_vector *out);
+/* For a comparison with an event that is not captured. */
+void target_warn_of_filter(const struct expression *filter, const capture_event_vector *events, string_vector *out);

@@ -31,6 +31,14 @@ load imports
 	matches "$output" 'sched_switch.*sys_enter_'
 }
 
+@test "so does one in a capture's filter" {
+	need_root
+	fails 0 "--filter: the event 'sys_enter_futx' is not among the --events" \
+		tracectl record --events "$FUTEX" --filter 'event == sys_enter_futx' -o s.tracectl -- futex_storm 1
+	fails 0 'finished: 1 record' tracectl record --events "$FUTEX" --filter 'event == sys_enter_futex' -o s.tracectl -- futex_storm 1
+	lacks "$stderr" --filter
+}
+
 @test "a message names the option that was typed" {
 	fails 2 "--by takes function, module, thread, process or a field: no field 'line'" tracectl top "$MAKERS/script.txt" --by line
 	lacks "$stderr" group-by
