@@ -203,6 +203,6 @@ libbank.so+0x10
 	for trace in "$CORE_3" "$TRACECTL_CORPUS"/nettrace/*checkpoints.nettrace; do
 		tracectl events "$trace" --json | /usr/bin/python3 -B "$BATS_TEST_DIRNAME/../oracles/trace_event_baseline.py" "$trace.baseline.txt" >>compared
 	done
-	equal "$(grep -v ^same compared)" ''
+	equal "$(sed /^same/d compared)" ''
 	between "$(grep -c ^same compared)" 200 400
 }
