@@ -48,7 +48,10 @@ def reorder(data, chance, first=None):
         queues.setdefault(number, []).append(field)
         order.append(number)
     chance.shuffle(order)
-    if chance.random() < 0.5:
+    manner = chance.choice(['by number', 'together', 'mixed'])
+    if manner == 'by number':
+        order.sort()
+    elif manner == 'together':
         ranks = {number: chance.random() for number in sorted(queues)}
         order.sort(key=ranks.get)
     order.sort(key=lambda number: number != first)
@@ -84,9 +87,9 @@ def filler(number):
 def random_profile(seed, first=None):
     chance = random.Random(seed)
     function_count = chance.choice([1, 10, 300])
-    counts = [chance.randint(1, 200) for _ in range(chance.choice([0, 1, 2, 30, 1000]))]
-    pack = chance.choice([packed, list])
-    stacks = [[chance.randint(1, function_count) for _ in range(chance.randint(0, 20))] for _ in counts]
+    counts = [chance.randint(1, 200) for _ in range(chance.choice([0, 1, 30, 1000, 1000, 1000]))]
+    pack = chance.choice([packed, packed, packed, list])
+    stacks = [[chance.randint(1, function_count) for _ in range(chance.randint(1, 20))] for _ in counts]
     data = functions(function_count, 3) + message(
         SAMPLE_TYPE, (1, 1, 2, 2), SAMPLE, [(1, pack(stack), 2, pack([count])) for stack, count in zip(stacks, counts)],
         STRING, ['', 'samples', 'count', *(f'f{number}' for number in range(function_count))],

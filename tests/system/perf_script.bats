@@ -49,7 +49,10 @@ load imports
 @test "tracepoints' text gives the fields that the perf.data file has" {
 	perf_record -e sched:sched_switch,sched:sched_process_exec,sched:sched_process_fork -o p.data -- sh -c 'sleep 0.01; true'
 	perf_script p.data >s.txt
-	equal "$(rows s.txt 'map(.fields | del(.prev_state) | to_entries | map(.value))')" "$(rows p.data 'map(.fields | del(.prev_state) | to_entries | map(.value))')"
+	values='map(.fields | del(.prev_state) | to_entries | map(.value))'
+	expected=$(rows p.data "$values")
+	matches "$expected" '"[^"]*/sleep"'
+	equal "$(rows s.txt "$values")" "$expected"
 }
 
 @test "other columns change neither stacks nor weights" {

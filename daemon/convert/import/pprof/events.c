@@ -36,7 +36,7 @@ static struct unit unit_of(const Pprof__Profile *message, const Pprof__ValueType
 		if (STRING_IS_ONE_OF(unit, units[index].plural, units[index].singular, units[index].symbol))
 			return (struct unit){.weight = units[index].is_time ? time : WEIGHT_BYTES,
 					     .factor = units[index].factor};
-	for (uint8_t decimals = DECIMALS_STEP; decimals <= DECIMALS_MAX; decimals += DECIMALS_STEP)
+	for (int decimals = DECIMALS_STEP; decimals <= DECIMALS_MAX; decimals += DECIMALS_STEP)
 		if (!strcmp(unit, measure_unit(&(struct measure){.weight = WEIGHT_COUNT, .decimals = decimals})))
 			return (struct unit){.weight = WEIGHT_COUNT, .factor = 1, .decimals = decimals};
 	return (struct unit){.weight = string_ends_with(name, "_total") ? WEIGHT_COUNT : WEIGHT_NONE, .factor = 1};
