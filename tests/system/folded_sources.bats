@@ -4,7 +4,7 @@ load imports
 
 @test "counts may have fractions and exponents" {
 	printf 'main;parse 10.5\nmain;write 2.25\n' >f.folded
-	equal "$(tracectl top f.folded --json | jq -cs 'map(select(.self > 0) | [.function, (.self_percent | round)])')" '[["parse",82],["write",18]]'
+	equal "$(tracectl top f.folded --json | jq -cs 'map(select(.self > 0) | [.function, .self, (.self_percent | round)])')" '[["parse",10.5,82],["write",2.25,18]]'
 	tracectl convert f.folded -o same.folded -o f.json -o f.pb.gz
 	cmp f.folded same.folded
 	equal "$(jq -c '.profiles[0] | [.endValue, .weights]' f.json)" '[12.75,[10.5,2.25]]'

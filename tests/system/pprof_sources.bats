@@ -52,14 +52,14 @@ keeps_types() {
 
 @test "a heap profile shows the memory in use, and its other measure when asked" {
 	heap=$BATS_FILE_TMPDIR/heap.pb.gz
-	fails 0 'alloc_objects is left out' tracectl convert "$heap" -o h.folded -o h.pb.gz -o h.json
+	fails 0 '^tracectl: wrote h.folded' tracectl convert "$heap" -o h.folded -o h.pb.gz -o h.json
 	kept=$(total ';main.keep ' <h.folded)
 	between "$kept" $((10 << 20)) $(((10 << 20) + 10000))
 	between "$(total ';main.churn ' <h.folded)" 0 10000
 	equal "$(jq -c '.profiles[0] | [.name, .unit]' h.json)" '["inuse_space","bytes"]'
 	matches "$(pprof -top -inuse_space -unit=B h.pb.gz)" " ${kept}B [ 0-9.%B]* main.keep"
 	equal "$(tracectl top h.folded --json | jq -c 'select(.function == "main.keep") | [.self, .unit]')" "[$kept,\"bytes\"]"
-	tracectl convert "$heap" --event alloc_objects -o a.folded -o a.pb.gz
+	tracectl convert "$heap" --event alloc_space -o a.folded -o a.pb.gz
 	between "$(total ';main.churn ' <a.folded)" $((50 << 20)) $(((50 << 20) + 10000))
 	equal "$(types_of a.pb.gz | tail -n 1)" 'default alloc_space/bytes'
 	between "$(tracectl convert "$heap" --counts --format folded -o - | total ';main.keep ')" 10 20

@@ -60,7 +60,8 @@ static struct error *choose_events(struct trace *trace, const json_t *view, enum
 
 			/* A glob reaches no extra event unless all are asked for. */
 			if ((!schema->is_extra || takes_all || !strpbrk(*pattern, "*?[")) &&
-			    (is_called(schema, *pattern) || is_called(carrier, *pattern)))
+			    (is_called(schema, *pattern) || is_called(carrier, *pattern) ||
+			     (schema->weight_name && !strcasecmp(*pattern, trace_string(trace, schema->weight_name)))))
 				found = schema->is_selected = true;
 		}
 		AUTO_FREE char *present = found ? NULL : list_events(trace);

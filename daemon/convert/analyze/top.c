@@ -148,7 +148,7 @@ static void finish(struct report *report)
 {
 	struct top *top = report->state;
 	struct table *table = &report->table;
-	double whole = 0;
+	double whole = 0, divisor = (double)decimals_divisor(top->measure.decimals);
 
 	vector_for_each(sum, &top->sums.sums) {
 		if (top->by <= BY_MODULE)
@@ -160,11 +160,12 @@ static void finish(struct report *report)
 	vector_sort(&top->rows, compare_rows);
 	add_columns(report, top);
 	vector_for_each(row, &top->rows) {
-		table_add_number(table, (double)row->self);
+		table_add_number(table, (double)row->self / divisor);
 		table_add_number(table, 100 * (double)row->self / (whole ?: 1));
-		table_add_number(table, (double)row->total);
+		table_add_number(table, (double)row->total / divisor);
 		table_add_number(table, 100 * (double)row->total / (whole ?: 1));
-		table_add_id(table, trace_add_string(report->trace, measure_unit(&top->measure)));
+		table_add_id(table, trace_add_string(report->trace,
+						     measure_unit(&(struct measure){.weight = top->measure.weight})));
 		add_group(report, row->key.group);
 		if (top->by == BY_FUNCTION)
 			table_add_id(table, row->key.module);

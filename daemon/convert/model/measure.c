@@ -72,6 +72,9 @@ static struct measure measure_like(struct trace *trace, uint32_t first)
 					   .weight = schema->weight,
 					   .first = first,
 					   .decimals = schema_decimals(schema)};
+	/* Such a profile has chosen its default itself, and its other measures are no records that go missing. */
+	if (trace->has_separate_measures)
+		return measure;
 	const char *left_out = NULL;
 	size_t count = 0;
 
