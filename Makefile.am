@@ -31,7 +31,6 @@ libbase_a_SOURCES = \
 	daemon/base/json.h \
 	daemon/base/log.c daemon/base/log.h \
 	daemon/base/memory.c daemon/base/memory.h \
-	daemon/base/options.c daemon/base/options.h \
 	daemon/base/processor/arm64.h \
 	daemon/base/processor/processor.h \
 	daemon/base/processor/x86_64.h \
@@ -45,37 +44,18 @@ libbase_a_SOURCES = \
 	daemon/base/vector.h \
 	daemon/expression/expression.c daemon/expression/expression.h \
 	daemon/expression/names.c daemon/expression/names.h \
+	daemon/options/formats.h \
+	daemon/options/option.c daemon/options/option.h \
+	daemon/options/session.c daemon/options/session.h \
+	daemon/options/tables.h \
+	daemon/options/values.c daemon/options/values.h \
+	daemon/options/view.c daemon/options/view.h \
 	daemon/protocol/channel.c daemon/protocol/channel.h \
 	daemon/protocol/config_files.c daemon/protocol/config_files.h \
 	daemon/protocol/endpoint.c daemon/protocol/endpoint.h \
-	daemon/protocol/option_values.c daemon/protocol/option_values.h \
-	daemon/protocol/start_parameters.c daemon/protocol/start_parameters.h \
 	daemon/tracepoint/format.c daemon/tracepoint/format.h
 
 libspool_a_SOURCES =
-
-libconvert_a_SOURCES = \
-	daemon/convert/compare.c daemon/convert/compare.h \
-	daemon/convert/import/archive/ctf.h \
-	daemon/convert/import/archive/importer.c daemon/convert/import/archive/importer.h \
-	daemon/convert/import/archive/members.c daemon/convert/import/archive/members.h \
-	daemon/convert/import/eventheader/importer.c daemon/convert/import/eventheader/importer.h \
-	daemon/convert/import/folded/importer.c daemon/convert/import/folded/importer.h \
-	daemon/convert/outputs.c daemon/convert/outputs.h \
-	daemon/convert/pipeline.c daemon/convert/pipeline.h \
-	daemon/convert/probe_search.c daemon/convert/probe_search.h \
-	daemon/convert/requester.c daemon/convert/requester.h \
-	daemon/convert/source.c daemon/convert/source.h
-
-if WITH_CTF
-libconvert_a_SOURCES += \
-	daemon/convert/import/archive/ctf.c \
-	daemon/convert/import/archive/ctf_folders.c daemon/convert/import/archive/ctf_folders.h \
-	daemon/convert/import/archive/ctf_graph.c daemon/convert/import/archive/ctf_graph.h \
-	daemon/convert/import/archive/ctf_values.c daemon/convert/import/archive/ctf_values.h
-else
-libconvert_a_SOURCES += daemon/convert/import/archive/ctf_absent.c
-endif
 
 tracectl_convert_SOURCES = daemon/convert/main.c daemon/convert/sandbox.c daemon/convert/sandbox.h
 
@@ -95,7 +75,6 @@ libclient_a_SOURCES = \
 	client/output_files.c client/output_files.h \
 	client/printing.c client/printing.h \
 	client/scratch.c client/scratch.h \
-	client/time_options.c client/time_options.h \
 	client/view_options.c client/view_options.h
 
 tracectl_SOURCES = \
@@ -123,18 +102,7 @@ tracectl_SOURCES = \
 
 # The larger folders list their own sources.
 include daemon/capture/capture.am
-include daemon/convert/analyze/analyze.am
-include daemon/convert/decode/decode.am
-include daemon/convert/export/export.am
-include daemon/convert/import/etl/etl.am
-include daemon/convert/import/nettrace/nettrace.am
-include daemon/convert/import/perf/perf.am
-include daemon/convert/import/perfetto/perfetto.am
-include daemon/convert/import/pprof/pprof.am
-include daemon/convert/import/script/script.am
-include daemon/convert/import/spool/spool.am
-include daemon/convert/model/model.am
-include daemon/convert/resolve/resolve.am
+include daemon/convert/convert.am
 include daemon/service/service.am
 include daemon/spool/spool.am
 

@@ -1,7 +1,6 @@
 #include "client/capture_options.h"
 
 #include "client/probes.h"
-#include "protocol/option_values.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -43,38 +42,26 @@ static struct error *add_cgroup(struct capture_options *options, const char *pat
 {
 	int fd = -1;
 
-	TRY(start_parameters_open_cgroup(path, &fd));
+	TRY(session_options_open_cgroup(path, &fd));
 	json_object_set_new(options->parameters, "cgroup", descriptors_add(&options->descriptors, fd));
 	return NULL;
 }
 
-static struct error *add_events(struct capture_options *options, const struct option *option)
+static struct error *add_probes(struct capture_options *options, const struct invocation *invocation)
 {
-	json_t *events = json_list(options->parameters, "events");
-	size_t index = json_array_size(events);
+	AUTO_STRINGS string_vector events = {0};
 
-	TRY(start_parameters_apply(options->parameters, option));
-	for (const char *name; (name = json_string_value(json_array_get(events, index))); index++)
-		if (probes_include(name))
-			TRY(probes_describe(options->invocation, name, json_list(options->parameters, "probes"),
-					    &options->descriptors));
-	return NULL;
-}
+	json_get_strings(options->parameters, "events", &events);
+	vector_for_each(name, &events) {
+		if (!probes_include(*name))
+			continue;
+		struct error *error = probes_describe(invocation, *name, json_list(options->parameters, "probes"),
+						      &options->descriptors);
 
-static struct error *apply(void *context, const struct option *option)
-{
-	struct capture_options *options = context;
-
-	switch (option->spec->id) {
-	case OPTION_EVENTS:
-		return add_events(options, option);
-	case OPTION_TARGET_PID:
-		return add_processes(options, option->value);
-	case OPTION_CGROUP:
-		return add_cgroup(options, option->value);
-	default:
-		return start_parameters_apply(options->parameters, option);
+		if (error)
+			return error->kind == ERROR_USAGE ? error_wrap(error, "--events") : error;
 	}
+	return NULL;
 }
 
 struct error *capture_options_parse(const struct invocation *invocation, struct capture_options *out)
@@ -82,15 +69,21 @@ struct error *capture_options_parse(const struct invocation *invocation, struct 
 	int target_count = 0;
 
 	vector_for_each(option, &invocation->options)
-		target_count += option->spec->id == OPTION_CGROUP || option->spec->id == OPTION_UNIT;
-	target_count +=
-		!!invocation_value(invocation, OPTION_TARGET_PID) + !!invocation_value(invocation, OPTION_SYSTEM);
-	*out = (struct capture_options){json_object(), .has_target = target_count, .invocation = invocation};
-	if (invocation_value(invocation, OPTION_PAUSED) && invocation_value(invocation, OPTION_DELAY))
+		target_count += option_is(option, "--cgroup") || option_is(option, "--unit");
+	target_count += !!invocation_value(invocation, "--pid") + !!invocation_value(invocation, "--system");
+	*out = (struct capture_options){.parameters = json_object(), .has_target = target_count};
+	if (invocation_value(invocation, "--paused") && invocation_value(invocation, "--delay"))
 		return error_usage("--paused waits for 'tracectl resume', and --delay for a time; give one");
 	if (target_count > 1)
 		return error_usage("a session has one target; give --pid, one --cgroup, one --unit or --system");
-	return options_apply(invocation, apply, out);
+	TRY(invocation_to_parameters(invocation, OWNER_SESSION, out->parameters));
+	vector_for_each(option, &invocation->options) {
+		if (option_is(option, "--pid"))
+			TRY(option_blame(option, add_processes(out, option->value)));
+		if (option_is(option, "--cgroup"))
+			TRY(add_cgroup(out, option->value));
+	}
+	return add_probes(out, invocation);
 }
 
 void capture_options_free(struct capture_options *options)

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "client/command.h"
+#include "options/session.h"
 #include "protocol/channel.h"
-#include "protocol/start_parameters.h"
 
 struct capture_options {
 	json_t *parameters;
 	int_vector descriptors;
 	bool has_target;
-	const struct invocation *invocation;
 };
 
 struct error *capture_options_parse(const struct invocation *invocation, struct capture_options *out);

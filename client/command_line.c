@@ -11,12 +11,12 @@
 
 enum { STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_RUNNER_FAILED = 125 };
 
-/* In the order of their ids. */
 static const struct option_spec general_options[] = {
-	{OPTION_SOCKET, "--socket", "PATH", "the daemon's (TRACECTL_SOCKET, or " DEFAULT_SOCKET ")"},
-	{OPTION_JSON, "--json", NULL, "print the result as JSON"},
-	{OPTION_VERSION, "--version", NULL, "print the version"},
-	{OPTION_HELP, "--help", NULL, "print this help", 'h'},
+	{"--help", NULL, "print this help", 'h'},
+	{"--socket", "PATH", "the daemon's (TRACECTL_SOCKET, or " DEFAULT_SOCKET ")", .offers = "files"},
+	{"--json", NULL, "print the result as JSON"},
+	{"--version", NULL, "print the version"},
+	{"--list-options"}, /* for the shells' completion */
 	{0},
 };
 
@@ -40,15 +40,14 @@ static void print_help(const struct command_set *set, const struct command *comm
 	if (command) {
 		printf("Usage: tracectl%s%s %s\n\n%s.\n\nOptions:\n", command == set->implied ? "-" : " ",
 		       command->name, command->usage, command->summary);
-		for (const struct option_spec *const *table = command->tables; *table; table++)
-			option_specs_print(*table);
+		options_print_help(command->tables);
 	} else {
 		puts("Usage: tracectl COMMAND [OPTION]...\n\nCommands:");
 		for (const struct command *const *listed = set->commands; *listed; listed++)
 			printf("  %-12s %s\n", (*listed)->name, (*listed)->summary);
 		puts("\n'tracectl COMMAND --help' lists a command's own options. For all of them:");
 	}
-	option_specs_print(general_options);
+	options_print_help((const struct option_spec *[]){general_options, NULL});
 }
 
 static struct error *find_command(const struct command *const *commands, const char *name, const struct command **out)
@@ -88,7 +87,7 @@ static struct error *parse(const struct command_set *set, struct invocation *inv
 			vector_push(&invocation->operands, (char *)option.value);
 			parser.is_past_options |= (*command)->runs_program;
 		} else if (!strcmp(option.value, "help")) {
-			vector_push(&invocation->options, {&general_options[OPTION_HELP]});
+			vector_push(&invocation->options, {general_options});
 		} else {
 			TRY(find_command(set->commands, option.value, command));
 			add_tables(tables, *command);
@@ -97,18 +96,22 @@ static struct error *parse(const struct command_set *set, struct invocation *inv
 	*command = *command ?: set->implied;
 	vector_push(&invocation->operands, NULL);
 	invocation->operands.count--;
-	invocation->socket_path = endpoint_socket_path(invocation_value(invocation, OPTION_SOCKET));
-	invocation->wants_json = invocation_value(invocation, OPTION_JSON);
+	invocation->socket_path = endpoint_socket_path(invocation_value(invocation, "--socket"));
+	invocation->wants_json = invocation_value(invocation, "--json");
 	return NULL;
 }
 
 static struct error *run(const struct command_set *set, struct invocation *invocation, const struct command *command)
 {
+	const struct option_spec *tables[OPTION_TABLES_MAX + 1] = {general_options};
 	size_t count = invocation->operands.count;
 
-	if (invocation_value(invocation, OPTION_HELP))
+	add_tables(tables, command);
+	if (invocation_value(invocation, "--help"))
 		print_help(set, command);
-	else if (invocation_value(invocation, OPTION_VERSION))
+	else if (invocation_value(invocation, "--list-options"))
+		options_print_list(tables, invocation->operands.items[0]);
+	else if (invocation_value(invocation, "--version"))
 		puts("tracectl " PACKAGE_VERSION);
 	else if (!command)
 		return error_usage("no command was given; 'tracectl --help' lists them");

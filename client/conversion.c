@@ -17,9 +17,9 @@
 #include <sys/wait.h>
 
 const struct option_spec row_option_specs[] = {
-	{OPTION_FORMAT, "--format", "NAME", "text, csv or jsonl (text, or by the ending of -o)"},
-	{OPTION_OUTPUT, "--output", "FILE", "write this file, and not standard output", 'o'},
-	{OPTION_LIMIT, "--limit", "COUNT", "at most this many rows; 0 is all"},
+	{"--format", "NAME", "how to write the rows, if not as text or by the ending of -o",
+	 .choices = "text, csv, jsonl"},
+	{"--output", "FILE", "write this file, and not standard output", 'o', .offers = "files"},
 	{0},
 };
 
@@ -202,9 +202,9 @@ struct error *conversion_print_rows(struct conversion *conversion, const struct 
 
 	TRY(output_files_parse(invocation, fallback, &conversion->outputs));
 	if (!conversion->outputs.count)
-		TRY(output_files_add(&conversion->outputs, "-", invocation_value(invocation, OPTION_FORMAT), fallback));
+		TRY(output_files_add(&conversion->outputs, "-", invocation_value(invocation, "--format"), fallback));
 	vector_for_each(file, &conversion->outputs)
-		if (!STRING_IS_ONE_OF(file->format, "text", "csv", "jsonl"))
+		if (!(file->traits & FORMAT_HOLDS_ROWS))
 			return error_usage("rows are written as text, csv or jsonl; for %s, use 'tracectl fetch' or "
 					   "'tracectl convert'",
 					   file->format);

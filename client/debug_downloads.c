@@ -26,13 +26,12 @@ static int check_deadline(debuginfod_client *client, long done, long total)
 
 struct error *debug_downloads_open(struct debug_downloads *downloads, const struct invocation *invocation)
 {
-	const char *timeout = invocation_value(invocation, OPTION_DEBUGINFOD_TIMEOUT),
-		   *urls = getenv("DEBUGINFOD_URLS");
+	const char *timeout = invocation_value(invocation, "--debuginfod-timeout"), *urls = getenv("DEBUGINFOD_URLS");
 
 	downloads->timeout_ns = DEFAULT_TIMEOUT_NS;
 	if (timeout)
 		TRY(duration_parse(timeout, &downloads->timeout_ns));
-	if (!invocation_value(invocation, OPTION_DEBUGINFOD))
+	if (!invocation_value(invocation, "--debuginfod"))
 		return NULL;
 	if (!urls || !urls[strspn(urls, " ")])
 		return error_usage("--debuginfod needs a server; set DEBUGINFOD_URLS to your distribution's");
@@ -80,7 +79,7 @@ void debug_downloads_close(struct debug_downloads *downloads)
 
 struct error *debug_downloads_open(struct debug_downloads *downloads, const struct invocation *invocation)
 {
-	return invocation_value(invocation, OPTION_DEBUGINFOD)
+	return invocation_value(invocation, "--debuginfod")
 		       ? error_new("this tracectl was built without debuginfod; use --symbol-dir")
 		       : NULL;
 }

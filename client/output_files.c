@@ -12,47 +12,58 @@
 
 enum { OUTPUTS_MAX = 32 };
 
+#define FORMAT_ROW(exporter, name, traits, ...) {name, traits, {__VA_ARGS__}},
+#define FORMAT_NAME(exporter, name, ...) ", " name
+#define FORMAT_ENDING(exporter, name, traits, ending, ...) ending ", "
+#define FORMAT_NAMES (&OUTPUT_FORMATS(FORMAT_NAME)[2])
+
+static const struct format {
+	const char *name;
+	enum format_traits traits;
+	const char *endings[3];
+} formats[] = {OUTPUT_FORMATS(FORMAT_ROW)};
+
 const struct option_spec output_option_specs[] = {
-	{OPTION_OUTPUT, "--output", "FILE", "write this file; - is standard output; may be repeated", 'o'},
-	{OPTION_FORMAT, "--format", "NAME",
-	 "pprof, speedscope, folded, html, trace-event, perf, bundle, text, csv or jsonl (by the file's ending)"},
+	{"--output", "FILE", "write this file; - is standard output; may be repeated", 'o', .offers = "files"},
+	{"--format", "NAME", "if not by the file's ending", .choices = FORMAT_NAMES},
 	{0},
 };
 
-/* The first ending that fits counts. */
-static const struct {
-	const char *format, *ending;
-} endings[] = {
-	{"pprof", ".pb.gz"},	 {"pprof", ".pprof"},	{"trace-event", ".trace.json"},
-	{"speedscope", ".json"}, {"folded", ".folded"}, {"bundle", ".tracectl"},
-	{"text", ".txt"},	 {"csv", ".csv"},	{"jsonl", ".jsonl"},
-	{"html", ".html"},	 {"perf", ".data"},
-};
-
-static struct error *choose_format(const char *path, const char *chosen, const char *fallback, const char **out)
+static const struct format *format_of_path(const char *path)
 {
-	size_t length = strlen(path);
+	const struct format *best = NULL;
+	size_t best_length = 0;
 
-	*out = chosen ? NULL : fallback;
-	for (size_t index = 0; index < ARRAY_LENGTH(endings); index++) {
-		const char *ending = endings[index].ending, *format = endings[index].format;
+	for (const struct format *format = formats; format < formats + ARRAY_LENGTH(formats); format++) {
+		for (const char *const *ending = format->endings; *ending; ending++) {
+			size_t length = strlen(*ending);
 
-		if (chosen ? !strcasecmp(chosen, format)
-			   : length >= strlen(ending) && !strcasecmp(path + length - strlen(ending), ending)) {
-			*out = format;
-			break;
+			if (length > best_length && length <= strlen(path) &&
+			    !strcasecmp(path + strlen(path) - length, *ending)) {
+				best = format;
+				best_length = length;
+			}
 		}
 	}
-	if (!*out && chosen)
-		return error_usage(
-			"no format '%s'; choose pprof, speedscope, folded, html, trace-event, perf, bundle, text, "
-			"csv or jsonl",
-			chosen);
-	if (!*out)
-		return error_usage("the name '%s' tells no format that tracectl writes; end it in .pb.gz, "
-				   ".speedscope.json, .folded, .html, .trace.json, .data, .tracectl, .csv or .jsonl, "
-				   "or give --format",
-				   path);
+	return best;
+}
+
+static struct error *choose_format(struct output_file *file, const char *chosen, const char *fallback)
+{
+	const struct format *format = chosen ? NULL : format_of_path(file->path);
+	const char *name = chosen ?: fallback;
+
+	for (size_t index = 0; !format && name && index < ARRAY_LENGTH(formats); index++)
+		if (!strcasecmp(name, formats[index].name))
+			format = &formats[index];
+	if (!format && chosen)
+		return error_usage("no format '%s'; choose one of %s", chosen, FORMAT_NAMES);
+	if (!format)
+		return error_usage("the name '%s' tells no format that tracectl writes; end it in " OUTPUT_FORMATS(
+					   FORMAT_ENDING) "or give --format",
+				   file->path);
+	file->format = format->name;
+	file->traits = format->traits;
 	return NULL;
 }
 
@@ -89,16 +100,17 @@ struct error *output_files_add(output_files *files, const char *path, const char
 		return error_usage("-o needs a file's name, or - for standard output");
 	if (files->count == OUTPUTS_MAX)
 		return error_usage("at most %d files can be written at once", OUTPUTS_MAX);
-	TRY(choose_format(path, format, fallback, &file.format));
+	TRY(choose_format(&file, format, fallback));
 	if (is_stdout(&file) && output_files_use_stdout(files))
 		return error_usage("only one output can go to standard output");
-	if (is_stdout(&file) && isatty(STDOUT_FILENO) && STRING_IS_ONE_OF(file.format, "pprof", "perf", "bundle"))
+	if (is_stdout(&file) && isatty(STDOUT_FILENO) && file.traits & FORMAT_BINARY)
 		return error_usage("the %s format is not for a terminal; give -o FILE, or redirect standard output",
 				   file.format);
-	if (is_stdout(&file) && !strcmp(file.format, "perf") &&
+	if (is_stdout(&file) && file.traits & FORMAT_SEEKS &&
 	    (lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0 || fcntl(STDOUT_FILENO, F_GETFL) & O_APPEND))
-		return error_usage("the perf format cannot go into a pipe or be appended, since its header is written "
-				   "last; give -o FILE");
+		return error_usage("the %s format cannot go into a pipe or be appended, since its header is written "
+				   "last; give -o FILE",
+				   file.format);
 	vector_push(files, file);
 	return is_stdout(&file) ? NULL : find_target(&files->items[files->count - 1]);
 }
@@ -113,9 +125,8 @@ struct error *output_files_add_memory(output_files *files, const char *format, i
 struct error *output_files_parse(const struct invocation *invocation, const char *fallback, output_files *out)
 {
 	vector_for_each(option, &invocation->options)
-		if (option->spec->id == OPTION_OUTPUT)
-			TRY(output_files_add(out, option->value, invocation_value(invocation, OPTION_FORMAT),
-					     fallback));
+		if (option_is(option, "--output"))
+			TRY(output_files_add(out, option->value, invocation_value(invocation, "--format"), fallback));
 	return NULL;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/command.h"
+#include "options/formats.h"
 
 /* What `record` leaves without a daemon and without an output. */
 #define DEFAULT_OUTPUT "profile.tracectl"
@@ -11,6 +12,7 @@ struct output_file {
 	const char *path; /* as it was typed; "-" is standard output */
 	const char *format;
 	int fd;
+	enum format_traits traits;
 	char *target, *temporary; /* NULL for what is written in place, such as a pipe */
 };
 

@@ -1,161 +1,140 @@
 #include "client/view_options.h"
 
-#include "base/file.h"
+#include "base/clock.h"
 #include "base/quantity.h"
-#include "protocol/option_values.h"
 
-#include "client/time_options.h"
+#include <ctype.h>
 
-#include <regex.h>
+/* Nanoseconds since 1970 end in 2262. */
+enum { YEAR_MAX = 2261 };
 
-const struct option_spec selection_option_specs[] = {
-	{OPTION_EVENT, "--event", "LIST", "only these events; globs allowed"},
-	{OPTION_PROCESS, "--process", "LIST", "only processes with these names, or parts of their program's path"},
-	{OPTION_TID, "--tid", "LIST", "only these threads"},
-	{OPTION_TIME_START, "--time-start", "SECONDS", "only from this time on, counted from the source's start"},
-	{OPTION_TIME_END, "--time-end", "SECONDS", "only before this time"},
-	{OPTION_BETWEEN, "--between", "MARK,MARK", "only from the first mark to the second"},
-	{OPTION_WHERE, "--where", "EXPR", "only records for which this holds, such as 'ret < 0'"},
-	{0},
+struct moment {
+	struct tm parts;
+	int64_t fraction_ns;
+	bool has_zone, has_day;
 };
 
-/* Apart from the others, since for `record` it names the target. */
-const struct option_spec pid_option_specs[] = {
-	{OPTION_PID, "--pid", "LIST", "only these processes"},
-	{0},
-};
-
-const struct option_spec grouping_option_specs[] = {
-	{OPTION_GROUP_BY, "--group-by", "LIST", "keep records apart by these fields"},
-	{OPTION_COUNTS, "--counts", NULL, "count records, and leave out their times"},
-	{OPTION_INCLUDE_IDLE, "--include-idle", NULL, "keep an ETL trace's samples of the idle thread, DPCs and ISRs"},
-	{0},
-};
-
-const struct option_spec root_option_specs[] = {
-	{OPTION_IDS, "--ids", "KIND", "keep namesakes apart by their ids: none, process or thread (none)"},
-	{OPTION_SPLIT_PROCESSES, "--split-processes", NULL, "keep Chrome's kinds of process apart, by their --type="},
-	{0},
-};
-
-const struct option_spec file_option_specs[] = {
-	{OPTION_MEMBER, "--member", "NAME",
-	 "in an archive, take the samples from this file (perf.data.txt, or perf.data)"},
-	{0},
-};
-
-const struct option_spec naming_option_specs[] = {
-	{OPTION_NO_INLINE, "--no-inline", NULL, "give inlined functions no frames"},
-	{OPTION_NO_SYMBOLS, "--no-symbols", NULL, "name frames module+0xoffset"},
-	{OPTION_STRIP_SOURCE_PREFIX, "--strip-source-prefix", "REGEX", "remove this from the start of source paths"},
-	{OPTION_SYMBOL_DIR, "--symbol-dir", "DIR", "look for binaries and debug files here too; may be repeated"},
-	{OPTION_DEBUGINFOD, "--debuginfod", NULL, "fetch debug files from the servers in DEBUGINFOD_URLS"},
-	{OPTION_DEBUGINFOD_TIMEOUT, "--debuginfod-timeout", "TIME", "give up on a download after this long (60s)"},
-	{0},
-};
-
-static struct error *set_prefix(json_t *view, const char *pattern)
+static const char *read_first(const char *text, const char *const *formats, struct tm *parts)
 {
-	char problem[128];
-	regex_t compiled;
-	int code = regcomp(&compiled, pattern, REG_EXTENDED);
+	for (; *formats; formats++) {
+		struct tm read = *parts;
+		const char *rest = strptime(text, *formats, &read);
 
-	if (code) {
-		regerror(code, &compiled, problem, sizeof(problem));
-		return error_usage("'%s' is not a regular expression: %s", pattern, problem);
+		if (rest) {
+			*parts = read;
+			return rest;
+		}
 	}
-	regfree(&compiled);
-	json_set_string(view, "strip_source_prefix", pattern);
 	return NULL;
 }
 
-static struct error *add_symbol_folder(json_t *view, const char *path)
-{
-	AUTO_FREE char *hex = hex_encode(bytes_of_string(path));
-	AUTO_CLOSE int folder = -1;
-	struct error *error = folder_open(AT_FDCWD, path, &folder);
+#define READ_FIRST(text, parts, ...) read_first(text, (const char *const[]){__VA_ARGS__, NULL}, parts)
 
-	json_array_append_new(json_list(view, "symbol_folders_hex"), json_string(hex));
-	return error ? error_wrap(error, "--symbol-dir") : NULL;
+static const char *read_day(const char *text, struct moment *out)
+{
+	/* strptime() would take "0312" for a year and "26-12-25" for a date. */
+	size_t digits = strspn(text, "0123456789");
+	const char *rest = digits == 4 || digits == 8 ? READ_FIRST(text, &out->parts, "%Y-%m-%d", "%Y%m%d") : NULL;
+
+	if (!rest && (rest = READ_FIRST(text, &out->parts, "YESTERDAY", "TODAY"))) {
+		out->parts.tm_mday -= *text == 'Y';
+		timegm(&out->parts);
+	}
+	out->has_day = rest;
+	return rest ? rest + (*rest == 'T') : text;
 }
 
-static struct error *set_flag(json_t *view, const char *key)
+/* The text is in upper case, and the moment starts as today's midnight. */
+static bool read_moment(const char *text, struct moment *out)
 {
-	json_object_set_new(view, key, json_true());
+	const char *day_end = read_day(text, out);
+	const char *rest = READ_FIRST(day_end, &out->parts, " %H:%M:%S", " %H:%M");
+
+	if (!rest && out->has_day)
+		rest = READ_FIRST(day_end, &out->parts, "%H%M%S", "%H%M", "");
+	if (!rest)
+		return false;
+	if (*rest == '.' || *rest == ',')
+		for (int64_t unit_ns = NS_PER_SECOND / 10; isdigit((unsigned char)*++rest); unit_ns /= 10)
+			out->fraction_ns += (*rest - '0') * unit_ns;
+	out->parts.tm_gmtoff = 0;
+	const char *zone_end = READ_FIRST(rest, &out->parts, " %z", " UTC");
+	struct tm checked = out->parts;
+
+	out->has_zone = zone_end;
+	rest = zone_end ?: rest;
+	checked.tm_sec = 0;
+	timegm(&checked);
+	return !rest[strspn(rest, " \t\r\n")] && checked.tm_mday == out->parts.tm_mday && checked.tm_year >= 70 &&
+	       checked.tm_year + 1900 <= YEAR_MAX;
+}
+
+static int64_t unix_ns_of(struct moment moment, int days_later)
+{
+	long zone_seconds = moment.parts.tm_gmtoff;
+
+	moment.parts.tm_mday += days_later;
+	moment.parts.tm_isdst = -1;
+	return (moment.has_zone ? timegm(&moment.parts) - zone_seconds : mktime(&moment.parts)) * NS_PER_SECOND +
+	       moment.fraction_ns;
+}
+
+/* A time without a day is the first after `after_ns`, or if that is 0, the last that has been. */
+static struct error *parse_wall_time(const char *text, int64_t now_ns, int64_t after_ns, int64_t *out_ns)
+{
+	AUTO_FREE char *upper = string_copy(text);
+	struct moment moment = {0};
+	int days = after_ns ? -1 : 1;
+
+	for (char *next = upper; *next; next++)
+		*next = (char)toupper((unsigned char)*next);
+	localtime_r(&(time_t){(after_ns && isdigit((unsigned char)*text) ? after_ns : now_ns) / NS_PER_SECOND},
+		    &moment.parts);
+	moment.parts.tm_hour = moment.parts.tm_min = moment.parts.tm_sec = 0;
+	if (!read_moment(upper, &moment))
+		return error_usage(
+			"'%s' is not a time; write it like 2026-03-01T03:12:30, 03:12, yesterday 03:12 or -2h", text);
+	while (!moment.has_day && (after_ns ? unix_ns_of(moment, days) <= after_ns : unix_ns_of(moment, days) > now_ns))
+		days += after_ns ? 1 : -1;
+	*out_ns = unix_ns_of(moment, moment.has_day ? 0 : days);
 	return NULL;
 }
 
-static struct error *apply(void *view, const struct option *option)
+static struct error *parse_when(const char *name, const char *text, int64_t now_ns, int64_t after_ns, json_t *out,
+				int64_t *unix_ns)
 {
-	int64_t number;
+	text += strspn(text, " \t");
+	const char *ago = strcasestr(text, " ago");
+	bool is_now = !strcasecmp(text, "now"), is_relative = *text == '-' || ago || is_now;
+	AUTO_FREE char *key = string_format("%s_%s_ns", name, is_relative ? "ago" : "unix");
+	AUTO_FREE char *length =
+		ago ? memory_copy(text, ago - text) : string_copy(is_now ? "0" : text + (*text == '-'));
+	uint64_t ago_ns = 0;
+	struct error *error =
+		is_relative ? duration_parse(length, &ago_ns) : parse_wall_time(text, now_ns, after_ns, unix_ns);
 
-	switch (option->spec->id) {
-	case OPTION_EVENT:
-		return option_append_words(option->value, json_list(view, "events"));
-	case OPTION_PROCESS:
-		return option_append_words(option->value, json_list(view, "processes"));
-	case OPTION_PID:
-		return option_append_ids(option->value, 0, json_list(view, "pids"));
-	case OPTION_TID:
-		return option_append_ids(option->value, 0, json_list(view, "tids"));
-	case OPTION_TIME_START:
-		return option_set_duration(view, "start_ns", option->value);
-	case OPTION_TIME_END:
-		return option_set_duration(view, "end_ns", option->value);
-	case OPTION_BETWEEN:
-		json_object_del(view, "between");
-		TRY(option_append_words(option->value, json_list(view, "between")));
-		return json_array_size(json_list(view, "between")) == 2
-			       ? NULL
-			       : error_usage("give two marks, as in warm,done");
-	case OPTION_WHERE:
-		return option_add_expression(view, "where", option->value);
-	case OPTION_GROUP_BY:
-		return option_append_words(option->value, json_list(view, "group_by"));
-	case OPTION_FIELDS:
-		return option_append_words(option->value, json_list(view, "fields"));
-	case OPTION_LIMIT:
-		TRY(integer_parse(option->value, 0, INT64_MAX, &number));
-		json_set_integer(view, "limit", number);
-		return NULL;
-	case OPTION_ALL:
-		return set_flag(view, "all");
-	case OPTION_MEMBER:
-		json_set_string(view, "member", option->value);
-		return NULL;
-	case OPTION_COUNTS:
-		return set_flag(view, "counts");
-	case OPTION_INCLUDE_IDLE:
-		return set_flag(view, "include_idle");
-	case OPTION_FOLLOW:
-		return set_flag(view, "follow");
-	case OPTION_RELEASERS:
-		return set_flag(view, "releasers");
-	case OPTION_IDS:
-		return option_set_choice(view, "ids", option->value, "none, process, thread");
-	case OPTION_SPLIT_PROCESSES:
-		return set_flag(view, "split_processes");
-	case OPTION_NO_INLINE:
-		return set_flag(view, "no_inline");
-	case OPTION_NO_SYMBOLS:
-		return set_flag(view, "no_symbols");
-	case OPTION_SHOW_STACKS:
-		return set_flag(view, "show_stacks");
-	case OPTION_STRIP_SOURCE_PREFIX:
-		return set_prefix(view, option->value);
-	case OPTION_SYMBOL_DIR:
-		return add_symbol_folder(view, option->value);
-	default:
-		return NULL;
-	}
+	if (error)
+		return error_wrap(error, "--%s", name);
+	if (is_relative)
+		*unix_ns = now_ns - (int64_t)ago_ns;
+	json_set_integer(out, key, is_relative ? (int64_t)ago_ns : *unix_ns);
+	return NULL;
 }
 
 struct error *view_options_parse(const struct invocation *invocation, json_t **out)
 {
+	const char *since = invocation_value(invocation, "--since"), *until = invocation_value(invocation, "--until");
+	int64_t now_ns = clock_read_ns(CLOCK_REALTIME), since_ns = 0, until_ns = INT64_MAX;
 	json_t *view = *out = json_object();
 
-	TRY(options_apply(invocation, apply, view));
+	if (invocation_value(invocation, "--last") && (since || until))
+		return error_usage("--last counts back from the end; leave it out, or --since and --until");
+	TRY(invocation_to_parameters(invocation, OWNER_VIEW, view));
 	if (json_object_get(view, "end_ns") && json_get_integer(view, "end_ns") <= json_get_integer(view, "start_ns"))
 		return error_usage("--time-end must be later than --time-start");
-	return time_options_parse(invocation, view);
+	if (since)
+		TRY(parse_when("since", since, now_ns, 0, view, &since_ns));
+	if (until)
+		TRY(parse_when("until", until, now_ns, since_ns, view, &until_ns));
+	return since && until_ns <= since_ns ? error_usage("--until must be later than --since") : NULL;
 }

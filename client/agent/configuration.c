@@ -9,30 +9,25 @@
 /* Each has a connection to the daemon, which gives a user 16. */
 enum { PUSHES_MAX = 8 };
 
-static const struct option_spec session_specs[] = {{OPTION_SESSION, "--session", "NAME"}, {0}};
+static const struct option_spec session_specs[] = {{"--session", "NAME"}, {0}};
 static const struct option_spec *const serve_tables[] = {serve_option_specs, NULL};
 static const struct option_spec *const push_tables[] = {
 	session_specs, destination_option_specs, pace_option_specs, selection_option_specs, naming_option_specs, NULL};
 
-static struct error *add_option(struct invocation *invocation, const struct option_spec *const *tables,
-				const struct config_entry *entry)
+static struct error *add_option(struct invocation *invocation, option_tables tables, const struct config_entry *entry)
 {
 	struct spelling spelling = {.typed = entry->key};
 	/* An empty value takes back what an earlier file has set. */
 	bool is_on = *entry->value;
+	const struct option_spec *spec = options_find(tables, &spelling);
 
-	for (; *tables; tables++) {
-		for (const struct option_spec *spec = *tables; spec->name; spec++) {
-			spelling_consider(&spelling, spec->name + strlen("--"));
-			if (strcmp(entry->key, spec->name + strlen("--")) != 0)
-				continue;
-			TRY(is_on && !spec->value_name ? config_parse_switch(entry->value, &is_on) : NULL);
-			if (is_on)
-				vector_push(&invocation->options, {spec, entry->value});
-			return NULL;
-		}
-	}
-	return config_refuse_key(&spelling, "see tracectl-agent(8)");
+	if (!spec)
+		return config_refuse_key(&spelling, "see tracectl-agent(8)");
+	if (is_on && !spec->value_name)
+		TRY(config_parse_switch(entry->value, &is_on));
+	if (is_on)
+		vector_push(&invocation->options, {spec, entry->value});
+	return NULL;
 }
 
 /* The line of the option that the message starts with, or of the file that it names; else the heading's. */
@@ -57,7 +52,7 @@ static struct error *add_push(struct configuration *configuration, const struct 
 		return error_new("'%s' cannot name a push; use letters, digits, '_' and '-'", name);
 	struct push_settings *push = vector_extend(&configuration->pushes, 1);
 	struct error *error =
-		push_settings_parse(invocation, invocation_value(invocation, OPTION_SESSION) ?: name, true, push);
+		push_settings_parse(invocation, invocation_value(invocation, "--session") ?: name, true, push);
 
 	push->name = string_copy(name);
 	return error;

@@ -26,7 +26,7 @@ struct agent {
 
 static struct error *find_state_folder(const struct invocation *invocation, char **out)
 {
-	const char *chosen = invocation_value(invocation, OPTION_STATE_DIR), *base = getenv("XDG_STATE_HOME"),
+	const char *chosen = invocation_value(invocation, "--state-dir"), *base = getenv("XDG_STATE_HOME"),
 		   *home = getenv("HOME");
 
 	if (chosen)
@@ -72,7 +72,7 @@ static struct error *start(struct agent *agent, const struct invocation *invocat
 
 	TRY(configuration->pushes.count ? find_state_folder(invocation, &state_folder) : NULL);
 	vector_for_each(push, &configuration->pushes)
-		TRY(pusher_open(push, state_folder, invocation_value(invocation, OPTION_KEEP_PUSHING),
+		TRY(pusher_open(push, state_folder, invocation_value(invocation, "--follow"),
 				vector_extend(&agent->pushers, 1)));
 	TRY(configuration->serve.address ? start_serving(&agent->server, invocation->wants_json) : NULL);
 	vector_for_each(pusher, &agent->pushers)
@@ -84,7 +84,7 @@ static struct error *run(const struct invocation *invocation, const struct confi
 {
 	struct agent agent = {{&configuration->serve}};
 
-	if (invocation_value(invocation, OPTION_CHECK_CONFIG)) {
+	if (invocation_value(invocation, "--check-config")) {
 		AUTO_JSON json_t *description = configuration_describe(configuration);
 
 		print_json(description);
@@ -109,19 +109,19 @@ static struct error *run_configured(struct invocation *invocation)
 	AUTO_CONFIGURATION struct configuration configuration = {0};
 
 	vector_for_each(option, &invocation->options)
-		if (option->spec->id > OPTION_HELP &&
-		    (option->spec->id < OPTION_CONFIG || option->spec->id > OPTION_STATE_DIR))
+		if (!STRING_IS_ONE_OF(option->spec->name, "--socket", "--json", "--config", "--check-config",
+				      "--state-dir"))
 			return error_usage("with --config, the file says what to do; leave %s out", option->spec->name);
 	if (invocation->operands.count)
 		return error_usage("with --config, the file says what to do; leave '%s' out",
 				   invocation->operands.items[0]);
-	TRY(configuration_load(invocation_value(invocation, OPTION_CONFIG) ?: DEFAULT_AGENT_CONFIG, &configuration));
+	TRY(configuration_load(invocation_value(invocation, "--config") ?: DEFAULT_AGENT_CONFIG, &configuration));
 	return run(invocation, &configuration);
 }
 
 static bool is_configured(const struct invocation *invocation)
 {
-	return invocation_value(invocation, OPTION_CONFIG) || invocation_value(invocation, OPTION_CHECK_CONFIG);
+	return invocation_value(invocation, "--config") || invocation_value(invocation, "--check-config");
 }
 
 static struct error *serve(struct invocation *invocation)
@@ -159,7 +159,7 @@ static struct error *push(struct invocation *invocation)
 	if (!invocation->operands.count)
 		return error_usage("an argument is missing; usage: tracectl push %s, or tracectl push --config FILE",
 				   push_command.usage);
-	if (!invocation_value(invocation, OPTION_KEEP_PUSHING))
+	if (!invocation_value(invocation, "--follow"))
 		return push_once(invocation);
 	struct push_settings *settings = vector_extend(&configuration.pushes, 1);
 
@@ -170,9 +170,11 @@ static struct error *push(struct invocation *invocation)
 
 int main(int argument_count, char **arguments)
 {
-	static const struct command configured = {"agent", "[OPTION]...",
-						  "Serve and push as " DEFAULT_AGENT_CONFIG " says",
-						  .tables = {agent_option_specs}, .run = run_configured};
+	static const struct command configured = {.name = "agent",
+						  .usage = "[OPTION]...",
+						  .summary = "Serve and push as " DEFAULT_AGENT_CONFIG " says",
+						  .tables = {agent_option_specs},
+						  .run = run_configured};
 	struct command serving = serve_command, pushing = push_command;
 
 	serving.run = serve;

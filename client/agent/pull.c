@@ -22,17 +22,6 @@ static void query_free(struct query *query)
 	json_decref(query->view);
 }
 
-static const struct option_spec *find_spec(const char *name)
-{
-	const struct option_spec *tables[] = {time_option_specs, selection_option_specs};
-
-	for (size_t index = 0; index < ARRAY_LENGTH(tables); index++)
-		for (const struct option_spec *spec = tables[index]; spec->name; spec++)
-			if (!strcmp(name, spec->name + strlen("--")))
-				return spec;
-	return NULL;
-}
-
 static struct error *parse_seconds(const char *text, uint64_t *out_ns)
 {
 	struct error *error = duration_parse(text, out_ns);
@@ -45,6 +34,7 @@ static struct error *parse_seconds(const char *text, uint64_t *out_ns)
 
 static struct error *parse_query(const json_t *parameters, struct query *out)
 {
+	const struct option_spec *tables[] = {time_option_specs, selection_option_specs, NULL};
 	/* Its options come first. */
 	AUTO_VECTOR struct invocation invocation = {0};
 	const char *name;
@@ -55,7 +45,8 @@ static struct error *parse_query(const json_t *parameters, struct query *out)
 		if (!strcmp(name, "seconds"))
 			TRY(parse_seconds(json_string_value(value), &out->next_ns));
 		else if (STRING_IS_ONE_OF(name, "since", "until", "last", "event", "process"))
-			vector_push(&invocation.options, {find_spec(name), json_string_value(value)});
+			vector_push(&invocation.options, {options_find(tables, &(struct spelling){.typed = name}),
+							  json_string_value(value)});
 		/* Tools send these two to any of Go's endpoints. */
 		else if (!STRING_IS_ONE_OF(name, "debug", "gc"))
 			return error_usage(

@@ -1,6 +1,5 @@
 #include "client/agent/push_settings.h"
 
-#include "base/clock.h"
 #include "base/quantity.h"
 #include "client/agent/secrets.h"
 #include "client/agent/sessions.h"
@@ -14,12 +13,6 @@
 
 /* Pyroscope takes 30 labels. This leaves room for ours, and for those that it adds itself. */
 enum { LABELS_MAX = 20, LABEL_NAME_MAX = 1024, LABEL_VALUE_MAX = 2048 };
-
-static void replace(char **text, const char *value)
-{
-	free(*text);
-	*text = string_copy(value);
-}
 
 static void close_url(CURLU **url)
 {
@@ -79,87 +72,44 @@ static struct error *add_label(json_t *labels, const char *pair)
 	return json_object_size(labels) > LABELS_MAX ? error_usage("there can be at most %d labels", LABELS_MAX) : NULL;
 }
 
-static struct error *parse_length(const char *text, uint64_t *out_ns)
+static struct error *apply(struct push_settings *settings, const struct option *option)
 {
-	TRY(duration_parse(text, out_ns));
-	return *out_ns < NS_PER_SECOND || *out_ns > 365 * 86400 * NS_PER_SECOND
-		       ? error_usage("it must be from 1s to 365d")
-		       : NULL;
-}
-
-static struct error *apply(void *context, const struct option *option)
-{
-	struct push_settings *settings = context;
 	AUTO_STRINGS string_vector pairs = {0};
 
-	switch (option->spec->id) {
-	case OPTION_LABEL:
+	if (option_is(option, "--label"))
 		text_split_list(option->value, &pairs);
-		vector_for_each(pair, &pairs)
-			TRY(add_label(settings->labels, *pair));
-		return NULL;
-	case OPTION_USER:
-		replace(&settings->user, option->value);
-		return NULL;
-	case OPTION_PASSWORD_FILE:
+	vector_for_each(pair, &pairs)
+		TRY(add_label(settings->labels, *pair));
+	if (option_is(option, "--password-file"))
 		return secret_read_line(option->value, &settings->password);
-	case OPTION_TOKEN_FILE:
+	if (option_is(option, "--token-file"))
 		return secret_read_line(option->value, &settings->token);
-	case OPTION_TENANT:
-		replace(&settings->tenant, option->value);
-		return !*option->value || strpbrk(option->value, " \t\r\n") ? error_usage("it is one word") : NULL;
-	case OPTION_CA_FILE:
-		replace(&settings->ca_file, option->value);
-		return access(option->value, R_OK) ? error_errno("--ca-file: cannot read %s", option->value) : NULL;
-	case OPTION_INTERVAL:
-		return parse_length(option->value, &settings->interval_ns);
-	case OPTION_CATCH_UP:
-		return parse_length(option->value, &settings->catch_up_ns);
-	case OPTION_RETRY_FOR:
-		return duration_parse(option->value, &settings->retry_ns);
-	case OPTION_NOW:
-		json_object_set_new(settings->view, "dated_now", json_true());
-		return NULL;
-	default:
-		return NULL;
-	}
+	if (option_is(option, "--tenant") && (!*option->value || strpbrk(option->value, " \t\r\n")))
+		return error_usage("it is one word");
+	if (option_is(option, "--ca-file") && access(option->value, R_OK))
+		return error_errno("--ca-file: cannot read %s", option->value);
+	return NULL;
 }
 
-static struct error *check_fit(void *goes_on, const struct option *option)
+static struct error *check_fit(const char *option, bool goes_on)
 {
-	switch (option->spec->id) {
-	case OPTION_INTERVAL:
-	case OPTION_CATCH_UP:
-	case OPTION_STATE_DIR:
-		return *(bool *)goes_on ? NULL : error_usage("it is for --follow");
-	case OPTION_RETRY_FOR:
-	case OPTION_NOW:
-	case OPTION_TIME_START:
-	case OPTION_TIME_END:
-	case OPTION_BETWEEN:
-	case OPTION_LAST:
-	case OPTION_SINCE:
-	case OPTION_UNTIL:
-	case OPTION_MEMBER:
-	case OPTION_DEBUGINFOD:
-	case OPTION_DEBUGINFOD_TIMEOUT:
-		return *(bool *)goes_on ? error_usage("it is for a single push, and not for one that goes on") : NULL;
-	default:
-		return NULL;
-	}
+	if (!goes_on && STRING_IS_ONE_OF(option, "--interval", "--catch-up", "--state-dir"))
+		return error_usage("%s: it is for --follow", option);
+	if (goes_on &&
+	    STRING_IS_ONE_OF(option, "--retry-for", "--now", "--time-start", "--time-end", "--between", "--last",
+			     "--since", "--until", "--member", "--debuginfod", "--debuginfod-timeout"))
+		return error_usage("%s: it is for a single push, and not for one that goes on", option);
+	return NULL;
 }
 
 struct error *push_settings_parse(const struct invocation *invocation, const char *source, bool goes_on,
 				  struct push_settings *out)
 {
-	const char *url = invocation_value(invocation, OPTION_URL);
+	const char *url = invocation_value(invocation, "--url");
 	struct utsname host = {0};
+	AUTO_JSON json_t *parameters = json_object();
 
-	*out = (struct push_settings){.source = string_copy(source),
-				      .labels = json_object(),
-				      .interval_ns = 15 * NS_PER_SECOND,
-				      .catch_up_ns = 59 * (60 * NS_PER_SECOND),
-				      .retry_ns = 10 * NS_PER_SECOND};
+	*out = (struct push_settings){.source = string_copy(source), .labels = json_object()};
 	if (!url)
 		return error_usage("--url is missing; it says where Pyroscope is, as in http://localhost:4040");
 	struct error *error = parse_url(out, url);
@@ -167,9 +117,15 @@ struct error *push_settings_parse(const struct invocation *invocation, const cha
 	if (error)
 		return error_wrap(error, "--url");
 	TRY(goes_on ? sessions_check_name(source) : NULL);
-	TRY(options_apply(invocation, check_fit, &goes_on));
+	vector_for_each(option, &invocation->options)
+		TRY(check_fit(option->spec->name, goes_on));
 	TRY(view_options_parse(invocation, &out->view));
-	TRY(options_apply(invocation, apply, out));
+	TRY(invocation_to_parameters(invocation, OWNER_PUSH, parameters));
+	TRY(options_read(
+		(const struct option_spec *[]){destination_option_specs, pace_option_specs, push_option_specs, NULL},
+		parameters, out));
+	vector_for_each(option, &invocation->options)
+		TRY(option_blame(option, apply(out, option)));
 	if (out->token && (out->user || out->password))
 		return error_usage("--token-file and --user are two ways to authenticate; keep one");
 	if (!out->user != !out->password)

@@ -34,35 +34,30 @@ static bool is_loopback(const struct sockaddr *address)
 				 IN_LOOPBACKNET;
 }
 
-static struct error *apply(void *context, const struct option *option)
+static struct error *apply(struct serve_settings *settings, const struct option *option)
 {
-	struct serve_settings *settings = context;
-
-	switch (option->spec->id) {
-	case OPTION_SESSION:
-		text_split_list(option->value, &settings->sessions);
-		vector_for_each(name, &settings->sessions)
-			TRY(sessions_check_name(*name));
-		return NULL;
-	case OPTION_TOKEN_FILE:
+	if (option_is(option, "--token-file"))
 		return secret_read_line(option->value, &settings->token);
-	case OPTION_TLS_CERT:
+	if (option_is(option, "--tls-cert"))
 		return secret_read_file(option->value, &settings->certificate);
-	case OPTION_TLS_KEY:
+	if (option_is(option, "--tls-key"))
 		return secret_read_file(option->value, &settings->key);
-	default:
-		return NULL;
-	}
+	if (option_is(option, "--session"))
+		text_split_list(option->value, &settings->sessions);
+	vector_for_each(name, &settings->sessions)
+		TRY(sessions_check_name(*name));
+	return NULL;
 }
 
 struct error *serve_settings_parse(const struct invocation *invocation, struct serve_settings *out)
 {
-	const char *address = invocation_value(invocation, OPTION_LISTEN) ?: DEFAULT_LISTEN_ADDRESS;
+	const char *address = invocation_value(invocation, "--listen") ?: DEFAULT_LISTEN_ADDRESS;
 	struct error *error = parse_address(address, &out->address);
 
 	if (error)
 		return error_wrap(error, "--listen");
-	TRY(options_apply(invocation, apply, out));
+	vector_for_each(option, &invocation->options)
+		TRY(option_blame(option, apply(out, option)));
 	if (!out->certificate != !out->key)
 		return error_usage("--tls-cert and --tls-key go together; give both");
 	if (!out->token && !is_loopback(out->address->ai_addr))

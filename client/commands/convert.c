@@ -21,12 +21,11 @@ static struct error *run(struct invocation *invocation)
 }
 
 const struct command convert_command = {
-	"convert",
-	"FILE -o FILE [OPTION]...",
-	"Convert a bundle or another tool's trace, with no daemon; - is standard input",
+	.name = "convert",
+	.usage = "FILE -o FILE [OPTION]...",
+	.summary = "Convert a bundle or another tool's trace, with no daemon; - is standard input",
 	.operands_min = 1,
 	.operands_max = 1,
-	.tables = {output_option_specs, pid_option_specs, selection_option_specs, time_option_specs,
-		   grouping_option_specs, root_option_specs, naming_option_specs, file_option_specs},
+	.tables = {output_option_specs, VIEW_OPTION_SPECS},
 	.run = run,
 };

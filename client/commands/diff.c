@@ -3,7 +3,6 @@
 #include "client/conversion.h"
 #include "client/view_options.h"
 #include "protocol/channel.h"
-#include "protocol/option_values.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -12,14 +11,12 @@
 enum { RUNS_MAX = 40, STATUS_THRESHOLD_PASSED = 3, NAMED_REGRESSIONS_MAX = 20 };
 
 static const struct option_spec option_specs[] = {
-	{OPTION_BY, "--by", "WHAT", "order by the change of weight, or of share (weight)"},
-	{OPTION_FAIL_ABOVE, "--fail-above", "PERCENT",
-	 "exit with 3 if a function grew by more than this share of the base's whole"},
-	{OPTION_BASE_OPS, "--base-ops", "LIST", "divide the base by its operations: one number, or one for each run"},
-	{OPTION_NEW_OPS, "--new-ops", "LIST", "the same for the new side"},
-	{OPTION_FORMAT, "--format", "NAME", "the table's: text, csv or jsonl (text)"},
-	{OPTION_OUTPUT, "--output", "FILE", "also write a pprof profile of the difference, or the table", 'o'},
-	{OPTION_LIMIT, "--limit", "COUNT", "at most this many rows; 0 is all"},
+	{"--by", "WHAT", "order by the change of", .choices = "weight, share", .fallback = "weight"},
+	{"--fail-above", "PERCENT", "exit with 3 if a function grew by more than this share of the base's whole"},
+	{"--base-ops", "LIST", "divide the base by its operations: one number, or one for each run"},
+	{"--new-ops", "LIST", "the same for the new side"},
+	{"--format", "NAME", "the table's", .choices = "text, csv, jsonl", .fallback = "text"},
+	{"--output", "FILE", "also write a pprof profile of the difference, or the table", 'o', .offers = "files"},
 	{0},
 };
 
@@ -81,30 +78,30 @@ static struct error *convert_run(const struct invocation *invocation, const char
 
 static struct error *prepare(struct conversion *comparison, const struct invocation *invocation)
 {
-	const char *by = invocation_value(invocation, OPTION_BY),
-		   *threshold = invocation_value(invocation, OPTION_FAIL_ABOVE);
-	const char *format = invocation_value(invocation, OPTION_FORMAT),
+	const char *by = invocation_value(invocation, "--by"),
+		   *threshold = invocation_value(invocation, "--fail-above");
+	const char *format = invocation_value(invocation, "--format"),
 		   *fallback = invocation->wants_json ? "jsonl" : "text";
 	bool is_pprof = format && !strcasecmp(format, "pprof");
 	double percent;
 
-	if (!invocation_value(invocation, OPTION_BASE_OPS) != !invocation_value(invocation, OPTION_NEW_OPS))
+	if (!invocation_value(invocation, "--base-ops") != !invocation_value(invocation, "--new-ops"))
 		return error_usage("--base-ops and --new-ops go together; give both");
 	TRY(view_options_parse(invocation, &comparison->view));
 	if (by)
-		TRY(option_set_choice(comparison->view, "by", by, "weight, share"));
+		TRY(option_set_choice(comparison->view, "by", by, option_specs->choices));
 	if (threshold) {
 		TRY(parse_amount("--fail-above", threshold, "%", &percent));
 		json_object_set_new(comparison->view, "fail_above", json_real(percent));
 	}
 	vector_for_each(option, &invocation->options)
-		if (option->spec->id == OPTION_OUTPUT)
+		if (option_is(option, "--output"))
 			TRY(output_files_add(&comparison->outputs, option->value,
 					     is_pprof || !strcmp(option->value, "-") ? format : NULL, NULL));
 	if (!output_files_use_stdout(&comparison->outputs))
 		TRY(output_files_add(&comparison->outputs, "-", is_pprof ? NULL : format, fallback));
 	vector_for_each(file, &comparison->outputs)
-		if (!STRING_IS_ONE_OF(file->format, "pprof", "text", "csv", "jsonl"))
+		if (strcmp(file->format, "pprof") != 0 && !(file->traits & FORMAT_HOLDS_ROWS))
 			return error_usage("a difference is written as pprof, text, csv or jsonl, and not as %s",
 					   file->format);
 	return NULL;
@@ -132,10 +129,8 @@ static struct error *run(struct invocation *invocation)
 	AUTO_JSON json_t *inputs = json_array();
 
 	TRY(prepare(&comparison, invocation));
-	TRY(list_runs(invocation->operands.items[0], true, invocation_value(invocation, OPTION_BASE_OPS), inputs,
-		      &names));
-	TRY(list_runs(invocation->operands.items[1], false, invocation_value(invocation, OPTION_NEW_OPS), inputs,
-		      &names));
+	TRY(list_runs(invocation->operands.items[0], true, invocation_value(invocation, "--base-ops"), inputs, &names));
+	TRY(list_runs(invocation->operands.items[1], false, invocation_value(invocation, "--new-ops"), inputs, &names));
 	for (size_t index = 0; index < names.count; index++) {
 		vector_push(&profiles, memfd_create("run", MFD_CLOEXEC));
 		TRY(convert_run(invocation, names.items[index], profiles.items[index]));
@@ -155,12 +150,11 @@ static struct error *run(struct invocation *invocation)
 }
 
 const struct command diff_command = {
-	"diff",
-	"BASE[,BASE]... NEW[,NEW]... [OPTION]...",
-	"Show which functions changed between runs",
+	.name = "diff",
+	.usage = "BASE[,BASE]... NEW[,NEW]... [OPTION]...",
+	.summary = "Show which functions changed between runs",
 	.operands_min = 2,
 	.operands_max = 2,
-	.tables = {option_specs, pid_option_specs, selection_option_specs, time_option_specs, grouping_option_specs,
-		   root_option_specs, naming_option_specs, file_option_specs},
+	.tables = {option_specs, limit_option_specs, VIEW_OPTION_SPECS},
 	.run = run,
 };

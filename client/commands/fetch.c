@@ -16,12 +16,12 @@ static struct error *run(struct invocation *invocation)
 }
 
 const struct command fetch_command = {
-	"fetch",
-	"SESSION -o FILE [OPTION]...",
-	"Write a session as a profile or a bundle; 'last' is your newest",
+	.name = "fetch",
+	.usage = "SESSION -o FILE [OPTION]...",
+	.summary = "Write a session as a profile or a bundle; 'last' is your newest",
 	.operands_min = 1,
 	.operands_max = 1,
 	.tables = {output_option_specs, pid_option_specs, selection_option_specs, time_option_specs,
-		   grouping_option_specs, root_option_specs, naming_option_specs},
+		   shaping_option_specs, naming_option_specs},
 	.run = run,
 };

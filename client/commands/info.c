@@ -185,9 +185,9 @@ static struct error *run(struct invocation *invocation)
 }
 
 const struct command info_command = {
-	"info",
-	"SOURCE [OPTION]...",
-	"Describe a session or a file: its events, losses and modules",
+	.name = "info",
+	.usage = "SOURCE [OPTION]...",
+	.summary = "Describe a session or a file: its events, losses and modules",
 	.operands_min = 1,
 	.operands_max = 1,
 	.tables = {naming_option_specs, file_option_specs},

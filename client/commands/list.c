@@ -71,4 +71,5 @@ static struct error *run(struct invocation *invocation)
 	return NULL;
 }
 
-const struct command list_command = {"list", "[OPTION]...", "List the daemon's sessions, oldest first", .run = run};
+const struct command list_command = {
+	.name = "list", .usage = "[OPTION]...", .summary = "List the daemon's sessions, oldest first", .run = run};

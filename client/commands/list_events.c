@@ -29,5 +29,9 @@ static struct error *run(struct invocation *invocation)
 }
 
 const struct command list_events_command = {
-	"list-events", "[GLOB]", "List the events that can be captured", .operands_max = 1, .run = run,
+	.name = "list-events",
+	.usage = "[GLOB]",
+	.summary = "List the events that can be captured",
+	.operands_max = 1,
+	.run = run,
 };

@@ -4,13 +4,13 @@
 #include "client/printing.h"
 
 static const struct option_spec option_specs[] = {
-	{OPTION_SESSION, "--session", "NAME", "this session (TRACECTL_SESSION, or your one running session)"},
+	{"--session", "NAME", "this session (TRACECTL_SESSION, or your one running session)", .offers = "sessions"},
 	{0},
 };
 
 static struct error *call(const struct invocation *invocation, const char *method)
 {
-	const char *name = invocation_value(invocation, OPTION_SESSION) ?: getenv("TRACECTL_SESSION"),
+	const char *name = invocation_value(invocation, "--session") ?: getenv("TRACECTL_SESSION"),
 		   *mark = invocation->operands.items[0];
 	json_t *parameters = json_pack("{s:o*, s:o*}", "session", name && *name ? json_text(name) : NULL, "name",
 				       mark ? json_text(mark) : NULL);
@@ -37,13 +37,19 @@ static struct error *run_mark(struct invocation *invocation)
 	return call(invocation, "Mark");
 }
 
-const struct command pause_command = {"pause", "[OPTION]...", "Capture nothing until 'tracectl resume'",
-				      .tables = {option_specs}, .run = run_pause};
-const struct command resume_command = {"resume", "[OPTION]...", "Go on capturing", .tables = {option_specs},
+const struct command pause_command = {.name = "pause",
+				      .usage = "[OPTION]...",
+				      .summary = "Capture nothing until 'tracectl resume'",
+				      .tables = {option_specs},
+				      .run = run_pause};
+const struct command resume_command = {.name = "resume",
+				       .usage = "[OPTION]...",
+				       .summary = "Go on capturing",
+				       .tables = {option_specs},
 				       .run = run_resume};
-const struct command mark_command = {"mark",
-				     "NAME [OPTION]...",
-				     "Give this moment a name, for --between",
+const struct command mark_command = {.name = "mark",
+				     .usage = "NAME [OPTION]...",
+				     .summary = "Give this moment a name, for --between",
 				     .operands_min = 1,
 				     .operands_max = 1,
 				     .tables = {option_specs},

@@ -74,12 +74,12 @@ static struct error *run(struct invocation *invocation)
 
 	TRY(capture_options_parse(invocation, &options));
 	TRY(conversion_prepare(&conversion, invocation));
-	if (conversion.outputs.count || invocation_value(invocation, OPTION_FORMAT))
+	if (conversion.outputs.count || invocation_value(invocation, "--format"))
 		TRY(conversion_require_outputs(&conversion, invocation));
 	TRY(private_daemon_connect(&daemon, invocation->socket_path, &connection));
 	const char *socket_path = daemon.socket_path ?: invocation->socket_path;
 
-	if (daemon.socket_path && invocation_value(invocation, OPTION_SNAPSHOT_ON))
+	if (daemon.socket_path && invocation_value(invocation, "--snapshot-on"))
 		return error_usage("--snapshot-on needs a running daemon to keep the snapshots; start tracectld");
 	if (daemon.socket_path && !conversion.outputs.count)
 		TRY(output_files_add(&conversion.outputs, DEFAULT_OUTPUT, NULL, NULL));
@@ -101,13 +101,13 @@ static struct error *run(struct invocation *invocation)
 }
 
 const struct command record_command = {
-	"record",
-	"[OPTION]... -- COMMAND [ARGUMENT]...",
-	"Capture a command, or a target while the command runs; needs no daemon",
+	.name = "record",
+	.usage = "[OPTION]... -- COMMAND [ARGUMENT]...",
+	.summary = "Capture a command, or a target while the command runs; needs no daemon",
 	.operands_min = 1,
 	.operands_max = SIZE_MAX,
 	.runs_program = true,
-	.tables = {capture_option_specs, output_option_specs, selection_option_specs, grouping_option_specs,
-		   root_option_specs, naming_option_specs},
+	.tables = {session_option_specs, output_option_specs, selection_option_specs, shaping_option_specs,
+		   naming_option_specs},
 	.run = run,
 };

@@ -25,5 +25,7 @@ static struct error *run(struct invocation *invocation)
 	return NULL;
 }
 
-const struct command reload_command = {"reload", "[OPTION]...", "Have the daemon read its configuration again",
+const struct command reload_command = {.name = "reload",
+				       .usage = "[OPTION]...",
+				       .summary = "Have the daemon read its configuration again",
 				       .run = run};

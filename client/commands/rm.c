@@ -27,6 +27,10 @@ static struct error *run(struct invocation *invocation)
 }
 
 const struct command rm_command = {
-	"rm",	    "SESSION...", "Remove sessions that have stopped", .operands_min = 1, .operands_max = SIZE_MAX,
+	.name = "rm",
+	.usage = "SESSION...",
+	.summary = "Remove sessions that have stopped",
+	.operands_min = 1,
+	.operands_max = SIZE_MAX,
 	.run = run,
 };

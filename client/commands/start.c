@@ -27,9 +27,9 @@ static struct error *run(struct invocation *invocation)
 }
 
 const struct command start_command = {
-	"start",
-	"[OPTION]...",
-	"Start a session in the daemon; without a target, of the whole system",
-	.tables = {capture_option_specs},
+	.name = "start",
+	.usage = "[OPTION]...",
+	.summary = "Start a session in the daemon; without a target, of the whole system",
+	.tables = {session_option_specs},
 	.run = run,
 };

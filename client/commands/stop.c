@@ -16,5 +16,9 @@ static struct error *run(struct invocation *invocation)
 }
 
 const struct command stop_command = {
-	"stop", "[SESSION]", "Stop a session; without a name, your one running session", .operands_max = 1, .run = run,
+	.name = "stop",
+	.usage = "[SESSION]",
+	.summary = "Stop a session; without a name, your one running session",
+	.operands_max = 1,
+	.run = run,
 };

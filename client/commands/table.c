@@ -1,18 +1,32 @@
 #include "client/conversion.h"
 #include "client/view_options.h"
-#include "protocol/option_values.h"
+#include "options/tables.h"
+
+#define TABLE_ROW(kind, name, by) {name, by},
+#define TABLE_IN_LIST(kind, name, by) ", " name
+#define TABLE_IN_USAGE(kind, name, by) "|" name
+
+static const char *choices_of_by(const char *table)
+{
+	static const struct {
+		const char *name, *choices;
+	} tables[] = {TABLES(TABLE_ROW)};
+
+	for (size_t index = 0; index < ARRAY_LENGTH(tables); index++)
+		if (!strcmp(table, tables[index].name))
+			return tables[index].choices;
+	return NULL;
+}
 
 static const struct option_spec option_specs[] = {
-	{OPTION_LIST, "--list", NULL, "with a source alone: show which tables it has"},
-	{OPTION_BY, "--by", "WHAT", "a row of syscalls is a call or a thread's call; of locks, a lock or a site"},
-	{OPTION_RELEASERS, "--releasers", NULL,
-	 "for locks: a row for each waiting stack and the stack that released it"},
+	{"--list", NULL, "with a source alone: show which tables it has"},
+	{"--by", "WHAT", "what a row is, for a table that adds up", .choices_for = choices_of_by},
 	{0},
 };
 
 static struct error *choose_table(const struct invocation *invocation, json_t *view)
 {
-	if (invocation_value(invocation, OPTION_LIST)) {
+	if (invocation_value(invocation, "--list")) {
 		json_set_string(view, "table", "list");
 		return invocation->operands.count == 1 ? NULL : error_usage("--list takes a source, and no table");
 	}
@@ -20,29 +34,26 @@ static struct error *choose_table(const struct invocation *invocation, json_t *v
 		return error_usage(
 			"an argument is missing; usage: tracectl table NAME SOURCE, or tracectl table --list SOURCE");
 	struct error *error =
-		option_set_choice(view, "table", invocation->operands.items[0],
-				  "syscalls, locks, sched, cpu-frequency, cpu-usage, slices, counters, log, processes");
+		option_set_choice(view, "table", invocation->operands.items[0], &TABLES(TABLE_IN_LIST)[2]);
 
 	return error ? error_wrap(error, "no such table") : NULL;
 }
 
 static struct error *run(struct invocation *invocation)
 {
-	const char *by = invocation_value(invocation, OPTION_BY);
+	const char *by = invocation_value(invocation, "--by");
 	AUTO_CONVERSION struct conversion conversion = {0};
 
 	TRY(view_options_parse(invocation, &conversion.view));
 	TRY(choose_table(invocation, conversion.view));
 	const char *table = json_get_string(conversion.view, "table", "");
-	bool is_locks = !strcmp(table, "locks");
 
-	if (!is_locks && invocation_value(invocation, OPTION_RELEASERS))
+	if (strcmp(table, "locks") != 0 && invocation_value(invocation, "--releasers"))
 		return error_usage("--releasers is for the table of locks");
-	if (!is_locks && strcmp(table, "syscalls") != 0 && (by || invocation_value(invocation, OPTION_GROUP_BY)))
-		return error_usage("%s is for tables that add up, and this one lists; select its rows with --where",
-				   by ? "--by" : "--group-by");
-	struct error *error =
-		by ? option_set_choice(conversion.view, "by", by, is_locks ? "lock, site" : "call, thread") : NULL;
+	if (by && !choices_of_by(table))
+		return error_usage("--by is for tables that add up, and this one lists; select its rows with --where, "
+				   "or add them up with --group-by");
+	struct error *error = by ? option_set_choice(conversion.view, "by", by, choices_of_by(table)) : NULL;
 
 	return error ? error_wrap(error, "--by")
 		     : conversion_print_rows(&conversion, invocation,
@@ -50,12 +61,11 @@ static struct error *run(struct invocation *invocation)
 }
 
 const struct command table_command = {
-	"table",
-	"syscalls|locks|sched|cpu-frequency|cpu-usage|slices|counters|log|processes SOURCE [OPTION]...",
-	"Show system calls, locks, runs on a CPU, slices, counters, the log or processes",
+	.name = "table",
+	.usage = &TABLES(TABLE_IN_USAGE) " SOURCE [OPTION]..."[1],
+	.summary = "Show system calls, locks, runs on a CPU, slices, counters, the log or processes",
 	.operands_min = 1,
 	.operands_max = 2,
-	.tables = {option_specs, row_option_specs, pid_option_specs, selection_option_specs, time_option_specs,
-		   grouping_option_specs, root_option_specs, naming_option_specs, file_option_specs},
+	.tables = {option_specs, table_option_specs, row_option_specs, limit_option_specs, VIEW_OPTION_SPECS},
 	.run = run,
 };

@@ -1,22 +1,21 @@
 #include "client/conversion.h"
 #include "client/view_options.h"
-#include "protocol/option_values.h"
+#include "options/tables.h"
 
 static const struct option_spec option_specs[] = {
-	{OPTION_BY, "--by", "WHAT",
-	 "a row is a function, module, thread, process, or a value of this field (function)"},
+	{"--by", "WHAT", "what a row is, if not a value of the field of this name", .choices = TOP_ROWS,
+	 .fallback = "function"},
 	{0},
 };
 
 static struct error *run(struct invocation *invocation)
 {
-	const char *by = invocation_value(invocation, OPTION_BY);
+	const char *by = invocation_value(invocation, "--by");
 	AUTO_CONVERSION struct conversion conversion = {0};
 
 	TRY(view_options_parse(invocation, &conversion.view));
 	json_set_string(conversion.view, "table", "top");
-	struct error *is_field =
-		by ? option_set_choice(conversion.view, "by", by, "function, module, thread, process") : NULL;
+	struct error *is_field = by ? option_set_choice(conversion.view, "by", by, TOP_ROWS) : NULL;
 
 	if (is_field) {
 		error_free(is_field);
@@ -32,12 +31,11 @@ static struct error *run(struct invocation *invocation)
 }
 
 const struct command top_command = {
-	"top",
-	"SOURCE [OPTION]...",
-	"Show self and total weight by function, module, thread or field",
+	.name = "top",
+	.usage = "SOURCE [OPTION]...",
+	.summary = "Show self and total weight by function, module, thread or field",
 	.operands_min = 1,
 	.operands_max = 1,
-	.tables = {option_specs, row_option_specs, pid_option_specs, selection_option_specs, time_option_specs,
-		   grouping_option_specs, root_option_specs, naming_option_specs, file_option_specs},
+	.tables = {option_specs, row_option_specs, limit_option_specs, VIEW_OPTION_SPECS},
 	.run = run,
 };

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <string.h>
 
+struct error error_stop = {.message = "the receiver wants no more"};
+
 struct error *error_of_kind(enum error_kind kind, const char *format, ...)
 {
 	struct error *error = NEW(struct error);
@@ -27,6 +29,8 @@ struct error *error_errno(const char *format, ...)
 
 struct error *error_wrap(struct error *error, const char *format, ...)
 {
+	if (error == &error_stop)
+		return error;
 	AUTO_FREE char *context = FORMAT_ARGUMENTS(format);
 	AUTO_FREE char *cause = error->message;
 
@@ -36,6 +40,8 @@ struct error *error_wrap(struct error *error, const char *format, ...)
 
 struct error *error_advise(struct error *error, const char *format, ...)
 {
+	if (error == &error_stop)
+		return error;
 	AUTO_FREE char *advice = FORMAT_ARGUMENTS(format);
 	AUTO_FREE char *cause = error->message;
 
@@ -53,7 +59,8 @@ struct error *error_first(struct error *first, struct error *second)
 
 void error_free(struct error *error)
 {
-	if (error)
-		free(error->message);
+	if (!error || error == &error_stop)
+		return;
+	free(error->message);
 	free(error);
 }

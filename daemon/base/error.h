@@ -40,6 +40,10 @@ struct error *error_advise(struct error *error, const char *format, ...) ERROR_M
 struct error *error_first(struct error *first, struct error *second);
 void error_free(struct error *error);
 
+/* Is no failure: the receiver of a stream has all that it wants. It passes through a producer as an error would, and
+ * the functions above leave it as it is. */
+extern struct error error_stop;
+
 /* Returns from the calling function when the expression gives an error. */
 #define TRY(expression)                               \
 	do {                                          \

@@ -98,3 +98,21 @@ static inline uint32_t intern_count(const struct intern_table *table)
 {
 	return table->keys.count;
 }
+
+/* A vector with one item for each distinct key, in the order in which the keys were first seen. All zeroes is an empty
+ * one. */
+#define MAP(type)                         \
+	struct {                          \
+		type *items;              \
+		size_t count, capacity;   \
+		struct intern_table keys; \
+	}
+
+/* The item of a key, which is a variable or an array. A new item is all zeroes. */
+#define map_slot(map, key) vector_slot(map, intern(&(map)->keys, &(key), sizeof(key)))
+
+#define map_free(map)                            \
+	do {                                     \
+		intern_table_free(&(map)->keys); \
+		vector_free(map);                \
+	} while (0)

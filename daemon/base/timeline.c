@@ -47,32 +47,23 @@ bool windows_touch(const windows *list, int64_t first_ns, int64_t last_ns)
 	return count && list->items[count - 1].end_ns > first_ns;
 }
 
-bool time_range_is_asked(const json_t *request)
+bool time_request_is_set(struct time_request request)
 {
-	static const char *const keys[] = {"since_unix_ns", "until_unix_ns", "since_ago_ns", "until_ago_ns",
-					   "last_ns",	    "since_ns",	     "until_ns"};
-
-	for (size_t index = 0; index < ARRAY_LENGTH(keys); index++)
-		if (json_object_get(request, keys[index]))
-			return true;
-	return false;
+	return memcmp(&request, &TIME_REQUEST_NONE, sizeof(request)) != 0;
 }
 
-static void read_bound(const json_t *request, const char *key, int64_t *out)
+static void count_back(int64_t length_ns, int64_t from_ns, int64_t *out)
 {
-	if (json_object_get(request, key))
-		*out = json_get_integer(request, key);
-}
-
-static void count_back(const json_t *request, const char *key, int64_t from_ns, int64_t *out)
-{
-	if (json_object_get(request, key))
-		*out = saturated_difference(from_ns, json_get_integer(request, key));
+	if (length_ns != TIME_UNSET)
+		*out = saturated_difference(from_ns, length_ns);
 }
 
 void time_range_resolve(struct time_range *range, const struct timeline *timeline)
 {
-	struct window wall = {INT64_MIN, INT64_MAX}, own = wall;
+	const struct time_request *asked = &range->request;
+	struct window wall = {asked->since_unix_ns,
+			      asked->until_unix_ns == TIME_UNSET ? INT64_MAX : asked->until_unix_ns};
+	struct window own = {asked->since_ns, asked->until_ns == TIME_UNSET ? INT64_MAX : asked->until_ns};
 	/* Where it can be, "two hours ago" is measured by the clock that nobody sets. */
 	struct window *relative = timeline->is_live ? &own : &wall;
 	int64_t now_ns = timeline->is_live ? timeline->kept.end_ns : clock_read_ns(CLOCK_REALTIME);
@@ -81,13 +72,9 @@ void time_range_resolve(struct time_range *range, const struct timeline *timelin
 	if (range->is_resolved)
 		return;
 	range->is_resolved = true;
-	read_bound(range->request, "since_unix_ns", &wall.start_ns);
-	read_bound(range->request, "until_unix_ns", &wall.end_ns);
-	read_bound(range->request, "since_ns", &own.start_ns);
-	read_bound(range->request, "until_ns", &own.end_ns);
-	count_back(range->request, "since_ago_ns", now_ns, &relative->start_ns);
-	count_back(range->request, "until_ago_ns", now_ns, &relative->end_ns);
-	count_back(range->request, "last_ns", timeline->kept.end_ns, &own.start_ns);
+	count_back(asked->since_ago_ns, now_ns, &relative->start_ns);
+	count_back(asked->until_ago_ns, now_ns, &relative->end_ns);
+	count_back(asked->last_ns, timeline->kept.end_ns, &own.start_ns);
 	for (size_t index = 0; index < MAX(clocks->count, 1); index++) {
 		int64_t offset_ns = clocks->count ? clocks->items[index].offset_ns : 0;
 		struct window piece = {index ? clocks->items[index].start_ns : INT64_MIN,
@@ -103,7 +90,7 @@ void time_range_resolve(struct time_range *range, const struct timeline *timelin
 
 struct error *time_range_check(const struct time_range *range, const struct timeline *timeline)
 {
-	if (!time_range_is_asked(range->request) ||
+	if (!time_request_is_set(range->request) ||
 	    windows_touch(&range->windows, timeline->kept.start_ns, timeline->kept.end_ns))
 		return NULL;
 	return error_of_kind(ERROR_NO_SUCH_TIME, "it has nothing of that time; it reaches from %s to %s",

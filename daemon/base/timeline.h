@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/json.h"
+#include "base/vector.h"
+
+#include <stdbool.h>
 
 struct window {
 	int64_t start_ns, end_ns; /* the end is not included */
@@ -24,9 +26,20 @@ struct timeline {
 	bool is_live;	    /* that part ends now */
 };
 
-/* What --since, --until and --last ask for. */
+#define TIME_UNSET INT64_MIN
+
+/* What --since, --until and --last ask for. Any member may be TIME_UNSET. */
+struct time_request {
+	int64_t since_unix_ns, until_unix_ns, since_ago_ns, until_ago_ns; /* by the wall clock */
+	int64_t since_ns, until_ns, last_ns;				  /* by the source's own */
+};
+
+#define TIME_REQUEST_NONE \
+	((struct time_request){TIME_UNSET, TIME_UNSET, TIME_UNSET, TIME_UNSET, TIME_UNSET, TIME_UNSET, TIME_UNSET})
+
+/* A request, and the stretches of a source's own time that it comes to. */
 struct time_range {
-	const json_t *request; /* an object with their keys, of docs/protocol.md */
+	struct time_request request;
 	windows windows;
 	bool is_resolved;
 };
@@ -35,7 +48,7 @@ struct time_range {
 void clock_pieces_add(clock_pieces *clocks, struct clock_piece piece);
 int64_t clock_pieces_unix_ns(const clock_pieces *clocks, int64_t time_ns);
 
-bool time_range_is_asked(const json_t *request);
+bool time_request_is_set(struct time_request request);
 /* Does nothing the second time, so that all readings of a growing source agree. A clock that was set back has shown
  * some times twice, and both count. */
 void time_range_resolve(struct time_range *range, const struct timeline *timeline);

@@ -96,7 +96,7 @@ struct error *access_check_request(const struct capture_request *request)
 		return NULL;
 	if (request->target != TARGET_PROCESSES)
 		return error_of_kind(ERROR_PERMISSION, "you may capture only your own processes; " ACCESS_ADVICE);
-	if (request->buffer_size > ACCESS_BUFFER_SIZE_MAX)
+	if (request->options.buffer_size > ACCESS_BUFFER_SIZE_MAX)
 		return error_of_kind(ERROR_LIMIT, "your --buffer-size may be at most %s; lower it, or " ACCESS_ADVICE,
 				     size_text(ACCESS_BUFFER_SIZE_MAX).text);
 	TRY(file_read(AT_FDCWD, "/proc/sys/fs/suid_dumpable", &setting));

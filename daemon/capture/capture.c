@@ -233,7 +233,7 @@ static json_t *describe_opening(const struct sources *sources)
 		json_array_append_new(events, capture_event_describe(event));
 	return json_pack("{s:s, s:o, s:s, s:I, s:o}", "processor", PROCESSOR_NATIVE.name, "kernel",
 			 json_text(system.release), "stacks", stack_mode_name(sources->request->stacks), "frequency_hz",
-			 (json_int_t)sources->request->frequency_hz, "events", events);
+			 (json_int_t)sources->request->options.frequency_hz, "events", events);
 }
 
 static struct error *open_spool(struct capture *capture)
@@ -268,7 +268,7 @@ static struct error *start(struct capture *capture, const struct capture_request
 	TRY(open_spool(capture));
 	sources_start(sources);
 	vector_for_each(warning, &sources->warnings)
-		if (!request->is_attended)
+		if (!request->options.ends_with_client)
 			log_about(LOG_LEVEL_WARNING, "target-warning", capture->home.session_name, "%s", *warning);
 	capture->is_paused = request->is_paused;
 	if (request->is_paused)

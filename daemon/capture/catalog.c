@@ -263,12 +263,12 @@ struct error *catalog_select(const struct capture_request *request, capture_even
 	CLEANUP(catalog_close) struct catalog catalog = {.tracefs = -1};
 	bool with_tracepoints = false;
 
-	vector_for_each(pattern, &request->event_patterns)
+	vector_for_each(pattern, &request->options.events)
 		with_tracepoints |= !names_own_event(*pattern) && !find_probe(request, *pattern);
 	TRY(catalog_open(&catalog, with_tracepoints));
 	AUTO_FREE bool *chosen = memory_allocate(catalog.names.count, sizeof(bool));
 
-	vector_for_each(pattern, &request->event_patterns) {
+	vector_for_each(pattern, &request->options.events) {
 		const struct probe *probe = find_probe(request, *pattern);
 
 		TRY(probe ? add_probe(probe, out) : add_matching(&catalog, *pattern, chosen, out));

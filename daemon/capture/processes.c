@@ -347,7 +347,7 @@ static struct process *apply_fork(struct processes *processes, const struct chan
 static struct process *apply_exec(struct processes *processes, const struct change_record *change, const char *name)
 {
 	const struct capture_request *request = processes->request;
-	bool is_awaited = request->from_exec && change->pid == request->pids.items[0];
+	bool is_awaited = request->options.from_exec && change->pid == request->pids.items[0];
 	/* An exec must not make a process pass for the owner's. */
 	const struct process *before = request->owner.is_restricted && !is_awaited
 					       ? require(processes, change->pid)

@@ -46,9 +46,9 @@ static void ask_for_stacks(struct perf_event_attr *attributes, const struct capt
 		attributes->sample_regs_user |= 1ULL << PROCESSOR_NATIVE.perf_registers[number];
 	attributes->sample_stack_user =
 		request->stacks == STACKS_DWARF ||
-				(attributes->freq && request->frequency_hz <= FULL_COPY_FREQUENCY_MAX_HZ)
-			? request->stack_copy_size
-			: MIN(request->stack_copy_size, STACK_WINDOW_SIZE);
+				(attributes->freq && request->options.frequency_hz <= FULL_COPY_FREQUENCY_MAX_HZ)
+			? request->options.stack_size
+			: MIN(request->options.stack_size, STACK_WINDOW_SIZE);
 }
 
 struct error *sampler_open(struct sampler *sampler, const struct capture_event *event, uint16_t index,
@@ -59,20 +59,20 @@ struct error *sampler_open(struct sampler *sampler, const struct capture_event *
 	bool is_tracepoint = event->perf_type == PERF_TYPE_TRACEPOINT;
 	size_t ring_size = ring_size_max;
 
-	if (!is_tracepoint && request->frequency_hz > frequency_max)
+	if (!is_tracepoint && (uint64_t)request->options.frequency_hz > frequency_max)
 		return error_of_kind(ERROR_LIMIT,
 				     "%u Hz is above the kernel's limit of %llu; lower --freq or raise "
 				     "kernel.perf_event_max_sample_rate",
-				     request->frequency_hz, (unsigned long long)frequency_max);
+				     (unsigned)request->options.frequency_hz, (unsigned long long)frequency_max);
 	sampler->event = index;
 	/* A program writes its own events, always by the same way through the kernel. */
 	sampler->hides_kernel = request->owner.is_restricted || is_tracepoint;
 	sampler->frames_max = MIN(read_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH), RECORD_FRAMES_MAX);
-	sampler->thins_stacks = request->stacks == STACKS_AUTO && request->frequency_hz <= LOW_FREQUENCY_MAX_HZ;
+	sampler->thins_stacks = request->stacks == STACKS_AUTO && request->options.frequency_hz <= LOW_FREQUENCY_MAX_HZ;
 	sampler->stream.name = event->name;
 	*attributes = perf_attributes(event->perf_type, event->perf_config);
 	attributes->freq = !is_tracepoint;
-	attributes->sample_freq = is_tracepoint ? 1 : request->frequency_hz;
+	attributes->sample_freq = is_tracepoint ? 1 : request->options.frequency_hz;
 	attributes->sample_max_stack = sampler->frames_max;
 	/* Not exclude_kernel: time in the kernel still counts, for the code that called it. */
 	attributes->exclude_callchain_kernel = sampler->hides_kernel;
@@ -82,13 +82,14 @@ struct error *sampler_open(struct sampler *sampler, const struct capture_event *
 	ask_for_stacks(attributes, request);
 
 	/* Room for two seconds is plenty, and one will do. */
-	uint64_t seconds = request->frequency_hz > LOW_FREQUENCY_MAX_HZ ? 2 : 1;
-	uint64_t needed = seconds * request->frequency_hz * (attributes->sample_stack_user + SAMPLE_SIZE_WITHOUT_COPY);
+	uint64_t seconds = request->options.frequency_hz > LOW_FREQUENCY_MAX_HZ ? 2 : 1;
+	uint64_t needed =
+		seconds * request->options.frequency_hz * (attributes->sample_stack_user + SAMPLE_SIZE_WITHOUT_COPY);
 
-	while (!is_tracepoint && !request->buffer_size && ring_size / 2 >= MAX(needed, RING_SIZE_MIN))
+	while (!is_tracepoint && !request->options.buffer_size && ring_size / 2 >= MAX(needed, RING_SIZE_MIN))
 		ring_size /= 2;
 	TRY(perf_stream_open_rings(&sampler->stream, ring_size, ring_size / 4));
-	attributes->enable_on_exec = request->from_exec && !request->is_paused;
+	attributes->enable_on_exec = request->options.from_exec && !request->is_paused;
 	return perf_stream_attach(&sampler->stream, request);
 }
 

@@ -27,7 +27,8 @@ struct error *sources_plan(struct sources *sources, const struct capture_request
 	TRY(catalog_select(request, &sources->events));
 	TRY(access_check_events(&request->owner, &sources->events));
 	TRY(access_check_request(request));
-	struct error *error = request->filter ? filter_compile(&sources->filter, request->filter, events) : NULL;
+	struct error *error =
+		request->options.filter ? filter_compile(&sources->filter, request->options.filter, events) : NULL;
 
 	if (error)
 		return error_wrap(error, "--filter");
@@ -36,15 +37,15 @@ struct error *sources_plan(struct sources *sources, const struct capture_request
 		(capture_events_have(events, SOURCE_SAMPLED) ||
 		 (request->stacks != STACKS_NONE &&
 		  (capture_events_have(events, SOURCE_TRACEPOINT) || capture_events_have(events, SOURCE_OFF_CPU))));
-	return request->trigger ? trigger_compile(&sources->trigger, request) : NULL;
+	return request->options.snapshot_on ? trigger_compile(&sources->trigger, request) : NULL;
 }
 
 static size_t choose_ring_size(const struct sources *sources)
 {
 	size_t rings = tracer_rings_per_cpu(&sources->events), size = RING_SIZE_MAX;
 
-	if (sources->request->buffer_size)
-		return (size_t)1 << (64 - __builtin_clzll(sources->request->buffer_size - 1));
+	if (sources->request->options.buffer_size)
+		return (size_t)1 << (64 - __builtin_clzll(sources->request->options.buffer_size - 1));
 	vector_for_each(event, &sources->events)
 		rings += event->source == SOURCE_SAMPLED;
 	while (size > RING_SIZE_MIN && size * rings * get_nprocs_conf() > RING_BUDGET)
@@ -62,7 +63,7 @@ static void drain_samplers(void *context, uint64_t before_ns)
 
 static int target_cgroup(const struct sources *sources)
 {
-	return sources->request->unit ? sources->unit.cgroup : sources->request->cgroup_fd;
+	return sources->request->options.unit ? sources->unit.cgroup : sources->request->cgroup_fd;
 }
 
 static struct error *attach_to_cgroup(struct sources *sources, int cgroup)
@@ -141,7 +142,7 @@ static void list_warnings(struct sources *sources)
 	target_warn_of_events(request, &sources->trigger.events, sources->trigger.named_count, "--snapshot-on",
 			      &sources->warnings);
 	target_warn_of_filter(&sources->filter.expression, &sources->events, &sources->warnings);
-	if (request->target == TARGET_PROCESSES && !request->from_exec && !request->with_children)
+	if (request->target == TARGET_PROCESSES && !request->options.from_exec && !request->options.children)
 		target_warn_of_descendants(request, &sources->warnings);
 }
 
@@ -150,7 +151,7 @@ struct error *sources_open(struct sources *sources)
 	size_t ring_size = choose_ring_size(sources);
 
 	list_warnings(sources);
-	if (sources->request->with_children)
+	if (sources->request->options.children)
 		adopt_first_descendants(sources);
 	const struct capture_request *request = sources->request;
 
@@ -172,13 +173,13 @@ struct error *sources_open(struct sources *sources)
 	if (tracer_rings_per_cpu(&sources->events))
 		TRY(tracer_open(&(struct tracer_plan){&sources->events, request, &sources->filter}, ring_size,
 				&sources->tracer));
-	if (request->trigger)
+	if (request->options.snapshot_on)
 		TRY(trigger_open(&sources->trigger, request));
-	if (request->unit)
-		return unit_watch_open(&sources->unit, request->unit) ?: attach_to_unit(sources);
+	if (request->options.unit)
+		return unit_watch_open(&sources->unit, request->options.unit) ?: attach_to_unit(sources);
 	if (request->target == TARGET_CGROUP)
 		return attach_to_cgroup(sources, request->cgroup_fd);
-	if (request->with_children)
+	if (request->options.children)
 		TRY(attach_to_late_descendants(sources));
 	if (sources->forbidden_count)
 		vector_push(
@@ -208,7 +209,8 @@ static bool find_running_processes(struct sources *sources)
 
 static void note_unit_state(struct sources *sources)
 {
-	__atomic_store_n(&sources->awaits_unit, sources->request->unit && sources->unit.cgroup < 0, __ATOMIC_RELAXED);
+	__atomic_store_n(&sources->awaits_unit, sources->request->options.unit && sources->unit.cgroup < 0,
+			 __ATOMIC_RELAXED);
 }
 
 void sources_start(struct sources *sources)
@@ -216,7 +218,7 @@ void sources_start(struct sources *sources)
 	note_unit_state(sources);
 	sources->is_watching = true;
 	spool_writer_count(sources->writer, COUNTER_WITHHELD, 0, sources->forbidden_count);
-	if (sources->request->from_exec)
+	if (sources->request->options.from_exec)
 		return;
 	perf_stream_enable(&sources->watcher.stream, true);
 	find_running_processes(sources);
@@ -272,7 +274,7 @@ void sources_set_recording(struct sources *sources, bool is_recording, bool is_f
 	if (sources->trigger.tracer)
 		tracer_set_recording(sources->trigger.tracer, is_recording);
 	vector_for_each(sampler, &sources->samplers)
-		if (!is_first_time || !sources->request->from_exec)
+		if (!is_first_time || !sources->request->options.from_exec)
 			perf_stream_enable(&sampler->stream, is_recording);
 	pthread_mutex_unlock(&sources->lock);
 }
@@ -322,7 +324,7 @@ static void follow_cpus(struct sources *sources)
 
 void sources_follow_target(struct sources *sources)
 {
-	if (sources->request->unit)
+	if (sources->request->options.unit)
 		follow_unit(sources);
 	follow_cpus(sources);
 }

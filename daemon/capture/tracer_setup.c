@@ -55,7 +55,7 @@ static void configure_target(struct tracer_settings *settings, const struct capt
 	struct stat status;
 
 	settings->target = request->target;
-	settings->from_exec = request->from_exec;
+	settings->from_exec = request->options.from_exec;
 	settings->in_root_namespace = !stat("/proc/self/ns/pid", &status) && status.st_ino == ROOT_PID_NAMESPACE_INODE;
 	settings->is_restricted = request->owner.is_restricted;
 	settings->owner_uid = request->owner.uid;
@@ -105,13 +105,13 @@ struct error *tracer_configure(struct tracer_bpf *bpf, const struct tracer_plan 
 	struct tracer_settings *settings = &bpf->rodata->settings;
 
 	configure_target(settings, plan->request);
-	bpf_program__set_autoload(bpf->progs.follow_exec, plan->request->from_exec);
+	bpf_program__set_autoload(bpf->progs.follow_exec, plan->request->options.from_exec);
 	bpf_program__set_autoload(bpf->progs.guard_exec, settings->is_restricted);
 	settings->execve_number = SYS_execve;
 	settings->execveat_number = SYS_execveat;
 	settings->stacks = plan->request->stacks;
-	settings->stack_copy_size = plan->request->stack_copy_size;
-	settings->wait_min_ns = plan->request->wait_min_ns;
+	settings->stack_copy_size = plan->request->options.stack_size;
+	settings->wait_min_ns = plan->request->options.wait_min_ns;
 	settings->comparison_count = plan->filter->comparisons.count;
 	settings->filter_reads_strings = plan->filter->reads_strings;
 	filter_fill_verdicts(plan->filter, bpf->rodata->filter_verdicts);

@@ -57,7 +57,7 @@ static struct error *select_events(struct trigger *trigger, const struct capture
 {
 	struct capture_request choice = *request;
 
-	choice.event_patterns = *patterns;
+	choice.options.events = *patterns;
 	capture_events_free(&trigger->events);
 	TRY(catalog_select(&choice, &trigger->events));
 	return access_check_events(&request->owner, &trigger->events);
@@ -68,13 +68,14 @@ static struct error *compile(struct trigger *trigger, const struct capture_reque
 	CLEANUP(expression_free) struct expression expression = {0};
 	AUTO_STRINGS string_vector patterns = {0};
 
-	vector_push(&patterns, string_copy(request->trigger + strspn(request->trigger, BLANKS)));
+	vector_push(&patterns,
+		    string_copy(request->options.snapshot_on + strspn(request->options.snapshot_on, BLANKS)));
 	const char *name = patterns.items[0], *condition = split_condition(patterns.items[0]);
 	bool is_probe =
 		!strncasecmp(name, "uprobe:", strlen("uprobe:")) || !strncasecmp(name, "usdt:", strlen("usdt:"));
 
 	if (!*name || (!is_probe && strpbrk(name, BLANKS)))
-		return error_usage("expected 'EVENT' or 'EVENT if EXPR', not '%s'", request->trigger);
+		return error_usage("expected 'EVENT' or 'EVENT if EXPR', not '%s'", request->options.snapshot_on);
 	struct error *error = select_events(trigger, request, &patterns);
 
 	if (error && is_probe && error->kind == ERROR_NO_SUCH_EVENT) {
@@ -109,8 +110,8 @@ struct error *trigger_open(struct trigger *trigger, const struct capture_request
 	struct capture_request lean = *request;
 
 	lean.stacks = STACKS_NONE;
-	lean.wait_min_ns = 0;
-	trigger->interval_ns = request->trigger_interval_ns;
+	lean.options.wait_min_ns = 0;
+	trigger->interval_ns = request->options.snapshot_interval_ns;
 	trigger->checked_ns = clock_now_ns();
 	return tracer_open(&(struct tracer_plan){&trigger->events, &lean, &trigger->filter}, RING_SIZE,
 			   &trigger->tracer);

@@ -38,7 +38,7 @@ struct error *watcher_open(struct watcher *watcher, const struct capture_request
 	TRY(open_rings(&watcher->stream, "the watch on processes", RING_SIZE, 1));
 	/* No build_id: it would take the place of the device and inode, by which a file is found and verified. */
 	attributes->task = attributes->comm = attributes->comm_exec = attributes->mmap = attributes->mmap2 = 1;
-	attributes->enable_on_exec = request->from_exec;
+	attributes->enable_on_exec = request->options.from_exec;
 	TRY(perf_stream_attach(&watcher->stream, request));
 	if (!with_kernel_code)
 		return NULL;

@@ -1,98 +1,114 @@
-#include "convert/compare.h"
-
-#include "convert/analyze/difference.h"
+/* The job Compare: reads each run's profile, and writes their difference as a table or as a profile. */
+#include "convert/analyze/diff/difference.h"
 #include "convert/outputs.h"
-#include "convert/source.h"
+#include "convert/reader.h"
 
-struct comparison_job {
-	struct outside *outside;
-	struct input *inputs;
-	struct source *sources;
-	VECTOR(struct run) runs;
-	struct trace trace; /* of the difference */
-	struct difference difference;
-	struct table table;
-	struct outputs outputs;
+/* One run's profile, and the sink that adds it up. */
+struct run_reader {
+	struct stage stage;
+	struct run *run;
+	struct input input;
+	struct reader reader;
+	struct stream stream;
 };
 
-static struct error *take_event(void *context, struct event *event)
-{
-	struct run *run = context;
+struct comparison {
+	struct stage *readers; /* a list, and no chain */
+	VECTOR(struct run) runs;
+	/* These are of the difference. */
+	struct difference difference;
+	struct trace trace;
+	struct pool pool;
+	struct diagnostics diagnostics;
+	struct stream stream;
+	struct table table;
+	struct stage *outputs;
+};
 
-	if (measure_includes(&run->measure, run->trace, event->schema))
-		sums_add(&run->sums, &(struct event){.schema = event->schema,
-						     .root = event->task,
-						     .stack = event->stack,
-						     .count = event->count,
-						     .weight = event->weight});
+static struct error *add(void *self, struct event *event)
+{
+	struct run *run = ((struct run_reader *)self)->run;
+
+	if (measure_includes(&run->measure, run->stream, event->schema))
+		aggregator_add(&run->sums, event->count, event->weight, .schema = event->schema, .root = event->task,
+			       .stack = event->stack);
 	return NULL;
 }
 
-static struct error *read_run(struct comparison_job *job, const struct message *message, const json_t *input)
+static void close_run(void *self)
 {
-	struct input *file = &job->inputs[job->runs.count];
-	struct source *source = &job->sources[job->runs.count];
-	struct run *run = vector_slot(&job->runs, job->runs.count);
+	struct run_reader *reader = self;
 
-	*run = (struct run){&source->trace, json_get_string(input, "name", ""), json_get_boolean(input, "is_base"),
+	stream_free(&reader->stream);
+	reader_close(&reader->reader);
+	input_close(&reader->input);
+}
+
+static struct error *read_run(struct comparison *comparison, const struct job *job, const json_t *input)
+{
+	static const struct stage_methods methods = {.add = add, .free = close_run};
+	struct run_reader *reader = stages_append(&comparison->readers, &methods, sizeof(*reader));
+	struct source *source = &reader->reader.source;
+	struct run *run = reader->run = vector_slot(&comparison->runs, comparison->runs.count);
+
+	*run = (struct run){&reader->stream, &source->diagnostics, json_get_string(input, "name", ""),
+			    json_get_boolean(input, "is_base"),
 			    json_number_value(json_object_get(input, "operations")) ?: 1};
-	TRY(source_open_input(file, message_descriptor(message, json_object_get(input, "file")), NULL, job->outside));
-	TRY(source_open(source, file, run->name, NULL, NULL));
-	vector_for_each(schema, &source->trace.schemas)
+	TRY(reader_open_input(&reader->input, message_descriptor(&job->message, json_object_get(input, "file")), NULL,
+			      &job->requester->host));
+	TRY(reader_open(&reader->reader, &reader->input, run->name, NULL, NULL));
+	stream_init(&reader->stream, &source->trace, &source->pool);
+	vector_for_each(schema, &reader->stream.schemas)
 		schema->is_selected = true;
-	run->measure = measure_choose(run->trace);
-	vector_for_each(warning, &run->trace->warnings)
-		trace_warn(&job->trace, "%s", *warning);
-	return source_run(source, &(struct event_sink){take_event, .context = run});
+	run->measure = measure_choose(run->stream, &source->diagnostics);
+	vector_for_each(warning, &source->diagnostics.warnings)
+		diagnostics_warn(&comparison->diagnostics, "%s", *warning);
+	return reader_run(&reader->reader, NULL, &reader->stage);
 }
 
-static struct error *write_event(void *context, struct event *event)
+static struct error *compare(struct comparison *comparison, const struct job *job, json_t **out)
 {
-	return outputs_add(context, event);
-}
+	const json_t *inputs = json_object_get(message_parameters(&job->message), "inputs");
+	struct difference *difference = &comparison->difference;
 
-static struct error *run_job(struct comparison_job *job, const struct message *message, json_t **out)
-{
-	const json_t *inputs = json_object_get(message_parameters(message), "inputs"),
-		     *view = json_object_get(message_parameters(message), "view");
-
-	job->inputs = memory_allocate(json_array_size(inputs), sizeof(struct input));
-	job->sources = memory_allocate(json_array_size(inputs), sizeof(struct source));
 	for (size_t index = 0; index < json_array_size(inputs); index++)
-		TRY(read_run(job, message, json_array_get(inputs, index)));
-	TRY(difference_build(&job->difference, &job->trace, job->runs.items, job->runs.count));
-	difference_fill_table(&job->difference, !strcmp(json_get_string(view, "by", ""), "share"), &job->table);
+		TRY(read_run(comparison, job, json_array_get(inputs, index)));
+	TRY(difference_build(difference, &comparison->pool, &comparison->diagnostics, comparison->runs.items,
+			     comparison->runs.count));
+	difference_describe(difference, &comparison->trace);
+	difference_fill_table(difference, !strcmp(job->view.by ?: "", "share"), &comparison->table);
 	*out = json_pack("{s:o}", "regressions",
-			 json_object_get(view, "fail_above")
-				 ? difference_regressions(&job->difference,
-							  json_number_value(json_object_get(view, "fail_above")))
-				 : json_array());
-	TRY(outputs_open(&job->outputs, &job->trace, message));
-	TRY(difference_emit(&job->difference, &(struct event_sink){write_event, .context = &job->outputs}));
-	return outputs_finish(&job->outputs, &job->table);
+			 job->view.fail_above == VIEW_UNSET ? json_array()
+							    : difference_regressions(difference, job->view.fail_above));
+	stream_init(&comparison->stream, &comparison->trace, &comparison->pool);
+	TRY(outputs_append(&comparison->outputs, job, &comparison->stream, &comparison->diagnostics,
+			   &comparison->table));
+	TRY(stages_start(comparison->outputs));
+	TRY(difference_emit(difference, comparison->outputs));
+	return stages_finish(comparison->outputs);
 }
 
-struct error *compare_run(int source, const struct message *message, struct requester *requester, json_t **out)
+struct error *compare_run(const struct job *job, json_t **out)
 {
-	struct comparison_job job = {&requester->outside, .outputs.takes_table = true};
+	struct comparison comparison = {0};
 
-	trace_init(&job.trace);
-	struct error *error = run_job(&job, message, out);
+	trace_init(&comparison.trace);
+	pool_init(&comparison.pool);
+	struct error *error = compare(&comparison, job, out);
 
 	/* Each run's gaps were told when it was converted. */
-	string_vector_free(&job.trace.gaps);
-	requester_warn(requester, &job.trace);
-	outputs_free(&job.outputs);
-	table_free(&job.table);
-	difference_free(&job.difference);
-	for (size_t index = 0; index < job.runs.count; index++) {
-		sums_free(&job.runs.items[index].sums);
-		source_close(&job.sources[index]);
-		input_close(&job.inputs[index]);
-	}
-	free(job.inputs);
-	free(job.sources);
-	vector_free(&job.runs);
-	trace_free(&job.trace);
-	return error;
+	string_vector_free(&comparison.diagnostics.gaps);
+	requester_warn(job->requester, &comparison.diagnostics);
+	stages_free(&comparison.outputs);
+	stages_free(&comparison.readers);
+	vector_for_each(run, &comparison.runs)
+		sums_free(&run->sums);
+	vector_free(&comparison.runs);
+	table_free(&comparison.table);
+	difference_free(&comparison.difference);
+	stream_free(&comparison.stream);
+	diagnostics_free(&comparison.diagnostics);
+	pool_free(&comparison.pool);
+	trace_free(&comparison.trace);
+	return error == &error_stop ? NULL : error;
 }

@@ -1,44 +1,42 @@
 /* tracectl-convert: runs one job. docs/protocol.md describes the channel on which it gets the job and answers. */
 #include "base/log.h"
-#include "convert/compare.h"
 #include "convert/import/archive/ctf.h"
-#include "convert/pipeline.h"
-#include "convert/probe_search.h"
+#include "convert/job.h"
 #include "convert/sandbox.h"
 #include "protocol/endpoint.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 
 static const struct {
 	const char *name;
-	struct error *(*run)(int source, const struct message *job, struct requester *requester, json_t **out);
+	struct error *(*run)(const struct job *job, json_t **out);
 } methods[] = {{"Run", pipeline_run}, {"Compare", compare_run}, {"FindProbe", probe_search_run}};
 
-static struct error *run(struct requester *requester, int scratch_folder, json_t **description)
+static struct error *run(struct job *job, int scratch_folder, json_t **reply)
 {
-	AUTO_MESSAGE struct message job = {0};
-
 	if (scratch_folder >= 0)
 		ctf_load_plugins();
-	TRY(sandbox_enter(CONVERTER_CHANNEL_FD, CONVERTER_SOURCE_FD, scratch_folder));
-	TRY(channel_receive(&requester->channel, &job));
-	if (!json_get_boolean(json_object_get(message_parameters(&job), "view"), "follow"))
+	TRY(sandbox_enter(CONVERTER_CHANNEL_FD, job->source, scratch_folder));
+	TRY(channel_receive(&job->requester->channel, &job->message));
+	TRY(view_read(json_object_get(message_parameters(&job->message), "view"), &job->view));
+	if (!job->view.follow)
 		TRY(sandbox_limit_cpu_time());
-	requester_take_job(requester, message_parameters(&job), scratch_folder);
+	requester_take_job(job->requester, message_parameters(&job->message), &job->view.symbol_folders_hex,
+			   scratch_folder);
 	for (size_t index = 0; index < ARRAY_LENGTH(methods); index++)
-		if (!strcmp(message_method(&job), methods[index].name))
-			return methods[index].run(CONVERTER_SOURCE_FD, &job, requester, description);
+		if (!strcmp(message_method(&job->message), methods[index].name))
+			return methods[index].run(job, reply);
 	return error_of_kind(ERROR_NO_SUCH_METHOD, "the converter has no method '%s'",
-			     json_get_string(job.body, "method", ""));
+			     json_get_string(job->message.body, "method", ""));
 }
 
 int main(int argument_count, char **arguments)
 {
 	bool has_scratch = argument_count > 1 && !strcmp(arguments[1], CONVERTER_SCRATCH_OPTION);
 	CLEANUP(requester_close) struct requester requester = {channel_over(CONVERTER_CHANNEL_FD)};
-	json_t *description = NULL;
+	struct job job = {.source = CONVERTER_SOURCE_FD, .requester = &requester};
+	json_t *reply = NULL;
 
 	if (fcntl(CONVERTER_CHANNEL_FD, F_GETFD) < 0 || fcntl(CONVERTER_SOURCE_FD, F_GETFD) < 0) {
 		log_message("this program is started by tracectl and tracectld; use 'tracectl convert'");
@@ -47,8 +45,10 @@ int main(int argument_count, char **arguments)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	memory_exit_when_exhausted(CONVERTER_STATUS_NO_MEMORY);
-	struct error *error = run(&requester, has_scratch ? CONVERTER_SCRATCH_FD : -1, &description);
+	struct error *error = run(&job, has_scratch ? CONVERTER_SCRATCH_FD : -1, &reply);
 
-	error_free(channel_send(&requester.channel, message_reply(error, description), NULL, 0));
+	error_free(channel_send(&requester.channel, message_reply(error, reply), NULL, 0));
+	view_free(&job.view);
+	message_free(&job.message);
 	return 0;
 }

@@ -1,81 +1,45 @@
 #include "convert/outputs.h"
 
+#include "convert/export/exporter.h"
+
 #include <errno.h>
 #include <fcntl.h>
 
-static const struct exporter *const exporters[] = {
-	&pprof_exporter,       &speedscope_exporter, &folded_exporter,	  &bundle_exporter,
-	&text_exporter,	       &csv_exporter,	     &jsonl_exporter,	  &html_exporter,
-	&trace_event_exporter, &perf_exporter,	     &pyroscope_exporter,
-};
+#define EXPORTER_ROW(symbol, name, ...) {name, &(symbol)},
 
-struct open_output {
+/* The first is the agent's own, and no user's to ask for. */
+static const struct {
+	const char *format;
 	const struct exporter *exporter;
-	struct output output;
+} exporters[] = {{"pyroscope", &pyroscope_exporter}, OUTPUT_FORMATS(EXPORTER_ROW)};
+
+struct outputs {
+	struct stage stage;
+	struct stage *sinks; /* each is the start of a struct output */
 };
 
-static bool is_for_table(const struct outputs *outputs, const struct exporter *exporter)
-{
-	return outputs->takes_table && exporter->write_table;
-}
-
-static const struct exporter *find_exporter(const char *format)
+static const struct exporter *find_exporter(const json_t *wanted)
 {
 	for (size_t index = 0; index < ARRAY_LENGTH(exporters); index++)
-		if (!strcmp(format, exporters[index]->name))
-			return exporters[index];
+		if (!strcmp(json_get_string(wanted, "format", ""), exporters[index].format))
+			return exporters[index].exporter;
 	return NULL;
 }
 
-enum selection_purpose outputs_purpose(const struct message *job)
+struct purpose outputs_purpose(const struct job *job)
 {
-	const json_t *list = json_object_get(message_parameters(job), "outputs");
-	bool has_profile = false, keep_events_apart = true;
-
-	for (size_t index = 0; index < json_array_size(list); index++) {
-		const struct exporter *exporter =
-			find_exporter(json_get_string(json_array_get(list, index), "format", ""));
-
-		has_profile |= exporter && exporter->is_profile;
-		keep_events_apart &= exporter && exporter->keeps_events_apart;
-	}
-	return !has_profile ? PURPOSE_LIST : keep_events_apart ? PURPOSE_PROFILE_OF_EACH : PURPOSE_PROFILE;
-}
-
-static struct error *open_one(struct outputs *outputs, struct output output, const char *format, int fd)
-{
-	const struct exporter *exporter = find_exporter(format);
-
-	if (!exporter || fd < 0)
-		return error_usage("an output needs a descriptor and a known format, which '%s' is not", format);
-	output.file = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w");
-	if (!output.file)
-		return error_errno("cannot write %s", output.name);
-	output.state = memory_allocate(1, exporter->state_size);
-	if (exporter->start && !is_for_table(outputs, exporter))
-		exporter->start(&output);
-	outputs->has_profile |= exporter->is_profile;
-	vector_push(&outputs->list, {exporter, output});
-	return NULL;
-}
-
-struct error *outputs_open(struct outputs *outputs, struct trace *trace, const struct message *job)
-{
-	const json_t *view = json_object_get(message_parameters(job), "view");
+	struct purpose purpose = {.is_per_event = true};
 	json_t *wanted;
 	size_t index;
 
-	json_array_foreach(json_object_get(message_parameters(job), "outputs"), index, wanted)
-		TRY(open_one(outputs, (struct output){trace, view, json_get_string(wanted, "name", "the output")},
-			     json_get_string(wanted, "format", ""),
-			     message_descriptor(job, json_object_get(wanted, "file"))));
-	return NULL;
-}
+	json_array_foreach(json_object_get(message_parameters(&job->message), "outputs"), index, wanted) {
+		const struct exporter *exporter = find_exporter(wanted);
 
-static struct error *write_failure(const struct output *output)
-{
-	errno = output->error_code;
-	return error_errno("cannot write %s", output->name);
+		purpose.is_summed = purpose.is_weighed |= exporter && exporter->is_profile;
+		purpose.is_per_event &= exporter && exporter->keeps_events_apart;
+		purpose.emptiness = purpose.is_weighed ? EMPTY_IS_ERROR : EMPTY_IS_TOLD;
+	}
+	return purpose;
 }
 
 /* The reader has seen enough, as `head` does. A socket that was closed with data unread is reset. */
@@ -84,50 +48,96 @@ static bool has_lost_reader(const struct output *output)
 	return output->error_code == EPIPE || output->error_code == ECONNRESET;
 }
 
-struct error *outputs_add(struct outputs *outputs, const struct event *event)
+static struct error *check_writing(const struct output *output)
 {
-	vector_for_each(open, &outputs->list) {
-		if (open->output.error_code || is_for_table(outputs, open->exporter))
-			continue;
-		open->exporter->add(&open->output, event);
-		if (has_lost_reader(&open->output))
-			outputs->unread_count++;
-		else if (open->output.error_code)
-			return write_failure(&open->output);
-	}
-	return NULL;
+	errno = output->error_code;
+	return errno && !has_lost_reader(output) ? error_errno("cannot write %s", output->name) : NULL;
 }
 
-struct error *outputs_finish(struct outputs *outputs, const struct table *table)
+static struct error *start(void *self)
 {
-	vector_for_each(open, &outputs->list) {
-		struct output *output = &open->output;
+	return stages_start(((struct outputs *)self)->sinks);
+}
 
-		if (has_lost_reader(output))
-			continue;
-		if (is_for_table(outputs, open->exporter))
-			open->exporter->write_table(output, table);
-		else if (open->exporter->finish)
-			TRY(open->exporter->finish(output));
+static struct error *add(void *self, struct event *event)
+{
+	struct stage *sinks = ((struct outputs *)self)->sinks;
+	bool is_wanted = !sinks;
+
+	for (struct stage *sink = sinks; sink; sink = sink->next) {
+		const struct output *output = (const struct output *)sink;
+
+		if (!output->error_code && sink->methods->add)
+			TRY(stage_add(sink, event));
+		if (output->error_code)
+			TRY(check_writing(output));
+		is_wanted |= !output->error_code;
+	}
+	return is_wanted ? NULL : &error_stop;
+}
+
+static void change(void *self, const struct process_change *change)
+{
+	stage_change(((struct outputs *)self)->sinks, change);
+}
+
+static struct error *finish(void *self)
+{
+	bool is_wanted = false;
+
+	for (struct stage *sink = ((struct outputs *)self)->sinks; sink; sink = sink->next) {
+		struct output *output = (struct output *)sink;
+
+		if (sink->methods->finish && !has_lost_reader(output))
+			TRY(sink->methods->finish(sink));
 		output_flush(output);
 		if (!output->error_code && (fflush(output->file) || ferror(output->file)))
 			output->error_code = errno ?: EIO;
-		if (has_lost_reader(output))
-			outputs->unread_count++;
-		else if (output->error_code)
-			return write_failure(output);
+		TRY(check_writing(output));
+		is_wanted |= !output->error_code;
 	}
-	return NULL;
+	return is_wanted ? NULL : &error_stop;
 }
 
-void outputs_free(struct outputs *outputs)
+static void free_outputs(void *self)
 {
-	vector_for_each(open, &outputs->list) {
-		if (open->exporter->free)
-			open->exporter->free(open->output.state);
-		free(open->output.state);
-		vector_free(&open->output.pending);
-		fclose(open->output.file);
+	struct outputs *outputs = self;
+
+	for (struct stage *sink = outputs->sinks; sink; sink = sink->next) {
+		vector_free(&((struct output *)sink)->pending);
+		fclose(((struct output *)sink)->file);
 	}
-	vector_free(&outputs->list);
+	stages_free(&outputs->sinks);
+}
+
+struct error *outputs_append(struct stage **chain, const struct job *job, const struct stream *stream,
+			     struct diagnostics *diagnostics, const struct table *table)
+{
+	static const struct stage_methods methods = {
+		.start = start, .add = add, .change = change, .finish = finish, .free = free_outputs};
+	struct outputs *outputs = stages_append(chain, &methods, sizeof(*outputs));
+	json_t *wanted;
+	size_t index;
+
+	json_array_foreach(json_object_get(message_parameters(&job->message), "outputs"), index, wanted) {
+		const struct exporter *exporter = find_exporter(wanted);
+		const char *name = json_get_string(wanted, "name", "the output");
+		int fd = message_descriptor(&job->message, json_object_get(wanted, "file"));
+
+		if (!exporter || fd < 0)
+			return error_usage("an output needs a descriptor and a known format, which '%s' is not",
+					   json_get_string(wanted, "format", ""));
+		FILE *file = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w");
+
+		if (!file)
+			return error_errno("cannot write %s", name);
+		struct output *output = stages_append(&outputs->sinks,
+						      table && exporter->table_methods.finish ? &exporter->table_methods
+											      : &exporter->methods,
+						      exporter->size);
+
+		*output = (struct output){output->stage, stream->trace, &job->view, stream, stream->pool,
+					  diagnostics,	 table,		name,	    file};
+	}
+	return NULL;
 }

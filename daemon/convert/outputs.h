@@ -1,25 +1,13 @@
-/* The outputs of a job, each with the exporter of its format. */
+/* The end of every chain: a stage that gives each event to all the job's outputs. An output whose reader has gone away
+ * ends by itself, and the chain stops when none is left. */
 #pragma once
 
-#include "convert/analyze/selection.h"
-#include "convert/export/exporter.h"
-#include "protocol/channel.h"
+#include "convert/analyze/select/selection.h"
+#include "convert/job.h"
+#include "convert/model/table.h"
 
-struct outputs {
-	VECTOR(struct open_output) list;
-	size_t unread_count; /* of the outputs whose reader has gone away, which ends only those */
-	bool has_profile;
-	bool takes_table; /* set beforehand: the formats that can hold one get a table, and no events */
-};
-
-enum selection_purpose outputs_purpose(const struct message *job);
-/* Even after a failure, the outputs are to be freed. */
-struct error *outputs_open(struct outputs *outputs, struct trace *trace, const struct message *job);
-struct error *outputs_add(struct outputs *outputs, const struct event *event);
-struct error *outputs_finish(struct outputs *outputs, const struct table *table);
-void outputs_free(struct outputs *outputs);
-
-static inline bool outputs_are_all_unread(const struct outputs *outputs)
-{
-	return outputs->unread_count && outputs->unread_count == outputs->list.count;
-}
+struct purpose outputs_purpose(const struct job *job);
+/* With a table, which the stages before must have filled by the end, the formats that can hold one write that in place
+ * of the events. */
+struct error *outputs_append(struct stage **chain, const struct job *job, const struct stream *stream,
+			     struct diagnostics *diagnostics, const struct table *table);

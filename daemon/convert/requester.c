@@ -14,8 +14,10 @@ static void tell(struct requester *requester, const char *method, json_t *parame
 	error_free(channel_send(&requester->channel, call, NULL, 0));
 }
 
-void requester_tell_progress(struct requester *requester, uint64_t done, uint64_t total)
+static void tell_progress(void *context, uint64_t done, uint64_t total)
 {
+	struct requester *requester = context;
+
 	if (!requester->wants_progress || clock_now_ns() < requester->progress_ns + PROGRESS_INTERVAL_NS)
 		return;
 	requester->progress_ns = clock_now_ns();
@@ -32,10 +34,10 @@ static void warn(struct requester *requester, const string_vector *messages)
 	}
 }
 
-void requester_warn(struct requester *requester, const struct trace *trace)
+void requester_warn(struct requester *requester, const struct diagnostics *diagnostics)
 {
-	warn(requester, &trace->gaps);
-	warn(requester, &trace->warnings);
+	warn(requester, &diagnostics->gaps);
+	warn(requester, &diagnostics->warnings);
 }
 
 /* Consumes the parameters. */
@@ -86,25 +88,25 @@ static struct bytes download(void *context, const char *build_id)
 	return ask_for_file(context, "DownloadDebugFile", json_pack("{s:s}", "build_id", build_id));
 }
 
-void requester_take_job(struct requester *requester, const json_t *parameters, int scratch_folder)
+void requester_take_job(struct requester *requester, const json_t *parameters, const string_vector *symbol_folders_hex,
+			int scratch_folder)
 {
 	const json_t *host = json_object_get(parameters, "host");
-	AUTO_STRINGS string_vector folders = {0};
 
 	requester->wants_progress = json_get_boolean(parameters, "progress");
-	requester->outside = (struct outside){
-		open_file,
-		download,
-		create_file,
-		requester,
-		scratch_folder,
+	requester->host = (struct host){
+		.open = open_file,
+		.download = download,
+		.create = create_file,
+		.tell_progress = tell_progress,
+		.context = requester,
+		.scratch_folder = scratch_folder,
 		.perf_cache = hex_decode(json_get_string(host, "perf_cache_hex", "none")),
 		.host_name = json_get_string(host, "name", "?"),
 		.kernel_release = json_get_string(host, "release", "?"),
 	};
-	json_get_strings(json_object_get(parameters, "view"), "symbol_folders_hex", &folders);
-	vector_for_each(folder, &folders)
-		vector_push(&requester->outside.symbol_folders, hex_decode(*folder) ?: string_copy(*folder));
+	vector_for_each(folder, symbol_folders_hex)
+		vector_push(&requester->host.symbol_folders, hex_decode(*folder) ?: string_copy(*folder));
 }
 
 void requester_release_files(struct requester *requester)
@@ -118,7 +120,7 @@ void requester_close(struct requester *requester)
 {
 	requester_release_files(requester);
 	intern_table_free(&requester->warnings);
-	string_vector_free(&requester->outside.symbol_folders);
-	free(requester->outside.perf_cache);
+	string_vector_free(&requester->host.symbol_folders);
+	free(requester->host.perf_cache);
 	channel_close(&requester->channel);
 }

@@ -1,5 +1,6 @@
 #include "service/configuration.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/quantity.h"
 #include "base/spelling.h"
@@ -32,7 +33,7 @@ static struct error *parse_age(const char *text, uint64_t *out_ns)
 	/* A month taken for a minute, or a day for a second, would remove sessions for good. */
 	if (!fnmatch("*[0-9.]", text, 0) || !fnmatch("*[0-9. ][mM]?([!a-zA-Z]*)", text, FNM_EXTMATCH))
 		return error_new("'%s' could be misread; spell out its unit, as in 30d, 12h or 90min", text);
-	return *out_ns >= ROLLING_AGE_MIN_NS ? NULL : error_new("it must be at least 1s, or 'forever'");
+	return *out_ns >= NS_PER_SECOND ? NULL : error_new("it must be at least 1s, or 'forever'");
 }
 
 static struct error *apply_daemon_key(struct configuration *configuration, const struct config_entry *entry)
@@ -65,25 +66,27 @@ static struct error *apply_daemon_key(struct configuration *configuration, const
 
 static struct error *apply_option(json_t *settings, const struct option_spec *spec, char *value)
 {
+	struct option option = {spec, value};
 	bool is_on = true;
 
-	if (spec->id == OPTION_NAME)
+	if (option_is(&option, "--name"))
 		return error_new("the heading names the session");
-	if (spec->id == OPTION_TARGET_PID)
+	if (option_is(&option, "--pid"))
 		return error_new("process ids do not outlast a restart; give 'unit' or 'cgroup'");
-	if (spec->id == OPTION_EVENTS && (strcasestr(value, "uprobe:") || strcasestr(value, "usdt:")))
+	if (option_is(&option, "--events") && (strcasestr(value, "uprobe:") || strcasestr(value, "usdt:")))
 		return error_new("the daemon reads no program files; start a session with probes by 'tracectl start'");
-	if (spec->id == OPTION_EVENTS || spec->id == OPTION_UNIT)
+	if (option_is(&option, "--events") || option_is(&option, "--unit"))
 		string_lower(value);
 	if (!spec->value_name)
 		TRY(config_parse_switch(value, &is_on));
-	if (is_on && (spec->id == OPTION_CGROUP || spec->id == OPTION_UNIT || spec->id == OPTION_SYSTEM)) {
+	if (is_on &&
+	    (option_is(&option, "--cgroup") || option_is(&option, "--unit") || option_is(&option, "--system"))) {
 		if (json_object_get(settings, "cgroup") || json_object_get(settings, "unit") ||
 		    json_object_get(settings, "system"))
 			return error_new("a session has one target; keep one of 'unit', 'cgroup' and 'system'");
 		json_set_string(settings, spec->name + strlen("--"), value);
 	}
-	return is_on ? start_parameters_apply(settings, &(struct option){spec, value}) : NULL;
+	return is_on && spec->key ? option_to_parameter(&option, settings) : NULL;
 }
 
 static struct error *apply_session_key(json_t *settings, const struct config_entry *entry, bool *is_enabled)
@@ -93,12 +96,11 @@ static struct error *apply_session_key(json_t *settings, const struct config_ent
 	if (!strcmp(entry->key, "enabled"))
 		return config_parse_switch(entry->value, is_enabled);
 	spelling_consider(&spelling, "enabled");
-	for (const struct option_spec *spec = capture_option_specs; spec->name; spec++) {
-		/* An empty value takes back what an earlier file has set. */
-		if (!strcmp(entry->key, spec->name + strlen("--")))
-			return *entry->value ? apply_option(settings, spec, entry->value) : NULL;
-		spelling_consider(&spelling, spec->name + strlen("--"));
-	}
+	const struct option_spec *spec = options_find(SESSION_OPTIONS, &spelling);
+
+	/* An empty value takes back what an earlier file has set. */
+	if (spec)
+		return *entry->value ? apply_option(settings, spec, entry->value) : NULL;
 	return config_refuse_key(&spelling,
 				 "a session takes 'enabled' and the options that 'tracectl start --help' lists");
 }
@@ -112,7 +114,7 @@ static struct error *parse_settings(const json_t *settings, bool opens_cgroup, s
 	*out = (struct start_options){.request.cgroup_fd = -1};
 	json_object_del(parameters, "cgroup");
 	if (opens_cgroup && json_object_get(settings, "cgroup")) {
-		TRY(start_parameters_open_cgroup(json_get_string(settings, "cgroup", ""), &fd));
+		TRY(session_options_open_cgroup(json_get_string(settings, "cgroup", ""), &fd));
 		json_object_set_new(parameters, "cgroup", descriptors_add(&message.descriptors, fd));
 	}
 	return start_options_parse(&message, &(struct user){geteuid()}, out);

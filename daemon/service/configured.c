@@ -42,7 +42,7 @@ static bool has_lost_cgroup(const struct session *session, const json_t *setting
 
 	if (!path || !session || session->phase != PHASE_RUNNING)
 		return false;
-	error_free(start_parameters_open_cgroup(path, &fd));
+	error_free(session_options_open_cgroup(path, &fd));
 	return fd < 0 || fstat(fd, &present) || fstat(session->options.request.cgroup_fd, &captured) ||
 	       present.st_ino != captured.st_ino;
 }

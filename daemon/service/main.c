@@ -1,8 +1,8 @@
 /* tracectld: options, start-up and shutdown. */
 #include "base/file.h"
 #include "base/log.h"
-#include "base/options.h"
 #include "config.h"
+#include "options/option.h"
 #include "paths.h"
 #include "protocol/endpoint.h"
 #include "service/host.h"
@@ -25,26 +25,14 @@ struct daemon {
 	uv_poll_t lifeline;
 };
 
-enum {
-	OPTION_CONFIG,
-	OPTION_CHECK_CONFIG,
-	OPTION_SOCKET,
-	OPTION_STATE_DIR,
-	OPTION_PRIVATE,
-	OPTION_VERSION,
-	OPTION_HELP
-};
-
 static const struct option_spec option_specs[] = {
-	{OPTION_CONFIG, "--config", "FILE",
-	 "read this, and the conf.d beside it (" DEFAULT_CONFIG "; none with --state-dir)"},
-	{OPTION_CHECK_CONFIG, "--check-config", NULL,
-	 "only check the configuration, or the FILE that follows, and print it"},
-	{OPTION_SOCKET, "--socket", "PATH", "listen here (TRACECTL_SOCKET, or " DEFAULT_SOCKET ")"},
-	{OPTION_STATE_DIR, "--state-dir", "DIR", "keep sessions here (" DEFAULT_STATE_DIR ")"},
-	{OPTION_PRIVATE, "--private", NULL, NULL},
-	{OPTION_VERSION, "--version", NULL, "print the version"},
-	{OPTION_HELP, "--help", NULL, "print this help", 'h'},
+	{"--config", "FILE", "read this, and the conf.d beside it (" DEFAULT_CONFIG "; none with --state-dir)"},
+	{"--check-config", NULL, "only check the configuration, or the FILE that follows, and print it"},
+	{"--socket", "PATH", "listen here (TRACECTL_SOCKET, or " DEFAULT_SOCKET ")"},
+	{"--state-dir", "DIR", "keep sessions here (" DEFAULT_STATE_DIR ")"},
+	{"--private", NULL, NULL},
+	{"--version", NULL, "print the version"},
+	{"--help", NULL, "print this help", 'h'},
 	{0},
 };
 
@@ -217,30 +205,23 @@ static struct error *parse_and_run(char **arguments)
 		TRY(option_parser_next(&parser, &option));
 		if (!option.spec && (!only_checks || source->path))
 			return error_usage("unexpected argument '%s'; see 'tracectld --help'", option.value);
-		switch (option.spec ? option.spec->id : OPTION_CONFIG) {
-		case OPTION_CONFIG:
+		if (!option.spec || option_is(&option, "--config")) {
 			source->path = option.value;
-			break;
-		case OPTION_CHECK_CONFIG:
-			only_checks = true;
-			break;
-		case OPTION_SOCKET:
+		} else if (option_is(&option, "--socket")) {
 			daemon.socket_path = option.value;
-			break;
-		case OPTION_STATE_DIR:
+		} else if (option_is(&option, "--state-dir")) {
 			daemon.state_path = option.value;
-			break;
-		case OPTION_PRIVATE:
-			daemon.is_private = true;
-			break;
-		case OPTION_VERSION:
+		} else if (option_is(&option, "--version")) {
 			puts("tracectld " PACKAGE_VERSION);
 			return NULL;
-		default:
+		} else if (option_is(&option, "--help")) {
 			puts("Usage: tracectld [OPTION]...\n\nCaptures and stores sessions for tracectl. Runs in the "
 			     "foreground.\n\nOptions:");
-			option_specs_print(option_specs);
+			options_print_help(parser.tables);
 			return NULL;
+		} else {
+			only_checks |= option_is(&option, "--check-config");
+			daemon.is_private |= option_is(&option, "--private");
 		}
 	}
 	/* A daemon with a folder of its own is not the machine's, and must not run the machine's sessions. */

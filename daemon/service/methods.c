@@ -36,7 +36,7 @@ static struct error *start(struct service *service, struct call *call)
 
 	TRY(start_options_parse(&call->message, &call->user, &options));
 	TRY(sessions_check_limits(&service->sessions, &call->user));
-	TRY(sessions_add(&service->sessions, options.name, "", &call->user, &session));
+	TRY(sessions_add(&service->sessions, options.request.options.name, "", &call->user, &session));
 	session_start(session, &options, call);
 	return NULL;
 }

@@ -198,7 +198,7 @@ static void tick(uv_timer_t *timer)
 void retention_reschedule(struct retention *retention)
 {
 	if (retention->is_open)
-		uv_timer_start(&retention->timer, tick, ROLLING_AGE_MIN_NS / 8 / NS_PER_MS, 0);
+		uv_timer_start(&retention->timer, tick, NS_PER_SECOND / 8 / NS_PER_MS, 0);
 }
 
 void retention_open(struct retention *retention, struct sessions *sessions)

@@ -309,8 +309,11 @@ static void begin_running(struct session *session)
 		return;
 	}
 	answer_waiting(session, NULL);
-	start_timer(session, &session->delay, options->delay_ns, end_delay);
-	start_timer(session, &session->deadline, options->duration_ns ? options->delay_ns + options->duration_ns : 0,
+	start_timer(session, &session->delay, options->request.options.delay_ns, end_delay);
+	start_timer(session, &session->deadline,
+		    options->request.options.duration_ns
+			    ? options->request.options.delay_ns + options->request.options.duration_ns
+			    : 0,
 		    reach_deadline);
 }
 
@@ -373,7 +376,7 @@ void session_start(struct session *session, struct start_options *options, struc
 	session->should_stop = session->has_final_manifest = session->size.is_final = session->was_stored = false;
 	session->awaits_room = true;
 	if (call) {
-		session->client_id = session->options.ends_with_client ? call->client_id : 0;
+		session->client_id = session->options.request.options.ends_with_client ? call->client_id : 0;
 		vector_push(&session->waiting, call);
 	}
 	transition->home = (struct capture_home){

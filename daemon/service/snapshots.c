@@ -1,6 +1,7 @@
 #include "service/snapshots.h"
 
 #include "base/log.h"
+#include "options/view.h"
 #include "service/task.h"
 #include "spool/manifest.h"
 #include "spool/snapshot.h"
@@ -8,7 +9,7 @@
 struct snapshot_job {
 	struct session *source, *session;
 	struct call *call; /* or NULL */
-	json_t *range, *manifest;
+	json_t *manifest;
 	json_t *description; /* the source's */
 	struct snapshot_request request;
 	struct error *error;
@@ -61,7 +62,6 @@ static void finish(void *context)
 	bool has_failed = job->error;
 
 	json_decref(session->manifest);
-	json_decref(job->range);
 	json_decref(job->description);
 	session->manifest = job->manifest;
 	session->phase = PHASE_STORED;
@@ -90,8 +90,7 @@ static void sync_source(void *context)
 	session_sync(((struct snapshot_job *)context)->source, begin_copy, context);
 }
 
-/* Consumes the range. */
-static void begin(struct session *source, struct session *session, json_t *range, struct call *call)
+static void begin(struct session *source, struct session *session, struct time_request range, struct call *call)
 {
 	struct retention *retention = &source->sessions->retention;
 	struct snapshot_job *job = NEW(struct snapshot_job);
@@ -103,13 +102,9 @@ static void begin(struct session *source, struct session *session, json_t *range
 	json_set_string(manifest, "state", "finished");
 	json_set_string(manifest, "snapshot_of", source->name);
 	json_object_set_new(manifest, "automatic", json_boolean(!call));
-	*job = (struct snapshot_job){source,
-				     session,
-				     call,
-				     range,
-				     manifest,
-				     NULL,
-				     {-1, -1, range, .allowance = retention_allowance(retention, session)}};
+	*job = (struct snapshot_job){source, session,
+				     call,   manifest,
+				     NULL,   {-1, -1, range, .allowance = retention_allowance(retention, session)}};
 	session_hold(source);
 	retention_refresh(retention, sync_source, job);
 }
@@ -119,6 +114,7 @@ struct error *snapshots_take(struct session *source, struct call *call)
 	json_t *parameters = message_parameters(&call->message), *value;
 	AUTO_FREE char *name = NULL;
 	struct session *session = NULL;
+	CLEANUP(view_free) struct view view = {0};
 	const char *key;
 
 	json_object_foreach(parameters, key, value) {
@@ -129,11 +125,12 @@ struct error *snapshots_take(struct session *source, struct call *call)
 		if (!json_is_integer(value))
 			return error_usage("%s must be a whole number", key);
 	}
+	TRY(view_read(parameters, &view));
 	TRY(session_name_parse(parameters, &name));
 	if (call->user.is_restricted)
 		TRY(sessions_check_limits(source->sessions, &call->user));
 	TRY(sessions_add(source->sessions, name, source->name, &call->user, &session));
-	begin(source, session, json_deep_copy(parameters), call);
+	begin(source, session, view.time, call);
 	return NULL;
 }
 
@@ -142,9 +139,10 @@ void snapshots_take_automatic(struct session *source)
 	struct session *session = NULL;
 	struct error *error =
 		sessions_add(source->sessions, NULL, source->name, &source->options.request.owner, &session);
+	struct time_request range = TIME_REQUEST_NONE;
 
+	range.last_ns = source->options.request.options.snapshot_last_ns;
 	if (!error)
-		begin(source, session, json_pack("{s:I}", "last_ns", (json_int_t)source->options.snapshot_last_ns),
-		      NULL);
+		begin(source, session, range, NULL);
 	log_error(error);
 }

@@ -2,16 +2,13 @@
 #pragma once
 
 #include "capture/request.h"
+#include "options/values.h"
 #include "protocol/channel.h"
-#include "protocol/start_parameters.h"
 #include "service/room.h"
 
 struct start_options {
-	char *name; /* NULL leaves the choice to the daemon */
 	struct capture_request request;
-	uint64_t duration_ns, delay_ns, snapshot_last_ns;
 	struct roll_limits roll;
-	bool ends_with_client;
 	char *scope; /* what is captured, in words */
 };
 

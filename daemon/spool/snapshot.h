@@ -1,12 +1,13 @@
 /* Copies a stretch of one session into the folder of another, which starts where the stretch does. */
 #pragma once
 
+#include "base/json.h"
 #include "base/timeline.h"
 #include "spool/allowance.h"
 
 struct snapshot_request {
 	int source_folder, folder;
-	const json_t *range;	   /* see struct time_range */
+	struct time_request range;
 	const json_t *description; /* the source's */
 	bool is_running;
 	struct allowance *allowance;

@@ -1,21 +1,17 @@
 /* A libFuzzer target for each input format: FUZZ_FORMAT names one, and inputs that are not of it are dropped. Each goes
  * through the whole pipeline, into outputs that between them read every field and stack. */
-#include "convert/import/archive/importer.h"
-#include "convert/import/etl/importer.h"
-#include "convert/import/eventheader/importer.h"
-#include "convert/import/nettrace/importer.h"
-#include "convert/import/perf/importer.h"
-#include "convert/import/perfetto/importer.h"
-#include "convert/import/script/importer.h"
-#include "convert/import/spool/importer.h"
-#include "convert/pipeline.h"
-#include "convert/resolve/pdb.h"
-#include "convert/resolve/windows_names.h"
+#include "convert/source/source.h"
+#include "convert/job.h"
+#include "convert/resolve/windows/pdb.h"
+#include "convert/resolve/windows/windows_names.h"
 
 #include "base/file.h"
 #include "tests/fuzz/session.h"
 
 #include <sys/mman.h>
+
+extern const struct importer perf_importer, eventheader_importer, script_importer, archive_importer, perfetto_importer,
+	etl_importer, nettrace_importer, spool_importer;
 
 static const struct {
 	const char *name;
@@ -113,8 +109,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	job.body = message_call("Run", json_pack("{s:o, s:{s:b, s:b, s:s*}}", "outputs", outputs, "view", "show_stacks",
 						 true, "all", size % 2 == 0, "table",
 						 kind == 2 ? tables[size % ARRAY_LENGTH(tables)] : NULL));
-	requester_take_job(&requester, message_parameters(&job), -1);
-	requester.outside.create = create_in_memory;
-	error_free(pipeline_run(source, &job, &requester, &description));
+	struct job run = {.source = source, .message = job, .requester = &requester};
+
+	error_free(view_read(json_object_get(message_parameters(&job), "view"), &run.view));
+	requester_take_job(&requester, message_parameters(&job), &run.view.symbol_folders_hex, -1);
+	requester.host.create = create_in_memory;
+	error_free(pipeline_run(&run, &description));
+	view_free(&run.view);
 	return 0;
 }

@@ -147,8 +147,24 @@ os.access("/no/such/shop", os.R_OK)'
 	equal "$(tracectl table --list s.pftrace --json | jq -r .table | xargs)" 'sched processes'
 	fails 1 "it has nothing for the table log, which needs.*table --list" tracectl table log s.pftrace
 	fails 2 "no field 'next_pid'.*sched has start_ns" tracectl table sched s.pftrace --where 'next_pid == 1'
-	fails 2 '--group-by is for tables that add up' tracectl table sched s.pftrace --group-by cpu
+	fails 2 '--by is for tables that add up' tracectl table sched s.pftrace --by cpu
 	fails 2 '--list takes a source' tracectl table --list sched s.pftrace
 	fails 2 'an argument is missing' tracectl table sched
 	fails 2 'no such table' tracectl table shed s.pftrace
+}
+
+@test "every table adds its rows up by --group-by" {
+	need_root
+	tracectl record --events locks,cpu-clock,sched:sched_switch,sched:sched_waking,kmem:rss_stat -o s.tracectl -- two_locks 10
+	for table in sched slices counters cpu-usage; do
+		echo "$table"
+		listed=$(table_rows "$table" s.tracectl 'group_by(.pid) | map([(.[0].pid | tostring), length, (map(.duration_ns) | add)]) | sort')
+		matches "$listed" '^\[\["'
+		equal "$(table_rows "$table" s.tracectl 'map([.pid, .rows, .total_ns]) | sort' --group-by pid)" "$listed"
+	done
+	equal "$(table_rows sched s.tracectl 'map([.comm, .max_ns]) | sort' --group-by comm --where 'clipped == 0')" \
+		"$(table_rows sched s.tracectl 'group_by(.comm) | map([.[0].comm, (map(.duration_ns) | max)])' --where 'clipped == 0')"
+	equal "$(table_rows processes s.tracectl . --group-by process)" '[{"process":"two_locks","rows":1}]'
+	equal "$(table_rows locks s.tracectl 'map(select(.lock == "slow_lock") | [.comm, .waits, .wait_ns])' --group-by comm)" \
+		"$(table_rows locks s.tracectl 'map(select(.lock == "slow_lock") | ["waiter", .waits, .wait_ns])')"
 }

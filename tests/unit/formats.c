@@ -68,7 +68,7 @@ static void futex_time32_has_the_names_of_futex_operations(void **state)
 					       "op;\toffset:16;\tsize:4;\tsigned:0;\n",
 					       &(string_vector){0}));
 	event_append_fields(
-		&out, &trace,
+		&out, &(struct stream){.trace = &trace, .schemas = trace.schemas},
 		&(struct event){.payload = {(const uint8_t *)(uint32_t[]){
 						    240, 0, FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME},
 					    12}},

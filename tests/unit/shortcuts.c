@@ -1,6 +1,6 @@
 /* Each faster path beside the plain one. */
 #include "convert/import/perf/sample.h"
-#include "convert/resolve/frame_rule.h"
+#include "convert/resolve/unwind/frame_rule.h"
 #include "unit.h"
 
 #include <dlfcn.h>

@@ -1,4 +1,4 @@
-#include "convert/model/sorter.h"
+#include "convert/source/sorter.h"
 #include "unit.h"
 
 struct received {

@@ -1,4 +1,5 @@
 #include "base/timeline.h"
+#include "base/text.h"
 
 #include "base/clock.h"
 #include "unit.h"
@@ -19,12 +20,12 @@ static struct timeline stepped_timeline(void)
 
 static void check(int64_t since_s, int64_t until_s, const char *expected)
 {
-	AUTO_JSON json_t *request = json_pack("{s:I, s:I}", "since_unix_ns", (json_int_t)since_s * S, "until_unix_ns",
-					      (json_int_t)until_s * S);
-	CLEANUP(time_range_free) struct time_range range = {request};
+	CLEANUP(time_range_free) struct time_range range = {TIME_REQUEST_NONE};
 	struct timeline timeline = stepped_timeline();
 	AUTO_VECTOR byte_vector text = {0};
 
+	range.request.since_unix_ns = since_s * S;
+	range.request.until_unix_ns = until_s * S;
 	time_range_resolve(&range, &timeline);
 	vector_for_each(window, &range.windows)
 		text_append_format(&text, "%lld-%lld ", window->start_ns / S, window->end_ns / S);
@@ -52,10 +53,10 @@ static void a_time_that_was_skipped_is_not_found(void **state)
 
 static void last_is_not_moved_by_steps(void **state)
 {
-	AUTO_JSON json_t *request = json_pack("{s:I}", "last_ns", (json_int_t)250 * S);
-	CLEANUP(time_range_free) struct time_range range = {request};
+	CLEANUP(time_range_free) struct time_range range = {TIME_REQUEST_NONE};
 	struct timeline timeline = stepped_timeline();
 
+	range.request.last_ns = 250 * S;
 	time_range_resolve(&range, &timeline);
 	assert_int_equal(range.windows.count, 1);
 	assert_int_equal(range.windows.items[0].start_ns, 50 * S);

@@ -1,7 +1,5 @@
 #include "convert/decode/call_spans.h"
 
-#include "convert/model/recording.h"
-
 struct entered_call {
 	bool is_open;
 	uint32_t schema;
@@ -9,14 +7,22 @@ struct entered_call {
 	uint64_t loss_count;
 };
 
-void call_spans_add(struct call_spans *spans, const struct trace *trace, struct event *event)
-{
-	const struct schema *schema = &trace->schemas.items[event->schema];
+struct call_spans {
+	struct stage stage;
+	const struct trace *trace;
+	MAP(struct entered_call) calls; /* by tid */
+	uint64_t loss_count;
+};
 
-	spans->loss_count += schema_tells_of_loss(schema);
+static struct error *add(void *self, struct event *event)
+{
+	struct call_spans *spans = self;
+	const struct schema *schema = &spans->trace->schemas.items[event->schema];
+
+	spans->loss_count += schema->role == ROLE_LOSS;
 	if ((schema->role != ROLE_CALL_ENTER && schema->role != ROLE_CALL_EXIT) || event->tid == ID_UNKNOWN)
-		return;
-	struct entered_call *call = vector_slot(&spans->calls, intern(&spans->tids, &event->tid, sizeof(event->tid)));
+		return stage_pass(self, event);
+	struct entered_call *call = map_slot(&spans->calls, event->tid);
 
 	if (schema->role == ROLE_CALL_EXIT && call->is_open && call->schema == schema->partner &&
 	    call->loss_count == spans->loss_count && call->start_ns <= event->time_ns)
@@ -24,10 +30,18 @@ void call_spans_add(struct call_spans *spans, const struct trace *trace, struct 
 					    .result = (int64_t)schema_read(schema, event, 0).number};
 	*call = (struct entered_call){schema->role == ROLE_CALL_ENTER, event->schema, event->time_ns,
 				      spans->loss_count};
+	return stage_pass(self, event);
 }
 
-void call_spans_free(struct call_spans *spans)
+static void free_spans(void *self)
 {
-	intern_table_free(&spans->tids);
-	vector_free(&spans->calls);
+	map_free(&((struct call_spans *)self)->calls);
+}
+
+void call_spans_append(struct stage **chain, const struct trace *trace)
+{
+	static const struct stage_methods methods = {.add = add, .free = free_spans};
+	struct call_spans *spans = stages_append(chain, &methods, sizeof(*spans));
+
+	spans->trace = trace;
 }

@@ -2,8 +2,8 @@
 
 #include "convert/decode/layout_values.h"
 #include "convert/decode/windows_values.h"
-#include "convert/model/recording.h"
 #include "convert/model/values.h"
+#include "convert/source/recording.h"
 
 /* Empty structures, and arrays that share their bytes, cost a payload nothing. So the work that it may cause is
  * bounded by its size: a step is a value, or a few bytes of a name or a text. */

@@ -1,10 +1,8 @@
 #include "convert/decode/waits.h"
 
 #include "convert/decode/constants.h"
-#include "convert/model/recording.h"
-#include "convert/model/value_list.h"
-
-#define NO_FIELD UINT32_MAX
+#include "convert/model/scheduler.h"
+#include "convert/source/recording.h"
 
 enum {
 	/* The idle tasks of all CPUs have this id. They wait for nothing. */
@@ -15,10 +13,8 @@ enum {
 	UNENDED_RATIO_MAX = 10,
 };
 
-struct switch_schema {
-	enum { OTHER, SCHEDULER_SWITCH, SLEEP_STATISTIC, SWITCH_RECORD, SWITCH_SAMPLE } kind;
-	uint32_t thread, comm, state, next, is_out;
-};
+/* What an event tells of waits. A sample of a switch has the stack that a switch record lacks. */
+enum evidence { OTHER, SCHEDULER_SWITCH, SLEEP_STATISTIC, SWITCH_RECORD, SWITCH_SAMPLE };
 
 struct wait {
 	bool is_open, has_stack;
@@ -29,52 +25,44 @@ struct wait {
 	uint64_t loss_count; /* when it began */
 };
 
-static uint32_t find_field(const struct schema *schema, const char *name, const char *other_name)
+struct waits {
+	struct stage stage;
+	struct source *source;
+	uint32_t schema;
+	bool has_switch_records;
+	VECTOR(enum evidence) evidence; /* for each schema */
+	MAP(struct wait) threads;	/* by tid */
+	uint64_t loss_count, ended_count, unended_count, broken_count;
+};
+
+static enum evidence classify(const struct schema *schema)
 {
-	vector_for_each(field, &schema->fields)
-		if (STRING_IS_ONE_OF(field->name, name, other_name))
-			return field - schema->fields.items;
-	return NO_FIELD;
+	if (!schema->record_count)
+		return OTHER;
+	if (schema->role == ROLE_SWITCH || schema->role == ROLE_SWITCH_RECORD)
+		return schema->role == ROLE_SWITCH ? SCHEDULER_SWITCH : SWITCH_RECORD;
+	if (schema_is_called(schema, "sched_stat_sleep"))
+		return SLEEP_STATISTIC;
+	return STRING_IS_ONE_OF(schema->name, "cs", "context-switches") ? SWITCH_SAMPLE : OTHER;
 }
 
-static struct switch_schema classify(const struct schema *schema)
-{
-	const char *name = string_starts_with(schema->name, "sched:") ? schema->name + strlen("sched:") : schema->name;
-
-	if (!strcmp(name, "sched_switch"))
-		return (struct switch_schema){SCHEDULER_SWITCH, find_field(schema, "prev_pid", "prev_tid"),
-					      find_field(schema, "prev_comm", NULL),
-					      find_field(schema, "prev_state", NULL),
-					      find_field(schema, "next_pid", "next_tid")};
-	if (!strcmp(name, "sched_stat_sleep"))
-		return (struct switch_schema){SLEEP_STATISTIC, find_field(schema, "pid", "tid")};
-	if (schema->is_extra && STRING_IS_ONE_OF(name, "switch", "switch_cpu_wide"))
-		return (struct switch_schema){SWITCH_RECORD, .is_out = find_field(schema, "out", NULL)};
-	return (struct switch_schema){STRING_IS_ONE_OF(name, "cs", "context-switches") ? SWITCH_SAMPLE : OTHER};
-}
-
-void waits_open(struct waits *waits, struct trace *trace)
+uint32_t waits_add_schema(struct source *source)
 {
 	uint64_t count = 0;
 	bool has_callers = false, has_waits = false;
 
-	waits->trace = trace;
-	vector_for_each(schema, &trace->schemas) {
-		struct switch_schema source = schema->record_count ? classify(schema) : (struct switch_schema){OTHER};
+	vector_for_each(schema, &source->trace.schemas) {
+		enum evidence evidence = classify(schema);
 
-		vector_push(&waits->sources, source);
-		waits->has_switch_records |= source.kind == SWITCH_RECORD;
-		count += source.kind == SCHEDULER_SWITCH || source.kind == SWITCH_RECORD ? schema->record_count : 0;
-		has_callers |= source.kind && schema->has_callers;
+		count += evidence == SCHEDULER_SWITCH || evidence == SWITCH_RECORD ? schema->record_count : 0;
+		has_callers |= evidence && schema->has_callers;
 		has_waits |= schema->record_count && schema->role == ROLE_OFF_CPU && !strcmp(schema->name, "off-cpu");
 	}
 	/* Waits that the recorder has measured would be counted twice. */
-	if (!count || has_waits || trace->has_no_times) {
-		vector_free(&waits->sources);
-		return;
-	}
-	waits->schema = recording_add_schema(trace, bytes_of_string("off-cpu"));
-	struct schema *schema = &trace->schemas.items[waits->schema];
+	if (!count || has_waits || source->trace.has_no_times)
+		return 0;
+	uint32_t id = recording_add_schema(source, bytes_of_string("off-cpu"));
+	struct schema *schema = &source->trace.schemas.items[id];
 
 	schema->weight = WEIGHT_DELAY_NS;
 	schema->role = ROLE_OFF_CPU;
@@ -84,24 +72,14 @@ void waits_open(struct waits *waits, struct trace *trace)
 	schema->record_count = count;
 	schema_add_field(schema, bytes_of_string("state"), VALUE_UNSIGNED);
 	constants_attach(schema);
-}
-
-static struct value read_field(const struct waits *waits, const struct event *event, uint32_t field)
-{
-	return field == NO_FIELD ? (struct value){VALUE_NULL}
-				 : schema_read(&waits->trace->schemas.items[event->schema], event, field);
-}
-
-static struct wait *wait_of(struct waits *waits, int32_t tid)
-{
-	return vector_slot(&waits->threads, intern(&waits->tids, &tid, sizeof(tid)));
+	return id;
 }
 
 static void keep_start(struct wait *wait, const struct event *event, struct value state)
 {
 	struct raw_stack *stack = &wait->start.raw_stack;
-	struct bytes *parts[] = {&stack->given_frames, &stack->kernel_frames, &stack->user_frames, &stack->registers,
-				 &stack->memory,       &wait->start.comm,     &wait->state.bytes};
+	struct bytes *parts[] = {&stack->frames, &stack->kernel_frames, &stack->user_frames, &stack->registers,
+				 &stack->memory, &wait->start.comm,	&wait->state.bytes};
 	size_t size = 0;
 
 	wait->start = *event;
@@ -116,8 +94,7 @@ static void keep_start(struct wait *wait, const struct event *event, struct valu
 	}
 }
 
-static struct error *end(struct waits *waits, struct wait *wait, int64_t now_ns, int64_t end_ns, enum span_state state,
-			 const struct event_sink *sink)
+static struct error *end(struct waits *waits, struct wait *wait, int64_t now_ns, int64_t end_ns, enum span_state state)
 {
 	struct event event = wait->start;
 	uint64_t duration_ns = end_ns > event.time_ns ? (uint64_t)end_ns - event.time_ns : 0;
@@ -135,7 +112,7 @@ static struct error *end(struct waits *waits, struct wait *wait, int64_t now_ns,
 	event.schema = waits->schema;
 	event.weight = duration_ns;
 	event.payload = (struct bytes){(const uint8_t *)&wait->state, sizeof(wait->state)};
-	return sink->on_event(sink->context, &event);
+	return stage_pass(waits, &event);
 }
 
 static bool is_dead(struct value state)
@@ -154,11 +131,10 @@ static bool is_idle(uint64_t tid, struct bytes comm, struct value state)
 }
 
 /* A recording of some processes does not see another hand the CPU back, but may see the wake-up. */
-static struct error *begin(struct waits *waits, struct wait *wait, const struct event *event, struct value state,
-			   const struct event_sink *sink)
+static struct error *begin(struct waits *waits, struct wait *wait, const struct event *event, struct value state)
 {
 	if (wait->woken_ns)
-		TRY(end(waits, wait, event->time_ns, wait->woken_ns, SPAN_WHOLE, sink));
+		TRY(end(waits, wait, event->time_ns, wait->woken_ns, SPAN_WHOLE));
 	waits->unended_count += wait->is_open;
 	if (!wait->has_stack)
 		keep_start(wait, event, state);
@@ -170,82 +146,100 @@ static struct error *begin(struct waits *waits, struct wait *wait, const struct 
 	return NULL;
 }
 
-static struct error *take_scheduler_switch(struct waits *waits, const struct switch_schema *source,
-					   const struct event *event, const struct event_sink *sink)
+static struct error *take_scheduler_switch(struct waits *waits, const struct schema *schema, const struct event *event)
 {
-	struct value previous = read_field(waits, event, source->thread), next = read_field(waits, event, source->next);
-	struct value comm = read_field(waits, event, source->comm), state = read_field(waits, event, source->state);
+	struct context_switch change = context_switch_read(schema, event);
 	struct event start = *event;
 
-	if (!previous.kind || !next.kind)
+	if (change.previous_tid == ID_UNKNOWN || change.next_tid == ID_UNKNOWN)
 		return NULL;
 	if (start.tid == ID_UNKNOWN)
-		start.tid = (int32_t)previous.number;
-	if (comm.kind == VALUE_TEXT)
-		start.comm = comm.bytes;
-	if (!is_idle(previous.number, start.comm, state))
-		TRY(begin(waits, wait_of(waits, (int32_t)previous.number), &start, state, sink));
-	return end(waits, wait_of(waits, (int32_t)next.number), event->time_ns, event->time_ns, SPAN_WHOLE, sink);
+		start.tid = change.previous_tid;
+	if (change.previous_comm.kind == VALUE_TEXT)
+		start.comm = change.previous_comm.bytes;
+	if (!is_idle(change.previous_tid, start.comm, change.state))
+		TRY(begin(waits, map_slot(&waits->threads, change.previous_tid), &start, change.state));
+	return end(waits, map_slot(&waits->threads, change.next_tid), event->time_ns, event->time_ns, SPAN_WHOLE);
 }
 
 /* A switch record has no stack. The sample of the same switch, which comes just before it, has. */
-static struct error *take_with_records(struct waits *waits, const struct switch_schema *source,
-				       const struct event *event, const struct event_sink *sink)
+static struct error *take_with_records(struct waits *waits, const struct schema *schema, const struct event *event)
 {
-	struct wait *wait = wait_of(waits, event->tid);
+	struct wait *wait = map_slot(&waits->threads, event->tid);
 
-	if (source->kind == SWITCH_RECORD && read_field(waits, event, source->is_out).number)
-		return begin(waits, wait, event, (struct value){VALUE_NULL}, sink);
-	if (source->kind == SWITCH_RECORD)
-		return end(waits, wait, event->time_ns, event->time_ns, SPAN_WHOLE, sink);
-	if (!wait->has_stack || source->kind == SCHEDULER_SWITCH)
-		keep_start(wait, event,
-			   read_field(waits, event, source->kind == SCHEDULER_SWITCH ? source->state : NO_FIELD));
+	if (schema->role == ROLE_SWITCH_RECORD && schema_read_named(schema, event, "out").number)
+		return begin(waits, wait, event, (struct value){VALUE_NULL});
+	if (schema->role == ROLE_SWITCH_RECORD)
+		return end(waits, wait, event->time_ns, event->time_ns, SPAN_WHOLE);
+	if (schema->role == ROLE_SWITCH)
+		keep_start(wait, event, context_switch_read(schema, event).state);
+	else if (!wait->has_stack)
+		keep_start(wait, event, (struct value){VALUE_NULL});
 	waits->unended_count += wait->is_open;
 	wait->is_open = false;
 	wait->has_stack = true;
 	return NULL;
 }
 
-struct error *waits_take(struct waits *waits, const struct event *event, const struct event_sink *sink)
+static struct error *add(void *self, struct event *event)
 {
-	waits->loss_count += schema_tells_of_loss(&waits->trace->schemas.items[event->schema]);
-	if (event->schema >= waits->sources.count || !waits->sources.items[event->schema].kind ||
-	    !waits->trace->schemas.items[waits->schema].is_selected)
-		return NULL;
-	const struct switch_schema *source = &waits->sources.items[event->schema];
+	struct waits *waits = self;
+	const struct schema *schema = &waits->source->trace.schemas.items[event->schema];
+	enum evidence evidence =
+		source_wants(waits->source, waits->schema) ? waits->evidence.items[event->schema] : OTHER;
 
-	if (waits->has_switch_records)
-		return source->kind == SLEEP_STATISTIC || event->tid <= IDLE_TID
-			       ? NULL
-			       : take_with_records(waits, source, event, sink);
-	if (source->kind == SLEEP_STATISTIC)
-		wait_of(waits, (int32_t)read_field(waits, event, source->thread).number)->woken_ns = event->time_ns;
-	return source->kind == SCHEDULER_SWITCH ? take_scheduler_switch(waits, source, event, sink) : NULL;
+	waits->loss_count += schema->role == ROLE_LOSS;
+	if (waits->has_switch_records) {
+		if (evidence && evidence != SLEEP_STATISTIC && event->tid > IDLE_TID)
+			TRY(take_with_records(waits, schema, event));
+	} else if (evidence == SLEEP_STATISTIC) {
+		int32_t tid = woken_tid_read(schema, event);
+
+		map_slot(&waits->threads, tid)->woken_ns = event->time_ns;
+	} else if (evidence == SCHEDULER_SWITCH) {
+		TRY(take_scheduler_switch(waits, schema, event));
+	}
+	return stage_pass(self, event);
 }
 
-struct error *waits_finish(struct waits *waits, const struct event_sink *sink)
+static struct error *finish(void *self)
 {
-	int64_t end_ns = waits->trace->duration_ns;
+	struct waits *waits = self;
+	int64_t end_ns = waits->source->trace.duration_ns;
 	bool sees_returns = waits->unended_count * UNENDED_RATIO_MAX < waits->ended_count;
 
 	vector_for_each(wait, &waits->threads) {
 		if (wait->woken_ns || sees_returns)
 			TRY(end(waits, wait, end_ns, wait->woken_ns ?: end_ns,
-				wait->woken_ns ? SPAN_WHOLE : SPAN_CLIPPED, sink));
+				wait->woken_ns ? SPAN_WHOLE : SPAN_CLIPPED));
 		waits->unended_count += wait->is_open;
 	}
-	recording_add_gap(waits->trace, "left out", waits->unended_count, "wait",
-			  "without an end in the recording; perf record sees ends with --switch-events or -a");
-	recording_add_gap(waits->trace, "left out", waits->broken_count, "wait", "during which records were lost");
+	diagnostics_count_gap(&waits->source->diagnostics, "left out", waits->unended_count, "wait",
+			      "without an end in the recording; perf record sees ends with --switch-events or -a");
+	diagnostics_count_gap(&waits->source->diagnostics, "left out", waits->broken_count, "wait",
+			      "during which records were lost");
 	return NULL;
 }
 
-void waits_free(struct waits *waits)
+static void free_waits(void *self)
 {
+	struct waits *waits = self;
+
 	vector_for_each(wait, &waits->threads)
 		vector_free(&wait->copy);
-	vector_free(&waits->threads);
-	vector_free(&waits->sources);
-	intern_table_free(&waits->tids);
+	map_free(&waits->threads);
+	vector_free(&waits->evidence);
+}
+
+void waits_append(struct stage **chain, struct source *source, uint32_t schema)
+{
+	static const struct stage_methods methods = {.add = add, .finish = finish, .free = free_waits};
+	struct waits *waits = stages_append(chain, &methods, sizeof(*waits));
+
+	waits->source = source;
+	waits->schema = schema;
+	vector_for_each(other, &source->trace.schemas) {
+		vector_push(&waits->evidence, classify(other));
+		waits->has_switch_records |= classify(other) == SWITCH_RECORD;
+	}
 }

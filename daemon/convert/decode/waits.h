@@ -1,22 +1,9 @@
-/* Derives off-cpu events from a recording's context switches: the scheduler's tracepoints, or perf's switch records. */
+/* A session captures each wait off a CPU as one record. A recording has only the switches around it, so this stage
+ * derives an `off-cpu` event from each pair of them. */
 #pragma once
 
-#include "convert/model/trace.h"
+#include "convert/source/source.h"
 
-struct waits {
-	struct trace *trace;
-	uint32_t schema;
-	VECTOR(struct switch_schema) sources; /* for each schema; empty when the recording has no switches */
-	bool has_switch_records;
-	struct intern_table tids;
-	VECTOR(struct wait) threads;
-	uint64_t ended_count, unended_count, broken_count;
-	uint64_t loss_count;
-};
-
-/* Adds the schema, as an extra one, if there is anything to derive it from. */
-void waits_open(struct waits *waits, struct trace *trace);
-/* Gives the sink the waits that end with this event. */
-struct error *waits_take(struct waits *waits, const struct event *event, const struct event_sink *sink);
-struct error *waits_finish(struct waits *waits, const struct event_sink *sink);
-void waits_free(struct waits *waits);
+/* Gives the new schema's id, or 0 if the source has no switches or has waits already. */
+uint32_t waits_add_schema(struct source *source);
+void waits_append(struct stage **chain, struct source *source, uint32_t schema);

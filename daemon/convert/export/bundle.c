@@ -7,6 +7,7 @@
 #include "spool/outages.h"
 
 struct bundle {
+	struct output output;
 	VECTOR(byte_vector) selected; /* for each chunk of events: a bit for each place where a record can start */
 	struct tally tally;
 	struct excerpt excerpt;
@@ -15,15 +16,17 @@ struct bundle {
 
 enum { PLACE_SIZE = sizeof(struct event_record) };
 
-static void add(struct output *output, const struct event *event)
+static struct error *add(void *self, struct event *event)
 {
-	struct bundle *bundle = output->state;
+	struct output *output = self;
+	struct bundle *bundle = self;
 	uint32_t place = (uint32_t)event->position / PLACE_SIZE;
 	byte_vector *bits = vector_slot(&bundle->selected, event->position >> 32);
-	uint32_t carrier = output->trace->schemas.items[event->schema].carrier;
+	uint32_t carrier = output->stream->schemas.items[event->schema].carrier;
 
 	*vector_slot(bits, place / 8) |= 1 << place % 8;
 	tally_add(&bundle->tally, COUNTER_RECORDS, carrier ? carrier - 1 : event->schema, 1);
+	return NULL;
 }
 
 static bool was_selected(void *context, size_t chunk, size_t offset)
@@ -34,9 +37,9 @@ static bool was_selected(void *context, size_t chunk, size_t offset)
 	return place / 8 < bits->count && bits->items[place / 8] >> place % 8 & 1;
 }
 
-static bool is_running(const struct trace *trace)
+static bool is_running(const struct output *output)
 {
-	return manifest_is_running(trace->description);
+	return manifest_is_running(output->trace->session.manifest);
 }
 
 static void copy_losses(json_t *manifest, const json_t *description, const struct excerpt *excerpt)
@@ -56,17 +59,17 @@ static void copy_losses(json_t *manifest, const json_t *description, const struc
 
 static struct error *write_manifest(struct output *output)
 {
-	const struct bundle *bundle = output->state;
-	const struct trace *trace = output->trace;
+	const struct bundle *bundle = (const struct bundle *)output;
+	const struct stream *stream = output->stream;
 	AUTO_JSON json_t *manifest = NULL;
 	struct bytes original;
 
-	TRY(archive_read(trace->archive, MANIFEST_NAME, &original));
+	TRY(archive_read(output->trace->session.archive, MANIFEST_NAME, &original));
 	TRY(manifest_parse(original, &manifest));
 	json_t *events = json_object();
 
-	for (size_t index = 0; index < trace->schemas.count && !trace->schemas.items[index].carrier; index++) {
-		const char *name = trace->schemas.items[index].name;
+	for (size_t index = 0; index < stream->schemas.count && !stream->schemas.items[index].carrier; index++) {
+		const char *name = stream->schemas.items[index].name;
 		uint64_t count = index < bundle->tally.events.count
 					 ? bundle->tally.events.items[index].counts[COUNTER_RECORDS]
 					 : 0;
@@ -75,11 +78,11 @@ static struct error *write_manifest(struct output *output)
 	}
 	json_object_set_new(manifest, "events", events);
 	json_set_integer(manifest, "records", (int64_t)bundle->tally.totals[COUNTER_RECORDS]);
-	json_set_integer(manifest, "duration_ns", trace->duration_ns);
-	copy_losses(manifest, trace->description, &bundle->excerpt);
-	if (trace->range->windows.count > 1)
+	json_set_integer(manifest, "duration_ns", stream->trace->duration_ns);
+	copy_losses(manifest, output->trace->session.manifest, &bundle->excerpt);
+	if (output->trace->range->count > 1)
 		json_object_set_new(manifest, "has_holes", json_true());
-	if (is_running(trace))
+	if (is_running(output))
 		json_set_string(manifest, "state", "finished");
 	AUTO_FREE char *text = json_dumps(manifest, JSON_INDENT(1));
 
@@ -89,20 +92,19 @@ static struct error *write_manifest(struct output *output)
 
 static void write_segment(struct output *output, const struct listed_segment *segment)
 {
-	struct bundle *bundle = output->state;
-	const struct trace *trace = output->trace;
-	const struct inventory *inventory = trace->inventory;
+	struct bundle *bundle = (struct bundle *)output;
+	const struct inventory *inventory = output->trace->session.inventory;
 	AUTO_FREE char *index_name = file_index_name(segment->number);
-	struct bytes index = file_index_read(trace->archive, segment->number);
+	struct bytes index = file_index_read(output->trace->session.archive, segment->number);
 	AUTO_VECTOR byte_vector copy = {0};
 
 	bundle->excerpt.is_running =
-		is_running(trace) && segment == &inventory->segments.items[inventory->segments.count - 1];
+		is_running(output) && segment == &inventory->segments.items[inventory->segments.count - 1];
 	excerpt_copy_segment(&bundle->excerpt, segment, &copy);
 	bundle_write_member(output->file, index_name, index);
 	bundle_write_member(output->file, segment->name, (struct bytes){copy.items, copy.count});
 	file_index_list_digests(index, &bundle->digests);
-	archive_release(trace->archive, segment->name);
+	archive_release(output->trace->session.archive, segment->name);
 }
 
 /* A stored file that its segments list, or a debug file that an earlier bundle has brought. */
@@ -118,44 +120,46 @@ static bool is_needed(const struct bundle *bundle, const char *name)
 static void write_file(struct output *output, const char *name)
 {
 	struct bytes content;
-	struct error *error = archive_read(output->trace->archive, name, &content);
+	struct error *error = archive_read(output->trace->session.archive, name, &content);
 
 	if (error)
-		trace_warn(output->trace, "%s lacks a file of the source: %s", output->name, error->message);
+		diagnostics_warn(output->diagnostics, "%s lacks a file of the source: %s", output->name,
+				 error->message);
 	else
 		bundle_write_member(output->file, name, content);
 	error_free(error);
-	archive_release(output->trace->archive, name);
+	archive_release(output->trace->session.archive, name);
 }
 
-static struct error *finish(struct output *output)
+static struct error *finish(void *self)
 {
-	struct bundle *bundle = output->state;
-	const struct trace *trace = output->trace;
+	struct output *output = self;
+	struct bundle *bundle = self;
 
-	if (!trace->archive)
+	if (!output->trace->session.archive)
 		return error_new("cannot write %s: only a session can become a bundle; write pprof", output->name);
-	bundle->excerpt = (struct excerpt){&trace->range->windows, .context = bundle};
-	if ((int64_t)bundle->tally.totals[COUNTER_RECORDS] < json_get_integer(trace->description, "records"))
+	bundle->excerpt = (struct excerpt){output->trace->range, .context = bundle};
+	if ((int64_t)bundle->tally.totals[COUNTER_RECORDS] <
+	    json_get_integer(output->trace->session.manifest, "records"))
 		bundle->excerpt.takes = was_selected;
 	bundle_write_start(output->file);
 	TRY(write_manifest(output));
 	/* Records before binaries, so that a bundle that is cut short has the more valuable part. */
-	vector_for_each(segment, &trace->inventory->segments)
-		if (segment_touches(segment, &trace->range->windows))
+	vector_for_each(segment, &output->trace->session.inventory->segments)
+		if (segment_touches(segment, output->trace->range))
 			write_segment(output, segment);
-	vector_for_each(name, archive_names(trace->archive))
+	vector_for_each(name, archive_names(output->trace->session.archive))
 		if (is_needed(bundle, *name))
 			write_file(output, *name);
-	vector_for_each(file, &trace->found_files)
+	vector_for_each(file, &output->pool->found_files)
 		bundle_write_member(output->file, file->attachment, file->content);
 	bundle_write_end(output->file);
 	return NULL;
 }
 
-static void free_state(void *state)
+static void free_state(void *self)
 {
-	struct bundle *bundle = state;
+	struct bundle *bundle = self;
 
 	vector_for_each(bits, &bundle->selected)
 		vector_free(bits);
@@ -165,4 +169,8 @@ static void free_state(void *state)
 	intern_table_free(&bundle->digests);
 }
 
-const struct exporter bundle_exporter = {"bundle", sizeof(struct bundle), true, NULL, add, finish, free_state};
+const struct exporter bundle_exporter = {
+	.size = sizeof(struct bundle),
+	.methods = {.add = add, .finish = finish, .free = free_state},
+	.is_profile = true,
+};

@@ -3,6 +3,7 @@
 #include "convert/model/values.h"
 
 struct csv {
+	struct output output;
 	struct intern_table columns, explained_columns;
 	/* For each schema and column: the field's index plus one, or 0. */
 	VECTOR(struct schema_columns {
@@ -10,7 +11,7 @@ struct csv {
 		id_vector meanings;
 	}) schemas;
 	byte_vector cell, meaning;
-	bool shows_stacks, shows_durations;
+	bool shows_durations;
 };
 
 /* Follows it with a comma, and empties `cell`. */
@@ -58,15 +59,15 @@ static void add_columns(struct csv *csv, const struct schema *schema, struct sch
 			*vector_slot(&out->meanings,
 				     intern(&csv->explained_columns, field->name, strlen(field->name))) = index + 1;
 	}
-	csv->shows_durations |= schema->role != ROLE_PLAIN && schema->role != ROLE_SLICE_MARK;
+	csv->shows_durations |= schema->role >= ROLE_CALL_ENTER;
 }
 
 /* Columns go by the order of --fields. */
-static void reserve_columns(struct csv *csv, const struct trace *trace, const char *name)
+static void reserve_columns(struct csv *csv, const struct stream *stream, const char *name)
 {
-	vector_for_each(schema, &trace->schemas) {
+	vector_for_each(schema, &stream->schemas) {
 		vector_for_each(field, &schema->fields) {
-			if (!trace_expects(trace, schema) || strcasecmp(name, field->name) != 0)
+			if (!stream_expects(stream, schema) || strcasecmp(name, field->name) != 0)
 				continue;
 			intern(&csv->columns, field->name, strlen(field->name));
 			if (field->explain)
@@ -87,35 +88,34 @@ static void append_headings(struct csv *csv, byte_vector *out, const struct inte
 	}
 }
 
-static void start(struct output *output)
+static struct error *start(void *self)
 {
-	struct csv *csv = output->state;
-	AUTO_STRINGS string_vector names = {0};
+	struct output *output = self;
+	struct csv *csv = self;
 	byte_vector *out = &output->pending;
 
-	json_get_strings(output->view, "fields", &names);
-	vector_for_each(name, &names)
-		reserve_columns(csv, output->trace, *name);
-	csv->shows_stacks = json_get_boolean(output->view, "show_stacks");
-	vector_for_each(schema, &output->trace->schemas) {
+	vector_for_each(name, &output->view->fields)
+		reserve_columns(csv, output->stream, *name);
+	vector_for_each(schema, &output->stream->schemas) {
 		struct schema_columns *columns = vector_slot(&csv->schemas, csv->schemas.count);
 
-		if (trace_expects(output->trace, schema))
+		if (stream_expects(output->stream, schema))
 			add_columns(csv, schema, columns);
 	}
-	if (output_is_continued(output))
-		return;
+	if (output->stream->is_continued)
+		return NULL;
 	text_append_raw(out, "time_ns,cpu,pid,tid,comm,event,");
 	append_headings(csv, out, &csv->columns, NULL);
 	text_append_raw(out, csv->shows_durations ? "duration_ns," : "");
 	append_headings(csv, out, &csv->explained_columns, "decoded.");
-	text_append_raw(out, csv->shows_stacks ? "stack," : "");
+	text_append_raw(out, output->view->show_stacks ? "stack," : "");
 	end_row(output);
+	return NULL;
 }
 
 static void append_fields(struct csv *csv, struct output *output, const struct event *event, bool as_meanings)
 {
-	const struct schema *schema = &output->trace->schemas.items[event->schema];
+	const struct schema *schema = &output->stream->schemas.items[event->schema];
 	const id_vector *fields =
 		as_meanings ? &csv->schemas.items[event->schema].meanings : &csv->schemas.items[event->schema].values;
 
@@ -126,7 +126,7 @@ static void append_fields(struct csv *csv, struct output *output, const struct e
 
 		if (number && as_meanings) {
 			csv->meaning.count = 0;
-			value_append_meaning(&csv->meaning, output->trace, event, &schema->fields.items[number - 1],
+			value_append_meaning(&csv->meaning, output->stream, event, &schema->fields.items[number - 1],
 					     value);
 			value = (struct value){VALUE_TEXT, .bytes = {csv->meaning.items, csv->meaning.count}};
 		}
@@ -134,33 +134,37 @@ static void append_fields(struct csv *csv, struct output *output, const struct e
 	}
 }
 
-static void add(struct output *output, const struct event *event)
+static struct error *add(void *self, struct event *event)
 {
-	struct csv *csv = output->state;
-	const struct trace *trace = output->trace;
+	struct output *output = self;
+	struct csv *csv = self;
+	const struct stream *stream = output->stream;
 	int32_t ids[] = {event->cpu, event->pid, event->tid};
 	byte_vector *out = &output->pending;
 
 	append_value(csv, out, (struct value){VALUE_SIGNED, event->time_ns});
 	for (size_t index = 0; index < ARRAY_LENGTH(ids); index++)
 		append_value(csv, out, (struct value){ids[index] < 0 ? VALUE_NULL : VALUE_UNSIGNED, ids[index]});
-	append_text(csv, out, trace_bytes(trace, trace_task(trace, event->task)->thread_name));
-	append_text(csv, out, bytes_of_string(trace->schemas.items[event->schema].name));
+	append_text(csv, out, pool_bytes(stream->pool, pool_task(stream->pool, event->task)->thread_name));
+	append_text(csv, out, bytes_of_string(stream->schemas.items[event->schema].name));
 	append_fields(csv, output, event, false);
 	if (csv->shows_durations)
 		append_value(csv, out,
 			     (struct value){event->span.state ? VALUE_UNSIGNED : VALUE_NULL, event->span.duration_ns});
 	append_fields(csv, output, event, true);
-	if (csv->shows_stacks) {
-		value_append_stack(&csv->cell, trace, event->stack, ";", TEXT_TERMINAL);
+	if (output->view->show_stacks) {
+		value_append_stack(&csv->cell, stream, event->stack, ";", TEXT_TERMINAL);
 		append_cell(csv, out, true);
 	}
 	end_row(output);
+	return NULL;
 }
 
-static void write_table(struct output *output, const struct table *table)
+static struct error *write_table(void *self)
 {
-	struct csv *csv = output->state;
+	struct output *output = self;
+	const struct table *table = output->table;
+	struct csv *csv = self;
 
 	vector_for_each(column, &table->columns)
 		append_text(csv, &output->pending, bytes_of_string(column->name));
@@ -170,22 +174,23 @@ static void write_table(struct output *output, const struct table *table)
 		struct cell cell = table->cells.items[index];
 
 		if (cell.kind)
-			value_append(&csv->cell, cell_value(output->trace, cell), TEXT_TERMINAL);
+			value_append(&csv->cell, cell_value(output->pool, cell), TEXT_TERMINAL);
 		else if (kind == COLUMN_TEXT)
-			text_append(&csv->cell, trace_bytes(output->trace, cell.id), TEXT_TERMINAL);
+			text_append(&csv->cell, pool_bytes(output->pool, cell.id), TEXT_TERMINAL);
 		else if (kind == COLUMN_STACK)
-			value_append_stack(&csv->cell, output->trace, cell.id, ";", TEXT_TERMINAL);
+			value_append_stack(&csv->cell, output->stream, cell.id, ";", TEXT_TERMINAL);
 		else if (!cell.is_null)
 			cell_append_number(&csv->cell, cell);
 		append_cell(csv, &output->pending, kind <= COLUMN_STACK);
 		if ((index + 1) % table->columns.count == 0)
 			end_row(output);
 	}
+	return NULL;
 }
 
-static void free_state(void *state)
+static void free_state(void *self)
 {
-	struct csv *csv = state;
+	struct csv *csv = self;
 
 	vector_for_each(columns, &csv->schemas) {
 		vector_free(&columns->values);
@@ -198,4 +203,8 @@ static void free_state(void *state)
 	vector_free(&csv->meaning);
 }
 
-const struct exporter csv_exporter = {"csv", sizeof(struct csv), false, start, add, NULL, free_state, write_table};
+const struct exporter csv_exporter = {
+	.size = sizeof(struct csv),
+	.methods = {.start = start, .add = add, .free = free_state},
+	.table_methods = {.finish = write_table, .free = free_state},
+};

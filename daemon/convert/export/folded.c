@@ -1,13 +1,19 @@
 /* Folded stacks: a line per stack, its frames from the root on, then the number of its records or, where there are
  * waits, its nanoseconds. A profile that was read has the numbers of its default measure. */
 #include "convert/export/exporter.h"
+#include "convert/model/aggregator.h"
 #include "convert/model/folded_format.h"
 #include "convert/model/measure.h"
-#include "convert/model/sums.h"
 
-static void add(struct output *output, const struct event *event)
+struct folded {
+	struct output output;
+	stack_sums sums;
+};
+
+static struct error *add(void *self, struct event *event)
 {
-	sums_add(output->state, event);
+	sums_add(&((struct folded *)self)->sums, event);
+	return NULL;
 }
 
 static void append_frame(byte_vector *line, struct bytes name)
@@ -23,12 +29,12 @@ static void append_frame(byte_vector *line, struct bytes name)
 			line->items[index] = ':';
 }
 
-static bool has_several_events(const struct trace *trace, const struct sums *sums, const struct measure *measure)
+static bool has_several_events(const struct stream *stream, const stack_sums *sums, const struct measure *measure)
 {
 	const struct sum *first = NULL;
 
-	vector_for_each(sum, &sums->sums) {
-		if (!measure_includes(measure, trace, sum->key.schema))
+	vector_for_each(sum, sums) {
+		if (!measure_includes(measure, stream, sum->key.schema))
 			continue;
 		first = first ?: sum;
 		if (sum->key.schema != first->key.schema)
@@ -55,27 +61,29 @@ static bool is_ambiguous(const struct folded_line *line)
 	return !text.size || folded_take_number(&text, &(struct folded_number){0});
 }
 
-static struct error *finish(struct output *output)
+static struct error *finish(void *self)
 {
-	const struct trace *trace = output->trace;
-	const struct sums *sums = output->state;
+	struct output *output = self;
+	const struct stream *stream = output->stream;
+	const stack_sums *sums = &((struct folded *)self)->sums;
 	CLEANUP(intern_table_free) struct intern_table texts = {0};
 	AUTO_VECTOR VECTOR(struct folded_line) lines = {0};
 	AUTO_VECTOR id_vector functions = {0};
 	AUTO_VECTOR byte_vector text = {0};
-	struct measure measure = measure_of_waits(output->trace);
-	bool names_events = has_several_events(trace, sums, &measure);
+	struct measure measure = measure_of_waits(output->stream, output->diagnostics);
+	bool names_events = has_several_events(stream, sums, &measure);
 
 	/* Stacks that differ only in their addresses become one line. */
-	vector_for_each(sum, &sums->sums) {
-		if (!measure_includes(&measure, trace, sum->key.schema))
+	vector_for_each(sum, sums) {
+		if (!measure_includes(&measure, stream, sum->key.schema))
 			continue;
 		text.count = 0;
-		const char *event = trace->schemas.items[sum->key.schema].name;
+		const char *event = stream->schemas.items[sum->key.schema].name;
 		struct bytes leaf = {0};
 
-		for (sum_list_functions(sum, &trace->frames, &functions); functions.count;)
-			append_frame(&text, leaf = trace_function_name(trace, functions.items[--functions.count]));
+		for (sum_list_functions(sum, &stream->pool->frames, &functions); functions.count;)
+			append_frame(&text,
+				     leaf = pool_function_name(stream->pool, functions.items[--functions.count]));
 		if (names_events && !bytes_equal(leaf, event))
 			append_frame(&text, bytes_of_string(event));
 		uint32_t id = intern(&texts, text.items, text.count);
@@ -95,7 +103,7 @@ static struct error *finish(struct output *output)
 		text_append_format(&output->pending, "%s\n", unit->comment);
 	if (are_all_ambiguous)
 		text_append_raw(&output->pending, FOLDED_ONE_COUNT_COMMENT "\n");
-	vector_for_each(gap, &trace->gaps) {
+	vector_for_each(gap, &output->diagnostics->gaps) {
 		text_append_raw(&output->pending, "# ");
 		text_append(&output->pending, bytes_of_string(*gap), TEXT_TERMINAL);
 		text_append_raw(&output->pending, ".\n");
@@ -109,9 +117,13 @@ static struct error *finish(struct output *output)
 	return NULL;
 }
 
-static void free_state(void *state)
+static void free_state(void *self)
 {
-	sums_free(state);
+	sums_free(&((struct folded *)self)->sums);
 }
 
-const struct exporter folded_exporter = {"folded", sizeof(struct sums), true, NULL, add, finish, free_state};
+const struct exporter folded_exporter = {
+	.size = sizeof(struct folded),
+	.methods = {.add = add, .finish = finish, .free = free_state},
+	.is_profile = true,
+};

@@ -2,26 +2,18 @@
 #include "convert/export/exporter.h"
 #include "convert/model/values.h"
 
-struct jsonl {
-	bool shows_stacks;
-};
-
-static void start(struct output *output)
-{
-	((struct jsonl *)output->state)->shows_stacks = json_get_boolean(output->view, "show_stacks");
-}
-
 static void append_id(byte_vector *out, const char *key, int32_t id)
 {
 	text_append_raw(out, key);
 	value_append(out, (struct value){id < 0 ? VALUE_NULL : VALUE_UNSIGNED, id}, TEXT_JSON);
 }
 
-static void add(struct output *output, const struct event *event)
+static struct error *add(void *self, struct event *event)
 {
-	const struct trace *trace = output->trace;
-	const struct schema *schema = &trace->schemas.items[event->schema];
-	struct bytes comm = trace_bytes(trace, trace_task(trace, event->task)->thread_name);
+	struct output *output = self;
+	const struct stream *stream = output->stream;
+	const struct schema *schema = &stream->schemas.items[event->schema];
+	struct bytes comm = pool_bytes(stream->pool, pool_task(stream->pool, event->task)->thread_name);
 	byte_vector *out = &output->pending;
 
 	text_append_raw(out, "{\"time_ns\":");
@@ -33,35 +25,38 @@ static void add(struct output *output, const struct event *event)
 	value_append(out, (struct value){comm.size ? VALUE_TEXT : VALUE_NULL, .bytes = comm}, TEXT_JSON);
 	text_append_raw(out, ",\"event\":");
 	text_append(out, bytes_of_string(schema->name), TEXT_JSON);
-	event_append_json_members(out, trace, event);
-	if (((const struct jsonl *)output->state)->shows_stacks) {
+	event_append_json_members(out, stream, event);
+	if (output->view->show_stacks) {
 		text_append_raw(out, ",\"stack\":[");
-		value_append_stack(out, trace, event->stack, ",", TEXT_JSON);
+		value_append_stack(out, stream, event->stack, ",", TEXT_JSON);
 		vector_push(out, ']');
 	}
 	text_append_raw(out, "}\n");
 	output_flush_if_full(output);
+	return NULL;
 }
 
-static void append_cell(byte_vector *out, const struct trace *trace, enum column_kind kind, struct cell cell)
+static void append_cell(byte_vector *out, const struct stream *stream, enum column_kind kind, struct cell cell)
 {
 	if (cell.is_null) {
 		text_append_raw(out, "null");
 	} else if (cell.kind) {
-		value_append(out, cell_value(trace, cell), TEXT_JSON);
+		value_append(out, cell_value(stream->pool, cell), TEXT_JSON);
 	} else if (kind == COLUMN_TEXT) {
-		text_append(out, trace_bytes(trace, cell.id), TEXT_JSON);
+		text_append(out, pool_bytes(stream->pool, cell.id), TEXT_JSON);
 	} else if (kind == COLUMN_STACK) {
 		vector_push(out, '[');
-		value_append_stack(out, trace, cell.id, ",", TEXT_JSON);
+		value_append_stack(out, stream, cell.id, ",", TEXT_JSON);
 		vector_push(out, ']');
 	} else {
 		cell_append_number(out, cell);
 	}
 }
 
-static void write_table(struct output *output, const struct table *table)
+static struct error *write_table(void *self)
 {
+	struct output *output = self;
+	const struct table *table = output->table;
 	byte_vector *out = &output->pending;
 
 	for (size_t index = 0; index < table_shown_rows(table, output->view, false) * table->columns.count; index++) {
@@ -70,10 +65,15 @@ static void write_table(struct output *output, const struct table *table)
 		vector_push(out, column == table->columns.items ? '{' : ',');
 		text_append(out, bytes_of_string(column->name), TEXT_JSON);
 		vector_push(out, ':');
-		append_cell(out, output->trace, column->kind, table->cells.items[index]);
+		append_cell(out, output->stream, column->kind, table->cells.items[index]);
 		text_append_raw(out, (index + 1) % table->columns.count ? "" : "}\n");
 		output_flush_if_full(output);
 	}
+	return NULL;
 }
 
-const struct exporter jsonl_exporter = {"jsonl", sizeof(struct jsonl), false, start, add, .write_table = write_table};
+const struct exporter jsonl_exporter = {
+	.size = sizeof(struct output),
+	.methods = {.add = add},
+	.table_methods = {.finish = write_table},
+};

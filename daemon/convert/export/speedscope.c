@@ -2,8 +2,8 @@
 #include "base/quantity.h"
 #include "config.h"
 #include "convert/export/speedscope_slices.h"
+#include "convert/model/aggregator.h"
 #include "convert/model/measure.h"
-#include "convert/model/sums.h"
 
 /* The viewer reads the file into one string, and fails from about here on. */
 #define VIEWER_SIZE_MAX 380000000ULL
@@ -23,7 +23,8 @@ struct profile {
 };
 
 struct speedscope {
-	struct sums sums;
+	struct output output;
+	stack_sums sums;
 	struct measure wall_clock;
 	struct intern_table profile_keys;
 	VECTOR(struct profile) profiles;
@@ -59,18 +60,21 @@ static uint32_t render_stack(struct speedscope *speedscope, const struct frames 
 	return intern(&speedscope->stack_texts, text.items, text.count);
 }
 
-static void start(struct output *output)
+static struct error *start(void *self)
 {
-	((struct speedscope *)output->state)->wall_clock = measure_wall_clock(output->trace);
+	struct output *output = self;
+
+	((struct speedscope *)self)->wall_clock = measure_wall_clock(output->stream);
+	return NULL;
 }
 
 static void add_to_profile(struct output *output, const struct event *event, int32_t schema, uint32_t text)
 {
-	struct speedscope *speedscope = output->state;
-	uint32_t key[] = {trace_task(output->trace, event->task)->thread_serial, schema};
+	struct speedscope *speedscope = (struct speedscope *)output;
+	uint32_t key[] = {pool_task(output->pool, event->task)->thread_serial, schema};
 	struct profile *profile =
 		vector_slot(&speedscope->profiles, intern(&speedscope->profile_keys, key, sizeof(key)));
-	uint64_t weight = output->trace->schemas.items[event->schema].weight ? event->weight : event->count;
+	uint64_t weight = output->stream->schemas.items[event->schema].weight ? event->weight : event->count;
 
 	if (!profile->runs.count || profile->runs.items[profile->runs.count - 1].text != text)
 		vector_push(&profile->runs, {text, 0});
@@ -80,43 +84,46 @@ static void add_to_profile(struct output *output, const struct event *event, int
 	profile->task = event->task;
 }
 
-static void add(struct output *output, const struct event *event)
+static struct error *add(void *self, struct event *event)
 {
-	struct speedscope *speedscope = output->state;
-	struct trace *trace = output->trace;
+	struct output *output = self;
+	struct speedscope *speedscope = self;
+	const struct stream *stream = output->stream;
 
-	if (trace->schemas.items[event->schema].role == ROLE_SLICE)
-		evented_add(&speedscope->evented, trace, event,
-			    frame_of(speedscope, &trace->frames, frames_leaf_function(&trace->frames, event->stack)));
-	if (trace->schemas.items[event->schema].role == ROLE_SLICE || event->is_slice_mark)
-		return;
+	if (stream->schemas.items[event->schema].role == ROLE_SLICE)
+		evented_add(&speedscope->evented, stream, event,
+			    frame_of(speedscope, &stream->pool->frames,
+				     frames_leaf_function(&stream->pool->frames, event->stack)));
+	if (stream->schemas.items[event->schema].role == ROLE_SLICE || event->is_slice_mark)
+		return NULL;
 	uint32_t sum = sums_add(&speedscope->sums, event);
 
 	if (sum == speedscope->sum_texts.count)
 		vector_push(&speedscope->sum_texts,
-			    render_stack(speedscope, &output->trace->frames, &speedscope->sums.sums.items[sum]));
+			    render_stack(speedscope, &output->pool->frames, &speedscope->sums.items[sum]));
 	add_to_profile(output, event, (int32_t)event->schema, speedscope->sum_texts.items[sum]);
-	if (measure_includes(&speedscope->wall_clock, output->trace, event->schema))
+	if (measure_includes(&speedscope->wall_clock, output->stream, event->schema))
 		add_to_profile(output, event, WALL_CLOCK, speedscope->sum_texts.items[sum]);
+	return NULL;
 }
 
-static const char *unit_of(const struct trace *trace, const struct profile *profile)
+static const char *unit_of(const struct stream *stream, const struct profile *profile)
 {
 	enum weight_kind weight =
-		profile->schema == WALL_CLOCK ? WEIGHT_CPU_NS : trace->schemas.items[profile->schema].weight;
+		profile->schema == WALL_CLOCK ? WEIGHT_CPU_NS : stream->schemas.items[profile->schema].weight;
 
 	return weight_is_time(weight) ? "nanoseconds" : weight == WEIGHT_BYTES ? "bytes" : "none";
 }
 
 /* A profile that was read has a name for what is added up, such as inuse_space. */
-static const char *name_of(const struct trace *trace, const struct profile *profile)
+static const char *name_of(const struct stream *stream, const struct profile *profile)
 {
 	if (profile->schema == WALL_CLOCK)
 		return "wall-clock";
-	const struct schema *schema = &trace->schemas.items[profile->schema];
+	const struct schema *schema = &stream->schemas.items[profile->schema];
 
-	if (trace->has_separate_measures && schema->weight && schema->weight_name)
-		return trace_string(trace, schema->weight_name);
+	if (stream->trace->has_separate_measures && schema->weight && schema->weight_name)
+		return pool_string(stream->pool, schema->weight_name);
 	return schema->name;
 }
 
@@ -126,25 +133,25 @@ static void append_name(struct output *output, const char *name)
 	AUTO_VECTOR byte_vector text = {0};
 
 	text_append_raw(&text, name);
-	vector_for_each(gap, &output->trace->gaps)
+	vector_for_each(gap, &output->diagnostics->gaps)
 		text_append_format(&text, " [%s]", *gap);
 	text_append(&output->pending, (struct bytes){text.items, text.count}, TEXT_JSON);
 }
 
-static void append_task(byte_vector *name, const struct trace *trace, uint32_t id)
+static void append_task(byte_vector *name, const struct stream *stream, uint32_t id)
 {
-	const struct task *task = trace_task(trace, id);
+	const struct task *task = pool_task(stream->pool, id);
 
-	if (trace->has_no_tasks)
+	if (stream->trace->has_no_tasks)
 		return;
-	text_append_format(name, "%s / %s", trace_string(trace, task->process_name),
-			   trace_string(trace, task->thread_name));
+	text_append_format(name, "%s / %s", pool_string(stream->pool, task->process_name),
+			   pool_string(stream->pool, task->thread_name));
 	text_append_format(name, task->tid == ID_UNKNOWN ? ": " : " (%d): ", task->tid);
 }
 
 static void begin_profile(struct output *output, const char *type, const char *name)
 {
-	struct speedscope *speedscope = output->state;
+	struct speedscope *speedscope = (struct speedscope *)output;
 
 	text_append_format(&output->pending, "%s{\"type\":\"%s\",\"name\":", speedscope->written_count++ ? ",\n" : "",
 			   type);
@@ -153,14 +160,14 @@ static void begin_profile(struct output *output, const char *type, const char *n
 
 static void write_slices(struct output *output)
 {
-	struct evented *evented = &((struct speedscope *)output->state)->evented;
+	struct evented *evented = &((struct speedscope *)output)->evented;
 
 	evented_arrange(evented);
 	vector_for_each(lane, &evented->lanes) {
 		AUTO_VECTOR byte_vector name = {0};
 
-		append_task(&name, output->trace, lane->task);
-		text_append_raw(&name, lane->name ? trace_string(output->trace, lane->name) : "slices");
+		append_task(&name, output->stream, lane->task);
+		text_append_raw(&name, lane->name ? pool_string(output->pool, lane->name) : "slices");
 		if (lane->number)
 			text_append_format(&name, " #%u", lane->number + 1);
 		begin_profile(output, "evented", text_terminate(&name));
@@ -171,13 +178,13 @@ static void write_slices(struct output *output)
 
 static void write_profile(struct output *output, const struct profile *profile, const char *name)
 {
-	const struct speedscope *speedscope = output->state;
+	const struct speedscope *speedscope = (const struct speedscope *)output;
 	byte_vector *out = &output->pending;
 	uint8_t decimals =
-		profile->schema == WALL_CLOCK ? 0 : schema_decimals(&output->trace->schemas.items[profile->schema]);
+		profile->schema == WALL_CLOCK ? 0 : schema_decimals(&output->stream->schemas.items[profile->schema]);
 
 	begin_profile(output, "sampled", name);
-	text_append_format(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":", unit_of(output->trace, profile));
+	text_append_format(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":", unit_of(output->stream, profile));
 	text_append_weight(out, profile->weight, decimals);
 	text_append_raw(out, ",\"samples\":[");
 	vector_for_each(run, &profile->runs) {
@@ -198,8 +205,8 @@ static void write_profile(struct output *output, const struct profile *profile, 
 
 static void write_profiles(struct output *output)
 {
-	const struct speedscope *speedscope = output->state;
-	const struct trace *trace = output->trace;
+	const struct speedscope *speedscope = (const struct speedscope *)output;
+	const struct stream *stream = output->stream;
 	bool has_slices = speedscope->evented.slices.count;
 
 	vector_for_each(profile, &speedscope->profiles) {
@@ -210,8 +217,8 @@ static void write_profiles(struct output *output)
 			write_slices(output);
 			has_slices = false;
 		}
-		append_task(&name, trace, profile->task);
-		text_append_raw(&name, name_of(trace, profile));
+		append_task(&name, stream, profile->task);
+		text_append_raw(&name, name_of(stream, profile));
 		write_profile(output, profile, text_terminate(&name));
 	}
 	if (has_slices)
@@ -223,18 +230,18 @@ static void write_profiles(struct output *output)
 
 static void write_frames(struct output *output)
 {
-	const struct speedscope *speedscope = output->state;
-	const struct trace *trace = output->trace;
+	const struct speedscope *speedscope = (const struct speedscope *)output;
+	const struct stream *stream = output->stream;
 	byte_vector *out = &output->pending;
 
 	vector_for_each(id, &speedscope->frame_functions) {
-		const struct function *function = frames_function(&trace->frames, *id);
+		const struct function *function = frames_function(&stream->pool->frames, *id);
 
 		text_append_raw(out, id == speedscope->frame_functions.items ? "{\"name\":" : ",\n{\"name\":");
-		text_append(out, trace_bytes(trace, function->name), TEXT_JSON);
+		text_append(out, pool_bytes(stream->pool, function->name), TEXT_JSON);
 		if (function->file) {
 			text_append_raw(out, ",\"file\":");
-			text_append(out, trace_bytes(trace, function->file), TEXT_JSON);
+			text_append(out, pool_bytes(stream->pool, function->file), TEXT_JSON);
 		}
 		if (function->file && function->start_line)
 			text_append_format(out, ",\"line\":%u", function->start_line);
@@ -251,33 +258,35 @@ static int compare_profiles(const void *left, const void *right)
 	return COMPARE(a->schema, b->schema) ?: COMPARE(b->weight, a->weight) ?: COMPARE(a->task, b->task);
 }
 
-static struct error *finish(struct output *output)
+static struct error *finish(void *self)
 {
-	struct speedscope *speedscope = output->state;
+	struct output *output = self;
+	struct speedscope *speedscope = self;
 	byte_vector *out = &output->pending;
 
 	vector_sort(&speedscope->profiles, compare_profiles);
 	text_append_raw(
 		out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\"exporter\":\"" PACKAGE_NAME
 		     "@" PACKAGE_VERSION "\",\"activeProfileIndex\":0,\"name\":");
-	append_name(output, json_get_string(output->trace->description, "name", ""));
+	append_name(output, output->trace->name);
 	text_append_raw(out, ",\n\"shared\":{\"frames\":[\n");
 	write_frames(output);
 	text_append_raw(out, "]},\n\"profiles\":[\n");
 	write_profiles(output);
 	text_append_raw(out, "]}\n");
 	if (output->size > VIEWER_SIZE_MAX)
-		trace_warn(output->trace,
-			   "%s has %s, more than speedscope can open (about 380 MB); shrink it with --time-start and "
-			   "--time-end, "
-			   "--process, --pid, --tid, --event or --no-inline, or use pprof",
-			   output->name, size_text(output->size).text);
+		diagnostics_warn(
+			output->diagnostics,
+			"%s has %s, more than speedscope can open (about 380 MB); shrink it with --time-start and "
+			"--time-end, "
+			"--process, --pid, --tid, --event or --no-inline, or use pprof",
+			output->name, size_text(output->size).text);
 	return NULL;
 }
 
-static void free_state(void *state)
+static void free_state(void *self)
 {
-	struct speedscope *speedscope = state;
+	struct speedscope *speedscope = self;
 
 	vector_for_each(profile, &speedscope->profiles)
 		vector_free(&profile->runs);
@@ -291,5 +300,9 @@ static void free_state(void *state)
 	vector_free(&speedscope->sum_texts);
 }
 
-const struct exporter speedscope_exporter = {"speedscope", sizeof(struct speedscope), true, start, add, finish,
-					     free_state,   .keeps_events_apart = true};
+const struct exporter speedscope_exporter = {
+	.size = sizeof(struct speedscope),
+	.methods = {.start = start, .add = add, .finish = finish, .free = free_state},
+	.is_profile = true,
+	.keeps_events_apart = true,
+};

@@ -13,11 +13,12 @@ struct evented_slice {
 	uint32_t track, task, frame, lane;
 };
 
-void evented_add(struct evented *evented, struct trace *trace, const struct event *event, uint32_t frame)
+void evented_add(struct evented *evented, const struct stream *stream, const struct event *event, uint32_t frame)
 {
-	const struct schema *schema = &trace->schemas.items[event->schema];
-	const struct task *task = trace_task(trace, event->task);
-	uint32_t key[] = {trace_add_bytes(trace, schema_read(schema, event, SLICE_TRACK).bytes), task->pid, task->tid};
+	const struct schema *schema = &stream->schemas.items[event->schema];
+	const struct task *task = pool_task(stream->pool, event->task);
+	uint32_t key[] = {pool_add_bytes(stream->pool, schema_read(schema, event, SLICE_TRACK).bytes), task->pid,
+			  task->tid};
 
 	evented->schema = event->schema;
 	vector_push(&evented->slices,

@@ -20,7 +20,7 @@ struct lane {
 	id_vector slices;
 };
 
-void evented_add(struct evented *evented, struct trace *trace, const struct event *event, uint32_t frame);
+void evented_add(struct evented *evented, const struct stream *stream, const struct event *event, uint32_t frame);
 /* Makes the lanes: the threads' own, and then those of named tracks, each with the heaviest first. */
 void evented_arrange(struct evented *evented);
 /* The members of its profile that follow the name. */

@@ -8,8 +8,8 @@
 enum { CPU_WIDTH = 3, ID_WIDTH = 7, COMM_WIDTH = 15, FRACTION_DIGITS = 9, RECENT_ORIGINS = 256 };
 
 struct text_table {
+	struct output output;
 	int time_width, event_width;
-	bool shows_stacks;
 	/* The columns from CPU to EVENT, which most rows share with an earlier one. */
 	struct recent_origin {
 		uint32_t key[5];
@@ -18,24 +18,25 @@ struct text_table {
 	byte_vector scratch;
 };
 
-static void start(struct output *output)
+static struct error *start(void *self)
 {
-	struct text_table *table = output->state;
+	struct output *output = self;
+	struct text_table *table = self;
 
-	table->shows_stacks = json_get_boolean(output->view, "show_stacks");
 	table->time_width =
 		snprintf(NULL, 0, "%lld.", (long long)(output->trace->duration_ns / NS_PER_SECOND)) + FRACTION_DIGITS;
 	table->event_width = (int)strlen("EVENT");
-	vector_for_each(schema, &output->trace->schemas)
-		if (trace_expects(output->trace, schema))
+	vector_for_each(schema, &output->stream->schemas)
+		if (stream_expects(output->stream, schema))
 			table->event_width = MAX(table->event_width, (int)strlen(schema->name));
 	/* Room for a day. */
-	if (output->trace->bookmark)
+	if (output->stream->is_growing)
 		table->time_width = (int)strlen("86400.") + FRACTION_DIGITS;
-	if (!output_is_continued(output))
+	if (!output->stream->is_continued)
 		text_append_format(&output->pending, "%*s  %*s  %*s  %*s  %-*s  %-*s  FIELDS\n", table->time_width,
 				   "TIME", CPU_WIDTH, "CPU", ID_WIDTH, "PID", ID_WIDTH, "TID", COMM_WIDTH, "COMM",
 				   table->event_width, "EVENT");
+	return NULL;
 }
 
 static void append_blanks(byte_vector *out, size_t count)
@@ -87,10 +88,10 @@ static void append_name(byte_vector *out, struct bytes name, size_t width)
 	append_blanks(out, MAX(width, used) - used + 1);
 }
 
-static const byte_vector *describe_origin(struct text_table *table, const struct trace *trace,
+static const byte_vector *describe_origin(struct text_table *table, const struct stream *stream,
 					  const struct event *event)
 {
-	uint32_t name = trace_task(trace, event->task)->thread_name,
+	uint32_t name = pool_task(stream->pool, event->task)->thread_name,
 		 key[] = {event->cpu, event->pid, event->tid, name, event->schema};
 	struct recent_origin *recent = &table->recent[intern_hash(key, sizeof(key)) % RECENT_ORIGINS];
 	byte_vector *out = &recent->text;
@@ -102,40 +103,45 @@ static const byte_vector *describe_origin(struct text_table *table, const struct
 	append_id(out, event->cpu, CPU_WIDTH);
 	append_id(out, event->pid, ID_WIDTH);
 	append_id(out, event->tid, ID_WIDTH);
-	append_name(out, trace_bytes(trace, name), COMM_WIDTH);
+	append_name(out, pool_bytes(stream->pool, name), COMM_WIDTH);
 	vector_push(out, ' ');
-	append_name(out, bytes_of_string(trace->schemas.items[event->schema].name), table->event_width);
+	append_name(out, bytes_of_string(stream->schemas.items[event->schema].name), table->event_width);
 	return out;
 }
 
-static void add(struct output *output, const struct event *event)
+static struct error *add(void *self, struct event *event)
 {
-	struct text_table *table = output->state;
-	const struct trace *trace = output->trace;
-	const byte_vector *origin = describe_origin(table, trace, event);
+	struct output *output = self;
+	struct text_table *table = self;
+	const struct stream *stream = output->stream;
+	const byte_vector *origin = describe_origin(table, stream, event);
 	byte_vector *out = &output->pending;
 
 	append_time(out, event->time_ns, table->time_width);
 	byte_vector_append(out, origin->items, origin->count);
-	event_append_fields(out, trace, event, &table->scratch);
+	event_append_fields(out, stream, event, &table->scratch);
 	while (out->items[out->count - 1] == ' ')
 		out->count--;
-	if (table->shows_stacks && event->stack) {
+	if (output->view->show_stacks && event->stack) {
 		text_append_raw(out, "\n\t");
-		value_append_stack(out, trace, event->stack, "\n\t", TEXT_TERMINAL);
+		value_append_stack(out, stream, event->stack, "\n\t", TEXT_TERMINAL);
 	}
 	vector_push(out, '\n');
 	output_flush_if_full(output);
+	return NULL;
 }
 
-static void free_table(void *state)
+static void free_table(void *self)
 {
-	struct text_table *table = state;
+	struct text_table *table = self;
 
 	for (size_t index = 0; index < RECENT_ORIGINS; index++)
 		vector_free(&table->recent[index].text);
 	vector_free(&table->scratch);
 }
 
-const struct exporter text_exporter = {"text",	   sizeof(struct text_table), false, start, add, NULL,
-				       free_table, text_table_write};
+const struct exporter text_exporter = {
+	.size = sizeof(struct text_table),
+	.methods = {.start = start, .add = add, .free = free_table},
+	.table_methods = {.finish = text_table_write, .free = free_table},
+};

@@ -38,16 +38,16 @@ static void append_number(byte_vector *out, const struct column *column, double 
 }
 
 /* From the program's own code on, if there is any. */
-static void append_stack(byte_vector *out, const struct trace *trace, uint32_t stack)
+static void append_stack(byte_vector *out, const struct stream *stream, uint32_t stack)
 {
 	AUTO_VECTOR id_vector functions = {0};
 
-	size_t first = trace_own_frame(trace, stack).depth;
+	size_t first = pool_own_frame(stream->pool, stack).depth;
 
-	frames_list_functions(&trace->frames, stack, &functions);
+	frames_list_functions(&stream->pool->frames, stack, &functions);
 	for (size_t index = first; index < MIN(functions.count, first + STACK_FRAMES); index++) {
 		text_append_raw(out, index > first ? " < " : "");
-		text_append(out, trace_function_name(trace, functions.items[index]), TEXT_TERMINAL);
+		text_append(out, pool_function_name(stream->pool, functions.items[index]), TEXT_TERMINAL);
 	}
 }
 
@@ -62,18 +62,18 @@ static void append_value(byte_vector *out, const struct column *column, struct v
 							   : (double)value.number);
 }
 
-static char *render_cell(const struct trace *trace, const struct column *column, struct cell cell)
+static char *render_cell(const struct stream *stream, const struct column *column, struct cell cell)
 {
 	byte_vector text = {0};
 
 	if (cell.is_null)
 		vector_push(&text, '-');
 	else if (cell.kind)
-		append_value(&text, column, cell_value(trace, cell));
+		append_value(&text, column, cell_value(stream->pool, cell));
 	else if (column->kind == COLUMN_TEXT)
-		text_append(&text, trace_bytes(trace, cell.id), TEXT_TERMINAL);
+		text_append(&text, pool_bytes(stream->pool, cell.id), TEXT_TERMINAL);
 	else if (column->kind == COLUMN_STACK)
-		append_stack(&text, trace, cell.id);
+		append_stack(&text, stream, cell.id);
 	else
 		append_number(&text, column, cell.number);
 	return text_terminate(&text);
@@ -109,8 +109,10 @@ static void append_row(byte_vector *out, const struct table *table, char *const 
 	vector_push(out, '\n');
 }
 
-void text_table_write(struct output *output, const struct table *table)
+struct error *text_table_write(void *self)
 {
+	struct output *output = self;
+	const struct table *table = output->table;
 	size_t column_count = table->columns.count, row_count = table_shown_rows(table, output->view, true),
 	       left_out = table_row_count(table) - row_count;
 	AUTO_FREE size_t *widths = memory_allocate(column_count, sizeof(size_t));
@@ -120,7 +122,7 @@ void text_table_write(struct output *output, const struct table *table)
 		const struct column *column = &table->columns.items[index % column_count];
 		char *text = index < column_count
 				     ? render_heading(column)
-				     : render_cell(output->trace, column, table->cells.items[index - column_count]);
+				     : render_cell(output->stream, column, table->cells.items[index - column_count]);
 
 		/* One long name must not push every row off the screen. */
 		widths[index % column_count] =
@@ -131,7 +133,8 @@ void text_table_write(struct output *output, const struct table *table)
 		append_row(&output->pending, table, cells.items + first, widths);
 		output_flush_if_full(output);
 	}
-	if (left_out && !json_object_get(output->view, "limit"))
+	if (left_out && output->view->limit == VIEW_UNSET)
 		text_append_format(&output->pending, "and %s more row%s, which --limit 0 shows\n",
 				   count_text(left_out).text, plural(left_out));
+	return NULL;
 }

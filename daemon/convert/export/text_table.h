@@ -3,4 +3,4 @@
 
 #include "convert/export/exporter.h"
 
-void text_table_write(struct output *output, const struct table *table);
+struct error *text_table_write(void *self);

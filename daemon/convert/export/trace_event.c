@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 struct trace_event {
+	struct output output;
 	bool has_entries;
 	struct intern_table thread_serials;
 	id_vector tasks; /* for each of those: the latest, since the format has one name for a thread */
@@ -25,7 +26,7 @@ static void append_microseconds(byte_vector *out, const char *key, uint64_t time
 
 static void begin_entry(struct output *output, const char *name, int32_t pid, int32_t tid)
 {
-	struct trace_event *state = output->state;
+	struct trace_event *state = (struct trace_event *)output;
 	byte_vector *out = &output->pending;
 
 	text_append_raw(out, state->has_entries ? ",\n{\"name\":" : "\n{\"name\":");
@@ -38,23 +39,26 @@ static void begin_entry(struct output *output, const char *name, int32_t pid, in
 }
 
 /* One string, which the viewer stores once. An array would cost it an argument for each frame of each event. */
-static const char *stack_text(struct trace_event *state, const struct trace *trace, uint32_t stack)
+static const char *stack_text(struct trace_event *state, const struct stream *stream, uint32_t stack)
 {
 	uint32_t id = intern(&state->stack_ids, &stack, sizeof(stack));
 
 	if (id == state->stack_texts.count) {
 		AUTO_VECTOR byte_vector text = {0};
 
-		value_append_stack(&text, trace, stack, "\n", TEXT_TERMINAL);
+		value_append_stack(&text, stream, stack, "\n", TEXT_TERMINAL);
 		vector_push(&state->stack_texts, text_clean((struct bytes){text.items, text.count}, TEXT_JSON));
 	}
 	return state->stack_texts.items[id];
 }
 
-static void start(struct output *output)
+static struct error *start(void *self)
 {
+	struct output *output = self;
+
 	if (!output->trace->has_no_times)
 		text_append_raw(&output->pending, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+	return NULL;
 }
 
 static void append_times(byte_vector *out, const struct event *event)
@@ -79,12 +83,13 @@ static void append_end_of_operation(byte_vector *out, const struct schema *schem
 	append_microseconds(out, ",\"ts\":", time_ns);
 }
 
-static const char *name_of(const struct trace *trace, const struct event *event)
+static const char *name_of(const struct stream *stream, const struct event *event)
 {
-	const struct schema *schema = &trace->schemas.items[event->schema];
+	const struct schema *schema = &stream->schemas.items[event->schema];
 
 	if (schema->role == ROLE_SLICE)
-		return (const char *)trace_function_name(trace, frames_leaf_function(&trace->frames, event->stack))
+		return (const char *)pool_function_name(stream->pool,
+							frames_leaf_function(&stream->pool->frames, event->stack))
 			.data;
 	return event->span.state && schema->call ? schema->call : schema->name;
 }
@@ -108,28 +113,29 @@ static bool add_reading(struct output *output, const struct schema *schema, cons
 	return true;
 }
 
-static void add(struct output *output, const struct event *event)
+static struct error *add(void *self, struct event *event)
 {
-	struct trace_event *state = output->state;
-	const struct trace *trace = output->trace;
-	const struct schema *schema = &trace->schemas.items[event->schema];
+	struct output *output = self;
+	struct trace_event *state = self;
+	const struct stream *stream = output->stream;
+	const struct schema *schema = &stream->schemas.items[event->schema];
 	byte_vector *out = &output->pending;
 
-	if (trace->has_no_times || output_has_span_of(output, event))
-		return;
-	uint32_t serial = trace_task(trace, event->task)->thread_serial;
+	if (stream->trace->has_no_times || output_has_span_of(output, event))
+		return NULL;
+	uint32_t serial = pool_task(stream->pool, event->task)->thread_serial;
 
 	*vector_slot(&state->tasks, intern(&state->thread_serials, &serial, sizeof(serial))) = event->task;
 	if (add_reading(output, schema, event))
-		return;
+		return NULL;
 	bool is_threadless = schema->role == ROLE_SLICE && event->tid == ID_UNKNOWN;
 
 	if (is_threadless) {
-		begin_entry(output, name_of(trace, event), event->pid, event->tid);
+		begin_entry(output, name_of(stream, event), event->pid, event->tid);
 		append_end_of_operation(out, schema, event, 'b', event->span.start_ns);
 		vector_push(out, '}');
 	}
-	begin_entry(output, name_of(trace, event), event->pid, event->tid);
+	begin_entry(output, name_of(stream, event), event->pid, event->tid);
 	if (is_threadless) {
 		append_end_of_operation(out, schema, event, 'e', event->span.start_ns + event->span.duration_ns);
 	} else {
@@ -139,13 +145,14 @@ static void add(struct output *output, const struct event *event)
 	}
 	text_append_raw(out, ",\"args\":{\"cpu\":");
 	value_append(out, (struct value){event->cpu < 0 ? VALUE_NULL : VALUE_UNSIGNED, event->cpu}, TEXT_JSON);
-	event_append_json_members(out, trace, event);
+	event_append_json_members(out, stream, event);
 	if (event->stack && schema->role != ROLE_SLICE) {
 		text_append_raw(out, ",\"stack\":");
-		text_append_raw(out, stack_text(state, trace, event->stack));
+		text_append_raw(out, stack_text(state, stream, event->stack));
 	}
 	text_append_raw(out, "}}");
 	output_flush_if_full(output);
+	return NULL;
 }
 
 static void write_name(struct output *output, const char *kind, const struct task *task, uint32_t name)
@@ -154,7 +161,7 @@ static void write_name(struct output *output, const char *kind, const struct tas
 		return;
 	begin_entry(output, kind, task->pid, task->tid);
 	text_append_raw(&output->pending, ",\"ph\":\"M\",\"args\":{\"name\":");
-	text_append(&output->pending, trace_bytes(output->trace, name), TEXT_JSON);
+	text_append(&output->pending, pool_bytes(output->pool, name), TEXT_JSON);
 	text_append_raw(&output->pending, "}}");
 	output_flush_if_full(output);
 }
@@ -168,30 +175,31 @@ static void write_global_instant(struct output *output, const char *category, co
 	output_flush_if_full(output);
 }
 
-static struct error *finish(struct output *output)
+static struct error *finish(void *self)
 {
-	const struct trace_event *state = output->state;
-	const struct trace *trace = output->trace;
+	struct output *output = self;
+	const struct trace_event *state = self;
+	const struct stream *stream = output->stream;
 	byte_vector *out = &output->pending;
 
-	if (trace->has_no_times)
+	if (stream->trace->has_no_times)
 		return error_usage("cannot write %s: trace-event needs times, and the source has none; "
 				   "use html or speedscope",
 				   output->name);
 	vector_for_each(id, &state->tasks) {
-		const struct task *task = trace_task(trace, *id);
+		const struct task *task = pool_task(stream->pool, *id);
 
 		write_name(output, "process_name", task, task->process_name);
 		write_name(output, "thread_name", task, task->thread_name);
 	}
-	vector_for_each(mark, &trace->marks)
+	vector_for_each(mark, &stream->trace->marks)
 		write_global_instant(output, "mark", output_mark_name(output, mark), mark->time_ns);
 	/* On the timeline, where they are seen, and not only among the metadata. */
-	vector_for_each(gap, &trace->gaps)
-		write_global_instant(output, "loss", *gap, trace->view_start_ns);
+	vector_for_each(gap, &output->diagnostics->gaps)
+		write_global_instant(output, "loss", *gap, stream->start_ns);
 	text_append_raw(out, "\n],\"otherData\":{\"exporter\":\"" PACKAGE_NAME "@" PACKAGE_VERSION "\",\"losses\":[");
-	vector_for_each(gap, &trace->gaps) {
-		byte_vector_append(out, ",", gap != trace->gaps.items);
+	vector_for_each(gap, &output->diagnostics->gaps) {
+		byte_vector_append(out, ",", gap != output->diagnostics->gaps.items);
 		text_append(out, bytes_of_string(*gap), TEXT_JSON);
 	}
 	text_append_raw(out, "]}}\n");
@@ -200,13 +208,16 @@ static struct error *finish(struct output *output)
 
 static void free_state(void *context)
 {
-	struct trace_event *state = context;
+	struct trace_event *self = context;
 
-	intern_table_free(&state->thread_serials);
-	vector_free(&state->tasks);
-	intern_table_free(&state->stack_ids);
-	string_vector_free(&state->stack_texts);
+	intern_table_free(&self->thread_serials);
+	vector_free(&self->tasks);
+	intern_table_free(&self->stack_ids);
+	string_vector_free(&self->stack_texts);
 }
 
-const struct exporter trace_event_exporter = {"trace-event", sizeof(struct trace_event), true, start, add, finish,
-					      free_state};
+const struct exporter trace_event_exporter = {
+	.size = sizeof(struct trace_event),
+	.methods = {.start = start, .add = add, .finish = finish, .free = free_state},
+	.is_profile = true,
+};

@@ -13,17 +13,26 @@
 /* The kernel's limits: on a thread's name, and on the results of a system call that are errors. */
 enum { COMM_LENGTH_MAX = 15, ERROR_NUMBER_MAX = 4095 };
 
-/* A frame as another tool has named it. Texts are ids of strings, and any member may be 0. It has no padding. */
-struct given_frame {
+enum frame_kind {
+	FRAME_NAMED,  /* another tool or a runtime has named it; any of its members may be 0 */
+	FRAME_KERNEL, /* only an address, as is the next */
+	FRAME_USER,
+};
+
+/* One frame of a stack that may mix the kinds. Texts are ids of strings. It has no padding. */
+struct frame {
 	uint64_t address;
 	uint32_t module, name;
 	uint32_t file, line : 31, is_inlined : 1;
-	uint32_t build_id, is_kernel; /* of its module */
+	uint32_t build_id;  /* of its module */
+	uint16_t is_kernel; /* its module is */
+	uint16_t kind;
 };
 
-/* A stack as it was captured. Frames are 64-bit addresses, from the leaf on. */
+/* A stack as it was captured, from the leaf on. It is either a list of frames or, more compactly, the other members:
+ * two lists of 64-bit addresses, and what unwinding needs. */
 struct raw_stack {
-	struct bytes given_frames; /* in place of all the rest */
+	struct bytes frames;
 	struct bytes kernel_frames, user_frames;
 	uint64_t register_mask; /* of DWARF numbers; each has a 64-bit value */
 	struct bytes registers;
@@ -52,6 +61,11 @@ struct call_note {
 	uint32_t group;
 };
 
+struct variable_namer {
+	uint32_t (*name)(void *context, uint64_t address);
+	void *context;
+};
+
 struct event {
 	int64_t time_ns;
 	uint32_t schema;
@@ -78,7 +92,8 @@ struct event {
 	/* Of its frames, from the leaf on. A caller's address in user space lies inside its call instruction. */
 	struct bytes kernel_addresses, user_addresses;
 	const range_map *mappings; /* of its process; ids are modules */
-	uint32_t root;		   /* the stack of labels that a profile puts beneath it */
+	const struct variable_namer *variables;
+	uint32_t root; /* the stack of labels that a profile puts beneath it */
 };
 
 enum process_change_kind {
@@ -114,10 +129,8 @@ struct process_change {
 	int64_t until_ns;
 };
 
-/* Gets events and changes in one order of time. */
-struct event_sink {
-	struct error *(*on_event)(void *context, struct event *event);
-	void (*on_change)(void *context, const struct process_change *change);
-	void (*on_progress)(void *context, uint64_t done, uint64_t total); /* may be NULL */
-	void *context;
-};
+/* The variable that an address of the event's process lies in, as a string; or 0. */
+static inline uint32_t event_name_pointer(const struct event *event, uint64_t address)
+{
+	return address && event->variables ? event->variables->name(event->variables->context, address) : 0;
+}

@@ -49,3 +49,9 @@ static inline struct bytes cursor_line(struct cursor *in)
 								    : in->left > 0);
 	return line;
 }
+
+/* A crash can leave whole pages of a file as NUL bytes. */
+static inline bool line_is_damaged(struct bytes line)
+{
+	return line.size && memchr(line.data, '\0', line.size);
+}

@@ -30,91 +30,91 @@ static bool is_any(const struct schema *schema)
 	return true;
 }
 
-static uint32_t find(const struct trace *trace, bool (*is_wanted)(const struct schema *))
+static uint32_t find(const struct stream *stream, bool (*is_wanted)(const struct schema *))
 {
-	vector_for_each(schema, &trace->schemas)
-		if (trace_expects(trace, schema) && is_wanted(schema))
-			return schema - trace->schemas.items;
+	vector_for_each(schema, &stream->schemas)
+		if (stream_expects(stream, schema) && is_wanted(schema))
+			return schema - stream->schemas.items;
 	return NO_SCHEMA;
 }
 
 /* A profile's default measure holds even where it is 0 throughout, as memory in use may be. */
-static uint32_t find_default(const struct trace *trace)
+static uint32_t find_default(const struct stream *stream)
 {
-	if (trace->has_separate_measures && trace->schemas.count && trace->schemas.items->is_selected)
+	if (stream->trace->has_separate_measures && stream->schemas.count && stream->schemas.items->is_selected)
 		return 0;
-	uint32_t first = find(trace, is_no_exit);
+	uint32_t first = find(stream, is_no_exit);
 
-	return first == NO_SCHEMA ? find(trace, is_any) : first;
+	return first == NO_SCHEMA ? find(stream, is_any) : first;
 }
 
-struct measure measure_wall_clock(const struct trace *trace)
+struct measure measure_wall_clock(const struct stream *stream)
 {
-	struct measure measure = {MEASURE_WALL_CLOCK, WEIGHT_DELAY_NS, find(trace, is_cpu_time),
-				  find(trace, is_off_cpu_time)};
+	struct measure measure = {MEASURE_WALL_CLOCK, WEIGHT_DELAY_NS, find(stream, is_cpu_time),
+				  find(stream, is_off_cpu_time)};
 
-	if (trace->has_separate_measures || measure.first == NO_SCHEMA || measure.second == NO_SCHEMA)
+	if (stream->trace->has_separate_measures || measure.first == NO_SCHEMA || measure.second == NO_SCHEMA)
 		return (struct measure){0};
 	return measure;
 }
 
-static struct measure measure_like(struct trace *trace, uint32_t first)
+static struct measure measure_like(const struct stream *stream, struct diagnostics *diagnostics, uint32_t first)
 {
 	if (first == NO_SCHEMA)
 		return (struct measure){MEASURE_ALL};
-	const struct schema *schema = &trace->schemas.items[first];
-	struct measure measure = measure_wall_clock(trace);
-	bool has_kin =
-		!trace->has_separate_measures && (!schema->weight || (is_delay(schema) && !is_off_cpu_time(schema)));
+	const struct schema *schema = &stream->schemas.items[first];
+	struct measure measure = measure_wall_clock(stream);
+	bool has_kin = !stream->trace->has_separate_measures &&
+		       (!schema->weight || (is_delay(schema) && !is_off_cpu_time(schema)));
 
-	if (!measure_includes(&measure, trace, first))
+	if (!measure_includes(&measure, stream, first))
 		measure = (struct measure){.kind = has_kin ? MEASURE_LIKE_FIRST : MEASURE_ONE,
 					   .weight = schema->weight,
 					   .first = first,
 					   .decimals = schema_decimals(schema)};
 	/* Such a profile has chosen its default itself, and its other measures are no records that go missing. */
-	if (trace->has_separate_measures)
+	if (stream->trace->has_separate_measures)
 		return measure;
 	const char *left_out = NULL;
 	size_t count = 0;
 
-	vector_for_each(other, &trace->schemas)
-		if (trace_expects(trace, other) && is_no_exit(other) &&
-		    !measure_includes(&measure, trace, other - trace->schemas.items) && !count++)
+	vector_for_each(other, &stream->schemas)
+		if (stream_expects(stream, other) && is_no_exit(other) &&
+		    !measure_includes(&measure, stream, other - stream->schemas.items) && !count++)
 			left_out = other->name;
 	if (count == 1)
-		trace_warn(trace, "%s is left out, since it does not add up with %s; choose with --event", left_out,
-			   schema->name);
+		diagnostics_warn(diagnostics, "%s is left out, since it does not add up with %s; choose with --event",
+				 left_out, schema->name);
 	else if (count)
-		trace_warn(
-			trace,
+		diagnostics_warn(
+			diagnostics,
 			"%zu events, such as %s, are left out, since they do not add up with %s; choose with --event",
 			count, left_out, schema->name);
 	return measure;
 }
 
-struct measure measure_choose(struct trace *trace)
+struct measure measure_choose(const struct stream *stream, struct diagnostics *diagnostics)
 {
-	return measure_like(trace, find_default(trace));
+	return measure_like(stream, diagnostics, find_default(stream));
 }
 
-struct measure measure_of_waits(struct trace *trace)
+struct measure measure_of_waits(const struct stream *stream, struct diagnostics *diagnostics)
 {
-	if (trace->has_separate_measures)
-		return measure_choose(trace);
-	uint32_t first = find(trace, is_delay);
-	bool is_unasked = first != NO_SCHEMA && trace->schemas.items[first].is_uncounted;
+	if (stream->trace->has_separate_measures)
+		return measure_choose(stream, diagnostics);
+	uint32_t first = find(stream, is_delay);
+	bool is_unasked = first != NO_SCHEMA && stream->schemas.items[first].is_uncounted;
 
-	return measure_like(trace, is_unasked && find(trace, is_no_exit) != first ? NO_SCHEMA : first);
+	return measure_like(stream, diagnostics, is_unasked && find(stream, is_no_exit) != first ? NO_SCHEMA : first);
 }
 
-bool measure_includes(const struct measure *measure, const struct trace *trace, uint32_t id)
+bool measure_includes(const struct measure *measure, const struct stream *stream, uint32_t id)
 {
 	if (measure->kind != MEASURE_LIKE_FIRST)
-		return (measure->kind == MEASURE_ALL && !trace->schemas.items[id].is_uncounted) ||
+		return (measure->kind == MEASURE_ALL && !stream->schemas.items[id].is_uncounted) ||
 		       (measure->kind &&
 			(id == measure->first || (measure->kind == MEASURE_WALL_CLOCK && id == measure->second)));
-	const struct schema *first = &trace->schemas.items[measure->first], *schema = &trace->schemas.items[id];
+	const struct schema *first = &stream->schemas.items[measure->first], *schema = &stream->schemas.items[id];
 
 	return schema->weight == first->weight && is_no_exit(schema) == is_no_exit(first) && !is_off_cpu_time(schema);
 }

@@ -1,7 +1,8 @@
 /* Where a view has one number for each stack: which events add up to it, and in what unit. */
 #pragma once
 
-#include "convert/model/trace.h"
+#include "convert/model/diagnostics.h"
+#include "convert/model/stream.h"
 
 /* What tracectl's own profiles say about themselves, so that they read back as they were. */
 #define PPROF_ROOTS_COMMENT "# The two frames at the root are the process and the thread"
@@ -22,12 +23,12 @@ struct measure {
 };
 
 /* The first event that has records decides. These two warn of the events that they leave out. */
-struct measure measure_choose(struct trace *trace);
+struct measure measure_choose(const struct stream *stream, struct diagnostics *diagnostics);
 /* Nanoseconds where there are waits; else the number of all records. A profile with separate measures has its own. */
-struct measure measure_of_waits(struct trace *trace);
+struct measure measure_of_waits(const struct stream *stream, struct diagnostics *diagnostics);
 /* Time on a CPU and off it; nothing unless the selection has both. */
-struct measure measure_wall_clock(const struct trace *trace);
-bool measure_includes(const struct measure *measure, const struct trace *trace, uint32_t schema);
+struct measure measure_wall_clock(const struct stream *stream);
+bool measure_includes(const struct measure *measure, const struct stream *stream, uint32_t schema);
 const char *measure_unit(const struct measure *measure);
 const char *schema_weight_unit(const struct schema *schema);
 /* Appends a sum of weights as the number that it stands for, such as 10.5. */

@@ -1,4 +1,5 @@
-/* A kind of event: its name, its weight, and how to get its fields out of a payload. */
+/* A schema is a kind of event: its name, its role, what its weight measures, and how to get its fields out of a
+ * payload. An event carries only the id of its schema, and its fields are decoded when a stage asks for them. */
 #pragma once
 
 #include "base/processor/processor.h"
@@ -47,14 +48,21 @@ enum weight_kind { WEIGHT_NONE, WEIGHT_CPU_NS, WEIGHT_DELAY_NS, WEIGHT_COUNT, WE
 /* Counts with fractions are kept as whole thousandths, millionths or billionths. */
 enum { DECIMALS_STEP = 3, DECIMALS_MAX = 9 };
 
+/* What an event means, whatever its source calls it. */
 enum event_role {
 	ROLE_PLAIN,
+	ROLE_SAMPLE,
+	ROLE_SWITCH,	    /* the scheduler gives a CPU to another thread: see scheduler.h */
+	ROLE_SWITCH_RECORD, /* its thread leaves a CPU if the field `out` is true, and else comes onto one */
+	ROLE_WAKEUP,
+	ROLE_LOSS,	 /* records were lost here */
+	ROLE_SLICE_MARK, /* the slices of its partner are derived from it */
+	/* Those from here on have durations. */
 	ROLE_CALL_ENTER,
 	ROLE_CALL_EXIT,
 	ROLE_OFF_CPU,
-	ROLE_SLICE,	 /* see slice.h */
-	ROLE_SLICE_MARK, /* the slices of its partner are derived from it */
-	ROLE_ROW,	 /* of the table that is being made */
+	ROLE_SLICE, /* see slice.h */
+	ROLE_ROW,   /* of the table that is being made */
 };
 
 struct schema {
@@ -62,6 +70,7 @@ struct schema {
 	enum weight_kind weight;
 	uint64_t period;       /* the weight that a record is meant to have, or 0 */
 	uint64_t record_count; /* known before the first event flows */
+	bool has_losses;       /* some of its records are known to be lost */
 	/* Calls have their roles only where the source has both ends. */
 	enum event_role role;
 	uint32_t partner; /* the other end's schema */
@@ -71,24 +80,29 @@ struct schema {
 	 * tracectl has derived. */
 	bool is_extra, is_derived;
 	bool fills_profiles; /* though derived, since its source has little else to show */
-	bool is_uncounted;   /* it only adds weight to a view that has not asked for it */
 	uint32_t carrier;    /* the schema, plus one, in whose payload its events came; or 0 */
 	char *kernel_format; /* a tracefs format that is true of its payloads as they are; or NULL */
 
 	uint32_t weight_name;	 /* the id of a string, where the source has a name for the weight; or 0 */
 	uint8_t weight_decimals; /* for counts with fractions: with 3, a weight of 10500 stands for 10.5 */
 
-	bool is_selected;
-	bool has_given_stacks; /* another tool has walked them, and they stay as they are */
-	bool is_tracepoint;    /* kernel stacks start inside the tracer */
-	bool has_callers;      /* user stacks are meant to be whole */
-	bool has_stack_top;    /* copies of the stack are meant only to repair the start of the frame-pointer chain */
+	bool has_walked_stacks; /* another tool has walked them, and they stay as they are */
+	bool is_tracepoint;	/* kernel stacks start inside the tracer */
+	bool has_callers;	/* user stacks are meant to be whole */
+	bool has_stack_top;	/* copies of the stack are meant only to repair the start of the frame-pointer chain */
 
 	VECTOR(struct field) fields;
 	struct value (*read_field)(const struct schema *schema, const struct event *event, uint32_t field);
 	void (*free_decoder)(void *decoder);
 	void *decoder;
+
+	/* These are set only in a stream's copy. */
+	bool is_selected;
+	bool is_uncounted;   /* it only adds weight to a view that has not asked for it */
+	bool is_cut_to_view; /* its span is cut to the selected time */
 };
+
+typedef VECTOR(struct schema) schema_vector;
 
 static inline struct value schema_read(const struct schema *schema, const struct event *event, uint32_t field)
 {
@@ -132,4 +146,12 @@ static inline struct value value_read(struct cursor *in, enum value_kind kind, u
 	uint64_t number = cursor_integer(in, width), sign = 1ULL << (width * 8 - 1) % 64;
 
 	return (struct value){in->overrun ? VALUE_NULL : kind, kind == VALUE_SIGNED ? (number ^ sign) - sign : number};
+}
+
+/* Says whether the event has this name, with or without a system in front, as in "sched_switch". */
+static inline bool schema_is_called(const struct schema *schema, const char *name)
+{
+	const char *colon = strchr(schema->name, ':');
+
+	return !strcmp(colon ? colon + 1 : schema->name, name);
 }

@@ -9,14 +9,33 @@ void table_add_columns(struct table *table, const struct column *columns, size_t
 	memcpy(vector_extend(&table->columns, count), columns, count * sizeof(*columns));
 }
 
-void table_add_value(struct table *table, struct trace *trace, struct value value)
+void table_add_value(struct table *table, struct pool *pool, struct value value)
 {
 	bool has_text = value.kind == VALUE_TEXT || value.kind == VALUE_JSON;
 
 	vector_push(&table->cells, {.bits = value.number,
-				    has_text ? trace_add_bytes(trace, value.bytes) : 0,
+				    has_text ? pool_add_bytes(pool, value.bytes) : 0,
 				    !value.kind || value.kind == VALUE_ARRAY,
 				    value.kind == VALUE_ARRAY ? VALUE_NULL : value.kind});
+}
+
+void table_add_group_columns(struct table *table, const struct view *view)
+{
+	vector_for_each(name, &view->group_by)
+		TABLE_ADD_COLUMNS(table, {*name, COLUMN_TEXT});
+}
+
+void table_add_group(struct table *table, struct pool *pool, const struct view *view, uint32_t group)
+{
+	size_t count, next = 0;
+	const struct group_label *labels = pool_group(pool, group, &count);
+
+	/* A group has those of the fields that its event has, in their order. */
+	vector_for_each(name, &view->group_by) {
+		bool has_field = next < count && labels[next].name == pool_add_string(pool, *name);
+
+		vector_push(&table->cells, {.id = has_field ? labels[next++].value : 0, .is_null = !has_field});
+	}
 }
 
 static int compare_durations(const void *left, const void *right)
@@ -48,10 +67,12 @@ size_t table_row_count(const struct table *table)
 	return table->columns.count ? table->cells.count / table->columns.count : 0;
 }
 
-size_t table_shown_rows(const struct table *table, const json_t *view, bool is_text)
+size_t table_shown_rows(const struct table *table, const struct view *view, bool is_text)
 {
-	size_t limit = json_object_get(view, "limit") ? json_get_integer(view, "limit") : is_text ? TEXT_ROWS : 0;
+	size_t limit = view->limit;
 
+	if (view->limit == VIEW_UNSET)
+		limit = is_text ? TEXT_ROWS : 0;
 	return MIN(table_row_count(table), limit ?: SIZE_MAX);
 }
 

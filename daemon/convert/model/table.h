@@ -1,7 +1,10 @@
-/* The result of `top`, `table` or `diff`. All zeroes is an empty one. */
+/* The result of `top`, `table` or `diff`: columns, and cells row by row. It is made whole before an output writes it.
+ * All zeroes is an empty one. */
 #pragma once
 
-#include "convert/model/trace.h"
+#include "convert/model/aggregator.h"
+#include "convert/model/pool.h"
+#include "options/view.h"
 
 enum column_kind {
 	COLUMN_TEXT,
@@ -43,6 +46,11 @@ static inline void table_add_number(struct table *table, double number)
 	vector_push(&table->cells, {{number}});
 }
 
+static inline void table_add_number_if(struct table *table, bool is_known, uint64_t number)
+{
+	vector_push(&table->cells, {{(double)number}, .is_null = !is_known});
+}
+
 /* A string or a stack; 0 is null. */
 static inline void table_add_id(struct table *table, uint32_t id)
 {
@@ -55,12 +63,12 @@ static inline void table_add_task_id(struct table *table, int32_t id)
 	vector_push(&table->cells, {{id}, .is_null = id < 0});
 }
 
-void table_add_value(struct table *table, struct trace *trace, struct value value);
+void table_add_value(struct table *table, struct pool *pool, struct value value);
 
 /* Null unless it was added as a value. */
-static inline struct value cell_value(const struct trace *trace, struct cell cell)
+static inline struct value cell_value(const struct pool *pool, struct cell cell)
 {
-	return (struct value){cell.kind, cell.bits, trace_bytes(trace, cell.kind ? cell.id : 0)};
+	return (struct value){cell.kind, cell.bits, pool_bytes(pool, cell.kind ? cell.id : 0)};
 }
 
 void table_add_columns(struct table *table, const struct column *columns, size_t count);
@@ -68,14 +76,15 @@ void table_add_columns(struct table *table, const struct column *columns, size_t
 	table_add_columns(table, (const struct column[]){__VA_ARGS__}, \
 			  ARRAY_LENGTH(((const struct column[]){__VA_ARGS__})))
 
-typedef VECTOR(uint64_t) duration_vector;
-
+/* These add a column for each field of --group-by, and a row's cells in those columns. */
+void table_add_group_columns(struct table *table, const struct view *view);
+void table_add_group(struct table *table, struct pool *pool, const struct view *view, uint32_t group);
 /* Adds the median, the 99th percentile and the maximum, by nearest rank; or nulls. Sorts the durations. */
 void table_add_percentiles(struct table *table, duration_vector *durations);
 enum column_kind column_kind_of(enum weight_kind weight);
 
 size_t table_row_count(const struct table *table);
 /* By the view's limit. Without one, text has the first few. */
-size_t table_shown_rows(const struct table *table, const json_t *view, bool is_text);
+size_t table_shown_rows(const struct table *table, const struct view *view, bool is_text);
 void cell_append_number(byte_vector *out, struct cell cell);
 void table_free(struct table *table);

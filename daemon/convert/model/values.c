@@ -57,27 +57,27 @@ void value_append(byte_vector *out, struct value value, enum text_style style)
 	}
 }
 
-void value_append_stack(byte_vector *out, const struct trace *trace, uint32_t stack, const char *separator,
+void value_append_stack(byte_vector *out, const struct stream *stream, uint32_t stack, const char *separator,
 			enum text_style style)
 {
 	AUTO_VECTOR id_vector functions = {0};
 
-	frames_list_functions(&trace->frames, stack, &functions);
+	frames_list_functions(&stream->pool->frames, stack, &functions);
 	vector_for_each(function, &functions) {
 		text_append_raw(out, function == functions.items ? "" : separator);
-		text_append(out, trace_function_name(trace, *function), style);
+		text_append(out, pool_function_name(stream->pool, *function), style);
 	}
 }
 
-bool value_append_meaning(byte_vector *out, const struct trace *trace, const struct event *event,
+bool value_append_meaning(byte_vector *out, const struct stream *stream, const struct event *event,
 			  const struct field *field, struct value value)
 {
 	size_t start = out->count;
 
 	if (value.kind != VALUE_NULL && field->explain)
-		field->explain(out, value, event, trace->processor);
+		field->explain(out, value, event, stream->trace->processor);
 	else if (value.kind == VALUE_POINTER)
-		text_append_raw(out, trace_string(trace, trace_name_pointer(trace, value.number)));
+		text_append_raw(out, pool_string(stream->pool, event_name_pointer(event, value.number)));
 	return out->count > start;
 }
 
@@ -99,9 +99,9 @@ static void append_object(byte_vector *out, const char *key, const byte_vector *
 		text_append_format(out, ",\"%s\":{%.*s}", key, (int)members->count, members->items);
 }
 
-void event_append_json_members(byte_vector *out, const struct trace *trace, const struct event *event)
+void event_append_json_members(byte_vector *out, const struct stream *stream, const struct event *event)
 {
-	const struct schema *schema = &trace->schemas.items[event->schema];
+	const struct schema *schema = &stream->schemas.items[event->schema];
 	AUTO_VECTOR byte_vector decoded = {0}, meta = {0}, meaning = {0};
 
 	if (event->span.state) {
@@ -125,7 +125,7 @@ void event_append_json_members(byte_vector *out, const struct trace *trace, cons
 		json_append_key(out, field->name);
 		value_append(out, value, TEXT_JSON);
 		meaning.count = 0;
-		if (value_append_meaning(&meaning, trace, event, field, value)) {
+		if (value_append_meaning(&meaning, stream, event, field, value)) {
 			json_append_key(&decoded, field->name);
 			text_append(&decoded, (struct bytes){meaning.items, meaning.count}, TEXT_JSON);
 		}
@@ -135,9 +135,9 @@ void event_append_json_members(byte_vector *out, const struct trace *trace, cons
 	append_object(out, "meta", &meta);
 }
 
-void event_append_fields(byte_vector *out, const struct trace *trace, const struct event *event, byte_vector *scratch)
+void event_append_fields(byte_vector *out, const struct stream *stream, const struct event *event, byte_vector *scratch)
 {
-	const struct schema *schema = &trace->schemas.items[event->schema];
+	const struct schema *schema = &stream->schemas.items[event->schema];
 
 	vector_for_each(field, &schema->fields) {
 		if (field->is_hidden)
@@ -151,7 +151,7 @@ void event_append_fields(byte_vector *out, const struct trace *trace, const stru
 		vector_push(out, '=');
 		value_append(out, value, TEXT_QUOTED);
 		scratch->count = 0;
-		if (value_append_meaning(scratch, trace, event, field, value)) {
+		if (value_append_meaning(scratch, stream, event, field, value)) {
 			text_append_raw(out, " (");
 			text_append(out, (struct bytes){scratch->items, scratch->count}, TEXT_TERMINAL);
 			vector_push(out, ')');

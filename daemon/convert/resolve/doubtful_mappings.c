@@ -1,6 +1,6 @@
 #include "convert/resolve/doubtful_mappings.h"
 
-#include "convert/resolve/elf_file.h"
+#include "convert/resolve/elf/elf_file.h"
 
 typedef VECTOR(const char *) name_vector;
 
@@ -27,7 +27,7 @@ static void list_dynamic_names(struct sites *sites, uint32_t module, int64_t tag
 /* A file such as libz.so.1.2.13 is needed as libz.so.1, which is its soname. */
 static bool is_needed_as(struct sites *sites, uint32_t module, const char *needed)
 {
-	const char *file = trace_module_name(sites->trace, module);
+	const char *file = pool_module_name(sites->pool, module);
 	AUTO_VECTOR name_vector sonames = {0};
 
 	if (!strcmp(file, basename(needed)))
@@ -52,7 +52,7 @@ static bool is_linked(struct sites *sites, const struct process *process, uint32
 	AUTO_VECTOR id_vector linked = {0};
 
 	vector_for_each(mapping, &process->mappings)
-		if (sites->trace->modules.items[mapping->id].key.path == process->executable &&
+		if (sites->pool->modules.items[mapping->id].key.path == process->executable &&
 		    !contains(&linked, mapping->id))
 			vector_push(&linked, mapping->id);
 	for (size_t next = 0; next < linked.count && !contains(&linked, module); next++) {
@@ -70,10 +70,10 @@ static bool is_linked(struct sites *sites, const struct process *process, uint32
 static bool is_permanent(struct doubtful_mappings *doubtful, struct sites *sites, const struct process *process,
 			 uint32_t module)
 {
-	struct module_key key = sites->trace->modules.items[module].key;
+	struct module_key key = sites->pool->modules.items[module].key;
 	uint32_t pair[] = {process->executable, module};
 
-	if (key.kind == MODULE_GENERATED || !strcmp(trace_string(sites->trace, key.path), "[vdso]"))
+	if (key.kind == MODULE_GENERATED || !strcmp(pool_string(sites->pool, key.path), "[vdso]"))
 		return true;
 	if (!process->executable)
 		return false;
@@ -87,9 +87,9 @@ static bool is_permanent(struct doubtful_mappings *doubtful, struct sites *sites
 void doubtful_mappings_replace(struct doubtful_mappings *doubtful, struct sites *sites, struct process *process)
 {
 	struct module_key stand_in = {.kind = MODULE_GENERATED,
-				      .path = trace_add_string(sites->trace, UNKNOWN_CODE_NAME)};
+				      .path = pool_add_string(sites->pool, UNKNOWN_CODE_NAME)};
 
-	doubtful->module = trace_add_module(sites->trace, stand_in);
+	doubtful->module = pool_add_module(sites->pool, stand_in);
 	vector_for_each(mapping, &process->mappings) {
 		if (mapping->is_unconfirmed && mapping->id && !is_permanent(doubtful, sites, process, mapping->id))
 			mapping->id = doubtful->module;

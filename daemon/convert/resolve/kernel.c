@@ -1,6 +1,6 @@
 #include "convert/resolve/kernel.h"
 
-#include "convert/resolve/outside_files.h"
+#include "convert/resolve/elf/host_files.h"
 #include "convert/resolve/processes.h"
 
 #include <elf.h>
@@ -26,7 +26,7 @@ void kernel_add_code(struct kernel *kernel, const struct process_change *change)
 		return;
 	}
 	range_map_insert(&kernel->added_code, (struct range){change->start, change->end,
-							     .id = trace_add_bytes(kernel->trace, change->text)});
+							     .id = pool_add_bytes(kernel->naming->pool, change->text)});
 	kernel->generation++;
 }
 
@@ -55,10 +55,12 @@ static void read_listing(struct kernel *kernel, int64_t since_ns, struct bytes t
 	}
 	if (!is_sorted)
 		vector_sort(&listing.symbols, compare_symbols);
-	if (!listing.symbols.count && !kernel->listings.count && !kernel->trace->recording.is_one)
-		trace_warn(kernel->trace,
-			   "kernel functions have no names, because the kernel hid their addresses from the daemon; "
-			   "give it CAP_SYSLOG, and set kernel.kptr_restrict below 2");
+	if (!listing.symbols.count && !kernel->listings.count &&
+	    kernel->naming->trace->kernel_symbols == KERNEL_SYMBOLS_ATTACHED)
+		diagnostics_warn(
+			kernel->naming->diagnostics,
+			"kernel functions have no names, because the kernel hid their addresses from the daemon; "
+			"give it CAP_SYSLOG, and set kernel.kptr_restrict below 2");
 	vector_push(&kernel->listings, listing);
 }
 
@@ -74,7 +76,7 @@ static void read_notes(struct kernel *kernel, struct bytes notes)
 		    !memcmp(owner.data, "GNU", 4)) {
 			AUTO_FREE char *hex = hex_encode((struct bytes){content.data, header.n_descsz});
 
-			kernel->build_id = trace_add_string(kernel->trace, hex);
+			kernel->build_id = pool_add_string(kernel->naming->pool, hex);
 		}
 	}
 }
@@ -91,21 +93,26 @@ static uint64_t address_of(const struct kernel *kernel, const char *name)
 }
 
 /* In another boot the core lies elsewhere as a whole, and each module anywhere. */
-static void load_for_recording(struct kernel *kernel)
+static void load_from_host(struct kernel *kernel)
 {
-	struct trace *trace = kernel->trace;
-	const struct kernel_identity *identity = &trace->kernel;
+	const struct naming *naming = kernel->naming;
+	const struct kernel_identity *identity = &naming->trace->kernel;
+	struct kernel_query query = {pool_string(naming->pool, identity->build_id),
+				     pool_string(naming->pool, identity->release),
+				     pool_string(naming->pool, identity->anchor_name), identity->anchor_address};
 
 	kernel->build_id = identity->build_id;
 	if (!kernel->listings.count)
-		read_listing(kernel, TIME_BEFORE_ALL, outside_kernel_symbols_find(trace, &kernel->made_listing));
+		read_listing(kernel, TIME_BEFORE_ALL,
+			     host_find_kernel_symbols(&naming->finder, query, &kernel->made_listing));
 	struct kernel_listing *listing = kernel->listings.items;
-	uint64_t listed = address_of(kernel, trace_string(trace, identity->anchor_name));
+	uint64_t listed = address_of(kernel, query.anchor_name);
 	size_t count = 0;
 
 	if (!listing->symbols.count)
-		trace_warn(trace, "kernel functions have no names: its symbols are not in perf's cache, and it is not "
-				  "the running kernel or hides its addresses; give --symbol-dir with its vmlinux");
+		diagnostics_warn(naming->diagnostics,
+				 "kernel functions have no names: its symbols are not in perf's cache, and it is not "
+				 "the running kernel or hides its addresses; give --symbol-dir with its vmlinux");
 	if (!listed || !identity->anchor_address || listed == identity->anchor_address)
 		return;
 	vector_for_each(symbol, &listing->symbols)
@@ -117,38 +124,39 @@ static void load_for_recording(struct kernel *kernel)
 
 static void load(struct kernel *kernel)
 {
-	struct trace *trace = kernel->trace;
+	const struct naming *naming = kernel->naming;
 
 	kernel->is_loaded = true;
 	/* Windows has no such listing: its kernel is images like any other. */
-	if (!strcmp(json_get_string(trace->description, "format", ""), "etl"))
+	if (naming->trace->kernel_symbols == KERNEL_SYMBOLS_IN_IMAGES)
 		return;
-	vector_for_each(file, &trace->symbol_files) {
+	vector_for_each(file, &naming->trace->symbol_files) {
 		struct bytes content;
 
-		if (file->run != trace->run || (file->kind != SYMBOLS_KERNEL && file->kind != SYMBOLS_KERNEL_NOTES))
+		if (file->run != naming->trace->run ||
+		    (file->kind != SYMBOLS_KERNEL && file->kind != SYMBOLS_KERNEL_NOTES))
 			continue;
-		struct error *error = trace->read_attachment(trace, trace_string(trace, file->attachment), &content);
+		struct error *error = naming_read_symbol_file(naming, file, &content);
 
 		if (error)
-			trace_warn(trace, "kernel functions may have no names: %s", error->message);
+			diagnostics_warn(naming->diagnostics, "kernel functions may have no names: %s", error->message);
 		else if (file->kind == SYMBOLS_KERNEL)
 			read_listing(kernel, file->since_ns, content);
 		else
 			read_notes(kernel, content);
 		/* An empty listing holds its place, so that none of another kind or time is taken for it. */
-		if (error && file->kind == SYMBOLS_KERNEL && !trace->recording.is_one)
+		if (error && file->kind == SYMBOLS_KERNEL && naming->trace->kernel_symbols == KERNEL_SYMBOLS_ATTACHED)
 			vector_push(&kernel->listings, {.since_ns = file->since_ns});
 		error_free(error);
 	}
-	if (trace->recording.is_one) {
-		load_for_recording(kernel);
+	if (naming->trace->kernel_symbols == KERNEL_SYMBOLS_ON_HOST) {
+		load_from_host(kernel);
 		return;
 	}
 	const char *anchor = address_of(kernel, "_text") ? "_text" : "_stext";
 
-	trace->kernel = (struct kernel_identity){kernel->build_id, 0, trace_add_string(trace, anchor),
-						 address_of(kernel, anchor)};
+	naming->pool->kernel = (struct kernel_identity){kernel->build_id, 0, pool_add_string(naming->pool, anchor),
+							address_of(kernel, anchor)};
 }
 
 void kernel_advance(struct kernel *kernel, int64_t time_ns)
@@ -178,8 +186,9 @@ static const struct kernel_symbol *search(const struct kernel *kernel, size_t in
 
 static uint32_t module_named(struct kernel *kernel, struct bytes name)
 {
-	return trace_add_module(kernel->trace, (struct module_key){MODULE_KERNEL, trace_add_bytes(kernel->trace, name),
-								   .kernel = kernel->build_id});
+	return pool_add_module(kernel->naming->pool,
+			       (struct module_key){MODULE_KERNEL, pool_add_bytes(kernel->naming->pool, name),
+						   .kernel = kernel->build_id});
 }
 
 struct kernel_place kernel_find(struct kernel *kernel, uint64_t address)
@@ -187,7 +196,7 @@ struct kernel_place kernel_find(struct kernel *kernel, uint64_t address)
 	const struct range *code = range_map_find(&kernel->added_code, address);
 
 	if (code) {
-		struct bytes name = trace_bytes(kernel->trace, code->id);
+		struct bytes name = pool_bytes(kernel->naming->pool, code->id);
 		bool is_bpf = string_starts_with((const char *)name.data, "bpf_");
 
 		return (struct kernel_place){module_named(kernel, bytes_of_string(is_bpf ? "[bpf]" : "[kernel code]")),
@@ -211,18 +220,18 @@ struct kernel_place kernel_find(struct kernel *kernel, uint64_t address)
 	if (code)
 		return (struct kernel_place){code->id, address - code->start};
 	place.module = module_named(kernel, bytes_of_string("[kernel]"));
-	kernel->trace->modules.items[place.module].build_id = kernel->build_id;
+	kernel->naming->pool->modules.items[place.module].build_id = kernel->build_id;
 	if (symbol && kernel->listings.items[0].symbols.count)
 		place.offset = (uint32_t)(address - kernel->listings.items[0].symbols.items[0].address);
-	else if (kernel->trace->kernel.anchor_address)
-		place.offset = (uint32_t)(address - kernel->trace->kernel.anchor_address);
+	else if (kernel->naming->pool->kernel.anchor_address)
+		place.offset = (uint32_t)(address - kernel->naming->pool->kernel.anchor_address);
 	return place;
 }
 
 void kernel_forget(struct kernel *kernel)
 {
 	kernel_free(kernel);
-	*kernel = (struct kernel){kernel->trace, .generation = kernel->generation + 1};
+	*kernel = (struct kernel){kernel->naming, .generation = kernel->generation + 1};
 }
 
 void kernel_free(struct kernel *kernel)

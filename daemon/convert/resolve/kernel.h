@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/range_map.h"
-#include "convert/model/trace.h"
+#include "convert/resolve/naming.h"
 
 /* All zeroes but the trace is an empty one. */
 struct kernel {
-	struct trace *trace;
+	const struct naming *naming;
 	bool is_loaded;
 	VECTOR(struct kernel_listing) listings; /* the core's, then those of the modules in order of time */
 	size_t current;				/* the last listing that is not from the future */

@@ -69,20 +69,20 @@ static struct thread *thread_of(struct processes *processes, struct process *pro
 }
 
 /* The kernel cuts a name to 15 bytes; the file's name has the rest. */
-static void name_process(struct trace *trace, struct process *process, uint32_t name)
+static void name_process(const struct naming *naming, struct process *process, uint32_t name)
 {
-	const char *file = basename(trace_string(trace, process->executable));
-	bool is_cut =
-		trace_bytes(trace, name).size == COMM_LENGTH_MAX && string_starts_with(file, trace_string(trace, name));
+	const char *file = basename(pool_string(naming->pool, process->executable));
+	bool is_cut = pool_bytes(naming->pool, name).size == COMM_LENGTH_MAX &&
+		      string_starts_with(file, pool_string(naming->pool, name));
 
-	process->name = is_cut ? trace_add_string(trace, file) : name;
+	process->name = is_cut ? pool_add_string(naming->pool, file) : name;
 }
 
 static void name_thread(struct processes *processes, struct process *process, int32_t tid, uint32_t name)
 {
 	thread_of(processes, process, tid)->name = name;
 	if (tid == process->pid)
-		name_process(processes->trace, process, name);
+		name_process(processes->naming, process, name);
 }
 
 static void apply_fork(struct processes *processes, const struct process_change *change)
@@ -99,7 +99,7 @@ static void apply_fork(struct processes *processes, const struct process_change 
 		process->cgroup = parent->cgroup;
 		range_map_assign(&process->mappings, &parent->mappings);
 		process->has_unconfirmed_mappings = parent->has_unconfirmed_mappings;
-		if (jit_advance(&parent->jit, processes->trace, parent->pid, parent->image_ns, change->time_ns))
+		if (jit_advance(&parent->jit, processes->naming, parent->pid, parent->image_ns, change->time_ns))
 			processes_renew_generation(processes, parent);
 		jit_inherit(&process->jit, &parent->jit);
 	}
@@ -116,7 +116,7 @@ static void apply_exec(struct processes *processes, struct process *process, con
 	process->executable = process->command_line = 0;
 	process->image_ns = change->time_ns;
 	process->is_in_exec = true;
-	name_thread(processes, process, change->tid, trace_add_bytes(processes->trace, change->text));
+	name_thread(processes, process, change->tid, pool_add_bytes(processes->naming->pool, change->text));
 	thread_of(processes, process, change->tid)->has_ended = false;
 	process->thread_count = 1;
 }
@@ -180,12 +180,12 @@ void processes_apply(struct processes *processes, const struct process_change *c
 		return;
 	}
 	struct process *process = process_of(processes, change->pid);
-	struct trace *trace = processes->trace;
+	const struct naming *naming = processes->naming;
 
 	switch (change->kind) {
 	case PROCESS_FOUND:
 		renew(processes, process, change->pid, TIME_BEFORE_ALL);
-		process->name = trace_add_bytes(trace, change->text);
+		process->name = pool_add_bytes(naming->pool, change->text);
 		break;
 	case PROCESS_FORK:
 		apply_fork(processes, change);
@@ -194,7 +194,7 @@ void processes_apply(struct processes *processes, const struct process_change *c
 		apply_exec(processes, process, change);
 		break;
 	case PROCESS_THREAD_NAME:
-		name_thread(processes, process, change->tid, trace_add_bytes(trace, change->text));
+		name_thread(processes, process, change->tid, pool_add_bytes(naming->pool, change->text));
 		break;
 	case PROCESS_THREAD_EXIT:
 		apply_exit(processes, process, change);
@@ -206,20 +206,20 @@ void processes_apply(struct processes *processes, const struct process_change *c
 			mark_unconfirmed(process, change->start, change->end);
 		process->jit.may_have_new_files = true;
 		/* A recording does not say which file a process runs, but that is the first that it maps. */
-		if (!process->executable && trace->modules.items[change->module].key.is_outside) {
-			process->executable = trace->modules.items[change->module].key.path;
-			name_process(trace, process, process->name);
+		if (!process->executable && naming->pool->modules.items[change->module].key.is_on_host) {
+			process->executable = naming->pool->modules.items[change->module].key.path;
+			name_process(naming, process, process->name);
 		}
 		break;
 	case PROCESS_EXECUTABLE:
-		process->executable = trace_add_bytes(trace, change->text);
-		name_process(trace, process, process->name);
+		process->executable = pool_add_bytes(naming->pool, change->text);
+		name_process(naming, process, process->name);
 		break;
 	case PROCESS_COMMAND_LINE:
-		process->command_line = trace_add_bytes(trace, change->text);
+		process->command_line = pool_add_bytes(naming->pool, change->text);
 		break;
 	case PROCESS_CGROUP:
-		process->cgroup = trace_add_bytes(trace, change->text);
+		process->cgroup = pool_add_bytes(naming->pool, change->text);
 		break;
 	default:
 		break;
@@ -231,12 +231,12 @@ struct process *processes_identify(struct processes *processes, struct event *ev
 	struct process *process = process_of(processes, event->pid);
 	struct thread *thread = event->tid == ID_UNKNOWN ? &(struct thread){process->serial, .name = process->name}
 							 : thread_of(processes, process, event->tid);
-	struct trace *trace = processes->trace;
-	const struct task *last = thread->last_task ? trace_task(trace, thread->last_task - 1) : NULL;
+	const struct naming *naming = processes->naming;
+	const struct task *last = thread->last_task ? pool_task(naming->pool, thread->last_task - 1) : NULL;
 	uint32_t name = !event->comm.size ? thread->name
-			: last && bytes_are_equal(event->comm, trace_bytes(trace, last->thread_name))
+			: last && bytes_are_equal(event->comm, pool_bytes(naming->pool, last->thread_name))
 				? last->thread_name
-				: trace_add_bytes(trace, event->comm);
+				: pool_add_bytes(naming->pool, event->comm);
 	/* Threads that have no id are told apart by their names, as far as can be. */
 	uint32_t serial = event->tid == ID_UNKNOWN && event->comm.size ? ~name : thread->serial;
 	struct task task = {process->serial,	   serial, event->pid,		event->tid,
@@ -244,7 +244,7 @@ struct process *processes_identify(struct processes *processes, struct event *ev
 			    process->cgroup};
 
 	if (!last || !intern_are_equal(last, &task, sizeof(task)))
-		thread->last_task = intern(&trace->tasks, &task, sizeof(task)) + 1;
+		thread->last_task = intern(&naming->pool->tasks, &task, sizeof(task)) + 1;
 	event->task = thread->last_task - 1;
 	return process;
 }
@@ -252,7 +252,7 @@ struct process *processes_identify(struct processes *processes, struct event *ev
 void processes_forget(struct processes *processes)
 {
 	processes_free(processes);
-	*processes = (struct processes){processes->trace, .last_serial = processes->last_serial,
+	*processes = (struct processes){processes->naming, .last_serial = processes->last_serial,
 					.last_generation = processes->last_generation};
 }
 

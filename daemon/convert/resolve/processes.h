@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/range_map.h"
-#include "convert/model/trace.h"
-#include "convert/resolve/jit.h"
+#include "convert/resolve/naming.h"
+#include "convert/resolve/runtime/jit.h"
 
 struct process {
 	uint32_t serial;
@@ -23,7 +23,7 @@ struct process {
 
 /* All zeroes but the trace is an empty one. */
 struct processes {
-	struct trace *trace;
+	const struct naming *naming;
 	struct intern_table pids, tids;
 	VECTOR(struct process) processes;
 	VECTOR(struct thread) threads;

@@ -1,15 +1,20 @@
-/* Gives each event its task and its named stack, by what was in force at its time. */
+/* The resolver follows processes through their changes, and gives each event its task and its named stack by what was
+ * in force at its time. It is two stages, so that only the events that a view selects have their stacks resolved. */
 #pragma once
 
-#include "convert/resolve/sites.h"
+#include "convert/model/diagnostics.h"
+#include "convert/model/host.h"
+#include "convert/model/stage.h"
+#include "options/view.h"
 
 struct resolver;
 
-struct resolver *resolver_new(struct trace *trace, struct naming_options options);
-void resolver_apply(struct resolver *resolver, const struct process_change *change);
-void resolver_set_task(struct resolver *resolver, struct event *event);
-/* For the event that was last given its task. */
-void resolver_set_stack(struct resolver *resolver, struct event *event);
-/* Adds to the trace how many stacks were cut short and how much of each module was named. */
-void resolver_finish(struct resolver *resolver);
-void resolver_free(struct resolver *resolver);
+/* Adds the stage that sets tasks, which owns the resolver. */
+struct error *resolver_append(struct stage **chain, const struct trace *trace, const struct view *view,
+			      const struct host *host, struct pool *pool, struct diagnostics *diagnostics,
+			      struct resolver **out);
+/* Adds the stage that sets stacks, and counts in the end how many were cut short and how much of each module was
+ * named. Each event must reach it before the next gets its task. */
+void resolver_append_stacks(struct stage **chain, struct resolver *resolver, bool gives_advice);
+/* Warns when too many frames have no name or too many stacks are cut, and says what would help. */
+void resolver_advise(const struct trace *trace, const struct pool *pool, struct diagnostics *diagnostics);

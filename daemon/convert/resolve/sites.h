@@ -1,9 +1,9 @@
 /* A site is a place in a module's file. What is learned of one, its frame rule and its names, is learned once. */
 #pragma once
 
-#include "convert/resolve/binary.h"
-#include "convert/resolve/native_images.h"
+#include "convert/resolve/elf/binary.h"
 #include "convert/resolve/processes.h"
+#include "convert/resolve/runtime/native_images.h"
 
 #include <regex.h>
 
@@ -11,18 +11,15 @@
 
 enum { RECENT_SITES = 8192 };
 
-struct naming_options {
-	bool without_symbols, without_inlines;
-	const regex_t *source_prefix; /* or NULL */
-};
-
-/* All zeroes but the first two members is an empty table. */
+/* All zeroes but the first four members is an empty table. */
 struct sites {
-	struct trace *trace;
-	struct naming_options options;
+	const struct naming *naming;
+	struct pool *pool;
+	bool without_inlines;
+	const regex_t *source_prefix; /* or NULL */
 	struct intern_table keys;
 	VECTOR(struct site) sites;
-	VECTOR(struct opened_module) modules;
+	VECTOR(struct code_file) files; /* for each module, once it is opened */
 	struct native_images images;
 	id_vector demangled; /* for each string that is a linkage name */
 	struct recent_site {
@@ -47,12 +44,10 @@ static inline uint32_t sites_find(struct sites *sites, const struct process *pro
 /* NULL where there is no call-frame information. */
 const struct frame_rule *sites_rule(struct sites *sites, uint32_t site);
 bool sites_is_in_binary(struct sites *sites, uint32_t site);
-uint32_t sites_location(struct sites *sites, const struct process *process, uint32_t site, uint64_t address);
-/* In a Windows image. */
-uint32_t sites_image_location(struct sites *sites, uint32_t module, uint64_t offset);
-/* The managed method that was at the address, if its location has no name; else that location. */
-uint32_t sites_method_location(struct sites *sites, struct process *process, uint32_t location, uint64_t address,
-			       int64_t time_ns);
+/* By the module's file or, where that has no name for it, by what the process's runtime has said of the address. */
+uint32_t sites_location(struct sites *sites, struct process *process, uint32_t site, uint64_t address, int64_t time_ns);
+/* By the module's file alone. */
+uint32_t sites_file_location(struct sites *sites, uint32_t module, uint64_t offset);
 /* For code that has a name but no file. An empty name gives one by the offset. */
 uint32_t sites_plain_location(struct sites *sites, uint32_t module, uint64_t offset, struct bytes name);
 /* Without a linkage name, the function is named by its offset. */

@@ -6,8 +6,8 @@
 static uint32_t find_near(struct sites *sites, const struct range *code, uint64_t address)
 {
 	bool is_near = address - code->start < DISTANCE_MAX || code->start - address < DISTANCE_MAX;
-	const struct module_key *key = &sites->trace->modules.items[code->id].key;
-	struct binary *binary = is_near && (key->attachment || key->is_outside) ? sites_binary(sites, code->id) : NULL;
+	const struct module_key *key = &sites->pool->modules.items[code->id].key;
+	struct binary *binary = is_near && (key->attachment || key->is_on_host) ? sites_binary(sites, code->id) : NULL;
 	uint64_t bias;
 
 	if (!binary || !elf_file_load_bias(binary_elf(binary), code->start, code->offset, &bias) ||
@@ -17,11 +17,11 @@ static uint32_t find_near(struct sites *sites, const struct range *code, uint64_
 
 	if (!symbol)
 		return 0;
-	uint32_t name = sites_demangle(sites, trace_add_bytes(sites->trace, symbol_without_version(symbol->name)));
-	AUTO_FREE char *inside = string_format("%s+0x%llx", trace_string(sites->trace, name),
+	uint32_t name = sites_demangle(sites, pool_add_bytes(sites->pool, symbol_without_version(symbol->name)));
+	AUTO_FREE char *inside = string_format("%s+0x%llx", pool_string(sites->pool, name),
 					       (unsigned long long)(address - bias - symbol->start));
 
-	return address - bias == symbol->start ? name : trace_add_string(sites->trace, inside);
+	return address - bias == symbol->start ? name : pool_add_string(sites->pool, inside);
 }
 
 /* Only code's mappings are known. Data comes after its module's code or, when it is read-only, perhaps before. */
@@ -30,7 +30,7 @@ uint32_t variables_name(struct variables *variables, struct sites *sites, const 
 {
 	struct recent_pointer *recent = &variables->recent[(address * 0x9E3779B97F4A7C15ULL >> 40) % RECENT_POINTERS];
 
-	if (sites->options.without_symbols)
+	if (!sites->naming->finder.seeks_names)
 		return 0;
 	if (recent->generation == process->generation && recent->address == address)
 		return recent->name;

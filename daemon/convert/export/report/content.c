@@ -23,10 +23,10 @@ void report_append_string(byte_vector *out, struct bytes text)
 	vector_push(out, '"');
 }
 
-void report_content_init(struct report_content *content, const struct trace *trace)
+void report_content_init(struct report_content *content, const struct stream *stream)
 {
-	*content = (struct report_content){trace, .by_thread = grid_new(trace->view_duration_ns),
-					   .by_stack = grid_new(trace->view_duration_ns)};
+	*content = (struct report_content){stream, .by_thread = grid_new(stream->duration_ns),
+					   .by_stack = grid_new(stream->duration_ns)};
 	/* A name that no function has keeps the root apart from its children. */
 	intern(&content->names, (uint32_t[]){0, UINT32_MAX}, 2 * sizeof(uint32_t));
 	intern(&content->nodes, &(struct report_node){0}, sizeof(struct report_node));
@@ -34,7 +34,7 @@ void report_content_init(struct report_content *content, const struct trace *tra
 
 static uint32_t thread_of(struct report_content *content, const struct event *event)
 {
-	uint32_t serial = trace_task(content->trace, event->task)->thread_serial;
+	uint32_t serial = pool_task(content->stream->pool, event->task)->thread_serial;
 	uint32_t thread = intern(&content->thread_serials, &serial, sizeof(serial));
 
 	*vector_slot(&content->thread_tasks, thread) = event->task;
@@ -43,7 +43,7 @@ static uint32_t thread_of(struct report_content *content, const struct event *ev
 
 static uint32_t push_nodes(struct report_content *content, uint32_t node, uint32_t stack, bool is_label)
 {
-	const struct frames *frames = &content->trace->frames;
+	const struct frames *frames = &content->stream->pool->frames;
 	AUTO_VECTOR id_vector functions = {0};
 
 	for (frames_list_functions(frames, stack, &functions); functions.count;) {
@@ -66,9 +66,9 @@ static uint32_t node_of(struct report_content *content, const struct event *even
 	return content->stack_nodes.items[stack];
 }
 
-static char *render_values(const struct trace *trace, const struct event *event)
+static char *render_values(const struct stream *stream, const struct event *event)
 {
-	const struct schema *schema = &trace->schemas.items[event->schema];
+	const struct schema *schema = &stream->schemas.items[event->schema];
 	AUTO_VECTOR byte_vector out = {0}, text = {0}, meaning = {0};
 
 	vector_for_each(field, &schema->fields) {
@@ -78,7 +78,7 @@ static char *render_values(const struct trace *trace, const struct event *event)
 
 		text.count = meaning.count = 0;
 		value_append(&text, value, TEXT_PLAIN);
-		if (value_append_meaning(&meaning, trace, event, field, value))
+		if (value_append_meaning(&meaning, stream, event, field, value))
 			text_append_format(&text, " (%s)", text_terminate(&meaning));
 		if (text.count > VALUE_SIZE_MAX) {
 			text.count = VALUE_SIZE_MAX;
@@ -117,14 +117,14 @@ static struct report_row heap_replace_lowest(report_rows *heap, struct report_ro
 
 /* Says whether there was room. If not, `row` becomes the one that gave way, which may be itself. A row without values
  * is that of the event, and gets them only once it is taken. */
-static bool offer(report_rows *heap, size_t limit, struct report_row *row, const struct trace *trace,
+static bool offer(report_rows *heap, size_t limit, struct report_row *row, const struct stream *stream,
 		  const struct event *event)
 {
 	bool has_room = heap->count < limit;
 
 	if (!has_room && row->rank <= heap->items[0].rank)
 		return false;
-	row->values = row->values ?: render_values(trace, event);
+	row->values = row->values ?: render_values(stream, event);
 	if (has_room)
 		heap_push(heap, *row);
 	else
@@ -144,13 +144,13 @@ static double scatter(uint64_t ordinal)
 
 static bool keep(struct report_content *content, struct report_row *row, const struct event *event)
 {
-	const struct trace *trace = content->trace;
+	const struct stream *stream = content->stream;
 
 	row->rank = (double)row->duration_ns;
-	if (row->span_state && offer(&content->longest, LONGEST_MAX, row, trace, event))
+	if (row->span_state && offer(&content->longest, LONGEST_MAX, row, stream, event))
 		return true;
-	row->rank = -scatter(row->ordinal) * (double)MAX(trace->schemas.items[row->schema].record_count, 1);
-	return offer(&content->sampled, SAMPLED_MAX, row, trace, event);
+	row->rank = -scatter(row->ordinal) * (double)MAX(stream->schemas.items[row->schema].record_count, 1);
+	return offer(&content->sampled, SAMPLED_MAX, row, stream, event);
 }
 
 void report_content_add(struct report_content *content, const struct event *event)
@@ -160,7 +160,7 @@ void report_content_add(struct report_content *content, const struct event *even
 		.start_ns = event->span.state ? event->span.start_ns : event->time_ns,
 		.duration_ns = event->span.state ? event->span.duration_ns : 0,
 		.count = event->count,
-		.weight = content->trace->schemas.items[event->schema].weight ? event->weight : 0,
+		.weight = content->stream->schemas.items[event->schema].weight ? event->weight : 0,
 		.span_state = event->span.state,
 		.thread = thread_of(content, event),
 		.schema = event->schema,
@@ -168,7 +168,7 @@ void report_content_add(struct report_content *content, const struct event *even
 		.cpu = event->cpu,
 	};
 
-	if (!content->trace->has_no_times && keep(content, &row, event))
+	if (!content->stream->trace->has_no_times && keep(content, &row, event))
 		return;
 	struct grid_sum sum = {row.count, row.weight};
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "convert/export/report/grid.h"
-#include "convert/model/sums.h"
+#include "convert/model/aggregator.h"
 
 struct report_row {
 	double rank;	  /* in its heap: the lowest gives way first */
@@ -26,7 +26,7 @@ struct report_node {
 };
 
 struct report_content {
-	const struct trace *trace;
+	const struct stream *stream;
 	uint64_t added_count;
 	report_rows longest, sampled; /* heaps, until report_content_finish() moves all rows to `sampled` */
 	struct grid by_thread;	      /* without stacks, which leaves room for narrower buckets */
@@ -36,11 +36,11 @@ struct report_content {
 	id_vector thread_tasks; /* the latest of each */
 	struct intern_table nodes;
 	struct intern_table names; /* each a pair: a string and a module */
-	struct sums stacks;
+	stack_sums stacks;
 	id_vector stack_nodes; /* for each of the stacks */
 };
 
-void report_content_init(struct report_content *content, const struct trace *trace);
+void report_content_init(struct report_content *content, const struct stream *stream);
 void report_content_add(struct report_content *content, const struct event *event);
 /* Gives the rows in order of time. */
 const report_rows *report_content_finish(struct report_content *content);

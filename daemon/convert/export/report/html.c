@@ -8,15 +8,26 @@ static const uint8_t page[] = {
 #include "report_page.h"
 };
 
-static void start(struct output *output)
+struct html {
+	struct output output;
+	struct report_content content;
+};
+
+static struct error *start(void *self)
 {
-	report_content_init(output->state, output->trace);
+	struct output *output = self;
+
+	report_content_init(&((struct html *)self)->content, output->stream);
+	return NULL;
 }
 
-static void add(struct output *output, const struct event *event)
+static struct error *add(void *self, struct event *event)
 {
+	struct output *output = self;
+
 	if (!output_has_span_of(output, event))
-		report_content_add(output->state, event);
+		report_content_add(&((struct html *)self)->content, event);
+	return NULL;
 }
 
 /* Starts a value, with a comma unless it is the first in its array. Since that looks at what is pending, this is the
@@ -58,20 +69,20 @@ static void begin_array(struct output *output)
 
 static void write_source(struct output *output)
 {
-	const struct trace *trace = output->trace;
+	const struct stream *stream = output->stream;
 
 	write_raw(output, "\"name\":");
-	write_string(output, json_get_string(trace->description, "name", ""));
+	write_string(output, stream->trace->name);
 	write_raw(output, ",\"scope\":");
-	write_string(output, json_get_string(trace->description, "scope", ""));
+	write_string(output, stream->trace->scope ?: "");
 	write_raw(output, ",\"startTime\":");
-	write_string(output, json_get_string(trace->description, "start_time", ""));
-	write_raw(output, trace->has_no_times ? ",\"hasTimes\":false" : ",\"hasTimes\":true");
+	write_string(output, stream->trace->start_time ?: "");
+	write_raw(output, stream->trace->has_no_times ? ",\"hasTimes\":false" : ",\"hasTimes\":true");
 	write_raw(output, ",\"losses\":[");
-	vector_for_each(gap, &trace->gaps)
+	vector_for_each(gap, &output->diagnostics->gaps)
 		write_string(output, *gap);
 	write_raw(output, "],\"marks\":[");
-	vector_for_each(mark, &trace->marks) {
+	vector_for_each(mark, &stream->trace->marks) {
 		begin_array(output);
 		write_number(output, mark->time_ns);
 		write_string(output, output_mark_name(output, mark));
@@ -82,12 +93,12 @@ static void write_source(struct output *output)
 
 static void write_events(struct output *output)
 {
-	const struct trace *trace = output->trace;
-	struct measure wall_clock = measure_wall_clock(trace);
+	const struct stream *stream = output->stream;
+	struct measure wall_clock = measure_wall_clock(stream);
 
 	write_raw(output, ",\n\"events\":[");
-	vector_for_each(schema, &trace->schemas) {
-		bool is_wall_clock = measure_includes(&wall_clock, trace, schema - trace->schemas.items);
+	vector_for_each(schema, &stream->schemas) {
+		bool is_wall_clock = measure_includes(&wall_clock, stream, schema - stream->schemas.items);
 
 		text_append_raw(next_value(output), "{\"name\":");
 		write_string(output, schema->name);
@@ -110,13 +121,13 @@ static void write_threads(struct output *output, const struct report_content *co
 {
 	write_raw(output, ",\n\"threads\":[");
 	vector_for_each(id, &content->thread_tasks) {
-		const struct task *task = trace_task(output->trace, *id);
+		const struct task *task = pool_task(output->pool, *id);
 
 		begin_array(output);
 		write_number(output, task->pid);
 		write_number(output, task->tid);
-		write_string(output, trace_string(output->trace, task->process_name));
-		write_string(output, trace_string(output->trace, task->thread_name));
+		write_string(output, pool_string(output->pool, task->process_name));
+		write_string(output, pool_string(output->pool, task->thread_name));
 		write_raw(output, "]");
 	}
 	write_raw(output, "]");
@@ -129,8 +140,8 @@ static void write_nodes(struct output *output, const struct report_content *cont
 		const uint32_t *name = intern_key(&content->names, id);
 
 		begin_array(output);
-		write_string(output, trace_string(output->trace, name[0]));
-		write_string(output, name[1] ? trace_module_name(output->trace, name[1]) : "");
+		write_string(output, pool_string(output->pool, name[0]));
+		write_string(output, name[1] ? pool_module_name(output->pool, name[1]) : "");
 		write_raw(output, "]");
 	}
 	write_raw(output, "],\n\"nodes\":[");
@@ -183,9 +194,10 @@ static void write_grid(struct output *output, const char *name, const struct gri
 	write_raw(output, "]}");
 }
 
-static struct error *finish(struct output *output)
+static struct error *finish(void *self)
 {
-	struct report_content *content = output->state;
+	struct output *output = self;
+	struct report_content *content = &((struct html *)self)->content;
 
 	byte_vector_append(&output->pending, page, sizeof(page));
 	write_raw(output, "<script type=\"application/json\" id=\"data\">{");
@@ -200,9 +212,13 @@ static struct error *finish(struct output *output)
 	return NULL;
 }
 
-static void free_state(void *state)
+static void free_state(void *self)
 {
-	report_content_free(state);
+	report_content_free(&((struct html *)self)->content);
 }
 
-const struct exporter html_exporter = {"html", sizeof(struct report_content), true, start, add, finish, free_state};
+const struct exporter html_exporter = {
+	.size = sizeof(struct html),
+	.methods = {.start = start, .add = add, .finish = finish, .free = free_state},
+	.is_profile = true,
+};

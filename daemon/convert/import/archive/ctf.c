@@ -4,12 +4,12 @@
 #include "base/quantity.h"
 #include "convert/import/archive/ctf_graph.h"
 #include "convert/import/archive/ctf_values.h"
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 #include <sys/param.h>
 
 struct ctf {
-	struct trace *trace;
+	struct source *source;
 	ctf_folders folders;
 	struct ctf_graph graph;
 	/* Events are placed by the first clock's own readings, which for LTTng are those of perf's -k mono. */
@@ -24,7 +24,7 @@ struct ctf {
 
 static void adopt_clock(struct ctf *ctf, const bt_clock_class *clock)
 {
-	struct recording *recording = &ctf->trace->recording;
+	struct recording *recording = &ctf->source->recording;
 
 	ctf->has_clock = true;
 	if (bt_clock_class_cycles_to_ns_from_origin(clock, 0, &ctf->clock_offset_ns))
@@ -66,8 +66,8 @@ static uint32_t identify(struct ctf *ctf, const bt_event *event)
 	uint32_t id = intern(&ctf->keys, key.items, key.count);
 
 	if (id == ctf->key_schemas.count) {
-		vector_push(&ctf->key_schemas, recording_add_schema(ctf->trace, bytes_of_string(name)));
-		ctf_values_describe(event, &ctf->trace->schemas.items[ctf->key_schemas.items[id]]);
+		vector_push(&ctf->key_schemas, recording_add_schema(ctf->source, bytes_of_string(name)));
+		ctf_values_describe(event, &ctf->source->trace.schemas.items[ctf->key_schemas.items[id]]);
 	}
 	return ctf->key_schemas.items[id];
 }
@@ -84,7 +84,7 @@ static uint32_t find_schema(struct ctf *ctf, const bt_event *event)
 
 static struct error *survey(struct ctf *ctf)
 {
-	struct trace *trace = ctf->trace;
+	struct source *source = ctf->source;
 	uint64_t lost_packets = 0, count;
 	int64_t time_ns;
 
@@ -92,7 +92,7 @@ static struct error *survey(struct ctf *ctf)
 		bt_message_type type = bt_message_get_type(message);
 
 		if (type == BT_MESSAGE_TYPE_DISCARDED_EVENTS)
-			recording_count_lost(trace, NULL,
+			recording_count_lost(source, NULL,
 					     bt_message_discarded_events_get_count(message, &count) ? count : 1);
 		if (type == BT_MESSAGE_TYPE_DISCARDED_PACKETS)
 			lost_packets += bt_message_discarded_packets_get_count(message, &count) ? count : 1;
@@ -101,21 +101,22 @@ static struct error *survey(struct ctf *ctf)
 		uint32_t schema = find_schema(ctf, bt_message_event_borrow_event_const(message));
 
 		TRY(recording_check_schema(schema));
-		trace->schemas.items[schema].record_count++;
+		source->trace.schemas.items[schema].record_count++;
 
 		if (read_time(ctf, message, &time_ns))
-			recording_note_time(trace, time_ns);
+			recording_note_time(source, time_ns);
 	}
-	ctf_folders_add_gaps(&ctf->folders, trace);
-	recording_add_gap(trace, "LTTng dropped", lost_packets, "packet", "of events");
+	ctf_folders_add_gaps(&ctf->folders, source);
+	diagnostics_count_gap(&source->diagnostics, "LTTng dropped", lost_packets, "packet", "of events");
 	vector_for_each(stream, &ctf->graph.streams) {
 		AUTO_FREE char *cause = (*stream)->complaint ? ctf_complaint_summary((*stream)->complaint) : NULL;
 
 		if (cause)
-			vector_push(&trace->gaps, string_format("a stream beside %s is damaged after %s of its events, "
-								"and its rest is missing: %s",
-								(*stream)->folder->files.items[0].member->name,
-								count_text((*stream)->event_count).text, cause));
+			diagnostics_gap(&source->diagnostics,
+					"a stream beside %s is damaged after %s of its events, "
+					"and its rest is missing: %s",
+					(*stream)->folder->files.items[0].member->name,
+					count_text((*stream)->event_count).text, cause);
 	}
 	return NULL;
 }
@@ -135,12 +136,12 @@ static struct error *begin_pass(struct ctf *ctf, struct members *members)
 	return error_new("%s: %s", ctf->folders.items[0].files.items[0].member->name, ctf->folders.items[0].problem);
 }
 
-struct error *ctf_open(struct members *members, struct trace *trace, struct ctf **out)
+struct error *ctf_open(struct members *members, struct source *source, struct ctf **out)
 {
 	struct ctf *ctf = NEW(struct ctf);
 	struct error *error = ctf_folders_find(members, &ctf->folders);
 
-	ctf->trace = trace;
+	ctf->source = source;
 	if (!error && ctf->folders.count)
 		error = begin_pass(ctf, members) ?: survey(ctf) ?: begin_pass(ctf, members);
 	if (error || !ctf->folders.count)
@@ -149,26 +150,28 @@ struct error *ctf_open(struct members *members, struct trace *trace, struct ctf 
 	return error;
 }
 
-struct error *ctf_run_until(struct ctf *ctf, int64_t time_ns, const struct event_sink *sink)
+struct error *ctf_run_until(struct ctf *ctf, int64_t time_ns, struct stage *sink)
 {
-	struct trace *trace = ctf->trace;
+	struct source *source = ctf->source;
 
 	for (const bt_message *message; (message = ctf_graph_peek(&ctf->graph)); ctf_graph_advance(&ctf->graph)) {
 		if (bt_message_get_type(message) != BT_MESSAGE_TYPE_EVENT)
 			continue;
-		const bt_event *source = bt_message_event_borrow_event_const(message);
+		const bt_event *given = bt_message_event_borrow_event_const(message);
 		struct event event = {.count = 1};
 
-		event.time_ns = read_time(ctf, message, &event.time_ns) ? event.time_ns - trace->clock_origin_ns : 0;
+		event.time_ns =
+			read_time(ctf, message, &event.time_ns) ? event.time_ns - source->trace.clock_origin_ns : 0;
 		if (event.time_ns >= time_ns)
 			break;
-		event.schema = find_schema(ctf, source);
+		event.schema = find_schema(ctf, given);
 		/* It has no stack, and a profile is to tell its events apart. */
-		struct given_frame frame = {.name = trace_add_string(trace, trace->schemas.items[event.schema].name)};
+		struct frame frame = {
+			.name = pool_add_string(&source->pool, source->trace.schemas.items[event.schema].name)};
 
-		event.raw_stack.given_frames = (struct bytes){(const uint8_t *)&frame, sizeof(frame)};
-		ctf_values_read(source, &ctf->values, &event);
-		TRY(sink->on_event(sink->context, &event));
+		event.raw_stack.frames = (struct bytes){(const uint8_t *)&frame, sizeof(frame)};
+		ctf_values_read(given, &ctf->values, &event);
+		TRY(stage_add(sink, &event));
 	}
 	return NULL;
 }

@@ -2,16 +2,16 @@
 #pragma once
 
 #include "convert/import/archive/members.h"
-#include "convert/model/trace.h"
+#include "convert/source/source.h"
 
 struct ctf;
 
 /* Must come before the sandbox does. */
 void ctf_load_plugins(void);
 /* Surveys them. `out` is left NULL when there is none that has data. */
-struct error *ctf_open(struct members *members, struct trace *trace, struct ctf **out);
+struct error *ctf_open(struct members *members, struct source *source, struct ctf **out);
 /* Gives the sink the events that are older than the time, and have not been given yet. */
-struct error *ctf_run_until(struct ctf *ctf, int64_t time_ns, const struct event_sink *sink);
+struct error *ctf_run_until(struct ctf *ctf, int64_t time_ns, struct stage *sink);
 void ctf_free(struct ctf *ctf);
 
 static inline bool member_is_ctf_metadata(const struct member *member)

@@ -5,7 +5,7 @@ void ctf_load_plugins(void)
 {
 }
 
-struct error *ctf_open(struct members *members, struct trace *trace, struct ctf **out)
+struct error *ctf_open(struct members *members, struct source *source, struct ctf **out)
 {
 	vector_for_each(member, &members->list)
 		if (member_is_ctf_metadata(member))
@@ -13,7 +13,7 @@ struct error *ctf_open(struct members *members, struct trace *trace, struct ctf 
 	return NULL;
 }
 
-struct error *ctf_run_until(struct ctf *ctf, int64_t time_ns, const struct event_sink *sink)
+struct error *ctf_run_until(struct ctf *ctf, int64_t time_ns, struct stage *sink)
 {
 	return NULL;
 }

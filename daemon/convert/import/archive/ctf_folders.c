@@ -12,20 +12,20 @@ enum { METADATA_SIZES_OFFSET = 24, METADATA_HEADER_SIZE = 37 };
 /* Each stream is named by its place in the list. */
 static struct error *copy(struct ctf_folder *folder, struct members *members)
 {
-	struct outside *outside = members->input->outside;
-	uint32_t number = outside->scratch_count++;
+	struct host *host = members->input->host;
+	uint32_t number = host->scratch_count++;
 
-	if (outside->scratch_folder < 0)
+	if (host->scratch_folder < 0)
 		return error_new("there is no folder to unpack it into");
 	free(folder->path);
-	folder->path = string_format("/proc/self/fd/%d/%u", outside->scratch_folder, number);
+	folder->path = string_format("/proc/self/fd/%d/%u", host->scratch_folder, number);
 	folder->is_copy = true;
 	for (size_t index = 0; index < folder->files.count; index++) {
 		AUTO_FREE char *name =
 			index ? string_format("%u/%zu", number, index) : string_format("%u/metadata", number);
 		AUTO_CLOSE int fd = -1;
 
-		TRY(outside->create(outside->context, name, &fd));
+		TRY(host->create(host->context, name, &fd));
 		TRY(members_copy(members, folder->files.items[index].member, folder->files.items[index].size, fd));
 	}
 	return NULL;
@@ -145,19 +145,17 @@ void ctf_folders_repair(ctf_folders *folders, struct members *members, struct ct
 	refused->problem = ctf_complaint_summary(complaint);
 }
 
-void ctf_folders_add_gaps(const ctf_folders *folders, struct trace *trace)
+void ctf_folders_add_gaps(const ctf_folders *folders, struct source *source)
 {
 	vector_for_each(folder, folders) {
 		if (folder->problem)
-			vector_push(&trace->gaps, string_format("the trace of %s was left out: %s",
-								folder->files.items[0].member->name, folder->problem));
+			diagnostics_gap(&source->diagnostics, "the trace of %s was left out: %s",
+					folder->files.items[0].member->name, folder->problem);
 		vector_for_each(file, &folder->files)
 			if (file->trim_count && !folder->problem)
-				vector_push(
-					&trace->gaps,
-					string_format(
+				diagnostics_gap(&source->diagnostics,
 						"%s is cut short, damaged or no CTF stream, and was read up to byte %s",
-						file->member->name, count_text(file->size).text));
+						file->member->name, count_text(file->size).text);
 	}
 }
 

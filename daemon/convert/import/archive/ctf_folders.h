@@ -2,7 +2,7 @@
 #pragma once
 
 #include "convert/import/archive/members.h"
-#include "convert/model/trace.h"
+#include "convert/source/source.h"
 
 struct ctf_folder {
 	char *path;
@@ -25,5 +25,5 @@ void ctf_folders_repair(ctf_folders *folders, struct members *members, struct ct
 			const char *complaint);
 /* The words of its deepest cause, without the library's own particulars. */
 char *ctf_complaint_summary(const char *complaint);
-void ctf_folders_add_gaps(const ctf_folders *folders, struct trace *trace);
+void ctf_folders_add_gaps(const ctf_folders *folders, struct source *source);
 void ctf_folders_free(ctf_folders *folders);

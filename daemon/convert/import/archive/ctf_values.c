@@ -1,7 +1,7 @@
 #include "convert/import/archive/ctf_values.h"
 
-#include "convert/model/recording.h"
 #include "convert/model/values.h"
+#include "convert/source/recording.h"
 
 enum { PART_COUNT = 3, NESTING_MAX = 64 };
 

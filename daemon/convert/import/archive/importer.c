@@ -1,21 +1,23 @@
-#include "convert/import/archive/importer.h"
-
+/* A zip archive or a folder: PerfCollect's, LTTng's, or the one that `perf record --threads` makes. One member may hold
+ * samples, others name their code, and any CTF traces add their events. */
 #include "convert/import/archive/ctf.h"
 #include "convert/model/perf_format.h"
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 #include <fnmatch.h>
 
 enum { LISTED_MEMBERS_MAX = 8 };
 
+extern const struct importer archive_importer;
+
 struct collection {
+	struct stage merger; /* puts the CTF trace's events between the samples */
 	struct members members;
 	/* The member with the samples. */
 	struct input input;
 	const struct importer *importer;
 	void *state;
 	struct ctf *ctf;
-	const struct event_sink *sink;
 };
 
 static bool recognises(const struct input *input)
@@ -101,13 +103,13 @@ static struct error *add_continuations(struct collection *collection, const stru
 	return NULL;
 }
 
-static struct error *open_samples(struct collection *collection, struct member *member, struct trace *trace)
+static struct error *open_samples(struct collection *collection, struct member *member, struct source *source)
 {
 	const struct input *outer = collection->members.input;
 	struct input *input = &collection->input;
 	AUTO_CLOSE int fd = -1;
 
-	*input = (struct input){-1, .outside = outer->outside, .find_importer = outer->find_importer};
+	*input = (struct input){-1, .host = outer->host, .find_importer = outer->find_importer};
 	TRY(members_open(&collection->members, member, &fd));
 	TRY(input_open(input, fd));
 	TRY(add_continuations(collection, member));
@@ -115,18 +117,18 @@ static struct error *open_samples(struct collection *collection, struct member *
 	if (!collection->importer || collection->importer == &archive_importer)
 		return error_new("%s", collection->importer ? "an archive inside an archive is not read; unpack it"
 							    : "its format is not known");
-	TRY(collection->importer->open(input, trace, &collection->state));
-	json_set_string(trace->description, "member", member->name);
+	TRY(collection->importer->open(input, source, &collection->state));
+	json_set_string(source->description, "member", member->name);
 	if (input->damage)
-		vector_push(&trace->gaps,
-			    string_format("%s: %s; what comes before was read", member->name, input->damage));
+		diagnostics_gap(&source->diagnostics, "%s: %s; what comes before was read", member->name,
+				input->damage);
 	return NULL;
 }
 
 /* By its whole name for a symbol file, and by its last part for a binary. */
-static struct error *read_attachment(const struct trace *trace, const char *name, struct bytes *out)
+static struct error *read_attachment(void *context, const char *name, struct bytes *out)
 {
-	struct members *members = trace->attachment_context;
+	struct members *members = context;
 
 	vector_for_each(member, &members->list)
 		if (has_name(member, name))
@@ -134,7 +136,7 @@ static struct error *read_attachment(const struct trace *trace, const char *name
 	return error_new("the archive has no %s", name);
 }
 
-static void add_symbol_files(struct members *members, struct trace *trace)
+static void add_symbol_files(struct members *members, struct source *source)
 {
 	static const struct {
 		const char *pattern;
@@ -145,35 +147,35 @@ static void add_symbol_files(struct members *members, struct trace *trace)
 		     {"*.{*}.map", SYMBOLS_IMAGE},
 		     {"kallsyms", SYMBOLS_KERNEL}};
 
-	trace->read_attachment = read_attachment;
-	trace->attachment_context = members;
+	source->trace.attachments.read = read_attachment;
+	source->trace.attachments.context = members;
 	vector_for_each(member, &members->list) {
 		const char *name = basename(member->name);
 
 		for (size_t index = 0; index < ARRAY_LENGTH(kinds); index++)
 			if (!fnmatch(kinds[index].pattern, name, FNM_EXTMATCH | FNM_CASEFOLD))
-				vector_push(&trace->symbol_files,
-					    {kinds[index].kind, trace_add_string(trace, member->name),
+				vector_push(&source->trace.symbol_files,
+					    {kinds[index].kind, pool_add_string(&source->pool, member->name),
 					     (int32_t)strtol(name + strcspn(name, "0123456789"), NULL, 10),
 					     SINCE_ALWAYS});
 	}
 }
 
 /* Samples are worth having without the events. */
-static struct error *open_events(struct collection *collection, struct trace *trace)
+static struct error *open_events(struct collection *collection, struct source *source)
 {
-	struct error *error = ctf_open(&collection->members, trace, &collection->ctf);
+	struct error *error = ctf_open(&collection->members, source, &collection->ctf);
 
 	if (error && !collection->importer)
 		return error_wrap(error, "its CTF data cannot be read");
 	if (error)
-		vector_push(&trace->gaps,
-			    string_format("its CTF data cannot be read, and was left out: %s", error->message));
+		diagnostics_gap(&source->diagnostics, "its CTF data cannot be read, and was left out: %s",
+				error->message);
 	error_free(error);
 	return NULL;
 }
 
-static struct error *open_collection(const struct input *input, struct trace *trace, void **out)
+static struct error *open_collection(const struct input *input, struct source *source, void **out)
 {
 	struct collection *collection = *out = NEW(struct collection);
 	bool has_ctf = false, is_perfcollect = false;
@@ -183,62 +185,48 @@ static struct error *open_collection(const struct input *input, struct trace *tr
 	collection->input.fd = -1;
 	TRY(members_list(members, input));
 	TRY(choose_member(members, input->member, &samples));
-	struct error *error = samples ? open_samples(collection, samples, trace) : NULL;
+	struct error *error = samples ? open_samples(collection, samples, source) : NULL;
 
 	if (error && !strstr(error->message, samples->name))
 		error = error_wrap(error, "%s", samples->name);
 	if (error)
 		return members->list.count > 1 ? advise_on_members(error, members, NULL) : error;
 	vector_for_each(problem, &members->problems)
-		trace_warn(trace, "%s", *problem);
-	if (samples && !trace->recording.is_one)
+		diagnostics_warn(&source->diagnostics, "%s", *problem);
+	if (samples && !source->recording.is_one)
 		return NULL;
-	recording_begin(trace, "ctf");
+	recording_begin(source, "ctf");
 	vector_for_each(member, &members->list) {
 		has_ctf |= member_is_ctf_metadata(member);
 		is_perfcollect |= has_name(member, "perfcollect.log") || has_name(member, "perf.data.txt");
-		recording_count(trace, "bytes", member->size);
+		recording_count(source, "bytes", member->size);
 	}
 	if (!samples && !has_ctf && !is_perfcollect)
 		return advise_on_members(
 			error_new("it is no session's folder, and has no perf.data.txt, perf.data or CTF trace"),
 			members, NULL);
 	if (is_perfcollect || (has_ctf && members->zip))
-		json_set_string(trace->description, "format", "perfcollect");
-	add_symbol_files(members, trace);
-	return open_events(collection, trace);
+		json_set_string(source->description, "format", "perfcollect");
+	add_symbol_files(members, source);
+	return open_events(collection, source);
 }
 
 static struct error *merge_event(void *context, struct event *event)
 {
 	struct collection *collection = context;
 
-	TRY(ctf_run_until(collection->ctf, event->time_ns, collection->sink));
-	return collection->sink->on_event(collection->sink->context, event);
+	TRY(ctf_run_until(collection->ctf, event->time_ns, collection->merger.next));
+	return stage_pass(collection, event);
 }
 
-static void pass_change(void *context, const struct process_change *change)
-{
-	const struct event_sink *sink = ((struct collection *)context)->sink;
-
-	sink->on_change(sink->context, change);
-}
-
-static void pass_progress(void *context, uint64_t done, uint64_t total)
-{
-	const struct event_sink *sink = ((struct collection *)context)->sink;
-
-	sink->on_progress(sink->context, done, total);
-}
-
-static struct error *run(void *state, const struct event_sink *sink)
+static struct error *run(void *state, struct stage *sink)
 {
 	struct collection *collection = state;
-	struct event_sink merger = {merge_event, pass_change, pass_progress, collection};
+	static const struct stage_methods methods = {.add = merge_event};
 
-	collection->sink = sink;
+	collection->merger = (struct stage){&methods, sink};
 	if (collection->importer)
-		TRY(collection->importer->run(collection->state, collection->ctf ? &merger : sink));
+		TRY(collection->importer->run(collection->state, collection->ctf ? &collection->merger : sink));
 	return collection->ctf ? ctf_run_until(collection->ctf, INT64_MAX, sink) : NULL;
 }
 
@@ -254,4 +242,8 @@ static void free_collection(void *state)
 	free(collection);
 }
 
-const struct importer archive_importer = {recognises, open_collection, run, free_collection};
+const struct importer archive_importer = {.name = "PerfCollect archives, CTF folders",
+					  .recognises = recognises,
+					  .open = open_collection,
+					  .run = run,
+					  .free = free_collection};

@@ -136,10 +136,10 @@ struct error *members_copy(struct members *members, struct member *member, uint6
 
 struct error *members_open(struct members *members, struct member *member, int *out)
 {
-	struct outside *outside = members->input->outside;
+	struct host *host = members->input->host;
 
 	if (members->zip)
-		return outside->create(outside->context, NULL, out) ?: extract(members, member, member->size, *out);
+		return host->create(host->context, NULL, out) ?: extract(members, member, member->size, *out);
 	*out = openat(members->input->fd, member->name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	return *out < 0 ? error_errno("cannot open %s", member->name) : NULL;
 }

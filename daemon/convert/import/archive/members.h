@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "convert/model/input.h"
+#include "convert/source/input.h"
 
 struct member {
 	char *name; /* with slashes */

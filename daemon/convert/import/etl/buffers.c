@@ -1,7 +1,7 @@
 #include "convert/import/etl/buffers.h"
 
 #include "convert/import/etl/xpress.h"
-#include "convert/model/input.h"
+#include "convert/source/input.h"
 
 #include <sys/param.h>
 

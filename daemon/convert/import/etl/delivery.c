@@ -1,8 +1,8 @@
 #include "convert/import/etl/delivery.h"
 
 #include "convert/import/etl/buffers.h"
-#include "convert/model/recording.h"
-#include "convert/model/sorter.h"
+#include "convert/source/recording.h"
+#include "convert/source/sorter.h"
 
 #include <sys/param.h>
 
@@ -10,7 +10,7 @@ enum { CLR_STACK_DISTANCE_MAX = 8 };
 
 struct delivery {
 	struct etl *etl;
-	const struct event_sink *sink;
+	struct stage *sink;
 	struct sorter sorter;
 	int_vector running; /* for each processor: its thread, plus one, as far as switches tell */
 };
@@ -135,7 +135,7 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		return NULL;
 	}
 	record.ticks = item->time_ns / 2;
-	struct event event = {etl_header_time_ns(&etl->header, record.ticks) - etl->trace->clock_origin_ns,
+	struct event event = {etl_header_time_ns(&etl->header, record.ticks) - etl->source->trace.clock_origin_ns,
 			      kind->schema, tag.cpu, .count = 1, .payload = record.payload};
 
 	apply_changes(delivery, kind, &record, event.time_ns);
@@ -146,7 +146,7 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		etl_samples_decode(&etl->samples, &record, &event);
 	if (kind->role == ETL_SWITCH)
 		event.payload = etl_switches_decode(&etl->switches, &record);
-	return delivery->sink->on_event(delivery->sink->context, &event);
+	return stage_add(delivery->sink, &event);
 }
 
 static void add_batch(struct delivery *delivery, struct sorter_batch *batch, struct bytes records, uint16_t cpu)
@@ -203,7 +203,7 @@ static void delivery_free(struct delivery *delivery)
 	vector_free(&delivery->running);
 }
 
-struct error *etl_deliver(struct etl *etl, const struct event_sink *sink)
+struct error *etl_deliver(struct etl *etl, struct stage *sink)
 {
 	CLEANUP(delivery_free) struct delivery delivery = {etl, sink};
 	const struct etl_buffer_place *places = etl->buffers.items;
@@ -212,14 +212,14 @@ struct error *etl_deliver(struct etl *etl, const struct event_sink *sink)
 	etl_images_announce(&etl->images, sink);
 	for (size_t done = 1; done <= etl->buffers.count; done++) {
 		sort_buffer(&delivery, &places[done - 1]);
-		sink->on_progress(sink->context, done, etl->buffers.count);
+		source_tell_progress(etl->source, done, etl->buffers.count);
 		TRY(sorter_release(&delivery.sorter,
 				   done < etl->buffers.count ? order_of(places[done].oldest_ticks, false) : INT64_MAX,
 				   deliver, &delivery));
 	}
-	recording_count(etl->trace, "unknown_stack_keys", etl->stacks.unknown_key_count);
-	recording_add_gap(
-		etl->trace, "left out", etl->stacks.unknown_key_count, "part",
+	recording_count(etl->source, "unknown_stack_keys", etl->stacks.unknown_key_count);
+	diagnostics_count_gap(
+		&etl->source->diagnostics, "left out", etl->stacks.unknown_key_count, "part",
 		"of stacks, whose keys the trace does not explain; it does so last, when its session is stopped");
 	return NULL;
 }

@@ -4,4 +4,4 @@
 
 #include "convert/import/etl/survey.h"
 
-struct error *etl_deliver(struct etl *etl, const struct event_sink *sink);
+struct error *etl_deliver(struct etl *etl, struct stage *sink);

@@ -1,6 +1,6 @@
 #include "convert/import/etl/descriptions.h"
 
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 #include <sys/param.h>
 

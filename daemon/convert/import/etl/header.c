@@ -2,7 +2,7 @@
 
 #include "base/quantity.h"
 #include "convert/import/etl/buffers.h"
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 #include <sys/param.h>
 

@@ -46,15 +46,16 @@ static uint32_t place_of(struct etl_images *images, struct etl_fields fields)
 	return place;
 }
 
-static struct image_place read_image(struct trace *trace, enum etl_role role, struct etl_fields fields, int64_t ticks)
+static struct image_place read_image(struct source *source, enum etl_role role, struct etl_fields fields, int64_t ticks)
 {
 	struct value path = etl_field(fields, "FileName");
 
-	return (struct image_place){ticks, etl_field(fields, "ImageSize").number, trace_add_bytes(trace, path.bytes),
-				    path.kind != VALUE_NULL, role == ETL_IMAGE_START};
+	return (struct image_place){ticks, etl_field(fields, "ImageSize").number,
+				    pool_add_bytes(&source->pool, path.bytes), path.kind != VALUE_NULL,
+				    role == ETL_IMAGE_START};
 }
 
-static struct pdb_key read_pdb(struct trace *trace, struct etl_fields fields, const struct etl_record *record)
+static struct pdb_key read_pdb(struct source *source, struct etl_fields fields, const struct etl_record *record)
 {
 	struct cursor guid = cursor_at(record->payload, record->key.pointer_size + sizeof(uint32_t));
 	struct bytes path = etl_field(fields, "PDBFileName").bytes;
@@ -63,17 +64,18 @@ static struct pdb_key read_pdb(struct trace *trace, struct etl_fields fields, co
 
 	byte_vector_append(&name, path.data, path.size);
 	windows_path_normalize(&name);
-	return (struct pdb_key){trace_add_string(trace, id), trace_add_string(trace, basename(text_terminate(&name)))};
+	return (struct pdb_key){pool_add_string(&source->pool, id),
+				pool_add_string(&source->pool, basename(text_terminate(&name)))};
 }
 
 bool etl_images_survey(struct etl_images *images, enum etl_role role, struct etl_fields fields,
 		       const struct etl_record *record)
 {
-	struct trace *trace = images->trace;
+	struct source *source = images->source;
 
 	if (role == ETL_VOLUME) {
-		struct volume volume = {trace_add_bytes(trace, etl_field(fields, "NtPath").bytes),
-					trace_add_bytes(trace, etl_field(fields, "DosPath").bytes)};
+		struct volume volume = {pool_add_bytes(&source->pool, etl_field(fields, "NtPath").bytes),
+					pool_add_bytes(&source->pool, etl_field(fields, "DosPath").bytes)};
 
 		if (volume.device && images->volumes.count < VOLUMES_MAX)
 			vector_push(&images->volumes, volume);
@@ -84,12 +86,12 @@ bool etl_images_survey(struct etl_images *images, enum etl_role role, struct etl
 	uint32_t place = place_of(images, fields);
 
 	if (role >= ETL_IMAGE_PDB) {
-		struct pdb_key pdb = role == ETL_IMAGE_PDB ? read_pdb(trace, fields, record) : (struct pdb_key){0};
+		struct pdb_key pdb = role == ETL_IMAGE_PDB ? read_pdb(source, fields, record) : (struct pdb_key){0};
 
 		vector_push(&images->pdbs, {place, intern(&images->pdb_keys, &pdb, sizeof(pdb)), record->ticks});
 		return true;
 	}
-	struct image_place image = read_image(trace, role, fields, record->ticks),
+	struct image_place image = read_image(source, role, fields, record->ticks),
 			   *first = &images->places.items[place];
 
 	if (!first->is_known || image.ticks < first->ticks)
@@ -104,10 +106,10 @@ static int compare_sightings(const void *left, const void *right)
 	return COMPARE(a->place, b->place) ?: COMPARE(a->ticks, b->ticks) ?: COMPARE(a->pdb, b->pdb);
 }
 
-static bool find_method(void *context, int32_t pid, int64_t time_ns, struct given_frame *frame, int64_t *until_ns)
+static bool find_method(void *context, int32_t pid, int64_t time_ns, struct frame *frame, int64_t *until_ns)
 {
 	const struct etl_images *images = context;
-	int64_t origin_ns = images->trace->clock_origin_ns, until_clock_ns = INT64_MAX;
+	int64_t origin_ns = images->source->trace.clock_origin_ns, until_clock_ns = INT64_MAX;
 	bool is_found = clr_code_find(&images->managed, pid, origin_ns + time_ns, frame, &until_clock_ns);
 
 	*until_ns = MIN(*until_ns, until_clock_ns - origin_ns);
@@ -135,9 +137,10 @@ void etl_images_finish(struct etl_images *images)
 	vector_for_each(method, &images->managed.methods)
 		intern(&images->managed_pids, &method->pid, sizeof(method->pid));
 	images->finder = (struct method_finder){find_method, images};
-	images->managed_module = trace_add_module(
-		images->trace, (struct module_key){MODULE_GENERATED, trace_add_string(images->trace, "[jit]")});
-	images->trace->modules.items[images->managed_module].methods = &images->finder;
+	images->managed_module =
+		pool_add_module(&images->source->pool,
+				(struct module_key){MODULE_GENERATED, pool_add_string(&images->source->pool, "[jit]")});
+	images->source->pool.modules.items[images->managed_module].methods = &images->finder;
 }
 
 /* Merging writes it beside the image's own record, and a place may hold one image after another. */
@@ -158,21 +161,21 @@ static uint32_t find_pdb(const struct etl_images *images, uint32_t place, int64_
 
 static uint32_t path_with_drive(const struct etl_images *images, uint32_t path)
 {
-	struct trace *trace = images->trace;
-	const char *rest = trace_string(trace, path);
+	struct source *source = images->source;
+	const char *rest = pool_string(&source->pool, path);
 	AUTO_VECTOR byte_vector text = {0};
 
 	vector_for_each(volume, &images->volumes) {
-		if (strncasecmp(rest, trace_string(trace, volume->device), trace_bytes(trace, volume->device).size) !=
-		    0)
+		if (strncasecmp(rest, pool_string(&source->pool, volume->device),
+				pool_bytes(&source->pool, volume->device).size) != 0)
 			continue;
-		text_append_raw(&text, trace_string(trace, volume->drive));
-		rest += trace_bytes(trace, volume->device).size;
+		text_append_raw(&text, pool_string(&source->pool, volume->drive));
+		rest += pool_bytes(&source->pool, volume->device).size;
 		break;
 	}
 	text_append_raw(&text, rest);
 	windows_path_normalize(&text);
-	return trace_add_string(trace, text_terminate(&text));
+	return pool_add_string(&source->pool, text_terminate(&text));
 }
 
 /* What lies between a managed process's images is the runtime's. */
@@ -196,46 +199,46 @@ static struct process_change change_at(const struct etl_images *images, uint32_t
 /* One file's path is written now with its volume and now without, and in any case. So a build keeps its first. */
 static uint32_t module_of(struct etl_images *images, uint32_t pdb_id, uint32_t path)
 {
-	struct trace *trace = images->trace;
+	struct source *source = images->source;
 	const struct pdb_key *pdb = pdb_id == INTERN_MISSING ? NULL : intern_key(&images->pdb_keys, pdb_id);
 
 	if (!pdb || !pdb->build_id)
-		return trace_add_module(trace, (struct module_key){MODULE_WINDOWS_IMAGE, path});
+		return pool_add_module(&source->pool, (struct module_key){MODULE_WINDOWS_IMAGE, path});
 	uint32_t *module = vector_slot(&images->modules, pdb_id);
 
-	if (!*module || strcasecmp(trace_module_name(trace, *module), basename(trace_string(trace, path))) != 0)
-		*module = trace_add_module(
-			trace, (struct module_key){MODULE_WINDOWS_IMAGE, path, pdb->name, .build_id = pdb->build_id});
-	trace->modules.items[*module].build_id = pdb->build_id;
+	if (!*module ||
+	    strcasecmp(pool_module_name(&source->pool, *module), basename(pool_string(&source->pool, path))) != 0)
+		*module = pool_add_module(&source->pool, (struct module_key){MODULE_WINDOWS_IMAGE, path, pdb->name,
+									     .build_id = pdb->build_id});
+	source->pool.modules.items[*module].build_id = pdb->build_id;
 	return *module;
 }
 
 static void map_image(struct etl_images *images, uint32_t place, struct image_place image, int64_t time_ns,
-		      const struct event_sink *sink)
+		      struct stage *sink)
 {
-	struct trace *trace = images->trace;
+	struct source *source = images->source;
 	struct process_change change = change_at(images, place, image.size, time_ns);
 	uint32_t path = path_with_drive(images, image.path);
 
 	change.module = module_of(images, find_pdb(images, place, image.ticks), path);
 	if (background_of(images, change.pid))
-		trace->modules.items[change.module].methods = &images->finder;
-	sink->on_change(sink->context, &change);
-	if (change.kind == PROCESS_MAP &&
-	    !strcasecmp(trace_module_name(trace, change.module), etl_tasks_process_name(images->tasks, change.pid)))
-		sink->on_change(sink->context, &(struct process_change){PROCESS_EXECUTABLE, time_ns, change.pid,
-									change.pid, .text = trace_bytes(trace, path)});
+		source->pool.modules.items[change.module].methods = &images->finder;
+	stage_change(sink, &change);
+	if (change.kind == PROCESS_MAP && !strcasecmp(pool_module_name(&source->pool, change.module),
+						      etl_tasks_process_name(images->tasks, change.pid)))
+		stage_change(sink, &(struct process_change){PROCESS_EXECUTABLE, time_ns, change.pid, change.pid,
+							    .text = pool_bytes(&source->pool, path)});
 }
 
-void etl_images_start_process(struct etl_images *images, int32_t pid, int64_t time_ns, const struct event_sink *sink)
+void etl_images_start_process(struct etl_images *images, int32_t pid, int64_t time_ns, struct stage *sink)
 {
 	if (background_of(images, pid))
-		sink->on_change(sink->context,
-				&(struct process_change){PROCESS_MAP, time_ns, pid, pid, .end = images->kernel_start,
-							 .module = images->managed_module});
+		stage_change(sink, &(struct process_change){PROCESS_MAP, time_ns, pid, pid, .end = images->kernel_start,
+							    .module = images->managed_module});
 }
 
-void etl_images_announce(struct etl_images *images, const struct event_sink *sink)
+void etl_images_announce(struct etl_images *images, struct stage *sink)
 {
 	for (uint32_t id = 0; id < intern_count(&images->managed_pids); id++) {
 		int32_t pid = *(const int32_t *)intern_key(&images->managed_pids, id);
@@ -254,9 +257,9 @@ void etl_images_announce(struct etl_images *images, const struct event_sink *sin
 }
 
 void etl_images_apply(struct etl_images *images, enum etl_role role, struct etl_fields fields, int64_t ticks,
-		      int64_t time_ns, const struct event_sink *sink)
+		      int64_t time_ns, struct stage *sink)
 {
-	struct image_place image = read_image(images->trace, role, fields, ticks);
+	struct image_place image = read_image(images->source, role, fields, ticks);
 
 	if (!image.is_known)
 		return;
@@ -267,7 +270,7 @@ void etl_images_apply(struct etl_images *images, enum etl_role role, struct etl_
 	if (role != ETL_IMAGE_END)
 		map_image(images, place, image, time_ns, sink);
 	else if (change.kind == PROCESS_MAP)
-		sink->on_change(sink->context, &change);
+		stage_change(sink, &change);
 }
 
 void etl_images_free(struct etl_images *images)

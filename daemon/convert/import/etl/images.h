@@ -2,12 +2,12 @@
  * and managed code. As with tasks, what was there before the trace is announced before all. */
 #pragma once
 
-#include "convert/decode/clr_code.h"
+#include "convert/decode/clr/clr_code.h"
 #include "convert/import/etl/tasks.h"
 
 /* All zeroes but the first three members is an empty one. */
 struct etl_images {
-	struct trace *trace;
+	struct source *source;
 	const struct etl_tasks *tasks;
 	uint64_t kernel_start; /* the lowest of its addresses */
 	struct intern_table place_keys, pdb_keys, managed_pids;
@@ -29,10 +29,10 @@ static inline bool etl_role_is_of_image(enum etl_role role)
 bool etl_images_survey(struct etl_images *images, enum etl_role role, struct etl_fields fields,
 		       const struct etl_record *record);
 void etl_images_finish(struct etl_images *images);
-void etl_images_announce(struct etl_images *images, const struct event_sink *sink);
+void etl_images_announce(struct etl_images *images, struct stage *sink);
 /* For a process that has just started. */
-void etl_images_start_process(struct etl_images *images, int32_t pid, int64_t time_ns, const struct event_sink *sink);
+void etl_images_start_process(struct etl_images *images, int32_t pid, int64_t time_ns, struct stage *sink);
 /* For ETL_IMAGE_START, ETL_IMAGE_END and ETL_IMAGE_FOUND. */
 void etl_images_apply(struct etl_images *images, enum etl_role role, struct etl_fields fields, int64_t ticks,
-		      int64_t time_ns, const struct event_sink *sink);
+		      int64_t time_ns, struct stage *sink);
 void etl_images_free(struct etl_images *images);

@@ -1,30 +1,30 @@
-#include "convert/import/etl/importer.h"
-
+/* Event Tracing for Windows: the .etl files of WPR, xperf and PerfView. */
 #include "convert/import/etl/delivery.h"
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 static bool recognises(const struct input *input)
 {
 	return etl_header_is_there(input->content);
 }
 
-static struct error *open_etl(const struct input *input, struct trace *trace, void **out)
+static struct error *open_etl(const struct input *input, struct source *source, void **out)
 {
 	struct etl *etl = *out = NEW(struct etl);
 
-	*etl = (struct etl){trace, input->content, .tasks = {trace}, .images = {trace, &etl->tasks}};
-	recording_begin(trace, "etl");
+	*etl = (struct etl){source, input->content, .tasks = {source}, .images = {source, &etl->tasks}};
+	recording_begin(source, "etl");
+	source->trace.kernel_symbols = KERNEL_SYMBOLS_IN_IMAGES;
 	TRY(etl_header_read(&etl->header, input->content));
-	json_set_integer(trace->description, "windows_build", etl->header.windows_build);
-	trace->recording.wall_offset_ns = etl->header.wall_offset_ns;
+	json_set_integer(source->description, "windows_build", etl->header.windows_build);
+	source->recording.wall_offset_ns = etl->header.wall_offset_ns;
 	/* Nothing is unwound, so all that matters is that this one leaves addresses as they are. */
-	trace->processor = &processor_x86_64;
+	source->trace.processor = &processor_x86_64;
 	etl->images.kernel_start = 1ULL << (8 * etl->header.pointer_size - 1);
 	etl->stacks.is_coarse = etl->header.is_coarse;
 	return etl_survey(etl);
 }
 
-static struct error *run(void *state, const struct event_sink *sink)
+static struct error *run(void *state, struct stage *sink)
 {
 	return etl_deliver(state, sink);
 }
@@ -42,4 +42,5 @@ static void free_etl(void *state)
 	free(etl);
 }
 
-const struct importer etl_importer = {recognises, open_etl, run, free_etl};
+const struct importer etl_importer = {
+	.name = "ETL", .recognises = recognises, .open = open_etl, .run = run, .free = free_etl};

@@ -1,6 +1,6 @@
 #include "convert/import/etl/kinds.h"
 
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 #include <sys/param.h>
 
@@ -104,17 +104,19 @@ static struct etl_description find_description(const struct etl_kinds *kinds, co
 	return (struct etl_description){kind->clr_provider ? clr_provider_name(kind->clr_provider) : "", ""};
 }
 
-void etl_kinds_add_schemas(struct etl_kinds *kinds, struct trace *trace)
+void etl_kinds_add_schemas(struct etl_kinds *kinds, struct source *source)
 {
 	vector_for_each(kind, &kinds->kinds) {
 		if (kind->role == ETL_SAMPLE || kind->role == ETL_SWITCH) {
-			trace->schemas.items[kind->schema].record_count += kind->count;
+			source->trace.schemas.items[kind->schema].record_count += kind->count;
 			continue;
 		}
 		if (!kind->name)
 			apply_description(kind, find_description(kinds, kind));
-		kind->schema = recording_add_schema(trace, bytes_of_string(kind->name));
-		struct schema *schema = &trace->schemas.items[kind->schema];
+		kind->schema = recording_add_schema(source, bytes_of_string(kind->name));
+		if (!strcmp(kind->name, "Dispatcher/ReadyThread"))
+			source->trace.schemas.items[kind->schema].role = ROLE_WAKEUP;
+		struct schema *schema = &source->trace.schemas.items[kind->schema];
 
 		schema->record_count = kind->count;
 		schema->is_extra =

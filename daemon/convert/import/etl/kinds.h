@@ -1,10 +1,10 @@
 /* The kinds of record in a trace: what each is called, how it is laid out, and what it means to the importer. */
 #pragma once
 
-#include "convert/decode/clr_events.h"
+#include "convert/decode/clr/clr_events.h"
 #include "convert/import/etl/descriptions.h"
 #include "convert/import/etl/known_events.h"
-#include "convert/model/trace.h"
+#include "convert/source/source.h"
 
 enum { ETL_NO_OFFSET = UINT16_MAX };
 
@@ -36,7 +36,7 @@ struct etl_kind *etl_kinds_find(struct etl_kinds *kinds, const struct etl_record
 /* For ETL_DESCRIPTION. */
 void etl_kinds_note_description(struct etl_kinds *kinds, struct bytes payload);
 /* Gives each kind that has none its schema. */
-void etl_kinds_add_schemas(struct etl_kinds *kinds, struct trace *trace);
+void etl_kinds_add_schemas(struct etl_kinds *kinds, struct source *source);
 void etl_kinds_free(struct etl_kinds *kinds);
 
 /* A decoded payload. It lasts until the next is read. */

@@ -1,7 +1,7 @@
 #include "convert/import/etl/samples.h"
 
 #include "base/clock.h"
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 #define DEFAULT_INTERVAL_NS NS_PER_MS
 
@@ -37,10 +37,10 @@ void etl_samples_apply(struct etl_samples *samples, const struct etl_record *rec
 	samples->interval_ns = read_interval_ns(record, false) ?: samples->interval_ns;
 }
 
-bool etl_samples_add_schema(struct etl_samples *samples, struct trace *trace)
+bool etl_samples_add_schema(struct etl_samples *samples, struct source *source)
 {
-	uint32_t id = recording_add_schema(trace, bytes_of_string("cpu-sample"));
-	struct schema *schema = &trace->schemas.items[id];
+	uint32_t id = recording_add_schema(source, bytes_of_string("cpu-sample"));
+	struct schema *schema = &source->trace.schemas.items[id];
 	bool is_told = samples->interval_ns;
 
 	schema->weight = WEIGHT_CPU_NS;

@@ -2,8 +2,8 @@
 
 #include "base/quantity.h"
 #include "convert/import/etl/buffers.h"
-#include "convert/model/input.h"
-#include "convert/model/recording.h"
+#include "convert/source/input.h"
+#include "convert/source/recording.h"
 
 #include <sys/param.h>
 
@@ -80,7 +80,7 @@ static bool note_record(struct survey *survey, const struct etl_kind *kind, cons
 		break;
 	default:
 		if (kind->clr_role && !is_listed_again(survey, kind, record))
-			clr_code_note(&etl->images.managed, etl->trace, kind->clr_role, &kind->layout, record->pid,
+			clr_code_note(&etl->images.managed, etl->source, kind->clr_role, &kind->layout, record->pid,
 				      etl_header_time_ns(&etl->header, record->ticks), record->payload);
 	}
 	if (kind->clr_role == CLR_STACK)
@@ -212,10 +212,9 @@ static void check_buffer_count(struct survey *survey)
 	if (found >= expected)
 		return;
 	if (found + survey->blank_count < expected)
-		vector_push(&etl->trace->gaps,
-			    string_format("it ends at byte %s, after %s of its %s buffers",
-					  count_text(etl->content.size).text, count_text(survey->buffer_count).text,
-					  count_text(expected).text));
+		diagnostics_gap(&etl->source->diagnostics, "it ends at byte %s, after %s of its %s buffers",
+				count_text(etl->content.size).text, count_text(survey->buffer_count).text,
+				count_text(expected).text);
 	/* Unless its size is known, a circular file may have overwritten the missing ones. */
 	else if (!etl->header.is_circular || etl->header.size_max)
 		note_blanks_as_damage(survey, expected - found);
@@ -239,9 +238,9 @@ static struct error *survey_buffers(struct survey *survey)
 		offset += buffer.size;
 	}
 	if (offset > etl->content.size)
-		vector_push(&etl->trace->gaps,
-			    string_format("it ends inside a buffer at byte %s; the whole records before that were read",
-					  count_text(etl->content.size).text));
+		diagnostics_gap(&etl->source->diagnostics,
+				"it ends inside a buffer at byte %s; the whole records before that were read",
+				count_text(etl->content.size).text);
 	else
 		check_buffer_count(survey);
 	return NULL;
@@ -250,36 +249,38 @@ static struct error *survey_buffers(struct survey *survey)
 static void describe_losses(const struct survey *survey)
 {
 	const struct etl_header *header = &survey->etl->header;
-	struct trace *trace = survey->etl->trace;
+	struct source *source = survey->etl->source;
 
-	recording_count_lost(trace, NULL, header->lost_events);
-	recording_count(trace, "lost_buffers", header->lost_buffers);
+	recording_count_lost(source, NULL, header->lost_events);
+	recording_count(source, "lost_buffers", header->lost_buffers);
 	if (header->is_circular)
-		recording_count(trace, "overwritten_buffers", header->written_count - count_expected_buffers(survey));
-	recording_count(trace, "damaged_buffers", survey->damaged_buffers);
-	recording_count(trace, "undecoded_records", survey->undecoded_records);
-	recording_add_gap(trace, "the recorder lost", header->lost_buffers, "buffer", "of records");
+		recording_count(source, "overwritten_buffers", header->written_count - count_expected_buffers(survey));
+	recording_count(source, "damaged_buffers", survey->damaged_buffers);
+	recording_count(source, "undecoded_records", survey->undecoded_records);
+	diagnostics_count_gap(&source->diagnostics, "the recorder lost", header->lost_buffers, "buffer", "of records");
 	if (survey->has_losses && !header->lost_events && !header->lost_buffers)
-		vector_push(&trace->gaps, string_copy("the recorder lost records, and does not say how many"));
-	recording_add_gap(trace, "skipped the rest of", survey->damaged_buffers, "damaged buffer",
-			  "(%s in all), the first at byte %s", size_text(survey->damaged_size).text,
-			  count_text(survey->first_damage).text);
-	recording_add_gap(trace, "kept", survey->undecoded_records, "record", "that could not be decoded in full");
+		diagnostics_gap(&source->diagnostics, "the recorder lost records, and does not say how many");
+	diagnostics_count_gap(&source->diagnostics, "skipped the rest of", survey->damaged_buffers, "damaged buffer",
+			      "(%s in all), the first at byte %s", size_text(survey->damaged_size).text,
+			      count_text(survey->first_damage).text);
+	diagnostics_count_gap(&source->diagnostics, "kept", survey->undecoded_records, "record",
+			      "that could not be decoded in full");
 }
 
 static void add_schemas(struct etl *etl)
 {
-	struct trace *trace = etl->trace;
-	bool has_interval = etl_samples_add_schema(&etl->samples, trace);
+	struct source *source = etl->source;
+	bool has_interval = etl_samples_add_schema(&etl->samples, source);
 	uint32_t switch_schema = 0;
 
 	vector_for_each(kind, &etl->kinds.kinds)
 		if (kind->role == ETL_SWITCH)
-			kind->schema = switch_schema = switch_schema ?: etl_switches_add_schema(trace);
-	etl_kinds_add_schemas(&etl->kinds, trace);
-	if (!has_interval && trace->schemas.items[0].record_count)
-		trace_warn(trace,
-			   "it does not say how often it sampled, so each sample counts as Windows' default of 1 ms");
+			kind->schema = switch_schema = switch_schema ?: etl_switches_add_schema(source);
+	etl_kinds_add_schemas(&etl->kinds, source);
+	if (!has_interval && source->trace.schemas.items[0].record_count)
+		diagnostics_warn(
+			&source->diagnostics,
+			"it does not say how often it sampled, so each sample counts as Windows' default of 1 ms");
 }
 
 static int compare_places(const void *left, const void *right)
@@ -302,8 +303,8 @@ struct error *etl_survey(struct etl *etl)
 
 	TRY(survey_buffers(&survey));
 	if (etl->buffers.count) {
-		recording_note_time(etl->trace, etl_header_time_ns(&etl->header, survey.first_ticks));
-		recording_note_time(etl->trace, etl_header_time_ns(&etl->header, survey.last_ticks));
+		recording_note_time(etl->source, etl_header_time_ns(&etl->header, survey.first_ticks));
+		recording_note_time(etl->source, etl_header_time_ns(&etl->header, survey.last_ticks));
 	}
 	vector_sort(&etl->buffers, compare_places);
 	etl_switches_finish(&etl->switches);

@@ -14,7 +14,7 @@ struct etl_buffer_place {
 };
 
 struct etl {
-	struct trace *trace;
+	struct source *source;
 	struct bytes content;
 	struct etl_header header;
 	VECTOR(struct etl_buffer_place) buffers; /* the oldest first */

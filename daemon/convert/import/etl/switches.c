@@ -1,6 +1,6 @@
 #include "convert/import/etl/switches.h"
 
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 #include <sys/param.h>
 
@@ -86,11 +86,12 @@ static const struct layout_field fields[] = {{"prev_pid", LAYOUT_I32},
 					     {"next_prio", LAYOUT_I8},
 					     {0}};
 
-uint32_t etl_switches_add_schema(struct trace *trace)
+uint32_t etl_switches_add_schema(struct source *source)
 {
-	uint32_t id = recording_add_schema(trace, bytes_of_string("Thread/CSwitch"));
+	uint32_t id = recording_add_schema(source, bytes_of_string("Thread/CSwitch"));
 
-	layout_attach(&(struct layout){fields}, &trace->schemas.items[id]);
+	source->trace.schemas.items[id].role = ROLE_SWITCH;
+	layout_attach(&(struct layout){fields}, &source->trace.schemas.items[id]);
 	return id;
 }
 

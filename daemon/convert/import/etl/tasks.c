@@ -20,7 +20,7 @@ static int32_t id_at(const struct etl_task_table *table, size_t place)
 }
 
 /* Gives its id, or a negative one. */
-static int32_t read_task(struct trace *trace, enum etl_role role, struct etl_fields fields, struct etl_task *out)
+static int32_t read_task(struct source *source, enum etl_role role, struct etl_fields fields, struct etl_task *out)
 {
 	bool is_thread = role >= ETL_THREAD_START;
 	struct value id = etl_field(fields, is_thread ? "ThreadID" : "ProcessID");
@@ -28,8 +28,9 @@ static int32_t read_task(struct trace *trace, enum etl_role role, struct etl_fie
 
 	*out = (struct etl_task){
 		.parent = MAX(parent, ID_UNKNOWN),
-		.name = trace_add_bytes(trace, etl_field(fields, is_thread ? "ThreadName" : "ImageFileName").bytes),
-		.command_line = is_thread ? 0 : trace_add_bytes(trace, etl_field(fields, "CommandLine").bytes),
+		.name = pool_add_bytes(&source->pool,
+				       etl_field(fields, is_thread ? "ThreadName" : "ImageFileName").bytes),
+		.command_line = is_thread ? 0 : pool_add_bytes(&source->pool, etl_field(fields, "CommandLine").bytes),
 		.is_known = true,
 		.starts_in_trace = role == ETL_PROCESS_START || role == ETL_THREAD_START,
 		.has_ended = role == ETL_PROCESS_END || role == ETL_THREAD_END,
@@ -40,7 +41,7 @@ static int32_t read_task(struct trace *trace, enum etl_role role, struct etl_fie
 bool etl_tasks_survey(struct etl_tasks *tasks, enum etl_role role, struct etl_fields fields, int64_t ticks)
 {
 	struct etl_task task;
-	int32_t id = read_task(tasks->trace, role, fields, &task);
+	int32_t id = read_task(tasks->source, role, fields, &task);
 
 	if (id < 0)
 		return false;
@@ -55,20 +56,20 @@ bool etl_tasks_survey(struct etl_tasks *tasks, enum etl_role role, struct etl_fi
 }
 
 /* A process's changes have its id for their thread's, which Windows never gives to a thread but the idle ones. */
-static void tell(const struct etl_tasks *tasks, const struct event_sink *sink, struct process_change change,
+static void tell(const struct etl_tasks *tasks, struct stage *sink, struct process_change change,
 		 enum process_change_kind kind, uint32_t text)
 {
 	change.kind = kind;
-	change.text = trace_bytes(tasks->trace, text);
-	sink->on_change(sink->context, &change);
+	change.text = pool_bytes(&tasks->source->pool, text);
+	stage_change(sink, &change);
 }
 
-void etl_tasks_announce(struct etl_tasks *tasks, const struct event_sink *sink)
+void etl_tasks_announce(struct etl_tasks *tasks, struct stage *sink)
 {
 	struct process_change change = {.time_ns = TIME_BEFORE_ALL};
 
 	if (!find_known(&tasks->processes, 0))
-		tell(tasks, sink, change, PROCESS_FOUND, trace_add_string(tasks->trace, "Idle"));
+		tell(tasks, sink, change, PROCESS_FOUND, pool_add_string(&tasks->source->pool, "Idle"));
 	*task_of(&tasks->threads, 0) = (struct etl_task){.is_known = true};
 	vector_for_each(process, &tasks->processes.tasks) {
 		change.pid = change.tid = id_at(&tasks->processes, process - tasks->processes.tasks.items);
@@ -90,10 +91,10 @@ void etl_tasks_announce(struct etl_tasks *tasks, const struct event_sink *sink)
 }
 
 void etl_tasks_apply(struct etl_tasks *tasks, enum etl_role role, struct etl_fields fields, int64_t time_ns,
-		     const struct event_sink *sink)
+		     struct stage *sink)
 {
 	struct etl_task task;
-	int32_t id = read_task(tasks->trace, role, fields, &task);
+	int32_t id = read_task(tasks->source, role, fields, &task);
 	bool is_thread = role >= ETL_THREAD_START;
 	struct process_change change = {.time_ns = time_ns, is_thread ? task.parent : id, id, task.parent, task.parent};
 
@@ -153,7 +154,7 @@ const char *etl_tasks_process_name(const struct etl_tasks *tasks, int32_t pid)
 {
 	const struct etl_task *process = find_known(&tasks->processes, pid);
 
-	return trace_string(tasks->trace, process ? process->name : 0);
+	return pool_string(&tasks->source->pool, process ? process->name : 0);
 }
 
 void etl_tasks_free(struct etl_tasks *tasks)

@@ -19,7 +19,7 @@ struct etl_task_table {
 
 /* All zeroes but the trace is an empty one. */
 struct etl_tasks {
-	struct trace *trace;
+	struct source *source;
 	struct etl_task_table processes, threads;
 };
 
@@ -30,9 +30,9 @@ static inline bool etl_role_is_of_task(enum etl_role role)
 
 /* Says whether the record has what it must. */
 bool etl_tasks_survey(struct etl_tasks *tasks, enum etl_role role, struct etl_fields fields, int64_t ticks);
-void etl_tasks_announce(struct etl_tasks *tasks, const struct event_sink *sink);
+void etl_tasks_announce(struct etl_tasks *tasks, struct stage *sink);
 void etl_tasks_apply(struct etl_tasks *tasks, enum etl_role role, struct etl_fields fields, int64_t time_ns,
-		     const struct event_sink *sink);
+		     struct stage *sink);
 /* Sets the event's process and thread: those that the record is about, and else those that logged it. */
 void etl_tasks_identify(const struct etl_tasks *tasks, const struct etl_kind *kind, const struct etl_record *record,
 			struct event *event);

@@ -1,9 +1,9 @@
-#include "convert/import/eventheader/importer.h"
-
+/* Bare EventHeader payloads, as the tests of microsoft/LinuxTracepoints save them. Each record is its 32-bit size, its
+ * tracepoint's name with a NUL byte, and the payload. */
 #include "base/quantity.h"
-#include "convert/decode/eventheader.h"
+#include "convert/decode/eventheader/eventheader.h"
 #include "convert/decode/tracefs.h"
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 enum { RECORD_SIZE_MAX = 1 << 17 };
 
@@ -15,7 +15,7 @@ static const char format[] = "field:u8 eventheader_flags; offset:8; size:1;\n"
 			     "field:u8 level; offset:15; size:1;\n";
 
 struct payloads {
-	struct trace *trace;
+	struct source *source;
 	struct bytes content; /* its whole records */
 	struct intern_table names;
 	id_vector schemas;
@@ -43,45 +43,46 @@ static bool recognises(const struct input *input)
 
 static struct error *find_schema(struct payloads *payloads, struct bytes name, uint32_t *out)
 {
-	struct trace *trace = payloads->trace;
+	struct source *source = payloads->source;
 	uint32_t id = intern(&payloads->names, name.data, name.size);
 
 	TRY(recording_check_schema(id));
 	if (id == payloads->schemas.count) {
 		AUTO_FREE char *full = string_format("user_events:%.*s", (int)name.size, name.data);
 
-		vector_push(&payloads->schemas, recording_add_schema(trace, bytes_of_string(full)));
-		TRY(tracefs_decoder_attach_whole(&trace->schemas.items[trace->schemas.count - 1], format, false));
-		free(TAKE(trace->schemas.items[trace->schemas.count - 1].kernel_format));
+		vector_push(&payloads->schemas, recording_add_schema(source, bytes_of_string(full)));
+		TRY(tracefs_decoder_attach_whole(&source->trace.schemas.items[source->trace.schemas.count - 1], format,
+						 false));
+		free(TAKE(source->trace.schemas.items[source->trace.schemas.count - 1].kernel_format));
 	}
 	*out = payloads->schemas.items[id];
 	return NULL;
 }
 
-static struct error *open_payloads(const struct input *input, struct trace *trace, void **out)
+static struct error *open_payloads(const struct input *input, struct source *source, void **out)
 {
 	struct payloads *payloads = *out = NEW(struct payloads);
 	struct cursor in = cursor_over(input->content);
 	uint64_t malformed = 0;
 	struct event event;
 
-	payloads->trace = trace;
-	recording_begin(trace, "eventheader");
+	payloads->source = source;
+	recording_begin(source, "eventheader");
 	for (struct bytes name; next_record(&in, &name, &event);) {
 		TRY(find_schema(payloads, name, &event.schema));
-		trace->schemas.items[event.schema].record_count++;
-		malformed += !eventheader_survey(&payloads->headers, trace, &event);
+		source->trace.schemas.items[event.schema].record_count++;
+		malformed += !eventheader_survey(&payloads->headers, source, &event);
 		payloads->content = (struct bytes){input->content.data, input->content.size - in.left};
 	}
-	eventheader_add_gap(trace, malformed);
+	eventheader_add_gap(source, malformed);
 	if (payloads->content.size < input->content.size)
-		vector_push(&trace->gaps,
-			    string_format("the record at byte %s is cut short or damaged; those before it were read",
-					  count_text(payloads->content.size).text));
+		diagnostics_gap(&source->diagnostics,
+				"the record at byte %s is cut short or damaged; those before it were read",
+				count_text(payloads->content.size).text);
 	return NULL;
 }
 
-static struct error *run(void *state, const struct event_sink *sink)
+static struct error *run(void *state, struct stage *sink)
 {
 	struct payloads *payloads = state;
 	struct cursor in = cursor_over(payloads->content);
@@ -89,8 +90,8 @@ static struct error *run(void *state, const struct event_sink *sink)
 
 	for (struct bytes name; next_record(&in, &name, &event);) {
 		TRY(find_schema(payloads, name, &event.schema));
-		eventheader_decode(&payloads->headers, payloads->trace, &event);
-		TRY(sink->on_event(sink->context, &event));
+		eventheader_decode(&payloads->headers, payloads->source, &event);
+		TRY(stage_add(sink, &event));
 	}
 	return NULL;
 }
@@ -105,4 +106,8 @@ static void free_payloads(void *state)
 	free(payloads);
 }
 
-const struct importer eventheader_importer = {recognises, open_payloads, run, free_payloads};
+const struct importer eventheader_importer = {.name = "bare EventHeader payloads",
+					      .recognises = recognises,
+					      .open = open_payloads,
+					      .run = run,
+					      .free = free_payloads};

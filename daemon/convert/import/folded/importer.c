@@ -1,11 +1,10 @@
-#include "convert/import/folded/importer.h"
-
+/* Reads folded stacks: lines of frames from the root on, separated by semicolons, then blanks and a number. */
 #include "base/quantity.h"
 #include "convert/model/folded_format.h"
 #include "convert/model/lines.h"
 #include "convert/model/measure.h"
-#include "convert/model/profile.h"
-#include "convert/model/text_input.h"
+#include "convert/source/profile.h"
+#include "convert/source/text_input.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -170,7 +169,7 @@ static uint8_t choose_decimals(const struct survey *survey)
 	return decimals;
 }
 
-static uint32_t read_stack(struct trace *trace, struct bytes frames)
+static uint32_t read_stack(struct source *source, struct bytes frames)
 {
 	uint32_t stack = 0;
 
@@ -178,8 +177,9 @@ static uint32_t read_stack(struct trace *trace, struct bytes frames)
 		struct bytes name = bytes_trim(cursor_until(&in, ';'));
 
 		if (name.size)
-			stack = frames_push(&trace->frames, stack,
-					    frames_add_label(&trace->frames, trace_add_bytes(trace, name)));
+			stack = frames_push(
+				&source->pool.frames, stack,
+				frames_add_label(&source->pool.frames, pool_add_bytes(&source->pool, name)));
 	}
 	return stack;
 }
@@ -187,7 +187,7 @@ static uint32_t read_stack(struct trace *trace, struct bytes frames)
 /* A line whose number is a weight is one record. */
 static void read_samples(struct profile *profile, struct bytes content, const struct schema *schema)
 {
-	struct trace *trace = profile->trace;
+	struct source *source = profile->source;
 	struct cursor in = cursor_over(content);
 	uint32_t task = profile_add_task(profile, 0, 0);
 	uint64_t tiny_count = 0;
@@ -199,33 +199,33 @@ static void read_samples(struct profile *profile, struct bytes content, const st
 
 		if (value)
 			vector_push(&profile->samples, {.task = task,
-							.stack = read_stack(trace, line.text),
+							.stack = read_stack(source, line.text),
 							.count = schema->weight ? 1 : value,
 							.weight = schema->weight ? value : 0});
 		else if (line.count.value > 0)
 			tiny_count++;
 	}
 	if (tiny_count)
-		vector_push(&trace->gaps, string_format("skipped %s line%s whose number rounds to 0",
-							count_text(tiny_count).text, plural(tiny_count)));
+		diagnostics_gap(&source->diagnostics, "skipped %s line%s whose number rounds to 0",
+				count_text(tiny_count).text, plural(tiny_count));
 }
 
-static struct error *open_folded(const struct input *input, struct trace *trace, void **out)
+static struct error *open_folded(const struct input *input, struct source *source, void **out)
 {
-	struct profile *profile = *out = profile_new(trace, "folded", input);
+	struct profile *profile = *out = profile_new(source, "folded", input);
 
-	trace->was_folded = true;
+	source->trace.was_folded = true;
 	TRY(profile_check_size(input));
 	struct survey survey = survey_lines(profile, input->content);
 
 	TRY(check_survey(&survey));
-	text_damage_report(&survey.damage, trace);
+	text_damage_report(&survey.damage, source);
 	if (survey.malformed_count) {
-		json_set_integer(trace->description, "unknown_records", (int64_t)survey.malformed_count);
-		vector_push(&trace->gaps,
-			    string_format("skipped %s line%s without a count at the end; the first is line %s",
-					  count_text(survey.malformed_count).text, plural(survey.malformed_count),
-					  count_text(survey.first_malformed).text));
+		json_set_integer(source->description, "unknown_records", (int64_t)survey.malformed_count);
+		diagnostics_gap(&source->diagnostics,
+				"skipped %s line%s without a count at the end; the first is line %s",
+				count_text(survey.malformed_count).text, plural(survey.malformed_count),
+				count_text(survey.first_malformed).text);
 	}
 	uint8_t decimals = choose_decimals(&survey);
 
@@ -234,8 +234,8 @@ static struct error *open_folded(const struct input *input, struct trace *trace,
 	else
 		profile_add_schema(profile, "cpu-sample", decimals ? WEIGHT_COUNT : WEIGHT_NONE, decimals);
 	/* Its own unit is then what folded output has too. */
-	trace->has_separate_measures = true;
-	read_samples(profile, input->content, trace->schemas.items);
+	source->trace.has_separate_measures = true;
+	read_samples(profile, input->content, source->trace.schemas.items);
 	profile_finish(profile);
 	return NULL;
 }

@@ -7,7 +7,7 @@ struct nettrace_command *nettrace_commands_add(struct nettrace_commands *command
 	return vector_slot(&commands->known, intern(&commands->pids, &pid, sizeof(pid)));
 }
 
-void nettrace_commands_note(struct nettrace_commands *commands, struct trace *trace, const struct nettrace_kind *kind,
+void nettrace_commands_note(struct nettrace_commands *commands, struct source *source, const struct nettrace_kind *kind,
 			    const struct nettrace_record *record)
 {
 	struct nettrace_command *command = nettrace_commands_add(commands, record->task.pid);
@@ -15,11 +15,12 @@ void nettrace_commands_note(struct nettrace_commands *commands, struct trace *tr
 
 	layout_decode(layout, record->payload, &commands->values);
 	if (kind->role == KIND_PROCESS_NAME)
-		command->name = trace_add_bytes(trace, layout_value(layout, &commands->values, "Name").bytes);
+		command->name = pool_add_bytes(&source->pool, layout_value(layout, &commands->values, "Name").bytes);
 	/* ProcessInfo has the whole of it, where the runtime's own event may lack the host. */
 	else if (!command->line || !kind->runtime_event)
-		command->line = trace_add_bytes(trace, layout_value(layout, &commands->values, "CommandLine").bytes)
-					?: command->line;
+		command->line =
+			pool_add_bytes(&source->pool, layout_value(layout, &commands->values, "CommandLine").bytes)
+				?: command->line;
 }
 
 /* Blanks separate arguments, except between double quotes. */
@@ -39,24 +40,24 @@ static void split_arguments(byte_vector *out, struct bytes line)
 	}
 }
 
-static void announce(const struct event_sink *sink, enum process_change_kind kind, int32_t pid, struct bytes text)
+static void announce(struct stage *sink, enum process_change_kind kind, int32_t pid, struct bytes text)
 {
-	sink->on_change(sink->context, &(struct process_change){kind, TIME_BEFORE_ALL, pid, pid, .text = text});
+	stage_change(sink, &(struct process_change){kind, TIME_BEFORE_ALL, pid, pid, .text = text});
 }
 
-void nettrace_commands_announce(const struct nettrace_commands *commands, const struct trace *trace,
-				const struct event_sink *sink)
+void nettrace_commands_announce(const struct nettrace_commands *commands, const struct source *source,
+				struct stage *sink)
 {
 	for (size_t index = 0; index < commands->known.count; index++) {
 		int32_t pid = *(const int32_t *)intern_key(&commands->pids, index);
 		struct nettrace_command command = commands->known.items[index];
 		AUTO_VECTOR byte_vector arguments = {0}, program = {0};
 
-		split_arguments(&arguments, trace_bytes(trace, command.line));
+		split_arguments(&arguments, pool_bytes(&source->pool, command.line));
 		text_append_raw(&program, text_terminate(&arguments));
 		windows_path_normalize(&program);
 		announce(sink, PROCESS_FOUND, pid,
-			 command.name ? trace_bytes(trace, command.name)
+			 command.name ? pool_bytes(&source->pool, command.name)
 				      : bytes_of_string(basename(text_terminate(&program))));
 		if (arguments.count)
 			announce(sink, PROCESS_COMMAND_LINE, pid, (struct bytes){arguments.items, arguments.count});

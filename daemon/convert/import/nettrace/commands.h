@@ -13,10 +13,10 @@ struct nettrace_commands {
 	struct value_list values;
 };
 
-void nettrace_commands_note(struct nettrace_commands *commands, struct trace *trace, const struct nettrace_kind *kind,
+void nettrace_commands_note(struct nettrace_commands *commands, struct source *source, const struct nettrace_kind *kind,
 			    const struct nettrace_record *record);
 /* A process that is there even if nothing tells its command. */
 struct nettrace_command *nettrace_commands_add(struct nettrace_commands *commands, int32_t pid);
-void nettrace_commands_announce(const struct nettrace_commands *commands, const struct trace *trace,
-				const struct event_sink *sink);
+void nettrace_commands_announce(const struct nettrace_commands *commands, const struct source *source,
+				struct stage *sink);
 void nettrace_commands_free(struct nettrace_commands *commands);

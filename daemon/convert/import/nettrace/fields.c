@@ -2,7 +2,7 @@
 
 #include "convert/decode/windows_values.h"
 #include "convert/import/nettrace/labels.h"
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 enum { SAMPLE_PERIOD, SAMPLE_TYPE };
 
@@ -76,7 +76,7 @@ static struct value read_field(const struct schema *schema, const struct event *
 
 void nettrace_fields_add(struct nettrace_kinds *kinds)
 {
-	struct schema *schemas = kinds->trace->schemas.items;
+	struct schema *schemas = kinds->source->trace.schemas.items;
 
 	schema_add_field(&schemas[NETTRACE_SAMPLE_SCHEMA], bytes_of_string("period"), VALUE_UNSIGNED);
 	schema_add_field(&schemas[NETTRACE_SAMPLE_SCHEMA], bytes_of_string("type"), VALUE_TEXT);

@@ -1,12 +1,11 @@
-#include "convert/import/nettrace/importer.h"
-
+/* .NET's EventPipe: the .nettrace files of dotnet-trace. */
 #include "convert/decode/windows_values.h"
 #include "convert/import/nettrace/commands.h"
 #include "convert/import/nettrace/fields.h"
 #include "convert/import/nettrace/reader.h"
 #include "convert/import/nettrace/universal.h"
-#include "convert/model/recording.h"
-#include "convert/model/sorter.h"
+#include "convert/source/recording.h"
+#include "convert/source/sorter.h"
 
 #include <sys/param.h>
 
@@ -14,7 +13,7 @@
 #define WAIT_END (1U << 31)
 
 struct nettrace {
-	struct trace *trace;
+	struct source *source;
 	struct nettrace_header header;
 	struct nettrace_kinds kinds;
 	struct nettrace_stacks stacks;
@@ -31,7 +30,7 @@ struct nettrace {
 	struct sorter sorter;
 	id_vector resolved_tasks;
 	byte_vector texts[EXTRA_COUNT];
-	const struct event_sink *sink;
+	struct stage *sink;
 };
 
 static bool recognises(const struct input *input)
@@ -71,17 +70,17 @@ static void survey_meaning(struct nettrace *nettrace, const struct nettrace_reco
 
 	nettrace->has_stacks |= record->stack != 0;
 	if (find_wait_end(nettrace, record, &end_ns)) {
-		recording_note_time(nettrace->trace, end_ns);
+		recording_note_time(nettrace->source, end_ns);
 		nettrace->wait_count++;
 	}
 	if (role) {
 		nettrace->has_rundown |= role == CLR_METHOD && kind->runtime_event->provider == CLR_RUNDOWN;
 		nettrace->has_all_names |= role == CLR_RUNDOWN_END;
-		clr_code_note(&nettrace->code, nettrace->trace, role, &kind->layout, record->task.pid,
+		clr_code_note(&nettrace->code, nettrace->source, role, &kind->layout, record->task.pid,
 			      clock_ns(nettrace, record->ticks), record->payload);
 	}
 	if (kind->role == KIND_COMMAND_LINE || kind->role == KIND_PROCESS_NAME)
-		nettrace_commands_note(&nettrace->commands, nettrace->trace, kind, record);
+		nettrace_commands_note(&nettrace->commands, nettrace->source, kind, record);
 	if (kind->role == KIND_MAPPING || kind->role == KIND_UNLOAD || kind->role == KIND_SYMBOL) {
 		nettrace->has_all_names |= kind->role == KIND_SYMBOL;
 		nettrace_universal_note(&nettrace->universal, kind, record, clock_ns(nettrace, record->ticks));
@@ -104,8 +103,8 @@ static struct error *survey(struct nettrace *nettrace)
 			TRY(nettrace_kinds_survey(&nettrace->kinds, record));
 			survey_meaning(nettrace, record);
 		}
-		recording_note_time(nettrace->trace, clock_ns(nettrace, oldest));
-		recording_note_time(nettrace->trace, clock_ns(nettrace, newest));
+		recording_note_time(nettrace->source, clock_ns(nettrace, oldest));
+		recording_note_time(nettrace->source, clock_ns(nettrace, newest));
 		vector_push(&nettrace->watermarks, clock_ns(nettrace, oldest));
 	}
 }
@@ -117,35 +116,36 @@ static void explain_missing_names(const struct nettrace *nettrace)
 				     ? "only methods that were compiled during the trace have names"
 				     : "its frames have no names";
 
-	trace_warn(nettrace->trace,
-		   "it has %s rundown, the list of methods that the runtime writes last, so %s; record with "
-		   "the rundown on, and stop the session before the process is killed",
-		   nettrace->has_rundown ? "only a part of its" : "no", effect);
+	diagnostics_warn(&nettrace->source->diagnostics,
+			 "it has %s rundown, the list of methods that the runtime writes last, so %s; record with "
+			 "the rundown on, and stop the session before the process is killed",
+			 nettrace->has_rundown ? "only a part of its" : "no", effect);
 }
 
 static void describe(const struct nettrace *nettrace)
 {
 	const struct nettrace_header *header = &nettrace->header;
 	const struct nettrace_kinds *kinds = &nettrace->kinds;
-	struct trace *trace = nettrace->trace;
+	struct source *source = nettrace->source;
 
 	if (header->sync_unix_ns)
-		trace->recording.wall_offset_ns =
+		source->recording.wall_offset_ns =
 			saturated_difference(header->sync_unix_ns, clock_ns(nettrace, header->sync_ticks));
-	json_set_integer(trace->description, "format_version", header->version);
+	json_set_integer(source->description, "format_version", header->version);
 	nettrace_reader_describe(nettrace->reader);
-	recording_count(trace, "undecoded_records", kinds->misfit_count + kinds->undescribed_count);
-	recording_add_gap(trace, "kept", kinds->misfit_count, "record", "that could not be decoded in full");
-	recording_add_gap(trace, "kept", kinds->undescribed_count, "record",
-			  "as raw bytes, since nothing describes the fields");
+	recording_count(source, "undecoded_records", kinds->misfit_count + kinds->undescribed_count);
+	diagnostics_count_gap(&source->diagnostics, "kept", kinds->misfit_count, "record",
+			      "that could not be decoded in full");
+	diagnostics_count_gap(&source->diagnostics, "kept", kinds->undescribed_count, "record",
+			      "as raw bytes, since nothing describes the fields");
 	if (nettrace->has_stacks && !nettrace->has_all_names)
 		explain_missing_names(nettrace);
 }
 
 static void add_wait_schema(struct nettrace *nettrace)
 {
-	nettrace->wait_schema = recording_add_schema(nettrace->trace, bytes_of_string("off-cpu"));
-	struct schema *schema = &nettrace->trace->schemas.items[nettrace->wait_schema];
+	nettrace->wait_schema = recording_add_schema(nettrace->source, bytes_of_string("off-cpu"));
+	struct schema *schema = &nettrace->source->trace.schemas.items[nettrace->wait_schema];
 
 	schema->weight = WEIGHT_DELAY_NS;
 	schema->role = ROLE_OFF_CPU;
@@ -153,17 +153,17 @@ static void add_wait_schema(struct nettrace *nettrace)
 	schema->record_count = nettrace->wait_count;
 }
 
-static struct error *open_nettrace(const struct input *input, struct trace *trace, void **out)
+static struct error *open_nettrace(const struct input *input, struct source *source, void **out)
 {
 	struct nettrace *nettrace = *out = NEW(struct nettrace);
 
-	nettrace->trace = nettrace->universal.trace = trace;
-	recording_begin(trace, "nettrace");
+	nettrace->source = nettrace->universal.source = source;
+	recording_begin(source, "nettrace");
 	TRY(nettrace_header_read(input->content, &nettrace->header));
 	nettrace->stacks.pointer_size = nettrace->header.pointer_size;
 	nettrace->stacks.code = &nettrace->code;
 	nettrace->stacks.universal = &nettrace->universal;
-	nettrace_kinds_open(&nettrace->kinds, trace, &nettrace->header);
+	nettrace_kinds_open(&nettrace->kinds, source, &nettrace->header);
 	if (nettrace->header.pid != ID_UNKNOWN)
 		nettrace_commands_add(&nettrace->commands, nettrace->header.pid);
 	TRY(survey(nettrace));
@@ -195,9 +195,9 @@ static struct error *send_event(struct nettrace *nettrace, struct event *event, 
 	event->task = *task_plus_one - 1;
 	event->stack = stack->resolved;
 	event->is_resolved = *task_plus_one && (stack->resolved || !stack->frames.count);
-	event->raw_stack.given_frames =
-		(struct bytes){(const uint8_t *)stack->frames.items, stack->frames.count * sizeof(struct given_frame)};
-	TRY(nettrace->sink->on_event(nettrace->sink->context, event));
+	event->raw_stack.frames =
+		(struct bytes){(const uint8_t *)stack->frames.items, stack->frames.count * sizeof(struct frame)};
+	TRY(stage_add(nettrace->sink, event));
 	*task_plus_one = event->task + 1;
 	stack->resolved = event->stack;
 	return NULL;
@@ -206,7 +206,7 @@ static struct error *send_event(struct nettrace *nettrace, struct event *event, 
 /* Turns the event of a switch, given at the time when the thread comes back, into its wait. */
 static void make_wait(const struct nettrace *nettrace, const struct nettrace_record *record, struct event *event)
 {
-	int64_t start_ns = clock_ns(nettrace, record->ticks) - nettrace->trace->clock_origin_ns;
+	int64_t start_ns = clock_ns(nettrace, record->ticks) - nettrace->source->trace.clock_origin_ns;
 
 	event->schema = nettrace->wait_schema;
 	event->payload = (struct bytes){0};
@@ -222,14 +222,14 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 	const struct nettrace_kind *kind = &nettrace->kinds.items.items[record->kind];
 	struct nettrace_payload payload = {record, kind, nettrace->texts};
 	struct event event = {
-		.time_ns = item->time_ns - nettrace->trace->clock_origin_ns,
+		.time_ns = item->time_ns - nettrace->source->trace.clock_origin_ns,
 		.schema = kind->schema,
 		.cpu = record->cpu,
 		.pid = record->task.pid,
 		.tid = record->task.tid,
 		.count = 1,
 		.weight = weigh(nettrace, kind, record->payload),
-		.comm = trace_bytes(nettrace->trace, record->task.name),
+		.comm = pool_bytes(&nettrace->source->pool, record->task.name),
 		.payload = {(const uint8_t *)&payload, sizeof(payload)},
 	};
 
@@ -262,16 +262,16 @@ static struct error *sort_batch(struct nettrace *nettrace, size_t number)
 	return sorter_release(&nettrace->sorter, watermarks_after(&nettrace->watermarks, number), deliver, nettrace);
 }
 
-static struct error *run(void *state, const struct event_sink *sink)
+static struct error *run(void *state, struct stage *sink)
 {
 	struct nettrace *nettrace = state;
 
 	nettrace->sink = sink;
-	nettrace_commands_announce(&nettrace->commands, nettrace->trace, sink);
+	nettrace_commands_announce(&nettrace->commands, nettrace->source, sink);
 	start_pass(nettrace);
 	for (size_t number = 0; number < nettrace->watermarks.count; number++) {
 		TRY(sort_batch(nettrace, number));
-		sink->on_progress(sink->context, number + 1, nettrace->watermarks.count);
+		source_tell_progress(nettrace->source, number + 1, nettrace->watermarks.count);
 	}
 	return NULL;
 }
@@ -294,4 +294,5 @@ static void free_nettrace(void *state)
 	free(nettrace);
 }
 
-const struct importer nettrace_importer = {recognises, open_nettrace, run, free_nettrace};
+const struct importer nettrace_importer = {
+	.name = ".nettrace", .recognises = recognises, .open = open_nettrace, .run = run, .free = free_nettrace};

@@ -1,6 +1,6 @@
 #include "convert/import/nettrace/kinds.h"
 
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 enum { RUNTIME_VERSION_MAX = 7 };
 
@@ -15,12 +15,12 @@ static const struct layout_field diagnostic_fields[] = {
 	{0},
 };
 
-void nettrace_kinds_open(struct nettrace_kinds *kinds, struct trace *trace, const struct nettrace_header *header)
+void nettrace_kinds_open(struct nettrace_kinds *kinds, struct source *source, const struct nettrace_header *header)
 {
-	*kinds = (struct nettrace_kinds){trace, header};
-	recording_add_schema(trace, bytes_of_string("cpu-sample"));
-	trace->schemas.items[NETTRACE_SAMPLE_SCHEMA].weight = WEIGHT_CPU_NS;
-	trace->schemas.items[NETTRACE_SAMPLE_SCHEMA].period = header->sample_period_ns;
+	*kinds = (struct nettrace_kinds){source, header};
+	recording_add_schema(source, bytes_of_string("cpu-sample"));
+	source->trace.schemas.items[NETTRACE_SAMPLE_SCHEMA].weight = WEIGHT_CPU_NS;
+	source->trace.schemas.items[NETTRACE_SAMPLE_SCHEMA].period = header->sample_period_ns;
 }
 
 static struct error *read_metadata(struct nettrace_kinds *kinds, uint32_t kind, enum layout_type boolean,
@@ -145,7 +145,7 @@ static void settle_version(struct nettrace_kind *kind, struct bytes payload)
 	}
 }
 
-static struct error *add_schema(struct trace *trace, struct nettrace_kind *kind)
+static struct error *add_schema(struct source *source, struct nettrace_kind *kind)
 {
 	const char *event = kind->runtime_event ? kind->runtime_event->name : kind->metadata.name;
 	AUTO_FREE char *name = *event ? string_format("%s:%s", kind->metadata.provider, event)
@@ -153,8 +153,8 @@ static struct error *add_schema(struct trace *trace, struct nettrace_kind *kind)
 
 	kind->has_schema = true;
 	kind->fixed_size = layout_fixed_offset(&kind->layout, NULL);
-	kind->schema = recording_add_schema(trace, bytes_of_string(name));
-	layout_attach(&kind->layout, &trace->schemas.items[kind->schema]);
+	kind->schema = recording_add_schema(source, bytes_of_string(name));
+	layout_attach(&kind->layout, &source->trace.schemas.items[kind->schema]);
 	return recording_check_schema(kind->schema);
 }
 
@@ -172,16 +172,16 @@ struct error *nettrace_kinds_survey(struct nettrace_kinds *kinds, const struct n
 	struct nettrace_kind *kind = &kinds->items.items[record->kind];
 
 	if (nettrace_kind_is_sample(kind)) {
-		kinds->trace->schemas.items[NETTRACE_SAMPLE_SCHEMA].record_count++;
+		kinds->source->trace.schemas.items[NETTRACE_SAMPLE_SCHEMA].record_count++;
 		return NULL;
 	}
 	if (!kind->has_schema) {
 		if (kind->runtime_event && !kind->layout.version && kinds->header->version >= NETTRACE_PLAIN_VERSION)
 			settle_version(kind, record->payload);
 		TRY(settle_booleans(kinds, record));
-		TRY(add_schema(kinds->trace, kind));
+		TRY(add_schema(kinds->source, kind));
 	}
-	kinds->trace->schemas.items[kind->schema].record_count++;
+	kinds->source->trace.schemas.items[kind->schema].record_count++;
 	if (record->payload.size != kind->fixed_size)
 		check_payload(kinds, kind, record->payload);
 	kind->has_activities |= record->activity || record->related_activity;

@@ -1,7 +1,7 @@
 /* The kinds of event in a file, each with its schema. */
 #pragma once
 
-#include "convert/decode/clr_events.h"
+#include "convert/decode/clr/clr_events.h"
 #include "convert/import/nettrace/metadata.h"
 #include "convert/import/nettrace/record.h"
 
@@ -33,7 +33,7 @@ struct nettrace_kind {
 };
 
 struct nettrace_kinds {
-	struct trace *trace;
+	struct source *source;
 	const struct nettrace_header *header;
 	struct intern_table keys; /* a version from a label, plus one, in 16 bits; and then the description */
 	struct intern_table store;
@@ -47,7 +47,7 @@ static inline bool nettrace_kind_is_sample(const struct nettrace_kind *kind)
 	return kind->role == KIND_SAMPLE || kind->role == KIND_KERNEL_SAMPLE;
 }
 
-void nettrace_kinds_open(struct nettrace_kinds *kinds, struct trace *trace, const struct nettrace_header *header);
+void nettrace_kinds_open(struct nettrace_kinds *kinds, struct source *source, const struct nettrace_header *header);
 /* The same description gives the same kind. */
 struct error *nettrace_kinds_add(struct nettrace_kinds *kinds, struct bytes description, uint32_t *out);
 /* Changes a kind to the one that has another version. */

@@ -1,7 +1,7 @@
 #include "convert/import/nettrace/metadata.h"
 
 #include "convert/decode/windows_values.h"
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 enum { NESTING_MAX = 16, TAG_FIELDS = 2, CODE_BOOLEAN = 3 };
 

@@ -2,8 +2,8 @@
 
 #include "base/quantity.h"
 #include "convert/decode/windows_values.h"
-#include "convert/model/input.h"
-#include "convert/model/recording.h"
+#include "convert/source/input.h"
+#include "convert/source/recording.h"
 
 enum {
 	BATCH_COUNT_MAX = 1024,
@@ -31,7 +31,7 @@ struct nettrace_reader *nettrace_reader_new(struct nettrace_kinds *kinds, struct
 	reader->kinds = kinds;
 	reader->stacks = stacks;
 	reader->blocks = nettrace_blocks_start(kinds->header);
-	reader->threads.trace = kinds->trace;
+	reader->threads.source = kinds->source;
 	reader->threads.header = kinds->header;
 	return reader;
 }
@@ -243,34 +243,37 @@ struct error *nettrace_reader_next(struct nettrace_reader *reader, nettrace_reco
 	return NULL;
 }
 
-static void describe_ending(struct trace *trace, const struct nettrace_blocks *blocks)
+static void describe_ending(struct source *source, const struct nettrace_blocks *blocks)
 {
 	size_t rest = blocks->header->content.size - blocks->end_offset;
 	struct short_text place = count_text(blocks->end_offset);
 
 	if (blocks->ending == NETTRACE_CUT)
-		vector_push(&trace->gaps, string_format("it ends %s at byte %s; the records before it were read",
-							rest ? "inside a record" : "without its end mark", place.text));
+		diagnostics_gap(&source->diagnostics, "it ends %s at byte %s; the records before it were read",
+				rest ? "inside a record" : "without its end mark", place.text);
 	else if (rest)
-		vector_push(&trace->gaps,
-			    string_format("%s at byte %s; the records before it were read, and %s after it skipped",
-					  blocks->ending == NETTRACE_WHOLE ? "its trace ends" : "it is damaged",
-					  place.text, size_text(rest).text));
+		diagnostics_gap(&source->diagnostics,
+				"%s at byte %s; the records before it were read, and %s after it skipped",
+				blocks->ending == NETTRACE_WHOLE ? "its trace ends" : "it is damaged", place.text,
+				size_text(rest).text);
 }
 
 void nettrace_reader_describe(const struct nettrace_reader *reader)
 {
-	struct trace *trace = reader->kinds->trace;
+	struct source *source = reader->kinds->source;
 
-	recording_count_lost(trace, NULL, reader->threads.lost_count);
-	recording_count(trace, "unknown_records", reader->records_without_metadata + reader->unknown_blocks);
-	describe_ending(trace, &reader->blocks);
-	recording_add_gap(trace, "skipped the rest of", reader->damaged_blocks, "damaged block", "(first at byte %s)",
-			  count_text(reader->first_damage).text);
-	recording_add_gap(trace, "skipped", reader->unknown_blocks, "block", "of an unknown type");
-	recording_add_gap(trace, "skipped", reader->records_without_metadata, "record", "whose metadata is missing");
-	recording_add_gap(trace, "kept", reader->records_without_stack, "record", "whose stack is missing");
-	recording_add_gap(trace, "kept", reader->records_without_labels, "record", "whose labels are missing");
+	recording_count_lost(source, NULL, reader->threads.lost_count);
+	recording_count(source, "unknown_records", reader->records_without_metadata + reader->unknown_blocks);
+	describe_ending(source, &reader->blocks);
+	diagnostics_count_gap(&source->diagnostics, "skipped the rest of", reader->damaged_blocks, "damaged block",
+			      "(first at byte %s)", count_text(reader->first_damage).text);
+	diagnostics_count_gap(&source->diagnostics, "skipped", reader->unknown_blocks, "block", "of an unknown type");
+	diagnostics_count_gap(&source->diagnostics, "skipped", reader->records_without_metadata, "record",
+			      "whose metadata is missing");
+	diagnostics_count_gap(&source->diagnostics, "kept", reader->records_without_stack, "record",
+			      "whose stack is missing");
+	diagnostics_count_gap(&source->diagnostics, "kept", reader->records_without_labels, "record",
+			      "whose labels are missing");
 }
 
 void nettrace_reader_free(struct nettrace_reader *reader)

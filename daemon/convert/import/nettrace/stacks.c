@@ -17,10 +17,10 @@ static void forget_names(struct nettrace_stacks *stacks)
 }
 
 /* A return address may lie just past a native function. The runtime's compiler keeps one inside its method. */
-static struct given_frame name_frame(const struct nettrace_stacks *stacks, int32_t pid, int64_t time_ns,
-				     uint64_t address, bool is_return, int64_t *until_ns)
+static struct frame name_frame(const struct nettrace_stacks *stacks, int32_t pid, int64_t time_ns, uint64_t address,
+			       bool is_return, int64_t *until_ns)
 {
-	struct given_frame native = {.address = address - is_return}, managed = {.address = address};
+	struct frame native = {.address = address - is_return}, managed = {.address = address};
 
 	nettrace_universal_find(stacks->universal, pid, time_ns, &native, until_ns);
 	if (native.name)
@@ -52,7 +52,7 @@ struct nettrace_stack *nettrace_stacks_name(struct nettrace_stacks *stacks, uint
 		uint64_t address = cursor_integer(&in, stacks->pointer_size);
 		/* The first frame beneath the kernel's is where the thread was interrupted. */
 		bool is_return = address && stack->frames.count && is_in_kernel(address) == is_in_kernel(callee);
-		struct given_frame frame = name_frame(stacks, pid, time_ns, address, is_return, &stack->until_ns);
+		struct frame frame = name_frame(stacks, pid, time_ns, address, is_return, &stack->until_ns);
 
 		vector_push(&stack->frames, frame);
 		callee = address;

@@ -6,7 +6,7 @@
 
 /* One stack in one process. */
 struct nettrace_stack {
-	VECTOR(struct given_frame) frames;
+	VECTOR(struct frame) frames;
 	int64_t until_ns;  /* from when other methods may lie at its addresses */
 	uint32_t resolved; /* what the resolver has made of the frames, or 0 */
 };

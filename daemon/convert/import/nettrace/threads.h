@@ -3,7 +3,7 @@
 
 #include "convert/import/nettrace/numbering.h"
 #include "convert/import/nettrace/rows.h"
-#include "convert/model/trace.h"
+#include "convert/source/source.h"
 
 struct nettrace_task {
 	int32_t pid, tid;
@@ -12,7 +12,7 @@ struct nettrace_task {
 };
 
 struct nettrace_threads {
-	struct trace *trace;
+	struct source *source;
 	const struct nettrace_header *header;
 	struct numbering numbering; /* of their ids, or in version 6 their indexes */
 	VECTOR(struct nettrace_thread) threads;

@@ -11,14 +11,14 @@ struct assembly_key {
 
 static uint32_t *path_of_assembly(struct nettrace_universal *universal, int32_t pid, struct bytes name)
 {
-	struct assembly_key key = {.pid = pid, .name = trace_add_bytes(universal->trace, name)};
+	struct assembly_key key = {.pid = pid, .name = pool_add_bytes(&universal->source->pool, name)};
 
 	return vector_slot(&universal->assembly_paths, intern(&universal->assemblies, &key, sizeof(key)));
 }
 
 static void add_mapping(struct nettrace_universal *universal, struct clr_sighting mapping)
 {
-	const char *file = basename(trace_string(universal->trace, mapping.module));
+	const char *file = basename(pool_string(&universal->source->pool, mapping.module));
 
 	vector_push(&universal->mappings, mapping);
 	clr_code_add_module(&universal->symbols, mapping);
@@ -45,10 +45,11 @@ void nettrace_universal_note(struct nettrace_universal *universal, const struct 
 	};
 
 	if (kind->role == KIND_SYMBOL) {
-		sighting.name = trace_add_bytes(universal->trace, layout_value(layout, values, "Name").bytes);
+		sighting.name = pool_add_bytes(&universal->source->pool, layout_value(layout, values, "Name").bytes);
 		clr_code_add_method(&universal->symbols, sighting);
 	} else if (kind->role == KIND_MAPPING) {
-		sighting.module = trace_add_bytes(universal->trace, layout_value(layout, values, "FileName").bytes);
+		sighting.module =
+			pool_add_bytes(&universal->source->pool, layout_value(layout, values, "FileName").bytes);
 		sighting.file_offset = layout_value(layout, values, "FileOffset").number;
 		add_mapping(universal, sighting);
 	} else {
@@ -60,19 +61,19 @@ void nettrace_universal_note(struct nettrace_universal *universal, const struct 
  * function, whether it was precompiled or compiled in any tier. */
 static void rename_method(struct nettrace_universal *universal, struct clr_sighting *symbol)
 {
-	struct trace *trace = universal->trace;
+	struct source *source = universal->source;
 	struct method_name name;
 
-	if (!method_name_read(trace_string(trace, symbol->name), &name) ||
-	    (!name.assembly.size && !string_ends_with(trace_string(trace, symbol->module), ASSEMBLY_ENDING)))
+	if (!method_name_read(pool_string(&source->pool, symbol->name), &name) ||
+	    (!name.assembly.size && !string_ends_with(pool_string(&source->pool, symbol->module), ASSEMBLY_ENDING)))
 		return;
 	AUTO_FREE char *text = string_format("%.*s.%.*s", (int)name.type.size, name.type.data, (int)name.method.size,
 					     name.method.data);
 
 	if (name.assembly.size)
 		symbol->assembly = *path_of_assembly(universal, symbol->pid, name.assembly)
-					   ?: trace_add_bytes(trace, name.assembly);
-	symbol->name = trace_add_string(trace, text);
+					   ?: pool_add_bytes(&source->pool, name.assembly);
+	symbol->name = pool_add_string(&source->pool, text);
 }
 
 void nettrace_universal_finish(struct nettrace_universal *universal)
@@ -84,17 +85,17 @@ void nettrace_universal_finish(struct nettrace_universal *universal)
 		rename_method(universal, symbol);
 }
 
-static bool is_file(const struct trace *trace, uint32_t module)
+static bool is_file(const struct source *source, uint32_t module)
 {
-	const char *path = trace_string(trace, module);
+	const char *path = pool_string(&source->pool, module);
 
 	return *path && *path != '[' && !string_starts_with(path, "//anon") && !string_starts_with(path, "/memfd:");
 }
 
 void nettrace_universal_find(const struct nettrace_universal *universal, int32_t pid, int64_t time_ns,
-			     struct given_frame *frame, int64_t *until_ns)
+			     struct frame *frame, int64_t *until_ns)
 {
-	const struct trace *trace = universal->trace;
+	const struct source *source = universal->source;
 	uint64_t address = frame->address;
 	const struct clr_sighting *mapping =
 					  clr_sightings_latest(&universal->mappings, pid, address, time_ns, until_ns),
@@ -105,7 +106,7 @@ void nettrace_universal_find(const struct nettrace_universal *universal, int32_t
 		return;
 	/* The symbol may be of a library that lay here earlier or later. */
 	if (mapping && symbol && symbol->module != mapping->module &&
-	    (is_file(trace, symbol->module) || is_file(trace, mapping->module)))
+	    (is_file(source, symbol->module) || is_file(source, mapping->module)))
 		symbol = NULL;
 	if (symbol) {
 		frame->name = symbol->name;
@@ -113,7 +114,7 @@ void nettrace_universal_find(const struct nettrace_universal *universal, int32_t
 	} else if (mapping) {
 		frame->module = mapping->module;
 	}
-	if (mapping && mapping->module == frame->module && is_file(trace, mapping->module))
+	if (mapping && mapping->module == frame->module && is_file(source, mapping->module))
 		frame->address = address - mapping->start + mapping->file_offset;
 }
 

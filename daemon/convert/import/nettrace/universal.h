@@ -2,12 +2,12 @@
  * and the symbols in those. All are gathered in the first pass. */
 #pragma once
 
-#include "convert/decode/clr_code.h"
+#include "convert/decode/clr/clr_code.h"
 #include "convert/import/nettrace/kinds.h"
 
 /* All zeroes but for the trace is an empty one. A sighting's module_id is the id of a mapping. */
 struct nettrace_universal {
-	struct trace *trace;
+	struct source *source;
 	clr_sightings mappings, unloads;
 	struct clr_code symbols;
 	struct intern_table assemblies; /* each a pid and the string of a name */
@@ -22,5 +22,5 @@ void nettrace_universal_finish(struct nettrace_universal *universal);
 /* Sets what is known of the frame's name and module, and lowers `until_ns` as clr_code_find() does. In a mapped file,
  * the frame's address becomes its offset there. */
 void nettrace_universal_find(const struct nettrace_universal *universal, int32_t pid, int64_t time_ns,
-			     struct given_frame *frame, int64_t *until_ns);
+			     struct frame *frame, int64_t *until_ns);
 void nettrace_universal_free(struct nettrace_universal *universal);

@@ -19,7 +19,7 @@ bool perf_record_is_change(uint32_t type)
 	       type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT || type == PERF_RECORD_KSYMBOL;
 }
 
-static void read_identity(struct trace *trace, struct perf_record *record, struct module_key *key)
+static void read_identity(struct source *source, struct perf_record *record, struct module_key *key)
 {
 	struct cursor *in = &record->body;
 
@@ -36,7 +36,7 @@ static void read_identity(struct trace *trace, struct perf_record *record, struc
 	struct bytes id = cursor_take(in, PERF_BUILD_ID_SIZE);
 	AUTO_FREE char *hex = hex_encode((struct bytes){id.data, MIN(id.size, size)});
 
-	key->build_id = trace_add_string(trace, hex);
+	key->build_id = pool_add_string(&source->pool, hex);
 }
 
 static bool read_mapping(const struct perf_header *header, struct perf_record record, struct mapping *out)
@@ -45,7 +45,7 @@ static bool read_mapping(const struct perf_header *header, struct perf_record re
 	struct process_change *change = &out->change;
 	struct cursor *in = &record.body;
 
-	*out = (struct mapping){.key.is_outside = true,
+	*out = (struct mapping){.key.is_on_host = true,
 				.is_code = !(record.misc & PERF_RECORD_MISC_MMAP_DATA),
 				.is_in_kernel = mode == PERF_RECORD_MISC_KERNEL};
 	change->kind = out->is_in_kernel ? PROCESS_KERNEL_MAP : PROCESS_MAP;
@@ -56,11 +56,11 @@ static bool read_mapping(const struct perf_header *header, struct perf_record re
 		change->end = UINT64_MAX;
 	change->file_offset = cursor_u64(in);
 	if (record.type == PERF_RECORD_MMAP2) {
-		read_identity(header->trace, &record, &out->key);
+		read_identity(header->source, &record, &out->key);
 		cursor_u64(in);
 	}
-	out->key.path = trace_add_bytes(header->trace, cursor_until(in, '\0'));
-	out->path = trace_string(header->trace, out->key.path);
+	out->key.path = pool_add_bytes(&header->source->pool, cursor_until(in, '\0'));
+	out->path = pool_string(&header->source->pool, out->key.path);
 	if (!out->key.build_id && out->key.path < header->build_ids.count)
 		out->key.build_id = header->build_ids.items[out->key.path];
 	if (out->key.build_id)
@@ -76,29 +76,30 @@ static bool has_no_file(const char *path)
 
 static void add_symbol_file(struct perf_changes *changes, enum symbol_file_kind kind, int32_t pid, const char *name)
 {
-	struct trace *trace = changes->header->trace;
+	struct source *source = changes->header->source;
 	uint32_t key[] = {kind, pid}, count = intern_count(&changes->symbol_files);
-	const char *host = trace_string(trace, trace->recording.host_name);
+	const char *host = pool_string(&source->pool, source->trace.host_name);
 
 	/* Another machine's pids mean nothing here. */
-	if ((!*host || !strcmp(host, trace->outside->host_name)) &&
+	if ((!*host || !strcmp(host, source->host->host_name)) &&
 	    intern(&changes->symbol_files, key, sizeof(key)) == count)
-		vector_push(&trace->symbol_files,
-			    {kind, trace_add_string(trace, name), pid, SINCE_ALWAYS, .is_outside = true});
+		vector_push(&source->trace.symbol_files,
+			    {kind, pool_add_string(&source->pool, name), pid, SINCE_ALWAYS, .is_on_host = true});
 }
 
 void perf_changes_survey(struct perf_changes *changes, struct perf_record record)
 {
-	struct trace *trace = changes->header->trace;
+	struct source *source = changes->header->source;
 	struct mapping mapping;
 
 	if ((record.type != PERF_RECORD_MMAP && record.type != PERF_RECORD_MMAP2) ||
 	    !read_mapping(changes->header, record, &mapping))
 		return;
 	if (mapping.is_in_kernel && string_starts_with(mapping.path, PERF_KERNEL_NAME)) {
-		trace->kernel.anchor_name = trace_add_string(trace, mapping.path + strlen(PERF_KERNEL_NAME));
-		trace->kernel.anchor_address = mapping.change.file_offset;
-		trace->kernel.build_id = trace->kernel.build_id ?: mapping.key.build_id;
+		source->trace.kernel.anchor_name =
+			pool_add_string(&source->pool, mapping.path + strlen(PERF_KERNEL_NAME));
+		source->trace.kernel.anchor_address = mapping.change.file_offset;
+		source->trace.kernel.build_id = source->trace.kernel.build_id ?: mapping.key.build_id;
 	} else if (path_is_jitdump(mapping.path)) {
 		add_symbol_file(changes, SYMBOLS_JITDUMP, mapping.change.pid, mapping.path);
 	} else if (!mapping.is_in_kernel && mapping.is_code && *mapping.path == '/' && has_no_file(mapping.path)) {
@@ -109,7 +110,7 @@ void perf_changes_survey(struct perf_changes *changes, struct perf_record record
 }
 
 /* As kallsyms has it. */
-static uint32_t name_kernel_module(struct trace *trace, const char *path)
+static uint32_t name_kernel_module(struct source *source, const char *path)
 {
 	const char *file = basename(path);
 	AUTO_FREE char *name =
@@ -117,31 +118,32 @@ static uint32_t name_kernel_module(struct trace *trace, const char *path)
 
 	for (char *dash; (dash = strchr(name, '-'));)
 		*dash = '_';
-	return trace_add_string(trace, name);
+	return pool_add_string(&source->pool, name);
 }
 
 static void apply_mapping(const struct perf_header *header, struct perf_record record, int64_t time_ns,
-			  const struct event_sink *sink)
+			  struct stage *sink)
 {
-	struct trace *trace = header->trace;
+	struct source *source = header->source;
 	struct mapping mapping;
 
 	if (!read_mapping(header, record, &mapping) || !mapping.is_code ||
 	    (mapping.is_in_kernel && string_starts_with(mapping.path, PERF_KERNEL_NAME)))
 		return;
 	if (mapping.is_in_kernel)
-		mapping.key = (struct module_key){MODULE_KERNEL, name_kernel_module(trace, mapping.path),
-						  .kernel = trace->kernel.build_id};
+		mapping.key = (struct module_key){MODULE_KERNEL, name_kernel_module(source, mapping.path),
+						  .kernel = source->trace.kernel.build_id};
 	else if (has_no_file(mapping.path) || path_is_jitdump(mapping.path))
-		mapping.key = (struct module_key){
-			MODULE_GENERATED, *mapping.path == '[' ? mapping.key.path : trace_add_string(trace, "[jit]")};
+		mapping.key = (struct module_key){MODULE_GENERATED, *mapping.path == '['
+									    ? mapping.key.path
+									    : pool_add_string(&source->pool, "[jit]")};
 	mapping.change.time_ns = time_ns;
-	mapping.change.module = trace_add_module(trace, mapping.key);
-	sink->on_change(sink->context, &mapping.change);
+	mapping.change.module = pool_add_module(&source->pool, mapping.key);
+	stage_change(sink, &mapping.change);
 }
 
 static void apply_name(const struct perf_header *header, struct perf_record record, struct process_change change,
-		       const struct event_sink *sink)
+		       struct stage *sink)
 {
 	change.kind = record.misc & PERF_RECORD_MISC_COMM_EXEC ? PROCESS_EXEC : PROCESS_THREAD_NAME;
 	change.pid = (int32_t)cursor_u32(&record.body);
@@ -149,15 +151,15 @@ static void apply_name(const struct perf_header *header, struct perf_record reco
 	/* Before Linux 3.16, nothing tells an exec from a new name. The next mapping will tell the executable. */
 	if (change.pid == change.tid && !(header->events.items[0].flags & ATTRIBUTE_MARKS_EXEC) &&
 	    change.time_ns != TIME_BEFORE_ALL)
-		sink->on_change(sink->context,
-				&(struct process_change){PROCESS_EXECUTABLE, change.time_ns, change.pid, change.tid});
+		stage_change(sink,
+			     &(struct process_change){PROCESS_EXECUTABLE, change.time_ns, change.pid, change.tid});
 	change.text = cursor_until(&record.body, '\0');
 	if (!record.body.overrun)
-		sink->on_change(sink->context, &change);
+		stage_change(sink, &change);
 }
 
 void perf_changes_apply(const struct perf_changes *changes, struct perf_record record, int64_t time_ns,
-			const struct event_sink *sink)
+			struct stage *sink)
 {
 	struct process_change change = {.time_ns = time_ns};
 	struct cursor *in = &record.body;
@@ -191,5 +193,5 @@ void perf_changes_apply(const struct perf_changes *changes, struct perf_record r
 			change.kind = PROCESS_FOUND;
 	}
 	if (!in->overrun)
-		sink->on_change(sink->context, &change);
+		stage_change(sink, &change);
 }

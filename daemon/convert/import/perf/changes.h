@@ -13,4 +13,4 @@ bool perf_record_is_change(uint32_t type);
 /* In the first pass: adds to the trace where the kernel was, and the JIT files that there may be. */
 void perf_changes_survey(struct perf_changes *changes, struct perf_record record);
 void perf_changes_apply(const struct perf_changes *changes, struct perf_record record, int64_t time_ns,
-			const struct event_sink *sink);
+			struct stage *sink);

@@ -2,7 +2,7 @@
 
 #include "base/quantity.h"
 #include "convert/import/perf/stream.h"
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 #include <sys/param.h>
 
@@ -71,8 +71,8 @@ const struct perf_tracepoint *perf_header_find_tracepoint(const struct perf_head
 static void read_formats(struct perf_header *header, struct cursor *in, struct bytes system)
 {
 	for (uint32_t count = cursor_u32(in); count && !in->overrun; count--) {
-		uint32_t format = trace_add_bytes(header->trace, cursor_take(in, cursor_u64(in)));
-		const char *text = trace_string(header->trace, format), *id = strstr(text, "\nID: ");
+		uint32_t format = pool_add_bytes(&header->source->pool, cursor_take(in, cursor_u64(in)));
+		const char *text = pool_string(&header->source->pool, format), *id = strstr(text, "\nID: ");
 
 		if (!id || !string_starts_with(text, "name: "))
 			continue;
@@ -81,7 +81,7 @@ static void read_formats(struct perf_header *header, struct cursor *in, struct b
 						     (int)strcspn(text, "\n"), text);
 
 		*tracepoint_of(header, strtoull(id + strlen("\nID: "), NULL, 10)) =
-			(struct perf_tracepoint){trace_add_string(header->trace, name), format};
+			(struct perf_tracepoint){pool_add_string(&header->source->pool, name), format};
 	}
 }
 
@@ -116,18 +116,18 @@ static void read_build_id(struct perf_header *header, struct perf_record record)
 	if (record.body.overrun || mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 		return;
 	AUTO_FREE char *hex = hex_encode(id);
-	uint32_t path = trace_add_bytes(header->trace, cursor_until(&record.body, '\0'));
-	const char *name = trace_string(header->trace, path);
+	uint32_t path = pool_add_bytes(&header->source->pool, cursor_until(&record.body, '\0'));
+	const char *name = pool_string(&header->source->pool, path);
 
-	*vector_slot(&header->build_ids, path) = trace_add_string(header->trace, hex);
+	*vector_slot(&header->build_ids, path) = pool_add_string(&header->source->pool, hex);
 	if (mode == PERF_RECORD_MISC_KERNEL &&
 	    (string_starts_with(name, PERF_KERNEL_NAME) || strstr(basename(name), "vmlinux")))
-		header->trace->kernel.build_id = header->build_ids.items[path];
+		header->source->trace.kernel.build_id = header->build_ids.items[path];
 }
 
 static uint32_t read_string(struct perf_header *header, struct cursor *in)
 {
-	return trace_add_bytes(header->trace, bytes_until_nul(cursor_take(in, cursor_u32(in))));
+	return pool_add_bytes(&header->source->pool, bytes_until_nul(cursor_take(in, cursor_u32(in))));
 }
 
 static void note_damage(struct perf_header *header, const uint8_t *place)
@@ -159,7 +159,7 @@ static void read_names(struct perf_header *header, struct cursor in)
 
 static void read_feature(struct perf_header *header, uint64_t feature, struct cursor in)
 {
-	struct trace *trace = header->trace;
+	struct source *source = header->source;
 
 	switch (feature) {
 	case PERF_FEATURE_TRACING_DATA:
@@ -172,11 +172,12 @@ static void read_feature(struct perf_header *header, uint64_t feature, struct cu
 			note_damage(header, in.next);
 		break;
 	case PERF_FEATURE_HOST_NAME:
-		trace->recording.host_name = read_string(header, &in);
+		source->trace.host_name = read_string(header, &in);
 		break;
 	case PERF_FEATURE_RELEASE:
-		trace->kernel.release = read_string(header, &in);
-		json_set_string(trace->description, "kernel", trace_string(trace, trace->kernel.release));
+		source->trace.kernel.release = read_string(header, &in);
+		json_set_string(source->description, "kernel",
+				pool_string(&source->pool, source->trace.kernel.release));
 		break;
 	case PERF_FEATURE_PROCESSOR:
 		header->processor = read_string(header, &in);
@@ -190,8 +191,8 @@ static void read_feature(struct perf_header *header, uint64_t feature, struct cu
 	case PERF_FEATURE_CLOCK:
 		/* Its version and the clock's id. */
 		cursor_u64(&in);
-		trace->recording.wall_offset_ns = recording_clamp_time(cursor_u64(&in));
-		trace->recording.wall_offset_ns -= recording_clamp_time(cursor_u64(&in));
+		source->recording.wall_offset_ns = recording_clamp_time(cursor_u64(&in));
+		source->recording.wall_offset_ns -= recording_clamp_time(cursor_u64(&in));
 		break;
 	default:
 		break;
@@ -203,7 +204,7 @@ static void read_event_type(struct perf_header *header, struct cursor *in)
 	struct perf_tracepoint *tracepoint = tracepoint_of(header, cursor_u64(in));
 	struct bytes name = bytes_until_nul(cursor_take(in, MIN(in->left, EVENT_TYPE_NAME_SIZE)));
 
-	tracepoint->name = tracepoint->name ?: trace_add_bytes(header->trace, name);
+	tracepoint->name = tracepoint->name ?: pool_add_bytes(&header->source->pool, name);
 }
 
 static struct error *read_record(struct perf_header *header, struct perf_record record, struct bytes payload)
@@ -231,7 +232,8 @@ static struct error *read_record(struct perf_header *header, struct perf_record 
 		uint32_t event = perf_header_find_event(header, cursor_u64(in));
 
 		if (event != INTERN_MISSING)
-			header->events.items[event].name = trace_add_bytes(header->trace, cursor_until(in, '\0'));
+			header->events.items[event].name =
+				pool_add_bytes(&header->source->pool, cursor_until(in, '\0'));
 	}
 	return NULL;
 }
@@ -334,15 +336,15 @@ static struct error *read_file(struct perf_header *header, struct cursor *in, ui
 /* perf too knows this event by its name, to which it may have added a modifier. */
 static bool is_off_cpu(const struct perf_header *header, const struct perf_attributes *event)
 {
-	struct cursor name = cursor_over(trace_bytes(header->trace, event->name));
+	struct cursor name = cursor_over(pool_bytes(&header->source->pool, event->name));
 
 	return event->type == PERF_TYPE_SOFTWARE && event->config == PERF_COUNT_SW_BPF_OUTPUT &&
 	       bytes_equal(cursor_until(&name, ':'), "offcpu-time");
 }
 
-struct error *perf_header_read(struct perf_header *header, struct trace *trace, struct bytes content)
+struct error *perf_header_read(struct perf_header *header, struct source *source, struct bytes content)
 {
-	*header = (struct perf_header){trace, !bytes_start_with(content, "PERF"), .content = content};
+	*header = (struct perf_header){source, !bytes_start_with(content, "PERF"), .content = content};
 	struct cursor in = cursor_in_order(content, header->is_big_endian);
 
 	cursor_take(&in, strlen(PERF_MAGIC));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "convert/model/perf_format.h"
-#include "convert/model/trace.h"
+#include "convert/source/source.h"
 
 /* One of the events that perf was recording. */
 struct perf_attributes {
@@ -34,7 +34,7 @@ struct perf_tracepoint {
 };
 
 struct perf_header {
-	struct trace *trace;
+	struct source *source;
 	bool is_big_endian, is_folder, is_pipe;
 	struct bytes content;
 	size_t data_start, data_end;
@@ -49,7 +49,7 @@ struct perf_header {
 };
 
 /* Even after a failure, the header is to be freed. */
-struct error *perf_header_read(struct perf_header *header, struct trace *trace, struct bytes content);
+struct error *perf_header_read(struct perf_header *header, struct source *source, struct bytes content);
 /* The event that has this id, or INTERN_MISSING. */
 uint32_t perf_header_find_event(const struct perf_header *header, uint64_t id);
 const struct perf_tracepoint *perf_header_find_tracepoint(const struct perf_header *header, uint64_t id);

@@ -1,7 +1,6 @@
-#include "convert/import/perf/importer.h"
-
+/* perf.data, as a file or as a pipe's stream. */
 #include "base/quantity.h"
-#include "convert/decode/eventheader.h"
+#include "convert/decode/eventheader/eventheader.h"
 #include "convert/decode/tracefs.h"
 #include "convert/import/perf/changes.h"
 #include "convert/import/perf/losses.h"
@@ -11,13 +10,13 @@
 #include "convert/import/perf/rounds.h"
 #include "convert/import/perf/schemas.h"
 #include "convert/import/perf/stacks.h"
-#include "convert/model/recording.h"
-#include "convert/model/sorter.h"
+#include "convert/source/recording.h"
+#include "convert/source/sorter.h"
 
 #include <sys/param.h>
 
 struct perf {
-	struct trace *trace;
+	struct source *source;
 	const struct input *input;
 	struct perf_header header;
 	VECTOR(struct perf_schema) schemas; /* for each event, and then for samples of none */
@@ -38,8 +37,7 @@ struct perf {
 	struct intern_table counter_keys;
 	VECTOR(uint64_t) counter_values;
 	struct sorter sorter;
-	const struct event_sink *sink;
-	struct event_sink change_sink;
+	struct stage *sink;
 };
 
 typedef struct error *sample_receiver(struct perf *perf, const struct perf_sample *sample, struct event *event);
@@ -116,7 +114,7 @@ static struct error *split_sample(struct perf *perf, const struct perf_sample *s
 static struct error *count_sample(struct perf *perf, const struct perf_sample *sample, struct event *event)
 {
 	const struct perf_schema *known = schema_of(perf, sample->event);
-	struct schema *schema = &perf->trace->schemas.items[event->schema];
+	struct schema *schema = &perf->source->trace.schemas.items[event->schema];
 	const struct perf_attributes *attributes =
 		sample->event == INTERN_MISSING ? NULL : &perf->header.events.items[sample->event];
 
@@ -125,7 +123,7 @@ static struct error *count_sample(struct perf *perf, const struct perf_sample *s
 		schema_note_period(schema, sample->period);
 	schema->is_extra = schema->is_derived &= sample->is_derived;
 	if (known->is_carrier)
-		perf->losses.malformed_eventheaders += !eventheader_survey(&perf->eventheaders, perf->trace, event);
+		perf->losses.malformed_eventheaders += !eventheader_survey(&perf->eventheaders, perf->source, event);
 	else if (known->has_format)
 		perf->losses.undecoded_samples +=
 			!sample->is_whole || !tracefs_payload_is_whole(schema, event->payload);
@@ -146,7 +144,7 @@ static struct error *survey_sample(struct perf *perf, struct perf_record record,
 
 static struct error *survey_batch(struct perf *perf, struct perf_batch *batch)
 {
-	struct trace *trace = perf->trace;
+	struct source *source = perf->source;
 	int64_t oldest_ns = INT64_MAX;
 	struct perf_sample sample;
 
@@ -156,7 +154,7 @@ static struct error *survey_batch(struct perf *perf, struct perf_batch *batch)
 
 		oldest_ns = MIN(oldest_ns, time_ns);
 		if (sample.has_time)
-			recording_note_time(trace, time_ns);
+			recording_note_time(source, time_ns);
 		perf_lost_mappings_survey(&perf->lost_mappings, record.type, &sample);
 		perf_rounds_note(&perf->rounds, record.type,
 				 sample.has_time && !schema_of(perf, sample.event)->is_off_cpu);
@@ -164,9 +162,9 @@ static struct error *survey_batch(struct perf *perf, struct perf_batch *batch)
 			TRY(survey_sample(perf, record, &sample));
 			continue;
 		}
-		uint32_t schema = perf_others_schema(&perf->others, trace, record.type);
+		uint32_t schema = perf_others_schema(&perf->others, source, record.type);
 
-		trace->schemas.items[schema].record_count++;
+		source->trace.schemas.items[schema].record_count++;
 		perf_changes_survey(&perf->changes, record);
 		perf_off_cpu_note_thread(&perf->off_cpu, record);
 		perf_losses_note(&perf->losses, &perf->header, record, &sample);
@@ -195,37 +193,39 @@ static struct error *read_batches(struct perf *perf, struct error *(*take)(struc
 		if (perf->sink)
 			continue;
 		if (stream.problem)
-			vector_push(&perf->trace->gaps, TAKE(stream.problem));
+			vector_push(&perf->source->diagnostics.gaps, TAKE(stream.problem));
 		else if (header->is_pipe && perf_rounds_are_cut(&perf->rounds))
-			vector_push(&perf->trace->gaps,
-				    string_format("it is cut short at byte %s, inside a round of perf's; the records "
-						  "before it were read",
-						  count_text(content.size).text));
+			diagnostics_gap(&perf->source->diagnostics,
+					"it is cut short at byte %s, inside a round of perf's; the records "
+					"before it were read",
+					count_text(content.size).text);
 	}
 	return NULL;
 }
 
 static void choose_processor(struct perf *perf)
 {
-	const char *name = trace_string(perf->trace, perf->header.processor);
+	const char *name = pool_string(&perf->source->pool, perf->header.processor);
 
 	if (*name)
-		perf->trace->processor =
+		perf->source->trace.processor =
 			STRING_IS_ONE_OF(name, "aarch64", "arm64") ? &processor_arm64 : &processor_x86_64;
 	perf->stacks.can_unwind =
 		!perf->header.is_big_endian && STRING_IS_ONE_OF(name, "", "x86_64", "aarch64", "arm64");
 }
 
-static struct error *open_perf(const struct input *input, struct trace *trace, void **out)
+static struct error *open_perf(const struct input *input, struct source *source, void **out)
 {
 	struct perf *perf = *out = NEW(struct perf);
 
-	*perf = (struct perf){trace, input, .changes = {&perf->header}, .lost_mappings = {.header = &perf->header}};
-	recording_begin(trace, "perf");
-	TRY(perf_header_read(&perf->header, trace, input->content));
+	*perf = (struct perf){source, input, .changes = {&perf->header}, .lost_mappings = {.header = &perf->header}};
+	recording_begin(source, "perf");
+	source->trace.advice.on_missing_cpus = "; perf record --sample-cpu says them";
+	TRY(perf_header_read(&perf->header, source, input->content));
 	if (perf->header.is_folder && !input->continuations.count)
-		trace_warn(trace,
-			   "perf wrote it as part of a folder; if there are files data.N beside it, give that folder");
+		diagnostics_warn(
+			&source->diagnostics,
+			"perf wrote it as part of a folder; if there are files data.N beside it, give that folder");
 	choose_processor(perf);
 	vector_for_each(event, &perf->header.events)
 		vector_push(&perf->schemas, perf_schema_add(&perf->header, event));
@@ -236,7 +236,7 @@ static struct error *open_perf(const struct input *input, struct trace *trace, v
 	perf_lost_mappings_finish_survey(&perf->lost_mappings, &perf->losses);
 	watermarks_finish(&perf->watermarks);
 	if (perf->header.problem)
-		vector_push(&trace->gaps, TAKE(perf->header.problem));
+		vector_push(&source->diagnostics.gaps, TAKE(perf->header.problem));
 	perf_losses_describe(&perf->losses, &perf->header, perf->schemas.items[0].id);
 	return NULL;
 }
@@ -244,8 +244,8 @@ static struct error *open_perf(const struct input *input, struct trace *trace, v
 static struct error *deliver_sample(struct perf *perf, const struct perf_sample *sample, struct event *event)
 {
 	if (schema_of(perf, sample->event)->is_carrier)
-		eventheader_decode(&perf->eventheaders, perf->trace, event);
-	return perf->sink->on_event(perf->sink->context, event);
+		eventheader_decode(&perf->eventheaders, perf->source, event);
+	return stage_add(perf->sink, event);
 }
 
 static struct event event_of(const struct perf_sample *sample, int64_t time_ns)
@@ -277,8 +277,8 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 	struct perf *perf = context;
 	struct cursor in = cursor_in_order((struct bytes){(const uint8_t *)batch->tag + item->offset, UINT16_MAX},
 					   perf->header.is_big_endian);
-	int64_t time_ns =
-		item->time_ns == TIME_BEFORE_ALL ? TIME_BEFORE_ALL : item->time_ns - perf->trace->clock_origin_ns;
+	int64_t time_ns = item->time_ns == TIME_BEFORE_ALL ? TIME_BEFORE_ALL
+							   : item->time_ns - perf->source->trace.clock_origin_ns;
 	struct perf_record record;
 	struct perf_sample sample;
 
@@ -300,10 +300,10 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		for (const struct perf_sample *total; (total = perf_off_cpu_next_at_exit(&perf->off_cpu, record));)
 			TRY(deliver_wait(perf, total, time_ns));
 	if (perf_record_is_change(record.type))
-		perf_changes_apply(&perf->changes, record, time_ns, &perf->change_sink);
-	event.schema = perf_others_schema(&perf->others, perf->trace, record.type);
+		perf_changes_apply(&perf->changes, record, time_ns, &perf->lost_mappings.changes);
+	event.schema = perf_others_schema(&perf->others, perf->source, record.type);
 	perf_others_decode(&perf->others, record, &event);
-	return perf->sink->on_event(perf->sink->context, &event);
+	return stage_add(perf->sink, &event);
 }
 
 /* A batch's tag is the address of its records. */
@@ -321,21 +321,21 @@ static struct error *sort_batch(struct perf *perf, struct perf_batch *batch)
 		vector_push(&sorted->items, {place_in_time(perf, &record, &sample), offset});
 	}
 	sorter_add(&perf->sorter, sorted);
-	perf->sink->on_progress(perf->sink->context, perf->batch_count + 1, perf->watermarks.count);
+	source_tell_progress(perf->source, perf->batch_count + 1, perf->watermarks.count);
 	return sorter_release(&perf->sorter, watermarks_after(&perf->watermarks, perf->batch_count), deliver, perf);
 }
 
-static struct error *run(void *state, const struct event_sink *sink)
+static struct error *run(void *state, struct stage *sink)
 {
 	struct perf *perf = state;
 
 	perf->sink = sink;
-	perf->change_sink = perf_lost_mappings_filter(&perf->lost_mappings, sink);
+	perf_lost_mappings_start(&perf->lost_mappings, sink);
 	TRY(read_batches(perf, sort_batch));
 	for (const struct perf_sample *total; (total = perf_off_cpu_next_at_end(&perf->off_cpu));)
-		TRY(deliver_wait(perf, total, perf->trace->duration_ns));
-	recording_add_gap(perf->trace, "could not unwind", perf->stacks.unwindless_count, "stack",
-			  "of code that is neither x86-64 nor arm64");
+		TRY(deliver_wait(perf, total, perf->source->trace.duration_ns));
+	diagnostics_count_gap(&perf->source->diagnostics, "could not unwind", perf->stacks.unwindless_count, "stack",
+			      "of code that is neither x86-64 nor arm64");
 	return NULL;
 }
 
@@ -359,4 +359,5 @@ static void free_perf(void *state)
 	free(perf);
 }
 
-const struct importer perf_importer = {recognises, open_perf, run, free_perf};
+const struct importer perf_importer = {
+	.name = "perf.data", .recognises = recognises, .open = open_perf, .run = run, .free = free_perf};

@@ -1,9 +1,9 @@
 #include "convert/import/perf/losses.h"
 
 #include "base/quantity.h"
-#include "convert/decode/eventheader.h"
+#include "convert/decode/eventheader/eventheader.h"
 #include "convert/import/perf/other_records.h"
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 #include <sys/param.h>
 
@@ -57,29 +57,32 @@ uint64_t perf_losses_total(const struct perf_losses *losses, uint32_t event)
 
 void perf_losses_describe(const struct perf_losses *losses, const struct perf_header *header, uint32_t first_schema)
 {
-	struct trace *trace = header->trace;
+	struct source *source = header->source;
 	bool has_totals = perf_losses_have_totals(losses);
 
 	for (size_t index = 0; index < losses->events.count; index++) {
 		const struct event_losses *event = &losses->events.items[index];
 
 		recording_count_lost(
-			trace, index < header->events.count ? trace->schemas.items[first_schema + index].name : NULL,
+			source,
+			index < header->events.count ? source->trace.schemas.items[first_schema + index].name : NULL,
 			event->in_hardware + (has_totals ? event->total : event->told));
 	}
-	recording_count(trace, "throttled", losses->throttled);
-	recording_count(trace, "unknown_records", losses->unknown_records);
-	recording_count(trace, "undecoded_records", losses->undecoded_samples + losses->malformed_eventheaders);
+	diagnostics_count(&source->diagnostics, COUNT_THROTTLED, losses->throttled);
+	recording_count(source, "throttled", losses->throttled);
+	recording_count(source, "unknown_records", losses->unknown_records);
+	recording_count(source, "undecoded_records", losses->undecoded_samples + losses->malformed_eventheaders);
 	if (losses->filtered)
-		recording_count(trace, "filtered", losses->filtered);
-	recording_add_gap(trace, "skipped", losses->unknown_records, "record", "of an unknown type");
-	recording_add_gap(trace, "kept", losses->undecoded_samples, "sample", "that could not be decoded in full");
-	eventheader_add_gap(trace, losses->malformed_eventheaders);
+		diagnostics_count(&source->diagnostics, COUNT_FILTERED, losses->filtered);
+	diagnostics_count_gap(&source->diagnostics, "skipped", losses->unknown_records, "record", "of an unknown type");
+	diagnostics_count_gap(&source->diagnostics, "kept", losses->undecoded_samples, "sample",
+			      "that could not be decoded in full");
+	eventheader_add_gap(source, losses->malformed_eventheaders);
 	if (losses->has_counts)
-		trace_warn(trace,
-			   "it has the counts of 'perf stat record', which are not read; use 'perf stat report'");
+		diagnostics_warn(&source->diagnostics,
+				 "it has the counts of 'perf stat record', which are not read; use 'perf stat report'");
 	if (losses->hardware_trace_size)
-		vector_push(&trace->gaps,
-			    string_format("skipped %s of hardware trace; 'perf inject --itrace' makes samples of it",
-					  size_text(losses->hardware_trace_size).text));
+		diagnostics_gap(&source->diagnostics,
+				"skipped %s of hardware trace; 'perf inject --itrace' makes samples of it",
+				size_text(losses->hardware_trace_size).text);
 }

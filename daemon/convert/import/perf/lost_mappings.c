@@ -70,7 +70,7 @@ void perf_lost_mappings_finish_survey(struct perf_lost_mappings *lost, const str
 /* Unmaps the process's reused addresses, by a mapping without a module. */
 static void hide_reused(struct perf_lost_mappings *lost, const struct address_history *history, int64_t time_ns)
 {
-	struct trace *trace = lost->header->trace;
+	struct source *source = lost->header->source;
 
 	vector_for_each(range, &history->reused) {
 		struct process_change change = {
@@ -82,14 +82,13 @@ static void hide_reused(struct perf_lost_mappings *lost, const struct address_hi
 			.end = range->end,
 		};
 
-		lost->sink->on_change(lost->sink->context, &change);
+		stage_change(lost->sink, &change);
 		if (!lost->has_hidden_any)
-			vector_push(
-				&trace->gaps,
-				string_format("process %d has had several libraries at one address, and lost records "
-					      "may have told of another; frames at such addresses are shown as "
-					      "[unknown] until the next mapping",
-					      history->pid));
+			diagnostics_gap(&source->diagnostics,
+					"process %d has had several libraries at one address, and lost records "
+					"may have told of another; frames at such addresses are shown as "
+					"[unknown] until the next mapping",
+					history->pid);
 		lost->has_hidden_any = true;
 	}
 }
@@ -109,9 +108,9 @@ static void note_file(struct address_history *history, const struct process_chan
 static void take_change(void *context, const struct process_change *change)
 {
 	struct perf_lost_mappings *lost = context;
-	const struct trace *trace = lost->header->trace;
+	const struct source *source = lost->header->source;
 
-	lost->sink->on_change(lost->sink->context, change);
+	stage_change(lost->sink, change);
 	if (lost->doubt != DOUBT_REUSED_ADDRESSES)
 		return;
 	struct address_history *history =
@@ -121,23 +120,25 @@ static void take_change(void *context, const struct process_change *change)
 	if (change->kind == PROCESS_EXEC || change->kind == PROCESS_FOUND ||
 	    (change->pid == change->tid && (change->kind == PROCESS_FORK || change->kind == PROCESS_THREAD_EXIT)))
 		history->files.count = history->reused.count = 0;
-	if (change->kind != PROCESS_MAP || trace->modules.items[change->module].key.kind != MODULE_BINARY)
+	if (change->kind != PROCESS_MAP || source->pool.modules.items[change->module].key.kind != MODULE_BINARY)
 		return;
 	note_file(history, change);
 	/* Another ring may have reported it while the loss went on. */
-	if (change->time_ns != TIME_BEFORE_ALL && change->time_ns + trace->clock_origin_ns < lost->lost_until_ns)
+	if (change->time_ns != TIME_BEFORE_ALL && change->time_ns + source->trace.clock_origin_ns < lost->lost_until_ns)
 		hide_reused(lost, history, change->time_ns);
 }
 
-struct event_sink perf_lost_mappings_filter(struct perf_lost_mappings *lost, const struct event_sink *sink)
+void perf_lost_mappings_start(struct perf_lost_mappings *lost, struct stage *sink)
 {
+	static const struct stage_methods methods = {.change = take_change};
+
+	lost->changes.methods = &methods;
 	lost->sink = sink;
-	return (struct event_sink){.on_change = take_change, .context = lost};
 }
 
 static void begin_loss(struct perf_lost_mappings *lost, struct window loss)
 {
-	int64_t origin_ns = lost->header->trace->clock_origin_ns;
+	int64_t origin_ns = lost->header->source->trace.clock_origin_ns;
 	/* The record with the time of its end is the first that was kept again, and may be a mapping. */
 	struct process_change change = {.kind = PROCESS_REPORTS_LOST,
 					.time_ns = loss.start_ns - origin_ns,
@@ -145,7 +146,7 @@ static void begin_loss(struct perf_lost_mappings *lost, struct window loss)
 
 	lost->lost_until_ns = MAX(lost->lost_until_ns, loss.end_ns);
 	if (lost->doubt == DOUBT_ALL)
-		lost->sink->on_change(lost->sink->context, &change);
+		stage_change(lost->sink, &change);
 	vector_for_each(history, &lost->histories)
 		hide_reused(lost, history, change.time_ns);
 }

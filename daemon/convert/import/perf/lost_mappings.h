@@ -11,6 +11,7 @@ enum perf_doubt { DOUBT_NONE, DOUBT_REUSED_ADDRESSES, DOUBT_ALL };
 
 /* All zeroes but for the header is an empty one. Times are by the recorder's clock. */
 struct perf_lost_mappings {
+	struct stage changes; /* gets all changes of processes, and passes them on to the sink */
 	const struct perf_header *header;
 	VECTOR(struct window) losses;
 	enum perf_doubt doubt;
@@ -20,7 +21,7 @@ struct perf_lost_mappings {
 	int64_t last_ns, round_start_ns, last_round_start_ns;
 
 	/* Of the second. */
-	const struct event_sink *sink;
+	struct stage *sink;
 	size_t begun_count; /* of losses */
 	int64_t lost_until_ns;
 	struct intern_table pids;
@@ -32,8 +33,8 @@ struct perf_lost_mappings {
 void perf_lost_mappings_survey(struct perf_lost_mappings *lost, uint32_t type, const struct perf_sample *sample);
 void perf_lost_mappings_finish_survey(struct perf_lost_mappings *lost, const struct perf_losses *losses);
 
-/* Gives the sink through which all changes of processes are to reach this one. It takes no events. */
-struct event_sink perf_lost_mappings_filter(struct perf_lost_mappings *lost, const struct event_sink *sink);
+/* Begins the second pass. */
+void perf_lost_mappings_start(struct perf_lost_mappings *lost, struct stage *sink);
 /* Comes before each record of the second pass. */
 void perf_lost_mappings_advance(struct perf_lost_mappings *lost, int64_t time_ns);
 void perf_lost_mappings_free(struct perf_lost_mappings *lost);

@@ -1,7 +1,7 @@
 #include "convert/import/perf/off_cpu.h"
 
 #include "base/quantity.h"
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 #include <sys/param.h>
 
@@ -18,15 +18,16 @@ struct perf_total {
 
 void perf_off_cpu_open(struct perf_off_cpu *off_cpu, const struct perf_header *header, uint32_t first_schema)
 {
-	struct trace *trace = header->trace;
+	struct source *source = header->source;
 
 	for (size_t index = 0; index < header->events.count; index++) {
 		if (!header->events.items[index].is_off_cpu)
 			continue;
 		/* This schema has no records. It lets --event find the waits by perf's name for them too. */
-		uint32_t carrier = recording_add_schema(trace, trace_bytes(trace, header->events.items[index].name));
+		uint32_t carrier =
+			recording_add_schema(source, pool_bytes(&source->pool, header->events.items[index].name));
 
-		trace->schemas.items[first_schema + index].carrier = carrier + 1;
+		source->trace.schemas.items[first_schema + index].carrier = carrier + 1;
 		off_cpu->is_recorded = true;
 	}
 }
@@ -99,7 +100,7 @@ void perf_off_cpu_note_sample(struct perf_off_cpu *off_cpu, const struct perf_he
 {
 	if (sample->has_time) {
 		if (sample->period < (uint64_t)sample->time_ns)
-			recording_note_time(header->trace, sample->time_ns - (int64_t)sample->period);
+			recording_note_time(header->source, sample->time_ns - (int64_t)sample->period);
 		return;
 	}
 	uint8_t *body = memory_copy(record.body.next, record.body.left);
@@ -129,10 +130,11 @@ void perf_off_cpu_finish_survey(struct perf_off_cpu *off_cpu, const struct perf_
 		*list = total;
 	}
 	if (count)
-		trace_warn(header->trace,
-			   "perf has summed waits into %s off-cpu record%s without a time, placed at the thread's "
-			   "exit or the trace's end; a part of the trace does not get its true share of them",
-			   count_text(count).text, plural(count));
+		diagnostics_warn(
+			&header->source->diagnostics,
+			"perf has summed waits into %s off-cpu record%s without a time, placed at the thread's "
+			"exit or the trace's end; a part of the trace does not get its true share of them",
+			count_text(count).text, plural(count));
 }
 
 static const struct perf_sample *take_first(struct perf_total **list)

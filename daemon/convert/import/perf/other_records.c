@@ -1,6 +1,6 @@
 #include "convert/import/perf/other_records.h"
 
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 /* Each field is a letter, then its name: 32 bits signed (i) or unsigned (u), 16 bits (h), 64 bits (q, or x for
  * hexadecimal), text (s), or bit 13 (b) or 14 (c) of `misc`. Without a name it is skipped. */
@@ -76,14 +76,14 @@ static enum value_kind kind_of(char letter)
 				      : VALUE_UNSIGNED;
 }
 
-uint32_t perf_others_schema(struct perf_others *others, struct trace *trace, uint32_t type)
+uint32_t perf_others_schema(struct perf_others *others, struct source *source, uint32_t type)
 {
 	uint32_t *known = &others->schemas[layout_of(type)];
 
 	if (*known)
 		return *known - 1;
-	*known = recording_add_schema(trace, bytes_of_string(layouts[layout_of(type)].name)) + 1;
-	struct schema *schema = &trace->schemas.items[*known - 1];
+	*known = recording_add_schema(source, bytes_of_string(layouts[layout_of(type)].name)) + 1;
+	struct schema *schema = &source->trace.schemas.items[*known - 1];
 
 	schema->is_extra = true;
 	schema_add_field(schema, bytes_of_string("size"), VALUE_UNSIGNED);

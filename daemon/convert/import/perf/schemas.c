@@ -1,10 +1,10 @@
 #include "convert/import/perf/schemas.h"
 
 #include "base/clock.h"
-#include "convert/decode/eventheader.h"
+#include "convert/decode/eventheader/eventheader.h"
 #include "convert/decode/tracefs.h"
-#include "convert/model/recording.h"
 #include "convert/model/values.h"
+#include "convert/source/recording.h"
 
 #include <inttypes.h>
 
@@ -166,10 +166,10 @@ static void set_weight(struct schema *schema, const struct perf_attributes *even
 		schema->period = event->flags & ATTRIBUTE_FREQUENCY ? NS_PER_SECOND / event->period : event->period;
 }
 
-static struct perf_schema add_off_cpu(struct trace *trace, const struct perf_attributes *event)
+static struct perf_schema add_off_cpu(struct source *source, const struct perf_attributes *event)
 {
-	uint32_t id = recording_add_schema(trace, bytes_of_string("off-cpu"));
-	struct schema *schema = &trace->schemas.items[id];
+	uint32_t id = recording_add_schema(source, bytes_of_string("off-cpu"));
+	struct schema *schema = &source->trace.schemas.items[id];
 
 	schema->weight = WEIGHT_DELAY_NS;
 	schema->role = ROLE_OFF_CPU;
@@ -182,35 +182,35 @@ static struct perf_schema add_off_cpu(struct trace *trace, const struct perf_att
 
 struct perf_schema perf_schema_add(const struct perf_header *header, const struct perf_attributes *event)
 {
-	struct trace *trace = header->trace;
+	struct source *source = header->source;
 
 	if (!event) {
-		uint32_t id = recording_add_schema(trace, bytes_of_string("unknown-event"));
+		uint32_t id = recording_add_schema(source, bytes_of_string("unknown-event"));
 
-		attach_sample_fields(&trace->schemas.items[id],
+		attach_sample_fields(&source->trace.schemas.items[id],
 				     &(struct perf_attributes){.sample_type = PERF_SAMPLE_IP});
 		return (struct perf_schema){id};
 	}
 	if (event->is_off_cpu)
-		return add_off_cpu(trace, event);
+		return add_off_cpu(source, event);
 	const struct perf_tracepoint *tracepoint =
 		event->type == PERF_TYPE_TRACEPOINT ? perf_header_find_tracepoint(header, event->config) : NULL;
 	AUTO_VECTOR byte_vector name = {0};
 
 	/* The name that the user typed may have terms, as in sched:sched_switch/call-graph=fp/. */
-	text_append_raw(&name, trace_string(trace, tracepoint && tracepoint->format ? tracepoint->name
-						   : event->name || !tracepoint	    ? event->name
-										    : tracepoint->name));
+	text_append_raw(&name, pool_string(&source->pool, tracepoint && tracepoint->format ? tracepoint->name
+							  : event->name || !tracepoint	   ? event->name
+											   : tracepoint->name));
 	if (!name.count)
 		append_name(&name, event);
-	struct perf_schema result = {recording_add_schema(trace, (struct bytes){name.items, name.count})};
-	struct schema *schema = &trace->schemas.items[result.id];
+	struct perf_schema result = {recording_add_schema(source, (struct bytes){name.items, name.count})};
+	struct schema *schema = &source->trace.schemas.items[result.id];
 
 	schema->is_extra = schema->is_derived = !event->period && event->sample_type & PERF_SAMPLE_READ;
 	schema->has_callers = event->sample_type & PERF_SAMPLE_STACK_USER;
 	if (tracepoint && tracepoint->format && event->sample_type & PERF_SAMPLE_RAW && !schema->is_derived) {
-		struct error *error = tracefs_decoder_attach_whole(schema, trace_string(trace, tracepoint->format),
-								   header->is_big_endian);
+		struct error *error = tracefs_decoder_attach_whole(
+			schema, pool_string(&source->pool, tracepoint->format), header->is_big_endian);
 
 		result.has_format = !error;
 		result.is_carrier = eventheader_is_carrier(schema);

@@ -113,7 +113,7 @@ struct raw_stack perf_stacks_read(struct perf_stacks *stacks, const struct perf_
 	if (event->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK && sample->branches.left)
 		use_calls(stacks, sample->branches);
 	else if (sample->stack.size)
-		use_copy(stacks, header->trace->processor, event->user_registers, sample, &stack);
+		use_copy(stacks, header->source->trace.processor, event->user_registers, sample, &stack);
 	if (!stacks->kernel.count && !stacks->user.count && sample->ip)
 		add_frame(stacks, context_of(sample), sample->ip);
 	stack.kernel_frames =

@@ -7,15 +7,16 @@ enum { MODULE_PATH = 1, MODULE_BUILD_ID, MODULE_PLACE, PLACE_ADDRESS = 1, PLACE_
 enum { LINE_FUNCTION = 1, LINE_FILE, LINE_NUMBER, INLINE_FRAME = 1 };
 
 /* An id is raw bytes, but for Chrome's, which are text. */
-static uint32_t add_build_id(struct trace *trace, struct bytes id)
+static uint32_t add_build_id(struct source *source, struct bytes id)
 {
 	AUTO_FREE char *text = memory_copy(id.data, id.size), *hex = hex_encode(id);
 
-	return trace_add_string(trace, id.size > 20 && strspn(text, "0123456789abcdefABCDEF") == id.size ? text : hex);
+	return pool_add_string(&source->pool,
+			       id.size > 20 && strspn(text, "0123456789abcdefABCDEF") == id.size ? text : hex);
 }
 
 /* Its path's string, and above that its build id's. */
-static uint64_t read_mapping(struct trace *trace, struct sequence *sequence, struct bytes mapping)
+static uint64_t read_mapping(struct source *source, struct sequence *sequence, struct bytes mapping)
 {
 	AUTO_VECTOR number_vector parts = {0};
 	AUTO_VECTOR byte_vector path = {0};
@@ -30,34 +31,33 @@ static uint64_t read_mapping(struct trace *trace, struct sequence *sequence, str
 			vector_push(&path, '/');
 		byte_vector_append(&path, name.data, name.size);
 	}
-	uint64_t build_id =
-		add_build_id(trace, sequence_text(sequence, INTERNED_BUILD_ID, wire_number(mapping, MAPPING_BUILD_ID)));
+	uint64_t build_id = add_build_id(
+		source, sequence_text(sequence, INTERNED_BUILD_ID, wire_number(mapping, MAPPING_BUILD_ID)));
 
-	return build_id << 32 | trace_add_bytes(trace, (struct bytes){path.items, path.count});
+	return build_id << 32 | pool_add_bytes(&source->pool, (struct bytes){path.items, path.count});
 }
 
-static struct given_frame read_frame(struct trace *trace, struct sequence *sequence, uint64_t id)
+static struct frame read_frame(struct source *source, struct sequence *sequence, uint64_t id)
 {
 	struct bytes frame = sequence_message(sequence, INTERNED_FRAME, id);
 	struct interned *mapping = sequence_find(sequence, INTERNED_MAPPING, wire_number(frame, FRAME_MAPPING));
 
 	if (mapping && !mapping->result)
-		mapping->result = read_mapping(trace, sequence, sequence->messages.keys.items[mapping->message]);
+		mapping->result = read_mapping(source, sequence, sequence->messages.keys.items[mapping->message]);
 	uint64_t module = mapping ? mapping->result : 0;
 
-	return (struct given_frame){
-		wire_number(frame, FRAME_ADDRESS),
-		(uint32_t)module,
-		sequence_string(sequence, trace, INTERNED_FUNCTION_NAME, wire_number(frame, FRAME_NAME)),
-		sequence_string(sequence, trace, INTERNED_SOURCE_PATH, wire_number(frame, FRAME_FILE)),
-		wire_number(frame, FRAME_LINE),
-		.build_id = module >> 32,
-		.is_kernel = !strcmp(trace_string(trace, (uint32_t)module), "/kernel")};
+	return (struct frame){wire_number(frame, FRAME_ADDRESS),
+			      (uint32_t)module,
+			      sequence_string(sequence, source, INTERNED_FUNCTION_NAME, wire_number(frame, FRAME_NAME)),
+			      sequence_string(sequence, source, INTERNED_SOURCE_PATH, wire_number(frame, FRAME_FILE)),
+			      wire_number(frame, FRAME_LINE),
+			      .build_id = module >> 32,
+			      .is_kernel = !strcmp(pool_string(&source->pool, (uint32_t)module), "/kernel")};
 }
 
 static uint32_t keep_frames(struct call_stacks *stacks)
 {
-	return intern(&stacks->lists, stacks->frames.items, stacks->frames.count * sizeof(struct given_frame)) + 1;
+	return intern(&stacks->lists, stacks->frames.items, stacks->frames.count * sizeof(struct frame)) + 1;
 }
 
 uint32_t call_stacks_find(struct call_stacks *stacks, struct sequence *sequence, uint64_t id)
@@ -69,15 +69,15 @@ uint32_t call_stacks_find(struct call_stacks *stacks, struct sequence *sequence,
 		return stack ? stack->result : 0;
 	wire_list_numbers(&frames, sequence->messages.keys.items[stack->message], STACK_FRAME, WIRE_VARINT);
 	for (stacks->frames.count = 0; frames.count && stacks->frames.count < FRAMES_MAX;)
-		vector_push(&stacks->frames, read_frame(stacks->trace, sequence, frames.items[--frames.count]));
+		vector_push(&stacks->frames, read_frame(stacks->source, sequence, frames.items[--frames.count]));
 	return stack->result = keep_frames(stacks);
 }
 
-static struct given_frame read_line(struct trace *trace, struct bytes line)
+static struct frame read_line(struct source *source, struct bytes line)
 {
-	return (struct given_frame){.name = trace_add_bytes(trace, wire_bytes(line, LINE_FUNCTION)),
-				    .file = trace_add_bytes(trace, wire_bytes(line, LINE_FILE)),
-				    .line = wire_number(line, LINE_NUMBER)};
+	return (struct frame){.name = pool_add_bytes(&source->pool, wire_bytes(line, LINE_FUNCTION)),
+			      .file = pool_add_bytes(&source->pool, wire_bytes(line, LINE_FILE)),
+			      .line = wire_number(line, LINE_NUMBER)};
 }
 
 uint32_t call_stacks_read_inline(struct call_stacks *stacks, struct bytes stack)
@@ -88,15 +88,15 @@ uint32_t call_stacks_read_inline(struct call_stacks *stacks, struct bytes stack)
 		if (field.number == INLINE_FRAME)
 			vector_push(&lines, field.bytes);
 	for (stacks->frames.count = 0; lines.count && stacks->frames.count < FRAMES_MAX;)
-		vector_push(&stacks->frames, read_line(stacks->trace, lines.items[--lines.count]));
+		vector_push(&stacks->frames, read_line(stacks->source, lines.items[--lines.count]));
 	return keep_frames(stacks);
 }
 
 void call_stacks_read_symbols(struct call_stacks *stacks, struct bytes module)
 {
-	struct trace *trace = stacks->trace;
-	uint64_t file = add_build_id(trace, wire_bytes(module, MODULE_BUILD_ID))
-				?: trace_add_bytes(trace, wire_bytes(module, MODULE_PATH));
+	struct source *source = stacks->source;
+	uint64_t file = add_build_id(source, wire_bytes(module, MODULE_BUILD_ID))
+				?: pool_add_bytes(&source->pool, wire_bytes(module, MODULE_PATH));
 
 	for (struct wire_field place = wire_begin(module); wire_next(&place);) {
 		uint64_t key[] = {file, wire_number(place.bytes, PLACE_ADDRESS)};
@@ -105,13 +105,13 @@ void call_stacks_read_symbols(struct call_stacks *stacks, struct bytes module)
 		for (struct wire_field line = wire_begin(place.bytes);
 		     place.number == MODULE_PLACE && wire_next(&line);)
 			if (line.number == PLACE_LINE && stacks->frames.count < INLINED_MAX)
-				vector_push(&stacks->frames, read_line(trace, line.bytes));
+				vector_push(&stacks->frames, read_line(source, line.bytes));
 		if (stacks->frames.count)
 			*vector_slot(&stacks->symbols, intern(&stacks->places, key, sizeof(key))) = keep_frames(stacks);
 	}
 }
 
-static void add_named(struct call_stacks *stacks, struct given_frame frame)
+static void add_named(struct call_stacks *stacks, struct frame frame)
 {
 	uint64_t key[] = {frame.build_id ?: frame.module, frame.address};
 	uint32_t place = intern_find(&stacks->places, key, sizeof(key));
@@ -121,7 +121,7 @@ static void add_named(struct call_stacks *stacks, struct given_frame frame)
 
 	if (!in.left)
 		vector_push(&stacks->frames, frame);
-	for (struct given_frame line; in.left && cursor_read(&in, &line, sizeof(line));)
+	for (struct frame line; in.left && cursor_read(&in, &line, sizeof(line));)
 		vector_push(&stacks->frames, {frame.address, frame.module, line.name ?: frame.name, line.file,
 					      line.line, in.left > 0, frame.build_id, frame.is_kernel});
 }
@@ -133,9 +133,9 @@ struct bytes call_stacks_frames(struct call_stacks *stacks, uint32_t stack)
 	if (!stacks->symbols.count)
 		return cursor_rest(&in);
 	stacks->frames.count = 0;
-	for (struct given_frame frame; cursor_read(&in, &frame, sizeof(frame));)
+	for (struct frame frame; cursor_read(&in, &frame, sizeof(frame));)
 		add_named(stacks, frame);
-	return (struct bytes){(const uint8_t *)stacks->frames.items, stacks->frames.count * sizeof(struct given_frame)};
+	return (struct bytes){(const uint8_t *)stacks->frames.items, stacks->frames.count * sizeof(struct frame)};
 }
 
 void call_stacks_free(struct call_stacks *stacks)

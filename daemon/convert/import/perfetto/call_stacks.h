@@ -5,12 +5,12 @@
 
 /* All zeroes but the trace is an empty one. */
 struct call_stacks {
-	struct trace *trace;
+	struct source *source;
 	struct intern_table lists; /* of given frames; a stack is its list's id plus one */
 	/* What `traceconv symbolize` appends: for a build id and an address, a list of frames. */
 	struct intern_table places;
 	id_vector symbols;
-	VECTOR(struct given_frame) frames;
+	VECTOR(struct frame) frames;
 };
 
 /* 0 where there is none. */

@@ -1,7 +1,7 @@
 #include "convert/import/perfetto/clocks.h"
 
 #include "convert/import/perfetto/wire.h"
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 #include <sys/param.h>
 

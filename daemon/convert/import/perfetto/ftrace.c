@@ -3,7 +3,7 @@
 #include "base/quantity.h"
 #include "convert/import/perfetto/atrace.h"
 #include "convert/import/perfetto/ftrace_kinds.h"
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 #include <sched.h>
 #include <sys/param.h>
@@ -217,16 +217,18 @@ void ftrace_read_statistics(struct ftrace *ftrace, struct bytes statistics)
 
 void ftrace_describe_losses(const struct ftrace *ftrace)
 {
-	struct trace *trace = ftrace->records->trace;
+	struct source *source = ftrace->records->source;
 
-	recording_count_lost(trace, NULL, ftrace->dropped_count);
-	recording_add_gap(trace, "it has", ftrace->gap_count, "gap", "where the kernel's buffer overflowed");
-	recording_add_gap(trace, "it lacks the rest of", ftrace->bad_page_count, "page",
-			  "of the kernel's buffer that the recorder could not parse");
+	recording_count_lost(source, NULL, ftrace->dropped_count);
+	diagnostics_count_gap(&source->diagnostics, "it has", ftrace->gap_count, "gap",
+			      "where the kernel's buffer overflowed");
+	diagnostics_count_gap(&source->diagnostics, "it lacks the rest of", ftrace->bad_page_count, "page",
+			      "of the kernel's buffer that the recorder could not parse");
 	if (ftrace->unknown_count)
-		trace_warn(trace,
-			   "tracectl lacks the kind of %s kernel event%s, and lists such by number, as ftrace:kind-N",
-			   count_text(ftrace->unknown_count).text, plural(ftrace->unknown_count));
+		diagnostics_warn(
+			&source->diagnostics,
+			"tracectl lacks the kind of %s kernel event%s, and lists such by number, as ftrace:kind-N",
+			count_text(ftrace->unknown_count).text, plural(ftrace->unknown_count));
 }
 
 static uint32_t number_of(const struct ftrace *ftrace, const struct event *event)

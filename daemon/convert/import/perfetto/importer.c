@@ -1,21 +1,20 @@
-/* A trace's buffers follow one another in the file, and packets need the state that earlier ones left. So they are read
+/* Perfetto's traces, as Android, Chrome and its SDK write them.
+ * A trace's buffers follow one another in the file, and packets need the state that earlier ones left. So they are read
  * once, in the file's order, into records that stand alone, and those are sorted. */
-#include "convert/import/perfetto/importer.h"
-
 #include "convert/import/perfetto/atrace.h"
 #include "convert/import/perfetto/packets.h"
 #include "convert/import/perfetto/track_record.h"
-#include "convert/model/recording.h"
-#include "convert/model/text_input.h"
+#include "convert/source/recording.h"
+#include "convert/source/text_input.h"
 
 #include <sys/param.h>
 
 struct perfetto {
-	struct trace *trace;
+	struct stage giver; /* gets the slices, and passes them on with their tasks */
+	struct source *source;
 	struct packets packets;
 	struct track_decoder decoder;
 	struct slices slices;
-	const struct event_sink *sink;
 };
 
 /* A packet's tag is a line feed, so text that starts with a blank line can pass for one. */
@@ -24,17 +23,18 @@ static bool recognises(const struct input *input)
 	return text_count_control_bytes(input->content) && packets_start(input->content);
 }
 
-static struct error *open_perfetto(const struct input *input, struct trace *trace, void **out)
+static struct error *open_perfetto(const struct input *input, struct source *source, void **out)
 {
 	struct perfetto *perfetto = *out = NEW(struct perfetto);
 	struct packets *packets = &perfetto->packets;
 
-	recording_begin(trace, "perfetto");
-	perfetto->trace = trace;
-	packets_init(packets, trace);
-	perfetto->decoder = (struct track_decoder){trace, &packets->tracks, &packets->descriptors};
+	recording_begin(source, "perfetto");
+	source->trace.advice.on_missing_pids = " of those; the data source linux.process_stats says it";
+	perfetto->source = source;
+	packets_init(packets, source);
+	perfetto->decoder = (struct track_decoder){source, &packets->tracks, &packets->descriptors};
 	track_decoder_attach(&perfetto->decoder);
-	slices_init(&perfetto->slices, trace, &packets->descriptors);
+	slices_init(&perfetto->slices, source, &packets->descriptors);
 	return packets_read(packets, input->content);
 }
 
@@ -43,16 +43,16 @@ static struct error *give(void *context, struct event *event)
 	struct perfetto *perfetto = context;
 
 	tasks_identify(&perfetto->packets.tasks, event);
-	return perfetto->sink->on_event(perfetto->sink->context, event);
+	return stage_pass(perfetto, event);
 }
 
 static struct error *deliver(void *context, int64_t clock_ns, struct bytes bytes)
 {
 	struct perfetto *perfetto = context;
 	struct packets *packets = &perfetto->packets;
-	struct trace *trace = perfetto->trace;
-	int64_t time_ns = MIN(MAX(clock_ns - trace->clock_origin_ns, 0), trace->duration_ns);
-	bool wants_slices = trace->schemas.items[SCHEMA_SLICE].is_selected, is_mark;
+	struct source *source = perfetto->source;
+	int64_t time_ns = MIN(MAX(clock_ns - source->trace.clock_origin_ns, 0), source->trace.duration_ns);
+	bool wants_slices = source_wants(source, SCHEMA_SLICE), is_mark;
 	struct cursor in = cursor_over(bytes);
 	struct record_head head;
 	struct track_record record;
@@ -67,13 +67,13 @@ static struct error *deliver(void *context, int64_t clock_ns, struct bytes bytes
 
 	if (head.schema == SCHEMA_TRACK_EVENT) {
 		is_mark = track_record_read(&perfetto->decoder, &event, &record, &mark);
-		event.raw_stack.given_frames = call_stacks_frames(&packets->stacks, record.stack);
+		event.raw_stack.frames = call_stacks_frames(&packets->stacks, record.stack);
 	} else {
 		ftrace_follow_tasks(&packets->ftrace, &event);
 		samples_complete(&packets->samples, &event);
 		struct bytes text = wants_slices ? ftrace_marker_text(&packets->ftrace, &event) : (struct bytes){0};
 
-		is_mark = text.size && atrace_read_mark(trace, event.tid, text, &mark);
+		is_mark = text.size && atrace_read_mark(source, event.tid, text, &mark);
 	}
 	event.is_slice_mark = is_mark && wants_slices;
 	TRY(give(perfetto, &event));
@@ -82,17 +82,16 @@ static struct error *deliver(void *context, int64_t clock_ns, struct bytes bytes
 
 static void tell_progress(void *context, uint64_t done, uint64_t total)
 {
-	const struct event_sink *sink = ((struct perfetto *)context)->sink;
-
-	sink->on_progress(sink->context, done, total);
+	source_tell_progress(((struct perfetto *)context)->source, done, total);
 }
 
-static struct error *run(void *state, const struct event_sink *sink)
+static struct error *run(void *state, struct stage *sink)
 {
+	static const struct stage_methods methods = {.add = give};
 	struct perfetto *perfetto = state;
 
-	perfetto->sink = sink;
-	perfetto->slices.sink = (struct event_sink){give, .context = perfetto};
+	perfetto->giver = (struct stage){&methods, sink};
+	perfetto->slices.sink = &perfetto->giver;
 	tasks_start(&perfetto->packets.tasks, sink);
 	TRY(spill_replay(&perfetto->packets.records.spill, (struct spill_receiver){deliver, tell_progress, perfetto}));
 	return slices_finish(&perfetto->slices);
@@ -108,4 +107,5 @@ static void free_perfetto(void *state)
 	free(perfetto);
 }
 
-const struct importer perfetto_importer = {recognises, open_perfetto, run, free_perfetto};
+const struct importer perfetto_importer = {
+	.name = "Perfetto", .recognises = recognises, .open = open_perfetto, .run = run, .free = free_perfetto};

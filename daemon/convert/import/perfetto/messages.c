@@ -1,8 +1,8 @@
 #include "convert/import/perfetto/messages.h"
 
 #include "convert/decode/constants.h"
-#include "convert/model/recording.h"
 #include "convert/model/value_list.h"
+#include "convert/source/recording.h"
 
 struct message_field {
 	uint32_t number;

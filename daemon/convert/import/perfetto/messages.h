@@ -2,7 +2,7 @@
 #pragma once
 
 #include "convert/import/perfetto/wire.h"
-#include "convert/model/trace.h"
+#include "convert/source/source.h"
 
 /* A field of this number has the name of the kernel function that the message's `f` field stands for. */
 enum { MESSAGE_SYMBOL = 100000 };

@@ -1,8 +1,8 @@
 #include "convert/import/perfetto/packets.h"
 
 #include "base/quantity.h"
-#include "convert/model/input.h"
-#include "convert/model/recording.h"
+#include "convert/source/input.h"
+#include "convert/source/recording.h"
 
 #include <sys/param.h>
 
@@ -127,17 +127,17 @@ bool packets_start(struct bytes content)
 	return cursor_varint(&in) > in.left && cursor_varint(&in) % 8 <= WIRE_BYTES;
 }
 
-void packets_init(struct packets *packets, struct trace *trace)
+void packets_init(struct packets *packets, struct source *source)
 {
 	static const char *const names[FIXED_SCHEMA_COUNT] = {"cpu-sample", "slice", "track-event"};
 	struct records *records = &packets->records;
 	struct clocks *clocks = &packets->clocks;
 
 	*packets = (struct packets){
-		.records = {trace, {trace->outside}},
+		.records = {source, {source->host}},
 		.tasks = {records},
 		.tracks = {&packets->tasks},
-		.stacks = {trace},
+		.stacks = {source},
 		.ftrace = {records, clocks, &packets->tasks},
 		.track_events = {records, clocks, &packets->tracks, &packets->stacks},
 		.samples = {records, clocks, &packets->tasks, &packets->stacks},
@@ -195,12 +195,12 @@ static void read_statistics(struct packets *packets, struct bytes statistics)
 	packets->lost_chunk_count = MAX(packets->lost_chunk_count, count);
 }
 
-static void read_system_info(struct trace *trace, struct bytes info)
+static void read_system_info(struct source *source, struct bytes info)
 {
 	AUTO_FREE char *release = text_clean(wire_bytes(wire_bytes(info, INFO_NAMES), NAMES_RELEASE), TEXT_TERMINAL);
 
 	if (*release)
-		json_set_string(trace->description, "kernel", release);
+		json_set_string(source->description, "kernel", release);
 }
 
 static void read_data(struct packets *packets, struct sequence *sequence, const struct packet *packet)
@@ -262,7 +262,7 @@ static void read_data(struct packets *packets, struct sequence *sequence, const 
 		break;
 	default:
 		if (packet->kind == PACKET_SYSTEM_INFO)
-			read_system_info(packets->records.trace, data);
+			read_system_info(packets->records.source, data);
 		if (packet->kind < ARRAY_LENGTH(polled) && polled[packet->kind])
 			polled[packet->kind](&packets->system, time_ns, data);
 		else
@@ -344,50 +344,58 @@ static size_t read_run(struct packets *packets, struct bytes content, bool is_un
 
 static void describe_losses(struct packets *packets)
 {
-	struct trace *trace = packets->records.trace;
+	struct source *source = packets->records.source;
 	uint64_t missing_count = 0;
 
 	vector_for_each(sequence, &packets->sequences)
 		missing_count += sequence->missing_count;
 	ftrace_describe_losses(&packets->ftrace);
-	recording_count_lost(trace, "log", packets->system.lost_log_count);
-	recording_count(trace, "unknown_records",
+	recording_count_lost(source, "log", packets->system.lost_log_count);
+	recording_count(source, "unknown_records",
 			packets->unknown_count + packets->damaged_count + packets->stateless_count +
 				packets->system.unread_count + packets->track_events.untimed_count +
 				packets->samples.skipped_count + packets->samples.untimed_count);
-	recording_count(trace, "undecoded_records", packets->records.malformed_count);
-	recording_add_gap(trace, "it lacks", packets->lost_chunk_count, "chunk",
-			  "that the recorder's buffer had no room for");
-	recording_add_gap(trace, "it has", packets->gap_count, "gap", "where a writer's packets were lost");
-	recording_add_gap(trace, "skipped", packets->stateless_count, "packet",
-			  "that cannot be read without lost ones");
-	recording_add_gap(trace, "skipped", packets->damaged_count, "packet", "for being damaged");
-	recording_add_gap(trace, "skipped", packets->unknown_count, "packet",
-			  "of kinds that tracectl lacks; 'tracectl events --all' lists them by number, as packet-N");
-	recording_add_gap(trace, "skipped", packets->system.unread_count, "system statistic",
-			  "of kinds that tracectl lacks");
-	recording_add_gap(trace, "skipped", packets->track_events.untimed_count, "track event", "without a time");
-	recording_add_gap(trace, "skipped", packets->samples.untimed_count, "sample", "without a time");
-	recording_add_gap(trace, "left out", packets->samples.skipped_count, "sample",
-			  "that the recorder did not unwind");
-	recording_add_gap(trace, "could not decode all of", packets->records.malformed_count, "record",
-			  "that are malformed");
-	recording_add_gap(trace, "it lacks", missing_count, "name", "that packets refer to and none defines");
+	recording_count(source, "undecoded_records", packets->records.malformed_count);
+	diagnostics_count_gap(&source->diagnostics, "it lacks", packets->lost_chunk_count, "chunk",
+			      "that the recorder's buffer had no room for");
+	diagnostics_count_gap(&source->diagnostics, "it has", packets->gap_count, "gap",
+			      "where a writer's packets were lost");
+	diagnostics_count_gap(&source->diagnostics, "skipped", packets->stateless_count, "packet",
+			      "that cannot be read without lost ones");
+	diagnostics_count_gap(&source->diagnostics, "skipped", packets->damaged_count, "packet", "for being damaged");
+	diagnostics_count_gap(
+		&source->diagnostics, "skipped", packets->unknown_count, "packet",
+		"of kinds that tracectl lacks; 'tracectl events --all' lists them by number, as packet-N");
+	diagnostics_count_gap(&source->diagnostics, "skipped", packets->system.unread_count, "system statistic",
+			      "of kinds that tracectl lacks");
+	diagnostics_count_gap(&source->diagnostics, "skipped", packets->track_events.untimed_count, "track event",
+			      "without a time");
+	diagnostics_count_gap(&source->diagnostics, "skipped", packets->samples.untimed_count, "sample",
+			      "without a time");
+	diagnostics_count_gap(&source->diagnostics, "left out", packets->samples.skipped_count, "sample",
+			      "that the recorder did not unwind");
+	diagnostics_count_gap(&source->diagnostics, "could not decode all of", packets->records.malformed_count,
+			      "record", "that are malformed");
+	diagnostics_count_gap(&source->diagnostics, "it lacks", missing_count, "name",
+			      "that packets refer to and none defines");
 	if (packets->samples.is_stopped)
-		trace_warn(trace, "its samples end early, since the profiler stopped itself at one of its limits");
+		diagnostics_warn(&source->diagnostics,
+				 "its samples end early, since the profiler stopped itself at one of its limits");
 	if (packets->remote_count)
-		trace_warn(trace,
-			   "it has %s packet%s of other machines, whose clocks, CPUs and pids are taken for this one's",
-			   count_text(packets->remote_count).text, plural(packets->remote_count));
+		diagnostics_warn(
+			&source->diagnostics,
+			"it has %s packet%s of other machines, whose clocks, CPUs and pids are taken for this one's",
+			count_text(packets->remote_count).text, plural(packets->remote_count));
 	if (packets->clocks.unrelated_count)
-		trace_warn(trace,
-			   "%s times are by a clock that no snapshot relates to the trace's, and are taken as they are",
-			   count_text(packets->clocks.unrelated_count).text);
+		diagnostics_warn(
+			&source->diagnostics,
+			"%s times are by a clock that no snapshot relates to the trace's, and are taken as they are",
+			count_text(packets->clocks.unrelated_count).text);
 }
 
 struct error *packets_read(struct packets *packets, struct bytes content)
 {
-	struct trace *trace = packets->records.trace;
+	struct source *source = packets->records.source;
 
 	packets->records.input_size = content.size;
 	size_t size = read_run(packets, content, false);
@@ -395,13 +403,13 @@ struct error *packets_read(struct packets *packets, struct bytes content)
 	if (packets->records.error)
 		return TAKE(packets->records.error);
 	if (size < content.size)
-		vector_push(&trace->gaps,
-			    string_format("the packet at byte %s is cut short or damaged; those before it were read",
-					  count_text(size).text));
+		diagnostics_gap(&source->diagnostics,
+				"the packet at byte %s is cut short or damaged; those before it were read",
+				count_text(size).text);
 	describe_losses(packets);
 	vector_for_each(sequence, &packets->sequences)
 		sequence_clear(sequence);
-	trace->recording.wall_offset_ns = clocks_wall_offset_ns(&packets->clocks);
+	source->recording.wall_offset_ns = clocks_wall_offset_ns(&packets->clocks);
 	return NULL;
 }
 

@@ -27,7 +27,7 @@ struct packets {
 
 bool packets_start(struct bytes content);
 /* The packets must not move. */
-void packets_init(struct packets *packets, struct trace *trace);
+void packets_init(struct packets *packets, struct source *source);
 /* Reads them all, and describes what was lost or left out. */
 struct error *packets_read(struct packets *packets, struct bytes content);
 void packets_free(struct packets *packets);

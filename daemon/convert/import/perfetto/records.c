@@ -1,7 +1,7 @@
 #include "convert/import/perfetto/records.h"
 
 #include "base/quantity.h"
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 enum { GROWTH_FREE_SIZE = 256 << 20, GROWTH_RATIO_MAX = 250 };
 
@@ -10,7 +10,7 @@ uint32_t records_schema(struct records *records, const char *name, const char *l
 	uint32_t id = intern(&records->names, name, strlen(name));
 
 	if (id == records->schemas.count) {
-		uint32_t schema = recording_add_schema(records->trace, bytes_of_string(name));
+		uint32_t schema = recording_add_schema(records->source, bytes_of_string(name));
 
 		vector_push(&records->schemas, schema);
 		if (layout)
@@ -39,7 +39,7 @@ void records_add(struct records *records, struct record record, struct bytes pay
 
 		schema->record_count++;
 		if (!schema->is_extra)
-			recording_note_time(records->trace, record.time_ns);
+			recording_note_time(records->source, record.time_ns);
 	}
 	records->error = spill_add(&records->spill, record.time_ns,
 				   (struct bytes){(const uint8_t *)&record.head, sizeof(record.head)}, payload);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "convert/import/perfetto/messages.h"
-#include "convert/model/spill.h"
+#include "convert/source/spill.h"
 
 /* Every trace has these schemas. The first decide what a profile shows. */
 enum fixed_schema { SCHEMA_SAMPLE, SCHEMA_SLICE, SCHEMA_TRACK_EVENT, FIXED_SCHEMA_COUNT };
@@ -20,7 +20,7 @@ struct record {
 
 /* All zeroes but the trace and the spill's `outside` is an empty one. */
 struct records {
-	struct trace *trace;
+	struct source *source;
 	struct spill spill;
 	struct intern_table names;
 	id_vector schemas;   /* for each name */
@@ -37,7 +37,7 @@ static inline struct record record_at(int64_t time_ns, uint32_t schema)
 
 static inline struct schema *records_schema_at(const struct records *records, uint32_t id)
 {
-	return &records->trace->schemas.items[id];
+	return &records->source->trace.schemas.items[id];
 }
 
 /* Starts a payload, which records_payload() gives. */

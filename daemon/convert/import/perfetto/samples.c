@@ -1,7 +1,7 @@
 #include "convert/import/perfetto/samples.h"
 
 #include "base/clock.h"
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 #include <sys/param.h>
 
@@ -126,7 +126,7 @@ void samples_read_perf(struct samples *samples, struct sequence *sequence, int64
 	for (struct wire_field field = wire_begin(message); wire_next(&field);)
 		if (field.number < ARRAY_LENGTH(numbers))
 			numbers[field.number] = field.number >= SAMPLE_SKIPPED ? 1 : field.value;
-	recording_count_lost(samples->records->trace, NULL, numbers[SAMPLE_LOST]);
+	recording_count_lost(samples->records->source, NULL, numbers[SAMPLE_LOST]);
 	sequence->fetched_size += timebase.size;
 	samples->is_stopped |= numbers[SAMPLE_PRODUCER_EVENT] &&
 			       wire_number(wire_bytes(message, SAMPLE_PRODUCER_EVENT), PRODUCER_STOP_REASON);
@@ -185,5 +185,5 @@ void samples_complete(struct samples *samples, struct event *event)
 		return;
 	memcpy(&sample, event->payload.data, sizeof(sample));
 	event->weight = sample.period ?: schema->period;
-	event->raw_stack.given_frames = call_stacks_frames(samples->stacks, sample.stack);
+	event->raw_stack.frames = call_stacks_frames(samples->stacks, sample.stack);
 }

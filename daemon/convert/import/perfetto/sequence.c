@@ -57,12 +57,12 @@ struct bytes sequence_text(struct sequence *sequence, enum interned_kind kind, u
 	return wire_bytes(sequence_message(sequence, kind, id), ENTRY_TEXT);
 }
 
-uint32_t sequence_string(struct sequence *sequence, struct trace *trace, enum interned_kind kind, uint64_t id)
+uint32_t sequence_string(struct sequence *sequence, struct source *source, enum interned_kind kind, uint64_t id)
 {
 	struct interned *entry = sequence_find(sequence, kind, id);
 
 	if (entry && !entry->result)
-		entry->result = trace_add_bytes(trace, sequence_text(sequence, kind, id));
+		entry->result = pool_add_bytes(&source->pool, sequence_text(sequence, kind, id));
 	return entry ? entry->result : 0;
 }
 

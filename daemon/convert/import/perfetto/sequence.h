@@ -2,7 +2,7 @@
 #pragma once
 
 #include "convert/import/perfetto/wire.h"
-#include "convert/model/trace.h"
+#include "convert/source/source.h"
 
 /* By their fields' numbers in InternedData. */
 enum interned_kind {
@@ -65,7 +65,7 @@ struct bytes sequence_message(struct sequence *sequence, enum interned_kind kind
 /* Of the kinds that are an id and a text. */
 struct bytes sequence_text(struct sequence *sequence, enum interned_kind kind, uint64_t id);
 /* The same as one of the trace's strings. */
-uint32_t sequence_string(struct sequence *sequence, struct trace *trace, enum interned_kind kind, uint64_t id);
+uint32_t sequence_string(struct sequence *sequence, struct source *source, enum interned_kind kind, uint64_t id);
 uint64_t *sequence_sum(struct sequence *sequence, enum interned_kind kind, uint64_t id);
 /* Whether a time can be counted on from the last one, as traces without tracks have it. */
 static inline bool sequence_has_time(const struct sequence *sequence)

@@ -1,7 +1,7 @@
 #include "convert/import/perfetto/slices.h"
 
-#include "convert/model/recording.h"
 #include "convert/model/slice.h"
+#include "convert/source/recording.h"
 
 #include <sys/param.h>
 
@@ -43,11 +43,11 @@ static struct value read_field(const struct schema *schema, const struct event *
 
 	switch (field) {
 	case SLICE_NAME:
-		return trace_string_value(slices->trace, slice->mark.name ?: ended->end ? ended->end->name : 0);
+		return pool_string_value(&slices->source->pool, slice->mark.name ?: ended->end ? ended->end->name : 0);
 	case SLICE_CATEGORY:
-		return trace_string_value(slices->trace, slice->mark.category);
+		return pool_string_value(&slices->source->pool, slice->mark.category);
 	case SLICE_TRACK:
-		return trace_string_value(slices->trace, slice->mark.track_name);
+		return pool_string_value(&slices->source->pool, slice->mark.track_name);
 	case SLICE_DEPTH:
 		return number_value(true, depth);
 	case SLICE_ID:
@@ -55,7 +55,7 @@ static struct value read_field(const struct schema *schema, const struct event *
 	case SLICE_PARENT_ID:
 		return number_value(depth, depth ? slice[-1].id : 0);
 	case SLICE_PARENT:
-		return trace_string_value(slices->trace, depth ? slice[-1].mark.name : 0);
+		return pool_string_value(&slices->source->pool, depth ? slice[-1].mark.name : 0);
 	case SLICE_EXCLUSIVE_NS:
 		return number_value(true, event->span.duration_ns - MIN(slice->children_ns, event->span.duration_ns));
 	case SLICE_CPU_NS:
@@ -71,11 +71,11 @@ static struct value read_field(const struct schema *schema, const struct event *
 	}
 }
 
-void slices_init(struct slices *slices, struct trace *trace, struct descriptors *descriptors)
+void slices_init(struct slices *slices, struct source *source, struct descriptors *descriptors)
 {
-	struct schema *schema = &trace->schemas.items[SCHEMA_SLICE];
+	struct schema *schema = &source->trace.schemas.items[SCHEMA_SLICE];
 
-	*slices = (struct slices){trace, descriptors};
+	*slices = (struct slices){source, descriptors};
 	schema->role = ROLE_SLICE;
 	schema->weight = WEIGHT_DELAY_NS;
 	schema->is_extra = schema->is_derived = true;
@@ -141,7 +141,7 @@ static struct error *end(struct slices *slices, struct slice_track *track, int64
 			      .payload = {(const uint8_t *)&ended, sizeof(ended)},
 			      .stack = slice->stack};
 
-	TRY(slices->sink.on_event(slices->sink.context, &event));
+	TRY(stage_add(slices->sink, &event));
 	track->arguments.count = slice->arguments_offset;
 	if (--track->open.count)
 		slice[-1].children_ns += duration_ns;
@@ -169,12 +169,12 @@ static void begin(struct slices *slices, struct slice_track *track, int64_t time
 	uint32_t *label = vector_slot(&slices->labels, mark->name);
 
 	*label = *label
-			 ?: frames_add_label(&slices->trace->frames,
-					     mark->name ?: trace_add_string(slices->trace, "[unnamed]"));
+			 ?: frames_add_label(&slices->source->pool.frames,
+					     mark->name ?: pool_add_string(&slices->source->pool, "[unnamed]"));
 	slices->open_track_count += !track->open.count;
 	vector_push(&track->open,
 		    {*mark, ++slices->last_id, 0, time_ns,
-		     frames_push(&slices->trace->frames, track->open.count ? innermost(track)->stack : 0, *label),
+		     frames_push(&slices->source->pool.frames, track->open.count ? innermost(track)->stack : 0, *label),
 		     track->arguments.count});
 	byte_vector_append(&track->arguments, mark->arguments.members.data, mark->arguments.members.size);
 	byte_vector_append(&track->arguments, mark->arguments.typed.data, mark->arguments.typed.size);
@@ -207,7 +207,7 @@ struct error *slices_take(struct slices *slices, int64_t time_ns, const struct s
 
 struct error *slices_finish(struct slices *slices)
 {
-	int64_t end_ns = slices->trace->duration_ns;
+	int64_t end_ns = slices->source->trace.duration_ns;
 
 	vector_for_each(track, &slices->tracks) {
 		while (track->open.count) {
@@ -216,8 +216,10 @@ struct error *slices_finish(struct slices *slices)
 				TRY(end(slices, track, end_ns, end_ns, SPAN_CLIPPED, NULL));
 		}
 	}
-	recording_add_gap(slices->trace, "left out", slices->unbegun_count, "slice", "whose start is not in the trace");
-	recording_add_gap(slices->trace, "left out", slices->too_deep_count, "slice", "more than %d deep", DEPTH_MAX);
+	diagnostics_count_gap(&slices->source->diagnostics, "left out", slices->unbegun_count, "slice",
+			      "whose start is not in the trace");
+	diagnostics_count_gap(&slices->source->diagnostics, "left out", slices->too_deep_count, "slice",
+			      "more than %d deep", DEPTH_MAX);
 	return NULL;
 }
 

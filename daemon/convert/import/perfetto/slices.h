@@ -26,9 +26,9 @@ struct slice_mark {
 };
 
 struct slices {
-	struct trace *trace;
+	struct source *source;
 	struct descriptors *descriptors;
-	struct event_sink sink;
+	struct stage *sink;
 	struct intern_table keys;
 	VECTOR(struct slice_track) tracks;
 	size_t open_track_count;
@@ -39,7 +39,7 @@ struct slices {
 };
 
 /* Sets up the schema SCHEMA_SLICE. The slices must not move. */
-void slices_init(struct slices *slices, struct trace *trace, struct descriptors *descriptors);
+void slices_init(struct slices *slices, struct source *source, struct descriptors *descriptors);
 /* While the packets are read: a record of this schema will be such a mark. */
 void slices_expect(struct records *records, uint32_t id, enum slice_mark_kind kind);
 /* These give the sink the slices that have ended. */

@@ -1,9 +1,9 @@
 #include "convert/import/perfetto/system.h"
 
 #include "convert/import/perfetto/ftrace_kinds.h"
-#include "convert/model/recording.h"
 #include "convert/model/value_list.h"
 #include "convert/model/values.h"
+#include "convert/source/recording.h"
 
 #include <sys/param.h>
 
@@ -190,14 +190,14 @@ static struct gpu_counter *gpu_counter_of(struct system *system, uint32_t scope,
 	if (!counter->name) {
 		AUTO_FREE char *name = string_format("GPU counter %u", id);
 
-		counter->name = trace_add_string(system->records->trace, name);
+		counter->name = pool_add_string(&system->records->source->pool, name);
 	}
 	return counter;
 }
 
 static void read_gpu_descriptor(struct system *system, uint32_t scope, struct bytes descriptor)
 {
-	struct trace *trace = system->records->trace;
+	struct source *source = system->records->source;
 
 	for (struct wire_field field = wire_begin(descriptor); wire_next(&field);) {
 		byte_vector *unit = records_begin(system->records);
@@ -207,8 +207,8 @@ static void read_gpu_descriptor(struct system *system, uint32_t scope, struct by
 		append_units(unit, field.bytes, GPU_NUMERATOR);
 		append_units(unit, field.bytes, GPU_DENOMINATOR);
 		*gpu_counter_of(system, scope, field.bytes) =
-			(struct gpu_counter){trace_add_bytes(trace, wire_bytes(field.bytes, GPU_NAME)),
-					     trace_add_bytes(trace, records_payload(system->records))};
+			(struct gpu_counter){pool_add_bytes(&source->pool, wire_bytes(field.bytes, GPU_NAME)),
+					     pool_add_bytes(&source->pool, records_payload(system->records))};
 	}
 }
 
@@ -230,7 +230,7 @@ static uint32_t find_gpu_scope(struct system *system, struct sequence *sequence,
 
 void system_read_gpu_counters(struct system *system, struct sequence *sequence, int64_t time_ns, struct bytes event)
 {
-	struct trace *trace = system->records->trace;
+	struct source *source = system->records->source;
 	uint64_t scope = find_gpu_scope(system, sequence, event),
 		 track = scope << 32 | (uint32_t)wire_number(event, GPU_ID);
 
@@ -242,8 +242,8 @@ void system_read_gpu_counters(struct system *system, struct sequence *sequence, 
 				  integer = wire_find(field.bytes, GPU_INTEGER);
 		const struct gpu_counter *counter = gpu_counter_of(system, scope, field.bytes);
 
-		records_add_counter(system->records, record_at(time_ns, 0), trace_bytes(trace, counter->name),
-				    real.number ? &real : &integer, trace_bytes(trace, counter->unit), track);
+		records_add_counter(system->records, record_at(time_ns, 0), pool_bytes(&source->pool, counter->name),
+				    real.number ? &real : &integer, pool_bytes(&source->pool, counter->unit), track);
 	}
 }
 

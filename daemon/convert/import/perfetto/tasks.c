@@ -22,7 +22,7 @@ static struct known_task *task_of(struct tasks *tasks, int32_t id)
 
 	if (index == tasks->known.count)
 		vector_push(&tasks->known,
-			    {id ? ID_UNKNOWN : 0, id ? 0 : trace_add_string(tasks->records->trace, "swapper"),
+			    {id ? ID_UNKNOWN : 0, id ? 0 : pool_add_string(&tasks->records->source->pool, "swapper"),
 			     .process = no_description, INT64_MAX, INT64_MAX});
 	return &tasks->known.items[index];
 }
@@ -85,7 +85,8 @@ void tasks_describe_thread(struct tasks *tasks, int64_t time_ns, int32_t pid, in
 {
 	if (tid != ID_UNKNOWN)
 		describe(tasks, time_ns,
-			 (struct task_description){pid, tid, .name = trace_add_bytes(tasks->records->trace, name)});
+			 (struct task_description){pid, tid,
+						   .name = pool_add_bytes(&tasks->records->source->pool, name)});
 }
 
 void tasks_name_process(struct tasks *tasks, int64_t time_ns, int32_t pid, struct bytes name)
@@ -93,13 +94,13 @@ void tasks_name_process(struct tasks *tasks, int64_t time_ns, int32_t pid, struc
 	struct task_description process = no_description;
 
 	process.pid = pid;
-	process.name = process.stated_name = trace_add_bytes(tasks->records->trace, name);
+	process.name = process.stated_name = pool_add_bytes(&tasks->records->source->pool, name);
 	describe(tasks, time_ns, process);
 }
 
 /* A kernel thread has its name in the place of the first argument, and that may have a slash too. A process that has
  * set its title has all its options there. */
-static void read_arguments(struct trace *trace, struct bytes message, uint32_t number, struct task_description *out)
+static void read_arguments(struct source *source, struct bytes message, uint32_t number, struct task_description *out)
 {
 	AUTO_VECTOR byte_vector line = {0};
 
@@ -109,14 +110,14 @@ static void read_arguments(struct trace *trace, struct bytes message, uint32_t n
 		byte_vector_append(&line, field.bytes.data, field.bytes.size);
 		vector_push(&line, '\0');
 	}
-	out->command_line = trace_add_bytes(trace, (struct bytes){line.items, line.count});
+	out->command_line = pool_add_bytes(&source->pool, (struct bytes){line.items, line.count});
 	const char *first = text_terminate(&line);
 	char *options = strstr(first, " -");
 
 	if (options)
 		*options = '\0';
-	out->executable = *first == '/' ? trace_add_string(trace, first) : 0;
-	out->name = trace_add_string(trace, out->executable ? basename(first) : first);
+	out->executable = *first == '/' ? pool_add_string(&source->pool, first) : 0;
+	out->name = pool_add_string(&source->pool, out->executable ? basename(first) : first);
 }
 
 void tasks_read_process(struct tasks *tasks, int64_t time_ns, struct bytes descriptor)
@@ -125,10 +126,10 @@ void tasks_read_process(struct tasks *tasks, int64_t time_ns, struct bytes descr
 	struct bytes name = wire_bytes(descriptor, DESCRIPTOR_NAME);
 
 	process.pid = wire_id(descriptor, DESCRIPTOR_PID);
-	read_arguments(tasks->records->trace, descriptor, DESCRIPTOR_ARGUMENT, &process);
+	read_arguments(tasks->records->source, descriptor, DESCRIPTOR_ARGUMENT, &process);
 	/* The SDK's default is the first argument. */
 	if (name.size && !bytes_are_equal(name, wire_bytes(descriptor, DESCRIPTOR_ARGUMENT)))
-		process.name = process.stated_name = trace_add_bytes(tasks->records->trace, name);
+		process.name = process.stated_name = pool_add_bytes(&tasks->records->source->pool, name);
 	describe(tasks, time_ns, process);
 }
 
@@ -149,7 +150,7 @@ void tasks_read_tree(struct tasks *tasks, int64_t time_ns, struct bytes tree)
 		struct task_description process = {wire_id(field.bytes, TREE_PID), ID_UNKNOWN,
 						   wire_id(field.bytes, TREE_PARENT), wire_id(field.bytes, TREE_UID)};
 
-		read_arguments(tasks->records->trace, field.bytes, TREE_ARGUMENT, &process);
+		read_arguments(tasks->records->source, field.bytes, TREE_ARGUMENT, &process);
 		describe(tasks, time_ns, process);
 		read_threads(tasks, time_ns, field.bytes, TREE_OLD_THREAD, process.pid);
 	}
@@ -166,8 +167,8 @@ void tasks_note_creation(struct tasks *tasks, int64_t time_ns, int32_t tid)
 static void tell(const struct tasks *tasks, enum process_change_kind kind, struct process_change change, uint32_t text)
 {
 	change.kind = kind;
-	change.text = trace_bytes(tasks->records->trace, text);
-	tasks->sink->on_change(tasks->sink->context, &change);
+	change.text = pool_bytes(&tasks->records->source->pool, text);
+	stage_change(tasks->sink, &change);
 }
 
 static void tell_of_process(const struct tasks *tasks, int64_t time_ns, const struct task_description *process)
@@ -190,7 +191,7 @@ static void tell_of_process(const struct tasks *tasks, int64_t time_ns, const st
 		tell(tasks, PROCESS_USER, change, 0);
 }
 
-void tasks_start(struct tasks *tasks, const struct event_sink *sink)
+void tasks_start(struct tasks *tasks, struct stage *sink)
 {
 	tasks->sink = sink;
 	vector_for_each(task, &tasks->known) {
@@ -216,7 +217,7 @@ void tasks_apply(struct tasks *tasks, int64_t time_ns, struct bytes payload)
 	if (description.tid != ID_UNKNOWN) {
 		if (description.name)
 			*name_of_thread(tasks, description.pid, id) = description.name;
-		tasks_rename(tasks, time_ns, id, trace_bytes(tasks->records->trace, description.name));
+		tasks_rename(tasks, time_ns, id, pool_bytes(&tasks->records->source->pool, description.name));
 		return;
 	}
 	merge(&task->process, &description, true);
@@ -245,12 +246,12 @@ void tasks_rename(struct tasks *tasks, int64_t time_ns, int32_t tid, struct byte
 {
 	if (tid <= 0 || !name.size)
 		return;
-	struct trace *trace = tasks->records->trace;
+	struct source *source = tasks->records->source;
 	struct known_task *task = task_of(tasks, tid);
 
-	if (bytes_are_equal(name, trace_bytes(trace, task->name)))
+	if (bytes_are_equal(name, pool_bytes(&source->pool, task->name)))
 		return;
-	task->name = trace_add_bytes(trace, name);
+	task->name = pool_add_bytes(&source->pool, name);
 	if (task->pid == tid && !task->process.name)
 		tell(tasks, PROCESS_THREAD_NAME, (struct process_change){.time_ns = time_ns, tid, tid}, task->name);
 }
@@ -277,7 +278,7 @@ void tasks_identify(struct tasks *tasks, struct event *event)
 		event->pid = task->pid;
 	else if (event->tid != ID_UNKNOWN && (event->pid != task->pid || !event->tid))
 		name = *name_of_thread(tasks, event->pid, id) ?: name;
-	event->comm = trace_bytes(tasks->records->trace, name);
+	event->comm = pool_bytes(&tasks->records->source->pool, name);
 }
 
 void tasks_free(struct tasks *tasks)

@@ -19,7 +19,7 @@ struct tasks {
 	/* Chrome's sandboxes, and programs that make ids up, use one tid in several processes. */
 	struct intern_table threads; /* a pid and a tid */
 	id_vector thread_names;
-	const struct event_sink *sink;
+	struct stage *sink;
 };
 
 /* While the packets are read. */
@@ -33,7 +33,7 @@ void tasks_note_thread(struct tasks *tasks, int64_t time_ns, int32_t pid, int32_
 void tasks_note_creation(struct tasks *tasks, int64_t time_ns, int32_t tid);
 
 /* While the records are given. Times count from the source's start. */
-void tasks_start(struct tasks *tasks, const struct event_sink *sink);
+void tasks_start(struct tasks *tasks, struct stage *sink);
 void tasks_apply(struct tasks *tasks, int64_t time_ns, struct bytes payload);
 void tasks_create(struct tasks *tasks, int64_t time_ns, int32_t creator_tid, int32_t tid, bool is_thread);
 void tasks_rename(struct tasks *tasks, int64_t time_ns, int32_t tid, struct bytes name);

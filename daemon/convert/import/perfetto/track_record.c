@@ -1,6 +1,6 @@
 #include "convert/import/perfetto/track_record.h"
 
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 enum { FIELD_TYPE, FIELD_NAME, FIELD_CATEGORY, FIELD_TRACK, FIELD_ARGUMENTS };
 
@@ -54,11 +54,11 @@ static struct value read_field(const struct schema *schema, const struct event *
 		return (struct value){record.phase ? VALUE_TEXT : VALUE_NULL,
 				      .bytes = {event->payload.data + offsetof(struct track_record, phase), 1}};
 	case FIELD_NAME:
-		return trace_string_value(decoder->trace, record.name);
+		return pool_string_value(&decoder->source->pool, record.name);
 	case FIELD_CATEGORY:
-		return trace_string_value(decoder->trace, record.category);
+		return pool_string_value(&decoder->source->pool, record.category);
 	case FIELD_TRACK:
-		return trace_string_value(decoder->trace, tracks_find(decoder->tracks, record.track).name);
+		return pool_string_value(&decoder->source->pool, tracks_find(decoder->tracks, record.track).name);
 	default:
 		return arguments_value(&decoder->text, decoder->descriptors, arguments, (struct arguments){0});
 	}
@@ -67,7 +67,7 @@ static struct value read_field(const struct schema *schema, const struct event *
 void track_decoder_attach(struct track_decoder *decoder)
 {
 	static const char *const names[] = {"type", "name", "category", "track", "args"};
-	struct schema *schema = &decoder->trace->schemas.items[SCHEMA_TRACK_EVENT];
+	struct schema *schema = &decoder->source->trace.schemas.items[SCHEMA_TRACK_EVENT];
 
 	schema->read_field = read_field;
 	schema->decoder = decoder;

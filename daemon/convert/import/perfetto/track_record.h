@@ -21,7 +21,7 @@ struct track_record {
 };
 
 struct track_decoder {
-	struct trace *trace;
+	struct source *source;
 	const struct tracks *tracks;
 	const struct descriptors *descriptors;
 	byte_vector text;

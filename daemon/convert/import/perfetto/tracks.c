@@ -24,7 +24,7 @@ struct track tracks_read_thread(struct tracks *tracks, int64_t time_ns, struct b
 	return track;
 }
 
-static void read_counter(struct trace *trace, struct bytes counter, struct track *out)
+static void read_counter(struct source *source, struct bytes counter, struct track *out)
 {
 	static const char *const units[] = {"", "ns", "count", "bytes"};
 	uint64_t type = wire_number(counter, COUNTER_TYPE), unit = wire_number(counter, COUNTER_UNIT);
@@ -32,17 +32,17 @@ static void read_counter(struct trace *trace, struct bytes counter, struct track
 	out->is_thread_time = type == TYPE_THREAD_TIME;
 	out->is_incremental = wire_number(counter, COUNTER_IS_INCREMENTAL);
 	out->multiplier = (int64_t)wire_number(counter, COUNTER_MULTIPLIER);
-	out->unit = trace_add_bytes(trace, wire_bytes(counter, COUNTER_UNIT_NAME))
-			    ?: trace_add_string(trace, out->is_thread_time	    ? "ns"
-						       : unit < ARRAY_LENGTH(units) ? units[unit]
-										    : "");
+	out->unit = pool_add_bytes(&source->pool, wire_bytes(counter, COUNTER_UNIT_NAME))
+			    ?: pool_add_string(&source->pool, out->is_thread_time	   ? "ns"
+							      : unit < ARRAY_LENGTH(units) ? units[unit]
+											   : "");
 	if (!out->name && type)
-		out->name = trace_add_string(trace, type == TYPE_INSTRUCTIONS ? "instructions" : "thread time");
+		out->name = pool_add_string(&source->pool, type == TYPE_INSTRUCTIONS ? "instructions" : "thread time");
 }
 
 void tracks_read_descriptor(struct tracks *tracks, int64_t time_ns, struct bytes descriptor)
 {
-	struct trace *trace = tracks->tasks->records->trace;
+	struct source *source = tracks->tasks->records->source;
 	struct wire_field thread = wire_find(descriptor, TRACK_THREAD);
 	struct track track = thread.number ? tracks_read_thread(tracks, time_ns, thread.bytes) : no_track;
 	uint64_t uuid = 0;
@@ -54,13 +54,13 @@ void tracks_read_descriptor(struct tracks *tracks, int64_t time_ns, struct bytes
 			track.parent = field.value;
 		} else if (field.number == TRACK_NAME || field.number == TRACK_STATIC_NAME ||
 			   field.number == TRACK_ATRACE_NAME) {
-			track.name = trace_add_bytes(trace, field.bytes);
+			track.name = pool_add_bytes(&source->pool, field.bytes);
 		} else if (field.number == TRACK_PROCESS) {
 			track.pid = wire_id(field.bytes, OWNER_PID);
 			tasks_read_process(tracks->tasks, time_ns, field.bytes);
 		}
 	}
-	read_counter(trace, wire_bytes(descriptor, TRACK_COUNTER), &track);
+	read_counter(source, wire_bytes(descriptor, TRACK_COUNTER), &track);
 	/* Chrome describes a track for each operation, and says nothing of most. */
 	if (!track.name && !track.parent && track.pid == ID_UNKNOWN && !wire_find(descriptor, TRACK_COUNTER).number)
 		return;

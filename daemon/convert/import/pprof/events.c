@@ -53,17 +53,17 @@ static size_t find_default(const Pprof__Profile *message)
 	return message->n_sample_type - 1;
 }
 
-static void list_types(struct trace *trace, const Pprof__Profile *message)
+static void list_types(struct source *source, const Pprof__Profile *message)
 {
-	struct sample_types *types = &trace->sample_types;
-	bool may_have_sums = !trace->has_separate_measures, has_named_delay = false;
+	struct sample_types *types = &source->trace.sample_types;
+	bool may_have_sums = !source->trace.has_separate_measures, has_named_delay = false;
 
 	for (size_t index = 0; index < message->n_sample_type; index++) {
-		const Pprof__ValueType *source = message->sample_type[index];
-		const char *name = pprof_text(message, source->type);
-		struct unit unit = unit_of(message, source);
-		struct sample_type type = {.name = trace_add_string(trace, name),
-					   .unit = trace_add_string(trace, pprof_text(message, source->unit)),
+		const Pprof__ValueType *given = message->sample_type[index];
+		const char *name = pprof_text(message, given->type);
+		struct unit unit = unit_of(message, given);
+		struct sample_type type = {.name = pool_add_string(&source->pool, name),
+					   .unit = pool_add_string(&source->pool, pprof_text(message, given->unit)),
 					   .role = unit.weight ? SAMPLE_TYPE_WEIGHT : SAMPLE_TYPE_COUNT,
 					   .factor = unit.factor};
 
@@ -78,28 +78,28 @@ static void list_types(struct trace *trace, const Pprof__Profile *message)
 	types->default_index = find_default(message);
 	types->period = message->period;
 	if (message->period_type) {
-		types->period_name = trace_add_string(trace, pprof_text(message, message->period_type->type));
-		types->period_unit = trace_add_string(trace, pprof_text(message, message->period_type->unit));
+		types->period_name = pool_add_string(&source->pool, pprof_text(message, message->period_type->type));
+		types->period_unit = pool_add_string(&source->pool, pprof_text(message, message->period_type->unit));
 	}
 }
 
-static bool has_type(const struct trace *trace, const char *name)
+static bool has_type(const struct source *source, const char *name)
 {
-	vector_for_each(type, &trace->sample_types.list)
-		if (!strcmp(trace_string(trace, type->name), name))
+	vector_for_each(type, &source->trace.sample_types.list)
+		if (!strcmp(pool_string(&source->pool, type->name), name))
 			return true;
 	return false;
 }
 
 /* In tracectl's own files, the waits have the plain name unless calls have taken it. */
-static bool is_off_cpu_time(const struct trace *trace, size_t index)
+static bool is_off_cpu_time(const struct source *source, size_t index)
 {
-	const char *name = trace_string(trace, trace->sample_types.list.items[index].name);
+	const char *name = pool_string(&source->pool, source->trace.sample_types.list.items[index].name);
 
-	if (trace->has_separate_measures)
+	if (source->trace.has_separate_measures)
 		return false;
 	return !strcmp(name, "off-cpu_delay") ||
-	       (!strcmp(name, "delay") && has_type(trace, "wall") && !has_type(trace, "off-cpu_delay"));
+	       (!strcmp(name, "delay") && has_type(source, "wall") && !has_type(source, "off-cpu_delay"));
 }
 
 /* Whether every sample that has the next column's weight also has this column's count. */
@@ -113,30 +113,31 @@ static bool counts_all_weights(const Pprof__Profile *message, size_t column)
 
 /* An event with a weight is shown by that, so a count that is the default stays alone. The waits that tracectl derives
  * from a recording have no count, and follow that of another event. */
-static bool counts_next(const struct trace *trace, const Pprof__Profile *message, size_t index)
+static bool counts_next(const struct source *source, const Pprof__Profile *message, size_t index)
 {
-	const struct sample_types *types = &trace->sample_types;
+	const struct sample_types *types = &source->trace.sample_types;
 	const struct sample_type *type = &types->list.items[index];
 
 	if (type->role != SAMPLE_TYPE_COUNT || index == types->default_index || index + 1 == types->list.count ||
 	    type[1].role != SAMPLE_TYPE_WEIGHT)
 		return false;
-	if (is_off_cpu_time(trace, index + 1) && strcmp(trace_string(trace, type->name), "off-cpu") != 0)
+	if (is_off_cpu_time(source, index + 1) && strcmp(pool_string(&source->pool, type->name), "off-cpu") != 0)
 		return false;
 	return counts_all_weights(message, index);
 }
 
-static const char *name_event(const struct trace *trace, struct pprof_columns columns, enum weight_kind weight)
+static const char *name_event(const struct source *source, struct pprof_columns columns, enum weight_kind weight)
 {
-	const struct sample_types *types = &trace->sample_types;
+	const struct sample_types *types = &source->trace.sample_types;
 	bool has_count = columns.count != PPROF_NO_COLUMN;
-	const char *name = trace_string(trace, types->list.items[has_count ? columns.count : columns.weight].name);
+	const char *name =
+		pool_string(&source->pool, types->list.items[has_count ? columns.count : columns.weight].name);
 
-	if (!has_count && is_off_cpu_time(trace, columns.weight))
+	if (!has_count && is_off_cpu_time(source, columns.weight))
 		return "off-cpu";
 	if (!STRING_IS_ONE_OF(name, "samples", "cpu", "") || (weight && weight != WEIGHT_CPU_NS))
 		return name;
-	vector_for_each(schema, &trace->schemas)
+	vector_for_each(schema, &source->trace.schemas)
 		if (!strcmp(schema->name, "cpu-sample"))
 			return name;
 	return "cpu-sample";
@@ -144,9 +145,9 @@ static const char *name_event(const struct trace *trace, struct pprof_columns co
 
 static void add_event(struct profile *profile, const Pprof__Profile *message, struct pprof_columns columns)
 {
-	struct trace *trace = profile->trace;
-	struct sample_type *types = trace->sample_types.list.items;
-	uint32_t id = trace->schemas.count;
+	struct source *source = profile->source;
+	struct sample_type *types = source->trace.sample_types.list.items;
+	uint32_t id = source->trace.schemas.count;
 	struct unit unit = {0};
 
 	if (columns.count != PPROF_NO_COLUMN)
@@ -155,26 +156,26 @@ static void add_event(struct profile *profile, const Pprof__Profile *message, st
 		types[columns.weight].schema = id;
 		unit = unit_of(message, message->sample_type[columns.weight]);
 	}
-	profile_add_schema(profile, name_event(trace, columns, unit.weight), unit.weight, unit.decimals);
+	profile_add_schema(profile, name_event(source, columns, unit.weight), unit.weight, unit.decimals);
 	if (unit.weight && !unit.decimals)
-		trace->schemas.items[id].weight_name = types[columns.weight].name;
+		source->trace.schemas.items[id].weight_name = types[columns.weight].name;
 	struct unit period_unit = message->period_type ? unit_of(message, message->period_type) : unit;
 
 	if (unit.weight == WEIGHT_CPU_NS && weight_is_time(period_unit.weight) && message->period > 0)
-		trace->schemas.items[id].period = message->period * period_unit.factor;
+		source->trace.schemas.items[id].period = message->period * period_unit.factor;
 }
 
 void pprof_events_add(struct profile *profile, const Pprof__Profile *message, pprof_columns_vector *out)
 {
-	const struct sample_types *types = &profile->trace->sample_types;
+	const struct sample_types *types = &profile->source->trace.sample_types;
 	AUTO_VECTOR pprof_columns_vector found = {0};
 	size_t first = 0;
 
-	list_types(profile->trace, message);
+	list_types(profile->source, message);
 	for (size_t index = 0; index < types->list.count; index++) {
 		struct pprof_columns columns = {.count = PPROF_NO_COLUMN, .weight = PPROF_NO_COLUMN};
 
-		if (counts_next(profile->trace, message, index))
+		if (counts_next(profile->source, message, index))
 			columns.count = (int)index++;
 		if (types->list.items[index].role == SAMPLE_TYPE_COUNT)
 			columns.count = (int)index;

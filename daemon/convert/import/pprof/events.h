@@ -2,7 +2,7 @@
  * other type is an event of its own. The default type's event comes first, since that decides what a view shows. */
 #pragma once
 
-#include "convert/model/profile.h"
+#include "convert/source/profile.h"
 #include "daemon/convert/model/pprof.pb-c.h"
 
 enum { PPROF_NO_COLUMN = -1 };

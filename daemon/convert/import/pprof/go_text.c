@@ -1,6 +1,6 @@
-#include "convert/import/pprof/go_text.h"
-
+/* Knows the text forms of Go's profiles, only to refuse them by name: some of their lines look like folded stacks. */
 #include "convert/model/lines.h"
+#include "convert/source/source.h"
 
 #include <fnmatch.h>
 
@@ -38,7 +38,7 @@ static bool recognises(const struct input *input)
 	return false;
 }
 
-static struct error *refuse(const struct input *input, struct trace *trace, void **out)
+static struct error *refuse(const struct input *input, struct source *source, void **out)
 {
 	return error_new(
 		"it is Go's text form of a profile (debug=1 or debug=2), which tracectl does not read; get the "

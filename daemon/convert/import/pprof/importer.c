@@ -1,12 +1,11 @@
-#include "convert/import/pprof/importer.h"
-
+/* Reads a pprof file. */
 #include "base/quantity.h"
 #include "convert/import/pprof/events.h"
 #include "convert/import/pprof/locations.h"
 #include "convert/import/pprof/recognition.h"
 #include "convert/model/measure.h"
-#include "convert/model/profile.h"
-#include "convert/model/recording.h"
+#include "convert/source/profile.h"
+#include "convert/source/recording.h"
 
 #include <sys/param.h>
 
@@ -14,7 +13,7 @@ enum { LABEL_KEYS_MAX = 256 };
 
 struct reader {
 	struct profile *profile;
-	struct trace *trace;
+	struct source *source;
 	const Pprof__Profile *message;
 	struct pprof_locations locations;
 	pprof_columns_vector events;	 /* for each schema */
@@ -55,8 +54,8 @@ static uint32_t find_pooled_schema(struct reader *reader, uint32_t pool, const c
 	AUTO_FREE char *key = string_format("%u %s", pool, name);
 	uint32_t id = reader->typed_count + intern(&reader->pooled_keys, key, strlen(key));
 
-	if (id == reader->trace->schemas.count)
-		profile_add_schema(reader->profile, name, reader->trace->schemas.items[pool].weight, 0);
+	if (id == reader->source->trace.schemas.count)
+		profile_add_schema(reader->profile, name, reader->source->trace.schemas.items[pool].weight, 0);
 	return id;
 }
 
@@ -73,7 +72,7 @@ static void add_pooled_events(struct reader *reader)
 	}
 	/* The file's types no longer say what its events are. */
 	if (intern_count(&reader->pooled_keys))
-		vector_free(&reader->trace->sample_types.list);
+		vector_free(&reader->source->trace.sample_types.list);
 }
 
 static uint32_t read_labels(struct reader *reader, const Pprof__Sample *sample)
@@ -92,14 +91,17 @@ static uint32_t read_labels(struct reader *reader, const Pprof__Sample *sample)
 
 		if (intern(&reader->label_keys, name, strlen(name)) == count && count < LABEL_KEYS_MAX)
 			profile_add_label_field(reader->profile, name, label->str ? VALUE_TEXT : VALUE_SIGNED);
-		vector_push(&labels, {trace_add_string(reader->trace, name), trace_add_string(reader->trace, value)});
+		vector_push(&labels, {pool_add_string(&reader->source->pool, name),
+				      pool_add_string(&reader->source->pool, value)});
 	}
-	return labels.count ? intern(&reader->trace->groups, labels.items, labels.count * sizeof(*labels.items)) : 0;
+	return labels.count ? intern(&reader->source->pool.groups, labels.items, labels.count * sizeof(*labels.items))
+			    : 0;
 }
 
-static uint32_t name_of(const struct trace *trace, uint32_t location)
+static uint32_t name_of(const struct source *source, uint32_t location)
 {
-	return frames_function(&trace->frames, frames_location(&trace->frames, location)->lines[0].function)->name;
+	return frames_function(&source->pool.frames, frames_location(&source->pool.frames, location)->lines[0].function)
+		->name;
 }
 
 /* An event without a type that counts has one record for each sample. */
@@ -120,7 +122,7 @@ static void add_values(struct reader *reader, const Pprof__Sample *sample, struc
 
 static void read_sample(struct reader *reader, const Pprof__Sample *sample)
 {
-	struct trace *trace = reader->trace;
+	struct source *source = reader->source;
 	struct profile_sample read = {.labels = read_labels(reader, sample)};
 	const char *pooled_name = find_pooled_name(reader, sample);
 	uint32_t roots[2] = {0};
@@ -129,10 +131,10 @@ static void read_sample(struct reader *reader, const Pprof__Sample *sample)
 		uint32_t location = pprof_locations_find(&reader->locations,
 							 sample->location_id[sample->n_location_id - 1 - depth]);
 
-		if (!trace->has_no_tasks && depth < ARRAY_LENGTH(roots))
-			roots[depth] = name_of(trace, location);
+		if (!source->trace.has_no_tasks && depth < ARRAY_LENGTH(roots))
+			roots[depth] = name_of(source, location);
 		else
-			read.stack = frames_push(&trace->frames, read.stack, location);
+			read.stack = frames_push(&source->pool.frames, read.stack, location);
 	}
 	read.task = profile_add_task(reader->profile, roots[0], roots[1]);
 	for (uint32_t id = 0; id < reader->typed_count; id++) {
@@ -154,17 +156,17 @@ static void read_comments(struct reader *reader)
 		is_ours |= string_starts_with(comment, "Losses: ");
 		if (string_starts_with(comment, "Losses: ") && strcmp(comment, "Losses: none") != 0)
 			profile_note_loss(reader->profile, comment + strlen("Losses: "));
-		reader->trace->has_no_tasks &= strcmp(comment, PPROF_ROOTS_COMMENT) != 0;
+		reader->source->trace.has_no_tasks &= strcmp(comment, PPROF_ROOTS_COMMENT) != 0;
 		was_read |= !strcmp(comment, PPROF_SEPARATE_COMMENT);
-		reader->trace->was_folded |= !strcmp(comment, PPROF_FOLDED_COMMENT);
+		reader->source->trace.was_folded |= !strcmp(comment, PPROF_FOLDED_COMMENT);
 	}
-	reader->trace->has_separate_measures = !is_ours || was_read;
+	reader->source->trace.has_separate_measures = !is_ours || was_read;
 }
 
 static struct error *read_message(struct reader *reader)
 {
 	const Pprof__Profile *message = reader->message;
-	struct trace *trace = reader->trace;
+	struct source *source = reader->source;
 
 	if (!message || !message->n_sample_type || !message->n_string_table || *message->string_table[0])
 		return error_new("it starts as a pprof file does, but is damaged or cut short");
@@ -172,31 +174,30 @@ static struct error *read_message(struct reader *reader)
 		if (message->sample[index]->n_value != message->n_sample_type)
 			return error_new("sample %zu has %zu values for %zu sample types", index + 1,
 					 message->sample[index]->n_value, message->n_sample_type);
-	trace->start_unix_ns = message->time_nanos;
-	trace->duration_ns = MAX(0, message->duration_nanos);
+	source->trace.start_unix_ns = message->time_nanos;
+	source->trace.duration_ns = MAX(0, message->duration_nanos);
 	if (message->time_nanos > 0)
-		json_set_string(trace->description, "start_time", date_text(message->time_nanos).text);
-	json_set_integer(trace->description, "duration_ns", trace->duration_ns);
+		json_set_string(source->description, "start_time", date_text(message->time_nanos).text);
+	json_set_integer(source->description, "duration_ns", source->trace.duration_ns);
 	read_comments(reader);
 	pprof_events_add(reader->profile, message, &reader->events);
 	reader->typed_count = reader->events.count;
 	add_pooled_events(reader);
-	pprof_locations_read(&reader->locations, trace, message);
+	pprof_locations_read(&reader->locations, source, message);
 	for (size_t index = 0; index < message->n_sample; index++)
 		read_sample(reader, message->sample[index]);
 	if (reader->negative_count)
-		vector_push(&trace->gaps,
-			    string_format("skipped %s negative value%s, as a difference of profiles has",
-					  count_text(reader->negative_count).text, plural(reader->negative_count)));
-	recording_add_gap(trace, "skipped", reader->huge_count, "value",
-			  "too large for 64 bits of nanoseconds or bytes");
+		diagnostics_gap(&source->diagnostics, "skipped %s negative value%s, as a difference of profiles has",
+				count_text(reader->negative_count).text, plural(reader->negative_count));
+	diagnostics_count_gap(&source->diagnostics, "skipped", reader->huge_count, "value",
+			      "too large for 64 bits of nanoseconds or bytes");
 	profile_finish(reader->profile);
 	return NULL;
 }
 
-static struct error *open_pprof(const struct input *input, struct trace *trace, void **out)
+static struct error *open_pprof(const struct input *input, struct source *source, void **out)
 {
-	struct reader reader = { *out = profile_new(trace, "pprof", input), trace};
+	struct reader reader = { *out = profile_new(source, "pprof", input), source};
 
 	/* Its strings may come last, so a part is of no use. */
 	if (input->damage)

@@ -1,7 +1,7 @@
 /* A pprof file's mappings, functions and locations, as the trace's. All zeroes is an empty table. */
 #pragma once
 
-#include "convert/model/trace.h"
+#include "convert/source/source.h"
 #include "daemon/convert/model/pprof.pb-c.h"
 
 struct pprof_locations {
@@ -10,7 +10,7 @@ struct pprof_locations {
 	uint32_t unknown;
 };
 
-void pprof_locations_read(struct pprof_locations *table, struct trace *trace, const Pprof__Profile *message);
+void pprof_locations_read(struct pprof_locations *table, struct source *source, const Pprof__Profile *message);
 uint32_t pprof_locations_find(const struct pprof_locations *table, uint64_t id);
 void pprof_locations_free(struct pprof_locations *table);
 

@@ -1,8 +1,8 @@
 #include "convert/import/pprof/recognition.h"
 
 #include "base/varint.h"
-#include "convert/model/input.h"
-#include "convert/model/text_input.h"
+#include "convert/source/input.h"
+#include "convert/source/text_input.h"
 
 #include <sys/param.h>
 

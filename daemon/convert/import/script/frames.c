@@ -71,16 +71,16 @@ static struct bytes without_offset(struct bytes symbol)
 	return symbol;
 }
 
-static struct given_frame parse(struct trace *trace, struct bytes line)
+static struct frame parse(struct source *source, struct bytes line)
 {
 	struct cursor in = cursor_over(line), address = cursor_over(cursor_word(&in));
 	struct bytes text = bytes_trim(cursor_rest(&in)), module = split_module(&text), name = without_offset(text);
 	bool is_inlined = bytes_equal(module, "inlined");
 
-	return (struct given_frame){
+	return (struct frame){
 		.address = word_is_hex(cursor_rest(&address)) ? cursor_hex(&address) : 0,
-		.module = is_inlined || bytes_equal(module, "[unknown]") ? 0 : trace_add_bytes(trace, module),
-		.name = bytes_equal(name, "[unknown]") ? 0 : trace_add_bytes(trace, name),
+		.module = is_inlined || bytes_equal(module, "[unknown]") ? 0 : pool_add_bytes(&source->pool, module),
+		.name = bytes_equal(name, "[unknown]") ? 0 : pool_add_bytes(&source->pool, name),
 		.is_inlined = is_inlined,
 	};
 }
@@ -94,7 +94,7 @@ void script_frames_add(struct script_frames *frames, struct bytes line)
 	uint32_t id = intern(&frames->lines, line.data, line.size);
 
 	if (id == frames->parsed.count)
-		vector_push(&frames->parsed, parse(frames->trace, line));
+		vector_push(&frames->parsed, parse(frames->source, line));
 	vector_push(&frames->stack, frames->parsed.items[id]);
 }
 
@@ -104,11 +104,11 @@ void script_frames_add_source(struct script_frames *frames, struct bytes line)
 
 	if (!frames->stack.count)
 		return;
-	struct given_frame *frame = &frames->stack.items[frames->stack.count - 1];
+	struct frame *frame = &frames->stack.items[frames->stack.count - 1];
 
 	frame->is_inlined |= bytes_take_ending(&line, INLINED);
 	if (split_source(&line, &number) && number) {
-		frame->file = trace_add_bytes(frames->trace, line);
+		frame->file = pool_add_bytes(&frames->source->pool, line);
 		frame->line = number;
 	}
 }

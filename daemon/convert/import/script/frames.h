@@ -1,15 +1,15 @@
 /* The lines of a call chain: ADDRESS SYMBOL+OFFSET (MODULE), and under one perhaps FILE:LINE. */
 #pragma once
 
-#include "convert/model/trace.h"
+#include "convert/source/source.h"
 
 /* All zeroes but the trace is an empty one. */
 struct script_frames {
-	struct trace *trace;
-	VECTOR(struct given_frame) stack;
+	struct source *source;
+	VECTOR(struct frame) stack;
 	/* Most lines have been seen before. */
 	struct intern_table lines;
-	VECTOR(struct given_frame) parsed;
+	VECTOR(struct frame) parsed;
 };
 
 /* For a line that is not marked by its tab. */

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "convert/import/script/columns.h"
 #include "convert/model/lines.h"
-#include "convert/model/recording.h"
+#include "convert/source/recording.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

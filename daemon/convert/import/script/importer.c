@@ -1,13 +1,12 @@
-#include "convert/import/script/importer.h"
-
+/* The text that `perf script` prints. */
 #include "base/quantity.h"
 #include "convert/decode/constants.h"
 #include "convert/import/script/fields.h"
 #include "convert/import/script/samples.h"
 #include "convert/model/folded_format.h"
 #include "convert/model/lines.h"
-#include "convert/model/recording.h"
 #include "convert/model/value_list.h"
+#include "convert/source/recording.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -27,7 +26,7 @@ struct place {
 };
 
 struct script {
-	struct trace *trace;
+	struct source *source;
 	struct bytes content;
 	size_t released_size;
 	bool is_in_order;
@@ -129,12 +128,12 @@ static void release_behind(struct script *script, const uint8_t *place)
 
 static uint32_t add_schema(struct script *script, const struct heading *heading, struct bytes name)
 {
-	struct trace *trace = script->trace;
+	struct source *source = script->source;
 	bool is_wait = heading->has_period && bytes_start_with(name, "offcpu-time");
 	/* This schema has no records. It lets --event find the waits by perf's name for them too. */
-	uint32_t carrier = is_wait ? recording_add_schema(trace, name) + 1 : 0;
-	uint32_t id = recording_add_schema(trace, is_wait ? bytes_of_string("off-cpu") : name);
-	struct schema *schema = &trace->schemas.items[id];
+	uint32_t carrier = is_wait ? recording_add_schema(source, name) + 1 : 0;
+	uint32_t id = recording_add_schema(source, is_wait ? bytes_of_string("off-cpu") : name);
+	struct schema *schema = &source->trace.schemas.items[id];
 
 	schema->is_extra = heading->is_other_record;
 	if (is_wait) {
@@ -181,7 +180,7 @@ static enum value_kind join_kinds(enum value_kind a, enum value_kind b)
 /* Gives NULL past the limit. */
 static struct field *find_field(struct script *script, uint32_t schema_id, struct bytes name)
 {
-	struct schema *schema = &script->trace->schemas.items[schema_id];
+	struct schema *schema = &script->source->trace.schemas.items[schema_id];
 
 	script->key.count = 0;
 	byte_vector_append(&script->key, &schema_id, sizeof(schema_id));
@@ -199,7 +198,7 @@ static struct field *find_field(struct script *script, uint32_t schema_id, struc
 
 static void parse_fields(struct script *script, uint32_t schema_id, const struct heading *heading)
 {
-	const struct schema *schema = &script->trace->schemas.items[schema_id];
+	const struct schema *schema = &script->source->trace.schemas.items[schema_id];
 
 	script->fields.count = 0;
 	if (*vector_slot(&script->have_periods, schema_id))
@@ -218,40 +217,41 @@ static uint32_t *process_name(struct script *script, int32_t pid)
 	return vector_slot(&script->process_names, intern(&script->pids, &pid, sizeof(pid)));
 }
 
-static void note_loss(struct trace *trace, const char *name, struct cursor text)
+static void note_loss(struct source *source, const char *name, struct cursor text)
 {
 	uint64_t count;
 
 	if (!strcmp(name, "lost") && bytes_equal(cursor_word(&text), "lost") &&
 	    word_parse_decimal(cursor_word(&text), &count))
-		recording_count_lost(trace, NULL, count);
+		recording_count_lost(source, NULL, count);
 }
 
 static struct error *survey_sample(struct script *script, const struct heading *heading)
 {
-	struct trace *trace = script->trace;
+	struct source *source = script->source;
 	uint32_t id = find_schema(script, heading);
 
 	TRY(recording_check_schema(id));
-	trace->schemas.items[id].record_count++;
+	source->trace.schemas.items[id].record_count++;
 	if (heading->is_tracepoint && heading->has_period)
-		schema_note_period(&trace->schemas.items[id], heading->period);
+		schema_note_period(&source->trace.schemas.items[id], heading->period);
 	if (heading->time_ns == HEADING_MADE_UP_TIME)
-		trace_warn(trace, "perf has summed waits into off-cpu records without a time, placed at the trace's "
-				  "end; a part of the trace does not get its true share of them");
+		diagnostics_warn(&source->diagnostics,
+				 "perf has summed waits into off-cpu records without a time, placed at the trace's "
+				 "end; a part of the trace does not get its true share of them");
 	else if (heading->has_time)
-		recording_note_time(trace, heading->time_ns);
+		recording_note_time(source, heading->time_ns);
 	if (heading->pid == heading->tid && heading->pid != ID_UNKNOWN && !*process_name(script, heading->pid))
-		*process_name(script, heading->pid) = trace_add_bytes(trace, heading->comm);
+		*process_name(script, heading->pid) = pool_add_bytes(&source->pool, heading->comm);
 	if (heading->is_other_record)
-		note_loss(trace, trace->schemas.items[id].name, cursor_over(heading->text));
+		note_loss(source, source->trace.schemas.items[id].name, cursor_over(heading->text));
 	parse_fields(script, id, heading);
 	vector_for_each(parsed, &script->fields) {
 		struct field *field = find_field(script, id, parsed->name);
 
 		if (!field)
-			return error_of_kind(ERROR_LIMIT, "%s has more than %d fields", trace->schemas.items[id].name,
-					     RECORDING_FIELDS_MAX);
+			return error_of_kind(ERROR_LIMIT, "%s has more than %d fields",
+					     source->trace.schemas.items[id].name, RECORDING_FIELDS_MAX);
 		field->kind = join_kinds(field->kind, parsed->value.kind);
 	}
 	return NULL;
@@ -276,18 +276,19 @@ static void note_cut(struct script *script)
 	uint8_t end = script->content.data[script->content.size - 1];
 
 	if (end && end != '\n' && end != '\r' && end != ')')
-		trace_warn(script->trace, "it ends inside a line at byte %s, so its last sample may be cut short",
-			   count_text(script->content.size).text);
+		diagnostics_warn(&script->source->diagnostics,
+				 "it ends inside a line at byte %s, so its last sample may be cut short",
+				 count_text(script->content.size).text);
 }
 
-static struct error *open_script(const struct input *input, struct trace *trace, void **out)
+static struct error *open_script(const struct input *input, struct source *source, void **out)
 {
 	struct script *script = *out = NEW(struct script);
 	struct script_reader reader = {cursor_over(input->content)};
 	struct script_sample sample, last = {0};
 
-	*script = (struct script){trace, input->content, .is_in_order = true, .frames = {trace}};
-	recording_begin(trace, "perf-script");
+	*script = (struct script){source, input->content, .is_in_order = true, .frames = {source}};
+	recording_begin(source, "perf-script");
 	for (; script_reader_next(&reader, &sample); last = sample) {
 		TRY(survey_sample(script, &sample.heading));
 		script->is_in_order &= sample.heading.time_ns >= last.heading.time_ns;
@@ -299,23 +300,23 @@ static struct error *open_script(const struct input *input, struct trace *trace,
 				     count_text(reader.line_number).text, size_text(SCRIPT_LINE_SIZE_MAX).text,
 				     count_text(SCRIPT_FRAMES_MAX).text);
 	vector_for_each(id, &script->schemas)
-		finish_schema(&trace->schemas.items[*id]);
-	text_damage_report(&reader.damage, trace);
-	recording_count(trace, "unknown_records", reader.skipped_count);
-	recording_add_gap(trace, "skipped", reader.skipped_count, "line", "outside any sample; the first is line %s",
-			  count_text(reader.first_skipped).text);
+		finish_schema(&source->trace.schemas.items[*id]);
+	text_damage_report(&reader.damage, source);
+	recording_count(source, "unknown_records", reader.skipped_count);
+	diagnostics_count_gap(&source->diagnostics, "skipped", reader.skipped_count, "line",
+			      "outside any sample; the first is line %s", count_text(reader.first_skipped).text);
 	note_cut(script);
 	return NULL;
 }
 
-static void name_process(const struct event_sink *sink, int32_t pid, struct bytes name, int64_t time_ns)
+static void name_process(struct stage *sink, int32_t pid, struct bytes name, int64_t time_ns)
 {
-	sink->on_change(sink->context, &(struct process_change){PROCESS_THREAD_NAME, time_ns, pid, pid, .text = name});
+	stage_change(sink, &(struct process_change){PROCESS_THREAD_NAME, time_ns, pid, pid, .text = name});
 }
 
 static struct bytes list_values(struct script *script, uint32_t id, const struct heading *heading)
 {
-	const struct schema *schema = &script->trace->schemas.items[id];
+	const struct schema *schema = &script->source->trace.schemas.items[id];
 
 	script->values.count = 0;
 	parse_fields(script, id, heading);
@@ -328,11 +329,12 @@ static struct bytes list_values(struct script *script, uint32_t id, const struct
 	return (struct bytes){(const uint8_t *)script->values.items, script->values.count * sizeof(struct value)};
 }
 
-static struct error *deliver(struct script *script, const struct heading *heading, const struct event_sink *sink)
+static struct error *deliver(struct script *script, const struct heading *heading, struct stage *sink)
 {
-	struct trace *trace = script->trace;
-	struct event event = {heading->has_time ? MIN(heading->time_ns - trace->clock_origin_ns, trace->duration_ns)
-						: 0,
+	struct source *source = script->source;
+	struct event event = {heading->has_time
+				      ? MIN(heading->time_ns - source->trace.clock_origin_ns, source->trace.duration_ns)
+				      : 0,
 			      find_schema(script, heading),
 			      heading->cpu,
 			      heading->pid,
@@ -341,12 +343,12 @@ static struct error *deliver(struct script *script, const struct heading *headin
 			      .comm = heading->comm};
 
 	if (event.pid == event.tid && event.pid != ID_UNKNOWN &&
-	    *process_name(script, event.pid) != trace_add_bytes(trace, event.comm)) {
-		*process_name(script, event.pid) = trace_add_bytes(trace, event.comm);
+	    *process_name(script, event.pid) != pool_add_bytes(&source->pool, event.comm)) {
+		*process_name(script, event.pid) = pool_add_bytes(&source->pool, event.comm);
 		name_process(sink, event.pid, event.comm, event.time_ns);
 	}
 	event.weight = heading->has_period ? heading->period : 0;
-	if (trace->schemas.items[event.schema].role == ROLE_OFF_CPU) {
+	if (source->trace.schemas.items[event.schema].role == ROLE_OFF_CPU) {
 		event.weight = recording_clamp_time(event.weight);
 		event.span = (struct span){.state = SPAN_WHOLE,
 					   .start_ns = event.time_ns - (int64_t)event.weight,
@@ -354,9 +356,9 @@ static struct error *deliver(struct script *script, const struct heading *headin
 					   .blocked_ns = event.weight};
 	}
 	event.payload = list_values(script, event.schema, heading);
-	event.raw_stack.given_frames = (struct bytes){(const uint8_t *)script->frames.stack.items,
-						      script->frames.stack.count * sizeof(struct given_frame)};
-	return sink->on_event(sink->context, &event);
+	event.raw_stack.frames = (struct bytes){(const uint8_t *)script->frames.stack.items,
+						script->frames.stack.count * sizeof(struct frame)};
+	return stage_add(sink, &event);
 }
 
 static int compare_places(const void *left, const void *right)
@@ -366,7 +368,7 @@ static int compare_places(const void *left, const void *right)
 	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->start, b->start);
 }
 
-static struct error *run(void *state, const struct event_sink *sink)
+static struct error *run(void *state, struct stage *sink)
 {
 	struct script *script = state;
 	struct script_reader reader = {cursor_over(script->content)};
@@ -375,7 +377,7 @@ static struct error *run(void *state, const struct event_sink *sink)
 
 	for (uint32_t id = 0; id < intern_count(&script->pids); id++)
 		name_process(sink, *(const int32_t *)intern_key(&script->pids, id),
-			     trace_bytes(script->trace, script->process_names.items[id]), TIME_BEFORE_ALL);
+			     pool_bytes(&script->source->pool, script->process_names.items[id]), TIME_BEFORE_ALL);
 	while (!script->is_in_order && script_reader_next(&reader, &sample))
 		vector_push(&places, {sample.heading.time_ns, sample.start});
 	vector_sort(&places, compare_places);
@@ -389,7 +391,7 @@ static struct error *run(void *state, const struct event_sink *sink)
 		if (index % PROGRESS_INTERVAL)
 			continue;
 		release_behind(script, sample.start);
-		sink->on_progress(sink->context, index, script->sample_count);
+		source_tell_progress(script->source, index, script->sample_count);
 	}
 	return NULL;
 }

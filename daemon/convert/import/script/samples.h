@@ -3,7 +3,7 @@
 
 #include "convert/import/script/frames.h"
 #include "convert/import/script/heading.h"
-#include "convert/model/text_input.h"
+#include "convert/source/text_input.h"
 
 enum { SCRIPT_LINE_SIZE_MAX = 1 << 20, SCRIPT_FRAMES_MAX = 65536 };
 

@@ -35,38 +35,40 @@ static void add_binary(struct attachments *attachments, uint32_t run, const json
 	*newest = attachments->binaries.count;
 }
 
-static void add_entry(struct attachments *attachments, struct trace *trace, const struct surveyed_segment *segment,
+static void add_entry(struct attachments *attachments, struct source *source, const struct surveyed_segment *segment,
 		      const json_t *entry)
 {
 	const char *kind = json_get_string(entry, "kind", ""), *digest = json_get_string(entry, DIGEST_KEY, NULL);
 	const char *problem = json_get_string(entry, "problem", "");
 	AUTO_FREE char *name = digest ? string_format(SESSION_FILES_FOLDER "/%s", digest) : NULL;
-	uint32_t attachment = trace_add_string(trace, name);
+	uint32_t attachment = pool_add_string(&source->pool, name);
 	int64_t since_ns = summary_time(&segment->listed->summary, json_get_integer(entry, "since_ns"));
 
 	if (name)
-		archive_expect_checksum(trace->archive, name, json_get_string(entry, CHECKSUM_KEY, ""));
+		archive_expect_checksum(source->trace.session.archive, name, json_get_string(entry, CHECKSUM_KEY, ""));
 	if (!strcmp(kind, "binary"))
-		add_binary(attachments, segment->run, entry, attachment, trace_add_string(trace, problem));
+		add_binary(attachments, segment->run, entry, attachment, pool_add_string(&source->pool, problem));
 	else if (!attachment)
-		trace_warn(trace, "the %s file was not kept: %s", kind, problem);
+		diagnostics_warn(&source->diagnostics, "the %s file was not kept: %s", kind, problem);
 	else if (!strcmp(kind, "vdso"))
 		attachments->vdsos.items[segment->run] = attachment;
 	for (size_t index = 0; attachment && index < ARRAY_LENGTH(symbol_file_kinds); index++)
 		if (!strcmp(kind, symbol_file_kinds[index]))
-			vector_push(&trace->symbol_files, {index, attachment, (int32_t)json_get_integer(entry, "pid"),
-							   since_ns, segment->run});
+			vector_push(
+				&source->trace.symbol_files,
+				{index, attachment, (int32_t)json_get_integer(entry, "pid"), since_ns, segment->run});
 }
 
 /* Most lines repeat those of the segment before. Gives the number of damaged ones. */
-static uint64_t load_index(struct attachments *attachments, struct trace *trace, const struct surveyed_segment *segment,
-			   struct intern_table *seen)
+static uint64_t load_index(struct attachments *attachments, struct source *source,
+			   const struct surveyed_segment *segment, struct intern_table *seen)
 {
-	struct bytes index = file_index_read(trace->archive, segment->listed->number);
+	struct bytes index = file_index_read(source->trace.session.archive, segment->listed->number);
 	uint64_t damaged = 0;
 
 	if (!index.size)
-		trace_warn(trace, "some functions may have no names, for want of a list of stored files");
+		diagnostics_warn(&source->diagnostics,
+				 "some functions may have no names, for want of a list of stored files");
 	for (struct cursor in = cursor_over(index); in.left;) {
 		struct bytes line = cursor_until(&in, '\n');
 		uint32_t count = intern_count(seen);
@@ -76,13 +78,13 @@ static uint64_t load_index(struct attachments *attachments, struct trace *trace,
 		AUTO_JSON json_t *entry = json_loadb((const char *)line.data, line.size, 0, NULL);
 
 		if (entry)
-			add_entry(attachments, trace, segment, entry);
+			add_entry(attachments, source, segment, entry);
 		damaged += !entry;
 	}
 	return damaged;
 }
 
-void attachments_load(struct attachments *attachments, struct trace *trace, const struct survey *survey)
+void attachments_load(struct attachments *attachments, struct source *source, const struct survey *survey)
 {
 	CLEANUP(intern_table_free) struct intern_table seen = {0};
 	uint64_t damaged = 0;
@@ -90,16 +92,17 @@ void attachments_load(struct attachments *attachments, struct trace *trace, cons
 	vector_for_each(segment, &survey->segments) {
 		if (segment->run == attachments->vdsos.count) {
 			vector_push(&attachments->vdsos, 0);
-			vector_push(&attachments->boots,
-				    trace_add_string(trace, json_get_string(survey->runs.items[segment->run].opening,
-									    "boot_id", NULL)));
+			vector_push(
+				&attachments->boots,
+				pool_add_string(&source->pool, json_get_string(survey->runs.items[segment->run].opening,
+									       "boot_id", NULL)));
 			intern_table_free(&seen);
 		}
-		damaged += load_index(attachments, trace, segment, &seen);
+		damaged += load_index(attachments, source, segment, &seen);
 	}
 	if (damaged)
-		trace_warn(trace, "skipped %s damaged line%s in the list of stored files", count_text(damaged).text,
-			   plural(damaged));
+		diagnostics_warn(&source->diagnostics, "skipped %s damaged line%s in the list of stored files",
+				 count_text(damaged).text, plural(damaged));
 }
 
 /* The version that was newest when the mapping was made. CPUs report out of step, so the first may be a little late. */
@@ -122,23 +125,24 @@ static const struct binary_entry *find_binary(const struct attachments *attachme
 	return entry;
 }
 
-uint32_t attachments_module(const struct attachments *attachments, struct trace *trace,
+uint32_t attachments_module(const struct attachments *attachments, struct source *source,
 			    const struct change_record *mapping, struct bytes path)
 {
-	struct module_key key = {MODULE_BINARY, trace_add_bytes(trace, path)};
-	const char *name = trace_string(trace, key.path);
-	const struct binary_entry *entry = find_binary(attachments, trace->run, mapping);
+	struct module_key key = {MODULE_BINARY, pool_add_bytes(&source->pool, path)};
+	const char *name = pool_string(&source->pool, key.path);
+	const struct binary_entry *entry = find_binary(attachments, source->trace.run, mapping);
 
 	/* The stored vDSO is the 64-bit one. */
 	if (!strcmp(name, "[vdso]")) {
-		key.attachment = mapping->start > UINT32_MAX ? attachments->vdsos.items[trace->run] : 0;
+		key.attachment = mapping->start > UINT32_MAX ? attachments->vdsos.items[source->trace.run] : 0;
 	} else if (!mapping->file.inode || !strcmp(name, "/dev/zero") || path_is_jitdump(name)) {
-		key = (struct module_key){MODULE_GENERATED, *name == '[' ? key.path : trace_add_string(trace, "[jit]")};
+		key = (struct module_key){MODULE_GENERATED,
+					  *name == '[' ? key.path : pool_add_string(&source->pool, "[jit]")};
 	} else if (entry) {
 		key.attachment = entry->attachment;
 		key.problem = entry->problem;
 	}
-	return trace_add_module(trace, key);
+	return pool_add_module(&source->pool, key);
 }
 
 void attachments_free(struct attachments *attachments)

@@ -13,8 +13,8 @@ struct attachments {
 };
 
 /* Also lists the symbol files in the trace. */
-void attachments_load(struct attachments *attachments, struct trace *trace, const struct survey *survey);
+void attachments_load(struct attachments *attachments, struct source *source, const struct survey *survey);
 /* For a mapping in the trace's current run. */
-uint32_t attachments_module(const struct attachments *attachments, struct trace *trace,
+uint32_t attachments_module(const struct attachments *attachments, struct source *source,
 			    const struct change_record *mapping, struct bytes path);
 void attachments_free(struct attachments *attachments);

@@ -2,7 +2,7 @@
 
 #include "convert/import/spool/records.h"
 
-static void survey_records(struct carried *carried, struct trace *trace, const id_vector *schemas, struct cursor in)
+static void survey_records(struct carried *carried, struct source *source, const id_vector *schemas, struct cursor in)
 {
 	struct event_record header;
 	struct event event;
@@ -12,11 +12,11 @@ static void survey_records(struct carried *carried, struct trace *trace, const i
 			continue;
 		event.schema = schemas->items[event.schema];
 		if (carried->carriers.items[event.schema])
-			carried->undecoded_count += !eventheader_survey(&carried->headers, trace, &event);
+			carried->undecoded_count += !eventheader_survey(&carried->headers, source, &event);
 	}
 }
 
-static void survey_segment(struct carried *carried, struct trace *trace, const struct listed_segment *segment,
+static void survey_segment(struct carried *carried, struct source *source, const struct listed_segment *segment,
 			   const id_vector *schemas, ZSTD_DCtx *decompressor)
 {
 	struct chunk chunk;
@@ -26,34 +26,34 @@ static void survey_segment(struct carried *carried, struct trace *trace, const s
 		AUTO_FREE uint8_t *raw = NULL;
 
 		if (chunk.header.kind == CHUNK_EVENTS &&
-		    summary_chunk_touches(&segment->summary, &chunk.header, &trace->range->windows))
+		    summary_chunk_touches(&segment->summary, &chunk.header, &source->range->windows))
 			error_free(chunk_decode(&chunk, decompressor, &raw));
 		if (raw)
-			survey_records(carried, trace, schemas,
+			survey_records(carried, source, schemas,
 				       cursor_over((struct bytes){raw, chunk.header.raw_size}));
 	}
 }
 
-void carried_survey(struct carried *carried, struct survey *survey, struct trace *trace, ZSTD_DCtx *decompressor)
+void carried_survey(struct carried *carried, struct survey *survey, struct source *source, ZSTD_DCtx *decompressor)
 {
 	bool has_any = false;
 
-	vector_for_each(schema, &trace->schemas) {
+	vector_for_each(schema, &source->trace.schemas) {
 		vector_push(&carried->carriers, eventheader_is_carrier(schema));
 		has_any |= eventheader_is_carrier(schema);
 	}
 	if (!has_any)
 		return;
 	vector_for_each(segment, &survey->segments)
-		survey_segment(carried, trace, segment->listed, &survey->runs.items[segment->run].schemas,
+		survey_segment(carried, source, segment->listed, &survey->runs.items[segment->run].schemas,
 			       decompressor);
-	for (uint32_t id = carried->carriers.count; id < trace->schemas.count; id++) {
-		const struct schema *schema = &trace->schemas.items[id];
+	for (uint32_t id = carried->carriers.count; id < source->trace.schemas.count; id++) {
+		const struct schema *schema = &source->trace.schemas.items[id];
 
 		tally_add(&survey->tally, COUNTER_RECORDS, id, schema->record_count);
 		tally_add(&survey->tally, COUNTER_RECORDS, schema->carrier - 1, -schema->record_count);
 	}
-	eventheader_add_gap(trace, carried->undecoded_count);
+	eventheader_add_gap(source, carried->undecoded_count);
 }
 
 void carried_free(struct carried *carried)

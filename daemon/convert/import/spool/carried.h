@@ -1,7 +1,7 @@
 /* The EventHeader events of a session. Which ones a tracepoint has carried, only its payloads tell. */
 #pragma once
 
-#include "convert/decode/eventheader.h"
+#include "convert/decode/eventheader/eventheader.h"
 #include "convert/import/spool/survey.h"
 
 #include <zstd.h>
@@ -14,5 +14,5 @@ struct carried {
 };
 
 /* Adds their schemas, and moves their counts to those. It reads the records only if there is a carrier. */
-void carried_survey(struct carried *carried, struct survey *survey, struct trace *trace, ZSTD_DCtx *decompressor);
+void carried_survey(struct carried *carried, struct survey *survey, struct source *source, ZSTD_DCtx *decompressor);
 void carried_free(struct carried *carried);

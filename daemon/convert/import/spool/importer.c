@@ -1,12 +1,13 @@
-#include "convert/import/spool/importer.h"
-
+/* Reads a session's folder, or a bundle. An event's position is the number of its chunk among the chunks of events in
+ * the range, counting from 0, in the upper half, and its offset in that chunk's records in the lower. */
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "convert/import/spool/attachments.h"
 #include "convert/import/spool/carried.h"
 #include "convert/import/spool/records.h"
 #include "convert/import/spool/survey.h"
-#include "convert/model/sorter.h"
+#include "convert/source/sorter.h"
+#include "convert/source/source.h"
 #include "spool/archive.h"
 #include "spool/manifest.h"
 
@@ -22,12 +23,12 @@
 enum { RESIDENT_SIZE = 1 << 20 };
 
 struct spool {
-	struct trace *trace;
+	struct source *source;
 	struct survey survey;
 	struct attachments attachments;
 	struct sorter sorter;
 	ZSTD_DCtx *decompressor;
-	const struct event_sink *sink;
+	struct stage *sink;
 	uint64_t event_chunk_count;
 	uint64_t malformed_count;
 	bool needs_snapshot;
@@ -43,57 +44,61 @@ static bool recognises(const struct input *input)
 				: archive_is_bundle(input->content);
 }
 
-static struct error *read_attachment(const struct trace *trace, const char *name, struct bytes *out)
+static struct error *read_attachment(void *archive, const char *name, struct bytes *out)
 {
-	return archive_read(trace->archive, name, out);
+	return archive_read(archive, name, out);
 }
 
-static struct error *read_manifest(struct trace *trace)
+static struct error *read_manifest(struct source *source)
 {
 	struct bytes text;
-	struct error *error = archive_read(trace->archive, MANIFEST_NAME, &text);
+	struct error *error = archive_read(source->trace.session.archive, MANIFEST_NAME, &text);
 
-	if (error && archive_cut_offset(trace->archive))
+	if (error && archive_cut_offset(source->trace.session.archive))
 		return error_wrap(error, "the bundle is cut short");
 	if (error)
 		return error->system_code == ENOENT ? error_wrap(error, "it is no session's folder") : error;
-	TRY(manifest_parse(text, &trace->description));
-	trace->start_unix_ns = (int64_t)((uint64_t)json_get_integer(trace->description, "start_unix_us") * 1000);
-	trace->duration_ns = MAX(0, json_get_integer(trace->description, "duration_ns"));
-	if (!strcmp(json_get_string(trace->description, "state", ""), "interrupted"))
-		vector_push(
-			&trace->gaps,
-			string_copy(
-				"the daemon ended without stopping the session, so its last second may be missing"));
-	if (json_get_string(trace->description, "problem", NULL))
-		trace_warn(trace, "%s", json_get_string(trace->description, "problem", ""));
+	TRY(manifest_parse(text, &source->description));
+	source->trace.session.manifest = source->description;
+	source->trace.advice.on_cut_stacks = strcmp(json_get_string(source->description, "stacks", ""), "dwarf") != 0
+						     ? "; capture with --stacks dwarf"
+						     : "; capture with a larger --stack-size if they are deep";
+	source->trace.start_unix_ns =
+		(int64_t)((uint64_t)json_get_integer(source->description, "start_unix_us") * 1000);
+	source->trace.duration_ns = MAX(0, json_get_integer(source->description, "duration_ns"));
+	if (!strcmp(json_get_string(source->description, "state", ""), "interrupted"))
+		diagnostics_gap(&source->diagnostics,
+				"the daemon ended without stopping the session, so its last second may be missing");
+	if (json_get_string(source->description, "problem", NULL))
+		diagnostics_warn(&source->diagnostics, "%s", json_get_string(source->description, "problem", ""));
 	return NULL;
 }
 
-static struct error *open_spool(const struct input *input, struct trace *trace, void **out)
+static struct error *open_spool(const struct input *input, struct source *source, void **out)
 {
 	struct spool *spool = *out = NEW(struct spool);
 
-	spool->trace = trace;
+	spool->source = source;
 	spool->decompressor = ZSTD_createDCtx();
-	trace->read_attachment = read_attachment;
-	TRY(archive_open(input->fd, &trace->archive));
-	TRY(read_manifest(trace));
-	TRY(survey_take(&spool->survey, trace));
-	carried_survey(&spool->carried, &spool->survey, trace, spool->decompressor);
-	attachments_load(&spool->attachments, trace, &spool->survey);
-	if (trace->bookmark && trace->bookmark->is_set &&
-	    trace->bookmark->time_ns < trace->timeline->kept.start_ns - WATERMARK_SLACK_NS)
-		vector_push(&trace->gaps, string_copy("some records rolled off the session before they were shown"));
-	if (archive_cut_offset(trace->archive))
-		vector_push(&trace->gaps,
-			    string_format("the bundle is cut short or damaged at byte %s; what comes before was read",
-					  count_text(archive_cut_offset(trace->archive)).text));
-	if (archive_is_packed(trace->archive)) {
-		json_set_string(trace->description, "format", "bundle");
-		json_object_del(trace->description, "state");
+	TRY(archive_open(input->fd, &source->trace.session.archive));
+	source->trace.attachments = (struct attachment_reader){read_attachment, source->trace.session.archive};
+	source->trace.has_target = source->trace.has_blocked_time = true;
+	TRY(read_manifest(source));
+	TRY(survey_take(&spool->survey, source));
+	carried_survey(&spool->carried, &spool->survey, source, spool->decompressor);
+	attachments_load(&spool->attachments, source, &spool->survey);
+	if (source->bookmark && source->bookmark->is_set &&
+	    source->bookmark->time_ns < source->trace.timeline->kept.start_ns - WATERMARK_SLACK_NS)
+		diagnostics_gap(&source->diagnostics, "some records rolled off the session before they were shown");
+	if (archive_cut_offset(source->trace.session.archive))
+		diagnostics_gap(&source->diagnostics,
+				"the bundle is cut short or damaged at byte %s; what comes before was read",
+				count_text(archive_cut_offset(source->trace.session.archive)).text);
+	if (archive_is_packed(source->trace.session.archive)) {
+		json_set_string(source->description, "format", "bundle");
+		json_object_del(source->description, "state");
 	}
-	survey_describe(&spool->survey, trace);
+	survey_describe(&spool->survey, source);
 	return NULL;
 }
 
@@ -108,19 +113,19 @@ static void deliver_change(struct spool *spool, struct bytes record, int64_t tim
 	}
 	change.time_ns = time_ns;
 	if (change.kind == PROCESS_REPORTS_LOST)
-		change.until_ns = (int64_t)(header.end - spool->trace->clock_origin_ns);
+		change.until_ns = (int64_t)(header.end - spool->source->trace.clock_origin_ns);
 	if (change.kind == PROCESS_MAP)
-		change.module = attachments_module(&spool->attachments, spool->trace, &header, change.text);
-	spool->sink->on_change(spool->sink->context, &change);
+		change.module = attachments_module(&spool->attachments, spool->source, &header, change.text);
+	stage_change(spool->sink, &change);
 	if (header.kind != CHANGE_COMMAND_LINE)
 		return;
 	change.kind = PROCESS_PARENT;
 	if (header.parent_pid > 0)
-		spool->sink->on_change(spool->sink->context, &change);
+		stage_change(spool->sink, &change);
 	change.kind = PROCESS_USER;
 	change.uid = header.start - 1;
 	if (header.start)
-		spool->sink->on_change(spool->sink->context, &change);
+		stage_change(spool->sink, &change);
 }
 
 static void use_late_strings(const struct spool *spool, struct event *event)
@@ -134,7 +139,7 @@ static void use_late_strings(const struct spool *spool, struct event *event)
 
 static bool was_followed(const struct spool *spool, int64_t time_ns, uint64_t chunk)
 {
-	const struct bookmark *bookmark = spool->trace->bookmark;
+	const struct bookmark *bookmark = spool->source->bookmark;
 
 	return bookmark && bookmark->is_set && time_ns < bookmark->time_ns &&
 	       spool->survey.chunks.items[chunk].place <= bookmark->position;
@@ -151,7 +156,7 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 {
 	struct spool *spool = context;
 	struct bytes record = {batch->data + item->offset, *(const uint32_t *)(batch->data + item->offset)};
-	const id_vector *schemas = &spool->survey.runs.items[spool->trace->run].schemas;
+	const id_vector *schemas = &spool->survey.runs.items[spool->source->trace.run].schemas;
 	struct event_record header;
 	struct event event;
 
@@ -163,19 +168,19 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		spool->malformed_count++;
 		return NULL;
 	}
-	if (!windows_touch(&spool->trace->range->windows, item->time_ns, item->time_ns))
+	if (!windows_touch(&spool->source->range->windows, item->time_ns, item->time_ns))
 		return NULL;
 	event.schema = schemas->items[event.schema];
 	event.time_ns = item->time_ns;
 	event.position = batch->tag << 32 | item->offset;
-	if (spool->trace->bookmark && !is_new(spool, event.time_ns, batch->tag))
+	if (spool->source->bookmark && !is_new(spool, event.time_ns, batch->tag))
 		return NULL;
-	records_read_weight(&spool->trace->schemas.items[event.schema], &event);
+	records_read_weight(&spool->source->trace.schemas.items[event.schema], &event);
 	if (header.flags & RECORD_STRINGS_UNREAD)
 		use_late_strings(spool, &event);
 	if (spool->carried.carriers.items[event.schema])
-		eventheader_decode(&spool->carried.headers, spool->trace, &event);
-	return spool->sink->on_event(spool->sink->context, &event);
+		eventheader_decode(&spool->carried.headers, spool->source, &event);
+	return stage_add(spool->sink, &event);
 }
 
 /* Takes the data. Says whether it consists of records. */
@@ -186,8 +191,8 @@ static bool sort_records(struct spool *spool, uint8_t *data, size_t size, uint64
 
 	*batch = (struct sorter_batch){data, tag};
 	for (struct bytes record; chunk_next_record(&in, &record);)
-		vector_push(&batch->items,
-			    {(int64_t)(chunk_record_time(record) - spool->trace->clock_origin_ns), record.data - data});
+		vector_push(&batch->items, {(int64_t)(chunk_record_time(record) - spool->source->trace.clock_origin_ns),
+					    record.data - data});
 	if (in.overrun)
 		batch->items.count = 0;
 	sorter_add(&spool->sorter, batch);
@@ -246,7 +251,7 @@ static struct error *apply_snapshot(struct spool *spool, struct bytes records)
 static bool is_needed(const struct spool *spool, const struct segment_summary *summary,
 		      const struct chunk_header *header)
 {
-	const windows *range = &spool->trace->range->windows;
+	const windows *range = &spool->source->range->windows;
 
 	if (header->kind == CHUNK_CHANGES)
 		return summary_time(summary, header->first_ns) < range->items[range->count - 1].end_ns;
@@ -271,7 +276,7 @@ static struct error *read_chunk(struct spool *spool, const struct surveyed_segme
 	if (raw && kind == CHUNK_SNAPSHOT)
 		return apply_snapshot(spool, (struct bytes){raw, chunk->header.raw_size});
 	if (!raw || !sort_records(spool, TAKE(raw), chunk->header.raw_size, tag)) {
-		survey_lose_chunk(&spool->survey, spool->trace, segment, chunk);
+		survey_lose_chunk(&spool->survey, spool->source, segment, chunk);
 		spool->needs_snapshot |= kind != CHUNK_EVENTS;
 		if (kind == CHUNK_CHANGES)
 			sort_loss(spool, chunk->header.first_ns, chunk->header.last_ns);
@@ -288,37 +293,37 @@ static struct error *begin_run(struct spool *spool, uint32_t number)
 	struct surveyed_run *run = &spool->survey.runs.items[number];
 
 	TRY(sorter_release(&spool->sorter, INT64_MAX, deliver, spool));
-	spool->trace->run = number;
+	spool->source->trace.run = number;
 	if (number)
-		spool->sink->on_change(spool->sink->context,
-				       &(struct process_change){PROCESS_RESTART, TIME_BEFORE_ALL});
+		stage_change(spool->sink, &(struct process_change){PROCESS_RESTART, TIME_BEFORE_ALL});
 	return run->opening
-		       ? records_read_opening(spool->trace, run->opening, &spool->survey.schema_keys, &run->schemas)
+		       ? records_read_opening(spool->source, run->opening, &spool->survey.schema_keys, &run->schemas)
 		       : NULL;
 }
 
-static void move_bookmark(const struct survey *survey, struct trace *trace)
+static void move_bookmark(const struct survey *survey, struct source *source)
 {
-	const windows *range = &trace->range->windows;
+	const windows *range = &source->range->windows;
 
-	if (trace->bookmark->is_set && !survey->is_running && json_get_boolean(trace->description, "configured"))
-		trace_warn(trace,
-			   "the session has stopped, or a reload is starting it again; to go on, repeat the command");
-	*trace->bookmark = (struct bookmark){
+	if (source->bookmark->is_set && !survey->is_running && json_get_boolean(source->description, "configured"))
+		diagnostics_warn(
+			&source->diagnostics,
+			"the session has stopped, or a reload is starting it again; to go on, repeat the command");
+	*source->bookmark = (struct bookmark){
 		true, !survey->is_running || survey->watermark_ns >= range->items[range->count - 1].end_ns,
 		survey->watermark_ns, survey->chunks.count ? survey->chunks.items[survey->chunks.count - 1].place : 0};
 }
 
-static struct error *run(void *state, const struct event_sink *sink)
+static struct error *run(void *state, struct stage *sink)
 {
 	struct spool *spool = state;
-	struct trace *trace = spool->trace;
+	struct source *source = spool->source;
 	struct chunk chunk;
 	uint64_t done = 0, released = 0;
 
 	spool->sink = sink;
 	vector_for_each(segment, &spool->survey.segments) {
-		if (segment == spool->survey.segments.items || segment->run != trace->run)
+		if (segment == spool->survey.segments.items || segment->run != source->trace.run)
 			TRY(begin_run(spool, segment->run));
 		spool->needs_snapshot |= segment->needs_snapshot;
 		done += segment->listed->content.size;
@@ -329,26 +334,24 @@ static struct error *run(void *state, const struct event_sink *sink)
 			notice_missing_changes(spool, &chunk, reader.damaged_spans > damaged_spans);
 			damaged_spans = reader.damaged_spans;
 			TRY(read_chunk(spool, segment, &chunk));
-			if (sink->on_progress)
-				sink->on_progress(sink->context, done - reader.in.left, spool->survey.size);
+			source_tell_progress(spool->source, done - reader.in.left, spool->survey.size);
 			if (done - reader.in.left < released + RESIDENT_SIZE)
 				continue;
-			archive_release(trace->archive, segment->listed->name);
+			archive_release(source->trace.session.archive, segment->listed->name);
 			released = done - reader.in.left;
 		}
-		archive_release(trace->archive, segment->listed->name);
+		archive_release(source->trace.session.archive, segment->listed->name);
 	}
 	TRY(sorter_release(&spool->sorter, INT64_MAX, deliver, spool));
 	if (spool->malformed_count)
-		vector_push(&trace->gaps,
-			    string_format("skipped %s malformed record%s", count_text(spool->malformed_count).text,
-					  plural(spool->malformed_count)));
+		diagnostics_gap(&source->diagnostics, "skipped %s malformed record%s",
+				count_text(spool->malformed_count).text, plural(spool->malformed_count));
 	if (spool->sorter.late_count)
-		trace_warn(trace, "%s record%s came too late to be put in order of time",
-			   count_text(spool->sorter.late_count).text, plural(spool->sorter.late_count));
-	survey_describe(&spool->survey, trace);
-	if (trace->bookmark)
-		move_bookmark(&spool->survey, trace);
+		diagnostics_warn(&source->diagnostics, "%s record%s came too late to be put in order of time",
+				 count_text(spool->sorter.late_count).text, plural(spool->sorter.late_count));
+	survey_describe(&spool->survey, source);
+	if (source->bookmark)
+		move_bookmark(&spool->survey, source);
 	return NULL;
 }
 
@@ -361,8 +364,9 @@ static void free_spool(void *state)
 	survey_free(&spool->survey);
 	attachments_free(&spool->attachments);
 	ZSTD_freeDCtx(spool->decompressor);
-	archive_free(TAKE(spool->trace->archive));
+	archive_free(TAKE(spool->source->trace.session.archive));
 	free(spool);
 }
 
-const struct importer spool_importer = {recognises, open_spool, run, free_spool};
+const struct importer spool_importer = {
+	.name = "its own bundles", .recognises = recognises, .open = open_spool, .run = run, .free = free_spool};

@@ -5,7 +5,7 @@
 
 #include <sys/param.h>
 
-void moments_read_marks(struct trace *trace, const struct segment_summary *summary, const struct chunk *chunk)
+void moments_read_marks(struct source *source, const struct segment_summary *summary, const struct chunk *chunk)
 {
 	AUTO_JSON json_t *marks = NULL;
 	json_t *mark;
@@ -13,56 +13,54 @@ void moments_read_marks(struct trace *trace, const struct segment_summary *summa
 
 	error_free(chunk_decode_json(chunk, &marks));
 	if (!marks)
-		vector_push(&trace->gaps, string_copy("a chunk of marks is damaged"));
+		diagnostics_gap(&source->diagnostics, "a chunk of marks is damaged");
 	json_array_foreach(marks, index, mark) {
 		const char *kind = json_get_string(mark, "kind", "");
 		int64_t time_ns = summary_time(summary, json_get_integer(mark, "time_ns"));
 
-		vector_push(&trace->marks, {time_ns,
-					    !strcmp(kind, "pause")    ? MARK_PAUSE
-					    : !strcmp(kind, "resume") ? MARK_RESUME
-								      : MARK_NAMED,
-					    trace_add_string(trace, json_get_string(mark, "name", ""))});
+		vector_push(&source->trace.marks, {time_ns,
+						   !strcmp(kind, "pause")    ? MARK_PAUSE
+						   : !strcmp(kind, "resume") ? MARK_RESUME
+									     : MARK_NAMED,
+						   pool_add_string(&source->pool, json_get_string(mark, "name", ""))});
 		json_set_integer(mark, "time_ns", time_ns);
-		json_array_append(json_object_get(trace->description, "marks"), mark);
-		trace->duration_ns = MAX(trace->duration_ns, time_ns);
+		json_array_append(json_object_get(source->description, "marks"), mark);
+		source->trace.duration_ns = MAX(source->trace.duration_ns, time_ns);
 	}
 }
 
-void moments_add_outages(struct trace *trace)
+void moments_add_outages(struct source *source)
 {
-	json_t *outages = json_object_get(trace->description, "outages"), *outage;
+	json_t *outages = json_object_get(source->description, "outages"), *outage;
 	AUTO_VECTOR windows kept = {0};
 	size_t index;
 
-	vector_for_each(part, &trace->range->windows)
-		windows_add_overlap(&kept, *part, (struct window){trace->timeline->kept.start_ns, INT64_MAX});
-	if (time_range_is_asked(trace->range->request))
-		json_object_del(trace->description, LOWER_BOUND_KEY);
-	outages_select(trace->description, &kept, 0);
+	vector_for_each(part, &source->range->windows)
+		windows_add_overlap(&kept, *part, (struct window){source->trace.timeline->kept.start_ns, INT64_MAX});
+	if (time_request_is_set(source->range->request))
+		json_object_del(source->description, LOWER_BOUND_KEY);
+	outages_select(source->description, &kept, 0);
 	json_array_foreach(outages, index, outage)
-		vector_push(
-			&trace->gaps,
-			string_format(
-				"records could not be written from %s to %s%s",
-				local_time_text(trace_unix_ns(trace, json_get_integer(outage, "start_ns"))).text,
-				local_time_text(trace_unix_ns(trace, json_get_integer(outage, "end_ns"))).text,
-				json_get_boolean(outage, "unfinished")
-					? ", when they were last counted, so the count of lost records is a lower bound"
-					: ""));
+		diagnostics_gap(
+			&source->diagnostics, "records could not be written from %s to %s%s",
+			local_time_text(trace_unix_ns(&source->trace, json_get_integer(outage, "start_ns"))).text,
+			local_time_text(trace_unix_ns(&source->trace, json_get_integer(outage, "end_ns"))).text,
+			json_get_boolean(outage, "unfinished")
+				? ", when they were last counted, so the count of lost records is a lower bound"
+				: "");
 }
 
-static void insert_mark(struct trace *trace, int64_t time_ns, enum mark_kind kind)
+static void insert_mark(struct source *source, int64_t time_ns, enum mark_kind kind)
 {
-	size_t index = vector_count_up_to(&trace->marks, time_ns, time_ns);
+	size_t index = vector_count_up_to(&source->trace.marks, time_ns, time_ns);
 
-	vector_extend(&trace->marks, 1);
-	memmove(trace->marks.items + index + 1, trace->marks.items + index,
-		(trace->marks.count - index - 1) * sizeof(struct mark));
-	trace->marks.items[index] = (struct mark){time_ns, kind};
+	vector_extend(&source->trace.marks, 1);
+	memmove(source->trace.marks.items + index + 1, source->trace.marks.items + index,
+		(source->trace.marks.count - index - 1) * sizeof(struct mark));
+	source->trace.marks.items[index] = (struct mark){time_ns, kind};
 }
 
-void moments_add_breaks(struct trace *trace, const struct inventory *inventory)
+void moments_add_breaks(struct source *source, const struct inventory *inventory)
 {
 	const struct segment_summary *earlier = NULL;
 	json_t *breaks = json_array();
@@ -74,25 +72,25 @@ void moments_add_breaks(struct trace *trace, const struct inventory *inventory)
 		if (!summary->run)
 			continue;
 		if (earlier && earlier->run != summary->run &&
-		    windows_touch(&trace->range->windows, earlier->end_ns, summary->start_ns)) {
+		    windows_touch(&source->range->windows, earlier->end_ns, summary->start_ns)) {
 			int64_t end_ns = MAX(earlier->end_ns, summary->start_ns);
 
-			insert_mark(trace, earlier->end_ns, MARK_PAUSE);
-			insert_mark(trace, end_ns, MARK_RESUME);
+			insert_mark(source, earlier->end_ns, MARK_PAUSE);
+			insert_mark(source, end_ns, MARK_RESUME);
 			json_array_append_new(
-				breaks, json_pack("{s:I, s:I, s:I}", "start_unix_us",
-						  (json_int_t)trace_unix_ns(trace, earlier->end_ns) / 1000, "start_ns",
-						  (json_int_t)earlier->end_ns, "end_ns", (json_int_t)end_ns));
+				breaks,
+				json_pack("{s:I, s:I, s:I}", "start_unix_us",
+					  (json_int_t)trace_unix_ns(&source->trace, earlier->end_ns) / 1000, "start_ns",
+					  (json_int_t)earlier->end_ns, "end_ns", (json_int_t)end_ns));
 			total_ns += (uint64_t)end_ns - earlier->end_ns;
 		}
 		earlier = summary;
 	}
 	size_t count = json_array_size(breaks);
 
-	json_object_set_new(trace->description, "breaks", breaks);
+	json_object_set_new(source->description, "breaks", breaks);
 	if (count)
-		vector_push(
-			&trace->gaps,
-			string_format("nothing was captured for %s, in %s break%s until the session was started again",
-				      duration_text(total_ns).text, count_text(count).text, plural(count)));
+		diagnostics_gap(&source->diagnostics,
+				"nothing was captured for %s, in %s break%s until the session was started again",
+				duration_text(total_ns).text, count_text(count).text, plural(count));
 }

@@ -28,7 +28,7 @@ static void read_late_strings(struct survey *survey, const struct segment_summar
 }
 
 /* All of a run's openings are alike, so a damaged one does no harm while there is another. */
-static struct error *add_run(struct survey *survey, struct trace *trace, uint32_t first_segment)
+static struct error *add_run(struct survey *survey, struct source *source, uint32_t first_segment)
 {
 	struct surveyed_run *run = vector_slot(&survey->runs, survey->runs.count);
 	struct chunk_header header;
@@ -42,11 +42,12 @@ static struct error *add_run(struct survey *survey, struct trace *trace, uint32_
 	const json_t *first = survey->runs.items[0].opening;
 
 	if (first && json_get_integer(first, "frequency_hz") != json_get_integer(run->opening, "frequency_hz"))
-		trace_warn(trace, "its frequency was changed along the way, so counts of samples, as in folded stacks, "
-				  "are not in proportion to time");
-	json_set_string(trace->description, "kernel", json_get_string(run->opening, "kernel", ""));
-	json_set_string(trace->description, "processor", json_get_string(run->opening, "processor", ""));
-	return records_read_opening(trace, run->opening, &survey->schema_keys, &run->schemas);
+		diagnostics_warn(&source->diagnostics,
+				 "its frequency was changed along the way, so counts of samples, as in folded stacks, "
+				 "are not in proportion to time");
+	json_set_string(source->description, "kernel", json_get_string(run->opening, "kernel", ""));
+	json_set_string(source->description, "processor", json_get_string(run->opening, "processor", ""));
+	return records_read_opening(source, run->opening, &survey->schema_keys, &run->schemas);
 }
 
 static void add_counter(struct tally *tally, const struct surveyed_run *run, struct counter counter)
@@ -65,11 +66,11 @@ static void add_counters(struct tally *tally, const struct surveyed_run *run, co
 		add_counter(tally, run, counter);
 }
 
-static json_t *describe_tally(const struct tally *tally, const struct trace *trace, json_t *description)
+static json_t *describe_tally(const struct tally *tally, const struct source *source, json_t *description)
 {
 	AUTO_VECTOR string_vector names = {0};
 
-	vector_for_each(schema, &trace->schemas)
+	vector_for_each(schema, &source->trace.schemas)
 		vector_push(&names, schema->name);
 	tally_describe(tally, &names, description);
 	return description;
@@ -83,14 +84,14 @@ static uint64_t count_of(const json_t *counts, const char *event, bool with_kept
 
 /* A manifest or a closing knows of records that no chunk tells of: those that could not be written, or are gone from
  * the disk. */
-static void reconcile(struct survey *survey, const struct trace *trace, const json_t *stated, const struct tally *found,
-		      bool with_kept)
+static void reconcile(struct survey *survey, const struct source *source, const json_t *stated,
+		      const struct tally *found, bool with_kept)
 {
-	AUTO_JSON json_t *counts = describe_tally(found, trace, json_object());
+	AUTO_JSON json_t *counts = describe_tally(found, source, json_object());
 	CLEANUP(intern_table_free) struct intern_table seen = {0};
 
-	for (uint32_t schema = 0; schema < trace->schemas.count; schema++) {
-		const char *name = trace->schemas.items[schema].name;
+	for (uint32_t schema = 0; schema < source->trace.schemas.count; schema++) {
+		const char *name = source->trace.schemas.items[schema].name;
 		uint64_t wanted = count_of(stated, name, with_kept), present = count_of(counts, name, with_kept);
 		uint32_t seen_count = intern_count(&seen);
 
@@ -107,7 +108,7 @@ static void note_events(struct survey *survey, const struct listed_segment *segm
 				      (uint64_t)segment->number << 32 | (chunk->body.data - segment->content.data)});
 }
 
-static void note_damage(struct survey *survey, struct trace *trace, const struct listed_segment *segment,
+static void note_damage(struct survey *survey, struct source *source, const struct listed_segment *segment,
 			const struct segment_reader *reader)
 {
 	bool is_open = survey->is_running &&
@@ -115,18 +116,16 @@ static void note_damage(struct survey *survey, struct trace *trace, const struct
 
 	survey->damaged_count += reader->damaged_spans;
 	if (reader->damaged_spans)
-		vector_push(&trace->gaps,
-			    string_format("%s is damaged in %s place%s, and the records there are missing",
-					  segment->name, count_text(reader->damaged_spans).text,
-					  plural(reader->damaged_spans)));
+		diagnostics_gap(&source->diagnostics, "%s is damaged in %s place%s, and the records there are missing",
+				segment->name, count_text(reader->damaged_spans).text, plural(reader->damaged_spans));
 	if (reader->torn && !is_open)
-		vector_push(&trace->gaps,
-			    string_format("%s ends inside a chunk at byte %s; the chunks before it were read",
-					  segment->name, count_text(segment->content.size).text));
+		diagnostics_gap(&source->diagnostics,
+				"%s ends inside a chunk at byte %s; the chunks before it were read", segment->name,
+				count_text(segment->content.size).text);
 }
 
 /* Says whether it has all its changes. */
-static bool read_segment(struct survey *survey, struct trace *trace, const struct surveyed_segment *segment)
+static bool read_segment(struct survey *survey, struct source *source, const struct surveyed_segment *segment)
 {
 	const struct listed_segment *listed = segment->listed;
 	const struct surveyed_run *run = &survey->runs.items[segment->run];
@@ -136,7 +135,7 @@ static bool read_segment(struct survey *survey, struct trace *trace, const struc
 
 	survey->size += listed->content.size;
 	while (segment_next_chunk(&reader, &chunk)) {
-		bool touches = summary_chunk_touches(&listed->summary, &chunk.header, &trace->range->windows);
+		bool touches = summary_chunk_touches(&listed->summary, &chunk.header, &source->range->windows);
 
 		if (chunk.header.kind == CHUNK_EVENTS && touches)
 			note_events(survey, listed, &chunk);
@@ -146,7 +145,7 @@ static bool read_segment(struct survey *survey, struct trace *trace, const struc
 			survey->watermark_ns =
 				MAX(survey->watermark_ns, summary_time(&listed->summary, chunk.header.watermark_ns));
 		if (chunk.header.kind == CHUNK_MARKS)
-			moments_read_marks(trace, &listed->summary, &chunk);
+			moments_read_marks(source, &listed->summary, &chunk);
 		if (chunk.header.kind == CHUNK_LATE_STRINGS && touches)
 			read_late_strings(survey, &listed->summary, &chunk);
 		add_counters(&all, run, &chunk);
@@ -154,16 +153,16 @@ static bool read_segment(struct survey *survey, struct trace *trace, const struc
 			add_counters(&survey->tally, run, &chunk);
 	}
 	if (!run->opening && listed->content.size)
-		vector_push(&trace->gaps,
-			    string_format("%s does not say which events it holds, and was skipped", listed->name));
+		diagnostics_gap(&source->diagnostics, "%s does not say which events it holds, and was skipped",
+				listed->name);
 	if (run->opening && reader.damaged_spans && listed->summary.is_closed)
-		reconcile(survey, trace, listed->summary.counts, &all, true);
-	note_damage(survey, trace, listed, &reader);
-	archive_release(trace->archive, listed->name);
+		reconcile(survey, source, listed->summary.counts, &all, true);
+	note_damage(survey, source, listed, &reader);
+	archive_release(source->trace.session.archive, listed->name);
 	return run->opening && !reader.damaged_spans && !reader.torn && !all.totals[COUNTER_CHANGES_LOST];
 }
 
-static struct error *read_segments(struct survey *survey, struct trace *trace)
+static struct error *read_segments(struct survey *survey, struct source *source)
 {
 	uint32_t next_number = 0;
 	bool is_whole = false;
@@ -172,114 +171,115 @@ static struct error *read_segments(struct survey *survey, struct trace *trace)
 		bool follows = listed->number == next_number;
 
 		next_number = listed->number + 1;
-		if (!segment_touches(listed, &trace->range->windows)) {
+		if (!segment_touches(listed, &source->range->windows)) {
 			if (survey->segments.count)
 				survey->watermark_ns = MAX(survey->watermark_ns, listed->summary.start_ns);
 			is_whole = false;
 			continue;
 		}
 		if (!follows && listed != survey->inventory.segments.items &&
-		    !json_get_boolean(trace->description, "has_holes"))
-			vector_push(&trace->gaps, string_format("the segment before %s is missing", listed->name));
+		    !json_get_boolean(source->description, "has_holes"))
+			diagnostics_gap(&source->diagnostics, "the segment before %s is missing", listed->name);
 		if (!survey->runs.count ||
 		    survey->runs.items[survey->runs.count - 1].first_segment != listed->summary.run) {
-			TRY(add_run(survey, trace, listed->summary.run));
+			TRY(add_run(survey, source, listed->summary.run));
 			is_whole = false;
 		}
 		struct surveyed_segment segment = {listed, survey->runs.count - 1, !is_whole || !follows};
 
-		is_whole = read_segment(survey, trace, &segment);
+		is_whole = read_segment(survey, source, &segment);
 		vector_push(&survey->segments, segment);
 	}
 	return NULL;
 }
 
-static struct error *find_range(struct survey *survey, struct trace *trace)
+static struct error *find_range(struct survey *survey, struct source *source)
 {
 	struct timeline *timeline = &survey->inventory.timeline;
 
-	TRY(inventory_take(&survey->inventory, trace->archive));
-	trace->inventory = &survey->inventory;
-	trace->timeline = timeline;
+	TRY(inventory_take(&survey->inventory, source->trace.session.archive));
+	source->trace.session.inventory = &survey->inventory;
+	source->trace.timeline = timeline;
 	timeline->is_live = survey->is_running;
-	trace->duration_ns = timeline->kept.end_ns = MAX(timeline->kept.end_ns, trace->duration_ns);
-	time_range_resolve(trace->range, timeline);
-	return time_range_check(trace->range, timeline);
+	source->trace.duration_ns = timeline->kept.end_ns = MAX(timeline->kept.end_ns, source->trace.duration_ns);
+	time_range_resolve(source->range, timeline);
+	return time_range_check(source->range, timeline);
 }
 
-static void describe_extent(const struct survey *survey, struct trace *trace)
+static void describe_extent(const struct survey *survey, struct source *source)
 {
 	AUTO_JSON json_t *whole = json_object();
 
 	inventory_describe(&survey->inventory, whole);
 	for (const char *const *key = (const char *const[]){"bytes", "oldest_ns", NULL}; *key; key++)
-		json_object_set(trace->description, *key, json_object_get(whole, *key));
+		json_object_set(source->description, *key, json_object_get(whole, *key));
 	/* A current manifest tells segments that have rolled off from those that have gone missing. */
-	if (!manifest_is_current(trace->description, &survey->inventory) || !expiry_is_known(trace->description))
-		inventory_describe_expired(&survey->inventory, trace->description);
-	json_set_integer(trace->description, "oldest_unix_us",
-			 trace_unix_ns(trace, trace->timeline->kept.start_ns) / 1000);
-	json_set_integer(trace->description, "duration_ns", trace->duration_ns);
+	if (!manifest_is_current(source->description, &survey->inventory) || !expiry_is_known(source->description))
+		inventory_describe_expired(&survey->inventory, source->description);
+	json_set_integer(source->description, "oldest_unix_us",
+			 trace_unix_ns(&source->trace, source->trace.timeline->kept.start_ns) / 1000);
+	json_set_integer(source->description, "duration_ns", source->trace.duration_ns);
 }
 
-static void read_outage_file(struct trace *trace)
+static void read_outage_file(struct source *source)
 {
-	bool had_problem = json_object_get(trace->description, "problem");
+	bool had_problem = json_object_get(source->description, "problem");
 
-	outage_file_apply(trace->archive, trace->description);
-	trace->duration_ns = MAX(trace->duration_ns, json_get_integer(trace->description, "duration_ns"));
-	if (!had_problem && json_object_get(trace->description, "problem"))
-		trace_warn(trace, "%s", json_get_string(trace->description, "problem", ""));
+	outage_file_apply(source->trace.session.archive, source->description);
+	source->trace.duration_ns =
+		MAX(source->trace.duration_ns, json_get_integer(source->description, "duration_ns"));
+	if (!had_problem && json_object_get(source->description, "problem"))
+		diagnostics_warn(&source->diagnostics, "%s", json_get_string(source->description, "problem", ""));
 }
 
 /* Adds the counts that no chunk in the range holds. */
-static void add_unwritten(struct survey *survey, struct trace *trace)
+static void add_unwritten(struct survey *survey, struct source *source)
 {
 	const struct inventory *inventory = &survey->inventory;
-	const json_t *manifest = trace->description;
-	AUTO_JSON json_t *unwritten = unwritten_counts(inventory, manifest, &trace->range->windows);
+	const json_t *manifest = source->description;
+	AUTO_JSON json_t *unwritten = unwritten_counts(inventory, manifest, &source->range->windows);
 
 	tally_add_described(&survey->tally, unwritten);
-	reconcile(survey, trace, unwritten, &(struct tally){0}, false);
-	if (!time_range_is_asked(trace->range->request) && manifest_is_current(manifest, inventory))
-		reconcile(survey, trace, manifest, &survey->tally, true);
-	moments_add_outages(trace);
+	reconcile(survey, source, unwritten, &(struct tally){0}, false);
+	if (!time_request_is_set(source->range->request) && manifest_is_current(manifest, inventory))
+		reconcile(survey, source, manifest, &survey->tally, true);
+	moments_add_outages(source);
 	AUTO_JSON json_t *in_outages = unwritten_in_outages(inventory, manifest, json_object_get(manifest, "outages"));
 
-	reconcile(survey, trace, in_outages, &survey->tally, false);
+	reconcile(survey, source, in_outages, &survey->tally, false);
 }
 
-struct error *survey_take(struct survey *survey, struct trace *trace)
+struct error *survey_take(struct survey *survey, struct source *source)
 {
-	bool has_range = time_range_is_asked(trace->range->request);
-	const windows *range = &trace->range->windows;
+	bool has_range = time_request_is_set(source->range->request);
+	const windows *range = &source->range->windows;
 
-	survey->is_running = manifest_is_running(trace->description);
-	read_outage_file(trace);
-	json_object_set_new(trace->description, "marks", json_array());
-	TRY(find_range(survey, trace));
-	TRY(read_segments(survey, trace));
+	survey->is_running = manifest_is_running(source->description);
+	read_outage_file(source);
+	json_object_set_new(source->description, "marks", json_array());
+	TRY(find_range(survey, source));
+	TRY(read_segments(survey, source));
 	if (!survey->segments.count && has_range)
 		return error_of_kind(
 			ERROR_NO_SUCH_TIME,
 			"it has nothing of that time, when nothing could be captured or written; see 'tracectl info'");
-	if (!trace->schemas.count)
+	if (!source->trace.schemas.count)
 		return error_new("it is %s, and does not say which events it holds",
-				 archive_cut_offset(trace->archive) ? "cut short" : "damaged");
-	add_unwritten(survey, trace);
-	for (uint32_t schema = 0; schema < trace->schemas.count; schema++)
-		trace->schemas.items[schema].record_count =
+				 archive_cut_offset(source->trace.session.archive) ? "cut short" : "damaged");
+	add_unwritten(survey, source);
+	for (uint32_t schema = 0; schema < source->trace.schemas.count; schema++)
+		source->trace.schemas.items[schema].record_count =
 			vector_slot(&survey->tally.events, schema)->counts[COUNTER_RECORDS];
 	for (size_t chunk = survey->chunks.count; chunk-- > 0;)
 		survey->chunks.items[chunk].oldest_ns =
 			MIN(survey->chunks.items[chunk].oldest_ns, survey_oldest_from(survey, chunk + 1));
-	moments_add_breaks(trace, &survey->inventory);
-	describe_extent(survey, trace);
-	trace->duration_ns = MIN(trace->duration_ns, range->items[range->count - 1].end_ns);
+	moments_add_breaks(source, &survey->inventory);
+	describe_extent(survey, source);
+	source->trace.duration_ns = MIN(source->trace.duration_ns, range->items[range->count - 1].end_ns);
 	return NULL;
 }
 
-void survey_lose_chunk(struct survey *survey, struct trace *trace, const struct surveyed_segment *segment,
+void survey_lose_chunk(struct survey *survey, struct source *source, const struct surveyed_segment *segment,
 		       const struct chunk *chunk)
 {
 	const struct surveyed_run *run = &survey->runs.items[segment->run];
@@ -295,16 +295,21 @@ void survey_lose_chunk(struct survey *survey, struct trace *trace, const struct 
 		count += counter.value;
 	}
 	survey->damaged_count++;
-	vector_push(&trace->gaps,
+	vector_push(&source->diagnostics.gaps,
 		    count ? string_format("%s has a damaged chunk of %s record%s", name, count_text(count).text,
 					  plural(count))
 			  : string_format("%s has a damaged chunk, so some processes or names are missing", name));
 }
 
-void survey_describe(const struct survey *survey, struct trace *trace)
+void survey_describe(const struct survey *survey, struct source *source)
 {
-	describe_tally(&survey->tally, trace, trace->description);
-	json_set_integer(trace->description, "damaged_chunks", (int64_t)survey->damaged_count);
+	describe_tally(&survey->tally, source, source->description);
+	json_set_integer(source->description, "damaged_chunks", (int64_t)survey->damaged_count);
+	for (enum count_kind kind = COUNT_LOST; kind <= COUNT_UNSAMPLED_NS; kind++)
+		source->diagnostics.counts[kind] = json_get_integer(source->description, count_kinds[kind].key);
+	vector_for_each(schema, &source->trace.schemas)
+		schema->has_losses =
+			json_get_integer(json_object_get(source->description, "lost_by_event"), schema->name);
 }
 
 void survey_free(struct survey *survey)

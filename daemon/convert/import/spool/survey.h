@@ -2,7 +2,7 @@
  * missing from it. */
 #pragma once
 
-#include "convert/model/trace.h"
+#include "convert/source/source.h"
 #include "spool/inventory.h"
 
 /* What one capture wrote. A configured session has a run for each time that it was started. */
@@ -45,15 +45,15 @@ struct late_key {
 };
 
 /* Fills in the trace's schemas, marks and times, and resolves its range. Its archive and description must be set. */
-struct error *survey_take(struct survey *survey, struct trace *trace);
+struct error *survey_take(struct survey *survey, struct source *source);
 static inline int64_t survey_oldest_from(const struct survey *survey, uint64_t chunk)
 {
 	return chunk < survey->chunks.count ? survey->chunks.items[chunk].oldest_ns : INT64_MAX;
 }
 
 /* Counts a damaged chunk's records as lost. */
-void survey_lose_chunk(struct survey *survey, struct trace *trace, const struct surveyed_segment *segment,
+void survey_lose_chunk(struct survey *survey, struct source *source, const struct surveyed_segment *segment,
 		       const struct chunk *chunk);
 /* Puts the counts into the trace's description. */
-void survey_describe(const struct survey *survey, struct trace *trace);
+void survey_describe(const struct survey *survey, struct source *source);
 void survey_free(struct survey *survey);

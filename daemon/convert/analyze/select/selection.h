@@ -1,0 +1,26 @@
+/* The stages that choose which records a view takes, and give each its group. */
+#pragma once
+
+#include "convert/model/diagnostics.h"
+#include "convert/model/stage.h"
+#include "convert/model/stream.h"
+#include "options/view.h"
+
+/* What the records are for, which decides what is selected when the view does not say. */
+struct purpose {
+	bool is_weighed;   /* as by a profile or `top`, which leave idle samples out and get slices unasked */
+	bool is_per_event; /* every output keeps events apart, so derived ones take nothing from the others */
+	bool is_summed;	   /* a call that began before the selected time counts with its part inside */
+	/* What an empty selection is. A profile of nothing is a mistake in the options; a list of nothing is an answer.
+	 */
+	enum { EMPTY_IS_FINE, EMPTY_IS_TOLD, EMPTY_IS_ERROR } emptiness;
+};
+
+/* Adds the chain's first stage, which spares the others the extra events that nobody has asked for. */
+void selection_append_gate(struct stage **chain, const struct stream *stream);
+/* Marks in the stream what is selected and hidden, and adds the stage that takes only that. The events must have their
+ * tasks by then. A delay may be cut to the selected time. */
+struct error *selection_append(struct stage **chain, const struct view *view, struct purpose purpose,
+			       struct stream *stream, struct diagnostics *diagnostics);
+/* Adds a stage that stops the chain once so many more events have passed it. */
+void selection_append_limit(struct stage **chain, uint64_t *events_left);

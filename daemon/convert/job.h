@@ -1,0 +1,17 @@
+/* The one job that a converter is started for. docs/protocol.md describes its methods and their parameters. */
+#pragma once
+
+#include "convert/requester.h"
+#include "options/view.h"
+
+struct job {
+	int source; /* a descriptor */
+	struct message message;
+	struct view view;
+	struct requester *requester;
+};
+
+/* The methods Run, Compare and FindProbe. Each gives the parameters of its reply. */
+struct error *pipeline_run(const struct job *job, json_t **out);
+struct error *compare_run(const struct job *job, json_t **out);
+struct error *probe_search_run(const struct job *job, json_t **out);

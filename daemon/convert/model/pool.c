@@ -1,0 +1,118 @@
+#include "convert/model/pool.h"
+
+#include <fnmatch.h>
+
+void pool_init(struct pool *pool)
+{
+	*pool = (struct pool){0};
+	pool_add_string(pool, "");
+	pool_add_module(pool, (struct module_key){0});
+	intern(&pool->groups, "", 0);
+	frames_init(&pool->frames);
+}
+
+uint32_t pool_add_module(struct pool *pool, struct module_key key)
+{
+	uint32_t id = intern(&pool->module_keys, &key, sizeof(key));
+
+	vector_slot(&pool->modules, id)->key = key;
+	return id;
+}
+
+static int compare_modules(const void *left, const void *right)
+{
+	const struct module *a = left, *b = right;
+
+	return COMPARE(b->frame_count, a->frame_count) ?: COMPARE(a->key.path, b->key.path);
+}
+
+void pool_list_used_modules(const struct pool *pool, module_vector *out)
+{
+	for (size_t id = 1; id < pool->modules.count; id++)
+		if (pool->modules.items[id].frame_count)
+			vector_push(out, pool->modules.items[id]);
+	vector_sort(out, compare_modules);
+}
+
+const char *pool_module_name(const struct pool *pool, uint32_t module)
+{
+	return basename(pool_string(pool, pool->modules.items[module].key.path));
+}
+
+bool pool_is_in_c_library(const struct pool *pool, uint32_t location)
+{
+	const char *name = pool_module_name(pool, frames_location(&pool->frames, location)->module);
+
+	return !fnmatch("libc[.-]*", name, 0) || !fnmatch("libpthread[.-]*", name, 0) ||
+	       string_starts_with(name, "ld-musl");
+}
+
+static bool is_no_runtime_function(const char *name)
+{
+	static const char *const starts[] = {"std::",	 "core::",   "alloc::", "void std::", "bool std::",
+					     "gthread_", "pthread_", "lll_",	"futex_",     "runtime."};
+
+	name += strspn(name, "<_");
+	for (size_t index = 0; index < ARRAY_LENGTH(starts); index++)
+		if (string_starts_with(name, starts[index]))
+			return false;
+	return true;
+}
+
+static bool is_no_locking_function(const char *name)
+{
+	return fnmatch("*@(lock|futex|wait|wake|sleep|sema|park)*", name, FNM_EXTMATCH | FNM_CASEFOLD) != 0;
+}
+
+static struct frame_place find_frame(const struct pool *pool, uint32_t stack, bool (*is_wanted)(const char *name))
+{
+	for (size_t depth = 0; stack; stack = frames_stack(&pool->frames, stack)->parent) {
+		uint32_t id = frames_stack(&pool->frames, stack)->location;
+		const struct location *location = frames_location(&pool->frames, id);
+
+		for (size_t line = 0; line < location->line_count; line++, depth++) {
+			const char *name = (const char *)pool_function_name(pool, location->lines[line].function).data;
+
+			if (location->module && !pool_is_in_c_library(pool, id) && strcmp(name, "_start") != 0 &&
+			    is_wanted(name))
+				return (struct frame_place){location, &location->lines[line], depth};
+		}
+	}
+	return (struct frame_place){0};
+}
+
+/* Without debug information, the program's own code may have been inlined into its runtime's. */
+struct frame_place pool_own_frame(const struct pool *pool, uint32_t stack)
+{
+	struct frame_place place = find_frame(pool, stack, is_no_runtime_function);
+	const struct location *leaf = frames_location(&pool->frames, frames_stack(&pool->frames, stack)->location);
+
+	if (!place.location)
+		place = find_frame(pool, stack, is_no_locking_function);
+	return place.location ? place : (struct frame_place){leaf, leaf->lines, 0};
+}
+
+uint32_t pool_add_group_text(struct pool *pool, uint32_t group)
+{
+	AUTO_VECTOR byte_vector text = {0};
+	size_t count;
+	const struct group_label *labels = pool_group(pool, group, &count);
+
+	for (size_t index = 0; index < count; index++)
+		text_append_format(&text, "%s%s=%s", index ? " " : "", pool_string(pool, labels[index].name),
+				   pool_string(pool, labels[index].value));
+	return pool_add_string(pool, text_terminate(&text));
+}
+
+void pool_free(struct pool *pool)
+{
+	vector_for_each(file, &pool->found_files)
+		free(file->attachment);
+	vector_free(&pool->found_files);
+	intern_table_free(&pool->strings);
+	intern_table_free(&pool->tasks);
+	intern_table_free(&pool->groups);
+	intern_table_free(&pool->module_keys);
+	vector_free(&pool->modules);
+	frames_free(&pool->frames);
+}

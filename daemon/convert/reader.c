@@ -1,0 +1,109 @@
+#include "convert/reader.h"
+
+#include "convert/decode/call_spans.h"
+#include "convert/decode/roles.h"
+#include "convert/decode/waits.h"
+#include "convert/source/recording.h"
+
+#include <sys/param.h>
+
+extern const struct importer spool_importer, archive_importer, perf_importer, nettrace_importer, pprof_importer,
+	etl_importer, eventheader_importer, perfetto_importer, go_text_importer, script_importer, folded_importer;
+
+/* The first that recognises a file reads it, so they go by the strength of their evidence: a signature, a structure
+ * that is checked throughout, one that is checked in part, and last the forms of text. */
+static const struct importer *const importers[] = {&spool_importer,	  &archive_importer,  &perf_importer,
+						   &nettrace_importer,	  &pprof_importer,    &etl_importer,
+						   &eventheader_importer, &perfetto_importer, &go_text_importer,
+						   &script_importer,	  &folded_importer};
+
+static const struct importer *find_importer(const struct input *input)
+{
+	struct input start = *input;
+
+	start.content.size = MIN(start.content.size, INPUT_START_SIZE);
+	for (size_t index = 0; index < ARRAY_LENGTH(importers); index++)
+		if (importers[index]->recognises(&start))
+			return importers[index];
+	return NULL;
+}
+
+static struct error *refuse_unknown(const struct input *input)
+{
+	AUTO_VECTOR byte_vector names = {0};
+
+	if (input->damage)
+		return error_new("%s", input->damage);
+	for (size_t index = 0; index < ARRAY_LENGTH(importers); index++)
+		if (importers[index]->name)
+			text_append_format(&names, "%s%s", names.count ? ", " : "", importers[index]->name);
+	return error_new("%s; tracectl reads %s; text in UTF-8, and each also with gzip or zstd",
+			 input->content.size ? "its format is not known" : "it is empty", text_terminate(&names));
+}
+
+struct error *reader_open_input(struct input *input, int fd, const char *member, struct host *host)
+{
+	*input = (struct input){.member = member, .host = host, .find_importer = find_importer};
+	return input_open(input, fd);
+}
+
+struct error *reader_open(struct reader *reader, const struct input *input, const char *name, struct time_range *range,
+			  struct bookmark *bookmark)
+{
+	struct source *source = &reader->source;
+
+	*reader = (struct reader){.importer = find_importer(input), .all_time = {TIME_REQUEST_NONE}};
+	*source = (struct source){.host = input->host, .range = range ?: &reader->all_time, .bookmark = bookmark};
+	trace_init(&source->trace);
+	pool_init(&source->pool);
+	source->trace.range = &source->range->windows;
+	if (!reader->importer)
+		return refuse_unknown(input);
+	if (input->member && reader->importer != &archive_importer)
+		return error_new("--member chooses within an archive or a folder, and it is neither");
+	TRY(reader->importer->open(input, source, &reader->state));
+	if (input->damage)
+		diagnostics_gap(&source->diagnostics, "%s; what comes before was read", input->damage);
+	if (!json_object_get(source->description, "name"))
+		json_set_string(source->description, "name", basename(name));
+	if (source->recording.is_one) {
+		source->bookmark = NULL;
+		TRY(recording_finish(source, input->file_size));
+	}
+	source->trace.name = json_get_string(source->description, "name", "");
+	source->trace.scope = json_get_string(source->description, "scope", NULL);
+	source->trace.start_time = json_get_string(source->description, "start_time", NULL);
+	source->trace.kernel_release = json_get_string(source->description, "kernel", NULL);
+	roles_assign(&source->trace);
+	if (source->recording.is_one)
+		reader->wait_schema = waits_add_schema(source);
+	return NULL;
+}
+
+void reader_append_stages(struct reader *reader, struct stage **chain)
+{
+	if (reader->source.recording.is_one && trace_has_role(&reader->source.trace, ROLE_CALL_ENTER))
+		call_spans_append(chain, &reader->source.trace);
+	if (reader->wait_schema)
+		waits_append(chain, &reader->source, reader->wait_schema);
+}
+
+struct error *reader_run(struct reader *reader, const schema_vector *wanted, struct stage *chain)
+{
+	reader->source.wanted = wanted;
+	return reader->importer->run(reader->state, chain);
+}
+
+void reader_close(struct reader *reader)
+{
+	struct source *source = &reader->source;
+
+	if (reader->state)
+		reader->importer->free(reader->state);
+	trace_free(&source->trace);
+	pool_free(&source->pool);
+	diagnostics_free(&source->diagnostics);
+	json_decref(source->description);
+	vector_free(&source->recording.timeline.clocks);
+	time_range_free(&reader->all_time);
+}

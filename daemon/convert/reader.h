@@ -1,0 +1,23 @@
+/* Opens a source with the importer that recognises its content, and runs it. */
+#pragma once
+
+#include "convert/source/source.h"
+
+struct reader {
+	struct source source;
+	const struct importer *importer;
+	void *state;
+	struct time_range all_time;
+	uint32_t wait_schema; /* of the waits that are derived from its switches; or 0 */
+};
+
+/* Even after a failure, the input is to be closed. The member may be NULL. */
+struct error *reader_open_input(struct input *input, int fd, const char *member, struct host *host);
+/* Even after a failure, the reader is to be closed. It must not move. The range and the bookmark may be NULL. */
+struct error *reader_open(struct reader *reader, const struct input *input, const char *name, struct time_range *range,
+			  struct bookmark *bookmark);
+/* Adds the stages that derive for another tool's recording what a session has from its capture. */
+void reader_append_stages(struct reader *reader, struct stage **chain);
+/* The schemas, which may be NULL, say which events are selected. */
+struct error *reader_run(struct reader *reader, const schema_vector *wanted, struct stage *chain);
+void reader_close(struct reader *reader);

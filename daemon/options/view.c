@@ -1,0 +1,63 @@
+#include "options/view.h"
+
+#include "base/file.h"
+#include "options/values.h"
+
+#include <regex.h>
+
+static const struct option_spec *const all_tables[] = {VIEW_OPTION_SPECS,  limit_option_specs,	 listing_option_specs,
+						       table_option_specs, derived_option_specs, NULL};
+
+struct error *view_read(const json_t *parameters, struct view *out)
+{
+	AUTO_JSON json_t *given = json_object();
+	const char *key;
+	json_t *value;
+
+	*out = (struct view){.start_ns = INT64_MIN,
+			     .end_ns = INT64_MAX,
+			     .time = TIME_REQUEST_NONE,
+			     .limit = VIEW_UNSET,
+			     .fail_above = VIEW_UNSET};
+	json_object_foreach((json_t *)parameters, key, value)
+		if (!json_is_null(value))
+			json_object_set(given, key, value);
+	return options_read(all_tables, given, out);
+}
+
+void view_free(struct view *view)
+{
+	options_free(all_tables, view);
+}
+
+struct error *view_set_marks(json_t *parameters, const char *key, const char *list)
+{
+	json_object_del(parameters, key);
+	TRY(option_append_words(list, json_list(parameters, key)));
+	return json_array_size(json_list(parameters, key)) == 2 ? NULL : error_usage("give two marks, as in warm,done");
+}
+
+struct error *view_set_pattern(json_t *parameters, const char *key, const char *pattern)
+{
+	char problem[128];
+	regex_t compiled;
+	int code = regcomp(&compiled, pattern, REG_EXTENDED);
+
+	if (code) {
+		regerror(code, &compiled, problem, sizeof(problem));
+		return error_usage("'%s' is not a regular expression: %s", pattern, problem);
+	}
+	regfree(&compiled);
+	json_set_string(parameters, key, pattern);
+	return NULL;
+}
+
+struct error *view_add_folder(json_t *parameters, const char *key, const char *path)
+{
+	AUTO_FREE char *hex = hex_encode(bytes_of_string(path));
+	AUTO_CLOSE int folder = -1;
+	struct error *error = folder_open(AT_FDCWD, path, &folder);
+
+	json_array_append_new(json_list(parameters, key), json_string(hex));
+	return error ? error_wrap(error, "--symbol-dir") : NULL;
+}
