@@ -136,8 +136,15 @@ struct error *outputs_append(struct stage **chain, const struct job *job, const 
 											      : &exporter->methods,
 						      exporter->size);
 
-		*output = (struct output){output->stage, stream->trace, &job->view, stream, stream->pool,
-					  diagnostics,	 table,		name,	    file};
+		*output = (struct output){.stage = output->stage,
+					  .trace = stream->trace,
+					  .view = &job->view,
+					  .stream = stream,
+					  .pool = stream->pool,
+					  .diagnostics = diagnostics,
+					  .table = table,
+					  .name = name,
+					  .file = file};
 	}
 	return NULL;
 }

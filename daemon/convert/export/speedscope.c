@@ -26,8 +26,7 @@ struct speedscope {
 	struct output output;
 	stack_sums sums;
 	struct measure wall_clock;
-	struct intern_table profile_keys;
-	VECTOR(struct profile) profiles;
+	MAP(struct profile) profiles;
 	struct intern_table frame_keys, stack_texts;
 	struct evented evented;
 	size_t written_count;	   /* of profiles */
@@ -72,8 +71,7 @@ static void add_to_profile(struct output *output, const struct event *event, int
 {
 	struct speedscope *speedscope = (struct speedscope *)output;
 	uint32_t key[] = {pool_task(output->pool, event->task)->thread_serial, schema};
-	struct profile *profile =
-		vector_slot(&speedscope->profiles, intern(&speedscope->profile_keys, key, sizeof(key)));
+	struct profile *profile = map_slot(&speedscope->profiles, key);
 	uint64_t weight = output->stream->schemas.items[event->schema].weight ? event->weight : event->count;
 
 	if (!profile->runs.count || profile->runs.items[profile->runs.count - 1].text != text)
@@ -292,10 +290,9 @@ static void free_state(void *self)
 		vector_free(&profile->runs);
 	sums_free(&speedscope->sums);
 	evented_free(&speedscope->evented);
-	intern_table_free(&speedscope->profile_keys);
 	intern_table_free(&speedscope->frame_keys);
 	intern_table_free(&speedscope->stack_texts);
-	vector_free(&speedscope->profiles);
+	map_free(&speedscope->profiles);
 	vector_free(&speedscope->frame_functions);
 	vector_free(&speedscope->sum_texts);
 }

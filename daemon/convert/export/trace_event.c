@@ -9,8 +9,7 @@
 struct trace_event {
 	struct output output;
 	bool has_entries;
-	struct intern_table thread_serials;
-	id_vector tasks; /* for each of those: the latest, since the format has one name for a thread */
+	MAP(uint32_t) tasks; /* for each of those: the latest, since the format has one name for a thread */
 	struct intern_table stack_ids;
 	string_vector stack_texts; /* as JSON, for each of stack_ids */
 };
@@ -125,7 +124,7 @@ static struct error *add(void *self, struct event *event)
 		return NULL;
 	uint32_t serial = pool_task(stream->pool, event->task)->thread_serial;
 
-	*vector_slot(&state->tasks, intern(&state->thread_serials, &serial, sizeof(serial))) = event->task;
+	*map_slot(&state->tasks, serial) = event->task;
 	if (add_reading(output, schema, event))
 		return NULL;
 	bool is_threadless = schema->role == ROLE_SLICE && event->tid == ID_UNKNOWN;
@@ -210,8 +209,7 @@ static void free_state(void *context)
 {
 	struct trace_event *self = context;
 
-	intern_table_free(&self->thread_serials);
-	vector_free(&self->tasks);
+	map_free(&self->tasks);
 	intern_table_free(&self->stack_ids);
 	string_vector_free(&self->stack_texts);
 }

@@ -3,7 +3,7 @@
 
 #include "base/intern.h"
 
-/* Names and files are ids of the trace's strings. */
+/* Names and files are ids of the pool's strings. */
 struct function {
 	uint32_t name, linkage_name;
 	uint32_t file, start_line;
@@ -35,7 +35,7 @@ struct frames {
 void frames_init(struct frames *frames);
 uint32_t frames_add_function(struct frames *frames, struct function function);
 uint32_t frames_add_location(struct frames *frames, const struct location *location, const struct line *lines);
-/* The name is an id of the trace's strings. */
+/* The name is an id of the pool's strings. */
 uint32_t frames_add_label(struct frames *frames, uint32_t name);
 uint32_t frames_push(struct frames *frames, uint32_t parent, uint32_t location);
 /* These append from the leaf to the root. */

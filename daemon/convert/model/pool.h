@@ -26,8 +26,8 @@ struct module_key {
 	uint64_t inode;
 };
 
-/* A source's own word on managed code. It sets the frame's name and module if a method lay at its address, and lowers
- * `until_ns` to the time from which the answer may differ. */
+/* What a source itself says of managed code. It sets the frame's name and module if a method lay at its address, and
+ * lowers `until_ns` to the time from which the answer may differ. */
 struct method_finder {
 	bool (*find)(void *context, int32_t pid, int64_t time_ns, struct frame *frame, int64_t *until_ns);
 	void *context;
@@ -36,7 +36,7 @@ struct method_finder {
 struct module {
 	struct module_key key;
 	uint32_t build_id;
-	bool is_missing;			 /* it was sought outside the source */
+	bool is_missing;			 /* it was sought on the host */
 	uint64_t frame_count, named_frame_count; /* over all selected records */
 	const struct method_finder *methods;	 /* for the code in it that no file names; or NULL */
 };
@@ -56,7 +56,7 @@ struct task {
 	uint32_t process_name, thread_name, executable, command_line, cgroup;
 };
 
-/* A file from outside the source that naming used, and that a bundle therefore carries. */
+/* A file from the host that naming used, and that a bundle therefore carries. */
 struct found_file {
 	char *attachment;
 	struct bytes content;

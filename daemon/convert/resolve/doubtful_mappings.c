@@ -77,7 +77,7 @@ static bool is_permanent(struct doubtful_mappings *doubtful, struct sites *sites
 		return true;
 	if (!process->executable)
 		return false;
-	uint32_t id = intern(&doubtful->pairs, pair, sizeof(pair));
+	uint32_t id = intern(&doubtful->is_linked.keys, pair, sizeof(pair));
 
 	if (id == doubtful->is_linked.count)
 		vector_push(&doubtful->is_linked, is_linked(sites, process, module));
@@ -107,6 +107,5 @@ bool doubtful_mappings_cover(const struct doubtful_mappings *doubtful, const str
 
 void doubtful_mappings_free(struct doubtful_mappings *doubtful)
 {
-	intern_table_free(&doubtful->pairs);
-	vector_free(&doubtful->is_linked);
+	map_free(&doubtful->is_linked);
 }

@@ -10,9 +10,8 @@
 #define UNKNOWN_CODE_NAME "[unknown]"
 
 struct doubtful_mappings {
-	uint32_t module;	   /* that stands in for them; 0 until there is one */
-	struct intern_table pairs; /* of a program's path and a module */
-	VECTOR(bool) is_linked;	   /* for each pair */
+	uint32_t module;     /* that stands in for them; 0 until there is one */
+	MAP(bool) is_linked; /* of a program's path and a module */
 };
 
 /* Decides on each of the process's unconfirmed mappings. */

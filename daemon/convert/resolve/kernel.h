@@ -4,7 +4,7 @@
 #include "base/range_map.h"
 #include "convert/resolve/naming.h"
 
-/* All zeroes but the trace is an empty one. */
+/* All zeroes but `naming` is an empty one. */
 struct kernel {
 	const struct naming *naming;
 	bool is_loaded;

@@ -21,7 +21,7 @@ struct process {
 	struct jit jit;
 };
 
-/* All zeroes but the trace is an empty one. */
+/* All zeroes but `naming` is an empty one. */
 struct processes {
 	const struct naming *naming;
 	struct intern_table pids, tids;

@@ -24,7 +24,7 @@ uint32_t sites_search(struct sites *sites, const struct process *process, uint64
 		return SITE_UNMAPPED;
 	bool is_generated = sites->pool->modules.items[mapping->id].key.kind == MODULE_GENERATED;
 	struct site_key key = {mapping->id, is_generated ? 0 : address - mapping->start + mapping->offset};
-	uint32_t site = intern(&sites->keys, &key, sizeof(key));
+	uint32_t site = intern(&sites->sites.keys, &key, sizeof(key));
 
 	vector_slot(&sites->sites, site);
 	return site;
@@ -39,15 +39,15 @@ static struct code_file *open_file(struct sites *sites, uint32_t id)
 
 	if (file->finder)
 		return file;
-	*file = (struct code_file){&sites->naming->finder,
-				   key.kind,
-				   pool_string(pool, key.path),
-				   pool_string(pool, key.build_id),
-				   pool_string(pool, key.attachment),
-				   pool_string(pool, key.problem),
-				   key.is_on_host,
-				   key.generation,
-				   key.inode};
+	*file = (struct code_file){.finder = &sites->naming->finder,
+				   .kind = key.kind,
+				   .path = pool_string(pool, key.path),
+				   .build_id = pool_string(pool, key.build_id),
+				   .attachment = pool_string(pool, key.attachment),
+				   .problem = pool_string(pool, key.problem),
+				   .is_on_host = key.is_on_host,
+				   .generation = key.generation,
+				   .inode = key.inode};
 	if (key.kind == MODULE_BINARY) {
 		file->binary = binary_open(file);
 		module->build_id = file->binary ? pool_add_string(pool, binary_build_id(file->binary)) : key.build_id;
@@ -63,7 +63,7 @@ struct binary *sites_binary(struct sites *sites, uint32_t id)
 /* Also gives the address that the binary's own tables use for the site. */
 static struct binary *binary_of(struct sites *sites, uint32_t site, uint64_t *address)
 {
-	const struct site_key *key = intern_key(&sites->keys, site);
+	const struct site_key *key = intern_key(&sites->sites.keys, site);
 	struct binary *binary = sites_binary(sites, key->module);
 
 	return binary && binary_address_of(binary, key->file_offset, address) ? binary : NULL;
@@ -218,7 +218,7 @@ static uint32_t (*const runtime_symbolizers[])(struct sites *sites, const struct
 uint32_t sites_location(struct sites *sites, struct process *process, uint32_t site, uint64_t address, int64_t time_ns)
 {
 	struct unnamed_code code = {process, address, time_ns,
-				    *(const struct site_key *)intern_key(&sites->keys, site)};
+				    *(const struct site_key *)intern_key(&sites->sites.keys, site)};
 	uint32_t *in_file = &sites->sites.items[site].location, found = 0;
 
 	*in_file = *in_file ?: sites_file_location(sites, code.site.module, code.site.file_offset);
@@ -239,8 +239,7 @@ void sites_free(struct sites *sites)
 		symbolizers_free(file);
 		binary_free(file->binary);
 	}
-	intern_table_free(&sites->keys);
-	vector_free(&sites->sites);
+	map_free(&sites->sites);
 	vector_free(&sites->files);
 	vector_free(&sites->demangled);
 	native_images_free(&sites->images);

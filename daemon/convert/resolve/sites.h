@@ -17,8 +17,7 @@ struct sites {
 	struct pool *pool;
 	bool without_inlines;
 	const regex_t *source_prefix; /* or NULL */
-	struct intern_table keys;
-	VECTOR(struct site) sites;
+	MAP(struct site) sites;
 	VECTOR(struct code_file) files; /* for each module, once it is opened */
 	struct native_images images;
 	id_vector demangled; /* for each string that is a linkage name */

@@ -97,5 +97,5 @@ void roots_append(struct stage **chain, const struct view *view, struct pool *po
 	static const struct stage_methods methods = {.add = add, .free = free_roots};
 	struct roots *roots = stages_append(chain, &methods, sizeof(*roots));
 
-	*roots = (struct roots){roots->stage, view, pool, has_tasks};
+	*roots = (struct roots){.stage = roots->stage, .view = view, .pool = pool, .has_tasks = has_tasks};
 }

@@ -81,7 +81,8 @@ static struct error *choose_events(struct stream *stream, const struct view *vie
 			/* A glob reaches no extra event unless all are asked for. */
 			if ((!schema->is_extra || view->all || !strpbrk(*pattern, "*?[")) &&
 			    (is_called(schema, *pattern) || is_called(carrier, *pattern) ||
- (schema->weight_name && !strcasecmp(*pattern, pool_string(stream->pool, schema->weight_name)))))
+			     (schema->weight_name &&
+			      !strcasecmp(*pattern, pool_string(stream->pool, schema->weight_name)))))
 				found = schema->is_selected = true;
 		}
 		AUTO_FREE char *present = found ? NULL : list_events(stream);
@@ -279,7 +280,13 @@ struct error *selection_append(struct stage **chain, const struct view *view, st
 	const struct trace *trace = stream->trace;
 	struct selection *selection = stages_append(chain, &methods, sizeof(*selection));
 
-	*selection = (struct selection){selection->stage, trace, view, stream, stream->pool, diagnostics, purpose};
+	*selection = (struct selection){.stage = selection->stage,
+					.trace = trace,
+					.view = view,
+					.stream = stream,
+					.pool = stream->pool,
+					.diagnostics = diagnostics,
+					.purpose = purpose};
 	TRY(choose_events(stream, view, purpose));
 	if (trace->has_no_times && name_time_options(view))
 		return error_new("%s samples have no times to select by",

@@ -13,8 +13,7 @@ struct process {
 
 struct processes {
 	struct table_stage rows;
-	struct intern_table pids;
-	id_vector current; /* for each pid: its latest process, plus one */
+	MAP(uint32_t) current; /* for each pid: its latest process, plus one */
 	VECTOR(struct process) all;
 	byte_vector text;
 };
@@ -26,7 +25,7 @@ static bool reads(const struct trace *trace, const struct schema *schema)
 
 static struct process *process_of(struct processes *processes, int32_t pid, bool is_new)
 {
-	uint32_t *current = vector_slot(&processes->current, intern(&processes->pids, &pid, sizeof(pid)));
+	uint32_t *current = map_slot(&processes->current, pid);
 
 	if (!*current || is_new) {
 		vector_push(&processes->all, {pid, ID_UNKNOWN, -1, .start_ns = TIME_BEFORE_ALL});
@@ -37,7 +36,7 @@ static struct process *process_of(struct processes *processes, int32_t pid, bool
 
 static struct process *find(const struct processes *processes, int32_t pid)
 {
-	uint32_t id = intern_find(&processes->pids, &pid, sizeof(pid));
+	uint32_t id = intern_find(&processes->current.keys, &pid, sizeof(pid));
 
 	return id < processes->current.count && processes->current.items[id]
 		       ? &processes->all.items[processes->current.items[id] - 1]
@@ -161,8 +160,7 @@ static void free_state(void *self)
 {
 	struct processes *processes = self;
 
-	intern_table_free(&processes->pids);
-	vector_free(&processes->current);
+	map_free(&processes->current);
 	vector_free(&processes->all);
 	vector_free(&processes->text);
 }

@@ -35,7 +35,7 @@ void report_content_init(struct report_content *content, const struct stream *st
 static uint32_t thread_of(struct report_content *content, const struct event *event)
 {
 	uint32_t serial = pool_task(content->stream->pool, event->task)->thread_serial;
-	uint32_t thread = intern(&content->thread_serials, &serial, sizeof(serial));
+	uint32_t thread = intern(&content->thread_tasks.keys, &serial, sizeof(serial));
 
 	*vector_slot(&content->thread_tasks, thread) = event->task;
 	return thread;
@@ -206,8 +206,7 @@ void report_content_free(struct report_content *content)
 	free_rows(&content->sampled);
 	grid_free(&content->by_thread);
 	grid_free(&content->by_stack);
-	intern_table_free(&content->thread_serials);
-	vector_free(&content->thread_tasks);
+	map_free(&content->thread_tasks);
 	intern_table_free(&content->nodes);
 	intern_table_free(&content->names);
 	sums_free(&content->stacks);

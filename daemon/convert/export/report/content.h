@@ -32,8 +32,7 @@ struct report_content {
 	struct grid by_thread;	      /* without stacks, which leaves room for narrower buckets */
 	struct grid by_stack;
 
-	struct intern_table thread_serials;
-	id_vector thread_tasks; /* the latest of each */
+	MAP(uint32_t) thread_tasks; /* the latest of each */
 	struct intern_table nodes;
 	struct intern_table names; /* each a pair: a string and a module */
 	stack_sums stacks;

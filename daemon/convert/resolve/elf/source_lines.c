@@ -46,7 +46,7 @@ static const struct code_range *find_range(const code_range_vector *ranges, uint
 
 static uint32_t add_unit(struct source_lines *lines, Dwarf_Die *die)
 {
-	uint32_t index = intern(&lines->unit_keys, &die->addr, sizeof(die->addr));
+	uint32_t index = intern(&lines->units.keys, &die->addr, sizeof(die->addr));
 
 	vector_slot(&lines->units, index)->die = *die;
 	return index;
@@ -200,7 +200,7 @@ void source_lines_free(struct source_lines *lines)
 		vector_free(&unit->function_ranges);
 		vector_free(&unit->functions);
 	}
-	vector_free(&lines->units);
-	intern_table_free(&lines->unit_keys);
+	map_free(&lines->units);
+	intern_table_free(&lines->units.keys);
 	vector_free(&lines->unit_ranges);
 }

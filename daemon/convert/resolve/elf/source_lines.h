@@ -21,8 +21,7 @@ struct source_lines {
 	Dwarf *dwarf;
 	bool is_indexed;
 	code_range_vector unit_ranges;
-	struct intern_table unit_keys;
-	VECTOR(struct source_unit) units;
+	MAP(struct source_unit) units;
 };
 
 /* Appends the innermost function first, and last the one that the others were inlined into. */

@@ -66,7 +66,7 @@ static struct image_load find_load(struct native_images *images, const struct na
 
 uint32_t native_images_find(struct native_images *images, const struct naming *naming, struct image_query query)
 {
-	uint32_t key[] = {query.pid, query.path}, id = intern(&images->load_keys, key, sizeof(key));
+	uint32_t key[] = {query.pid, query.path}, id = intern(&images->loads.keys, key, sizeof(key));
 
 	if (id == images->loads.count)
 		vector_push(&images->loads, find_load(images, naming, query));
@@ -82,8 +82,7 @@ uint32_t native_images_find(struct native_images *images, const struct naming *n
 
 void native_images_free(struct native_images *images)
 {
-	intern_table_free(&images->load_keys);
-	vector_free(&images->loads);
+	map_free(&images->loads);
 	vector_for_each(map, &images->maps)
 		vector_free(map);
 	vector_free(&images->maps);

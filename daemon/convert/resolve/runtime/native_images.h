@@ -5,9 +5,8 @@
 #include "convert/resolve/runtime/jit.h"
 
 struct native_images {
-	struct intern_table load_keys; /* a pid and a path */
-	VECTOR(struct image_load) loads;
-	VECTOR(range_map) maps; /* for each of the trace's symbol files */
+	MAP(struct image_load) loads; /* a pid and a path */
+	VECTOR(range_map) maps;	      /* for each of the trace's symbol files */
 };
 
 struct image_query {
