@@ -1,5 +1,6 @@
 #include "convert/resolve/elf/binary.h"
 
+#include "convert/resolve/elf/elf_open.h"
 #include "convert/resolve/elf/function_extents.h"
 #include "convert/resolve/elf/host_files.h"
 #include "convert/resolve/symbolizers.h"
@@ -27,7 +28,7 @@ static Elf *open_attached(const struct code_file *file)
 	struct bytes content = {0};
 	struct error *error = *file->attachment ? attachments->read(attachments->context, file->attachment, &content)
 						: error_new("%s", *file->problem ? file->problem : "it was not kept");
-	Elf *elf = elf_file_open(content);
+	Elf *elf = elf_open(content);
 
 	/* Runtimes keep generated code in files without a name. */
 	if (!elf && !string_starts_with(file->path, "/memfd:"))
@@ -39,7 +40,7 @@ static Elf *open_attached(const struct code_file *file)
 
 struct binary *binary_open(struct code_file *file)
 {
-	Elf *elf = file->is_on_host ? elf_file_open(host_find_binary(file)) : open_attached(file);
+	Elf *elf = file->is_on_host ? elf_open(host_find_binary(file)) : open_attached(file);
 
 	file->is_missing = file->is_on_host && !elf;
 	if (!elf)

@@ -1,5 +1,7 @@
 #include "convert/resolve/elf/debug_files.h"
 
+#include "convert/resolve/elf/elf_open.h"
+
 #include <zlib.h>
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
@@ -47,7 +49,7 @@ static void list_candidates(const struct host *host, const struct debug_file_que
 static Elf *check(const struct file_finder *finder, const struct debug_file_query *query, const char *origin,
 		  struct bytes content)
 {
-	CLEANUP(elf_file_close) Elf *elf = elf_file_open(content);
+	CLEANUP(elf_file_close) Elf *elf = elf_open(content);
 	AUTO_FREE char *id = elf ? elf_file_build_id(elf) : NULL;
 
 	if (!elf)

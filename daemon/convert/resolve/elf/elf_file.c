@@ -1,19 +1,8 @@
 #include "convert/resolve/elf/elf_file.h"
 
 #include "base/text.h"
-#include "convert/resolve/elf/elf_unpack.h"
 
 #include <elfutils/libdwelf.h>
-
-Elf *elf_file_open(struct bytes content)
-{
-	elf_version(EV_CURRENT);
-	Elf *elf = content.size ? elf_memory((char *)content.data, content.size) : NULL;
-
-	if (elf_kind(elf) != ELF_K_ELF)
-		elf_file_close(&elf);
-	return elf_unpack(elf, content);
-}
 
 char *elf_file_build_id(Elf *elf)
 {

@@ -1,12 +1,10 @@
-/* An ELF file in memory. */
+/* Questions about an open ELF file: its sections, its build id, and where its parts are loaded. */
 #pragma once
 
 #include "base/cursor.h"
 
 #include <gelf.h>
 
-/* NULL for anything but ELF. The bytes must outlast the result. */
-Elf *elf_file_open(struct bytes content);
 /* In hexadecimal, or NULL. */
 char *elf_file_build_id(Elf *elf);
 /* NULL when it is absent, or has no content in this file. */

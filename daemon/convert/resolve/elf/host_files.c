@@ -1,5 +1,6 @@
 #include "convert/resolve/elf/host_files.h"
 
+#include "convert/resolve/elf/elf_open.h"
 #include "convert/resolve/elf/symbols.h"
 
 #include <inttypes.h>
@@ -13,7 +14,7 @@ static struct bytes open_path(const struct file_finder *finder, const char *path
 /* An old perf pads a short id with zeroes. */
 static bool has_build_id(struct bytes content, const char *wanted)
 {
-	CLEANUP(elf_file_close) Elf *elf = elf_file_open(content);
+	CLEANUP(elf_file_close) Elf *elf = elf_open(content);
 	AUTO_FREE char *id = elf ? elf_file_build_id(elf) : NULL;
 
 	return id && string_starts_with(wanted, id) && !wanted[strlen(id) + strspn(wanted + strlen(id), "0")];
@@ -81,7 +82,7 @@ struct bytes host_find_binary(const struct code_file *file)
 /* Only functions are listed, so the anchor is added. */
 static void list_functions(const char *anchor_name, struct bytes content, byte_vector *out)
 {
-	CLEANUP(elf_file_close) Elf *elf = elf_file_open(content);
+	CLEANUP(elf_file_close) Elf *elf = elf_open(content);
 	CLEANUP(symbols_free) struct symbols symbols = {0};
 	GElf_Shdr text;
 

@@ -1,6 +1,7 @@
 #include "convert/resolve/elf/symbols.h"
 
 #include "base/text.h"
+#include "convert/resolve/elf/elf_open.h"
 
 #include <lzma.h>
 
@@ -75,7 +76,7 @@ void symbols_add(struct symbols *symbols, Elf *elf)
 
 	add_tables(symbols, elf);
 	if (packed.size && !symbols->unpacked.items && unpack(packed, &symbols->unpacked)) {
-		symbols->unpacked_elf = elf_file_open((struct bytes){symbols->unpacked.items, symbols->unpacked.count});
+		symbols->unpacked_elf = elf_open((struct bytes){symbols->unpacked.items, symbols->unpacked.count});
 		add_tables(symbols, symbols->unpacked_elf);
 	}
 }

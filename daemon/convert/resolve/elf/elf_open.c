@@ -1,8 +1,7 @@
-#include "convert/resolve/elf/elf_unpack.h"
+#include "convert/resolve/elf/elf_open.h"
 
 #include "base/file.h"
 #include "base/text.h"
-#include "convert/resolve/elf/elf_file.h"
 
 #include <libdeflate.h>
 #include <sys/mman.h>
@@ -83,8 +82,13 @@ static void unpack_sections(Elf *elf, struct bytes content, int copy)
 	}
 }
 
-Elf *elf_unpack(Elf *elf, struct bytes content)
+Elf *elf_open(struct bytes content)
 {
+	elf_version(EV_CURRENT);
+	Elf *elf = content.size ? elf_memory((char *)content.data, content.size) : NULL;
+
+	if (elf_kind(elf) != ELF_K_ELF)
+		elf_file_close(&elf);
 	if (!has_compressed_sections(elf))
 		return elf;
 	AUTO_CLOSE int copy = memfd_create("elf", MFD_CLOEXEC);

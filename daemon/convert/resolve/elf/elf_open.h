@@ -1,0 +1,8 @@
+/* Opens an ELF file in memory, and decompresses its debug sections. Left to libdw, that would take most of a short
+ * conversion's time: it decompresses them all, with zlib, and rewrites their headers in bytes that others need. */
+#pragma once
+
+#include "convert/resolve/elf/elf_file.h"
+
+/* NULL for anything but ELF. The bytes must outlast the result. */
+Elf *elf_open(struct bytes content);
