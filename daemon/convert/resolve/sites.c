@@ -1,10 +1,9 @@
 #include "convert/resolve/sites.h"
 
+#include "convert/resolve/demangle.h"
 #include "convert/resolve/symbolizers.h"
-#include "convert/resolve/windows/windows_names.h"
 
 #include <inttypes.h>
-#include <libiberty/demangle.h>
 
 struct site_key {
 	uint64_t module, file_offset;
@@ -95,10 +94,7 @@ uint32_t sites_demangle(struct sites *sites, uint32_t linkage_name)
 	uint32_t *name = vector_slot(&sites->demangled, linkage_name);
 
 	if (!*name) {
-		const char *text = pool_string(sites->pool, linkage_name);
-		AUTO_FREE char *plain = *text == '_'   ? cplus_demangle(text, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI)
-					: *text == '?' ? windows_name_demangle(text)
-						       : NULL;
+		AUTO_FREE char *plain = demangle(pool_string(sites->pool, linkage_name));
 
 		*name = plain && *plain ? pool_add_string(sites->pool, plain) : linkage_name;
 	}
