@@ -2,39 +2,9 @@
 
 #include "base/file.h"
 #include "base/quantity.h"
-#include "capture/procfs.h"
+#include "capture/processes/procfs.h"
 
 #include <sys/stat.h>
-
-struct error *access_check_events(const struct user *owner, capture_event_vector *events)
-{
-	size_t kept = 0;
-
-	if (!owner->is_restricted)
-		return NULL;
-	vector_for_each(event, events) {
-		if (strcmp(event->name, "cpu-clock") != 0 && !string_starts_with(event->name, "syscalls:"))
-			return error_of_kind(ERROR_PERMISSION,
-					     "you may capture cpu-clock and syscalls:*, but not '%s'; " ACCESS_ADVICE,
-					     event->name);
-		kept += event->source != SOURCE_TRACEPOINT;
-	}
-	if (!kept && events->count)
-		return error_of_kind(ERROR_PERMISSION,
-				     "'%s' is newer than this daemon, which could not keep kernel memory out of its "
-				     "records; " ACCESS_ADVICE,
-				     events->items[0].name);
-	/* The kernel leaves bytes of its own stack in the padding of such a record. */
-	kept = 0;
-	vector_for_each(event, events) {
-		if (event->source == SOURCE_TRACEPOINT)
-			capture_event_free(event);
-		else
-			events->items[kept++] = *event;
-	}
-	events->count = kept;
-	return NULL;
-}
 
 /* The real, effective, saved and file-system id. */
 static bool has_only_ids(const char *status, const char *key, const uint32_t *allowed, size_t allowed_count)

@@ -2,7 +2,7 @@
  * For any other owner, every check passes. */
 #pragma once
 
-#include "capture/catalog.h"
+#include "capture/request.h"
 
 enum { ACCESS_THREADS_MAX = 1024, ACCESS_BUFFER_SIZE_MAX = 16 << 20 };
 
@@ -10,8 +10,6 @@ enum { ACCESS_THREADS_MAX = 1024, ACCESS_BUFFER_SIZE_MAX = 16 << 20 };
 
 enum access_verdict { ACCESS_GRANTED, ACCESS_DENIED, ACCESS_TASK_ENDED };
 
-/* Also takes out the system calls that only a plain tracepoint can capture. */
-struct error *access_check_events(const struct user *owner, capture_event_vector *events);
 /* The target as it is at this moment, and the size of the buffers. */
 struct error *access_check_request(const struct capture_request *request);
 /* Granted if the owner could attach a debugger: it has their ids alone and no capabilities, and is dumpable. */

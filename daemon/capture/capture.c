@@ -23,7 +23,7 @@ enum { WAKEUP_ASKED, WAKEUP_CLOCK, WAKEUP_UNIT };
 struct capture {
 	struct capture_home home;
 	struct sources sources;
-	struct keeper *keeper;
+	struct copier *copier;
 	struct processes *processes;
 	struct spool_writer *writer;
 	int64_t start_unix_ns;
@@ -34,7 +34,7 @@ struct capture {
 	/* The drain thread's own. */
 	uint64_t flush_due_ns, segment_retry_ns;
 	json_t *unwritten_marks;
-	bool lacks_room;
+	bool lacks_space;
 
 	pthread_mutex_t lock; /* guards the members below */
 	pthread_cond_t synced;
@@ -81,15 +81,15 @@ static void flush(struct capture *capture, uint64_t now_ns)
 		tracer_count_losses(capture->sources.tracer, capture->writer);
 	spool_writer_flush(capture->writer);
 	capture->flush_due_ns = now_ns + FLUSH_INTERVAL_NS;
-	bool lacks_room = spool_writer_take_failure(capture->writer);
+	bool lacks_space = spool_writer_take_failure(capture->writer);
 
-	if (capture->lacks_room && !lacks_room)
-		keeper_note_room(capture->keeper);
-	capture->lacks_room = lacks_room;
+	if (capture->lacks_space && !lacks_space)
+		copier_note_space(capture->copier);
+	capture->lacks_space = lacks_space;
 	pthread_mutex_lock(&capture->lock);
 	capture->has_fired |= fired_ns != 0;
 	pthread_mutex_unlock(&capture->lock);
-	if (fired_ns || lacks_room)
+	if (fired_ns || lacks_space)
 		notify(capture);
 }
 
@@ -124,7 +124,7 @@ static void switch_segment(struct capture *capture, uint64_t now_ns)
 	if (error)
 		capture->segment_retry_ns = now_ns + FLUSH_INTERVAL_NS;
 	else
-		keeper_note_live_files(capture->keeper, processes_list_files(capture->processes), number);
+		copier_note_live_files(capture->copier, processes_list_files(capture->processes), number);
 	error_free(error);
 	notify(capture);
 }
@@ -250,7 +250,7 @@ static struct error *open_spool(struct capture *capture)
 	capture->start_unix_ns = position->origin_ns + clock_wall_offset_ns();
 	capture->sources.writer = capture->writer = spool_writer_new(&capture->home.destination, opening);
 	capture->sources.processes = capture->processes =
-		processes_new(capture->sources.request, capture->writer, capture->keeper, start_ns);
+		processes_new(capture->sources.request, capture->writer, capture->copier, start_ns);
 	spool_writer_advance(capture->writer, start_ns);
 	return begin_segment(capture, &number);
 }
@@ -260,11 +260,12 @@ static struct error *start(struct capture *capture, const struct capture_request
 	struct sources *sources = &capture->sources;
 
 	TRY(sources_plan(sources, request));
-	/* The keeper reads the kernel's symbols meanwhile, and is done before it could disturb the target. */
-	TRY(keeper_start(&capture->home, &request->owner, sources->with_kernel_frames, &capture->keeper));
+	/* The copier reads the kernel's symbols meanwhile, and is done before it could disturb the target. */
+	TRY(copier_start(capture->home.session_name, &capture->home.destination, &request->owner,
+			 sources->with_kernel_frames, &capture->copier));
 	TRY(sources_open(sources));
 	if (sources->with_kernel_frames)
-		keeper_sync(capture->keeper);
+		copier_sync(capture->copier);
 	TRY(open_spool(capture));
 	sources_start(sources);
 	vector_for_each(warning, &sources->warnings)
@@ -312,7 +313,7 @@ struct error *capture_start(const struct capture_request *request, const struct 
 	struct error *error = start(capture, request);
 
 	if (error)
-		keeper_free(TAKE(capture->keeper));
+		copier_free(TAKE(capture->copier));
 	return advise_on_privileges(error);
 }
 
@@ -330,7 +331,7 @@ void capture_sync(struct capture *capture)
 	while (capture->syncs_done < ticket)
 		pthread_cond_wait(&capture->synced, &capture->lock);
 	pthread_mutex_unlock(&capture->lock);
-	keeper_sync(capture->keeper);
+	copier_sync(capture->copier);
 }
 
 void capture_set_paused(struct capture *capture, bool is_paused)
@@ -379,7 +380,7 @@ struct error *capture_stop(struct capture *capture)
 	eventfd_write(capture->wakeup_fd, 1);
 	pthread_join(capture->thread, NULL);
 	capture->is_draining = false;
-	keeper_finish(capture->keeper);
+	copier_finish(capture->copier);
 	return spool_writer_finish(capture->writer);
 }
 
@@ -416,7 +417,7 @@ void capture_free(struct capture *capture)
 		return;
 	if (capture->is_draining)
 		error_free(capture_stop(capture));
-	keeper_free(capture->keeper);
+	copier_free(capture->copier);
 	processes_free(capture->processes);
 	spool_writer_free(capture->writer);
 	sources_free(&capture->sources);

@@ -12,7 +12,6 @@ struct capture;
 struct capture_home {
 	const char *session_name;
 	struct spool_destination destination; /* with segment 0 in its position for a session that starts now */
-	int store_folder;
 	/* Called on the drain thread when a segment has ended, when a write has failed for want of room, and when the
 	 * trigger has fired. */
 	void (*notify)(void *context);

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/user.h"
 #include "base/vector.h"
-#include "capture/probe.h"
+#include "capture/events/probe.h"
 #include "options/session.h"
 
 #include <stdbool.h>

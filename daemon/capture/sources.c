@@ -3,8 +3,8 @@
 #include "base/log.h"
 #include "base/quantity.h"
 #include "capture/access.h"
-#include "capture/descendants.h"
-#include "capture/procfs.h"
+#include "capture/processes/descendants.h"
+#include "capture/processes/procfs.h"
 #include "capture/target_warnings.h"
 
 #include <sys/param.h>
@@ -24,8 +24,7 @@ struct error *sources_plan(struct sources *sources, const struct capture_request
 	const capture_event_vector *events = &sources->events;
 
 	*sources = (struct sources){request, .lock = PTHREAD_MUTEX_INITIALIZER, .unit = UNIT_WATCH_CLOSED};
-	TRY(catalog_select(request, &sources->events));
-	TRY(access_check_events(&request->owner, &sources->events));
+	TRY(catalog_select(request, &request->options.events, &sources->events));
 	TRY(access_check_request(request));
 	struct error *error =
 		request->options.filter ? filter_compile(&sources->filter, request->options.filter, events) : NULL;

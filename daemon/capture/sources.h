@@ -2,10 +2,10 @@
  * The drain thread owns it. */
 #pragma once
 
-#include "capture/sampler.h"
-#include "capture/trigger.h"
-#include "capture/unit.h"
-#include "capture/watcher.h"
+#include "capture/perf/sampler.h"
+#include "capture/perf/watcher.h"
+#include "capture/processes/unit.h"
+#include "capture/tracer/trigger.h"
 
 #include <poll.h>
 #include <pthread.h>

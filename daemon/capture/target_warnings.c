@@ -2,7 +2,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
-#include "capture/descendants.h"
+#include "capture/processes/descendants.h"
 
 #include <fnmatch.h>
 

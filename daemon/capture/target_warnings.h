@@ -1,7 +1,7 @@
 /* What a capture misses, although its user is likely to expect it. */
 #pragma once
 
-#include "capture/catalog.h"
+#include "capture/events/catalog.h"
 #include "expression/names.h"
 
 /* Each of these appends a warning if there is cause for one. */

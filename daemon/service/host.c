@@ -1,7 +1,7 @@
 #include "service/host.h"
 
-#include "capture/procfs.h"
-#include "capture/tracefs.h"
+#include "capture/events/tracefs.h"
+#include "capture/processes/procfs.h"
 
 #include <malloc.h>
 #include <sched.h>

@@ -1,6 +1,6 @@
 #include "service/methods.h"
 
-#include "capture/catalog.h"
+#include "capture/events/catalog.h"
 #include "service/snapshots.h"
 #include "service/task.h"
 #include "spool/manifest.h"

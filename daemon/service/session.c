@@ -7,6 +7,7 @@
 #include "service/task.h"
 #include "spool/expiry.h"
 #include "spool/manifest.h"
+#include "spool/recount.h"
 
 #include <malloc.h>
 #include <sys/param.h>
@@ -381,8 +382,8 @@ void session_start(struct session *session, struct start_options *options, struc
 	}
 	transition->home = (struct capture_home){
 		session->name,
-		{.allowance = retention_allowance(&sessions->retention, session)},
-		sessions->state.store,
+		{.store_folder = sessions->state.store,
+		 .allowance = retention_allowance(&sessions->retention, session)},
 		sessions_attend,
 		sessions,
 	};

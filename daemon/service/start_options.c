@@ -1,6 +1,6 @@
 #include "service/start_options.h"
 
-#include "capture/procfs.h"
+#include "capture/processes/procfs.h"
 
 #include <ctype.h>
 #include <fcntl.h>

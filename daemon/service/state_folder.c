@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "spool/manifest.h"
+#include "spool/recount.h"
 #include "spool/store.h"
 
 #include <errno.h>

@@ -58,11 +58,11 @@ static void append_and_release(struct file_index *index, const json_t *entry)
 	flock(index->store.session_folder, LOCK_UN);
 	if (!error)
 		return;
-	if (index->has_lacked_room)
+	if (index->has_lacked_space)
 		error_free(error);
 	else
 		log_error(error_wrap(error, "the list of stored files"));
-	index->has_lacked_room = true;
+	index->has_lacked_space = true;
 }
 
 static void finish_entry(struct file_index *index, json_t *entry, struct error *problem, const struct digest *digest)
@@ -76,7 +76,7 @@ static void finish_entry(struct file_index *index, json_t *entry, struct error *
 	append_and_release(index, entry);
 	if (problem &&
 	    (problem->kind == ERROR_LIMIT || problem->system_code == ENOSPC || problem->system_code == EDQUOT))
-		index->has_lacked_room = true;
+		index->has_lacked_space = true;
 	error_free(problem);
 }
 

@@ -21,7 +21,7 @@ struct file_index {
 	const struct user *owner;
 	int session_folder, fd;
 	uint32_t segment;
-	bool has_lacked_room; /* for a file or a line. Whoever tries those again clears it. */
+	bool has_lacked_space; /* for a file or a line. Whoever tries those again clears it. */
 };
 
 /* The caller sets the members of the store but its session_folder, and the owner. Even after an error it is to be

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "spool/inventory.h"
-#include "spool/writer.h"
 
 #define MANIFEST_NAME "manifest.json"
 
@@ -17,6 +16,3 @@ bool manifest_is_running(const json_t *manifest);
 /* Says whether its counts are of exactly these segments. They are not while the session runs, nor if a configured one
  * dropped segments in order to start again and then could not. */
 bool manifest_is_current(const json_t *manifest, const struct inventory *inventory);
-/* Sets counts, size and times from the segments, and keeps the counts that could not be written there. If asked, it
- * also says where a new capture would go on. */
-struct error *manifest_recount(int session_folder, json_t *manifest, struct spool_position *next);

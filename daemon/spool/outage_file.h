@@ -8,8 +8,6 @@
 #include "spool/outages.h"
 #include "spool/segment.h"
 
-#define OUTAGE_FILE_NAME "outages"
-
 struct outage_file {
 	int fd; /* -1 until it is open */
 	size_t half_size;

@@ -5,6 +5,7 @@
 #include "base/timeline.h"
 #include "spool/tally.h"
 
+#define OUTAGE_FILE_NAME "outages"
 /* In a description, it says that an outage had not ended when its losses were last counted. */
 #define LOWER_BOUND_KEY "lost_is_lower_bound"
 

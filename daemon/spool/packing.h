@@ -1,11 +1,15 @@
-/* Event records differ from those before them mostly by their time, and by arguments that advance in even steps, such
- * as offsets and sequence numbers. Without those they repeat, and zstd leaves next to nothing of them. */
+/* The records in a chunk's body, and their packing. Event records differ from those before them mostly by their time,
+ * and by arguments that advance in even steps, such as offsets and sequence numbers. Without those they repeat, and
+ * zstd leaves next to nothing of them. */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/vector.h"
+#include "spool/record.h"
 
-#include <stdbool.h>
-
+/* Gives decoded records one by one. The cursor is overrun if they do not end together with the chunk. */
+bool chunk_next_record(struct cursor *records, struct bytes *out);
+uint64_t chunk_record_time(struct bytes record);
 /* Rewrites whole records in place, and appends their times. Gives the size of those. */
 size_t records_pack(byte_vector *records);
 /* Says whether there was a time for each record. */

@@ -1,7 +1,5 @@
 #include "spool/segment.h"
 
-#include "spool/packing.h"
-
 #include <stddef.h>
 #include <xxhash.h>
 
@@ -185,24 +183,6 @@ struct error *chunk_decode_json(const struct chunk *chunk, json_t **out)
 	TRY(chunk_decode(chunk, NULL, &raw));
 	*out = json_loadb((const char *)raw, chunk->header.raw_size, 0, &problem);
 	return *out ? NULL : error_new("the chunk is not JSON: %s", problem.text);
-}
-
-bool chunk_next_record(struct cursor *records, struct bytes *out)
-{
-	struct cursor start = *records;
-	uint32_t size = cursor_u32(&start);
-
-	if (!records->left)
-		return false;
-	*out = cursor_take(records, size >= 2 * sizeof(uint64_t) && size % 8 == 0 ? size : SIZE_MAX);
-	return !records->overrun;
-}
-
-uint64_t chunk_record_time(struct bytes record)
-{
-	struct cursor time = cursor_at(record, sizeof(uint64_t));
-
-	return cursor_u64(&time);
 }
 
 bool chunk_next_counter(struct cursor *counters, struct counter *out)

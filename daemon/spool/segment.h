@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "spool/packing.h"
 #include "spool/tally.h"
 
 #include <zstd.h>
@@ -76,8 +77,5 @@ struct bytes chunk_bytes(const struct chunk *chunk);
 /* Fails when the body is damaged. The result has raw_size bytes, and is the caller's to free. */
 struct error *chunk_decode(const struct chunk *chunk, ZSTD_DCtx *decompressor, uint8_t **out);
 struct error *chunk_decode_json(const struct chunk *chunk, json_t **out);
-/* Gives decoded records one by one. The cursor is overrun if they do not end together with the chunk. */
-bool chunk_next_record(struct cursor *records, struct bytes *out);
-uint64_t chunk_record_time(struct bytes record);
 /* Gives the chunk's counters one by one, leaving out kinds that this version does not know. */
 bool chunk_next_counter(struct cursor *counters, struct counter *out);

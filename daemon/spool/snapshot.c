@@ -6,6 +6,7 @@
 #include "spool/file_index.h"
 #include "spool/manifest.h"
 #include "spool/outages.h"
+#include "spool/recount.h"
 #include "spool/unwritten.h"
 
 #include <errno.h>

@@ -19,7 +19,8 @@ struct spool_position {
 };
 
 struct spool_destination {
-	int folder; /* the session's */
+	int folder;	  /* the session's */
+	int store_folder; /* shared by all sessions */
 	struct spool_position position;
 	struct allowance *allowance;
 	/* A segment ends at these, or at the format's own limits if those are less. 0 is no limit. */

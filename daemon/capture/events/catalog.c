@@ -1,0 +1,357 @@
+#include "capture/events/catalog.h"
+
+#include "base/intern.h"
+#include "base/spelling.h"
+#include "capture/access.h"
+#include "capture/bpf/shared.h"
+#include "capture/events/syscalls.h"
+#include "capture/events/tracefs.h"
+#include "capture/perf/stream.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+
+static const struct sampled_event {
+	const char *name;
+	uint32_t type;
+	uint64_t config;
+} sampled_events[] = {
+	{"cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK},
+	{"task-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK},
+	{"page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
+	{"minor-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN},
+	{"major-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ},
+	{"context-switches", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES},
+	{"cpu-migrations", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS},
+	{"alignment-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_ALIGNMENT_FAULTS},
+	{"emulation-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_EMULATION_FAULTS},
+	{"cgroup-switches", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CGROUP_SWITCHES},
+	{"cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
+	{"instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},
+	{"cache-references", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES},
+	{"cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES},
+	{"branches", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS},
+	{"branch-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES},
+	{"bus-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BUS_CYCLES},
+	{"stalled-cycles-frontend", PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_FRONTEND},
+	{"stalled-cycles-backend", PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND},
+	{"ref-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES},
+};
+
+/* Names for several tracepoints at once, as globs with ksh's @(a|b). */
+static const char *const groups[][2] = {
+	{"syscalls", "syscalls:*"},
+	{"locks", "syscalls:sys_@(enter|exit)_futex?(_time32|_waitv|_wait|_wake)"},
+};
+
+#define OFF_CPU_FORMAT "format:\n\tfield:unsigned long state;\toffset:8;\tsize:8;\tsigned:0;\n"
+
+enum {
+	OFF_CPU_INDEX = ARRAY_LENGTH(sampled_events),
+	FIRST_GROUP_INDEX,
+	FIRST_TRACEPOINT_INDEX = FIRST_GROUP_INDEX + ARRAY_LENGTH(groups)
+};
+
+/* Sampled events first, in the order of their table, then off-cpu, the groups and the tracepoints. */
+struct catalog {
+	string_vector names;
+	int tracefs;
+};
+
+static void catalog_close(struct catalog *catalog)
+{
+	string_vector_free(&catalog->names);
+	cleanup_close(&catalog->tracefs);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static struct error *catalog_open(struct catalog *catalog, bool with_tracepoints)
+{
+	size_t first = FIRST_TRACEPOINT_INDEX;
+
+	for (size_t index = 0; index < first; index++)
+		vector_push(&catalog->names,
+			    string_copy(index < OFF_CPU_INDEX	 ? sampled_events[index].name
+					: index == OFF_CPU_INDEX ? "off-cpu"
+								 : groups[index - FIRST_GROUP_INDEX][0]));
+	if (!with_tracepoints)
+		return NULL;
+	TRY(tracefs_open(&catalog->tracefs));
+	TRY(tracefs_list(catalog->tracefs, &catalog->names));
+	qsort(catalog->names.items + first, catalog->names.count - first, sizeof(char *), compare_names);
+	return NULL;
+}
+
+static bool is_supported(const struct sampled_event *event)
+{
+	struct perf_event_attr attributes = perf_attributes(event->type, event->config);
+
+	if (event->type != PERF_TYPE_HARDWARE)
+		return true;
+	AUTO_CLOSE int fd = perf_event_open(&attributes, 0, -1, 0);
+
+	return fd >= 0 || errno == EACCES || errno == EPERM;
+}
+
+static bool matches(const char *pattern, const char *name)
+{
+	return !fnmatch(pattern, name, FNM_CASEFOLD | FNM_EXTMATCH);
+}
+
+struct error *catalog_list(const char *pattern, json_t **out)
+{
+	CLEANUP(catalog_close) struct catalog catalog = {.tracefs = -1};
+
+	TRY(catalog_open(&catalog, true));
+	*out = json_array();
+	for (size_t index = 0; index < catalog.names.count; index++) {
+		const struct sampled_event *sampled =
+			index < ARRAY_LENGTH(sampled_events) ? &sampled_events[index] : NULL;
+		const char *kind = sampled && sampled->type == PERF_TYPE_HARDWARE ? "hardware"
+				   : index <= OFF_CPU_INDEX			  ? "software"
+				   : index < FIRST_TRACEPOINT_INDEX		  ? "group"
+										  : "tracepoint";
+
+		if (matches(pattern, catalog.names.items[index]) && (!sampled || is_supported(sampled)))
+			json_array_append_new(*out, json_pack("{s:o, s:s}", "name",
+							      json_text(catalog.names.items[index]), "kind", kind));
+	}
+	return NULL;
+}
+
+static void recognise_syscall(struct capture_event *event)
+{
+	bool is_enter = string_starts_with(event->name, "syscalls:sys_enter_");
+
+	if (!is_enter && !string_starts_with(event->name, "syscalls:sys_exit_"))
+		return;
+	const char *call = strchr(event->name + strlen("syscalls:sys_"), '_') + 1;
+
+	event->syscall_number = syscall_number(call);
+	if (event->syscall_number < 0 || event->syscall_number >= TRACER_SYSCALLS_MAX)
+		return;
+	event->source = is_enter ? SOURCE_SYSCALL_ENTER : SOURCE_SYSCALL_EXIT;
+	for (uint32_t index = 0; is_enter && index < event->format.fields.count; index++)
+		if (event->string_fields.count < STRINGS_MAX &&
+		    syscall_argument_is_string(call, &event->format.fields.items[index]))
+			vector_push(&event->string_fields, index);
+}
+
+static struct error *add_event(const struct catalog *catalog, size_t index, capture_event_vector *events)
+{
+	struct capture_event *event = vector_slot(events, events->count);
+	uint32_t id;
+
+	event->name = string_copy(catalog->names.items[index]);
+	if (index < ARRAY_LENGTH(sampled_events)) {
+		event->perf_type = sampled_events[index].type;
+		event->perf_config = sampled_events[index].config;
+		if (!is_supported(&sampled_events[index]))
+			return error_of_kind(ERROR_NO_SUCH_EVENT,
+					     "'%s' needs a hardware counter that this machine does not offer, as is "
+					     "usual in a virtual machine; use cpu-clock",
+					     event->name);
+		return NULL;
+	}
+	if (index == OFF_CPU_INDEX) {
+		event->source = SOURCE_OFF_CPU;
+		event->format_text = string_copy(OFF_CPU_FORMAT);
+		return tracepoint_format_parse(event->format_text, &event->format);
+	}
+	TRY(tracefs_read_format(catalog->tracefs, event->name, &event->format_text, &id));
+	struct error *error = tracepoint_format_parse(event->format_text, &event->format);
+
+	if (error)
+		return error_wrap(error, "%s", event->name);
+	/* The kernel accepts a BPF program for these, and never runs it. */
+	event->source = string_starts_with(event->name, "user_events") ? SOURCE_SAMPLED : SOURCE_TRACEPOINT;
+	event->perf_type = PERF_TYPE_TRACEPOINT;
+	event->perf_config = id;
+	recognise_syscall(event);
+	return NULL;
+}
+
+static struct error *refuse_unknown(const struct catalog *catalog, const char *pattern)
+{
+	AUTO_FREE char *call = string_format("syscalls:sys_enter_%s", pattern);
+	struct spelling spelling = {.typed = pattern};
+
+	vector_for_each(name, &catalog->names)
+		spelling_consider(&spelling, *name);
+	vector_for_each(name, &catalog->names)
+		if (!strcasecmp(*name, call))
+			spelling.best = *name;
+	if (spelling.best)
+		return error_of_kind(ERROR_NO_SUCH_EVENT, "no event '%s'; did you mean '%s'?", pattern, spelling.best);
+	return error_of_kind(ERROR_NO_SUCH_EVENT, "no event '%s'; 'tracectl list-events' shows those that there are",
+			     pattern);
+}
+
+static bool names_own_event(const char *pattern)
+{
+	for (size_t index = 0; index < ARRAY_LENGTH(sampled_events); index++)
+		if (!strcasecmp(pattern, sampled_events[index].name))
+			return true;
+	return !strcasecmp(pattern, "off-cpu");
+}
+
+static struct error *add_matching(const struct catalog *catalog, const char *pattern, bool *chosen,
+				  capture_event_vector *out)
+{
+	/* A glob is for tracepoints, or "*" would start every counter too. */
+	size_t first = names_own_event(pattern) ? 0 : FIRST_TRACEPOINT_INDEX;
+	const char *glob = pattern;
+	bool found = false;
+
+	for (size_t index = 0; index < ARRAY_LENGTH(groups); index++)
+		if (!strcasecmp(pattern, groups[index][0]))
+			glob = groups[index][1];
+	for (size_t index = first; index < catalog->names.count; index++) {
+		if (!matches(glob, catalog->names.items[index]))
+			continue;
+		if (!chosen[index])
+			TRY(add_event(catalog, index, out));
+		found = chosen[index] = true;
+	}
+	if (!found && glob != pattern)
+		return error_of_kind(
+			ERROR_NO_SUCH_EVENT,
+			"'%s' needs the tracepoints of system calls, which this kernel lacks (CONFIG_FTRACE_SYSCALLS)",
+			pattern);
+	return found ? NULL : refuse_unknown(catalog, pattern);
+}
+
+static const struct probe *find_probe(const struct capture_request *request, const char *name)
+{
+	vector_for_each(probe, &request->probes)
+		if (!strcmp(probe->name, name))
+			return probe;
+	return NULL;
+}
+
+static struct error *add_probe(const struct probe *probe, capture_event_vector *events)
+{
+	vector_for_each(event, events)
+		if (event->probe == probe)
+			return NULL;
+	struct capture_event *event = vector_slot(events, events->count);
+
+	*event = (struct capture_event){string_copy(probe->name), SOURCE_PROBE, .probe = probe,
+					.format_text = string_copy(probe->format)};
+	vector_for_each(field, &probe->string_fields)
+		vector_push(&event->string_fields, *field);
+	return tracepoint_format_parse(event->format_text, &event->format);
+}
+
+static void find_pairs(capture_event_vector *events)
+{
+	uint8_t ends[TRACER_SYSCALLS_MAX] = {0};
+
+	vector_for_each(event, events)
+		if (event->source == SOURCE_SYSCALL_ENTER || event->source == SOURCE_SYSCALL_EXIT)
+			ends[event->syscall_number]++;
+	vector_for_each(event, events)
+		event->is_paired = (event->source == SOURCE_SYSCALL_ENTER || event->source == SOURCE_SYSCALL_EXIT) &&
+				   ends[event->syscall_number] == 2;
+}
+
+/* Also takes out the system calls that only a plain tracepoint can capture. */
+static struct error *restrict_events(const struct user *owner, capture_event_vector *events)
+{
+	size_t kept = 0;
+
+	if (!owner->is_restricted)
+		return NULL;
+	vector_for_each(event, events) {
+		if (strcmp(event->name, "cpu-clock") != 0 && !string_starts_with(event->name, "syscalls:"))
+			return error_of_kind(ERROR_PERMISSION,
+					     "you may capture cpu-clock and syscalls:*, but not '%s'; " ACCESS_ADVICE,
+					     event->name);
+		kept += event->source != SOURCE_TRACEPOINT;
+	}
+	if (!kept && events->count)
+		return error_of_kind(ERROR_PERMISSION,
+				     "'%s' is newer than this daemon, which could not keep kernel memory out of its "
+				     "records; " ACCESS_ADVICE,
+				     events->items[0].name);
+	/* The kernel leaves bytes of its own stack in the padding of such a record. */
+	kept = 0;
+	vector_for_each(event, events) {
+		if (event->source == SOURCE_TRACEPOINT)
+			capture_event_free(event);
+		else
+			events->items[kept++] = *event;
+	}
+	events->count = kept;
+	return NULL;
+}
+
+struct error *catalog_select(const struct capture_request *request, const string_vector *patterns,
+			     capture_event_vector *out)
+{
+	CLEANUP(catalog_close) struct catalog catalog = {.tracefs = -1};
+	bool with_tracepoints = false;
+
+	vector_for_each(pattern, patterns)
+		with_tracepoints |= !names_own_event(*pattern) && !find_probe(request, *pattern);
+	TRY(catalog_open(&catalog, with_tracepoints));
+	AUTO_FREE bool *chosen = memory_allocate(catalog.names.count, sizeof(bool));
+
+	vector_for_each(pattern, patterns) {
+		const struct probe *probe = find_probe(request, *pattern);
+
+		TRY(probe ? add_probe(probe, out) : add_matching(&catalog, *pattern, chosen, out));
+	}
+	find_pairs(out);
+	if (out->count > TRACER_EVENTS_MAX)
+		return error_of_kind(ERROR_LIMIT, "that is %zu events, and a session takes at most %d", out->count,
+				     TRACER_EVENTS_MAX);
+	return restrict_events(&request->owner, out);
+}
+
+json_t *capture_event_describe(const struct capture_event *event)
+{
+	if (!event->format_text) {
+		bool is_clock =
+			event->perf_type == PERF_TYPE_SOFTWARE && event->perf_config <= PERF_COUNT_SW_TASK_CLOCK;
+
+		return json_pack("{s:s, s:s, s:s}", "name", event->name, "kind", "sampled", "unit",
+				 is_clock ? "nanoseconds" : "count");
+	}
+	json_t *strings = json_array();
+
+	vector_for_each(field, &event->string_fields)
+		json_array_append_new(strings, json_string(event->format.fields.items[*field].name));
+	return json_pack("{s:o, s:s, s:s, s:o}", "name", json_text(event->name), "kind",
+			 event->source == SOURCE_PROBE	   ? "probe"
+			 : event->source == SOURCE_OFF_CPU ? "off-cpu"
+							   : "tracepoint",
+			 "format", event->format_text, "strings", strings);
+}
+
+bool capture_events_have(const capture_event_vector *events, enum event_source source)
+{
+	vector_for_each(event, events)
+		if (event->source == source)
+			return true;
+	return false;
+}
+
+void capture_event_free(struct capture_event *event)
+{
+	free(event->name);
+	free(event->format_text);
+	tracepoint_format_free(&event->format);
+	vector_free(&event->string_fields);
+}
+
+void capture_events_free(capture_event_vector *events)
+{
+	vector_for_each(event, events)
+		capture_event_free(event);
+	vector_free(events);
+}

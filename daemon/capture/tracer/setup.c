@@ -1,0 +1,268 @@
+#include "capture/tracer/setup.h"
+
+#include "base/file.h"
+#include "capture/perf/stream.h"
+#include "tracer.skel.h"
+
+#include <bpf/bpf.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+/* The kernel gives its first pid namespace this inode. */
+#define ROOT_PID_NAMESPACE_INODE 0xEFFFFFFCU
+
+enum { SEMAPHORE_SHIFT = 32 };
+
+static void configure_syscall(struct syscall_settings *call, const struct capture_event *event, size_t index)
+{
+	if (event->source == SOURCE_SYSCALL_EXIT) {
+		call->exit_event = index + 1;
+		return;
+	}
+	call->enter_event = index + 1;
+	call->argument_count = event->format.fields.count;
+	vector_for_each(field, &event->string_fields)
+		call->strings.arguments[call->strings.count++] = *field;
+	if (string_ends_with(event->name, "_futex_waitv"))
+		call->strings = (struct string_settings){.count = 1, .are_waiters = true};
+	if (string_ends_with(event->name, "_execve"))
+		call->exec_kind = EXEC_BY_PATH;
+	if (string_ends_with(event->name, "_execveat"))
+		call->exec_kind = EXEC_BY_DESCRIPTOR;
+}
+
+static struct error *configure_tracepoint(struct tracepoint_settings *tracepoint, const struct capture_event *event)
+{
+	size_t locator_count = 0, subject_count = 0;
+
+	tracepoint->fixed_size = tracepoint_format_fixed_size(&event->format);
+	/* A system call's way into the kernel is always the same. */
+	tracepoint->has_kernel_stack = !event->format.is_syscall && !string_starts_with(event->name, "raw_syscalls:");
+	vector_for_each(field, &event->format.fields) {
+		if (field->storage == FIELD_DATA_LOC || field->storage == FIELD_REL_LOC) {
+			if (locator_count == TRACEPOINT_LOCATORS_MAX)
+				return error_of_kind(ERROR_LIMIT, "%s has more than %d fields of varying length",
+						     event->name, TRACEPOINT_LOCATORS_MAX);
+			tracepoint->locators[locator_count++] =
+				field->offset | (field->storage == FIELD_REL_LOC ? LOCATOR_RELATIVE : 0);
+		}
+		if (string_starts_with(event->name, "sched:") && subject_count < TRACEPOINT_SUBJECTS_MAX &&
+		    STRING_IS_ONE_OF(field->name, "pid", "next_pid", "src_pid", "dst_pid"))
+			tracepoint->subjects[subject_count++] = field->offset;
+	}
+	return NULL;
+}
+
+static void configure_target(struct tracer_settings *settings, const struct capture_request *request)
+{
+	struct stat status;
+
+	settings->target = request->target;
+	settings->from_exec = request->options.from_exec;
+	settings->in_root_namespace = !stat("/proc/self/ns/pid", &status) && status.st_ino == ROOT_PID_NAMESPACE_INODE;
+	settings->is_restricted = request->owner.is_restricted;
+	settings->owner_uid = request->owner.uid;
+}
+
+static struct error *configure_events(struct tracer_bpf *bpf, const struct tracer_plan *plan)
+{
+	struct tracer_settings *settings = &bpf->rodata->settings;
+	uint32_t site_count = 0;
+	bool needs_exits = false;
+
+	for (size_t index = 0; index < plan->events->count; index++) {
+		const struct capture_event *event = &plan->events->items[index];
+		struct syscall_settings *call =
+			event->source == SOURCE_SYSCALL_ENTER || event->source == SOURCE_SYSCALL_EXIT
+				? &bpf->rodata->syscalls[event->syscall_number]
+				: NULL;
+
+		if (call) {
+			configure_syscall(call, event, index);
+			/* These have no exit, at which the filter could decide. */
+			call->awaits_result |=
+				filter_awaits_result(plan->filter, index) &&
+				!STRING_IS_ONE_OF(event->name, "syscalls:sys_enter_exit",
+						  "syscalls:sys_enter_exit_group", "syscalls:sys_enter_rt_sigreturn");
+			needs_exits |= call->exit_event || call->strings.count;
+		}
+		if (event->source == SOURCE_TRACEPOINT)
+			TRY(configure_tracepoint(&bpf->rodata->tracepoints[index], event));
+		if (event->source == SOURCE_OFF_CPU)
+			settings->wait_event = index + 1;
+		settings->pairs_calls |= event->is_paired;
+		site_count += event->probe ? event->probe->places.count : 0;
+	}
+	bpf_map__set_max_entries(bpf->maps.probe_sites, site_count ?: 1);
+	bpf_program__set_autoload(bpf->progs.syscall_enter, capture_events_have(plan->events, SOURCE_SYSCALL_ENTER));
+	bpf_program__set_autoload(bpf->progs.syscall_exit, needs_exits);
+	bpf_program__set_autoload(bpf->progs.any_tracepoint, capture_events_have(plan->events, SOURCE_TRACEPOINT));
+	bpf_program__set_autoload(bpf->progs.any_probe, site_count);
+	bpf_program__set_autoload(bpf->progs.task_switch, settings->pairs_calls || settings->wait_event);
+	bpf_program__set_autoload(bpf->progs.sweep_waits, settings->wait_event);
+	return NULL;
+}
+
+struct error *tracer_configure(struct tracer_bpf *bpf, const struct tracer_plan *plan)
+{
+	struct tracer_settings *settings = &bpf->rodata->settings;
+
+	configure_target(settings, plan->request);
+	bpf_program__set_autoload(bpf->progs.follow_exec, plan->request->options.from_exec);
+	bpf_program__set_autoload(bpf->progs.guard_exec, settings->is_restricted);
+	settings->execve_number = SYS_execve;
+	settings->execveat_number = SYS_execveat;
+	settings->stacks = plan->request->stacks;
+	settings->stack_copy_size = plan->request->options.stack_size;
+	settings->wait_min_ns = plan->request->options.wait_min_ns;
+	settings->comparison_count = plan->filter->comparisons.count;
+	settings->filter_reads_strings = plan->filter->reads_strings;
+	filter_fill_verdicts(plan->filter, bpf->rodata->filter_verdicts);
+	bpf_map__set_max_entries(bpf->maps.comparisons, plan->filter->comparisons.count ?: 1);
+	bpf_map__set_max_entries(bpf->maps.operands, plan->filter->operands.count ?: 1);
+	return configure_events(bpf, plan);
+}
+
+static struct error *keep_attachment(int_vector *attachments, int fd, const char *name)
+{
+	if (fd < 0 && errno == E2BIG)
+		return error_of_kind(ERROR_LIMIT,
+				     "%s already has as many BPF programs as the kernel allows; stop another capture",
+				     name);
+	if (fd < 0)
+		return error_errno("cannot attach to %s", name);
+	vector_push(attachments, fd);
+	return NULL;
+}
+
+static struct error *attach_hook(int_vector *attachments, const struct bpf_program *program)
+{
+	if (!bpf_program__autoload(program))
+		return NULL;
+	return keep_attachment(attachments, bpf_raw_tracepoint_open(NULL, bpf_program__fd(program)),
+			       bpf_program__section_name(program));
+}
+
+static struct error *attach_to_event(int_vector *attachments, const struct bpf_program *program, int event_fd,
+				     uint64_t cookie, const char *name)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
+
+	return keep_attachment(attachments,
+			       bpf_link_create(bpf_program__fd(program), event_fd, BPF_PERF_EVENT, &options), name);
+}
+
+/* The program runs for the tracepoint on every CPU and in every task, although its perf event is never enabled. */
+static struct error *attach_tracepoint(struct tracer_bpf *bpf, const struct capture_event *event, size_t index,
+				       int_vector *attachments)
+{
+	struct perf_event_attr attributes = perf_attributes(event->perf_type, event->perf_config);
+	AUTO_CLOSE int fd = perf_event_open(&attributes, getpid(), -1, 0);
+
+	return fd < 0 ? error_errno("cannot open %s", event->name)
+		      : attach_to_event(attachments, bpf->progs.any_tracepoint, fd, index, event->name);
+}
+
+static struct error *set_entry(const struct bpf_map *map, uint32_t key, const void *value)
+{
+	return bpf_map_update_elem(bpf_map__fd(map), &key, value, BPF_ANY)
+		       ? error_errno("cannot fill the table %s", bpf_map__name(map))
+		       : NULL;
+}
+
+/* Sets a breakpoint in every process that maps the file, and not in the target's alone: the kernel cannot hand such an
+ * event down to a child. */
+static struct error *open_uprobe(const struct probe *probe, const struct probe_place *place, int *out)
+{
+	AUTO_FREE char *path = string_format("/proc/self/fd/%d", probe->fd);
+	AUTO_VECTOR byte_vector type = {0};
+	struct error *error = file_read(AT_FDCWD, "/sys/bus/event_source/devices/uprobe/type", &type);
+
+	if (error)
+		return error_wrap(error, "%s: this kernel has no uprobes", probe->name);
+	struct perf_event_attr attributes =
+		perf_attributes(strtoul((char *)type.items, NULL, 10), place->semaphore_offset << SEMAPHORE_SHIFT);
+
+	attributes.uprobe_path = (uintptr_t)path;
+	attributes.probe_offset = place->offset;
+	*out = perf_event_open(&attributes, -1, 0, 0);
+	return *out < 0 ? error_errno("cannot set %s", probe->name) : NULL;
+}
+
+static struct error *attach_probe(struct tracer_bpf *bpf, const struct probe *probe, size_t index, uint32_t *site_count,
+				  int_vector *attachments)
+{
+	vector_for_each(place, &probe->places) {
+		struct probe_site site = place->site;
+		AUTO_CLOSE int fd = -1;
+
+		site.event = index;
+		TRY(set_entry(bpf->maps.probe_sites, *site_count, &site));
+		TRY(open_uprobe(probe, place, &fd));
+		TRY(attach_to_event(attachments, bpf->progs.any_probe, fd, (*site_count)++, probe->name));
+	}
+	return NULL;
+}
+
+struct error *tracer_visit_tasks(int program_fd)
+{
+	AUTO_CLOSE int link = bpf_link_create(program_fd, 0, BPF_TRACE_ITER, NULL);
+	AUTO_CLOSE int iterator = link < 0 ? -1 : bpf_iter_create(link);
+	char nothing;
+	ssize_t size = -1;
+
+	/* The kernel pauses an iterator that has printed nothing for a million tasks. */
+	while (iterator >= 0 && (size = read(iterator, &nothing, 1)) < 0 && (errno == EAGAIN || errno == EINTR))
+		continue;
+	return size ? error_errno("cannot go over the target's threads") : NULL;
+}
+
+struct error *tracer_aim_at_cgroup(struct tracer_bpf *bpf, int cgroup_fd)
+{
+	struct stat status;
+
+	if (fstat(cgroup_fd, &status))
+		return error_errno("cannot inspect the cgroup");
+	TRY(set_entry(bpf->maps.target_cgroup, 0, &cgroup_fd));
+	bpf->bss->cgroup_id = status.st_ino;
+	return tracer_visit_tasks(bpf_program__fd(bpf->progs.seed_targets));
+}
+
+struct error *tracer_seed_targets(struct tracer_bpf *bpf, const int_vector *pids)
+{
+	size_t next = 0;
+
+	do {
+		for (bpf->bss->listed_count = 0; next < pids->count && bpf->bss->listed_count < TRACER_PIDS_MAX; next++)
+			bpf->bss->listed_pids[bpf->bss->listed_count++] = pids->items[next];
+		TRY(tracer_visit_tasks(bpf_program__fd(bpf->progs.seed_targets)));
+	} while (next < pids->count);
+	return NULL;
+}
+
+struct error *tracer_attach(struct tracer_bpf *bpf, const struct tracer_plan *plan, int_vector *attachments)
+{
+	uint32_t site_count = 0;
+
+	for (uint32_t index = 0; index < plan->filter->comparisons.count; index++)
+		TRY(set_entry(bpf->maps.comparisons, index, &plan->filter->comparisons.items[index]));
+	for (uint32_t index = 0; index < plan->filter->operands.count; index++)
+		TRY(set_entry(bpf->maps.operands, index, &plan->filter->operands.items[index]));
+	TRY(attach_hook(attachments, bpf->progs.follow_new_task));
+	TRY(attach_hook(attachments, bpf->progs.follow_fork));
+	TRY(attach_hook(attachments, bpf->progs.guard_exec));
+	TRY(tracer_seed_targets(bpf, &plan->request->pids));
+	TRY(attach_hook(attachments, bpf->progs.follow_exec));
+	TRY(attach_hook(attachments, bpf->progs.task_switch));
+	TRY(attach_hook(attachments, bpf->progs.syscall_enter));
+	TRY(attach_hook(attachments, bpf->progs.syscall_exit));
+	for (size_t index = 0; index < plan->events->count; index++) {
+		const struct capture_event *event = &plan->events->items[index];
+
+		if (event->source == SOURCE_TRACEPOINT)
+			TRY(attach_tracepoint(bpf, event, index, attachments));
+		if (event->probe)
+			TRY(attach_probe(bpf, event->probe, index, &site_count, attachments));
+	}
+	return NULL;
+}

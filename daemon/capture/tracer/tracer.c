@@ -1,0 +1,247 @@
+#include "capture/tracer/tracer.h"
+
+#include "base/log.h"
+#include "tracer.skel.h"
+
+#include <bpf/bpf.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+enum { BATCH_SIZE = 1 << 20 };
+
+struct tracer {
+	struct tracer_bpf *bpf;
+	int_vector attachments;
+	struct ring_buffer *doorbell;
+	uint8_t *rings;
+	size_t ring_count, ring_stride, ring_size;
+	uint64_t *ring_watermarks_ns;
+	size_t event_count;
+	uint64_t reported_skipped, reported_filtered;
+	uint32_t last_epoch;
+};
+
+unsigned tracer_rings_per_cpu(const capture_event_vector *events)
+{
+	return (capture_events_have(events, SOURCE_SYSCALL_ENTER) || capture_events_have(events, SOURCE_SYSCALL_EXIT) ||
+		capture_events_have(events, SOURCE_PROBE)) +
+	       (capture_events_have(events, SOURCE_TRACEPOINT) || capture_events_have(events, SOURCE_OFF_CPU));
+}
+
+static int forward_warning(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	return level == LIBBPF_WARN && getenv("TRACECTL_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
+}
+
+static __attribute__((constructor)) void silence_libbpf(void)
+{
+	libbpf_set_print(forward_warning);
+}
+
+static int ignore_ring(void *context, void *data, size_t size)
+{
+	return 0;
+}
+
+static void configure_rings(struct tracer *tracer, const capture_event_vector *events)
+{
+	struct tracer_settings *settings = &tracer->bpf->rodata->settings;
+	bool has_copies = settings->stacks == STACKS_DWARF || (settings->stacks == STACKS_AUTO && settings->wait_event);
+
+	settings->ring_size = tracer->ring_size;
+	settings->wakeup_size = MIN(tracer->ring_size / 4, BATCH_SIZE);
+	settings->record_size_max = RECORD_SIZE_WITHOUT_COPY_MAX + (has_copies ? settings->stack_copy_size : 0);
+	settings->rings_per_cpu = tracer_rings_per_cpu(events);
+	tracer->ring_count = (size_t)libbpf_num_possible_cpus() * settings->rings_per_cpu;
+	tracer->ring_stride = roundup(sizeof(struct ring) + tracer->ring_size + RING_SPARE_SIZE, getpagesize());
+	bpf_map__set_value_size(tracer->bpf->maps.rings, tracer->ring_stride);
+	bpf_map__set_max_entries(tracer->bpf->maps.rings, tracer->ring_count);
+}
+
+struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, struct tracer **out)
+{
+	struct tracer *tracer = *out = NEW(struct tracer);
+
+	tracer->ring_size = ring_size;
+	tracer->event_count = plan->events->count;
+	tracer->bpf = tracer_bpf__open();
+	if (!tracer->bpf)
+		return error_errno("cannot open the BPF programs");
+	TRY(tracer_configure(tracer->bpf, plan));
+	configure_rings(tracer, plan->events);
+	if (tracer_bpf__load(tracer->bpf)) {
+		struct error *error = error_errno("cannot load the BPF programs");
+
+		if (error->system_code == EPERM)
+			return error;
+		error->kind = ERROR_FAILED;
+		return error_advise(error, "%s",
+				    error->system_code == ENOMEM
+					    ? "try a smaller --buffer-size"
+					    : "tracepoints need Linux 6.1 or later with BTF, and TRACECTL_DEBUG=1 "
+					      "makes the daemon print the details");
+	}
+	void *rings = mmap(NULL, tracer->ring_count * tracer->ring_stride, PROT_READ | PROT_WRITE, MAP_SHARED,
+			   bpf_map__fd(tracer->bpf->maps.rings), 0);
+
+	if (rings == MAP_FAILED)
+		return error_errno("cannot map the buffers");
+	tracer->rings = rings;
+	tracer->ring_watermarks_ns = memory_allocate(tracer->ring_count, sizeof(uint64_t));
+	tracer->doorbell = ring_buffer__new(bpf_map__fd(tracer->bpf->maps.doorbell), ignore_ring, NULL, NULL);
+	if (!tracer->doorbell)
+		return error_errno("cannot map the doorbell");
+	return tracer_attach(tracer->bpf, plan, &tracer->attachments);
+}
+
+void tracer_set_recording(struct tracer *tracer, bool recording)
+{
+	struct tracer_bpf *bpf = tracer->bpf;
+
+	bpf->bss->swept_epoch = tracer->last_epoch += recording;
+	__atomic_store_n(&bpf->bss->epoch, recording ? tracer->last_epoch : 0, __ATOMIC_SEQ_CST);
+	if (bpf_program__autoload(bpf->progs.sweep_waits))
+		log_error(tracer_visit_tasks(bpf_program__fd(bpf->progs.sweep_waits)));
+}
+
+struct error *tracer_set_cgroup(struct tracer *tracer, int cgroup_fd)
+{
+	return tracer_aim_at_cgroup(tracer->bpf, cgroup_fd);
+}
+
+struct error *tracer_add_processes(struct tracer *tracer, const int_vector *pids)
+{
+	return tracer_seed_targets(tracer->bpf, pids);
+}
+
+int tracer_wakeup_fd(const struct tracer *tracer)
+{
+	return bpf_map__fd(tracer->bpf->maps.doorbell);
+}
+
+static void drain_ring(struct tracer *tracer, size_t index, uint64_t before_ns, struct processes *processes,
+		       struct spool_writer *writer)
+{
+	struct ring *ring = (struct ring *)(tracer->rings + index * tracer->ring_stride);
+	uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE), tail = ring->tail, released = tail;
+	uint64_t *watermark_ns = &tracer->ring_watermarks_ns[index];
+	bool is_complete = !(head & RING_BUSY);
+
+	while (tail < (head & ~(uint64_t)RING_BUSY)) {
+		const struct event_record *record =
+			(const struct event_record *)(ring->data + (tail & (tracer->ring_size - 1)));
+
+		if (record->time_ns >= before_ns) {
+			is_complete = true;
+			break;
+		}
+		if (record->flags & RECORD_FOREIGN || !processes_withhold(processes, record->pid, record->time_ns))
+			spool_writer_add_event(writer, record);
+		*watermark_ns = MAX(*watermark_ns, record->time_ns);
+		tail += record->size;
+		/* Seldom, since each store takes the cache line from the writer. */
+		if (tail - released >= tracer->ring_size / 16)
+			__atomic_store_n(&ring->tail, released = tail, __ATOMIC_RELEASE);
+	}
+	if (tail != released)
+		__atomic_store_n(&ring->tail, tail, __ATOMIC_RELEASE);
+	/* A record that is being written may have any time since the one before it. */
+	if (is_complete)
+		*watermark_ns = before_ns;
+}
+
+uint64_t tracer_drain(struct tracer *tracer, uint64_t before_ns, struct processes *processes,
+		      struct spool_writer *writer)
+{
+	uint64_t watermark_ns = before_ns;
+
+	ring_buffer__consume(tracer->doorbell);
+	for (size_t index = 0; index < tracer->ring_count; index++) {
+		drain_ring(tracer, index, before_ns, processes, writer);
+		watermark_ns = MIN(watermark_ns, tracer->ring_watermarks_ns[index]);
+	}
+	return watermark_ns;
+}
+
+uint64_t tracer_discard(struct tracer *tracer, size_t event_count, uint64_t *first_ns)
+{
+	uint64_t count = 0, lost = 0;
+
+	ring_buffer__consume(tracer->doorbell);
+	for (size_t index = 0; index < tracer->ring_count; index++) {
+		struct ring *ring = (struct ring *)(tracer->rings + index * tracer->ring_stride);
+		uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE) & ~(uint64_t)RING_BUSY;
+
+		for (uint64_t tail = ring->tail; tail < head;) {
+			const struct event_record *record =
+				(const struct event_record *)(ring->data + (tail & (tracer->ring_size - 1)));
+
+			if (record->event < event_count && !(record->flags & RECORD_LATE_STRINGS)) {
+				*first_ns = MIN(*first_ns, record->time_ns);
+				count++;
+			}
+			tail += record->size;
+		}
+		__atomic_store_n(&ring->tail, head, __ATOMIC_RELEASE);
+	}
+	for (size_t event = 0; event < event_count; event++)
+		lost += __atomic_exchange_n(&tracer->bpf->bss->lost[event], 0, __ATOMIC_RELAXED);
+	/* A record that found its ring full has passed the filter. One that found it busy has not been judged, and must
+	 * not count by itself. */
+	return count ? count + lost : 0;
+}
+
+static uint64_t skipped_runs(const struct bpf_program *program)
+{
+	struct bpf_prog_info information = {0};
+	uint32_t size = sizeof(information);
+
+	if (bpf_program__autoload(program))
+		bpf_obj_get_info_by_fd(bpf_program__fd(program), &information, &size);
+	return information.recursion_misses;
+}
+
+static void take_count(struct spool_writer *writer, enum counter_kind kind, uint32_t event, __u64 *count)
+{
+	if (__atomic_load_n(count, __ATOMIC_RELAXED))
+		spool_writer_count(writer, kind, event, __atomic_exchange_n(count, 0, __ATOMIC_RELAXED));
+}
+
+void tracer_count_losses(struct tracer *tracer, struct spool_writer *writer)
+{
+	struct tracer_bpf *bpf = tracer->bpf;
+	uint64_t skipped = skipped_runs(bpf->progs.syscall_enter) + skipped_runs(bpf->progs.syscall_exit) +
+			   skipped_runs(bpf->progs.any_tracepoint) + skipped_runs(bpf->progs.task_switch) +
+			   skipped_runs(bpf->progs.any_probe);
+	uint64_t filtered = 0;
+
+	for (size_t index = 0; index < tracer->ring_count; index++)
+		filtered += __atomic_load_n(&((struct ring *)(tracer->rings + index * tracer->ring_stride))->filtered,
+					    __ATOMIC_RELAXED);
+	spool_writer_count(writer, COUNTER_FILTERED, 0, filtered - tracer->reported_filtered);
+	tracer->reported_filtered = filtered;
+	take_count(writer, COUNTER_FILTERED, 0, &bpf->bss->filtered_exits);
+
+	for (uint32_t event = 0; event < tracer->event_count; event++)
+		take_count(writer, COUNTER_LOST, event, &bpf->bss->lost[event]);
+	take_count(writer, COUNTER_WITHHELD, 0, &bpf->bss->withheld);
+	take_count(writer, COUNTER_STRINGS_UNREAD, 0, &bpf->bss->strings_unread);
+	take_count(writer, COUNTER_STRINGS_RECOVERED, 0, &bpf->bss->strings_recovered);
+	spool_writer_count(writer, COUNTER_SKIPPED, 0, skipped - tracer->reported_skipped);
+	tracer->reported_skipped = skipped;
+}
+
+void tracer_free(struct tracer *tracer)
+{
+	if (!tracer)
+		return;
+	if (tracer->rings)
+		munmap(tracer->rings, tracer->ring_count * tracer->ring_stride);
+	ring_buffer__free(tracer->doorbell);
+	vector_for_each(fd, &tracer->attachments)
+		close(*fd);
+	vector_free(&tracer->attachments);
+	tracer_bpf__destroy(tracer->bpf);
+	free(tracer->ring_watermarks_ns);
+	free(tracer);
+}

@@ -1,0 +1,30 @@
+/* Loads and attaches the BPF programs for a session's tracepoints, and reads their rings. */
+#pragma once
+
+#include "capture/processes/processes.h"
+#include "capture/tracer/setup.h"
+
+struct tracer;
+
+/* How many rings each CPU needs for these events; 0 when there is no tracepoint among them. */
+unsigned tracer_rings_per_cpu(const capture_event_vector *events);
+/* Attached, but not yet recording. Even after an error there is a tracer to free. */
+struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, struct tracer **out);
+/* Each call must change the state. */
+void tracer_set_recording(struct tracer *tracer, bool recording);
+/* For a target that is a cgroup. Until the first call, nothing is captured. */
+struct error *tracer_set_cgroup(struct tracer *tracer, int cgroup_fd);
+/* For a target of processes. */
+struct error *tracer_add_processes(struct tracer *tracer, const int_vector *pids);
+/* Readable when a batch is ready. */
+int tracer_wakeup_fd(const struct tracer *tracer);
+/* Spools the records from before the given time. Returns the time up to which no more can come. */
+uint64_t tracer_drain(struct tracer *tracer, uint64_t before_ns, struct processes *processes,
+		      struct spool_writer *writer);
+/* Empties the rings in place of tracer_drain(). Returns how often the events with an index below `event_count` have
+ * happened, and lowers *first_ns to the time of the first. */
+uint64_t tracer_discard(struct tracer *tracer, size_t event_count, uint64_t *first_ns);
+/* Spools the counts of what was lost or skipped since the last call. */
+void tracer_count_losses(struct tracer *tracer, struct spool_writer *writer);
+/* Slow: the kernel takes over 100 ms to detach each tracepoint that is not a system call. */
+void tracer_free(struct tracer *tracer);
