@@ -1,13 +1,9 @@
 /* What a session is asked to capture. */
 #pragma once
 
-#include "base/error.h"
 #include "base/user.h"
-#include "base/vector.h"
 #include "capture/events/probe.h"
 #include "options/session.h"
-
-#include <stdbool.h>
 
 struct capture_request {
 	struct user owner;
@@ -18,8 +14,11 @@ struct capture_request {
 	enum stack_mode stacks;
 	enum target_kind target;
 	int_vector pids; /* in the daemon's pid namespace */
+	char *scope;	 /* the target, in words */
 	int cgroup_fd;	 /* -1 for a unit, whose target is whichever cgroup it has at the time */
 };
+
+#define CAPTURE_REQUEST_EMPTY ((struct capture_request){.cgroup_fd = -1})
 
 static inline const char *stack_mode_name(enum stack_mode mode)
 {

@@ -38,7 +38,7 @@ static struct error *parse_age(const char *text, uint64_t *out_ns)
 
 static struct error *apply_daemon_key(struct configuration *configuration, const struct config_entry *entry)
 {
-	struct room_limits *limits = &configuration->limits;
+	struct budget_limits *limits = &configuration->limits;
 	struct spelling spelling = {.typed = entry->key};
 
 	if (!strcmp(entry->key, "max-spool-size")) {
@@ -105,24 +105,19 @@ static struct error *apply_session_key(json_t *settings, const struct config_ent
 				 "a session takes 'enabled' and the options that 'tracectl start --help' lists");
 }
 
-static struct error *parse_settings(const json_t *settings, bool opens_cgroup, struct start_options *out)
+struct error *configuration_start_request(const json_t *settings, bool opens_cgroup, struct capture_request *request)
 {
 	json_t *parameters = json_deep_copy(settings);
 	AUTO_MESSAGE struct message message = {json_pack("{s:o}", "parameters", parameters)};
 	int fd = -1;
 
-	*out = (struct start_options){.request.cgroup_fd = -1};
+	*request = CAPTURE_REQUEST_EMPTY;
 	json_object_del(parameters, "cgroup");
 	if (opens_cgroup && json_object_get(settings, "cgroup")) {
 		TRY(session_options_open_cgroup(json_get_string(settings, "cgroup", ""), &fd));
 		json_object_set_new(parameters, "cgroup", descriptors_add(&message.descriptors, fd));
 	}
-	return start_options_parse(&message, &(struct user){geteuid()}, out);
-}
-
-struct error *configuration_start_options(const json_t *settings, struct start_options *out)
-{
-	return parse_settings(settings, true, out);
+	return start_request_parse(&message, &(struct user){.uid = geteuid()}, request);
 }
 
 /* The line of the option that the message starts with; else that of the events, or the heading. */
@@ -143,11 +138,11 @@ static struct config_place blame(const struct config_section *section, const str
 
 static struct error *check_session(const struct config_section *section, const json_t *settings, bool checks_events)
 {
-	CLEANUP(start_options_free) struct start_options options;
-	struct error *error = parse_settings(settings, false, &options);
+	CLEANUP(start_request_free) struct capture_request request;
+	struct error *error = configuration_start_request(settings, false, &request);
 
 	if (!error && checks_events)
-		error = capture_check(&options.request);
+		error = capture_check(&request);
 	/* Whoever checks a file need not be allowed to see the kernel's events. */
 	if (error && error->kind == ERROR_PERMISSION)
 		error_free(TAKE(error));
@@ -182,15 +177,16 @@ static int64_t find_group(const char *name)
 
 struct error *configuration_load(struct configuration_source source, bool checks_events, struct configuration *out)
 {
-	CLEANUP(config_files_free) struct config_files files = {{"conf.d", "[daemon] or [session NAME]"}};
+	CLEANUP(config_files_free)
+	struct config_files files = {.dialect = {.folder = "conf.d", .headings = "[daemon] or [session NAME]"}};
 
-	*out = (struct configuration){{10LL << 30, FREE_MIN_AUTO, 256 << 20},
-				      0,
-				      string_copy(DEFAULT_GROUP),
-				      string_copy(DEFAULT_READ_GROUP),
-				      -1,
-				      -1,
-				      json_object()};
+	*out = (struct configuration){
+		.limits = {.spool_size = 10LL << 30, .free_min = FREE_MIN_AUTO, .user_quota = 256 << 20},
+		.group = string_copy(DEFAULT_GROUP),
+		.read_group = string_copy(DEFAULT_READ_GROUP),
+		.group_id = -1,
+		.read_group_id = -1,
+		.sessions = json_object()};
 	if (source.path)
 		TRY(config_files_read(&files, source.path, source.may_be_missing));
 	vector_for_each(section, &files.sections) {
@@ -213,7 +209,7 @@ struct error *configuration_load(struct configuration_source source, bool checks
 
 json_t *configuration_describe(const struct configuration *configuration)
 {
-	const struct room_limits *limits = &configuration->limits;
+	const struct budget_limits *limits = &configuration->limits;
 
 	return json_pack("{s:{s:I, s:o?, s:o?, s:s, s:s, s:I}, s:O}", "daemon", "max_spool_size",
 			 (json_int_t)limits->spool_size, "min_free",

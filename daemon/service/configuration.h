@@ -1,13 +1,14 @@
 /* What the configuration means. docs/configuration.md has its keys. */
 #pragma once
 
-#include "service/start_options.h"
+#include "service/budget.h"
+#include "service/start_request.h"
 
 #define DEFAULT_GROUP "tracectl"
 #define DEFAULT_READ_GROUP "tracectl-read"
 
 struct configuration {
-	struct room_limits limits;
+	struct budget_limits limits;
 	uint64_t keep_finished_ns; /* 0 is for ever */
 	char *group, *read_group;
 	int64_t group_id, read_group_id; /* -1 when there is no such group */
@@ -21,10 +22,11 @@ struct configuration_source {
 	bool may_be_missing;
 };
 
-/* It logs the warnings, and may also ask the kernel for each session's events. Even after an error there is a
+/* Logs the warnings, and may also ask the kernel for each session's events. Even after an error there is a
  * configuration to free. */
 struct error *configuration_load(struct configuration_source source, bool checks_events, struct configuration *out);
 json_t *configuration_describe(const struct configuration *configuration);
 void configuration_free(struct configuration *configuration);
-/* From one of its sessions. Even after an error there are options to free. */
-struct error *configuration_start_options(const json_t *settings, struct start_options *out);
+/* Takes one of the `sessions`. A mere check need not open its cgroup. Even after an error there is a request to free.
+ */
+struct error *configuration_start_request(const json_t *settings, bool opens_cgroup, struct capture_request *request);

@@ -21,7 +21,6 @@ struct plan {
 struct loading {
 	struct configured *configured;
 	struct configuration configuration;
-	struct error *error;
 	call_vector calls;
 };
 
@@ -43,7 +42,7 @@ static bool has_lost_cgroup(const struct session *session, const json_t *setting
 	if (!path || !session || session->phase != PHASE_RUNNING)
 		return false;
 	error_free(session_options_open_cgroup(path, &fd));
-	return fd < 0 || fstat(fd, &present) || fstat(session->options.request.cgroup_fd, &captured) ||
+	return fd < 0 || fstat(fd, &present) || fstat(session->request.cgroup_fd, &captured) ||
 	       present.st_ino != captured.st_ino;
 }
 
@@ -55,7 +54,7 @@ static void watch(uv_timer_t *timer)
 		plan->is_due |=
 			plan->running ? has_lost_cgroup(sessions_named(configured->sessions, plan->name), plan->running)
 				      : plan->problem && uv_now(timer->loop) >= plan->retry_ms;
-	configured_pursue(configured);
+	configured_reconcile(configured);
 }
 
 const char *configured_problem(const struct configured *configured, const char *name)
@@ -84,22 +83,22 @@ void configured_note_failure(struct configured *configured, const char *name, co
 static struct error *start(struct configured *configured, struct session *session, const char *name,
 			   const json_t *settings)
 {
-	CLEANUP(start_options_free) struct start_options options;
+	CLEANUP(start_request_free) struct capture_request request;
 
-	TRY(configuration_start_options(settings, &options));
-	TRY(sessions_check_limits(configured->sessions, &options.request.owner));
+	TRY(configuration_start_request(settings, true, &request));
+	TRY(sessions_check_limits(configured->sessions, &request.owner));
 	if (session && !session_is_configured(session) && !json_get_boolean(session->manifest, "rebuilt"))
 		return error_of_kind(
 			ERROR_NAME_IN_USE,
 			"another session has that name; 'tracectl snapshot' can copy it, and 'tracectl rm' remove it");
 	session = session ?: session_new(configured->sessions, name, geteuid(), PHASE_STARTING);
 	json_object_set_new(session->manifest, "configured", json_true());
-	session_start(session, &options, NULL);
+	session_start(session, &request, NULL);
 	return NULL;
 }
 
 /* Says whether there is nothing more to wait for. */
-static bool pursue(struct configured *configured, struct plan *plan)
+static bool reconcile(struct configured *configured, struct plan *plan)
 {
 	json_t *wanted = json_object_get(configured->current.sessions, plan->name);
 	struct session *session = sessions_named(configured->sessions, plan->name);
@@ -110,8 +109,8 @@ static bool pursue(struct configured *configured, struct plan *plan)
 	if (!plan->is_due)
 		return true;
 	if (is_ours && session->phase == PHASE_RUNNING) {
-		plan->is_due =
-			session->should_stop || !json_equal(wanted, plan->running) || has_lost_cgroup(session, wanted);
+		plan->is_due = session->is_stop_pending || !json_equal(wanted, plan->running) ||
+			       has_lost_cgroup(session, wanted);
 		if (plan->is_due) {
 			plan->change = wanted ? "restarted" : "stopped";
 			session_stop(session, NULL);
@@ -147,12 +146,12 @@ static json_t *describe_plans(const struct configured *configured)
 	return json_pack("{s:o, s:o}", "sessions", list, "warnings", warnings);
 }
 
-bool configured_pursue(struct configured *configured)
+bool configured_reconcile(struct configured *configured)
 {
 	bool is_settled = true;
 
 	vector_for_each(plan, &configured->plans)
-		is_settled &= pursue(configured, plan);
+		is_settled &= reconcile(configured, plan);
 	while (is_settled && configured->settling.count)
 		call_reply(configured->settling.items[--configured->settling.count], NULL, describe_plans(configured));
 	return is_settled;
@@ -193,16 +192,14 @@ static void renew_plans(struct configured *configured)
 
 static void put_in_force(struct configured *configured)
 {
-	struct retention *retention = &configured->sessions->retention;
-
-	retention->limits = configured->current.limits;
-	retention->keep_finished_ns = configured->current.keep_finished_ns;
+	configured->sessions->quotas.limits = configured->current.limits;
+	configured->retention->keep_finished_ns = configured->current.keep_finished_ns;
 	renew_plans(configured);
-	configured_pursue(configured);
+	configured_reconcile(configured);
 	if (configured->plans.count)
 		uv_timer_start(&configured->watch, watch, WATCH_MS, WATCH_MS);
-	retention_refresh(retention, NULL, NULL);
-	retention_reschedule(retention);
+	quotas_refresh(&configured->sessions->quotas, NULL, NULL);
+	retention_reschedule(configured->retention);
 }
 
 void configured_open(struct configured *configured)
@@ -212,18 +209,17 @@ void configured_open(struct configured *configured)
 	put_in_force(configured);
 }
 
-static void load(void *context)
+static struct error *load(void *context)
 {
 	struct loading *loading = context;
 
-	loading->error = configuration_load(loading->configured->source, true, &loading->configuration);
+	return configuration_load(loading->configured->source, true, &loading->configuration);
 }
 
-static void finish_loading(void *context)
+static void finish_loading(void *context, struct error *error)
 {
 	AUTO_FREE struct loading *loading = context;
 	struct configured *configured = loading->configured;
-	struct error *error = loading->error;
 
 	if (configured->sessions->is_shutting_down)
 		error = error_first(error, error_new("the daemon is ending"));
@@ -258,7 +254,7 @@ void configured_reload(struct configured *configured, struct call *call)
 		return;
 	struct loading *loading = NEW(struct loading);
 
-	*loading = (struct loading){configured, .calls = configured->asking};
+	*loading = (struct loading){.configured = configured, .calls = configured->asking};
 	configured->asking = (call_vector){0};
 	configured->is_loading = true;
 	task_run(configured->sessions->loop, load, finish_loading, loading);

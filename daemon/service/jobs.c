@@ -17,7 +17,7 @@ static void finish(struct job *job)
 	*job->slot = NULL;
 	call_reply(job->call, job->error, NULL);
 	if (job->is_evicted)
-		retention_refresh(&job->session->sessions->retention, NULL, NULL);
+		quotas_refresh(&job->session->sessions->quotas, NULL, NULL);
 	session_release(job->session);
 	free(job);
 }

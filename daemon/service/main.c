@@ -6,9 +6,9 @@
 #include "paths.h"
 #include "protocol/endpoint.h"
 #include "service/host.h"
-#include "service/manager.h"
 #include "service/methods.h"
 #include "service/snapshots.h"
+#include "service/systemd.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -20,7 +20,7 @@ struct daemon {
 	bool is_private;
 	struct service service;
 	struct server *server;
-	struct manager manager;
+	struct systemd systemd;
 	uv_signal_t signals[ARRAY_LENGTH(handled_signals)];
 	uv_poll_t lifeline;
 };
@@ -58,21 +58,21 @@ static void release_state(void *context)
 static void follow_change(void *context)
 {
 	struct daemon *daemon = context;
-	bool is_settled = configured_pursue(&daemon->service.configured);
+	bool is_settled = configured_reconcile(&daemon->service.configured);
 
-	manager_tell_status(&daemon->manager, &daemon->service.sessions);
+	systemd_tell_status(&daemon->systemd, &daemon->service.sessions);
 	if (is_settled)
-		manager_tell_ready(&daemon->manager);
+		systemd_tell_ready(&daemon->systemd);
 }
 
-static void note_start_failure(void *context, const char *name, const struct error *error)
+static void note_start(void *context, const char *name, const struct error *error)
 {
-	configured_note_failure(&((struct daemon *)context)->service.configured, name, error);
-}
+	struct service *service = &((struct daemon *)context)->service;
 
-static void take_snapshot(void *context, struct session *session)
-{
-	snapshots_take_automatic(session);
+	if (error)
+		configured_note_failure(&service->configured, name, error);
+	else
+		retention_reschedule(&service->retention);
 }
 
 static void end_readers(void *context, struct session *session)
@@ -86,9 +86,10 @@ static void shut_down(struct daemon *daemon)
 		return;
 	if (daemon->is_private)
 		uv_close((uv_handle_t *)&daemon->lifeline, NULL);
-	manager_close(&daemon->manager);
+	systemd_close(&daemon->systemd);
 	server_close(TAKE(daemon->server));
 	configured_close(&daemon->service.configured);
+	retention_close(&daemon->service.retention);
 	sessions_shut_down(&daemon->service.sessions);
 }
 
@@ -114,15 +115,21 @@ static struct error *start(struct daemon *daemon, uv_loop_t *loop)
 	int passed = -1;
 
 	*sessions = (struct sessions){
-		loop,
-		{follow_change, note_start_failure, take_snapshot, end_readers, release_state, daemon},
-		daemon->is_private,
-		{-1, -1, -1}};
-	TRY(manager_take_socket(&passed));
+		.loop = loop,
+		.events = {.on_change = follow_change,
+			   .on_start = note_start,
+			   .on_trigger = snapshots_take_automatic,
+			   .on_evict_readers = end_readers,
+			   .on_idle = release_state,
+			   .context = daemon},
+		.is_quiet = daemon->is_private,
+		.state = STATE_FOLDER_CLOSED,
+	};
+	TRY(systemd_take_socket(&passed));
 	/* An event that this kernel lacks fails its own session, and not the daemon. */
 	TRY(configuration_load(configured->source, false, &configured->current));
 	if (daemon->is_private)
-		configured->current.limits = (struct room_limits){INT64_MAX / 2};
+		configured->current.limits = (struct budget_limits){.spool_size = INT64_MAX / 2};
 	TRY(state_folder_open(&sessions->state, daemon->state_path));
 	TRY(server_listen(loop, passed, daemon->socket_path, service_handlers(&daemon->service), &daemon->server));
 	struct error *error = sessions_open(sessions);
@@ -134,7 +141,9 @@ static struct error *start(struct daemon *daemon, uv_loop_t *loop)
 	if (!daemon->is_private)
 		log_about(LOG_LEVEL_NOTICE, "listening", NULL, "listening on %s, with sessions in %s",
 			  passed < 0 ? daemon->socket_path : "the socket from systemd", daemon->state_path);
-	manager_open(&daemon->manager, loop);
+	systemd_open(&daemon->systemd, loop);
+	configured->retention = &daemon->service.retention;
+	retention_open(configured->retention, sessions);
 	configured_open(configured);
 	if (!daemon->is_private)
 		return NULL;
@@ -153,7 +162,7 @@ static struct error *run(struct daemon *daemon)
 		unsetenv("NOTIFY_SOCKET");
 		unsetenv("WATCHDOG_USEC");
 	} else {
-		manager_take_log();
+		systemd_take_log();
 	}
 	TRY(host_prepare());
 	if (uv_loop_init(&loop))
@@ -235,7 +244,10 @@ static struct error *parse_and_run(char **arguments)
 int main(int argument_count, char **arguments)
 {
 	struct error *error = parse_and_run(arguments + (argument_count > 0));
-	int status = !error ? 0 : error->kind == ERROR_USAGE ? 2 : 1;
+
+	if (!error)
+		return 0;
+	int status = error->kind == ERROR_USAGE ? 2 : 1;
 
 	log_error(error);
 	return status;

@@ -30,23 +30,14 @@ static struct error *find_session(struct service *service, const struct call *ca
 
 static struct error *start(struct service *service, struct call *call)
 {
-	CLEANUP(start_options_free) struct start_options options;
-
+	CLEANUP(start_request_free) struct capture_request request;
 	struct session *session = NULL;
 
-	TRY(start_options_parse(&call->message, &call->user, &options));
+	TRY(start_request_parse(&call->message, &call->user, &request));
 	TRY(sessions_check_limits(&service->sessions, &call->user));
-	TRY(sessions_add(&service->sessions, options.request.options.name, "", &call->user, &session));
-	session_start(session, &options, call);
+	TRY(sessions_add(&service->sessions, request.options.name, "", &call->user, &session));
+	session_start(session, &request, call);
 	return NULL;
-}
-
-static struct error *snapshot(struct service *service, struct call *call)
-{
-	struct session *session = NULL;
-
-	TRY(find_session(service, call, false, &session));
-	return snapshots_take(session, call);
 }
 
 static struct error *reload(struct service *service, struct call *call)
@@ -58,26 +49,25 @@ static struct error *reload(struct service *service, struct call *call)
 	return NULL;
 }
 
-static struct error *stop(struct service *service, struct call *call)
+static struct error *stop(struct session *session, struct call *call)
 {
-	struct session *session = NULL;
-
-	TRY(find_session(service, call, true, &session));
 	session_stop(session, call);
 	return NULL;
 }
 
-static struct error *find_running(struct service *service, const struct call *call, struct session **out)
+static struct error *require_running(const struct session *session)
 {
-	TRY(find_session(service, call, true, out));
-	return session_require_running(*out);
+	if (session->phase == PHASE_RUNNING)
+		return NULL;
+	return error_of_kind(ERROR_WRONG_STATE, "session '%s' has stopped; %s", session->name,
+			     sessions_is_reserved(session->sessions, session->name)
+				     ? "'tracectl reload' starts it again"
+				     : "'tracectl start' begins a new one");
 }
 
-static struct error *pause_or_resume(struct service *service, struct call *call)
+static struct error *pause_or_resume(struct session *session, struct call *call)
 {
-	struct session *session = NULL;
-
-	TRY(find_running(service, call, &session));
+	TRY(require_running(session));
 	session_set_paused(session, !strcmp(message_method(&call->message), "Pause"));
 	call_reply(call, NULL, session_describe(session));
 	return NULL;
@@ -93,8 +83,9 @@ static struct error *mark(struct service *service, struct call *call)
 	    isspace((unsigned char)name[strlen(name) - 1]))
 		return error_usage("a mark's name has 1 to %d bytes, without a comma, and without blanks at its ends",
 				   MARK_NAME_MAX);
-	TRY(find_running(service, call, &session));
-	TRY(session_mark(session, name));
+	TRY(find_session(service, call, true, &session));
+	TRY(require_running(session));
+	TRY(capture_mark(session->capture, name));
 	call_reply(call, NULL, session_describe(session));
 	return NULL;
 }
@@ -130,14 +121,6 @@ static struct error *list(struct service *service, struct call *call)
 	return NULL;
 }
 
-static struct error *remove_session(struct service *service, struct call *call)
-{
-	struct session *session = NULL;
-
-	TRY(find_session(service, call, false, &session));
-	return session_remove(session, call);
-}
-
 static struct error *convert(struct service *service, struct call *call)
 {
 	const json_t *channel = json_object_get(message_parameters(&call->message), "channel");
@@ -149,24 +132,22 @@ static struct error *convert(struct service *service, struct call *call)
 
 struct event_listing {
 	struct call *call;
-	struct error *error;
 	json_t *events;
 };
 
-static void read_events(void *context)
+static struct error *read_events(void *context)
 {
 	struct event_listing *listing = context;
 
-	listing->error = catalog_list(json_get_string(message_parameters(&listing->call->message), "pattern", "*"),
-				      &listing->events);
+	return catalog_list(json_get_string(message_parameters(&listing->call->message), "pattern", "*"),
+			    &listing->events);
 }
 
-static void send_events(void *context)
+static void send_events(void *context, struct error *error)
 {
 	AUTO_FREE struct event_listing *listing = context;
 
-	call_reply(listing->call, listing->error,
-		   listing->error ? NULL : json_pack("{s:o}", "events", listing->events));
+	call_reply(listing->call, error, error ? NULL : json_pack("{s:o}", "events", listing->events));
 }
 
 static struct error *list_events(struct service *service, struct call *call)
@@ -182,19 +163,20 @@ static struct error *list_events(struct service *service, struct call *call)
 static const struct {
 	const char *name;
 	struct error *(*run)(struct service *service, struct call *call);
-	bool only_reads;
+	struct error *(*run_on_session)(struct session *session, struct call *call);
+	bool only_reads, may_imply_session;
 } methods[] = {
-	{"Start", start},
-	{"Stop", stop},
-	{"List", list, true},
-	{"Remove", remove_session},
-	{"Convert", convert, true},
-	{"ListEvents", list_events},
-	{"Pause", pause_or_resume},
-	{"Resume", pause_or_resume},
-	{"Mark", mark},
-	{"Snapshot", snapshot},
-	{"Reload", reload},
+	{"Start", .run = start},
+	{"Stop", .run_on_session = stop, .may_imply_session = true},
+	{"List", .run = list, .only_reads = true},
+	{"Remove", .run_on_session = session_remove},
+	{"Convert", .run = convert, .only_reads = true},
+	{"ListEvents", .run = list_events},
+	{"Pause", .run_on_session = pause_or_resume, .may_imply_session = true},
+	{"Resume", .run_on_session = pause_or_resume, .may_imply_session = true},
+	{"Mark", .run = mark},
+	{"Snapshot", .run_on_session = snapshots_take},
+	{"Reload", .run = reload},
 };
 
 static bool is_member(const struct user *user, int64_t group_id)
@@ -213,7 +195,12 @@ static struct error *run_method(struct service *service, struct call *call)
 			continue;
 		if (methods[index].only_reads && is_member(&call->user, service->configured.current.read_group_id))
 			call->user.is_restricted = false;
-		return methods[index].run(service, call);
+		if (methods[index].run)
+			return methods[index].run(service, call);
+		struct session *session = NULL;
+
+		TRY(find_session(service, call, methods[index].may_imply_session, &session));
+		return methods[index].run_on_session(session, call);
 	}
 	return error_of_kind(ERROR_NO_SUCH_METHOD, "this daemon has no method '%s'",
 			     json_get_string(call->message.body, "method", ""));
@@ -242,5 +229,8 @@ static bool is_restricted(void *context, const struct user *user)
 
 struct server_handlers service_handlers(struct service *service)
 {
-	return (struct server_handlers){dispatch, forget_client, is_restricted, service};
+	return (struct server_handlers){.on_call = dispatch,
+					.on_disconnect = forget_client,
+					.is_restricted = is_restricted,
+					.context = service};
 }

@@ -6,6 +6,7 @@
 
 struct service {
 	struct sessions sessions;
+	struct retention retention;
 	struct configured configured;
 	struct jobs jobs;
 };

@@ -109,7 +109,10 @@ static void receive(struct connection *connection)
 		const struct server_handlers *handlers = &connection->server->handlers;
 		struct call *call = connection->call = NEW(struct call);
 
-		*call = (struct call){message, user_copy(&connection->user), connection->id, connection, NULL, NULL};
+		*call = (struct call){.message = message,
+				      .user = user_copy(&connection->user),
+				      .client_id = connection->id,
+				      .connection = connection};
 		/* A reload may have changed the group. */
 		call->user.is_restricted = handlers->is_restricted(handlers->context, &call->user);
 		message = (struct message){0};

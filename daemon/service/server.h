@@ -19,6 +19,8 @@ struct call {
 	void *cancel_context;
 };
 
+typedef VECTOR(struct call *) call_vector;
+
 struct server_handlers {
 	void (*on_call)(void *context, struct call *call);
 	void (*on_disconnect)(void *context, uint64_t client_id);

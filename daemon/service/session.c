@@ -3,28 +3,35 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/quantity.h"
-#include "service/sessions.h"
 #include "service/task.h"
 #include "spool/expiry.h"
 #include "spool/manifest.h"
 #include "spool/recount.h"
 
 #include <malloc.h>
-#include <sys/param.h>
 
-/* A session is not started in less. */
-enum { START_ROOM = 16 << 10 };
+/* A session is not started in less space than this. */
+enum { START_SIZE_MIN = 16 << 10 };
 
-/* A task's work on a session, and what came of it. */
+/* A task's work on a session. */
 struct transition {
 	struct session *session;
 	json_t *manifest;
 	struct capture *capture;
 	struct capture_home home;
-	struct error *error;
 	void (*done)(void *context);
 	void *context;
 };
+
+void sessions_end_busy(struct sessions *sessions)
+{
+	if (!sessions->is_shutting_down)
+		sessions->events.on_change(sessions->events.context);
+	if (--sessions->busy_count || !sessions->is_shutting_down)
+		return;
+	uv_close((uv_handle_t *)&sessions->attention, NULL);
+	sessions->events.on_idle(sessions->events.context);
+}
 
 static struct transition *transition_begin(struct session *session)
 {
@@ -46,11 +53,22 @@ struct session *session_new(struct sessions *sessions, const char *name, uint32_
 		.phase = phase,
 		.manifest = manifest_new(name, owner_uid, clock_read_ns(CLOCK_REALTIME)),
 		.folder = -1,
-		.options.request.cgroup_fd = -1,
+		.request = CAPTURE_REQUEST_EMPTY,
 		.manifest_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	vector_push(&sessions->list, session);
 	return session;
+}
+
+void session_unlist(const struct session *session)
+{
+	struct sessions *sessions = session->sessions;
+	size_t kept = 0;
+
+	vector_for_each(listed, &sessions->list)
+		if (*listed != session)
+			sessions->list.items[kept++] = *listed;
+	sessions->list.count = kept;
 }
 
 void session_free(struct session *session)
@@ -58,7 +76,7 @@ void session_free(struct session *session)
 	free(session->name);
 	free(session->hidden_name);
 	json_decref(session->manifest);
-	start_options_free(&session->options);
+	start_request_free(&session->request);
 	vector_free(&session->waiting);
 	free(session);
 }
@@ -74,18 +92,19 @@ json_t *session_describe(const struct session *session)
 
 static void answer_waiting(struct session *session, const struct error *error)
 {
-	AUTO_VECTOR typeof(session->waiting) waiting = session->waiting;
+	AUTO_VECTOR call_vector waiting = session->waiting;
 
-	session->waiting = (typeof(session->waiting)){0};
+	session->waiting = (call_vector){0};
 	vector_for_each(call, &waiting)
 		call_reply(*call, error ? error_of_kind(error->kind, "%s", error->message) : NULL,
 			   error ? NULL : session_describe(session));
 }
 
-static void detach(void *capture)
+static struct error *detach(void *capture)
 {
 	capture_free(capture);
 	malloc_trim(0);
+	return NULL;
 }
 
 static void release_capture(struct session *session)
@@ -107,7 +126,13 @@ static struct error *save_manifest(struct session *session, const json_t *manife
 	return error;
 }
 
-static void stop_capture(void *context)
+void session_check_trigger(struct session *session)
+{
+	if (capture_take_trigger(session->capture))
+		session->sessions->events.on_trigger(session);
+}
+
+static struct error *stop_capture(void *context)
 {
 	struct transition *transition = context;
 	struct session *session = transition->session;
@@ -115,24 +140,24 @@ static void stop_capture(void *context)
 	struct error *error = capture_stop(session->capture);
 
 	capture_describe(session->capture, manifest);
-	struct room_session last_trim = {
-		session->name,
-		session_is_rolling(session),
-		{session->options.roll.size, session->options.roll.age_ns},
-		json_get_integer(manifest, "duration_ns"),
-		.needs_sweep = session_is_rolling(session),
+	struct budget_session last_trim = {
+		.name = session->name,
+		.is_rolling = session_is_rolling(session),
+		.limits = {.size = session->request.options.max_size, .age_ns = session->request.options.max_age_ns},
+		.now_ns = json_get_integer(manifest, "duration_ns"),
+		.usage.needs_sweep = session_is_rolling(session),
 	};
 
-	room_trim(&session->sessions->state, &last_trim);
-	room_account(&last_trim, manifest);
+	budget_trim(&session->sessions->state, &last_trim);
+	budget_account(&last_trim, manifest);
 	json_set_integer(manifest, "end_unix_us", clock_read_ns(CLOCK_REALTIME) / 1000);
 	json_set_string(manifest, "state", error ? "failed" : "finished");
 	if (error)
 		json_set_string(manifest, "problem", error->message);
-	transition->error = error_first(error, save_manifest(session, manifest, true));
+	return error_first(error, save_manifest(session, manifest, true));
 }
 
-static void finish_stop(void *context)
+static void finish_stop(void *context, struct error *error)
 {
 	AUTO_FREE struct transition *transition = context;
 	struct session *session = transition->session;
@@ -140,8 +165,8 @@ static void finish_stop(void *context)
 	json_decref(session->manifest);
 	session->manifest = transition->manifest;
 	session->phase = PHASE_STORED;
-	if (transition->error)
-		log_about(LOG_LEVEL_ERROR, "session-failed", session->name, "%s", transition->error->message);
+	if (error)
+		log_about(LOG_LEVEL_ERROR, "session-failed", session->name, "%s", error->message);
 	else if (!session->sessions->is_quiet)
 		log_about(LOG_LEVEL_NOTICE, "session-stopped", session->name, "stopped; records: %s, lost: %s",
 			  count_text(json_get_integer(session->manifest, "records")).text,
@@ -149,9 +174,9 @@ static void finish_stop(void *context)
 				     json_get_integer(session->manifest, "expired_lost"))
 				  .text);
 	/* The trigger may have fired in the last moments. */
-	sessions_check_trigger(session);
-	answer_waiting(session, transition->error);
-	error_free(transition->error);
+	session_check_trigger(session);
+	answer_waiting(session, error);
+	error_free(error);
 	release_capture(session);
 	sessions_end_busy(session->sessions);
 }
@@ -169,33 +194,16 @@ static void cancel_timer(uv_timer_t **timer)
 
 static void start_timer(struct session *session, uv_timer_t **timer, uint64_t after_ns, uv_timer_cb callback)
 {
-	if (!after_ns)
-		return;
 	*timer = NEW(uv_timer_t);
 	uv_timer_init(session->sessions->loop, *timer);
 	(*timer)->data = session;
 	uv_timer_start(*timer, callback, (after_ns - 1) / NS_PER_MS + 1, 0);
 }
 
-struct error *session_require_running(const struct session *session)
-{
-	return session->phase == PHASE_RUNNING
-		       ? NULL
-		       : error_of_kind(ERROR_WRONG_STATE, "session '%s' has stopped; %s", session->name,
-				       sessions_is_reserved(session->sessions, session->name)
-					       ? "'tracectl reload' starts it again"
-					       : "'tracectl start' begins a new one");
-}
-
 void session_set_paused(struct session *session, bool is_paused)
 {
 	cancel_timer(&session->delay);
 	capture_set_paused(session->capture, is_paused);
-}
-
-struct error *session_mark(struct session *session, const char *name)
-{
-	return capture_mark(session->capture, name);
 }
 
 static void end_delay(uv_timer_t *timer)
@@ -207,11 +215,13 @@ void session_stop(struct session *session, struct call *call)
 {
 	if (call)
 		vector_push(&session->waiting, call);
-	session->should_stop = true;
 	if (session->phase == PHASE_STORED)
 		answer_waiting(session, NULL);
+	if (session->phase >= PHASE_STOPPING)
+		return;
 	/* What is being dropped must be taken out of its counts first. */
-	if (session->phase != PHASE_RUNNING || session->is_being_trimmed)
+	session->is_stop_pending = session->phase != PHASE_RUNNING || session->measuring == MEASURING_AND_TRIMMING;
+	if (session->is_stop_pending)
 		return;
 	struct transition *transition = transition_begin(session);
 
@@ -233,13 +243,13 @@ static struct error *begin_capture(struct transition *transition)
 	bool is_new = !transition->home.destination.position.segment;
 
 	transition->home.destination.folder = session->folder;
-	TRY(capture_start(&session->options.request, &transition->home, &transition->capture));
+	TRY(capture_start(&session->request, &transition->home, &transition->capture));
 	if (is_new)
 		manifest_set_start(transition->manifest, capture_start_unix_ns(transition->capture));
 	json_set_string(transition->manifest, "state", "running");
 	json_object_del(transition->manifest, "problem");
 	json_object_del(transition->manifest, "end_unix_us");
-	start_options_describe(&session->options, transition->manifest);
+	start_request_describe(&session->request, transition->manifest);
 	AUTO_JSON json_t *description = json_deep_copy(transition->manifest);
 
 	capture_describe(transition->capture, description);
@@ -276,121 +286,125 @@ static struct error *open_again(struct transition *transition)
 	return begin_capture(transition);
 }
 
-static void start_capture(void *context)
+static struct error *start_capture(void *context)
 {
 	struct transition *transition = context;
 	AUTO_FREE char *hidden_name = NULL;
+	struct error *error = allowance_take(transition->home.destination.allowance, START_SIZE_MIN);
 
-	transition->error = allowance_take(transition->home.destination.allowance, START_ROOM);
-	if (transition->error)
-		transition->error =
-			error_advise(transition->error, "make room with 'tracectl rm', or change that setting");
-	else if (transition->session->phase == PHASE_RESUMING)
-		transition->error = open_again(transition);
-	else
-		transition->error = open_new(transition, &hidden_name);
-	if (transition->error)
+	if (error)
+		return error_advise(error, "make room with 'tracectl rm', or change that setting");
+	error = transition->session->phase == PHASE_RESUMING ? open_again(transition)
+							     : open_new(transition, &hidden_name);
+	if (error)
 		capture_free(TAKE(transition->capture));
-	if (transition->error && hidden_name)
+	if (error && hidden_name)
 		log_error(state_folder_remove_hidden(&transition->session->sessions->state, hidden_name));
 	/* Loading BPF programs parses the kernel's BTF, which leaves megabytes free on the heap. */
 	malloc_trim(0);
+	return error;
 }
 
 static void begin_running(struct session *session)
 {
-	const struct start_options *options = &session->options;
+	const struct session_options *options = &session->request.options;
 
 	if (!session->sessions->is_quiet)
 		log_about(LOG_LEVEL_NOTICE, "session-started", session->name, "capturing %s, for user %u",
-			  options->scope, session->owner_uid);
-	retention_reschedule(&session->sessions->retention);
-	if (session->should_stop) {
+			  session->request.scope, session->owner_uid);
+	if (session->is_stop_pending) {
 		session_stop(session, NULL);
 		return;
 	}
 	answer_waiting(session, NULL);
-	start_timer(session, &session->delay, options->request.options.delay_ns, end_delay);
-	start_timer(session, &session->deadline,
-		    options->request.options.duration_ns
-			    ? options->request.options.delay_ns + options->request.options.duration_ns
-			    : 0,
-		    reach_deadline);
+	if (options->delay_ns)
+		start_timer(session, &session->delay, options->delay_ns, end_delay);
+	if (options->duration_ns)
+		start_timer(session, &session->deadline, options->delay_ns + options->duration_ns, reach_deadline);
 }
 
-static void finish_start(void *context)
+static void finish_start(void *context, struct error *error)
 {
 	AUTO_FREE struct transition *transition = context;
 	struct session *session = transition->session;
 	struct sessions *sessions = session->sessions;
 	bool is_new = session->phase == PHASE_STARTING;
-	struct error *error = transition->error;
 
-	json_decref(error ? transition->manifest : session->manifest);
-	session->manifest = error ? session->manifest : transition->manifest;
 	session->capture = transition->capture;
 	/* A stored session must not keep a deleted binary's space in use. */
-	vector_for_each(probe, &session->options.request.probes)
+	vector_for_each(probe, &session->request.probes)
 		cleanup_close(&probe->fd);
-	session->phase = error ? PHASE_STORED : PHASE_RUNNING;
 	if (error) {
+		json_decref(transition->manifest);
+		session->phase = PHASE_STORED;
+		session->is_stop_pending = false;
 		answer_waiting(session, error);
-		sessions->events.on_start_failure(sessions->events.context, session->name, error);
 		release_capture(session);
 	} else {
+		json_decref(session->manifest);
+		session->manifest = transition->manifest;
+		session->phase = PHASE_RUNNING;
 		begin_running(session);
 	}
+	sessions->events.on_start(sessions->events.context, session->name, error);
 	if (error && is_new) {
-		sessions_unlist(sessions, session);
+		session_unlist(session);
 		session_free(session);
 	}
 	error_free(error);
 	sessions_end_busy(sessions);
 }
 
-static void start_with_room(void *context)
+static void notify_loop(void *attention)
+{
+	uv_async_send(attention);
+}
+
+static void start_after_measurement(void *context)
 {
 	struct transition *transition = context;
 	struct session *session = transition->session;
-	struct spool_destination *destination = &transition->home.destination;
 
-	session->awaits_room = false;
-	if ((destination->is_rolling = session_is_rolling(session))) {
-		destination->segment_size = session->options.roll.size / 8;
-		destination->segment_span_ns = session->options.roll.age_ns / 8;
-		session->options.roll.segment_size = MIN(destination->segment_size, SEGMENT_TARGET_SIZE);
-	}
+	if (session->phase == PHASE_AWAITING_SPACE)
+		session->phase = PHASE_RESUMING;
 	transition->manifest = json_deep_copy(session->manifest);
 	task_run(session->sessions->loop, start_capture, finish_start, transition);
 }
 
-void session_start(struct session *session, struct start_options *options, struct call *call)
+void session_start(struct session *session, struct capture_request *request, struct call *call)
 {
 	struct transition *transition = transition_begin(session);
 	struct sessions *sessions = session->sessions;
+	const struct session_options *options = &session->request.options;
 
-	start_options_free(&session->options);
-	session->options = *options;
-	*options = (struct start_options){.request.cgroup_fd = -1};
+	start_request_free(&session->request);
+	session->request = *request;
+	*request = CAPTURE_REQUEST_EMPTY;
+	session->has_final_manifest = false;
 	if (session->phase == PHASE_STORED)
-		session->phase = PHASE_RESUMING;
-	session->should_stop = session->has_final_manifest = session->size.is_final = session->was_stored = false;
-	session->awaits_room = true;
+		session->phase = PHASE_AWAITING_SPACE;
+	if (session->measuring == MEASURING_LAST)
+		session->measuring = MEASURING_SIZE;
+	if (session->measuring == MEASURING_DONE)
+		session->measuring = MEASURING_IDLE;
 	if (call) {
-		session->client_id = session->options.request.options.ends_with_client ? call->client_id : 0;
+		session->client_id = options->ends_with_client ? call->client_id : 0;
 		vector_push(&session->waiting, call);
 	}
 	transition->home = (struct capture_home){
-		session->name,
-		{.store_folder = sessions->state.store,
-		 .allowance = retention_allowance(&sessions->retention, session)},
-		sessions_attend,
-		sessions,
+		.session_name = session->name,
+		.destination = {.store_folder = sessions->state.store,
+				.allowance = session_allowance(session),
+				.segment_size = options->max_size / SEGMENTS_PER_LIMIT,
+				.segment_span_ns = options->max_age_ns / SEGMENTS_PER_LIMIT,
+				.is_rolling = session_is_rolling(session)},
+		.notify = notify_loop,
+		.context = &sessions->attention,
 	};
-	retention_refresh(&sessions->retention, start_with_room, transition);
+	quotas_refresh(&sessions->quotas, start_after_measurement, transition);
 }
 
-static void sync_capture(void *context)
+static struct error *sync_capture(void *context)
 {
 	struct transition *transition = context;
 
@@ -399,9 +413,10 @@ static void sync_capture(void *context)
 	/* No chunk can tell a reader of the records that could not be written. */
 	if (json_object_get(transition->manifest, "problem"))
 		error_free(save_manifest(transition->session, transition->manifest, false));
+	return NULL;
 }
 
-static void finish_sync(void *context)
+static void finish_sync(void *context, struct error *error)
 {
 	AUTO_FREE struct transition *transition = context;
 	struct sessions *sessions = transition->session->sessions;

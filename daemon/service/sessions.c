@@ -3,32 +3,6 @@
 #include "base/file.h"
 #include "base/spelling.h"
 
-void sessions_end_busy(struct sessions *sessions)
-{
-	if (!sessions->is_shutting_down)
-		sessions->events.on_change(sessions->events.context);
-	if (--sessions->busy_count || !sessions->is_shutting_down)
-		return;
-	uv_close((uv_handle_t *)&sessions->attention, NULL);
-	sessions->events.on_idle(sessions->events.context);
-}
-
-void sessions_unlist(struct sessions *sessions, const struct session *session)
-{
-	size_t kept = 0;
-
-	vector_for_each(listed, &sessions->list)
-		if (*listed != session)
-			sessions->list.items[kept++] = *listed;
-	sessions->list.count = kept;
-}
-
-void sessions_check_trigger(struct session *session)
-{
-	if (capture_take_trigger(session->capture))
-		session->sessions->events.on_trigger(session->sessions->events.context, session);
-}
-
 static void attend(uv_async_t *handle)
 {
 	struct sessions *sessions = handle->data;
@@ -39,15 +13,10 @@ static void attend(uv_async_t *handle)
 
 		if (session->phase != PHASE_RUNNING)
 			continue;
-		sessions_check_trigger(session);
+		session_check_trigger(session);
 		session_save_new_outage(session);
 	}
-	retention_refresh(&sessions->retention, NULL, NULL);
-}
-
-void sessions_attend(void *sessions)
-{
-	uv_async_send(&((struct sessions *)sessions)->attention);
+	quotas_refresh(&sessions->quotas, NULL, NULL);
 }
 
 static int compare_creations(const void *left, const void *right)
@@ -56,6 +25,22 @@ static int compare_creations(const void *left, const void *right)
 
 	return COMPARE(json_get_integer(a->manifest, "created_unix_us"),
 		       json_get_integer(b->manifest, "created_unix_us"));
+}
+
+static void begin_measurement(void *context, struct budget *budget)
+{
+	struct sessions *sessions = context;
+
+	budget->state = &sessions->state;
+	vector_for_each(session, &sessions->list)
+		if ((*session)->phase != PHASE_STARTING)
+			vector_push(&budget->sessions, session_begin_measuring(*session));
+	sessions->busy_count++;
+}
+
+static void end_measurement(void *sessions)
+{
+	sessions_end_busy(sessions);
 }
 
 struct error *sessions_open(struct sessions *sessions)
@@ -76,7 +61,11 @@ struct error *sessions_open(struct sessions *sessions)
 	vector_sort(&sessions->list, compare_creations);
 	uv_async_init(sessions->loop, &sessions->attention, attend);
 	sessions->attention.data = sessions;
-	retention_open(&sessions->retention, sessions);
+	sessions->quotas.loop = sessions->loop;
+	sessions->quotas.hooks = (struct quotas_hooks){.begin = begin_measurement,
+						       .apply = session_end_measuring,
+						       .end = end_measurement,
+						       .context = sessions};
 	return NULL;
 }
 
@@ -230,7 +219,7 @@ void sessions_shut_down(struct sessions *sessions)
 {
 	sessions->is_shutting_down = true;
 	sessions->busy_count++;
-	retention_close(&sessions->retention);
+	sessions->quotas.is_closed = true;
 	vector_for_each(session, &sessions->list)
 		session_stop(*session, NULL);
 	sessions_end_busy(sessions);
@@ -242,6 +231,6 @@ void sessions_free(struct sessions *sessions)
 		session_free(*session);
 	vector_free(&sessions->list);
 	string_vector_free(&sessions->reserved_names);
-	retention_free(&sessions->retention);
+	quotas_free(&sessions->quotas);
 	state_folder_close(&sessions->state);
 }

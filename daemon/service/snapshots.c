@@ -10,9 +10,8 @@ struct snapshot_job {
 	struct session *source, *session;
 	struct call *call; /* or NULL */
 	json_t *manifest;
-	json_t *description; /* the source's */
 	struct snapshot_request request;
-	struct error *error;
+	struct error *error; /* from opening the source */
 };
 
 static struct error *write_session(struct snapshot_job *job, char **hidden_name)
@@ -25,53 +24,53 @@ static struct error *write_session(struct snapshot_job *job, char **hidden_name)
 	return state_folder_reveal(state, *hidden_name, job->session->name);
 }
 
-static void copy(void *context)
+static struct error *copy(void *context)
 {
 	struct snapshot_job *job = context;
 	AUTO_FREE char *hidden_name = NULL;
+	struct error *error = job->error ?: write_session(job, &hidden_name);
 
-	job->error = job->error ?: write_session(job, &hidden_name);
-	if (job->error && hidden_name)
+	if (error && hidden_name)
 		log_error(state_folder_remove_hidden(&job->session->sessions->state, hidden_name));
 	cleanup_close(&job->request.folder);
 	cleanup_close(&job->request.source_folder);
+	return error;
 }
 
-static void report(struct snapshot_job *job)
+static void report(struct snapshot_job *job, struct error *error)
 {
 	const char *source = job->source->name;
 
-	if (job->call && job->error)
-		call_reply(job->call, error_wrap(job->error, "%s", source), NULL);
+	if (job->call && error)
+		call_reply(job->call, error_wrap(error, "%s", source), NULL);
 	else if (job->call)
 		call_reply(job->call, NULL, session_describe(job->session));
-	else if (job->error)
+	else if (error)
 		log_about(LOG_LEVEL_ERROR, "snapshot-failed", source, "no snapshot for its trigger: %s",
-			  job->error->message);
+			  error->message);
 	else
 		log_about(LOG_LEVEL_NOTICE, "snapshot", source, "its trigger fired; see session %s",
 			  job->session->name);
 	if (!job->call)
-		error_free(job->error);
+		error_free(error);
 }
 
-static void finish(void *context)
+static void finish(void *context, struct error *error)
 {
 	AUTO_FREE struct snapshot_job *job = context;
 	struct session *session = job->session;
-	bool has_failed = job->error;
 
 	json_decref(session->manifest);
-	json_decref(job->description);
+	json_decref(job->request.description);
 	session->manifest = job->manifest;
 	session->phase = PHASE_STORED;
 	allowance_settle(job->request.allowance, job->request.borrowed);
-	report(job);
-	if (has_failed) {
-		sessions_unlist(session->sessions, session);
+	report(job, error);
+	if (error) {
+		session_unlist(session);
 		session_free(session);
 	}
-	retention_refresh(&job->source->sessions->retention, NULL, NULL);
+	quotas_refresh(&job->source->sessions->quotas, NULL, NULL);
 	session_release(job->source);
 }
 
@@ -79,7 +78,7 @@ static void begin_copy(void *context)
 {
 	struct snapshot_job *job = context;
 
-	job->request.description = job->description = session_describe(job->source);
+	job->request.description = session_describe(job->source);
 	job->request.is_running = job->source->phase != PHASE_STORED;
 	job->error = session_open_folder(job->source, &job->request.source_folder);
 	task_run(job->session->sessions->loop, copy, finish, job);
@@ -92,7 +91,6 @@ static void sync_source(void *context)
 
 static void begin(struct session *source, struct session *session, struct time_request range, struct call *call)
 {
-	struct retention *retention = &source->sessions->retention;
 	struct snapshot_job *job = NEW(struct snapshot_job);
 	json_t *manifest = json_deep_copy(session->manifest);
 
@@ -102,11 +100,15 @@ static void begin(struct session *source, struct session *session, struct time_r
 	json_set_string(manifest, "state", "finished");
 	json_set_string(manifest, "snapshot_of", source->name);
 	json_object_set_new(manifest, "automatic", json_boolean(!call));
-	*job = (struct snapshot_job){source, session,
-				     call,   manifest,
-				     NULL,   {-1, -1, range, .allowance = retention_allowance(retention, session)}};
+	*job = (struct snapshot_job){
+		.source = source,
+		.session = session,
+		.call = call,
+		.manifest = manifest,
+		.request = {
+			.source_folder = -1, .folder = -1, .range = range, .allowance = session_allowance(session)}};
 	session_hold(source);
-	retention_refresh(retention, sync_source, job);
+	quotas_refresh(&source->sessions->quotas, sync_source, job);
 }
 
 struct error *snapshots_take(struct session *source, struct call *call)
@@ -137,11 +139,10 @@ struct error *snapshots_take(struct session *source, struct call *call)
 void snapshots_take_automatic(struct session *source)
 {
 	struct session *session = NULL;
-	struct error *error =
-		sessions_add(source->sessions, NULL, source->name, &source->options.request.owner, &session);
+	struct error *error = sessions_add(source->sessions, NULL, source->name, &source->request.owner, &session);
 	struct time_request range = TIME_REQUEST_NONE;
 
-	range.last_ns = source->options.request.options.snapshot_last_ns;
+	range.last_ns = source->request.options.snapshot_last_ns;
 	if (!error)
 		begin(source, session, range, NULL);
 	log_error(error);

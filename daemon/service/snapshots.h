@@ -3,7 +3,7 @@
 
 #include "service/sessions.h"
 
-/* For the Snapshot method. It replies to the call, unless it gives an error. */
+/* Serves the Snapshot method, and replies to the call, unless it gives an error. */
 struct error *snapshots_take(struct session *source, struct call *call);
-/* For a trigger that has fired. */
+/* Takes one for a trigger that has fired. */
 void snapshots_take_automatic(struct session *source);

@@ -28,7 +28,7 @@ static struct error *open_parts(struct state_folder *state)
 
 struct error *state_folder_open(struct state_folder *state, const char *path)
 {
-	*state = (struct state_folder){-1, -1, -1};
+	*state = STATE_FOLDER_CLOSED;
 	TRY(folder_create(path, 0700));
 	TRY(folder_open(AT_FDCWD, path, &state->root));
 	if (flock(state->root, LOCK_EX | LOCK_NB))

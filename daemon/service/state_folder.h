@@ -8,6 +8,8 @@ struct state_folder {
 	int root, sessions, store;
 };
 
+#define STATE_FOLDER_CLOSED ((struct state_folder){.root = -1, .sessions = -1, .store = -1})
+
 /* Locks it against other daemons, and clears away what an earlier one left half made or half removed. */
 struct error *state_folder_open(struct state_folder *state, const char *path);
 void state_folder_close(struct state_folder *state);

@@ -1,5 +1,6 @@
 #include "service/task.h"
 
+#include "base/log.h"
 #include "base/memory.h"
 
 #include <stdbool.h>
@@ -8,16 +9,17 @@ struct task {
 	uv_async_t finished;
 	uv_thread_t thread;
 	bool has_thread;
-	void (*work)(void *context);
-	void (*done)(void *context);
+	struct error *(*work)(void *context);
+	void (*done)(void *context, struct error *error);
 	void *context;
+	struct error *error;
 };
 
 static void run(void *argument)
 {
 	struct task *task = argument;
 
-	task->work(task->context);
+	task->error = task->work(task->context);
 	uv_async_send(&task->finished);
 }
 
@@ -34,10 +36,13 @@ static void finish(uv_async_t *handle)
 		uv_thread_join(&task->thread);
 	uv_close((uv_handle_t *)handle, release);
 	if (task->done)
-		task->done(task->context);
+		task->done(task->context, task->error);
+	else
+		log_error(task->error);
 }
 
-void task_run(uv_loop_t *loop, void (*work)(void *context), void (*done)(void *context), void *context)
+void task_run(uv_loop_t *loop, struct error *(*work)(void *context), void (*done)(void *context, struct error *error),
+	      void *context)
 {
 	struct task *task = NEW(struct task);
 

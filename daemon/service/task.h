@@ -2,7 +2,10 @@
  * others. */
 #pragma once
 
+#include "base/error.h"
+
 #include <uv.h>
 
-/* `done`, which may be NULL, runs on the loop afterwards. */
-void task_run(uv_loop_t *loop, void (*work)(void *context), void (*done)(void *context), void *context);
+/* `done`, which may be NULL, runs on the loop afterwards and takes over the work's error. */
+void task_run(uv_loop_t *loop, struct error *(*work)(void *context), void (*done)(void *context, struct error *error),
+	      void *context);

@@ -62,10 +62,10 @@ uint64_t allowance_segment_size(const struct allowance *allowance)
 	return size;
 }
 
-void allowance_set(struct allowance *allowance, struct allowance_terms terms)
+void allowance_set(struct allowance *allowance, int64_t spent, struct allowance_terms terms)
 {
 	STORE(allowance->cause, terms.cause);
-	STORE(allowance->limit, saturated_sum(terms.spent, terms.room));
+	STORE(allowance->limit, saturated_sum(spent, terms.left));
 	STORE(allowance->reserve, terms.reserve);
 	STORE(allowance->segment_size, terms.segment_size);
 }

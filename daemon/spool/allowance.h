@@ -16,8 +16,7 @@ struct allowance {
 
 /* What a measurement found. */
 struct allowance_terms {
-	int64_t spent; /* when it began */
-	int64_t room, reserve, segment_size;
+	int64_t left, reserve, segment_size;
 	const char *cause;
 };
 
@@ -30,4 +29,5 @@ void allowance_settle(struct allowance *allowance, uint64_t size);
 /* What a measurement that begins now will find of all that was spent. */
 int64_t allowance_spent(const struct allowance *allowance);
 uint64_t allowance_segment_size(const struct allowance *allowance);
-void allowance_set(struct allowance *allowance, struct allowance_terms terms);
+/* `spent` is what allowance_spent() gave when the measurement began. */
+void allowance_set(struct allowance *allowance, int64_t spent, struct allowance_terms terms);

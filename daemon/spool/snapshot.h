@@ -8,7 +8,7 @@
 struct snapshot_request {
 	int source_folder, folder;
 	struct time_request range;
-	const json_t *description; /* the source's */
+	json_t *description; /* the source's */
 	bool is_running;
 	struct allowance *allowance;
 	uint64_t borrowed; /* for the caller to settle */

@@ -298,7 +298,7 @@ static void append_bytes(byte_vector *out, struct bytes bytes)
 }
 
 /* A session's newest segment is never dropped, so one that is out of room gets more only by starting another. */
-static bool must_give_way(const struct spool_writer *writer)
+static bool must_rotate(const struct spool_writer *writer)
 {
 	const struct open_segment *segment = &writer->segment;
 	bool is_of_earlier_run = segment->fd < 0 && segment->number;
@@ -313,7 +313,7 @@ static struct error *create_segment(const struct spool_writer *writer, uint32_t 
 	int folder = writer->destination.folder;
 	struct error *refusal = allowance_take(writer->destination.allowance, start.size);
 
-	if (refusal && !must_give_way(writer))
+	if (refusal && !must_rotate(writer))
 		return refusal;
 	error_free(refusal);
 	AUTO_CLOSE int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
@@ -367,7 +367,7 @@ bool spool_writer_wants_segment(const struct spool_writer *writer)
 	const struct open_segment *segment = &writer->segment;
 	uint64_t content_size = segment->size - segment->opening_size;
 
-	return segment->is_incomplete || segment->is_torn || must_give_way(writer) ||
+	return segment->is_incomplete || segment->is_torn || must_rotate(writer) ||
 	       content_size >= writer->destination.segment_size ||
 	       (writer->destination.is_rolling &&
 		content_size >= allowance_segment_size(writer->destination.allowance)) ||

@@ -4,20 +4,20 @@
 #include "capture/capture.h"
 #include "expression/names.h"
 #include "service/configuration.h"
-#include "service/start_options.h"
+#include "service/start_request.h"
 
 #include <sys/socket.h>
 
 static void take_call(const struct message *message, bool is_restricted)
 {
-	CLEANUP(start_options_free) struct start_options options;
+	CLEANUP(start_request_free) struct capture_request request;
 	AUTO_JSON json_t *description = json_object();
 	AUTO_VECTOR byte_vector reply = {0};
 	struct error *error =
-		start_options_parse(message, &(struct user){geteuid(), .is_restricted = is_restricted}, &options);
+		start_request_parse(message, &(struct user){geteuid(), .is_restricted = is_restricted}, &request);
 
 	if (!error)
-		start_options_describe(&options, description);
+		start_request_describe(&request, description);
 	error_free(message_error(message));
 	message_encode(message_reply(error, error ? NULL : json_text(message_method(message))), &reply);
 }

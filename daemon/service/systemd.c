@@ -1,4 +1,4 @@
-#include "service/manager.h"
+#include "service/systemd.h"
 
 #include "base/log.h"
 #include "base/quantity.h"
@@ -28,7 +28,7 @@ static void send_to_journal(const struct log_entry *entry)
 	sd_journal_sendv(parts.items, (int)parts.count);
 }
 
-void manager_take_log(void)
+void systemd_take_log(void)
 {
 	struct stat status = {0};
 
@@ -40,7 +40,7 @@ void manager_take_log(void)
 		log_set_sink(send_to_journal);
 }
 
-struct error *manager_take_socket(int *out)
+struct error *systemd_take_socket(int *out)
 {
 	int count = sd_listen_fds(true);
 
@@ -59,23 +59,23 @@ static void feed_watchdog(uv_timer_t *timer)
 	sd_notify(false, "WATCHDOG=1");
 }
 
-void manager_open(struct manager *manager, uv_loop_t *loop)
+void systemd_open(struct systemd *systemd, uv_loop_t *loop)
 {
 	uint64_t limit_us;
 
-	uv_timer_init(loop, &manager->watchdog);
+	uv_timer_init(loop, &systemd->watchdog);
 	if (sd_watchdog_enabled(false, &limit_us) > 0)
-		uv_timer_start(&manager->watchdog, feed_watchdog, 0, limit_us / 3000 + 1);
+		uv_timer_start(&systemd->watchdog, feed_watchdog, 0, limit_us / 3000 + 1);
 }
 
-void manager_tell_ready(struct manager *manager)
+void systemd_tell_ready(struct systemd *systemd)
 {
-	if (!manager->is_ready)
+	if (!systemd->is_ready)
 		sd_notify(false, "READY=1");
-	manager->is_ready = true;
+	systemd->is_ready = true;
 }
 
-void manager_tell_status(struct manager *manager, const struct sessions *sessions)
+void systemd_tell_status(struct systemd *systemd, const struct sessions *sessions)
 {
 	uint64_t running = 0, stored = 0, lost = 0;
 
@@ -93,18 +93,18 @@ void manager_tell_status(struct manager *manager, const struct sessions *session
 	AUTO_FREE char *status =
 		string_format("STATUS=%s session%s running, %s record%s lost; %s stored; spool %s",
 			      count_text(running).text, plural(running), count_text(lost).text, plural(lost),
-			      count_text(stored).text, size_text(sessions->retention.used).text);
+			      count_text(stored).text, size_text(sessions->quotas.used).text);
 
-	if (manager->status && !strcmp(manager->status, status))
+	if (systemd->status && !strcmp(systemd->status, status))
 		return;
 	sd_notify(false, status);
-	free(manager->status);
-	manager->status = TAKE(status);
+	free(systemd->status);
+	systemd->status = TAKE(status);
 }
 
-void manager_close(struct manager *manager)
+void systemd_close(struct systemd *systemd)
 {
 	sd_notify(false, "STOPPING=1");
-	uv_close((uv_handle_t *)&manager->watchdog, NULL);
-	free(TAKE(manager->status));
+	uv_close((uv_handle_t *)&systemd->watchdog, NULL);
+	free(TAKE(systemd->status));
 }

@@ -1,4 +1,4 @@
-#include "service/room.h"
+#include "service/budget.h"
 
 #include "base/file.h"
 #include "base/intern.h"
@@ -40,16 +40,16 @@ static struct folder_sizes measure_folder(int parent, const char *path, struct i
 	return sizes;
 }
 
-static void measure_session(const struct state_folder *state, struct room_session *session)
+static void measure_session(const struct state_folder *state, struct budget_session *session)
 {
 	struct folder_sizes sizes = measure_folder(state->sessions, session->name, NULL, 0);
 
-	session->size.own = sizes.all;
+	session->usage.size = sizes.all;
 	session->segments_size = sizes.segments;
 	session->newest_size = sizes.newest_segment;
 }
 
-static bool is_beyond_limits(const struct room_session *session, const struct oldest_segment *oldest)
+static bool is_beyond_limits(const struct budget_session *session, const struct oldest_segment *oldest)
 {
 	const struct roll_limits *limits = &session->limits;
 
@@ -58,7 +58,7 @@ static bool is_beyond_limits(const struct room_session *session, const struct ol
 		saturated_difference(session->now_ns, oldest->summary.end_ns) > (int64_t)limits->age_ns);
 }
 
-static bool drop_oldest(struct room_session *session, int folder, bool is_forced)
+static bool drop_oldest(struct budget_session *session, int folder, bool is_forced)
 {
 	struct oldest_segment oldest;
 
@@ -72,7 +72,7 @@ static bool drop_oldest(struct room_session *session, int folder, bool is_forced
 		counts_add(session->dropped, oldest.summary.counts, 1);
 		session->segments_size -= json_get_integer(oldest.summary.counts, "bytes");
 		session->oldest_ns = MAX(session->oldest_ns, oldest.summary.end_ns);
-		session->needs_sweep = true;
+		session->usage.needs_sweep = true;
 	}
 	segment_summary_free(&oldest.summary);
 	log_error(error ? error_wrap(error, "session %s", session->name) : NULL);
@@ -80,7 +80,7 @@ static bool drop_oldest(struct room_session *session, int folder, bool is_forced
 }
 
 /* Says whether it could drop a segment beyond what the session's own limits ask for. */
-static bool trim(const struct state_folder *state, struct room_session *session, bool one_more)
+static bool trim(const struct state_folder *state, struct budget_session *session, bool one_more)
 {
 	AUTO_CLOSE int folder = openat(state->sessions, session->name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
@@ -91,142 +91,145 @@ static bool trim(const struct state_folder *state, struct room_session *session,
 		json_decref(session->expired);
 		session->expired = trimming_read_expired(folder);
 	}
-	if (!session->needs_sweep)
+	if (!session->usage.needs_sweep)
 		return one_more;
-	session->needs_sweep = !trimming_sweep_files(folder);
+	session->usage.needs_sweep = !trimming_sweep_files(folder);
 	log_error(store_sweep(state->store));
 	measure_session(state, session);
 	return one_more;
 }
 
-void room_trim(const struct state_folder *state, struct room_session *session)
+void budget_trim(const struct state_folder *state, struct budget_session *session)
 {
 	measure_session(state, session);
 	if (session->is_rolling)
 		trim(state, session, false);
 }
 
-static void measure_spool(struct room *room)
+static void measure_spool(struct budget *budget)
 {
 	CLEANUP(intern_table_free) struct intern_table seen = {0};
 	struct statvfs disk;
 
-	room->used = measure_folder(room->state->store, ".", NULL, 0).all;
-	vector_for_each(session, &room->sessions) {
+	budget->used = measure_folder(budget->state->store, ".", NULL, 0).all;
+	vector_for_each(session, &budget->sessions) {
 		AUTO_FREE char *files = string_format("%s/" SESSION_FILES_FOLDER, session->name);
 
-		room->used += session->size.own;
+		budget->used += session->usage.size;
 		if (session->has_quota)
 			session->files_size =
-				measure_folder(room->state->sessions, files, &seen, session->owner_uid).all;
+				measure_folder(budget->state->sessions, files, &seen, session->owner_uid).all;
 	}
-	room->left = room->limits.spool_size - room->used;
-	if (!room->limits.free_min || fstatvfs(room->state->root, &disk) || !disk.f_blocks)
+	budget->left = budget->limits.spool_size - budget->used;
+	if (!budget->limits.free_min || fstatvfs(budget->state->root, &disk) || !disk.f_blocks)
 		return;
 	int64_t free_min =
-		room->limits.free_min != FREE_MIN_AUTO
-			? room->limits.free_min
+		budget->limits.free_min != FREE_MIN_AUTO
+			? budget->limits.free_min
 			: (int64_t)MIN(disk.f_blocks * disk.f_frsize / 100 * AUTO_FREE_PERCENT, AUTO_FREE_MAX);
 	int64_t spare = (int64_t)(disk.f_bavail * disk.f_frsize) - free_min;
 
-	room->is_short_of_disk = spare < room->left;
-	room->left = MIN(room->left, spare);
+	budget->is_short_of_disk = spare < budget->left;
+	budget->left = MIN(budget->left, spare);
 }
 
-static int64_t droppable_size(const struct room_session *session)
+static int64_t droppable_size(const struct budget_session *session)
 {
 	return session->is_rolling ? session->segments_size - session->newest_size : 0;
 }
 
-struct allowance_terms room_terms(const struct room *room)
+struct allowance_terms budget_terms(const struct budget *budget)
 {
 	struct allowance_terms terms = {
-		.room = room->left,
-		.segment_size = MAX((room->used + room->left) / 16, SEGMENT_SIZE_MIN),
-		.cause = room->is_short_of_disk ? "the disk is full down to min-free"
-						: "the spool has reached max-spool-size",
+		.left = budget->left,
+		.segment_size = MAX((budget->used + budget->left) / 16, SEGMENT_SIZE_MIN),
+		.cause = budget->is_short_of_disk ? "the disk is full down to min-free"
+						  : "the spool has reached max-spool-size",
 	};
 
-	vector_for_each(session, &room->sessions)
+	vector_for_each(session, &budget->sessions)
 		terms.reserve += droppable_size(session);
 	return terms;
 }
 
-struct allowance_terms room_terms_for(const struct room *room, uint32_t uid)
+struct allowance_terms budget_terms_for(const struct budget *budget, uint32_t uid)
 {
-	struct allowance_terms terms = {.room = room->limits.user_quota,
-					.segment_size = MAX(room->limits.user_quota / 16, SEGMENT_SIZE_MIN),
+	struct allowance_terms terms = {.left = budget->limits.user_quota,
+					.segment_size = MAX(budget->limits.user_quota / 16, SEGMENT_SIZE_MIN),
 					.cause = "user-quota leaves its owner no room"};
 
-	vector_for_each(session, &room->sessions) {
+	vector_for_each(session, &budget->sessions) {
 		if (!session->has_quota || session->owner_uid != uid)
 			continue;
-		terms.room -= session->size.own + session->files_size;
+		terms.left -= session->usage.size + session->files_size;
 		terms.reserve += droppable_size(session);
 	}
 	return terms;
 }
 
-/* Room is made ahead of need, since writing goes on between two measurements. */
+/* Space is freed ahead of need, since writing goes on between two measurements. */
 static bool is_tight(int64_t left, int64_t capacity)
 {
 	return left <= MIN(capacity / 8, HEADROOM_MAX);
 }
 
-/* The limit for which it should drop a segment, or NULL. */
-static const char *find_pressure(const struct room *room, struct room_session *session)
+/* Returns the limit for which the session should drop a segment, or NULL. */
+static const char *find_pressure(const struct budget *budget, struct budget_session *session)
 {
-	struct allowance_terms spool = room_terms(room), own = room_terms_for(room, session->owner_uid);
+	struct allowance_terms spool = budget_terms(budget), own = budget_terms_for(budget, session->owner_uid);
 
-	if (session->has_quota && is_tight(own.room, room->limits.user_quota))
+	if (session->has_quota && is_tight(own.left, budget->limits.user_quota))
 		return "user-quota";
-	if (!is_tight(spool.room, MAX(0, room->used + room->left)))
+	if (!is_tight(spool.left, MAX(0, budget->used + budget->left)))
 		return NULL;
-	if (!room->is_short_of_disk)
+	if (!budget->is_short_of_disk)
 		return "max-spool-size";
 	/* Where others have filled the disk beyond help, what led up to that is worth more than nothing. */
-	if (spool.room + spool.reserve <= 0)
+	if (spool.left + spool.reserve <= 0)
 		return NULL;
-	AUTO_CLOSE int folder = openat(room->state->sessions, session->name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int folder = openat(budget->state->sessions, session->name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (!trimming_has_readers(folder))
 		return "min-free";
-	session->must_lose_readers = spool.room <= MIN(spool.segment_size, HEADROOM_MAX / 8);
+	session->must_evict_readers = spool.left <= MIN(spool.segment_size, HEADROOM_MAX / 8);
 	return NULL;
 }
 
-static struct room_session *choose_victim(const struct room *room)
+/* Returns the largest session that should drop a segment, or NULL. */
+static struct budget_session *choose_victim(const struct budget *budget)
 {
-	struct room_session *largest = NULL;
+	struct budget_session *largest = NULL;
 	const char *limit = NULL;
 
-	vector_for_each(session, &room->sessions) {
-		const char *pressure = droppable_size(session) && !session->cannot_drop &&
-						       (!largest || session->size.own > largest->size.own)
-					       ? find_pressure(room, session)
-					       : NULL;
+	vector_for_each(session, &budget->sessions) {
+		if (!droppable_size(session) || session->cannot_drop ||
+		    (largest && session->usage.size <= largest->usage.size))
+			continue;
+		const char *pressure = find_pressure(budget, session);
 
-		largest = pressure ? session : largest;
-		limit = pressure ?: limit;
+		if (pressure) {
+			largest = session;
+			limit = pressure;
+		}
 	}
 	if (largest)
-		largest->gave_way_to = limit;
+		largest->evicted_for = limit;
 	return largest;
 }
 
-void room_make(struct room *room)
+void budget_enforce(struct budget *budget)
 {
-	vector_for_each(session, &room->sessions)
-		if (!session->size.is_final)
-			room_trim(room->state, session);
-	measure_spool(room);
-	for (struct room_session *victim; (victim = choose_victim(room));) {
-		victim->cannot_drop = !trim(room->state, victim, true);
-		measure_spool(room);
+	vector_for_each(session, &budget->sessions)
+		if (!session->is_final)
+			budget_trim(budget->state, session);
+	measure_spool(budget);
+	for (struct budget_session *victim; (victim = choose_victim(budget));) {
+		victim->cannot_drop = !trim(budget->state, victim, true);
+		measure_spool(budget);
 	}
 }
 
-void room_account(struct room_session *session, json_t *description)
+void budget_account(struct budget_session *session, json_t *description)
 {
 	if (!session->dropped)
 		return;

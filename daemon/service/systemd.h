@@ -4,17 +4,17 @@
 
 #include "service/sessions.h"
 
-struct manager {
+struct systemd {
 	uv_timer_t watchdog;
 	bool is_ready;
 	char *status;
 };
 
 /* Sends the log to the journal with its fields, if standard error goes there. Before any thread starts. */
-void manager_take_log(void);
+void systemd_take_log(void);
 /* Gives -1 when no socket was passed. */
-struct error *manager_take_socket(int *out);
-void manager_open(struct manager *manager, uv_loop_t *loop);
-void manager_tell_ready(struct manager *manager);
-void manager_tell_status(struct manager *manager, const struct sessions *sessions);
-void manager_close(struct manager *manager);
+struct error *systemd_take_socket(int *out);
+void systemd_open(struct systemd *systemd, uv_loop_t *loop);
+void systemd_tell_ready(struct systemd *systemd);
+void systemd_tell_status(struct systemd *systemd, const struct sessions *sessions);
+void systemd_close(struct systemd *systemd);

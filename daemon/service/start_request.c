@@ -1,4 +1,4 @@
-#include "service/start_options.h"
+#include "service/start_request.h"
 
 #include "capture/processes/procfs.h"
 
@@ -41,9 +41,9 @@ static const char *describe_children(const struct capture_request *request)
 	return request->options.children ? "all children" : "new children";
 }
 
-static struct error *parse_processes(const struct message *message, const json_t *pidfds, struct start_options *options)
+static struct error *parse_processes(const struct message *message, const json_t *pidfds,
+				     struct capture_request *request)
 {
-	struct capture_request *request = &options->request;
 	AUTO_VECTOR byte_vector scope = {0};
 	json_t *index;
 	size_t position;
@@ -66,11 +66,11 @@ static struct error *parse_processes(const struct message *message, const json_t
 		vector_push(&request->pids, pid);
 		text_append_format(&scope, "%s %d", position ? "," : "", pid);
 	}
-	options->scope = string_format("%s and %s", text_terminate(&scope), describe_children(request));
+	request->scope = string_format("%s and %s", text_terminate(&scope), describe_children(request));
 	return NULL;
 }
 
-static struct error *parse_cgroup(int fd, struct start_options *options)
+static struct error *parse_cgroup(int fd, struct capture_request *request)
 {
 	AUTO_FREE char *link = string_format("/proc/self/fd/%d", fd);
 	char path[PATH_MAX] = "";
@@ -82,60 +82,56 @@ static struct error *parse_cgroup(int fd, struct start_options *options)
 		return error_of_kind(ERROR_NO_SUCH_TARGET,
 				     "%s is not in a cgroup v2 hierarchy; 'findmnt -t cgroup2' shows where that is",
 				     path);
-	options->request.target = TARGET_CGROUP;
-	options->request.cgroup_fd = openat(fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	options->scope = string_format("cgroup %s", path);
-	return options->request.cgroup_fd < 0 ? error_errno("cannot open cgroup %s", path) : NULL;
+	request->target = TARGET_CGROUP;
+	request->cgroup_fd = openat(fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	request->scope = string_format("cgroup %s", path);
+	return request->cgroup_fd < 0 ? error_errno("cannot open cgroup %s", path) : NULL;
 }
 
-static struct error *parse_unit(const char *name, struct start_options *options)
+static struct error *parse_unit(struct capture_request *request)
 {
+	char *name = request->options.unit;
 	const char *suffix = strrchr(name, '.') ?: "";
-	bool has_suffix = false;
+	AUTO_FREE char *lower = string_lower(string_copy(suffix));
+	bool has_suffix = STRING_IS_ONE_OF(lower, ".service", ".scope", ".slice", ".socket", ".mount", ".swap");
 
 	if (!*name || *name == '.' || strlen(name) > NAME_MAX - strlen(".service") || strpbrk(name, "/ \t\r\n*?"))
 		return error_usage("--unit: '%s' is not the name of a unit; 'systemctl list-units' shows them", name);
-	for (const char *const *kind =
-		     (const char *const[]){".service", ".scope", ".slice", ".socket", ".mount", ".swap", NULL};
-	     *kind; kind++)
-		has_suffix |= !strcasecmp(suffix, *kind);
 	if (STRING_IS_ONE_OF(suffix, ".target", ".timer", ".path", ".device", ".automount"))
 		return error_usage("--unit: a %s has no processes; give the service that it starts", suffix + 1);
-	options->request.target = TARGET_CGROUP;
-	char *unit = string_format("%s%s", name, has_suffix ? "" : ".service");
-
-	free(options->request.options.unit);
-	options->request.options.unit = unit;
-	options->scope = string_format("unit %s", options->request.options.unit);
+	request->target = TARGET_CGROUP;
+	request->options.unit = string_format("%s%s", name, has_suffix ? "" : ".service");
+	free(name);
+	request->scope = string_format("unit %s", request->options.unit);
 	return NULL;
 }
 
-static struct error *parse_target(const struct message *message, struct start_options *options)
+static struct error *parse_target(const struct message *message, struct capture_request *request)
 {
 	const json_t *parameters = message_parameters(message);
 	const json_t *pidfds = json_object_get(parameters, "pidfds"), *cgroup = json_object_get(parameters, "cgroup");
+	struct session_options *options = &request->options;
 
-	options->request.options.from_exec = pidfds && json_get_boolean(parameters, "from_exec");
+	options->from_exec &= pidfds != NULL;
 	/* A process that waits for its exec has no children yet. */
-	options->request.options.children =
-		json_get_boolean(parameters, "children") && !options->request.options.from_exec;
-	if (options->request.options.children && !pidfds)
+	options->children &= !options->from_exec;
+	if (options->children && !pidfds)
 		return error_usage(
 			"--children needs --pid; a cgroup, a unit and the system have all their processes anyway");
-	if (!!pidfds + !!cgroup + !!json_object_get(parameters, "unit") > 1)
+	if (!!pidfds + !!cgroup + !!options->unit > 1)
 		return error_usage("a session has one target; give processes, a cgroup or a unit");
-	if (options->request.owner.is_restricted && (!pidfds || json_array_size(json_object_get(parameters, "probes"))))
+	if (request->owner.is_restricted && (!pidfds || json_array_size(json_object_get(parameters, "probes"))))
 		return error_of_kind(
 			ERROR_PERMISSION,
 			"you may capture only your own processes, with cpu-clock and system calls: give --pid, or "
 			"use 'tracectl record'; the rest is for root and the daemon's group");
-	if (json_object_get(parameters, "unit"))
-		return parse_unit(json_get_string(parameters, "unit", ""), options);
+	if (options->unit)
+		return parse_unit(request);
 	if (pidfds)
-		return parse_processes(message, pidfds, options);
+		return parse_processes(message, pidfds, request);
 	if (cgroup)
-		return parse_cgroup(message_descriptor(message, cgroup), options);
-	options->scope = string_copy("the whole system");
+		return parse_cgroup(message_descriptor(message, cgroup), request);
+	request->scope = string_copy("the whole system");
 	return NULL;
 }
 
@@ -164,13 +160,13 @@ static struct error *refuse_unknown(json_t *parameters)
 	return NULL;
 }
 
-struct error *start_options_parse(const struct message *message, const struct user *owner, struct start_options *out)
+struct error *start_request_parse(const struct message *message, const struct user *owner,
+				  struct capture_request *request)
 {
 	json_t *parameters = message_parameters(message);
-	struct capture_request *request = &out->request;
 	struct session_options *options = &request->options;
 
-	*out = (struct start_options){.request = {.owner = user_copy(owner), .cgroup_fd = -1}};
+	*request = (struct capture_request){.owner = user_copy(owner), .cgroup_fd = -1};
 	TRY(refuse_unknown(parameters));
 	TRY(session_name_parse(parameters, &options->name));
 	TRY(options_read(SESSION_OPTIONS, parameters, options));
@@ -184,9 +180,8 @@ struct error *start_options_parse(const struct message *message, const struct us
 		request->stacks++;
 	options->stack_size &= ~7;
 	request->is_paused = options->delay_ns || options->paused;
-	out->roll = (struct roll_limits){.size = options->max_size, .age_ns = options->max_age_ns};
 	TRY(parse_probes(message, request));
-	return parse_target(message, out);
+	return parse_target(message, request);
 }
 
 static void set_or_remove(json_t *description, const char *key, json_t *value)
@@ -197,28 +192,26 @@ static void set_or_remove(json_t *description, const char *key, json_t *value)
 		json_object_del(description, key);
 }
 
-void start_options_describe(const struct start_options *options, json_t *description)
+void start_request_describe(const struct capture_request *request, json_t *description)
 {
-	const struct capture_request *request = &options->request;
-	const struct roll_limits *roll = &options->roll;
+	const struct session_options *options = &request->options;
 
-	json_set_string(description, "scope", options->scope);
+	json_set_string(description, "scope", request->scope);
 	json_set_string(description, "stacks", stack_mode_name(request->stacks));
-	set_or_remove(description, "filter", request->options.filter ? json_text(request->options.filter) : NULL);
-	set_or_remove(description, "snapshot_on",
-		      request->options.snapshot_on ? json_text(request->options.snapshot_on) : NULL);
-	set_or_remove(description, "max_size", roll->size ? json_integer((json_int_t)roll->size) : NULL);
-	set_or_remove(description, "max_age_ns", roll->age_ns ? json_integer((json_int_t)roll->age_ns) : NULL);
+	set_or_remove(description, "filter", options->filter ? json_text(options->filter) : NULL);
+	set_or_remove(description, "snapshot_on", options->snapshot_on ? json_text(options->snapshot_on) : NULL);
+	set_or_remove(description, "max_size", options->max_size ? json_integer(options->max_size) : NULL);
+	set_or_remove(description, "max_age_ns", options->max_age_ns ? json_integer(options->max_age_ns) : NULL);
 }
 
-void start_options_free(struct start_options *options)
+void start_request_free(struct capture_request *request)
 {
-	user_free(&options->request.owner);
-	options_free(SESSION_OPTIONS, &options->request.options);
-	free(TAKE(options->scope));
-	vector_free(&options->request.pids);
-	vector_for_each(probe, &options->request.probes)
+	user_free(&request->owner);
+	options_free(SESSION_OPTIONS, &request->options);
+	free(TAKE(request->scope));
+	vector_free(&request->pids);
+	vector_for_each(probe, &request->probes)
 		probe_free(probe);
-	vector_free(&options->request.probes);
-	cleanup_close(&options->request.cgroup_fd);
+	vector_free(&request->probes);
+	cleanup_close(&request->cgroup_fd);
 }
