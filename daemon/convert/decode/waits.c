@@ -61,16 +61,12 @@ uint32_t waits_add_schema(struct source *source)
 	/* Waits that the recorder has measured would be counted twice. */
 	if (!count || has_waits || source->trace.has_no_times)
 		return 0;
-	uint32_t id = recording_add_schema(source, bytes_of_string("off-cpu"));
+	/* There are at most as many waits as switches. */
+	uint32_t id = recording_add_waits(&source->trace, true, count);
 	struct schema *schema = &source->trace.schemas.items[id];
 
-	schema->weight = WEIGHT_DELAY_NS;
-	schema->role = ROLE_OFF_CPU;
-	schema->is_extra = schema->is_derived = true;
 	schema->has_callers = has_callers;
-	/* At most. */
-	schema->record_count = count;
-	schema_add_field(schema, bytes_of_string("state"), VALUE_UNSIGNED);
+	schema_add_field(schema, "state", VALUE_UNSIGNED);
 	constants_attach(schema);
 	return id;
 }
@@ -111,7 +107,7 @@ static struct error *end(struct waits *waits, struct wait *wait, int64_t now_ns,
 	event.time_ns = now_ns;
 	event.schema = waits->schema;
 	event.weight = duration_ns;
-	event.payload = (struct bytes){(const uint8_t *)&wait->state, sizeof(wait->state)};
+	event.payload = bytes_of_object(&wait->state);
 	return stage_pass(waits, &event);
 }
 

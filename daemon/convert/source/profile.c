@@ -27,7 +27,7 @@ struct profile *profile_new(struct source *source, const char *format, const str
 /* The payload is the sample's labels. */
 static struct value read_field(const struct schema *schema, const struct event *event, uint32_t index)
 {
-	const struct source *source = schema->decoder;
+	const struct pool *pool = schema->decoder;
 	const struct field *field = &schema->fields.items[index];
 	struct cursor in = cursor_over(event->payload);
 	struct group_label label;
@@ -36,9 +36,9 @@ static struct value read_field(const struct schema *schema, const struct event *
 	if (field->kind == VALUE_UNSIGNED)
 		return (struct value){VALUE_UNSIGNED, index ? event->weight : event->count};
 	while (cursor_read(&in, &label, sizeof(label)))
-		if (!strcmp(pool_string(&source->pool, label.name), field->name))
-			return (struct value){field->kind, strtoll(pool_string(&source->pool, label.value), NULL, 10),
-					      pool_bytes(&source->pool, label.value)};
+		if (!strcmp(pool_string(pool, label.name), field->name))
+			return (struct value){field->kind, strtoll(pool_string(pool, label.value), NULL, 10),
+					      pool_bytes(pool, label.value)};
 	return (struct value){VALUE_NULL};
 }
 
@@ -50,7 +50,7 @@ void profile_add_schema(struct profile *profile, const char *name, enum weight_k
 				  .weight = weight,
 				  .weight_decimals = decimals,
 				  .read_field = read_field,
-				  .decoder = profile->source};
+				  .decoder = &profile->source->pool};
 	schema->role = weight == WEIGHT_DELAY_NS && !strcmp(name, "off-cpu") ? ROLE_OFF_CPU : ROLE_PLAIN;
 	vector_push(&schema->fields, {string_copy("count"), VALUE_UNSIGNED});
 	if (decimals)
@@ -68,14 +68,13 @@ void profile_add_label_field(struct profile *profile, const char *name, enum val
 
 uint32_t profile_add_task(struct profile *profile, uint32_t process_name, uint32_t thread_name)
 {
-	struct source *source = profile->source;
+	struct pool *pool = &profile->source->pool;
 	uint32_t thread_serial =
-		frames_push(&source->pool.frames,
-			    frames_push(&source->pool.frames, 0, frames_add_label(&source->pool.frames, process_name)),
-			    frames_add_label(&source->pool.frames, thread_name));
+		frames_push(&pool->frames, frames_push(&pool->frames, 0, frames_add_label(&pool->frames, process_name)),
+			    frames_add_label(&pool->frames, thread_name));
 	struct task task = {process_name, thread_serial, ID_UNKNOWN, ID_UNKNOWN, process_name, thread_name};
 
-	return intern(&source->pool.tasks, &task, sizeof(task));
+	return intern(&pool->tasks, &task, sizeof(task));
 }
 
 void profile_note_loss(struct profile *profile, const char *text)
@@ -88,7 +87,7 @@ void profile_note_loss(struct profile *profile, const char *text)
 	if (string_starts_with(next, " records lost") || string_starts_with(next, " record lost"))
 		diagnostics_count(&profile->source->diagnostics, COUNT_LOST, count);
 	else
-		diagnostics_gap(&profile->source->diagnostics, text);
+		diagnostics_gap(&profile->source->diagnostics, "%s", text);
 }
 
 void profile_finish(struct profile *profile)

@@ -15,7 +15,7 @@ struct profile {
 };
 
 struct error *profile_check_size(const struct input *input);
-/* Starts the trace's description. */
+/* Starts the source's description. */
 struct profile *profile_new(struct source *source, const char *format, const struct input *input);
 /* Its fields are the count, the weight if it has one, and the labels that profile_add_label_field() adds. */
 void profile_add_schema(struct profile *profile, const char *name, enum weight_kind weight, uint8_t decimals);

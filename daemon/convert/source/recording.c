@@ -24,14 +24,27 @@ struct error *recording_check_schema(uint32_t id)
 		       : error_of_kind(ERROR_LIMIT, "it has more than %d kinds of event", RECORDING_EVENTS_MAX);
 }
 
-uint32_t recording_add_schema(struct source *source, struct bytes name)
+uint32_t recording_add_schema(struct trace *trace, const char *name)
 {
-	vector_push(&source->trace.schemas,
-		    {text_clean(name, TEXT_TERMINAL), .has_walked_stacks = true, .read_field = value_list_read_field});
-	return source->trace.schemas.count - 1;
+	vector_push(&trace->schemas, {.name = text_clean(bytes_of_string(name), TEXT_TERMINAL),
+				      .has_walked_stacks = true,
+				      .read_field = value_list_read_field});
+	return trace->schemas.count - 1;
 }
 
-struct field *schema_add_field(struct schema *schema, struct bytes name, enum value_kind kind)
+uint32_t recording_add_waits(struct trace *trace, bool is_derived, uint64_t count)
+{
+	uint32_t id = recording_add_schema(trace, "off-cpu");
+	struct schema *schema = &trace->schemas.items[id];
+
+	schema->weight = WEIGHT_DELAY_NS;
+	schema->role = ROLE_OFF_CPU;
+	schema->is_extra = schema->is_derived = is_derived;
+	schema->record_count = count;
+	return id;
+}
+
+struct field *schema_add_raw_field(struct schema *schema, struct bytes name, enum value_kind kind)
 {
 	AUTO_FREE char *plain = text_clean(name, TEXT_PLAIN);
 	bool is_taken = false;
@@ -67,7 +80,7 @@ static void add_to(json_t *object, const char *key, uint64_t count)
 
 void recording_count(struct source *source, const char *key, uint64_t count)
 {
-	add_to(source->description, key, count);
+	json_set_integer(source->description, key, (int64_t)MIN(count, INT64_MAX));
 }
 
 void recording_count_lost(struct source *source, const char *event, uint64_t count)
@@ -80,18 +93,19 @@ void recording_count_lost(struct source *source, const char *event, uint64_t cou
 }
 
 /* An event that was recorded and never happened is left out, but a profile of nothing still needs one. */
-static void hide_idle_events(struct source *source)
+static void hide_idle_events(struct trace *trace)
 {
 	struct schema *first = NULL;
 	bool has_records = false;
 
-	vector_for_each(schema, &source->trace.schemas) {
-		first = first ?: schema->is_extra ? NULL : schema;
+	vector_for_each(schema, &trace->schemas) {
+		if (!first && !schema->is_extra)
+			first = schema;
 		schema->is_extra |= !schema->record_count;
 		has_records |= !schema->is_extra;
 	}
 	if (!first)
-		recording_add_schema(source, bytes_of_string("cpu-sample"));
+		recording_add_schema(trace, "cpu-sample");
 	else if (!has_records)
 		first->is_extra = false;
 }
@@ -99,14 +113,15 @@ static void hide_idle_events(struct source *source)
 static void describe_events(struct source *source)
 {
 	json_t *events = json_object(), *others = json_object();
+	uint64_t record_count = 0;
 
-	json_set_integer(source->description, "records", 0);
 	vector_for_each(schema, &source->trace.schemas) {
 		if (schema->record_count && !schema->is_derived)
 			add_to(schema->is_extra ? others : events, schema->name, schema->record_count);
 		if (!schema->is_extra)
-			recording_count(source, "records", schema->record_count);
+			record_count += schema->record_count;
 	}
+	recording_count(source, "records", record_count);
 	json_object_set_new(source->description, "events", events);
 	json_object_set_new(source->description, "other_records", others);
 }
@@ -127,9 +142,9 @@ struct error *recording_finish(struct source *source, uint64_t size)
 		json_set_string(source->description, "start_time", date_text(source->trace.start_unix_ns).text);
 	}
 	json_set_integer(source->description, "duration_ns", source->trace.duration_ns);
-	if (size || !json_object_get(source->description, "bytes"))
+	if (size)
 		json_set_integer(source->description, "bytes", (int64_t)size);
-	hide_idle_events(source);
+	hide_idle_events(&source->trace);
 	describe_events(source);
 	if (source->trace.has_no_times || !time_request_is_set(asked))
 		return NULL;

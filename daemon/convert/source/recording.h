@@ -28,14 +28,17 @@ static inline void recording_note_time(struct source *source, int64_t clock_ns)
 /* An error when the schema with this id is one too many. */
 struct error *recording_check_schema(uint32_t id);
 /* Invalidates pointers to other schemas. Its payloads are value lists, unless the caller says otherwise. */
-uint32_t recording_add_schema(struct source *source, struct bytes name);
+uint32_t recording_add_schema(struct trace *trace, const char *name);
+/* The schema `off-cpu`. Derived waits are made of other records, and a view must ask for them. */
+uint32_t recording_add_waits(struct trace *trace, bool is_derived, uint64_t count);
 /* A name that the schema has already gets a number. */
-struct field *schema_add_field(struct schema *schema, struct bytes name, enum value_kind kind);
+struct field *schema_add_raw_field(struct schema *schema, struct bytes name, enum value_kind kind);
+#define schema_add_field(schema, name, kind) schema_add_raw_field(schema, bytes_of_string(name), kind)
 /* A tracepoint's period is 1 unless it measures something, as sched_stat_runtime does. It then becomes its weight. */
 void schema_note_period(struct schema *schema, uint64_t period);
-/* Adds to a number in the description. */
+/* Puts a number into the description. */
 void recording_count(struct source *source, const char *key, uint64_t count);
 /* The name is NULL when it is not known which event's they were. */
 void recording_count_lost(struct source *source, const char *event, uint64_t count);
-/* Fixes the source's start, which is its first record, and describes it. */
+/* Fixes the source's start, which is its first record, and describes it. A folder has the size 0. */
 struct error *recording_finish(struct source *source, uint64_t size);

@@ -3,9 +3,13 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/quantity.h"
 #include "convert/model/diagnostics.h"
 #include "convert/model/stage.h"
+#include "convert/source/containers.h"
 #include "convert/source/input.h"
+
+#include <sys/param.h>
 
 /* How far a growing source has been read. All zeroes is before the first reading. */
 struct bookmark {

@@ -1,5 +1,5 @@
 /* Sorts records that come in any order of time, in constant memory: what does not fit goes to a file, in sorted
- * blocks. All zeroes but `outside` is an empty one. */
+ * blocks. All zeroes but the source is an empty one. */
 #pragma once
 
 #include "convert/model/host.h"

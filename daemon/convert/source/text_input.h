@@ -17,5 +17,5 @@ struct text_damage {
 };
 
 void text_damage_add(struct text_damage *damage, struct bytes line, uint64_t line_number);
-/* Puts the damage, if there is any, into the trace's gaps and its description. */
+/* Puts the damage, if there is any, into the source's gaps and description. */
 void text_damage_report(const struct text_damage *damage, struct source *source);

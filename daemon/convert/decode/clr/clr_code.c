@@ -14,9 +14,9 @@ static void append_named(struct clr_code *code, const struct layout *layout, con
 	byte_vector_append(&code->text, text.data, text.size);
 }
 
-static uint32_t add_text(struct clr_code *code, struct source *source)
+static uint32_t add_text(struct clr_code *code, struct pool *pool)
 {
-	return code->text.count ? pool_add_bytes(&source->pool, (struct bytes){code->text.items, code->text.count}) : 0;
+	return code->text.count ? pool_add_bytes(pool, vector_bytes(&code->text)) : 0;
 }
 
 void clr_code_add_module(struct clr_code *code, struct clr_sighting module)
@@ -32,7 +32,7 @@ void clr_code_add_method(struct clr_code *code, struct clr_sighting method)
 		vector_push(&code->methods, method);
 }
 
-void clr_code_note(struct clr_code *code, struct source *source, enum clr_role role, const struct layout *layout,
+void clr_code_note(struct clr_code *code, struct pool *pool, enum clr_role role, const struct layout *layout,
 		   int32_t pid, int64_t time_ns, struct bytes payload)
 {
 	struct clr_sighting sighting = {.time_ns = time_ns, .pid = pid, .is_end = role == CLR_METHOD_END};
@@ -45,7 +45,7 @@ void clr_code_note(struct clr_code *code, struct source *source, enum clr_role r
 	if (role == CLR_MODULE) {
 		append_named(code, layout, "ModuleILPath");
 		windows_path_normalize(&code->text);
-		sighting.module = add_text(code, source);
+		sighting.module = add_text(code, pool);
 		clr_code_add_module(code, sighting);
 		return;
 	}
@@ -54,7 +54,7 @@ void clr_code_note(struct clr_code *code, struct source *source, enum clr_role r
 	append_named(code, layout, "MethodNamespace");
 	byte_vector_append(&code->text, ".", code->text.count > 0);
 	append_named(code, layout, "MethodName");
-	sighting.name = add_text(code, source);
+	sighting.name = add_text(code, pool);
 	clr_code_add_method(code, sighting);
 }
 

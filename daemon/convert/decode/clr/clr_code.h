@@ -35,7 +35,7 @@ const struct clr_sighting *clr_sightings_latest(const clr_sightings *list, int32
 void clr_code_add_module(struct clr_code *code, struct clr_sighting module);
 void clr_code_add_method(struct clr_code *code, struct clr_sighting method);
 /* Takes any event, and keeps what it says of a method or a module. */
-void clr_code_note(struct clr_code *code, struct source *source, enum clr_role role, const struct layout *layout,
+void clr_code_note(struct clr_code *code, struct pool *pool, enum clr_role role, const struct layout *layout,
 		   int32_t pid, int64_t time_ns, struct bytes payload);
 /* Comes between the last note and the first search. */
 void clr_code_finish(struct clr_code *code);

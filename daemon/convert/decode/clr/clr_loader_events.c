@@ -1,5 +1,5 @@
 /* The runtime itself, and the modules, assemblies and types that it loads. */
-#include "convert/decode/clr/clr_tables.h"
+#include "convert/decode/clr/clr_events.h"
 
 static const struct layout_constant module_flags[] = {{1, "DomainNeutral"},
 						      {2, "Native"},

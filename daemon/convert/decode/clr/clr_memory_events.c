@@ -1,5 +1,5 @@
 /* The garbage collector's events. */
-#include "convert/decode/clr/clr_tables.h"
+#include "convert/decode/clr/clr_events.h"
 
 static const struct layout_constant reasons[] = {{0, "AllocSmall"},
 						 {1, "Induced"},

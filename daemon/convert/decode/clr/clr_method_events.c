@@ -1,5 +1,5 @@
 /* Methods, and the compiler's work on them. */
-#include "convert/decode/clr/clr_tables.h"
+#include "convert/decode/clr/clr_events.h"
 
 static const struct layout_constant method_flags[] = {{1, "Dynamic"}, {2, "Generic"},	 {4, "HasSharedGenericCode"},
 						      {8, "Jitted"},  {16, "JitHelper"}, {0}};

@@ -1,5 +1,5 @@
 /* Threads, their pool, locks and exceptions. */
-#include "convert/decode/clr/clr_tables.h"
+#include "convert/decode/clr/clr_events.h"
 
 static const struct layout_constant locks[] = {{0, "Managed"}, {1, "Native"}, {0}};
 static const struct layout_constant adjustments[] = {

@@ -177,7 +177,7 @@ static void append_json(struct eventheaders *headers, struct cursor *in, const s
 		headers->scratch.count = 0;
 		struct value value = eventheader_read_value(in, field->encoding, field->format, &headers->scratch);
 
-		value.bytes = (struct bytes){headers->scratch.items, headers->scratch.count};
+		value.bytes = vector_bytes(&headers->scratch);
 		value_append(out, value, TEXT_JSON);
 	}
 	byte_vector_append(out, "]", field->array != 0);
@@ -214,10 +214,10 @@ static void add_meta_values(struct eventheaders *headers, const struct header *h
 }
 
 /* Leaves the values, the fields and the schema's key. Gives the event's name, or NULL. */
-static const char *decode(struct eventheaders *headers, const struct source *source, const struct event *event,
+static const char *decode(struct eventheaders *headers, const struct trace *trace, const struct event *event,
 			  struct bytes *provider)
 {
-	const struct schema *carrier = &source->trace.schemas.items[event->schema];
+	const struct schema *carrier = &trace->schemas.items[event->schema];
 	struct cursor in = cursor_at(event->payload, tracefs_field_offset(carrier, FIRST_FIELD));
 	struct value_list *values = &headers->values;
 	struct header header = {0};
@@ -248,12 +248,12 @@ static const char *decode(struct eventheaders *headers, const struct source *sou
 	return in.overrun ? NULL : name;
 }
 
-static uint32_t add_schema(const struct eventheaders *headers, struct source *source, uint32_t carrier_id,
+static uint32_t add_schema(const struct eventheaders *headers, struct trace *trace, uint32_t carrier_id,
 			   struct bytes provider, const char *event)
 {
 	AUTO_FREE char *name = string_format("%.*s:%s", (int)provider.size, provider.data, event);
-	uint32_t id = recording_add_schema(source, bytes_of_string(name));
-	struct schema *schema = &source->trace.schemas.items[id], *carrier = &source->trace.schemas.items[carrier_id];
+	uint32_t id = recording_add_schema(trace, name);
+	struct schema *schema = &trace->schemas.items[id], *carrier = &trace->schemas.items[carrier_id];
 
 	schema->carrier = carrier_id + 1;
 	schema->has_walked_stacks = carrier->has_walked_stacks;
@@ -268,34 +268,35 @@ static uint32_t add_schema(const struct eventheaders *headers, struct source *so
 		enum value_kind kind =
 			is_compound(field) ? VALUE_JSON : eventheader_value_kind(field->encoding, field->format);
 
-		schema_add_field(schema, bytes_of_string(field->name), kind)->explain =
+		schema_add_field(schema, field->name, kind)->explain =
 			kind != VALUE_JSON && eventheader_format_explains(field->format) ? value_list_explain : NULL;
 	}
 	return id;
 }
 
-bool eventheader_survey(struct eventheaders *headers, struct source *source, struct event *event)
+bool eventheader_survey(struct eventheaders *headers, struct trace *trace, struct event *event)
 {
 	struct bytes provider;
-	const char *name = decode(headers, source, event, &provider);
-	uint32_t id = name ? intern_find(&headers->keys, headers->key.items, headers->key.count) : INTERN_MISSING;
+	const char *name = decode(headers, trace, event, &provider);
+	uint32_t id =
+		name ? intern_find(&headers->schemas.keys, headers->key.items, headers->key.count) : INTERN_MISSING;
 
-	if (!name || (id == INTERN_MISSING && source->trace.schemas.count >= RECORDING_EVENTS_MAX))
+	if (!name || (id == INTERN_MISSING && trace->schemas.count >= RECORDING_EVENTS_MAX))
 		return false;
 	if (id == INTERN_MISSING) {
-		id = intern(&headers->keys, headers->key.items, headers->key.count);
-		vector_push(&headers->schemas, add_schema(headers, source, event->schema, provider, name));
+		id = intern(&headers->schemas.keys, headers->key.items, headers->key.count);
+		vector_push(&headers->schemas, add_schema(headers, trace, event->schema, provider, name));
 	}
-	source->trace.schemas.items[event->schema].record_count--;
+	trace->schemas.items[event->schema].record_count--;
 	event->schema = headers->schemas.items[id];
-	source->trace.schemas.items[event->schema].record_count++;
+	trace->schemas.items[event->schema].record_count++;
 	return true;
 }
 
-void eventheader_decode(struct eventheaders *headers, const struct source *source, struct event *event)
+void eventheader_decode(struct eventheaders *headers, const struct trace *trace, struct event *event)
 {
-	uint32_t id = decode(headers, source, event, &(struct bytes){0})
-			      ? intern_find(&headers->keys, headers->key.items, headers->key.count)
+	uint32_t id = decode(headers, trace, event, &(struct bytes){0})
+			      ? intern_find(&headers->schemas.keys, headers->key.items, headers->key.count)
 			      : INTERN_MISSING;
 
 	if (id == INTERN_MISSING)
@@ -304,16 +305,15 @@ void eventheader_decode(struct eventheaders *headers, const struct source *sourc
 	event->payload = value_list_payload(&headers->values);
 }
 
-void eventheader_add_gap(struct source *source, uint64_t count)
+void eventheader_add_gap(struct diagnostics *diagnostics, uint64_t count)
 {
-	diagnostics_count_gap(&source->diagnostics, "kept", count, "EventHeader payload",
+	diagnostics_count_gap(diagnostics, "kept", count, "EventHeader payload",
 			      "with the tracepoint's fields alone, for being malformed or past a limit");
 }
 
 void eventheaders_free(struct eventheaders *headers)
 {
-	intern_table_free(&headers->keys);
-	vector_free(&headers->schemas);
+	map_free(&headers->schemas);
 	vector_free(&headers->fields);
 	value_list_free(&headers->values);
 	vector_free(&headers->key);

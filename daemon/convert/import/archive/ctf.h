@@ -13,8 +13,3 @@ struct error *ctf_open(struct members *members, struct source *source, struct ct
 /* Gives the sink the events that are older than the time, and have not been given yet. */
 struct error *ctf_run_until(struct ctf *ctf, int64_t time_ns, struct stage *sink);
 void ctf_free(struct ctf *ctf);
-
-static inline bool member_is_ctf_metadata(const struct member *member)
-{
-	return !strcmp(basename(member->name), "metadata");
-}

@@ -1,7 +1,6 @@
 #include "convert/import/archive/ctf_folders.h"
 
 #include "base/quantity.h"
-#include "convert/import/archive/ctf.h"
 
 #include <sys/param.h>
 
@@ -145,15 +144,15 @@ void ctf_folders_repair(ctf_folders *folders, struct members *members, struct ct
 	refused->problem = ctf_complaint_summary(complaint);
 }
 
-void ctf_folders_add_gaps(const ctf_folders *folders, struct source *source)
+void ctf_folders_add_gaps(const ctf_folders *folders, struct diagnostics *diagnostics)
 {
 	vector_for_each(folder, folders) {
 		if (folder->problem)
-			diagnostics_gap(&source->diagnostics, "the trace of %s was left out: %s",
+			diagnostics_gap(diagnostics, "the trace of %s was left out: %s",
 					folder->files.items[0].member->name, folder->problem);
 		vector_for_each(file, &folder->files)
 			if (file->trim_count && !folder->problem)
-				diagnostics_gap(&source->diagnostics,
+				diagnostics_gap(diagnostics,
 						"%s is cut short, damaged or no CTF stream, and was read up to byte %s",
 						file->member->name, count_text(file->size).text);
 	}

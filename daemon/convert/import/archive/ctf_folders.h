@@ -25,5 +25,5 @@ void ctf_folders_repair(ctf_folders *folders, struct members *members, struct ct
 			const char *complaint);
 /* The words of its deepest cause, without the library's own particulars. */
 char *ctf_complaint_summary(const char *complaint);
-void ctf_folders_add_gaps(const ctf_folders *folders, struct source *source);
+void ctf_folders_add_gaps(const ctf_folders *folders, struct diagnostics *diagnostics);
 void ctf_folders_free(ctf_folders *folders);

@@ -129,8 +129,7 @@ void ctf_values_describe(const bt_event *source, struct schema *schema)
 			const bt_field *field = bt_field_structure_borrow_member_field_by_index_const(structure, index);
 
 			if (!part || !tells_thread(member_name(structure, index), field))
-				schema_add_field(schema, bytes_of_string(member_name(structure, index)), kind_of(field))
-					->explain =
+				schema_add_field(schema, member_name(structure, index), kind_of(field))->explain =
 					is_a(field, BT_FIELD_CLASS_TYPE_ENUMERATION) ? value_list_explain : NULL;
 		}
 	}

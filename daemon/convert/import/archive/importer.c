@@ -181,6 +181,7 @@ static struct error *open_collection(const struct input *input, struct source *s
 	bool has_ctf = false, is_perfcollect = false;
 	struct members *members = &collection->members;
 	struct member *samples;
+	int64_t size = 0;
 
 	collection->input.fd = -1;
 	TRY(members_list(members, input));
@@ -199,8 +200,9 @@ static struct error *open_collection(const struct input *input, struct source *s
 	vector_for_each(member, &members->list) {
 		has_ctf |= member_is_ctf_metadata(member);
 		is_perfcollect |= has_name(member, "perfcollect.log") || has_name(member, "perf.data.txt");
-		recording_count(source, "bytes", member->size);
+		size = saturated_sum(size, (int64_t)MIN(member->size, INT64_MAX));
 	}
+	recording_count(source, "bytes", size);
 	if (!samples && !has_ctf && !is_perfcollect)
 		return advise_on_members(
 			error_new("it is no session's folder, and has no perf.data.txt, perf.data or CTF trace"),

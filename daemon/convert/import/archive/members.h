@@ -25,3 +25,8 @@ struct error *members_open(struct members *members, struct member *member, int *
 /* The bytes last as long as the members. */
 struct error *members_read(struct members *members, struct member *member, struct bytes *out);
 void members_free(struct members *members);
+
+static inline bool member_is_ctf_metadata(const struct member *member)
+{
+	return !strcmp(basename(member->name), "metadata");
+}

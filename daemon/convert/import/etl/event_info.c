@@ -2,6 +2,7 @@
 #include "convert/import/etl/descriptions.h"
 
 #include "convert/model/lines.h"
+#include "convert/source/containers.h"
 
 #include <sys/param.h>
 
@@ -36,7 +37,7 @@ static struct bytes append_name(byte_vector *out, struct bytes info, uint32_t of
 	struct cursor name = cursor_split(&in, MIN(in.left, DESCRIPTION_NAME_SIZE_MAX));
 
 	utf16_append(out, utf16_take(&name));
-	return bytes_trim((struct bytes){out->items, out->count});
+	return bytes_trim(vector_bytes(out));
 }
 
 static const char *keep_name(struct etl_descriptions *all, struct bytes info, uint32_t offset)

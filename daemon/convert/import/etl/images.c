@@ -40,22 +40,20 @@ static uint32_t place_of(struct etl_images *images, struct etl_fields fields)
 {
 	uint64_t base = etl_field(fields, "ImageBase").number;
 	struct place_key key = {base, base >> 63 ? 0 : (int32_t)etl_field(fields, "ProcessID").number};
-	uint32_t place = intern(&images->place_keys, &key, sizeof(key));
+	const struct image_place *place = map_slot(&images->places, key);
 
-	vector_slot(&images->places, place);
-	return place;
+	return place - images->places.items;
 }
 
-static struct image_place read_image(struct source *source, enum etl_role role, struct etl_fields fields, int64_t ticks)
+static struct image_place read_image(struct pool *pool, enum etl_role role, struct etl_fields fields, int64_t ticks)
 {
 	struct value path = etl_field(fields, "FileName");
 
-	return (struct image_place){ticks, etl_field(fields, "ImageSize").number,
-				    pool_add_bytes(&source->pool, path.bytes), path.kind != VALUE_NULL,
-				    role == ETL_IMAGE_START};
+	return (struct image_place){ticks, etl_field(fields, "ImageSize").number, pool_add_bytes(pool, path.bytes),
+				    path.kind != VALUE_NULL, role == ETL_IMAGE_START};
 }
 
-static struct pdb_key read_pdb(struct source *source, struct etl_fields fields, const struct etl_record *record)
+static struct pdb_key read_pdb(struct pool *pool, struct etl_fields fields, const struct etl_record *record)
 {
 	struct cursor guid = cursor_at(record->payload, record->key.pointer_size + sizeof(uint32_t));
 	struct bytes path = etl_field(fields, "PDBFileName").bytes;
@@ -64,18 +62,17 @@ static struct pdb_key read_pdb(struct source *source, struct etl_fields fields, 
 
 	byte_vector_append(&name, path.data, path.size);
 	windows_path_normalize(&name);
-	return (struct pdb_key){pool_add_string(&source->pool, id),
-				pool_add_string(&source->pool, basename(text_terminate(&name)))};
+	return (struct pdb_key){pool_add_string(pool, id), pool_add_string(pool, basename(text_terminate(&name)))};
 }
 
 bool etl_images_survey(struct etl_images *images, enum etl_role role, struct etl_fields fields,
 		       const struct etl_record *record)
 {
-	struct source *source = images->source;
+	struct pool *pool = images->pool;
 
 	if (role == ETL_VOLUME) {
-		struct volume volume = {pool_add_bytes(&source->pool, etl_field(fields, "NtPath").bytes),
-					pool_add_bytes(&source->pool, etl_field(fields, "DosPath").bytes)};
+		struct volume volume = {pool_add_bytes(pool, etl_field(fields, "NtPath").bytes),
+					pool_add_bytes(pool, etl_field(fields, "DosPath").bytes)};
 
 		if (volume.device && images->volumes.count < VOLUMES_MAX)
 			vector_push(&images->volumes, volume);
@@ -86,13 +83,12 @@ bool etl_images_survey(struct etl_images *images, enum etl_role role, struct etl
 	uint32_t place = place_of(images, fields);
 
 	if (role >= ETL_IMAGE_PDB) {
-		struct pdb_key pdb = role == ETL_IMAGE_PDB ? read_pdb(source, fields, record) : (struct pdb_key){0};
+		struct pdb_key pdb = role == ETL_IMAGE_PDB ? read_pdb(pool, fields, record) : (struct pdb_key){0};
 
 		vector_push(&images->pdbs, {place, intern(&images->pdb_keys, &pdb, sizeof(pdb)), record->ticks});
 		return true;
 	}
-	struct image_place image = read_image(source, role, fields, record->ticks),
-			   *first = &images->places.items[place];
+	struct image_place image = read_image(pool, role, fields, record->ticks), *first = &images->places.items[place];
 
 	if (!first->is_known || image.ticks < first->ticks)
 		*first = image;
@@ -109,7 +105,7 @@ static int compare_sightings(const void *left, const void *right)
 static bool find_method(void *context, int32_t pid, int64_t time_ns, struct frame *frame, int64_t *until_ns)
 {
 	const struct etl_images *images = context;
-	int64_t origin_ns = images->source->trace.clock_origin_ns, until_clock_ns = INT64_MAX;
+	int64_t origin_ns = images->trace->clock_origin_ns, until_clock_ns = INT64_MAX;
 	bool is_found = clr_code_find(&images->managed, pid, origin_ns + time_ns, frame, &until_clock_ns);
 
 	*until_ns = MIN(*until_ns, until_clock_ns - origin_ns);
@@ -121,7 +117,7 @@ static void find_kernel_start(struct etl_images *images)
 	uint64_t lowest = UINT64_MAX;
 
 	for (uint32_t place = 0; place < images->places.count; place++) {
-		const struct place_key *key = intern_key(&images->place_keys, place);
+		const struct place_key *key = intern_key(&images->places.keys, place);
 
 		lowest = key->pid ? lowest : MIN(lowest, key->base);
 	}
@@ -137,10 +133,9 @@ void etl_images_finish(struct etl_images *images)
 	vector_for_each(method, &images->managed.methods)
 		intern(&images->managed_pids, &method->pid, sizeof(method->pid));
 	images->finder = (struct method_finder){find_method, images};
-	images->managed_module =
-		pool_add_module(&images->source->pool,
-				(struct module_key){MODULE_GENERATED, pool_add_string(&images->source->pool, "[jit]")});
-	images->source->pool.modules.items[images->managed_module].methods = &images->finder;
+	images->managed_module = pool_add_module(
+		images->pool, (struct module_key){MODULE_GENERATED, pool_add_string(images->pool, "[jit]")});
+	images->pool->modules.items[images->managed_module].methods = &images->finder;
 }
 
 /* Merging writes it beside the image's own record, and a place may hold one image after another. */
@@ -161,21 +156,20 @@ static uint32_t find_pdb(const struct etl_images *images, uint32_t place, int64_
 
 static uint32_t path_with_drive(const struct etl_images *images, uint32_t path)
 {
-	struct source *source = images->source;
-	const char *rest = pool_string(&source->pool, path);
+	struct pool *pool = images->pool;
+	const char *rest = pool_string(pool, path);
 	AUTO_VECTOR byte_vector text = {0};
 
 	vector_for_each(volume, &images->volumes) {
-		if (strncasecmp(rest, pool_string(&source->pool, volume->device),
-				pool_bytes(&source->pool, volume->device).size) != 0)
+		if (strncasecmp(rest, pool_string(pool, volume->device), pool_bytes(pool, volume->device).size) != 0)
 			continue;
-		text_append_raw(&text, pool_string(&source->pool, volume->drive));
-		rest += pool_bytes(&source->pool, volume->device).size;
+		text_append_raw(&text, pool_string(pool, volume->drive));
+		rest += pool_bytes(pool, volume->device).size;
 		break;
 	}
 	text_append_raw(&text, rest);
 	windows_path_normalize(&text);
-	return pool_add_string(&source->pool, text_terminate(&text));
+	return pool_add_string(pool, text_terminate(&text));
 }
 
 /* What lies between a managed process's images is the runtime's. */
@@ -186,7 +180,7 @@ static uint32_t background_of(const struct etl_images *images, int32_t pid)
 
 static struct process_change change_at(const struct etl_images *images, uint32_t place, uint32_t size, int64_t time_ns)
 {
-	const struct place_key *key = intern_key(&images->place_keys, place);
+	const struct place_key *key = intern_key(&images->places.keys, place);
 
 	return (struct process_change){key->base >= images->kernel_start ? PROCESS_KERNEL_MAP : PROCESS_MAP,
 				       time_ns,
@@ -199,36 +193,35 @@ static struct process_change change_at(const struct etl_images *images, uint32_t
 /* One file's path is written now with its volume and now without, and in any case. So a build keeps its first. */
 static uint32_t module_of(struct etl_images *images, uint32_t pdb_id, uint32_t path)
 {
-	struct source *source = images->source;
+	struct pool *pool = images->pool;
 	const struct pdb_key *pdb = pdb_id == INTERN_MISSING ? NULL : intern_key(&images->pdb_keys, pdb_id);
 
 	if (!pdb || !pdb->build_id)
-		return pool_add_module(&source->pool, (struct module_key){MODULE_WINDOWS_IMAGE, path});
+		return pool_add_module(pool, (struct module_key){MODULE_WINDOWS_IMAGE, path});
 	uint32_t *module = vector_slot(&images->modules, pdb_id);
 
-	if (!*module ||
-	    strcasecmp(pool_module_name(&source->pool, *module), basename(pool_string(&source->pool, path))) != 0)
-		*module = pool_add_module(&source->pool, (struct module_key){MODULE_WINDOWS_IMAGE, path, pdb->name,
-									     .build_id = pdb->build_id});
-	source->pool.modules.items[*module].build_id = pdb->build_id;
+	if (!*module || strcasecmp(pool_module_name(pool, *module), basename(pool_string(pool, path))) != 0)
+		*module = pool_add_module(
+			pool, (struct module_key){MODULE_WINDOWS_IMAGE, path, pdb->name, .build_id = pdb->build_id});
+	pool->modules.items[*module].build_id = pdb->build_id;
 	return *module;
 }
 
 static void map_image(struct etl_images *images, uint32_t place, struct image_place image, int64_t time_ns,
 		      struct stage *sink)
 {
-	struct source *source = images->source;
+	struct pool *pool = images->pool;
 	struct process_change change = change_at(images, place, image.size, time_ns);
 	uint32_t path = path_with_drive(images, image.path);
 
 	change.module = module_of(images, find_pdb(images, place, image.ticks), path);
 	if (background_of(images, change.pid))
-		source->pool.modules.items[change.module].methods = &images->finder;
+		pool->modules.items[change.module].methods = &images->finder;
 	stage_change(sink, &change);
-	if (change.kind == PROCESS_MAP && !strcasecmp(pool_module_name(&source->pool, change.module),
-						      etl_tasks_process_name(images->tasks, change.pid)))
+	if (change.kind == PROCESS_MAP &&
+	    !strcasecmp(pool_module_name(pool, change.module), etl_tasks_process_name(images->tasks, change.pid)))
 		stage_change(sink, &(struct process_change){PROCESS_EXECUTABLE, time_ns, change.pid, change.pid,
-							    .text = pool_bytes(&source->pool, path)});
+							    .text = pool_bytes(pool, path)});
 }
 
 void etl_images_start_process(struct etl_images *images, int32_t pid, int64_t time_ns, struct stage *sink)
@@ -247,7 +240,7 @@ void etl_images_announce(struct etl_images *images, struct stage *sink)
 			etl_images_start_process(images, pid, TIME_BEFORE_ALL, sink);
 	}
 	for (uint32_t place = 0; place < images->places.count; place++) {
-		const struct place_key *key = intern_key(&images->place_keys, place);
+		const struct place_key *key = intern_key(&images->places.keys, place);
 		struct image_place image = images->places.items[place];
 
 		if (image.is_known && !image.starts_in_trace &&
@@ -259,7 +252,7 @@ void etl_images_announce(struct etl_images *images, struct stage *sink)
 void etl_images_apply(struct etl_images *images, enum etl_role role, struct etl_fields fields, int64_t ticks,
 		      int64_t time_ns, struct stage *sink)
 {
-	struct image_place image = read_image(images->source, role, fields, ticks);
+	struct image_place image = read_image(images->pool, role, fields, ticks);
 
 	if (!image.is_known)
 		return;
@@ -275,10 +268,9 @@ void etl_images_apply(struct etl_images *images, enum etl_role role, struct etl_
 
 void etl_images_free(struct etl_images *images)
 {
-	intern_table_free(&images->place_keys);
 	intern_table_free(&images->pdb_keys);
 	intern_table_free(&images->managed_pids);
-	vector_free(&images->places);
+	map_free(&images->places);
 	vector_free(&images->pdbs);
 	vector_free(&images->modules);
 	vector_free(&images->volumes);

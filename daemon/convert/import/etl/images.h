@@ -5,13 +5,14 @@
 #include "convert/decode/clr/clr_code.h"
 #include "convert/import/etl/tasks.h"
 
-/* All zeroes but the first three members is an empty one. */
+/* All zeroes but the first four members is an empty one. */
 struct etl_images {
-	struct source *source;
+	const struct trace *trace;
+	struct pool *pool;
 	const struct etl_tasks *tasks;
 	uint64_t kernel_start; /* the lowest of its addresses */
-	struct intern_table place_keys, pdb_keys, managed_pids;
-	VECTOR(struct image_place) places;
+	struct intern_table pdb_keys, managed_pids;
+	MAP(struct image_place) places;
 	VECTOR(struct pdb_sighting) pdbs;
 	id_vector modules; /* for each PDB file */
 	VECTOR(struct volume) volumes;

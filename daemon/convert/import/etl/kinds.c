@@ -68,15 +68,15 @@ static struct etl_kind identify(struct etl_kinds *kinds, const struct etl_record
 
 struct etl_kind *etl_kinds_find(struct etl_kinds *kinds, const struct etl_record *record)
 {
-	struct bytes key = {(const uint8_t *)&record->key, sizeof(record->key)};
+	struct bytes key = bytes_of_object(&record->key);
 
 	if (record->description.size) {
 		kinds->long_key.count = 0;
 		byte_vector_append(&kinds->long_key, key.data, key.size);
 		byte_vector_append(&kinds->long_key, record->description.data, record->description.size);
-		key = (struct bytes){kinds->long_key.items, kinds->long_key.count};
+		key = vector_bytes(&kinds->long_key);
 	}
-	uint32_t id = intern(&kinds->keys, key.data, key.size);
+	uint32_t id = intern(&kinds->kinds.keys, key.data, key.size);
 
 	if (id == kinds->kinds.count)
 		vector_push(&kinds->kinds, identify(kinds, record));
@@ -88,7 +88,7 @@ void etl_kinds_note_description(struct etl_kinds *kinds, struct bytes payload)
 	struct etl_key key = etl_event_info_key(payload);
 
 	if (kinds->described.count < RECORDING_EVENTS_MAX &&
-	    intern(&kinds->described_keys, &key, sizeof(key)) == kinds->described.count)
+	    intern(&kinds->described.keys, &key, sizeof(key)) == kinds->described.count)
 		vector_push(&kinds->described, etl_describe_event_info(&kinds->descriptions, payload));
 }
 
@@ -97,26 +97,26 @@ static struct etl_description find_description(const struct etl_kinds *kinds, co
 	struct etl_key key = kind->key;
 
 	key.pointer_size = 0;
-	uint32_t id = intern_find(&kinds->described_keys, &key, sizeof(key));
+	const struct etl_description *described = map_find(&kinds->described, key);
 
-	if (id != INTERN_MISSING)
-		return kinds->described.items[id];
+	if (described)
+		return *described;
 	return (struct etl_description){kind->clr_provider ? clr_provider_name(kind->clr_provider) : "", ""};
 }
 
-void etl_kinds_add_schemas(struct etl_kinds *kinds, struct source *source)
+void etl_kinds_add_schemas(struct etl_kinds *kinds, struct trace *trace)
 {
 	vector_for_each(kind, &kinds->kinds) {
 		if (kind->role == ETL_SAMPLE || kind->role == ETL_SWITCH) {
-			source->trace.schemas.items[kind->schema].record_count += kind->count;
+			trace->schemas.items[kind->schema].record_count += kind->count;
 			continue;
 		}
 		if (!kind->name)
 			apply_description(kind, find_description(kinds, kind));
-		kind->schema = recording_add_schema(source, bytes_of_string(kind->name));
+		kind->schema = recording_add_schema(trace, kind->name);
 		if (!strcmp(kind->name, "Dispatcher/ReadyThread"))
-			source->trace.schemas.items[kind->schema].role = ROLE_WAKEUP;
-		struct schema *schema = &source->trace.schemas.items[kind->schema];
+			trace->schemas.items[kind->schema].role = ROLE_WAKEUP;
+		struct schema *schema = &trace->schemas.items[kind->schema];
 
 		schema->record_count = kind->count;
 		schema->is_extra =
@@ -129,22 +129,16 @@ void etl_kinds_free(struct etl_kinds *kinds)
 {
 	vector_for_each(kind, &kinds->kinds)
 		free(kind->name);
-	vector_free(&kinds->kinds);
-	vector_free(&kinds->described);
+	map_free(&kinds->kinds);
+	map_free(&kinds->described);
 	vector_free(&kinds->long_key);
-	intern_table_free(&kinds->keys);
-	intern_table_free(&kinds->described_keys);
 	etl_descriptions_free(&kinds->descriptions);
 	value_list_free(&kinds->values);
 }
 
 struct etl_fields etl_fields_read(struct etl_kinds *kinds, const struct etl_kind *kind, struct bytes payload)
 {
-	struct cursor in = cursor_over(payload);
-
-	value_list_clear(&kinds->values);
-	layout_read(&kind->layout, &in, &kinds->values);
-	value_list_payload(&kinds->values);
+	layout_decode(&kind->layout, payload, &kinds->values);
 	return (struct etl_fields){&kind->layout, &kinds->values};
 }
 

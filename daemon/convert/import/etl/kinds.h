@@ -23,9 +23,8 @@ struct etl_kind {
 
 /* All zeroes is an empty table. */
 struct etl_kinds {
-	struct intern_table keys, described_keys;
-	VECTOR(struct etl_kind) kinds;
-	VECTOR(struct etl_description) described; /* by merging */
+	MAP(struct etl_kind) kinds;
+	MAP(struct etl_description) described; /* by merging */
 	struct etl_descriptions descriptions;
 	byte_vector long_key;
 	struct value_list values;
@@ -36,7 +35,7 @@ struct etl_kind *etl_kinds_find(struct etl_kinds *kinds, const struct etl_record
 /* For ETL_DESCRIPTION. */
 void etl_kinds_note_description(struct etl_kinds *kinds, struct bytes payload);
 /* Gives each kind that has none its schema. */
-void etl_kinds_add_schemas(struct etl_kinds *kinds, struct source *source);
+void etl_kinds_add_schemas(struct etl_kinds *kinds, struct trace *trace);
 void etl_kinds_free(struct etl_kinds *kinds);
 
 /* A decoded payload. It lasts until the next is read. */

@@ -37,10 +37,10 @@ void etl_samples_apply(struct etl_samples *samples, const struct etl_record *rec
 	samples->interval_ns = read_interval_ns(record, false) ?: samples->interval_ns;
 }
 
-bool etl_samples_add_schema(struct etl_samples *samples, struct source *source)
+bool etl_samples_add_schema(struct etl_samples *samples, struct trace *trace)
 {
-	uint32_t id = recording_add_schema(source, bytes_of_string("cpu-sample"));
-	struct schema *schema = &source->trace.schemas.items[id];
+	uint32_t id = recording_add_schema(trace, "cpu-sample");
+	struct schema *schema = &trace->schemas.items[id];
 	bool is_told = samples->interval_ns;
 
 	schema->weight = WEIGHT_CPU_NS;
@@ -63,5 +63,5 @@ void etl_samples_decode(struct etl_samples *samples, const struct etl_record *re
 	sample->is_in_isr = !!(flags & FLAG_ISR);
 	sample->priority = flags >> PRIORITY_SHIFT;
 	event->is_idle = !event->tid || !event->pid || sample->is_in_dpc || sample->is_in_isr;
-	event->payload = (struct bytes){(const uint8_t *)sample, sizeof(*sample)};
+	event->payload = bytes_of_object(sample);
 }

@@ -19,6 +19,6 @@ struct etl_samples {
 void etl_samples_survey(struct etl_samples *samples, enum etl_role role, const struct etl_record *record);
 void etl_samples_apply(struct etl_samples *samples, const struct etl_record *record);
 /* Says whether the trace has told the interval. */
-bool etl_samples_add_schema(struct etl_samples *samples, struct source *source);
+bool etl_samples_add_schema(struct etl_samples *samples, struct trace *trace);
 /* For an event that has its thread. */
 void etl_samples_decode(struct etl_samples *samples, const struct etl_record *record, struct event *event);

@@ -1,6 +1,63 @@
 #include "convert/import/etl/stacks.h"
 
+#include "convert/source/containers.h"
+
 #include <sys/param.h>
+
+struct meaning {
+	int64_t ticks;
+	uint32_t stack;
+	bool is_start;
+};
+
+struct key_meanings {
+	VECTOR(struct meaning) list;
+};
+
+void etl_stack_keys_note(struct etl_stack_keys *keys, const struct etl_record *record, bool is_start)
+{
+	struct cursor in = cursor_over(record->payload);
+	uint64_t key = cursor_integer(&in, record->key.pointer_size);
+	struct key_meanings *meanings = map_slot(&keys->meanings, key);
+
+	vector_push(&meanings->list, {record->ticks, intern(&keys->stacks, in.next, in.left), is_start});
+}
+
+static int compare_meanings(const void *left, const void *right)
+{
+	const struct meaning *a = left, *b = right;
+
+	return COMPARE(a->ticks, b->ticks) ?: COMPARE(a->is_start, b->is_start) ?: COMPARE(a->stack, b->stack);
+}
+
+void etl_stack_keys_finish(struct etl_stack_keys *keys)
+{
+	vector_for_each(meanings, &keys->meanings)
+		vector_sort(&meanings->list, compare_meanings);
+}
+
+/* The addresses, as the trace has them, for which the key stood at that time; or no bytes. */
+static struct bytes etl_stack_keys_find(const struct etl_stack_keys *keys, uint64_t key, int64_t ticks)
+{
+	const struct key_meanings *meanings = map_find(&keys->meanings, key);
+
+	if (!meanings)
+		return (struct bytes){0};
+	const struct meaning *list = meanings->list.items;
+	size_t next = vector_count_up_to(&meanings->list, ticks, ticks - 1);
+
+	if (next < meanings->list.count && (!list[next].is_start || list[next].ticks == ticks))
+		return keys->stacks.keys.items[list[next].stack];
+	return next && list[next - 1].is_start ? keys->stacks.keys.items[list[next - 1].stack] : (struct bytes){0};
+}
+
+static void etl_stack_keys_free(struct etl_stack_keys *keys)
+{
+	vector_for_each(meanings, &keys->meanings)
+		vector_free(&meanings->list);
+	map_free(&keys->meanings);
+	intern_table_free(&keys->stacks);
+}
 
 /* No search tries more parts, so that none takes long. */
 enum { PARTS_TRIED_MAX = 64 };
@@ -56,8 +113,7 @@ int64_t etl_stack_part_ticks(const struct etl_record *part)
 
 static void link_part(struct etl_stacks *stacks, struct stack_part part, int64_t logged_ticks)
 {
-	struct thread_stacks *thread =
-		vector_slot(&stacks->threads, intern(&stacks->tids, &part.tid, sizeof(part.tid)));
+	struct thread_stacks *thread = map_slot(&stacks->threads, part.tid);
 
 	vector_push(&stacks->parts, part);
 	if (thread->ticks == stacks->ticks && thread->first)
@@ -151,8 +207,7 @@ void etl_stacks_join_parts(struct etl_stacks *stacks, int64_t ticks, uint64_t le
 	if (ticks != stacks->ticks)
 		return;
 	int32_t tid = event->tid == ID_UNKNOWN ? find_thread_by_cpu(stacks, event->cpu) : event->tid;
-	uint32_t id = intern_find(&stacks->tids, &tid, sizeof(tid));
-	struct thread_stacks *thread = id == INTERN_MISSING ? NULL : &stacks->threads.items[id];
+	struct thread_stacks *thread = map_find(&stacks->threads, tid);
 	struct stack_part *first = thread && thread->ticks == ticks ? choose_first(stacks, thread, leaf) : NULL;
 
 	if (!first)
@@ -209,10 +264,9 @@ void etl_stacks_free(struct etl_stacks *stacks)
 {
 	vector_for_each(thread, &stacks->threads)
 		vector_free(&thread->user);
-	vector_free(&stacks->threads);
+	map_free(&stacks->threads);
 	vector_free(&stacks->parts);
 	vector_free(&stacks->part_addresses);
 	vector_free(&stacks->addresses);
-	intern_table_free(&stacks->tids);
 	etl_stack_keys_free(&stacks->keys);
 }

@@ -3,8 +3,21 @@
  * the thread entered the kernel, and names the first. */
 #pragma once
 
-#include "convert/import/etl/stack_keys.h"
+#include "base/intern.h"
+#include "convert/import/etl/records.h"
 #include "convert/model/event.h"
+
+/* The kernel's cache of stacks. A record gives only a key, and the trace tells the key's stack later: when the cache
+ * drops it, or at the end. Keys are used again. All zeroes is an empty one. */
+
+struct etl_stack_keys {
+	struct intern_table stacks;
+	MAP(struct key_meanings) meanings; /* by key */
+};
+
+/* In the first pass, which etl_stack_keys_finish() ends. */
+void etl_stack_keys_note(struct etl_stack_keys *keys, const struct etl_record *record, bool is_start);
+void etl_stack_keys_finish(struct etl_stack_keys *keys);
 
 /* Windows logs at most 256. A part may serve any number of events, so a longer one is cut. */
 enum { ETL_FRAMES_MAX = 1024 };
@@ -24,8 +37,7 @@ struct etl_stacks {
 	int64_t ticks;
 	VECTOR(struct stack_part) parts;
 	etl_addresses part_addresses;
-	struct intern_table tids;
-	VECTOR(struct thread_stacks) threads;
+	MAP(struct thread_stacks) threads;
 
 	etl_addresses addresses; /* of the stack that is being made */
 };

@@ -80,8 +80,8 @@ static bool note_record(struct survey *survey, const struct etl_kind *kind, cons
 		break;
 	default:
 		if (kind->clr_role && !is_listed_again(survey, kind, record))
-			clr_code_note(&etl->images.managed, etl->source, kind->clr_role, &kind->layout, record->pid,
-				      etl_header_time_ns(&etl->header, record->ticks), record->payload);
+			clr_code_note(&etl->images.managed, &etl->source->pool, kind->clr_role, &kind->layout,
+				      record->pid, etl_header_time_ns(&etl->header, record->ticks), record->payload);
 	}
 	if (kind->clr_role == CLR_STACK)
 		return record->payload.size <= ETL_CLR_STACK_HEADER_SIZE + stack_size_max;
@@ -149,7 +149,7 @@ static struct error *survey_buffer(struct survey *survey, const struct etl_buffe
 
 	survey->expanded.count = 0;
 	TRY(survey_records(survey, &in, buffer->cpu, &place));
-	struct cursor expanded = cursor_over((struct bytes){survey->expanded.items, survey->expanded.count});
+	struct cursor expanded = cursor_over(vector_bytes(&survey->expanded));
 	size_t unread_size = in.left + buffer->records_size - records.size;
 
 	survey->unpacked_size += expanded.left;
@@ -270,13 +270,13 @@ static void describe_losses(const struct survey *survey)
 static void add_schemas(struct etl *etl)
 {
 	struct source *source = etl->source;
-	bool has_interval = etl_samples_add_schema(&etl->samples, source);
+	bool has_interval = etl_samples_add_schema(&etl->samples, &source->trace);
 	uint32_t switch_schema = 0;
 
 	vector_for_each(kind, &etl->kinds.kinds)
 		if (kind->role == ETL_SWITCH)
-			kind->schema = switch_schema = switch_schema ?: etl_switches_add_schema(source);
-	etl_kinds_add_schemas(&etl->kinds, source);
+			kind->schema = switch_schema = switch_schema ?: etl_switches_add_schema(&source->trace);
+	etl_kinds_add_schemas(&etl->kinds, &source->trace);
 	if (!has_interval && source->trace.schemas.items[0].record_count)
 		diagnostics_warn(
 			&source->diagnostics,

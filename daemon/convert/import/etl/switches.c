@@ -86,12 +86,12 @@ static const struct layout_field fields[] = {{"prev_pid", LAYOUT_I32},
 					     {"next_prio", LAYOUT_I8},
 					     {0}};
 
-uint32_t etl_switches_add_schema(struct source *source)
+uint32_t etl_switches_add_schema(struct trace *trace)
 {
-	uint32_t id = recording_add_schema(source, bytes_of_string("Thread/CSwitch"));
+	uint32_t id = recording_add_schema(trace, "Thread/CSwitch");
 
-	source->trace.schemas.items[id].role = ROLE_SWITCH;
-	layout_attach(&(struct layout){fields}, &source->trace.schemas.items[id]);
+	trace->schemas.items[id].role = ROLE_SWITCH;
+	layout_attach(&(struct layout){fields}, &trace->schemas.items[id]);
 	return id;
 }
 
@@ -124,7 +124,7 @@ struct bytes etl_switches_decode(struct etl_switches *switches, const struct etl
 		byte_vector_append(out, &plain.next_tid, sizeof(plain.next_tid));
 		vector_push(out, plain.next_priority);
 	}
-	return (struct bytes){out->items, out->count};
+	return vector_bytes(out);
 }
 
 /* One number is either a reason to wait or, past the last that this Windows has, another state. */
@@ -219,8 +219,7 @@ void etl_switches_expand(const struct etl_switches *switches, uint32_t windows_b
 		next = has_next ? next : find_next(switches, cpu, start_ticks);
 		plain.next_tid = next.tid;
 		plain.next_priority = next.priority;
-		etl_record_write(out, ID_SWITCH, PLAIN_VERSION, ticks,
-				 (struct bytes){(const uint8_t *)&plain, sizeof(plain)});
+		etl_record_write(out, ID_SWITCH, PLAIN_VERSION, ticks, bytes_of_object(&plain));
 	}
 }
 

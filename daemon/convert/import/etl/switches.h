@@ -9,7 +9,7 @@ struct etl_switches {
 	byte_vector payload;
 };
 
-uint32_t etl_switches_add_schema(struct source *source);
+uint32_t etl_switches_add_schema(struct trace *trace);
 /* The payload lasts until the next call. */
 struct bytes etl_switches_decode(struct etl_switches *switches, const struct etl_record *record);
 

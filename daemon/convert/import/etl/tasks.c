@@ -2,25 +2,20 @@
 
 #include <sys/param.h>
 
-static struct etl_task *task_of(struct etl_task_table *table, int32_t id)
+static const struct etl_task *find_known(const etl_task_map *table, int32_t id)
 {
-	return vector_slot(&table->tasks, intern(&table->ids, &id, sizeof(id)));
+	const struct etl_task *task = map_find(table, id);
+
+	return task && task->is_known ? task : NULL;
 }
 
-static const struct etl_task *find_known(const struct etl_task_table *table, int32_t id)
+static int32_t id_at(const etl_task_map *table, const struct etl_task *task)
 {
-	uint32_t place = intern_find(&table->ids, &id, sizeof(id));
-
-	return place != INTERN_MISSING && table->tasks.items[place].is_known ? &table->tasks.items[place] : NULL;
-}
-
-static int32_t id_at(const struct etl_task_table *table, size_t place)
-{
-	return *(const int32_t *)intern_key(&table->ids, place);
+	return *(const int32_t *)intern_key(&table->keys, task - table->items);
 }
 
 /* Gives its id, or a negative one. */
-static int32_t read_task(struct source *source, enum etl_role role, struct etl_fields fields, struct etl_task *out)
+static int32_t read_task(struct pool *pool, enum etl_role role, struct etl_fields fields, struct etl_task *out)
 {
 	bool is_thread = role >= ETL_THREAD_START;
 	struct value id = etl_field(fields, is_thread ? "ThreadID" : "ProcessID");
@@ -28,9 +23,8 @@ static int32_t read_task(struct source *source, enum etl_role role, struct etl_f
 
 	*out = (struct etl_task){
 		.parent = MAX(parent, ID_UNKNOWN),
-		.name = pool_add_bytes(&source->pool,
-				       etl_field(fields, is_thread ? "ThreadName" : "ImageFileName").bytes),
-		.command_line = is_thread ? 0 : pool_add_bytes(&source->pool, etl_field(fields, "CommandLine").bytes),
+		.name = pool_add_bytes(pool, etl_field(fields, is_thread ? "ThreadName" : "ImageFileName").bytes),
+		.command_line = is_thread ? 0 : pool_add_bytes(pool, etl_field(fields, "CommandLine").bytes),
 		.is_known = true,
 		.starts_in_trace = role == ETL_PROCESS_START || role == ETL_THREAD_START,
 		.has_ended = role == ETL_PROCESS_END || role == ETL_THREAD_END,
@@ -41,11 +35,12 @@ static int32_t read_task(struct source *source, enum etl_role role, struct etl_f
 bool etl_tasks_survey(struct etl_tasks *tasks, enum etl_role role, struct etl_fields fields, int64_t ticks)
 {
 	struct etl_task task;
-	int32_t id = read_task(tasks->source, role, fields, &task);
+	int32_t id = read_task(tasks->pool, role, fields, &task);
 
 	if (id < 0)
 		return false;
-	struct etl_task *first = task_of(role >= ETL_THREAD_START ? &tasks->threads : &tasks->processes, id);
+	etl_task_map *table = role >= ETL_THREAD_START ? &tasks->threads : &tasks->processes;
+	struct etl_task *first = map_slot(table, id);
 
 	task.first_ticks = ticks;
 	task.has_ended = false;
@@ -60,7 +55,7 @@ static void tell(const struct etl_tasks *tasks, struct stage *sink, struct proce
 		 enum process_change_kind kind, uint32_t text)
 {
 	change.kind = kind;
-	change.text = pool_bytes(&tasks->source->pool, text);
+	change.text = pool_bytes(tasks->pool, text);
 	stage_change(sink, &change);
 }
 
@@ -69,10 +64,10 @@ void etl_tasks_announce(struct etl_tasks *tasks, struct stage *sink)
 	struct process_change change = {.time_ns = TIME_BEFORE_ALL};
 
 	if (!find_known(&tasks->processes, 0))
-		tell(tasks, sink, change, PROCESS_FOUND, pool_add_string(&tasks->source->pool, "Idle"));
-	*task_of(&tasks->threads, 0) = (struct etl_task){.is_known = true};
-	vector_for_each(process, &tasks->processes.tasks) {
-		change.pid = change.tid = id_at(&tasks->processes, process - tasks->processes.tasks.items);
+		tell(tasks, sink, change, PROCESS_FOUND, pool_add_string(tasks->pool, "Idle"));
+	*map_slot(&tasks->threads, change.tid) = (struct etl_task){.is_known = true};
+	vector_for_each(process, &tasks->processes) {
+		change.pid = change.tid = id_at(&tasks->processes, process);
 		change.parent_pid = change.parent_tid = process->parent;
 		process->is_known = !process->starts_in_trace;
 		if (!process->is_known)
@@ -81,9 +76,9 @@ void etl_tasks_announce(struct etl_tasks *tasks, struct stage *sink)
 		tell(tasks, sink, change, PROCESS_PARENT, 0);
 		tell(tasks, sink, change, PROCESS_COMMAND_LINE, process->command_line);
 	}
-	vector_for_each(thread, &tasks->threads.tasks) {
+	vector_for_each(thread, &tasks->threads) {
 		change.pid = thread->parent;
-		change.tid = id_at(&tasks->threads, thread - tasks->threads.tasks.items);
+		change.tid = id_at(&tasks->threads, thread);
 		thread->is_known = !thread->starts_in_trace;
 		if (thread->is_known && thread->name)
 			tell(tasks, sink, change, PROCESS_THREAD_NAME, thread->name);
@@ -94,13 +89,18 @@ void etl_tasks_apply(struct etl_tasks *tasks, enum etl_role role, struct etl_fie
 		     struct stage *sink)
 {
 	struct etl_task task;
-	int32_t id = read_task(tasks->source, role, fields, &task);
+	int32_t id = read_task(tasks->pool, role, fields, &task);
 	bool is_thread = role >= ETL_THREAD_START;
-	struct process_change change = {.time_ns = time_ns, is_thread ? task.parent : id, id, task.parent, task.parent};
+	etl_task_map *table = is_thread ? &tasks->threads : &tasks->processes;
+	struct process_change change = {.time_ns = time_ns,
+					.pid = is_thread ? task.parent : id,
+					.tid = id,
+					.parent_pid = task.parent,
+					.parent_tid = task.parent};
 
 	if (id < 0)
 		return;
-	*task_of(is_thread ? &tasks->threads : &tasks->processes, id) = task;
+	*map_slot(table, id) = task;
 	if (task.starts_in_trace && id != task.parent)
 		tell(tasks, sink, change, PROCESS_FORK, 0);
 	if (role == ETL_PROCESS_START) {
@@ -138,9 +138,9 @@ void etl_tasks_identify(const struct etl_tasks *tasks, const struct etl_kind *ki
 
 bool etl_tasks_process_starts_in_trace(const struct etl_tasks *tasks, int32_t pid)
 {
-	uint32_t place = intern_find(&tasks->processes.ids, &pid, sizeof(pid));
+	const struct etl_task *process = map_find(&tasks->processes, pid);
 
-	return place != INTERN_MISSING && tasks->processes.tasks.items[place].starts_in_trace;
+	return process && process->starts_in_trace;
 }
 
 int32_t etl_tasks_process_of(const struct etl_tasks *tasks, int32_t tid)
@@ -154,13 +154,11 @@ const char *etl_tasks_process_name(const struct etl_tasks *tasks, int32_t pid)
 {
 	const struct etl_task *process = find_known(&tasks->processes, pid);
 
-	return pool_string(&tasks->source->pool, process ? process->name : 0);
+	return pool_string(tasks->pool, process ? process->name : 0);
 }
 
 void etl_tasks_free(struct etl_tasks *tasks)
 {
-	intern_table_free(&tasks->processes.ids);
-	intern_table_free(&tasks->threads.ids);
-	vector_free(&tasks->processes.tasks);
-	vector_free(&tasks->threads.tasks);
+	map_free(&tasks->processes);
+	map_free(&tasks->threads);
 }

@@ -12,15 +12,12 @@ struct etl_task {
 	bool is_known, starts_in_trace, has_ended;
 };
 
-struct etl_task_table {
-	struct intern_table ids;
-	VECTOR(struct etl_task) tasks;
-};
+typedef MAP(struct etl_task) etl_task_map;
 
-/* All zeroes but the trace is an empty one. */
+/* All zeroes but the pool is an empty one. */
 struct etl_tasks {
-	struct source *source;
-	struct etl_task_table processes, threads;
+	struct pool *pool;
+	etl_task_map processes, threads;
 };
 
 static inline bool etl_role_is_of_task(enum etl_role role)

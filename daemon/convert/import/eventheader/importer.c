@@ -17,8 +17,7 @@ static const char format[] = "field:u8 eventheader_flags; offset:8; size:1;\n"
 struct payloads {
 	struct source *source;
 	struct bytes content; /* its whole records */
-	struct intern_table names;
-	id_vector schemas;
+	MAP(uint32_t) schemas;
 	struct eventheaders headers;
 };
 
@@ -43,17 +42,16 @@ static bool recognises(const struct input *input)
 
 static struct error *find_schema(struct payloads *payloads, struct bytes name, uint32_t *out)
 {
-	struct source *source = payloads->source;
-	uint32_t id = intern(&payloads->names, name.data, name.size);
+	struct trace *trace = &payloads->source->trace;
+	uint32_t id = intern(&payloads->schemas.keys, name.data, name.size);
 
 	TRY(recording_check_schema(id));
 	if (id == payloads->schemas.count) {
 		AUTO_FREE char *full = string_format("user_events:%.*s", (int)name.size, name.data);
 
-		vector_push(&payloads->schemas, recording_add_schema(source, bytes_of_string(full)));
-		TRY(tracefs_decoder_attach_whole(&source->trace.schemas.items[source->trace.schemas.count - 1], format,
-						 false));
-		free(TAKE(source->trace.schemas.items[source->trace.schemas.count - 1].kernel_format));
+		vector_push(&payloads->schemas, recording_add_schema(trace, full));
+		TRY(tracefs_decoder_attach_whole(&trace->schemas.items[trace->schemas.count - 1], format, false));
+		free(TAKE(trace->schemas.items[trace->schemas.count - 1].kernel_format));
 	}
 	*out = payloads->schemas.items[id];
 	return NULL;
@@ -71,10 +69,10 @@ static struct error *open_payloads(const struct input *input, struct source *sou
 	for (struct bytes name; next_record(&in, &name, &event);) {
 		TRY(find_schema(payloads, name, &event.schema));
 		source->trace.schemas.items[event.schema].record_count++;
-		malformed += !eventheader_survey(&payloads->headers, source, &event);
+		malformed += !eventheader_survey(&payloads->headers, &source->trace, &event);
 		payloads->content = (struct bytes){input->content.data, input->content.size - in.left};
 	}
-	eventheader_add_gap(source, malformed);
+	eventheader_add_gap(&source->diagnostics, malformed);
 	if (payloads->content.size < input->content.size)
 		diagnostics_gap(&source->diagnostics,
 				"the record at byte %s is cut short or damaged; those before it were read",
@@ -90,7 +88,7 @@ static struct error *run(void *state, struct stage *sink)
 
 	for (struct bytes name; next_record(&in, &name, &event);) {
 		TRY(find_schema(payloads, name, &event.schema));
-		eventheader_decode(&payloads->headers, payloads->source, &event);
+		eventheader_decode(&payloads->headers, &payloads->source->trace, &event);
 		TRY(stage_add(sink, &event));
 	}
 	return NULL;
@@ -100,8 +98,7 @@ static void free_payloads(void *state)
 {
 	struct payloads *payloads = state;
 
-	intern_table_free(&payloads->names);
-	vector_free(&payloads->schemas);
+	map_free(&payloads->schemas);
 	eventheaders_free(&payloads->headers);
 	free(payloads);
 }

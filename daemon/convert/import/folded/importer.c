@@ -169,7 +169,7 @@ static uint8_t choose_decimals(const struct survey *survey)
 	return decimals;
 }
 
-static uint32_t read_stack(struct source *source, struct bytes frames)
+static uint32_t read_stack(struct pool *pool, struct bytes frames)
 {
 	uint32_t stack = 0;
 
@@ -177,9 +177,8 @@ static uint32_t read_stack(struct source *source, struct bytes frames)
 		struct bytes name = bytes_trim(cursor_until(&in, ';'));
 
 		if (name.size)
-			stack = frames_push(
-				&source->pool.frames, stack,
-				frames_add_label(&source->pool.frames, pool_add_bytes(&source->pool, name)));
+			stack = frames_push(&pool->frames, stack,
+					    frames_add_label(&pool->frames, pool_add_bytes(pool, name)));
 	}
 	return stack;
 }
@@ -199,15 +198,13 @@ static void read_samples(struct profile *profile, struct bytes content, const st
 
 		if (value)
 			vector_push(&profile->samples, {.task = task,
-							.stack = read_stack(source, line.text),
+							.stack = read_stack(&source->pool, line.text),
 							.count = schema->weight ? 1 : value,
 							.weight = schema->weight ? value : 0});
 		else if (line.count.value > 0)
 			tiny_count++;
 	}
-	if (tiny_count)
-		diagnostics_gap(&source->diagnostics, "skipped %s line%s whose number rounds to 0",
-				count_text(tiny_count).text, plural(tiny_count));
+	diagnostics_count_gap(&source->diagnostics, "skipped", tiny_count, "line", "whose number rounds to 0");
 }
 
 static struct error *open_folded(const struct input *input, struct source *source, void **out)
@@ -220,13 +217,11 @@ static struct error *open_folded(const struct input *input, struct source *sourc
 
 	TRY(check_survey(&survey));
 	text_damage_report(&survey.damage, source);
-	if (survey.malformed_count) {
+	if (survey.malformed_count)
 		json_set_integer(source->description, "unknown_records", (int64_t)survey.malformed_count);
-		diagnostics_gap(&source->diagnostics,
-				"skipped %s line%s without a count at the end; the first is line %s",
-				count_text(survey.malformed_count).text, plural(survey.malformed_count),
-				count_text(survey.first_malformed).text);
-	}
+	diagnostics_count_gap(&source->diagnostics, "skipped", survey.malformed_count, "line",
+			      "without a count at the end; the first is line %s",
+			      count_text(survey.first_malformed).text);
 	uint8_t decimals = choose_decimals(&survey);
 
 	if (survey.unit)

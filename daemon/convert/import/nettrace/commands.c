@@ -4,10 +4,10 @@
 
 struct nettrace_command *nettrace_commands_add(struct nettrace_commands *commands, int32_t pid)
 {
-	return vector_slot(&commands->known, intern(&commands->pids, &pid, sizeof(pid)));
+	return map_slot(&commands->known, pid);
 }
 
-void nettrace_commands_note(struct nettrace_commands *commands, struct source *source, const struct nettrace_kind *kind,
+void nettrace_commands_note(struct nettrace_commands *commands, struct pool *pool, const struct nettrace_kind *kind,
 			    const struct nettrace_record *record)
 {
 	struct nettrace_command *command = nettrace_commands_add(commands, record->task.pid);
@@ -15,12 +15,11 @@ void nettrace_commands_note(struct nettrace_commands *commands, struct source *s
 
 	layout_decode(layout, record->payload, &commands->values);
 	if (kind->role == KIND_PROCESS_NAME)
-		command->name = pool_add_bytes(&source->pool, layout_value(layout, &commands->values, "Name").bytes);
+		command->name = pool_add_bytes(pool, layout_value(layout, &commands->values, "Name").bytes);
 	/* ProcessInfo has the whole of it, where the runtime's own event may lack the host. */
 	else if (!command->line || !kind->runtime_event)
-		command->line =
-			pool_add_bytes(&source->pool, layout_value(layout, &commands->values, "CommandLine").bytes)
-				?: command->line;
+		command->line = pool_add_bytes(pool, layout_value(layout, &commands->values, "CommandLine").bytes)
+					?: command->line;
 }
 
 /* Blanks separate arguments, except between double quotes. */
@@ -45,28 +44,26 @@ static void announce(struct stage *sink, enum process_change_kind kind, int32_t 
 	stage_change(sink, &(struct process_change){kind, TIME_BEFORE_ALL, pid, pid, .text = text});
 }
 
-void nettrace_commands_announce(const struct nettrace_commands *commands, const struct source *source,
-				struct stage *sink)
+void nettrace_commands_announce(const struct nettrace_commands *commands, const struct pool *pool, struct stage *sink)
 {
 	for (size_t index = 0; index < commands->known.count; index++) {
-		int32_t pid = *(const int32_t *)intern_key(&commands->pids, index);
+		int32_t pid = *(const int32_t *)intern_key(&commands->known.keys, index);
 		struct nettrace_command command = commands->known.items[index];
 		AUTO_VECTOR byte_vector arguments = {0}, program = {0};
 
-		split_arguments(&arguments, pool_bytes(&source->pool, command.line));
+		split_arguments(&arguments, pool_bytes(pool, command.line));
 		text_append_raw(&program, text_terminate(&arguments));
 		windows_path_normalize(&program);
 		announce(sink, PROCESS_FOUND, pid,
-			 command.name ? pool_bytes(&source->pool, command.name)
+			 command.name ? pool_bytes(pool, command.name)
 				      : bytes_of_string(basename(text_terminate(&program))));
 		if (arguments.count)
-			announce(sink, PROCESS_COMMAND_LINE, pid, (struct bytes){arguments.items, arguments.count});
+			announce(sink, PROCESS_COMMAND_LINE, pid, vector_bytes(&arguments));
 	}
 }
 
 void nettrace_commands_free(struct nettrace_commands *commands)
 {
-	intern_table_free(&commands->pids);
-	vector_free(&commands->known);
+	map_free(&commands->known);
 	value_list_free(&commands->values);
 }

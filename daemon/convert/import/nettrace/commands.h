@@ -8,15 +8,13 @@ struct nettrace_command {
 };
 
 struct nettrace_commands {
-	struct intern_table pids;
-	VECTOR(struct nettrace_command) known;
+	MAP(struct nettrace_command) known;
 	struct value_list values;
 };
 
-void nettrace_commands_note(struct nettrace_commands *commands, struct source *source, const struct nettrace_kind *kind,
+void nettrace_commands_note(struct nettrace_commands *commands, struct pool *pool, const struct nettrace_kind *kind,
 			    const struct nettrace_record *record);
 /* A process that is there even if nothing tells its command. */
 struct nettrace_command *nettrace_commands_add(struct nettrace_commands *commands, int32_t pid);
-void nettrace_commands_announce(const struct nettrace_commands *commands, const struct source *source,
-				struct stage *sink);
+void nettrace_commands_announce(const struct nettrace_commands *commands, const struct pool *pool, struct stage *sink);
 void nettrace_commands_free(struct nettrace_commands *commands);

@@ -69,7 +69,7 @@ static struct value read_field(const struct schema *schema, const struct event *
 			continue;
 		text->count = 0;
 		append_extra(text, payload, extra);
-		return (struct value){text->count ? extras[extra].kind : VALUE_NULL, 0, {text->items, text->count}};
+		return (struct value){text->count ? extras[extra].kind : VALUE_NULL, 0, vector_bytes(text)};
 	}
 	return (struct value){VALUE_NULL};
 }
@@ -78,8 +78,8 @@ void nettrace_fields_add(struct nettrace_kinds *kinds)
 {
 	struct schema *schemas = kinds->source->trace.schemas.items;
 
-	schema_add_field(&schemas[NETTRACE_SAMPLE_SCHEMA], bytes_of_string("period"), VALUE_UNSIGNED);
-	schema_add_field(&schemas[NETTRACE_SAMPLE_SCHEMA], bytes_of_string("type"), VALUE_TEXT);
+	schema_add_field(&schemas[NETTRACE_SAMPLE_SCHEMA], "period", VALUE_UNSIGNED);
+	schema_add_field(&schemas[NETTRACE_SAMPLE_SCHEMA], "type", VALUE_TEXT);
 	schemas[NETTRACE_SAMPLE_SCHEMA].read_field = read_sample_field;
 	vector_for_each(kind, &kinds->items) {
 		struct schema *schema = &schemas[kind->schema];
@@ -90,7 +90,7 @@ void nettrace_fields_add(struct nettrace_kinds *kinds)
 		schema->read_field = read_field;
 		for (size_t extra = 0; extra < EXTRA_COUNT; extra++)
 			if (has_extra(kind, extra))
-				schema_add_field(schema, bytes_of_string(extras[extra].name), extras[extra].kind)
-					->is_meta = extra != EXTRA_RAW;
+				schema_add_field(schema, extras[extra].name, extras[extra].kind)->is_meta =
+					extra != EXTRA_RAW;
 	}
 }

@@ -76,11 +76,11 @@ static void survey_meaning(struct nettrace *nettrace, const struct nettrace_reco
 	if (role) {
 		nettrace->has_rundown |= role == CLR_METHOD && kind->runtime_event->provider == CLR_RUNDOWN;
 		nettrace->has_all_names |= role == CLR_RUNDOWN_END;
-		clr_code_note(&nettrace->code, nettrace->source, role, &kind->layout, record->task.pid,
+		clr_code_note(&nettrace->code, &nettrace->source->pool, role, &kind->layout, record->task.pid,
 			      clock_ns(nettrace, record->ticks), record->payload);
 	}
 	if (kind->role == KIND_COMMAND_LINE || kind->role == KIND_PROCESS_NAME)
-		nettrace_commands_note(&nettrace->commands, nettrace->source, kind, record);
+		nettrace_commands_note(&nettrace->commands, &nettrace->source->pool, kind, record);
 	if (kind->role == KIND_MAPPING || kind->role == KIND_UNLOAD || kind->role == KIND_SYMBOL) {
 		nettrace->has_all_names |= kind->role == KIND_SYMBOL;
 		nettrace_universal_note(&nettrace->universal, kind, record, clock_ns(nettrace, record->ticks));
@@ -142,22 +142,12 @@ static void describe(const struct nettrace *nettrace)
 		explain_missing_names(nettrace);
 }
 
-static void add_wait_schema(struct nettrace *nettrace)
-{
-	nettrace->wait_schema = recording_add_schema(nettrace->source, bytes_of_string("off-cpu"));
-	struct schema *schema = &nettrace->source->trace.schemas.items[nettrace->wait_schema];
-
-	schema->weight = WEIGHT_DELAY_NS;
-	schema->role = ROLE_OFF_CPU;
-	schema->is_extra = schema->is_derived = true;
-	schema->record_count = nettrace->wait_count;
-}
-
 static struct error *open_nettrace(const struct input *input, struct source *source, void **out)
 {
 	struct nettrace *nettrace = *out = NEW(struct nettrace);
 
-	nettrace->source = nettrace->universal.source = source;
+	nettrace->source = source;
+	nettrace->universal.pool = &source->pool;
 	recording_begin(source, "nettrace");
 	TRY(nettrace_header_read(input->content, &nettrace->header));
 	nettrace->stacks.pointer_size = nettrace->header.pointer_size;
@@ -172,7 +162,7 @@ static struct error *open_nettrace(const struct input *input, struct source *sou
 	nettrace_universal_finish(&nettrace->universal);
 	nettrace_fields_add(&nettrace->kinds);
 	if (nettrace->wait_count)
-		add_wait_schema(nettrace);
+		nettrace->wait_schema = recording_add_waits(&source->trace, true, nettrace->wait_count);
 	describe(nettrace);
 	return NULL;
 }
@@ -195,8 +185,7 @@ static struct error *send_event(struct nettrace *nettrace, struct event *event, 
 	event->task = *task_plus_one - 1;
 	event->stack = stack->resolved;
 	event->is_resolved = *task_plus_one && (stack->resolved || !stack->frames.count);
-	event->raw_stack.frames =
-		(struct bytes){(const uint8_t *)stack->frames.items, stack->frames.count * sizeof(struct frame)};
+	event->raw_stack.frames = vector_bytes(&stack->frames);
 	TRY(stage_add(nettrace->sink, event));
 	*task_plus_one = event->task + 1;
 	stack->resolved = event->stack;
@@ -230,7 +219,7 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		.count = 1,
 		.weight = weigh(nettrace, kind, record->payload),
 		.comm = pool_bytes(&nettrace->source->pool, record->task.name),
-		.payload = {(const uint8_t *)&payload, sizeof(payload)},
+		.payload = bytes_of_object(&payload),
 	};
 
 	if (item->offset & WAIT_END)
@@ -267,7 +256,7 @@ static struct error *run(void *state, struct stage *sink)
 	struct nettrace *nettrace = state;
 
 	nettrace->sink = sink;
-	nettrace_commands_announce(&nettrace->commands, nettrace->source, sink);
+	nettrace_commands_announce(&nettrace->commands, &nettrace->source->pool, sink);
 	start_pass(nettrace);
 	for (size_t number = 0; number < nettrace->watermarks.count; number++) {
 		TRY(sort_batch(nettrace, number));

@@ -18,7 +18,7 @@ static const struct layout_field diagnostic_fields[] = {
 void nettrace_kinds_open(struct nettrace_kinds *kinds, struct source *source, const struct nettrace_header *header)
 {
 	*kinds = (struct nettrace_kinds){source, header};
-	recording_add_schema(source, bytes_of_string("cpu-sample"));
+	recording_add_schema(&source->trace, "cpu-sample");
 	source->trace.schemas.items[NETTRACE_SAMPLE_SCHEMA].weight = WEIGHT_CPU_NS;
 	source->trace.schemas.items[NETTRACE_SAMPLE_SCHEMA].period = header->sample_period_ns;
 }
@@ -26,7 +26,7 @@ void nettrace_kinds_open(struct nettrace_kinds *kinds, struct source *source, co
 static struct error *read_metadata(struct nettrace_kinds *kinds, uint32_t kind, enum layout_type boolean,
 				   struct nettrace_metadata *out)
 {
-	struct cursor key = cursor_over(kinds->keys.keys.items[kind]);
+	struct cursor key = cursor_over(kinds->items.keys.keys.items[kind]);
 	uint16_t version_plus_one = cursor_u16(&key);
 
 	TRY(nettrace_metadata_read((struct metadata_query){&kinds->store, kinds->header->version, boolean},
@@ -83,7 +83,7 @@ static struct error *add_kind(struct nettrace_kinds *kinds, uint16_t version_plu
 	kinds->key.count = 0;
 	byte_vector_append(&kinds->key, &version_plus_one, sizeof(version_plus_one));
 	byte_vector_append(&kinds->key, description.data, description.size);
-	*out = intern(&kinds->keys, kinds->key.items, kinds->key.count);
+	*out = intern(&kinds->items.keys, kinds->key.items, kinds->key.count);
 	if (*out < kinds->items.count)
 		return NULL;
 	struct nettrace_kind *kind = vector_slot(&kinds->items, *out);
@@ -106,7 +106,7 @@ struct error *nettrace_kinds_add(struct nettrace_kinds *kinds, struct bytes desc
 
 struct error *nettrace_kinds_set_version(struct nettrace_kinds *kinds, uint8_t version, uint32_t *kind)
 {
-	struct cursor key = cursor_at(kinds->keys.keys.items[*kind], sizeof(uint16_t));
+	struct cursor key = cursor_at(kinds->items.keys.keys.items[*kind], sizeof(uint16_t));
 
 	return kinds->items.items[*kind].runtime_event ? add_kind(kinds, version + 1, cursor_rest(&key), kind) : NULL;
 }
@@ -145,7 +145,7 @@ static void settle_version(struct nettrace_kind *kind, struct bytes payload)
 	}
 }
 
-static struct error *add_schema(struct source *source, struct nettrace_kind *kind)
+static struct error *add_schema(struct trace *trace, struct nettrace_kind *kind)
 {
 	const char *event = kind->runtime_event ? kind->runtime_event->name : kind->metadata.name;
 	AUTO_FREE char *name = *event ? string_format("%s:%s", kind->metadata.provider, event)
@@ -153,8 +153,8 @@ static struct error *add_schema(struct source *source, struct nettrace_kind *kin
 
 	kind->has_schema = true;
 	kind->fixed_size = layout_fixed_offset(&kind->layout, NULL);
-	kind->schema = recording_add_schema(source, bytes_of_string(name));
-	layout_attach(&kind->layout, &source->trace.schemas.items[kind->schema]);
+	kind->schema = recording_add_schema(trace, name);
+	layout_attach(&kind->layout, &trace->schemas.items[kind->schema]);
 	return recording_check_schema(kind->schema);
 }
 
@@ -179,7 +179,7 @@ struct error *nettrace_kinds_survey(struct nettrace_kinds *kinds, const struct n
 		if (kind->runtime_event && !kind->layout.version && kinds->header->version >= NETTRACE_PLAIN_VERSION)
 			settle_version(kind, record->payload);
 		TRY(settle_booleans(kinds, record));
-		TRY(add_schema(kinds->source, kind));
+		TRY(add_schema(&kinds->source->trace, kind));
 	}
 	kinds->source->trace.schemas.items[kind->schema].record_count++;
 	if (record->payload.size != kind->fixed_size)
@@ -191,8 +191,7 @@ struct error *nettrace_kinds_survey(struct nettrace_kinds *kinds, const struct n
 
 void nettrace_kinds_free(struct nettrace_kinds *kinds)
 {
-	intern_table_free(&kinds->keys);
 	intern_table_free(&kinds->store);
-	vector_free(&kinds->items);
+	map_free(&kinds->items);
 	vector_free(&kinds->key);
 }

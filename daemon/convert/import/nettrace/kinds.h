@@ -3,7 +3,20 @@
 
 #include "convert/decode/clr/clr_events.h"
 #include "convert/import/nettrace/metadata.h"
-#include "convert/import/nettrace/record.h"
+#include "convert/import/nettrace/threads.h"
+
+/* An event whose ids have been looked up. The file may give those another meaning before the event's turn comes. */
+
+struct nettrace_record {
+	uint64_t ticks;
+	struct bytes payload, labels;
+	const uint8_t *activity, *related_activity; /* GUIDs, or NULL */
+	struct nettrace_task task;
+	int32_t cpu;
+	uint32_t kind, stack;
+};
+
+typedef VECTOR(struct nettrace_record) nettrace_records;
 
 enum { NETTRACE_SAMPLE_SCHEMA = 0 };
 
@@ -35,9 +48,8 @@ struct nettrace_kind {
 struct nettrace_kinds {
 	struct source *source;
 	const struct nettrace_header *header;
-	struct intern_table keys; /* a version from a label, plus one, in 16 bits; and then the description */
 	struct intern_table store;
-	VECTOR(struct nettrace_kind) items;
+	MAP(struct nettrace_kind) items; /* by a version from a label, plus one, in 16 bits; and then the description */
 	uint64_t misfit_count, undescribed_count; /* of records */
 	byte_vector key;
 };

@@ -31,7 +31,7 @@ struct nettrace_reader *nettrace_reader_new(struct nettrace_kinds *kinds, struct
 	reader->kinds = kinds;
 	reader->stacks = stacks;
 	reader->blocks = nettrace_blocks_start(kinds->header);
-	reader->threads.source = kinds->source;
+	reader->threads.pool = &kinds->source->pool;
 	reader->threads.header = kinds->header;
 	return reader;
 }
@@ -243,17 +243,16 @@ struct error *nettrace_reader_next(struct nettrace_reader *reader, nettrace_reco
 	return NULL;
 }
 
-static void describe_ending(struct source *source, const struct nettrace_blocks *blocks)
+static void describe_ending(struct diagnostics *diagnostics, const struct nettrace_blocks *blocks)
 {
 	size_t rest = blocks->header->content.size - blocks->end_offset;
 	struct short_text place = count_text(blocks->end_offset);
 
 	if (blocks->ending == NETTRACE_CUT)
-		diagnostics_gap(&source->diagnostics, "it ends %s at byte %s; the records before it were read",
+		diagnostics_gap(diagnostics, "it ends %s at byte %s; the records before it were read",
 				rest ? "inside a record" : "without its end mark", place.text);
 	else if (rest)
-		diagnostics_gap(&source->diagnostics,
-				"%s at byte %s; the records before it were read, and %s after it skipped",
+		diagnostics_gap(diagnostics, "%s at byte %s; the records before it were read, and %s after it skipped",
 				blocks->ending == NETTRACE_WHOLE ? "its trace ends" : "it is damaged", place.text,
 				size_text(rest).text);
 }
@@ -264,7 +263,7 @@ void nettrace_reader_describe(const struct nettrace_reader *reader)
 
 	recording_count_lost(source, NULL, reader->threads.lost_count);
 	recording_count(source, "unknown_records", reader->records_without_metadata + reader->unknown_blocks);
-	describe_ending(source, &reader->blocks);
+	describe_ending(&source->diagnostics, &reader->blocks);
 	diagnostics_count_gap(&source->diagnostics, "skipped the rest of", reader->damaged_blocks, "damaged block",
 			      "(first at byte %s)", count_text(reader->first_damage).text);
 	diagnostics_count_gap(&source->diagnostics, "skipped", reader->unknown_blocks, "block", "of an unknown type");

@@ -31,6 +31,6 @@ struct nettrace_reader {
 struct nettrace_reader *nettrace_reader_new(struct nettrace_kinds *kinds, struct nettrace_stacks *stacks);
 /* Fills the empty vector with the next batch, which is the same in each pass. It stays empty at the end. */
 struct error *nettrace_reader_next(struct nettrace_reader *reader, nettrace_records *out);
-/* After the last batch: tells the trace of all that was lost or could not be read. */
+/* After the last batch: reports all that was lost or could not be read. */
 void nettrace_reader_describe(const struct nettrace_reader *reader);
 void nettrace_reader_free(struct nettrace_reader *reader);

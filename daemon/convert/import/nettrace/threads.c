@@ -13,12 +13,12 @@ struct nettrace_thread {
 };
 
 /* An id that no event can hold is not cut down: the thread is known by a name that has all of it. */
-static void set_tid(struct source *source, struct nettrace_task *task, uint64_t tid)
+static void set_tid(struct pool *pool, struct nettrace_task *task, uint64_t tid)
 {
 	AUTO_FREE char *name = tid > INT32_MAX && !task->name ? string_format("thread %" PRIu64, tid) : NULL;
 
 	task->tid = tid > INT32_MAX ? ID_UNKNOWN : (int32_t)tid;
-	task->name = task->name ?: pool_add_string(&source->pool, name);
+	task->name = task->name ?: pool_add_string(pool, name);
 }
 
 static struct nettrace_task numbered(struct nettrace_threads *threads, struct nettrace_task task)
@@ -32,7 +32,7 @@ static struct nettrace_thread new_thread(struct nettrace_threads *threads, uint6
 	struct nettrace_task task = {threads->header->pid, ID_UNKNOWN};
 
 	if (threads->header->version < NETTRACE_PLAIN_VERSION)
-		set_tid(threads->source, &task, id);
+		set_tid(threads->pool, &task, id);
 	return (struct nettrace_thread){numbered(threads, task)};
 }
 
@@ -77,7 +77,7 @@ const struct nettrace_task *nettrace_threads_take_row(struct nettrace_threads *t
 }
 
 /* Entries do not tell their size, so an unknown one hides the rest. */
-static void read_entries(struct source *source, struct cursor *in, struct nettrace_task *task)
+static void read_entries(struct pool *pool, struct cursor *in, struct nettrace_task *task)
 {
 	while (in->left) {
 		uint8_t kind = cursor_u8(in);
@@ -86,11 +86,11 @@ static void read_entries(struct source *source, struct cursor *in, struct nettra
 		if (!kind || kind > ENTRY_PAIR)
 			return;
 		if (kind == ENTRY_NAME)
-			task->name = pool_add_bytes(&source->pool, nettrace_take_string(in));
+			task->name = pool_add_bytes(pool, nettrace_take_string(in));
 		if (kind == ENTRY_PID)
 			task->pid = id > INT32_MAX ? ID_UNKNOWN : (int32_t)id;
 		if (kind == ENTRY_TID)
-			set_tid(source, task, id);
+			set_tid(pool, task, id);
 		for (int count = kind == ENTRY_PAIR ? 2 : 0; count; count--)
 			nettrace_take_string(in);
 	}
@@ -103,7 +103,7 @@ void nettrace_threads_read_new(struct nettrace_threads *threads, struct cursor *
 		struct nettrace_task task = {threads->header->pid, ID_UNKNOWN};
 		uint64_t index = cursor_varint(&row);
 
-		read_entries(threads->source, &row, &task);
+		read_entries(threads->pool, &row, &task);
 		if (row.overrun)
 			cursor_take(in, SIZE_MAX);
 		else

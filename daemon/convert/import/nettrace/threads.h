@@ -12,7 +12,7 @@ struct nettrace_task {
 };
 
 struct nettrace_threads {
-	struct source *source;
+	struct pool *pool;
 	const struct nettrace_header *header;
 	struct numbering numbering; /* of their ids, or in version 6 their indexes */
 	VECTOR(struct nettrace_thread) threads;

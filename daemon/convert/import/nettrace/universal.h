@@ -5,13 +5,12 @@
 #include "convert/decode/clr/clr_code.h"
 #include "convert/import/nettrace/kinds.h"
 
-/* All zeroes but for the trace is an empty one. A sighting's module_id is the id of a mapping. */
+/* All zeroes but the pool is an empty one. A sighting's module_id is the id of a mapping. */
 struct nettrace_universal {
-	struct source *source;
+	struct pool *pool;
 	clr_sightings mappings, unloads;
 	struct clr_code symbols;
-	struct intern_table assemblies; /* each a pid and the string of a name */
-	id_vector assembly_paths;
+	MAP(uint32_t) assembly_paths; /* by a pid and the string of a name */
 };
 
 /* For a record of a mapping, of its unloading, or of a symbol. */

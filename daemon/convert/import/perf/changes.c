@@ -19,7 +19,7 @@ bool perf_record_is_change(uint32_t type)
 	       type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT || type == PERF_RECORD_KSYMBOL;
 }
 
-static void read_identity(struct source *source, struct perf_record *record, struct module_key *key)
+static void read_identity(struct pool *pool, struct perf_record *record, struct module_key *key)
 {
 	struct cursor *in = &record->body;
 
@@ -36,7 +36,7 @@ static void read_identity(struct source *source, struct perf_record *record, str
 	struct bytes id = cursor_take(in, PERF_BUILD_ID_SIZE);
 	AUTO_FREE char *hex = hex_encode((struct bytes){id.data, MIN(id.size, size)});
 
-	key->build_id = pool_add_string(&source->pool, hex);
+	key->build_id = pool_add_string(pool, hex);
 }
 
 static bool read_mapping(const struct perf_header *header, struct perf_record record, struct mapping *out)
@@ -56,7 +56,7 @@ static bool read_mapping(const struct perf_header *header, struct perf_record re
 		change->end = UINT64_MAX;
 	change->file_offset = cursor_u64(in);
 	if (record.type == PERF_RECORD_MMAP2) {
-		read_identity(header->source, &record, &out->key);
+		read_identity(&header->source->pool, &record, &out->key);
 		cursor_u64(in);
 	}
 	out->key.path = pool_add_bytes(&header->source->pool, cursor_until(in, '\0'));
@@ -110,7 +110,7 @@ void perf_changes_survey(struct perf_changes *changes, struct perf_record record
 }
 
 /* As kallsyms has it. */
-static uint32_t name_kernel_module(struct source *source, const char *path)
+static uint32_t name_kernel_module(struct pool *pool, const char *path)
 {
 	const char *file = basename(path);
 	AUTO_FREE char *name =
@@ -118,7 +118,7 @@ static uint32_t name_kernel_module(struct source *source, const char *path)
 
 	for (char *dash; (dash = strchr(name, '-'));)
 		*dash = '_';
-	return pool_add_string(&source->pool, name);
+	return pool_add_string(pool, name);
 }
 
 static void apply_mapping(const struct perf_header *header, struct perf_record record, int64_t time_ns,
@@ -131,7 +131,7 @@ static void apply_mapping(const struct perf_header *header, struct perf_record r
 	    (mapping.is_in_kernel && string_starts_with(mapping.path, PERF_KERNEL_NAME)))
 		return;
 	if (mapping.is_in_kernel)
-		mapping.key = (struct module_key){MODULE_KERNEL, name_kernel_module(source, mapping.path),
+		mapping.key = (struct module_key){MODULE_KERNEL, name_kernel_module(&source->pool, mapping.path),
 						  .kernel = source->trace.kernel.build_id};
 	else if (has_no_file(mapping.path) || path_is_jitdump(mapping.path))
 		mapping.key = (struct module_key){MODULE_GENERATED, *mapping.path == '['

@@ -42,30 +42,25 @@ static struct error *add_event(struct perf_header *header, struct cursor in, str
 	cursor_u64(&in);
 	event.interrupt_registers = cursor_u64(&in);
 	TRY(recording_check_schema(header->events.count));
-	while (ids.left >= sizeof(uint64_t))
-		*vector_slot(&header->id_events, intern(&header->ids, &(uint64_t){cursor_u64(&ids)},
-							sizeof(uint64_t))) = header->events.count;
+	while (ids.left >= sizeof(uint64_t)) {
+		uint64_t id = cursor_u64(&ids);
+
+		*map_slot(&header->id_events, id) = header->events.count;
+	}
 	vector_push(&header->events, event);
 	return NULL;
 }
 
 uint32_t perf_header_find_event(const struct perf_header *header, uint64_t id)
 {
-	uint32_t index = intern_find(&header->ids, &id, sizeof(id));
+	const uint32_t *event = map_find(&header->id_events, id);
 
-	return index == INTERN_MISSING ? index : header->id_events.items[index];
+	return event ? *event : INTERN_MISSING;
 }
 
 static struct perf_tracepoint *tracepoint_of(struct perf_header *header, uint64_t id)
 {
-	return vector_slot(&header->tracepoints, intern(&header->tracepoint_ids, &id, sizeof(id)));
-}
-
-const struct perf_tracepoint *perf_header_find_tracepoint(const struct perf_header *header, uint64_t id)
-{
-	uint32_t index = intern_find(&header->tracepoint_ids, &id, sizeof(id));
-
-	return index == INTERN_MISSING ? NULL : &header->tracepoints.items[index];
+	return map_slot(&header->tracepoints, id);
 }
 
 static void read_formats(struct perf_header *header, struct cursor *in, struct bytes system)
@@ -361,10 +356,8 @@ struct error *perf_header_read(struct perf_header *header, struct source *source
 void perf_header_free(struct perf_header *header)
 {
 	vector_free(&header->events);
-	intern_table_free(&header->ids);
-	vector_free(&header->id_events);
-	intern_table_free(&header->tracepoint_ids);
-	vector_free(&header->tracepoints);
+	map_free(&header->id_events);
+	map_free(&header->tracepoints);
 	vector_free(&header->build_ids);
 	free(header->problem);
 }

@@ -39,10 +39,8 @@ struct perf_header {
 	struct bytes content;
 	size_t data_start, data_end;
 	VECTOR(struct perf_attributes) events;
-	struct intern_table ids;
-	id_vector id_events;
-	struct intern_table tracepoint_ids;
-	VECTOR(struct perf_tracepoint) tracepoints;
+	MAP(uint32_t) id_events;
+	MAP(struct perf_tracepoint) tracepoints;
 	id_vector build_ids; /* for each string that is a path */
 	uint32_t processor;  /* a string */
 	char *problem;	     /* why the file is not whole, or NULL */
@@ -52,5 +50,4 @@ struct perf_header {
 struct error *perf_header_read(struct perf_header *header, struct source *source, struct bytes content);
 /* The event that has this id, or INTERN_MISSING. */
 uint32_t perf_header_find_event(const struct perf_header *header, uint64_t id);
-const struct perf_tracepoint *perf_header_find_tracepoint(const struct perf_header *header, uint64_t id);
 void perf_header_free(struct perf_header *header);

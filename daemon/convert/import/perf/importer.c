@@ -7,7 +7,6 @@
 #include "convert/import/perf/lost_mappings.h"
 #include "convert/import/perf/off_cpu.h"
 #include "convert/import/perf/other_records.h"
-#include "convert/import/perf/rounds.h"
 #include "convert/import/perf/schemas.h"
 #include "convert/import/perf/stacks.h"
 #include "convert/source/recording.h"
@@ -34,8 +33,7 @@ struct perf {
 	/* Of the current pass. */
 	size_t batch_count;
 	int64_t last_time_ns;
-	struct intern_table counter_keys;
-	VECTOR(uint64_t) counter_values;
+	MAP(uint64_t) counter_values;
 	struct sorter sorter;
 	struct stage *sink;
 };
@@ -72,8 +70,7 @@ static struct error *give_sample(struct perf *perf, const struct perf_sample *sa
 
 	event->schema = schema->id;
 	event->weight = sample->period;
-	event->payload =
-		schema->has_format ? cursor_rest(&raw) : (struct bytes){(const uint8_t *)sample, sizeof(*sample)};
+	event->payload = schema->has_format ? cursor_rest(&raw) : bytes_of_object(sample);
 	return receive(perf, sample, event);
 }
 
@@ -98,7 +95,7 @@ static struct error *split_sample(struct perf *perf, const struct perf_sample *s
 		    (member.event == INTERN_MISSING || member.event == sample->event || events[member.event].period))
 			continue;
 		uint64_t key[] = {counter.id, events[sample->event].flags & ATTRIBUTE_INHERIT ? sample->tid : 0};
-		uint64_t *last = vector_slot(&perf->counter_values, intern(&perf->counter_keys, key, sizeof(key)));
+		uint64_t *last = map_slot(&perf->counter_values, key);
 
 		member.is_derived = !is_own;
 		member.period = counter.value - *last;
@@ -123,7 +120,8 @@ static struct error *count_sample(struct perf *perf, const struct perf_sample *s
 		schema_note_period(schema, sample->period);
 	schema->is_extra = schema->is_derived &= sample->is_derived;
 	if (known->is_carrier)
-		perf->losses.malformed_eventheaders += !eventheader_survey(&perf->eventheaders, perf->source, event);
+		perf->losses.malformed_eventheaders +=
+			!eventheader_survey(&perf->eventheaders, &perf->source->trace, event);
 	else if (known->has_format)
 		perf->losses.undecoded_samples +=
 			!sample->is_whole || !tracefs_payload_is_whole(schema, event->payload);
@@ -162,7 +160,7 @@ static struct error *survey_batch(struct perf *perf, struct perf_batch *batch)
 			TRY(survey_sample(perf, record, &sample));
 			continue;
 		}
-		uint32_t schema = perf_others_schema(&perf->others, source, record.type);
+		uint32_t schema = perf_others_schema(&perf->others, &source->trace, record.type);
 
 		source->trace.schemas.items[schema].record_count++;
 		perf_changes_survey(&perf->changes, record);
@@ -193,7 +191,7 @@ static struct error *read_batches(struct perf *perf, struct error *(*take)(struc
 		if (perf->sink)
 			continue;
 		if (stream.problem)
-			vector_push(&perf->source->diagnostics.gaps, TAKE(stream.problem));
+			diagnostics_gap(&perf->source->diagnostics, "%s", stream.problem);
 		else if (header->is_pipe && perf_rounds_are_cut(&perf->rounds))
 			diagnostics_gap(&perf->source->diagnostics,
 					"it is cut short at byte %s, inside a round of perf's; the records "
@@ -236,7 +234,7 @@ static struct error *open_perf(const struct input *input, struct source *source,
 	perf_lost_mappings_finish_survey(&perf->lost_mappings, &perf->losses);
 	watermarks_finish(&perf->watermarks);
 	if (perf->header.problem)
-		vector_push(&source->diagnostics.gaps, TAKE(perf->header.problem));
+		diagnostics_gap(&source->diagnostics, "%s", perf->header.problem);
 	perf_losses_describe(&perf->losses, &perf->header, perf->schemas.items[0].id);
 	return NULL;
 }
@@ -244,7 +242,7 @@ static struct error *open_perf(const struct input *input, struct source *source,
 static struct error *deliver_sample(struct perf *perf, const struct perf_sample *sample, struct event *event)
 {
 	if (schema_of(perf, sample->event)->is_carrier)
-		eventheader_decode(&perf->eventheaders, perf->source, event);
+		eventheader_decode(&perf->eventheaders, &perf->source->trace, event);
 	return stage_add(perf->sink, event);
 }
 
@@ -301,7 +299,7 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 			TRY(deliver_wait(perf, total, time_ns));
 	if (perf_record_is_change(record.type))
 		perf_changes_apply(&perf->changes, record, time_ns, &perf->lost_mappings.changes);
-	event.schema = perf_others_schema(&perf->others, perf->source, record.type);
+	event.schema = perf_others_schema(&perf->others, &perf->source->trace, record.type);
 	perf_others_decode(&perf->others, record, &event);
 	return stage_add(perf->sink, &event);
 }
@@ -353,8 +351,7 @@ static void free_perf(void *state)
 	perf_stacks_free(&perf->stacks);
 	eventheaders_free(&perf->eventheaders);
 	vector_free(&perf->watermarks);
-	intern_table_free(&perf->counter_keys);
-	vector_free(&perf->counter_values);
+	map_free(&perf->counter_values);
 	sorter_free(&perf->sorter);
 	free(perf);
 }

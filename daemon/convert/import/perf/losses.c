@@ -69,7 +69,8 @@ void perf_losses_describe(const struct perf_losses *losses, const struct perf_he
 			event->in_hardware + (has_totals ? event->total : event->told));
 	}
 	diagnostics_count(&source->diagnostics, COUNT_THROTTLED, losses->throttled);
-	recording_count(source, "throttled", losses->throttled);
+	/* This only keeps the place of the typed count among the keys. */
+	json_object_set_new(source->description, count_kinds[COUNT_THROTTLED].key, json_null());
 	recording_count(source, "unknown_records", losses->unknown_records);
 	recording_count(source, "undecoded_records", losses->undecoded_samples + losses->malformed_eventheaders);
 	if (losses->filtered)
@@ -77,7 +78,7 @@ void perf_losses_describe(const struct perf_losses *losses, const struct perf_he
 	diagnostics_count_gap(&source->diagnostics, "skipped", losses->unknown_records, "record", "of an unknown type");
 	diagnostics_count_gap(&source->diagnostics, "kept", losses->undecoded_samples, "sample",
 			      "that could not be decoded in full");
-	eventheader_add_gap(source, losses->malformed_eventheaders);
+	eventheader_add_gap(&source->diagnostics, losses->malformed_eventheaders);
 	if (losses->has_counts)
 		diagnostics_warn(&source->diagnostics,
 				 "it has the counts of 'perf stat record', which are not read; use 'perf stat report'");

@@ -70,7 +70,7 @@ void perf_lost_mappings_finish_survey(struct perf_lost_mappings *lost, const str
 /* Unmaps the process's reused addresses, by a mapping without a module. */
 static void hide_reused(struct perf_lost_mappings *lost, const struct address_history *history, int64_t time_ns)
 {
-	struct source *source = lost->header->source;
+	struct diagnostics *diagnostics = &lost->header->source->diagnostics;
 
 	vector_for_each(range, &history->reused) {
 		struct process_change change = {
@@ -84,7 +84,7 @@ static void hide_reused(struct perf_lost_mappings *lost, const struct address_hi
 
 		stage_change(lost->sink, &change);
 		if (!lost->has_hidden_any)
-			diagnostics_gap(&source->diagnostics,
+			diagnostics_gap(diagnostics,
 					"process %d has had several libraries at one address, and lost records "
 					"may have told of another; frames at such addresses are shown as "
 					"[unknown] until the next mapping",
@@ -113,8 +113,7 @@ static void take_change(void *context, const struct process_change *change)
 	stage_change(lost->sink, change);
 	if (lost->doubt != DOUBT_REUSED_ADDRESSES)
 		return;
-	struct address_history *history =
-		vector_slot(&lost->histories, intern(&lost->pids, &change->pid, sizeof(change->pid)));
+	struct address_history *history = map_slot(&lost->histories, change->pid);
 
 	history->pid = change->pid;
 	if (change->kind == PROCESS_EXEC || change->kind == PROCESS_FOUND ||
@@ -164,8 +163,7 @@ void perf_lost_mappings_free(struct perf_lost_mappings *lost)
 		vector_free(&history->files);
 		vector_free(&history->reused);
 	}
-	vector_free(&lost->histories);
-	intern_table_free(&lost->pids);
+	map_free(&lost->histories);
 	vector_free(&lost->losses);
 	vector_free(&lost->cpu_times_ns);
 }

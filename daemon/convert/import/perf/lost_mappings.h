@@ -24,8 +24,7 @@ struct perf_lost_mappings {
 	struct stage *sink;
 	size_t begun_count; /* of losses */
 	int64_t lost_until_ns;
-	struct intern_table pids;
-	VECTOR(struct address_history) histories;
+	MAP(struct address_history) histories;
 	bool has_hidden_any;
 };
 

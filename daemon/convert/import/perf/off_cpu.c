@@ -24,8 +24,8 @@ void perf_off_cpu_open(struct perf_off_cpu *off_cpu, const struct perf_header *h
 		if (!header->events.items[index].is_off_cpu)
 			continue;
 		/* This schema has no records. It lets --event find the waits by perf's name for them too. */
-		uint32_t carrier =
-			recording_add_schema(source, pool_bytes(&source->pool, header->events.items[index].name));
+		uint32_t carrier = recording_add_schema(&source->trace,
+							pool_string(&source->pool, header->events.items[index].name));
 
 		source->trace.schemas.items[first_schema + index].carrier = carrier + 1;
 		off_cpu->is_recorded = true;

@@ -76,23 +76,23 @@ static enum value_kind kind_of(char letter)
 				      : VALUE_UNSIGNED;
 }
 
-uint32_t perf_others_schema(struct perf_others *others, struct source *source, uint32_t type)
+uint32_t perf_others_schema(struct perf_others *others, struct trace *trace, uint32_t type)
 {
 	uint32_t *known = &others->schemas[layout_of(type)];
 
 	if (*known)
 		return *known - 1;
-	*known = recording_add_schema(source, bytes_of_string(layouts[layout_of(type)].name)) + 1;
-	struct schema *schema = &source->trace.schemas.items[*known - 1];
+	*known = recording_add_schema(trace, layouts[layout_of(type)].name) + 1;
+	struct schema *schema = &trace->schemas.items[*known - 1];
 
 	schema->is_extra = true;
-	schema_add_field(schema, bytes_of_string("size"), VALUE_UNSIGNED);
+	schema_add_field(schema, "size", VALUE_UNSIGNED);
 	for (struct cursor fields = fields_of(type); fields.left;) {
 		char letter = (char)cursor_u8(&fields);
 		struct bytes name = cursor_until(&fields, ' ');
 
 		if (name.size)
-			schema_add_field(schema, name, kind_of(letter));
+			schema_add_raw_field(schema, name, kind_of(letter));
 	}
 	return *known - 1;
 }

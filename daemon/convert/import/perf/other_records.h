@@ -12,6 +12,6 @@ struct perf_others {
 
 bool perf_record_is_known(uint32_t type);
 /* Adds it to the trace the first time. */
-uint32_t perf_others_schema(struct perf_others *others, struct source *source, uint32_t type);
+uint32_t perf_others_schema(struct perf_others *others, struct trace *trace, uint32_t type);
 /* Sets the event's payload, and its thread if the record's fields name one. */
 void perf_others_decode(struct perf_others *others, struct perf_record record, struct event *event);

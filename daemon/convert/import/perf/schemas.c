@@ -60,7 +60,7 @@ static struct bytes describe_branches(byte_vector *out, struct cursor in)
 				   (uint16_t)(flags >> (in.is_big_endian ? 44 : 4)));
 	}
 	vector_push(out, ']');
-	return (struct bytes){out->items, out->count};
+	return vector_bytes(out);
 }
 
 static struct bytes list_counters(byte_vector *out, const struct perf_attributes *event, struct cursor in)
@@ -72,7 +72,7 @@ static struct bytes list_counters(byte_vector *out, const struct perf_attributes
 		value_append(out, (struct value){VALUE_UNSIGNED, counter.value}, TEXT_JSON);
 	}
 	vector_push(out, ']');
-	return (struct bytes){out->items, out->count};
+	return vector_bytes(out);
 }
 
 static struct value read_field(const struct schema *schema, const struct event *event, uint32_t index)
@@ -111,7 +111,7 @@ static void attach_sample_fields(struct schema *schema, const struct perf_attrib
 		if (field->sample_type && !(field->sample_type & event->sample_type))
 			continue;
 		decoder->fields[schema->fields.count] = field;
-		schema_add_field(schema, bytes_of_string(field->name), field->kind);
+		schema_add_field(schema, field->name, field->kind);
 	}
 }
 
@@ -166,17 +166,15 @@ static void set_weight(struct schema *schema, const struct perf_attributes *even
 		schema->period = event->flags & ATTRIBUTE_FREQUENCY ? NS_PER_SECOND / event->period : event->period;
 }
 
-static struct perf_schema add_off_cpu(struct source *source, const struct perf_attributes *event)
+static struct perf_schema add_off_cpu(struct trace *trace, const struct perf_attributes *event)
 {
-	uint32_t id = recording_add_schema(source, bytes_of_string("off-cpu"));
-	struct schema *schema = &source->trace.schemas.items[id];
+	uint32_t id = recording_add_waits(trace, false, 0);
+	struct schema *schema = &trace->schemas.items[id];
 
-	schema->weight = WEIGHT_DELAY_NS;
-	schema->role = ROLE_OFF_CPU;
 	attach_sample_fields(schema, &(struct perf_attributes){.sample_type = event->sample_type &
 									      (PERF_SAMPLE_IP | PERF_SAMPLE_CGROUP)});
 	((struct sample_decoder *)schema->decoder)->fields[schema->fields.count] = &summed_field;
-	schema_add_field(schema, bytes_of_string(summed_field.name), summed_field.kind);
+	schema_add_field(schema, summed_field.name, summed_field.kind);
 	return (struct perf_schema){.id = id, .is_off_cpu = true};
 }
 
@@ -185,16 +183,16 @@ struct perf_schema perf_schema_add(const struct perf_header *header, const struc
 	struct source *source = header->source;
 
 	if (!event) {
-		uint32_t id = recording_add_schema(source, bytes_of_string("unknown-event"));
+		uint32_t id = recording_add_schema(&source->trace, "unknown-event");
 
 		attach_sample_fields(&source->trace.schemas.items[id],
 				     &(struct perf_attributes){.sample_type = PERF_SAMPLE_IP});
 		return (struct perf_schema){id};
 	}
 	if (event->is_off_cpu)
-		return add_off_cpu(source, event);
+		return add_off_cpu(&source->trace, event);
 	const struct perf_tracepoint *tracepoint =
-		event->type == PERF_TYPE_TRACEPOINT ? perf_header_find_tracepoint(header, event->config) : NULL;
+		event->type == PERF_TYPE_TRACEPOINT ? map_find(&header->tracepoints, event->config) : NULL;
 	AUTO_VECTOR byte_vector name = {0};
 
 	/* The name that the user typed may have terms, as in sched:sched_switch/call-graph=fp/. */
@@ -203,7 +201,7 @@ struct perf_schema perf_schema_add(const struct perf_header *header, const struc
 											   : tracepoint->name));
 	if (!name.count)
 		append_name(&name, event);
-	struct perf_schema result = {recording_add_schema(source, (struct bytes){name.items, name.count})};
+	struct perf_schema result = {recording_add_schema(&source->trace, text_terminate(&name))};
 	struct schema *schema = &source->trace.schemas.items[result.id];
 
 	schema->is_extra = schema->is_derived = !event->period && event->sample_type & PERF_SAMPLE_READ;

@@ -12,19 +12,16 @@ void perf_stacks_note_deferred(struct perf_stacks *stacks, struct perf_record re
 	struct deferred_key key = {tid, cursor_u64(&record.body)};
 	struct bytes chain = cursor_take_array(&record.body, cursor_u64(&record.body), sizeof(uint64_t));
 
-	*vector_slot(&stacks->deferred, intern(&stacks->deferred_keys, &key, sizeof(key))) =
-		intern(&stacks->deferred_chains, chain.data, chain.size);
+	*map_slot(&stacks->deferred, key) = intern(&stacks->deferred_chains, chain.data, chain.size);
 }
 
 static void add_deferred(struct perf_stacks *stacks, struct deferred_key key, bool is_big_endian)
 {
-	uint32_t id = intern_find(&stacks->deferred_keys, &key, sizeof(key));
+	const uint32_t *chain = map_find(&stacks->deferred, key);
 
-	if (id == INTERN_MISSING)
+	if (!chain)
 		return;
-	for (struct cursor in =
-		     cursor_in_order(stacks->deferred_chains.keys.items[stacks->deferred.items[id]], is_big_endian);
-	     in.left;) {
+	for (struct cursor in = cursor_in_order(stacks->deferred_chains.keys.items[*chain], is_big_endian); in.left;) {
 		uint64_t address = cursor_u64(&in);
 
 		if (address < PERF_CONTEXT_MAX)
@@ -116,9 +113,8 @@ struct raw_stack perf_stacks_read(struct perf_stacks *stacks, const struct perf_
 		use_copy(stacks, header->source->trace.processor, event->user_registers, sample, &stack);
 	if (!stacks->kernel.count && !stacks->user.count && sample->ip)
 		add_frame(stacks, context_of(sample), sample->ip);
-	stack.kernel_frames =
-		(struct bytes){(const uint8_t *)stacks->kernel.items, stacks->kernel.count * sizeof(uint64_t)};
-	stack.user_frames = (struct bytes){(const uint8_t *)stacks->user.items, stacks->user.count * sizeof(uint64_t)};
+	stack.kernel_frames = vector_bytes(&stacks->kernel);
+	stack.user_frames = vector_bytes(&stacks->user);
 	return stack;
 }
 
@@ -126,7 +122,6 @@ void perf_stacks_free(struct perf_stacks *stacks)
 {
 	vector_free(&stacks->kernel);
 	vector_free(&stacks->user);
-	intern_table_free(&stacks->deferred_keys);
 	intern_table_free(&stacks->deferred_chains);
-	vector_free(&stacks->deferred);
+	map_free(&stacks->deferred);
 }

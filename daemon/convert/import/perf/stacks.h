@@ -8,8 +8,8 @@ struct perf_stacks {
 	VECTOR(uint64_t) kernel, user;
 	uint64_t registers[PROCESSOR_REGISTERS_MAX];
 	/* User frames that the kernel wrote later, in a record of their own: by thread and cookie. */
-	struct intern_table deferred_keys, deferred_chains;
-	id_vector deferred;
+	struct intern_table deferred_chains;
+	MAP(uint32_t) deferred;
 	bool can_unwind;
 	uint64_t unwindless_count; /* of copies of a stack that could not be used */
 };

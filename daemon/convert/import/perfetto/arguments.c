@@ -239,5 +239,5 @@ struct value arguments_value(byte_vector *text, const struct descriptors *descri
 		byte_vector_append(text, more.items + !is_apart, more.count - !is_apart);
 		text_append_raw(text, is_apart ? "}" : "");
 	}
-	return (struct value){VALUE_JSON, .bytes = {text->items, text->count}};
+	return (struct value){VALUE_JSON, .bytes = vector_bytes(text)};
 }

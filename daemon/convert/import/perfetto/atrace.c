@@ -91,7 +91,7 @@ static uint64_t read_cookie(struct bytes *text)
 	return value.value;
 }
 
-bool atrace_read_mark(struct source *source, int32_t tid, struct bytes text, struct slice_mark *out)
+bool atrace_read_mark(struct pool *pool, int32_t tid, struct bytes text, struct slice_mark *out)
 {
 	struct marker_line line = read_line(text);
 
@@ -109,12 +109,12 @@ bool atrace_read_mark(struct source *source, int32_t tid, struct bytes text, str
 		struct cursor in = cursor_over(line.rest);
 		bool has_track = strchr("GHN", line.phase);
 
-		out->track_name = pool_add_bytes(&source->pool, has_track ? cursor_until(&in, '|') : line.rest);
+		out->track_name = pool_add_bytes(pool, has_track ? cursor_until(&in, '|') : line.rest);
 		out->track = (struct track_key){TRACK_OF_ATRACE_COOKIE, line.pid, out->track_name, has_track, cookie};
 		out->pid = line.pid;
 		out->tid = ID_UNKNOWN;
 		line.rest = cursor_rest(&in);
 	}
-	out->name = out->kind == SLICE_ENDS ? 0 : pool_add_bytes(&source->pool, line.rest);
+	out->name = out->kind == SLICE_ENDS ? 0 : pool_add_bytes(pool, line.rest);
 	return true;
 }

@@ -7,4 +7,4 @@
 /* While the packets are read: counts a slice, adds a counter's record, and learns the thread's process. */
 void atrace_survey(struct tasks *tasks, struct record record, struct bytes text);
 /* False where the text is no part of a slice. */
-bool atrace_read_mark(struct source *source, int32_t tid, struct bytes text, struct slice_mark *out);
+bool atrace_read_mark(struct pool *pool, int32_t tid, struct bytes text, struct slice_mark *out);

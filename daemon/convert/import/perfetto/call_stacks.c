@@ -7,16 +7,15 @@ enum { MODULE_PATH = 1, MODULE_BUILD_ID, MODULE_PLACE, PLACE_ADDRESS = 1, PLACE_
 enum { LINE_FUNCTION = 1, LINE_FILE, LINE_NUMBER, INLINE_FRAME = 1 };
 
 /* An id is raw bytes, but for Chrome's, which are text. */
-static uint32_t add_build_id(struct source *source, struct bytes id)
+static uint32_t add_build_id(struct pool *pool, struct bytes id)
 {
 	AUTO_FREE char *text = memory_copy(id.data, id.size), *hex = hex_encode(id);
 
-	return pool_add_string(&source->pool,
-			       id.size > 20 && strspn(text, "0123456789abcdefABCDEF") == id.size ? text : hex);
+	return pool_add_string(pool, id.size > 20 && strspn(text, "0123456789abcdefABCDEF") == id.size ? text : hex);
 }
 
 /* Its path's string, and above that its build id's. */
-static uint64_t read_mapping(struct source *source, struct sequence *sequence, struct bytes mapping)
+static uint64_t read_mapping(struct pool *pool, struct sequence *sequence, struct bytes mapping)
 {
 	AUTO_VECTOR number_vector parts = {0};
 	AUTO_VECTOR byte_vector path = {0};
@@ -31,28 +30,28 @@ static uint64_t read_mapping(struct source *source, struct sequence *sequence, s
 			vector_push(&path, '/');
 		byte_vector_append(&path, name.data, name.size);
 	}
-	uint64_t build_id = add_build_id(
-		source, sequence_text(sequence, INTERNED_BUILD_ID, wire_number(mapping, MAPPING_BUILD_ID)));
+	uint64_t build_id =
+		add_build_id(pool, sequence_text(sequence, INTERNED_BUILD_ID, wire_number(mapping, MAPPING_BUILD_ID)));
 
-	return build_id << 32 | pool_add_bytes(&source->pool, (struct bytes){path.items, path.count});
+	return build_id << 32 | pool_add_bytes(pool, vector_bytes(&path));
 }
 
-static struct frame read_frame(struct source *source, struct sequence *sequence, uint64_t id)
+static struct frame read_frame(struct pool *pool, struct sequence *sequence, uint64_t id)
 {
 	struct bytes frame = sequence_message(sequence, INTERNED_FRAME, id);
 	struct interned *mapping = sequence_find(sequence, INTERNED_MAPPING, wire_number(frame, FRAME_MAPPING));
 
 	if (mapping && !mapping->result)
-		mapping->result = read_mapping(source, sequence, sequence->messages.keys.items[mapping->message]);
+		mapping->result = read_mapping(pool, sequence, sequence->messages.keys.items[mapping->message]);
 	uint64_t module = mapping ? mapping->result : 0;
 
 	return (struct frame){wire_number(frame, FRAME_ADDRESS),
 			      (uint32_t)module,
-			      sequence_string(sequence, source, INTERNED_FUNCTION_NAME, wire_number(frame, FRAME_NAME)),
-			      sequence_string(sequence, source, INTERNED_SOURCE_PATH, wire_number(frame, FRAME_FILE)),
+			      sequence_string(sequence, pool, INTERNED_FUNCTION_NAME, wire_number(frame, FRAME_NAME)),
+			      sequence_string(sequence, pool, INTERNED_SOURCE_PATH, wire_number(frame, FRAME_FILE)),
 			      wire_number(frame, FRAME_LINE),
 			      .build_id = module >> 32,
-			      .is_kernel = !strcmp(pool_string(&source->pool, (uint32_t)module), "/kernel")};
+			      .is_kernel = !strcmp(pool_string(pool, (uint32_t)module), "/kernel")};
 }
 
 static uint32_t keep_frames(struct call_stacks *stacks)
@@ -69,14 +68,14 @@ uint32_t call_stacks_find(struct call_stacks *stacks, struct sequence *sequence,
 		return stack ? stack->result : 0;
 	wire_list_numbers(&frames, sequence->messages.keys.items[stack->message], STACK_FRAME, WIRE_VARINT);
 	for (stacks->frames.count = 0; frames.count && stacks->frames.count < FRAMES_MAX;)
-		vector_push(&stacks->frames, read_frame(stacks->source, sequence, frames.items[--frames.count]));
+		vector_push(&stacks->frames, read_frame(stacks->pool, sequence, frames.items[--frames.count]));
 	return stack->result = keep_frames(stacks);
 }
 
-static struct frame read_line(struct source *source, struct bytes line)
+static struct frame read_line(struct pool *pool, struct bytes line)
 {
-	return (struct frame){.name = pool_add_bytes(&source->pool, wire_bytes(line, LINE_FUNCTION)),
-			      .file = pool_add_bytes(&source->pool, wire_bytes(line, LINE_FILE)),
+	return (struct frame){.name = pool_add_bytes(pool, wire_bytes(line, LINE_FUNCTION)),
+			      .file = pool_add_bytes(pool, wire_bytes(line, LINE_FILE)),
 			      .line = wire_number(line, LINE_NUMBER)};
 }
 
@@ -88,15 +87,15 @@ uint32_t call_stacks_read_inline(struct call_stacks *stacks, struct bytes stack)
 		if (field.number == INLINE_FRAME)
 			vector_push(&lines, field.bytes);
 	for (stacks->frames.count = 0; lines.count && stacks->frames.count < FRAMES_MAX;)
-		vector_push(&stacks->frames, read_line(stacks->source, lines.items[--lines.count]));
+		vector_push(&stacks->frames, read_line(stacks->pool, lines.items[--lines.count]));
 	return keep_frames(stacks);
 }
 
 void call_stacks_read_symbols(struct call_stacks *stacks, struct bytes module)
 {
-	struct source *source = stacks->source;
-	uint64_t file = add_build_id(source, wire_bytes(module, MODULE_BUILD_ID))
-				?: pool_add_bytes(&source->pool, wire_bytes(module, MODULE_PATH));
+	struct pool *pool = stacks->pool;
+	uint64_t file = add_build_id(pool, wire_bytes(module, MODULE_BUILD_ID))
+				?: pool_add_bytes(pool, wire_bytes(module, MODULE_PATH));
 
 	for (struct wire_field place = wire_begin(module); wire_next(&place);) {
 		uint64_t key[] = {file, wire_number(place.bytes, PLACE_ADDRESS)};
@@ -105,19 +104,17 @@ void call_stacks_read_symbols(struct call_stacks *stacks, struct bytes module)
 		for (struct wire_field line = wire_begin(place.bytes);
 		     place.number == MODULE_PLACE && wire_next(&line);)
 			if (line.number == PLACE_LINE && stacks->frames.count < INLINED_MAX)
-				vector_push(&stacks->frames, read_line(source, line.bytes));
+				vector_push(&stacks->frames, read_line(pool, line.bytes));
 		if (stacks->frames.count)
-			*vector_slot(&stacks->symbols, intern(&stacks->places, key, sizeof(key))) = keep_frames(stacks);
+			*map_slot(&stacks->symbols, key) = keep_frames(stacks);
 	}
 }
 
 static void add_named(struct call_stacks *stacks, struct frame frame)
 {
 	uint64_t key[] = {frame.build_id ?: frame.module, frame.address};
-	uint32_t place = intern_find(&stacks->places, key, sizeof(key));
-	struct cursor in =
-		cursor_over(place == INTERN_MISSING ? (struct bytes){0}
-						    : stacks->lists.keys.items[stacks->symbols.items[place] - 1]);
+	const uint32_t *list = map_find(&stacks->symbols, key);
+	struct cursor in = cursor_over(list ? stacks->lists.keys.items[*list - 1] : (struct bytes){0});
 
 	if (!in.left)
 		vector_push(&stacks->frames, frame);
@@ -135,13 +132,12 @@ struct bytes call_stacks_frames(struct call_stacks *stacks, uint32_t stack)
 	stacks->frames.count = 0;
 	for (struct frame frame; cursor_read(&in, &frame, sizeof(frame));)
 		add_named(stacks, frame);
-	return (struct bytes){(const uint8_t *)stacks->frames.items, stacks->frames.count * sizeof(struct frame)};
+	return vector_bytes(&stacks->frames);
 }
 
 void call_stacks_free(struct call_stacks *stacks)
 {
 	intern_table_free(&stacks->lists);
-	intern_table_free(&stacks->places);
-	vector_free(&stacks->symbols);
+	map_free(&stacks->symbols);
 	vector_free(&stacks->frames);
 }

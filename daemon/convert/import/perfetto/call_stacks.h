@@ -3,13 +3,12 @@
 
 #include "convert/import/perfetto/sequence.h"
 
-/* All zeroes but the trace is an empty one. */
+/* All zeroes but the pool is an empty one. */
 struct call_stacks {
-	struct source *source;
+	struct pool *pool;
 	struct intern_table lists; /* of given frames; a stack is its list's id plus one */
 	/* What `traceconv symbolize` appends: for a build id and an address, a list of frames. */
-	struct intern_table places;
-	id_vector symbols;
+	MAP(uint32_t) symbols;
 	VECTOR(struct frame) frames;
 };
 

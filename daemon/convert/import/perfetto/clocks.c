@@ -23,9 +23,8 @@ static uint64_t key_of(uint32_t sequence, uint32_t id)
 static struct clock *find(const struct clocks *clocks, uint32_t sequence, uint32_t id)
 {
 	uint64_t key = key_of(sequence, id);
-	uint32_t index = intern_find(&clocks->keys, &key, sizeof(key));
 
-	return index == INTERN_MISSING ? NULL : &clocks->clocks.items[index];
+	return map_find(&clocks->clocks, key);
 }
 
 static int64_t nanoseconds_of(uint64_t time, uint64_t unit_ns)
@@ -78,7 +77,7 @@ void clocks_read_snapshot(struct clocks *clocks, uint32_t sequence, struct bytes
 		if (field.number != SNAPSHOT_CLOCK)
 			continue;
 		uint64_t key = key_of(sequence, wire_number(field.bytes, READING_ID));
-		struct clock *clock = vector_slot(&clocks->clocks, intern(&clocks->keys, &key, sizeof(key)));
+		struct clock *clock = map_slot(&clocks->clocks, key);
 		struct clock_piece piece = {reading_ns(field.bytes), main_ns - reading_ns(field.bytes)};
 
 		clock->unit_ns = wire_number(field.bytes, READING_UNIT_NS);
@@ -117,6 +116,5 @@ void clocks_free(struct clocks *clocks)
 {
 	vector_for_each(clock, &clocks->clocks)
 		vector_free(&clock->pieces);
-	vector_free(&clocks->clocks);
-	intern_table_free(&clocks->keys);
+	map_free(&clocks->clocks);
 }

@@ -8,8 +8,7 @@ enum { CLOCK_ID_REALTIME = 1, CLOCK_ID_MONOTONIC = 3, CLOCK_ID_BOOTTIME = 6 };
 /* All zeroes is an empty one. */
 struct clocks {
 	uint32_t main_id;
-	struct intern_table keys;
-	VECTOR(struct clock) clocks;
+	MAP(struct clock) clocks;
 	uint64_t unrelated_count; /* of times by a clock that no snapshot has, which are taken as they are */
 };
 

@@ -1,6 +1,7 @@
 #include "convert/import/perfetto/compact.h"
 
 #include "convert/import/perfetto/ftrace_kinds.h"
+#include "convert/source/containers.h"
 
 #include <sys/param.h>
 
@@ -17,17 +18,6 @@ enum {
 	WAKING_PRIORITY,
 	WAKING_NAME,
 };
-
-struct running {
-	bool is_known;
-	uint64_t tid, priority;
-	uint8_t name_size, name[64];
-};
-
-static struct running *running_on(struct compact *compact, int32_t cpu)
-{
-	return vector_slot(&compact->running, intern(&compact->cpus, &cpu, sizeof(cpu)));
-}
 
 static void read_columns(struct compact *compact, struct bytes data)
 {
@@ -97,7 +87,7 @@ static void write_waking(struct compact *compact, size_t row)
 
 uint64_t compact_read(struct compact *compact, int32_t cpu, struct bytes data, compact_receiver *receive, void *context)
 {
-	struct running *running = running_on(compact, cpu);
+	struct running *running = map_slot(&compact->running, cpu);
 	uint64_t broken_count = !wire_is_whole(data);
 
 	read_columns(compact, data);
@@ -117,8 +107,7 @@ uint64_t compact_read(struct compact *compact, int32_t cpu, struct bytes data, c
 		else
 			write_switch(compact, running, switches);
 		receive(context, is_waking ? waking_times[wakings++] : switch_times[switches++], tid,
-			is_waking ? FTRACE_WAKING : FTRACE_SWITCH,
-			(struct bytes){compact->message.items, compact->message.count});
+			is_waking ? FTRACE_WAKING : FTRACE_SWITCH, vector_bytes(&compact->message));
 	}
 	return broken_count;
 }
@@ -130,21 +119,9 @@ uint64_t compact_first_time(struct bytes data)
 	return cursor_varint(&times);
 }
 
-void compact_forget(struct compact *compact, int32_t cpu)
-{
-	running_on(compact, cpu)->is_known = false;
-}
-
-void compact_forget_all(struct compact *compact)
-{
-	intern_table_free(&compact->cpus);
-	compact->running.count = 0;
-}
-
 void compact_free(struct compact *compact)
 {
-	intern_table_free(&compact->cpus);
-	vector_free(&compact->running);
+	map_free(&compact->running);
 	for (size_t index = 0; index < COMPACT_COLUMNS; index++)
 		vector_free(&compact->columns[index]);
 	vector_free(&compact->names);

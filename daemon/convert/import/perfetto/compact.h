@@ -6,10 +6,15 @@
 
 enum { COMPACT_COLUMNS = 12 };
 
+struct running {
+	bool is_known;
+	uint64_t tid, priority;
+	uint8_t name_size, name[64];
+};
+
 /* All zeroes is an empty one. */
 struct compact {
-	struct intern_table cpus;
-	VECTOR(struct running) running; /* for each CPU */
+	MAP(struct running) running; /* by CPU. After a gap, it is not known what runs there */
 	number_vector columns[COMPACT_COLUMNS];
 	VECTOR(struct bytes) names;
 	byte_vector message;
@@ -21,7 +26,4 @@ typedef void compact_receiver(void *context, uint64_t time, int32_t tid, uint32_
 uint64_t compact_read(struct compact *compact, int32_t cpu, struct bytes data, compact_receiver *receive,
 		      void *context);
 uint64_t compact_first_time(struct bytes data);
-/* After a gap, it is not known what runs there. */
-void compact_forget(struct compact *compact, int32_t cpu);
-void compact_forget_all(struct compact *compact);
 void compact_free(struct compact *compact);

@@ -3,6 +3,7 @@
 #include "convert/import/perfetto/wire.h"
 #include "convert/model/value_list.h"
 #include "convert/model/values.h"
+#include "convert/source/containers.h"
 
 enum { EXTENSION_SET = 1, SET_FILE = 1, NAME = 1 };
 enum { FILE_PACKAGE = 2, FILE_MESSAGE = 4, FILE_ENUMERATION = 5, FILE_EXTENSION = 7 };
@@ -49,14 +50,14 @@ static void add_member(struct descriptors *descriptors, uint32_t type, uint32_t 
 {
 	uint32_t key[] = {type, number};
 
-	*vector_slot(&descriptors->members, intern(&descriptors->keys, key, sizeof(key))) = member;
+	*map_slot(&descriptors->members, key) = member;
 }
 
 static const struct member *find_member(const struct descriptors *descriptors, uint32_t type, uint32_t number)
 {
-	uint32_t key[] = {type, number}, id = intern_find(&descriptors->keys, key, sizeof(key));
+	uint32_t key[] = {type, number};
 
-	return id == INTERN_MISSING ? NULL : &descriptors->members.items[id];
+	return map_find(&descriptors->members, key);
 }
 
 /* A trace describes only its extensions, and not Perfetto's own messages. */
@@ -134,7 +135,7 @@ static uint32_t name_inside(struct descriptors *descriptors, struct bytes scope,
 	byte_vector_append(&text, scope.data, scope.size < SCOPE_SIZE_MAX ? scope.size : 0);
 	byte_vector_append(&text, ".", name.size > 0);
 	byte_vector_append(&text, name.data, name.size);
-	return add_text(descriptors, (struct bytes){text.items, text.count});
+	return add_text(descriptors, vector_bytes(&text));
 }
 
 static void read_enumeration(struct descriptors *descriptors, uint32_t scope, struct bytes message)
@@ -248,7 +249,7 @@ void descriptors_add_argument(byte_vector *fields, struct bytes name, struct byt
 	wire_append_bytes(&argument, ARGUMENT_NAME, name);
 	wire_append_bytes(&argument, ARGUMENT_TYPE, type);
 	wire_append_bytes(&argument, ARGUMENT_MESSAGE, message);
-	wire_append_bytes(fields, EVENT_ARGUMENT, (struct bytes){argument.items, argument.count});
+	wire_append_bytes(fields, EVENT_ARGUMENT, vector_bytes(&argument));
 }
 
 static void append_argument(byte_vector *out, const struct descriptors *descriptors, struct bytes argument)
@@ -319,6 +320,5 @@ void descriptors_append_untyped(byte_vector *out, struct bytes message)
 void descriptors_free(struct descriptors *descriptors)
 {
 	intern_table_free(&descriptors->texts);
-	intern_table_free(&descriptors->keys);
-	vector_free(&descriptors->members);
+	map_free(&descriptors->members);
 }

@@ -7,8 +7,8 @@ enum { ARGUMENT_DEPTH_MAX = 32 };
 
 /* All zeroes is an empty one. */
 struct descriptors {
-	struct intern_table texts, keys; /* a key is a type's full name, among the texts, and a number */
-	VECTOR(struct member) members;	 /* for each key: a message's field, or an enumeration's value */
+	struct intern_table texts;
+	MAP(struct member) members; /* fields and enumerators, by their type's full name and their number */
 };
 
 /* Adds the few that every trace may have. */

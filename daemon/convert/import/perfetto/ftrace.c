@@ -41,7 +41,7 @@ struct bundle {
 
 static struct known_kind kind_of(struct ftrace *ftrace, uint32_t number, const char *described_name)
 {
-	uint32_t id = intern(&ftrace->numbers, &number, sizeof(number));
+	uint32_t id = intern(&ftrace->kinds.keys, &number, sizeof(number));
 
 	if (id < ftrace->kinds.count)
 		return ftrace->kinds.items[id];
@@ -165,7 +165,7 @@ static void note_gap(struct bundle *bundle, struct bytes message)
 					 records_schema(ftrace->records, "lost", ""));
 
 	ftrace->gap_count++;
-	compact_forget(&ftrace->compact, bundle->cpu);
+	*map_slot(&ftrace->compact.running, bundle->cpu) = (struct running){0};
 	record.head.cpu = bundle->cpu;
 	records_schema_at(ftrace->records, record.head.schema)->is_extra = true;
 	records_add(ftrace->records, record, (struct bytes){0});
@@ -290,8 +290,7 @@ struct bytes ftrace_marker_text(const struct ftrace *ftrace, const struct event 
 
 void ftrace_free(struct ftrace *ftrace)
 {
-	intern_table_free(&ftrace->numbers);
-	vector_free(&ftrace->kinds);
+	map_free(&ftrace->kinds);
 	vector_free(&ftrace->numbers_of_schemas);
 	compact_free(&ftrace->compact);
 }

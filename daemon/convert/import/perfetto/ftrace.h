@@ -11,8 +11,7 @@ struct ftrace {
 	struct records *records;
 	struct clocks *clocks;
 	struct tasks *tasks;
-	struct intern_table numbers;
-	VECTOR(struct known_kind) kinds; /* for each number */
+	MAP(struct known_kind) kinds; /* by number */
 	id_vector numbers_of_schemas;
 	struct compact compact;
 	uint64_t gap_count, bad_page_count, unknown_count;

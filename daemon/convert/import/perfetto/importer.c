@@ -32,8 +32,8 @@ static struct error *open_perfetto(const struct input *input, struct source *sou
 	source->trace.advice.on_missing_pids = " of those; the data source linux.process_stats says it";
 	perfetto->source = source;
 	packets_init(packets, source);
-	perfetto->decoder = (struct track_decoder){source, &packets->tracks, &packets->descriptors};
-	track_decoder_attach(&perfetto->decoder);
+	perfetto->decoder = (struct track_decoder){&source->pool, &packets->tracks, &packets->descriptors};
+	track_decoder_attach(&perfetto->decoder, &source->trace.schemas.items[SCHEMA_TRACK_EVENT]);
 	slices_init(&perfetto->slices, source, &packets->descriptors);
 	return packets_read(packets, input->content);
 }
@@ -73,7 +73,7 @@ static struct error *deliver(void *context, int64_t clock_ns, struct bytes bytes
 		samples_complete(&packets->samples, &event);
 		struct bytes text = wants_slices ? ftrace_marker_text(&packets->ftrace, &event) : (struct bytes){0};
 
-		is_mark = text.size && atrace_read_mark(source, event.tid, text, &mark);
+		is_mark = text.size && atrace_read_mark(&source->pool, event.tid, text, &mark);
 	}
 	event.is_slice_mark = is_mark && wants_slices;
 	TRY(give(perfetto, &event));

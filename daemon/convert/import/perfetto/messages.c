@@ -50,18 +50,14 @@ static struct value read_field(const struct schema *schema, const struct event *
 		return (struct value){VALUE_NULL};
 	if (known.type == 'a') {
 		wire_list_numbers(&layout->array, event->payload, known.number, WIRE_VARINT);
-		return (struct value){VALUE_ARRAY,
-				      0,
-				      {(const uint8_t *)layout->array.items, layout->array.count * sizeof(uint64_t)},
-				      VALUE_UNSIGNED,
-				      sizeof(uint64_t)};
+		return (struct value){VALUE_ARRAY, 0, vector_bytes(&layout->array), VALUE_UNSIGNED, sizeof(uint64_t)};
 	}
 	if (field.type == WIRE_BYTES)
 		return (struct value){VALUE_TEXT, .bytes = field.bytes};
 	if (known.type == 'n' && field.type != WIRE_VARINT) {
 		layout->real.count = 0;
 		json_append_real(&layout->real, wire_real(&field), field.type == WIRE_FIXED_32);
-		return (struct value){VALUE_JSON, .bytes = {layout->real.items, layout->real.count}};
+		return (struct value){VALUE_JSON, .bytes = vector_bytes(&layout->real)};
 	}
 	return (struct value){known.type == 's' ? VALUE_SIGNED : schema->fields.items[index].kind,
 			      known.type == 'k' ? field.value << 10 : field.value};
@@ -107,7 +103,7 @@ void message_schema_add(struct schema *schema, uint32_t number, char type, struc
 
 	if (has_number(layout, number) || schema->fields.count == RECORDING_FIELDS_MAX)
 		return;
-	struct field *field = schema_add_field(schema, name, kind_of(type));
+	struct field *field = schema_add_raw_field(schema, name, kind_of(type));
 
 	note_number(layout, number);
 	vector_push(&layout->fields, {number, type});

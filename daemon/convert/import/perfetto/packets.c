@@ -135,9 +135,9 @@ void packets_init(struct packets *packets, struct source *source)
 
 	*packets = (struct packets){
 		.records = {source, {source->host}},
-		.tasks = {records},
+		.tasks = {records, &source->pool},
 		.tracks = {&packets->tasks},
-		.stacks = {source},
+		.stacks = {&source->pool},
 		.ftrace = {records, clocks, &packets->tasks},
 		.track_events = {records, clocks, &packets->tracks, &packets->stacks},
 		.samples = {records, clocks, &packets->tasks, &packets->stacks},
@@ -272,14 +272,13 @@ static void read_data(struct packets *packets, struct sequence *sequence, const 
 
 static void read_packet(struct packets *packets, const struct packet *packet)
 {
-	struct sequence *sequence = vector_slot(
-		&packets->sequences, intern(&packets->sequence_ids, &packet->sequence, sizeof(packet->sequence)));
+	struct sequence *sequence = map_slot(&packets->sequences, packet->sequence);
 
 	/* A sequence's first packet is marked too. */
 	packets->gap_count += packet->follows_gap && sequence->is_begun;
 	packets->remote_count += packet->is_remote;
 	if (packet->follows_gap && sequence->has_kernel_events)
-		compact_forget_all(&packets->ftrace.compact);
+		map_free(&packets->ftrace.compact.running);
 	sequence->has_kernel_events |= packet->kind == PACKET_FTRACE;
 	sequence->is_begun = true;
 	sequence->is_broken |= packet->follows_gap;
@@ -315,7 +314,7 @@ static void read_compressed(struct packets *packets, struct bytes packed)
 	packets->unpacked_size += content.count;
 	packets->records.input_size += content.count;
 	packets->records.error = input_check_expansion(packets->packed_size, packets->unpacked_size);
-	is_whole &= read_run(packets, (struct bytes){content.items, content.count}, true) == content.count;
+	is_whole &= read_run(packets, vector_bytes(&content), true) == content.count;
 	packets->damaged_count += !is_whole;
 }
 
@@ -417,8 +416,7 @@ void packets_free(struct packets *packets)
 {
 	vector_for_each(sequence, &packets->sequences)
 		sequence_clear(sequence);
-	vector_free(&packets->sequences);
-	intern_table_free(&packets->sequence_ids);
+	map_free(&packets->sequences);
 	system_free(&packets->system);
 	track_events_free(&packets->track_events);
 	ftrace_free(&packets->ftrace);

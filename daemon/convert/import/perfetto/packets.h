@@ -18,8 +18,7 @@ struct packets {
 	struct samples samples;
 	struct system system;
 
-	struct intern_table sequence_ids;
-	VECTOR(struct sequence) sequences;
+	MAP(struct sequence) sequences;
 	int64_t last_time_ns;
 	uint64_t packed_size, unpacked_size;
 	uint64_t damaged_count, unknown_count, stateless_count, gap_count, lost_chunk_count, remote_count;

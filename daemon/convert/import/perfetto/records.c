@@ -7,10 +7,10 @@ enum { GROWTH_FREE_SIZE = 256 << 20, GROWTH_RATIO_MAX = 250 };
 
 uint32_t records_schema(struct records *records, const char *name, const char *layout)
 {
-	uint32_t id = intern(&records->names, name, strlen(name));
+	uint32_t id = intern(&records->schemas.keys, name, strlen(name));
 
 	if (id == records->schemas.count) {
-		uint32_t schema = recording_add_schema(records->source, bytes_of_string(name));
+		uint32_t schema = recording_add_schema(&records->source->trace, name);
 
 		vector_push(&records->schemas, schema);
 		if (layout)
@@ -41,8 +41,7 @@ void records_add(struct records *records, struct record record, struct bytes pay
 		if (!schema->is_extra)
 			recording_note_time(records->source, record.time_ns);
 	}
-	records->error = spill_add(&records->spill, record.time_ns,
-				   (struct bytes){(const uint8_t *)&record.head, sizeof(record.head)}, payload);
+	records->error = spill_add(&records->spill, record.time_ns, bytes_of_object(&record.head), payload);
 }
 
 void records_add_message(struct records *records, struct record record, struct bytes message)
@@ -89,8 +88,7 @@ void records_add_log(struct records *records, struct record record, uint64_t pri
 void records_free(struct records *records)
 {
 	spill_free(&records->spill);
-	intern_table_free(&records->names);
-	vector_free(&records->schemas);
+	map_free(&records->schemas);
 	vector_free(&records->payload);
 	error_free(records->error);
 }

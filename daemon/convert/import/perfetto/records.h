@@ -18,13 +18,12 @@ struct record {
 	} head;
 };
 
-/* All zeroes but the trace and the spill's `outside` is an empty one. */
+/* All zeroes but the source, here and in the spill, is an empty one. */
 struct records {
 	struct source *source;
 	struct spill spill;
-	struct intern_table names;
-	id_vector schemas;   /* for each name */
-	byte_vector payload; /* for the one who is making a record */
+	MAP(uint32_t) schemas; /* by name */
+	byte_vector payload;   /* for the one who is making a record */
 	uint64_t malformed_count;
 	uint64_t input_size, grown_size; /* of the packets, and of what has been made of them */
 	struct error *error;		 /* the first; nothing is added after it */

@@ -51,9 +51,9 @@ static struct value read_field(const struct schema *schema, const struct event *
 static void set_up(struct schema *schema)
 {
 	schema->read_field = read_field;
-	schema_add_field(schema, bytes_of_string("period"), VALUE_UNSIGNED);
-	schema_add_field(schema, bytes_of_string("cpu_mode"), VALUE_TEXT);
-	schema_add_field(schema, bytes_of_string("unwind_error"), VALUE_UNSIGNED);
+	schema_add_field(schema, "period", VALUE_UNSIGNED);
+	schema_add_field(schema, "cpu_mode", VALUE_TEXT);
+	schema_add_field(schema, "unwind_error", VALUE_UNSIGNED);
 }
 
 void samples_init(struct samples *samples)
@@ -111,12 +111,12 @@ static bool is_clock(struct bytes timebase)
 static void add(struct samples *samples, struct record record, struct sample sample)
 {
 	tasks_note_thread(samples->tasks, record.time_ns, record.head.pid, record.head.tid);
-	records_add(samples->records, record, (struct bytes){(const uint8_t *)&sample, sizeof(sample)});
+	records_add(samples->records, record, bytes_of_object(&sample));
 }
 
 void samples_read_perf(struct samples *samples, struct sequence *sequence, int64_t time_ns, struct bytes message)
 {
-	struct bytes timebase = {sequence->timebase.items, sequence->timebase.count};
+	struct bytes timebase = vector_bytes(&sequence->timebase);
 	struct record record = {time_ns,
 				{SCHEMA_SAMPLE, wire_id(message, SAMPLE_CPU), wire_id(message, SAMPLE_PID),
 				 wire_id(message, SAMPLE_TID)}};

@@ -8,7 +8,7 @@ static struct interned *entry_of(struct sequence *sequence, enum interned_kind k
 {
 	uint64_t key[] = {kind, id};
 
-	return vector_slot(&sequence->entries, intern(&sequence->keys, key, sizeof(key)));
+	return map_slot(&sequence->entries, key);
 }
 
 void sequence_read_interned(struct sequence *sequence, struct bytes data)
@@ -36,10 +36,10 @@ void sequence_read_defaults(struct sequence *sequence, struct bytes defaults)
 struct interned *sequence_find(struct sequence *sequence, enum interned_kind kind, uint64_t id)
 {
 	uint64_t key[] = {kind, id};
-	uint32_t index = intern_find(&sequence->keys, key, sizeof(key));
+	struct interned *entry = map_find(&sequence->entries, key);
 
-	sequence->missing_count += index == INTERN_MISSING && id;
-	return index == INTERN_MISSING ? NULL : &sequence->entries.items[index];
+	sequence->missing_count += !entry && id;
+	return entry;
 }
 
 struct bytes sequence_message(struct sequence *sequence, enum interned_kind kind, uint64_t id)
@@ -57,12 +57,12 @@ struct bytes sequence_text(struct sequence *sequence, enum interned_kind kind, u
 	return wire_bytes(sequence_message(sequence, kind, id), ENTRY_TEXT);
 }
 
-uint32_t sequence_string(struct sequence *sequence, struct source *source, enum interned_kind kind, uint64_t id)
+uint32_t sequence_string(struct sequence *sequence, struct pool *pool, enum interned_kind kind, uint64_t id)
 {
 	struct interned *entry = sequence_find(sequence, kind, id);
 
 	if (entry && !entry->result)
-		entry->result = pool_add_bytes(&source->pool, sequence_text(sequence, kind, id));
+		entry->result = pool_add_bytes(pool, sequence_text(sequence, kind, id));
 	return entry ? entry->result : 0;
 }
 
@@ -73,9 +73,8 @@ uint64_t *sequence_sum(struct sequence *sequence, enum interned_kind kind, uint6
 
 void sequence_clear(struct sequence *sequence)
 {
-	intern_table_free(&sequence->keys);
 	intern_table_free(&sequence->messages);
-	vector_free(&sequence->entries);
+	map_free(&sequence->entries);
 	vector_free(&sequence->counter_tracks);
 	vector_free(&sequence->real_counter_tracks);
 	vector_free(&sequence->timebase);

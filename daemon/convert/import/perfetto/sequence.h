@@ -38,8 +38,8 @@ struct interned {
 struct sequence {
 	bool is_begun, is_broken; /* packets were lost, and the state has not been cleared since */
 	bool has_kernel_events;
-	struct intern_table keys, messages;
-	VECTOR(struct interned) entries;
+	struct intern_table messages;
+	MAP(struct interned) entries;
 	uint64_t missing_count; /* of references to what was never interned */
 	uint64_t fetched_size;	/* of what the current packet has referred to */
 
@@ -64,8 +64,8 @@ struct interned *sequence_find(struct sequence *sequence, enum interned_kind kin
 struct bytes sequence_message(struct sequence *sequence, enum interned_kind kind, uint64_t id);
 /* Of the kinds that are an id and a text. */
 struct bytes sequence_text(struct sequence *sequence, enum interned_kind kind, uint64_t id);
-/* The same as one of the trace's strings. */
-uint32_t sequence_string(struct sequence *sequence, struct source *source, enum interned_kind kind, uint64_t id);
+/* The same as one of the pool's strings. */
+uint32_t sequence_string(struct sequence *sequence, struct pool *pool, enum interned_kind kind, uint64_t id);
 uint64_t *sequence_sum(struct sequence *sequence, enum interned_kind kind, uint64_t id);
 /* Whether a time can be counted on from the last one, as traces without tracks have it. */
 static inline bool sequence_has_time(const struct sequence *sequence)

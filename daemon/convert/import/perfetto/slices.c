@@ -43,11 +43,11 @@ static struct value read_field(const struct schema *schema, const struct event *
 
 	switch (field) {
 	case SLICE_NAME:
-		return pool_string_value(&slices->source->pool, slice->mark.name ?: ended->end ? ended->end->name : 0);
+		return pool_string_value(slices->pool, slice->mark.name ?: ended->end ? ended->end->name : 0);
 	case SLICE_CATEGORY:
-		return pool_string_value(&slices->source->pool, slice->mark.category);
+		return pool_string_value(slices->pool, slice->mark.category);
 	case SLICE_TRACK:
-		return pool_string_value(&slices->source->pool, slice->mark.track_name);
+		return pool_string_value(slices->pool, slice->mark.track_name);
 	case SLICE_DEPTH:
 		return number_value(true, depth);
 	case SLICE_ID:
@@ -55,7 +55,7 @@ static struct value read_field(const struct schema *schema, const struct event *
 	case SLICE_PARENT_ID:
 		return number_value(depth, depth ? slice[-1].id : 0);
 	case SLICE_PARENT:
-		return pool_string_value(&slices->source->pool, depth ? slice[-1].mark.name : 0);
+		return pool_string_value(slices->pool, depth ? slice[-1].mark.name : 0);
 	case SLICE_EXCLUSIVE_NS:
 		return number_value(true, event->span.duration_ns - MIN(slice->children_ns, event->span.duration_ns));
 	case SLICE_CPU_NS:
@@ -75,14 +75,14 @@ void slices_init(struct slices *slices, struct source *source, struct descriptor
 {
 	struct schema *schema = &source->trace.schemas.items[SCHEMA_SLICE];
 
-	*slices = (struct slices){source, descriptors};
+	*slices = (struct slices){source, &source->pool, descriptors};
 	schema->role = ROLE_SLICE;
 	schema->weight = WEIGHT_DELAY_NS;
 	schema->is_extra = schema->is_derived = true;
 	schema->read_field = read_field;
 	schema->decoder = slices;
 	for (size_t index = 0; index < SLICE_FIELD_COUNT; index++)
-		schema_add_field(schema, bytes_of_string(slice_fields[index].name), slice_fields[index].kind);
+		schema_add_field(schema, slice_fields[index].name, slice_fields[index].kind);
 }
 
 void slices_expect(struct records *records, uint32_t id, enum slice_mark_kind kind)
@@ -104,16 +104,16 @@ static void free_track(struct slice_track *track)
 /* Each asynchronous operation has a track of its own. */
 static void forget_idle_tracks(struct slices *slices)
 {
-	CLEANUP(intern_table_free) struct intern_table old = slices->keys;
+	CLEANUP(intern_table_free) struct intern_table old = slices->tracks.keys;
 	size_t kept = 0;
 
-	slices->keys = (struct intern_table){0};
+	slices->tracks.keys = (struct intern_table){0};
 	for (size_t index = 0; index < slices->tracks.count; index++) {
 		if (!slices->tracks.items[index].open.count) {
 			free_track(&slices->tracks.items[index]);
 			continue;
 		}
-		intern(&slices->keys, intern_key(&old, index), sizeof(struct track_key));
+		intern(&slices->tracks.keys, intern_key(&old, index), sizeof(struct track_key));
 		slices->tracks.items[kept++] = slices->tracks.items[index];
 	}
 	slices->tracks.count = kept;
@@ -138,7 +138,7 @@ static struct error *end(struct slices *slices, struct slice_track *track, int64
 			      1,
 			      duration_ns - MIN(slice->children_ns, duration_ns),
 			      {state, false, slice->start_ns, duration_ns},
-			      .payload = {(const uint8_t *)&ended, sizeof(ended)},
+			      .payload = bytes_of_object(&ended),
 			      .stack = slice->stack};
 
 	TRY(stage_add(slices->sink, &event));
@@ -169,12 +169,12 @@ static void begin(struct slices *slices, struct slice_track *track, int64_t time
 	uint32_t *label = vector_slot(&slices->labels, mark->name);
 
 	*label = *label
-			 ?: frames_add_label(&slices->source->pool.frames,
-					     mark->name ?: pool_add_string(&slices->source->pool, "[unnamed]"));
+			 ?: frames_add_label(&slices->pool->frames,
+					     mark->name ?: pool_add_string(slices->pool, "[unnamed]"));
 	slices->open_track_count += !track->open.count;
 	vector_push(&track->open,
 		    {*mark, ++slices->last_id, 0, time_ns,
-		     frames_push(&slices->source->pool.frames, track->open.count ? innermost(track)->stack : 0, *label),
+		     frames_push(&slices->pool->frames, track->open.count ? innermost(track)->stack : 0, *label),
 		     track->arguments.count});
 	byte_vector_append(&track->arguments, mark->arguments.members.data, mark->arguments.members.size);
 	byte_vector_append(&track->arguments, mark->arguments.typed.data, mark->arguments.typed.size);
@@ -184,8 +184,7 @@ struct error *slices_take(struct slices *slices, int64_t time_ns, const struct s
 {
 	if (slices->tracks.count > 2 * slices->open_track_count + IDLE_TRACKS_MAX)
 		forget_idle_tracks(slices);
-	struct slice_track *track =
-		vector_slot(&slices->tracks, intern(&slices->keys, &mark->track, sizeof(mark->track)));
+	struct slice_track *track = map_slot(&slices->tracks, mark->track);
 
 	if (mark->kind == SLICE_ENDS && track->too_deep_count) {
 		track->too_deep_count--;
@@ -227,8 +226,7 @@ void slices_free(struct slices *slices)
 {
 	vector_for_each(track, &slices->tracks)
 		free_track(track);
-	vector_free(&slices->tracks);
-	intern_table_free(&slices->keys);
+	map_free(&slices->tracks);
 	vector_free(&slices->labels);
 	vector_free(&slices->text);
 }

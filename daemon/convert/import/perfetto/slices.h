@@ -27,10 +27,10 @@ struct slice_mark {
 
 struct slices {
 	struct source *source;
+	struct pool *pool;
 	struct descriptors *descriptors;
 	struct stage *sink;
-	struct intern_table keys;
-	VECTOR(struct slice_track) tracks;
+	MAP(struct slice_track) tracks;
 	size_t open_track_count;
 	id_vector labels; /* for each string that is a slice's name */
 	byte_vector text;

@@ -142,7 +142,7 @@ void system_read_statistics(struct system *system, int64_t time_ns, struct bytes
 		records_add_message(
 			records,
 			record_at(time_ns, records_schema(records, "stat", "- - - cforks cinterrupts - csoftirqs")),
-			(struct bytes){others.items, others.count});
+			vector_bytes(&others));
 }
 
 void system_read_processes(struct system *system, int64_t time_ns, struct bytes statistics)
@@ -185,7 +185,7 @@ static void append_units(byte_vector *out, struct bytes specification, uint32_t 
 static struct gpu_counter *gpu_counter_of(struct system *system, uint32_t scope, struct bytes message)
 {
 	uint32_t id = wire_number(message, GPU_COUNTER_ID), key[] = {scope, id};
-	struct gpu_counter *counter = vector_slot(&system->gpu_counters, intern(&system->gpu_ids, key, sizeof(key)));
+	struct gpu_counter *counter = map_slot(&system->gpu_counters, key);
 
 	if (!counter->name) {
 		AUTO_FREE char *name = string_format("GPU counter %u", id);
@@ -197,7 +197,7 @@ static struct gpu_counter *gpu_counter_of(struct system *system, uint32_t scope,
 
 static void read_gpu_descriptor(struct system *system, uint32_t scope, struct bytes descriptor)
 {
-	struct source *source = system->records->source;
+	struct pool *pool = &system->records->source->pool;
 
 	for (struct wire_field field = wire_begin(descriptor); wire_next(&field);) {
 		byte_vector *unit = records_begin(system->records);
@@ -207,8 +207,8 @@ static void read_gpu_descriptor(struct system *system, uint32_t scope, struct by
 		append_units(unit, field.bytes, GPU_NUMERATOR);
 		append_units(unit, field.bytes, GPU_DENOMINATOR);
 		*gpu_counter_of(system, scope, field.bytes) =
-			(struct gpu_counter){pool_add_bytes(&source->pool, wire_bytes(field.bytes, GPU_NAME)),
-					     pool_add_bytes(&source->pool, records_payload(system->records))};
+			(struct gpu_counter){pool_add_bytes(pool, wire_bytes(field.bytes, GPU_NAME)),
+					     pool_add_bytes(pool, records_payload(system->records))};
 	}
 }
 
@@ -230,7 +230,7 @@ static uint32_t find_gpu_scope(struct system *system, struct sequence *sequence,
 
 void system_read_gpu_counters(struct system *system, struct sequence *sequence, int64_t time_ns, struct bytes event)
 {
-	struct source *source = system->records->source;
+	struct pool *pool = &system->records->source->pool;
 	uint64_t scope = find_gpu_scope(system, sequence, event),
 		 track = scope << 32 | (uint32_t)wire_number(event, GPU_ID);
 
@@ -242,8 +242,8 @@ void system_read_gpu_counters(struct system *system, struct sequence *sequence, 
 				  integer = wire_find(field.bytes, GPU_INTEGER);
 		const struct gpu_counter *counter = gpu_counter_of(system, scope, field.bytes);
 
-		records_add_counter(system->records, record_at(time_ns, 0), pool_bytes(&source->pool, counter->name),
-				    real.number ? &real : &integer, pool_bytes(&source->pool, counter->unit), track);
+		records_add_counter(system->records, record_at(time_ns, 0), pool_bytes(pool, counter->name),
+				    real.number ? &real : &integer, pool_bytes(pool, counter->unit), track);
 	}
 }
 
@@ -302,8 +302,7 @@ void system_read_log(struct system *system, int64_t time_ns, struct bytes packet
 		append_arguments(&text, event);
 		tasks_note_thread(system->tasks, record.time_ns, record.head.pid, record.head.tid);
 		records_add_log(system->records, record, wire_number(event, LOG_PRIORITY), wire_bytes(event, LOG_TAG),
-				(struct bytes){text.items, text.count},
-				buffer < ARRAY_LENGTH(buffers) ? buffers[buffer] : NULL);
+				vector_bytes(&text), buffer < ARRAY_LENGTH(buffers) ? buffers[buffer] : NULL);
 	}
 }
 
@@ -338,6 +337,5 @@ void system_read_frame(struct system *system, int64_t time_ns, struct bytes even
 void system_free(struct system *system)
 {
 	intern_table_free(&system->gpu_descriptors);
-	intern_table_free(&system->gpu_ids);
-	vector_free(&system->gpu_counters);
+	map_free(&system->gpu_counters);
 }

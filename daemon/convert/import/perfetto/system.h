@@ -10,8 +10,8 @@ struct system {
 	struct records *records;
 	struct clocks *clocks;
 	struct tasks *tasks;
-	struct intern_table gpu_descriptors, gpu_ids; /* those that were interned; and a scope and a counter's id */
-	VECTOR(struct gpu_counter) gpu_counters;
+	struct intern_table gpu_descriptors;  /* those that were interned */
+	MAP(struct gpu_counter) gpu_counters; /* by a scope and a counter's id */
 	uint64_t lost_log_count, unread_count;
 };
 

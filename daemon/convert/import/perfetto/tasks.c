@@ -18,12 +18,11 @@ static const struct task_description no_description = {ID_UNKNOWN, ID_UNKNOWN, I
 
 static struct known_task *task_of(struct tasks *tasks, int32_t id)
 {
-	uint32_t index = intern(&tasks->ids, &id, sizeof(id));
+	uint32_t index = intern(&tasks->known.keys, &id, sizeof(id));
 
 	if (index == tasks->known.count)
-		vector_push(&tasks->known,
-			    {id ? ID_UNKNOWN : 0, id ? 0 : pool_add_string(&tasks->records->source->pool, "swapper"),
-			     .process = no_description, INT64_MAX, INT64_MAX});
+		vector_push(&tasks->known, {id ? ID_UNKNOWN : 0, id ? 0 : pool_add_string(tasks->pool, "swapper"),
+					    .process = no_description, INT64_MAX, INT64_MAX});
 	return &tasks->known.items[index];
 }
 
@@ -45,7 +44,7 @@ static uint32_t *name_of_thread(struct tasks *tasks, int32_t pid, int32_t tid)
 {
 	int32_t key[] = {pid, tid};
 
-	return vector_slot(&tasks->thread_names, intern(&tasks->threads, key, sizeof(key)));
+	return map_slot(&tasks->thread_names, key);
 }
 
 void tasks_note_thread(struct tasks *tasks, int64_t time_ns, int32_t pid, int32_t tid)
@@ -77,16 +76,14 @@ static void describe(struct tasks *tasks, int64_t time_ns, struct task_descripti
 	} else if (task->pid == description.pid) {
 		task->name = task->name ?: description.name;
 	}
-	records_add(tasks->records, record_at(time_ns, RECORD_OF_TASK),
-		    (struct bytes){(const uint8_t *)&description, sizeof(description)});
+	records_add(tasks->records, record_at(time_ns, RECORD_OF_TASK), bytes_of_object(&description));
 }
 
 void tasks_describe_thread(struct tasks *tasks, int64_t time_ns, int32_t pid, int32_t tid, struct bytes name)
 {
 	if (tid != ID_UNKNOWN)
 		describe(tasks, time_ns,
-			 (struct task_description){pid, tid,
-						   .name = pool_add_bytes(&tasks->records->source->pool, name)});
+			 (struct task_description){pid, tid, .name = pool_add_bytes(tasks->pool, name)});
 }
 
 void tasks_name_process(struct tasks *tasks, int64_t time_ns, int32_t pid, struct bytes name)
@@ -94,13 +91,13 @@ void tasks_name_process(struct tasks *tasks, int64_t time_ns, int32_t pid, struc
 	struct task_description process = no_description;
 
 	process.pid = pid;
-	process.name = process.stated_name = pool_add_bytes(&tasks->records->source->pool, name);
+	process.name = process.stated_name = pool_add_bytes(tasks->pool, name);
 	describe(tasks, time_ns, process);
 }
 
 /* A kernel thread has its name in the place of the first argument, and that may have a slash too. A process that has
  * set its title has all its options there. */
-static void read_arguments(struct source *source, struct bytes message, uint32_t number, struct task_description *out)
+static void read_arguments(struct pool *pool, struct bytes message, uint32_t number, struct task_description *out)
 {
 	AUTO_VECTOR byte_vector line = {0};
 
@@ -110,14 +107,14 @@ static void read_arguments(struct source *source, struct bytes message, uint32_t
 		byte_vector_append(&line, field.bytes.data, field.bytes.size);
 		vector_push(&line, '\0');
 	}
-	out->command_line = pool_add_bytes(&source->pool, (struct bytes){line.items, line.count});
+	out->command_line = pool_add_bytes(pool, vector_bytes(&line));
 	const char *first = text_terminate(&line);
 	char *options = strstr(first, " -");
 
 	if (options)
 		*options = '\0';
-	out->executable = *first == '/' ? pool_add_string(&source->pool, first) : 0;
-	out->name = pool_add_string(&source->pool, out->executable ? basename(first) : first);
+	out->executable = *first == '/' ? pool_add_string(pool, first) : 0;
+	out->name = pool_add_string(pool, out->executable ? basename(first) : first);
 }
 
 void tasks_read_process(struct tasks *tasks, int64_t time_ns, struct bytes descriptor)
@@ -126,10 +123,10 @@ void tasks_read_process(struct tasks *tasks, int64_t time_ns, struct bytes descr
 	struct bytes name = wire_bytes(descriptor, DESCRIPTOR_NAME);
 
 	process.pid = wire_id(descriptor, DESCRIPTOR_PID);
-	read_arguments(tasks->records->source, descriptor, DESCRIPTOR_ARGUMENT, &process);
+	read_arguments(tasks->pool, descriptor, DESCRIPTOR_ARGUMENT, &process);
 	/* The SDK's default is the first argument. */
 	if (name.size && !bytes_are_equal(name, wire_bytes(descriptor, DESCRIPTOR_ARGUMENT)))
-		process.name = process.stated_name = pool_add_bytes(&tasks->records->source->pool, name);
+		process.name = process.stated_name = pool_add_bytes(tasks->pool, name);
 	describe(tasks, time_ns, process);
 }
 
@@ -150,7 +147,7 @@ void tasks_read_tree(struct tasks *tasks, int64_t time_ns, struct bytes tree)
 		struct task_description process = {wire_id(field.bytes, TREE_PID), ID_UNKNOWN,
 						   wire_id(field.bytes, TREE_PARENT), wire_id(field.bytes, TREE_UID)};
 
-		read_arguments(tasks->records->source, field.bytes, TREE_ARGUMENT, &process);
+		read_arguments(tasks->pool, field.bytes, TREE_ARGUMENT, &process);
 		describe(tasks, time_ns, process);
 		read_threads(tasks, time_ns, field.bytes, TREE_OLD_THREAD, process.pid);
 	}
@@ -167,7 +164,7 @@ void tasks_note_creation(struct tasks *tasks, int64_t time_ns, int32_t tid)
 static void tell(const struct tasks *tasks, enum process_change_kind kind, struct process_change change, uint32_t text)
 {
 	change.kind = kind;
-	change.text = pool_bytes(&tasks->records->source->pool, text);
+	change.text = pool_bytes(tasks->pool, text);
 	stage_change(tasks->sink, &change);
 }
 
@@ -217,7 +214,7 @@ void tasks_apply(struct tasks *tasks, int64_t time_ns, struct bytes payload)
 	if (description.tid != ID_UNKNOWN) {
 		if (description.name)
 			*name_of_thread(tasks, description.pid, id) = description.name;
-		tasks_rename(tasks, time_ns, id, pool_bytes(&tasks->records->source->pool, description.name));
+		tasks_rename(tasks, time_ns, id, pool_bytes(tasks->pool, description.name));
 		return;
 	}
 	merge(&task->process, &description, true);
@@ -246,12 +243,12 @@ void tasks_rename(struct tasks *tasks, int64_t time_ns, int32_t tid, struct byte
 {
 	if (tid <= 0 || !name.size)
 		return;
-	struct source *source = tasks->records->source;
+	struct pool *pool = tasks->pool;
 	struct known_task *task = task_of(tasks, tid);
 
-	if (bytes_are_equal(name, pool_bytes(&source->pool, task->name)))
+	if (bytes_are_equal(name, pool_bytes(pool, task->name)))
 		return;
-	task->name = pool_add_bytes(&source->pool, name);
+	task->name = pool_add_bytes(pool, name);
 	if (task->pid == tid && !task->process.name)
 		tell(tasks, PROCESS_THREAD_NAME, (struct process_change){.time_ns = time_ns, tid, tid}, task->name);
 }
@@ -278,13 +275,11 @@ void tasks_identify(struct tasks *tasks, struct event *event)
 		event->pid = task->pid;
 	else if (event->tid != ID_UNKNOWN && (event->pid != task->pid || !event->tid))
 		name = *name_of_thread(tasks, event->pid, id) ?: name;
-	event->comm = pool_bytes(&tasks->records->source->pool, name);
+	event->comm = pool_bytes(tasks->pool, name);
 }
 
 void tasks_free(struct tasks *tasks)
 {
-	intern_table_free(&tasks->ids);
-	vector_free(&tasks->known);
-	intern_table_free(&tasks->threads);
-	vector_free(&tasks->thread_names);
+	map_free(&tasks->known);
+	map_free(&tasks->thread_names);
 }

@@ -11,14 +11,13 @@ struct task_description {
 	uint32_t stated_name; /* one that does not come from the command line, and so is the better */
 };
 
-/* All zeroes but the records is an empty one. */
+/* All zeroes but the first two members is an empty one. */
 struct tasks {
 	struct records *records;
-	struct intern_table ids;
-	VECTOR(struct known_task) known;
+	struct pool *pool;
+	MAP(struct known_task) known;
 	/* Chrome's sandboxes, and programs that make ids up, use one tid in several processes. */
-	struct intern_table threads; /* a pid and a tid */
-	id_vector thread_names;
+	MAP(uint32_t) thread_names; /* by pid and tid */
 	struct stage *sink;
 };
 

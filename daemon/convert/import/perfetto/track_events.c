@@ -51,7 +51,7 @@ enum { CATEGORIES_SIZE_MAX = 1024 };
 struct reading {
 	struct track_events *events;
 	struct sequence *sequence;
-	struct source *source;
+	struct pool *pool;
 	struct record record;
 	struct track_record event;
 	bool has_track, is_incomplete;
@@ -69,16 +69,15 @@ static void add_category(struct reading *reading, uint32_t category)
 	byte_vector *text = &reading->events->text;
 
 	if (reading->event.category) {
-		if (pool_bytes(&reading->source->pool, reading->event.category).size +
-			    pool_bytes(&reading->source->pool, category).size >
+		if (pool_bytes(reading->pool, reading->event.category).size + pool_bytes(reading->pool, category).size >
 		    CATEGORIES_SIZE_MAX) {
 			reading->is_incomplete = true;
 			return;
 		}
 		text->count = 0;
-		text_append_format(text, "%s,%s", pool_string(&reading->source->pool, reading->event.category),
-				   pool_string(&reading->source->pool, category));
-		category = pool_add_string(&reading->source->pool, text_terminate(text));
+		text_append_format(text, "%s,%s", pool_string(reading->pool, reading->event.category),
+				   pool_string(reading->pool, category));
+		category = pool_add_string(reading->pool, text_terminate(text));
 	}
 	reading->event.category = category;
 }
@@ -88,7 +87,7 @@ static void add_category_ids(struct reading *reading, const struct wire_field *f
 	struct cursor in = cursor_over(field->bytes);
 
 	do
-		add_category(reading, sequence_string(reading->sequence, reading->source, INTERNED_CATEGORY,
+		add_category(reading, sequence_string(reading->sequence, reading->pool, INTERNED_CATEGORY,
 						      field->type == WIRE_BYTES ? cursor_varint(&in) : field->value));
 	while (in.left);
 }
@@ -128,16 +127,16 @@ static void read_field(struct reading *reading, const struct wire_field *field)
 		reading->has_track = true;
 		break;
 	case EVENT_NAME_ID:
-		event->name = sequence_string(reading->sequence, reading->source, INTERNED_EVENT_NAME, field->value);
+		event->name = sequence_string(reading->sequence, reading->pool, INTERNED_EVENT_NAME, field->value);
 		break;
 	case EVENT_NAME:
-		event->name = pool_add_bytes(&reading->source->pool, field->bytes);
+		event->name = pool_add_bytes(reading->pool, field->bytes);
 		break;
 	case EVENT_CATEGORY_ID:
 		add_category_ids(reading, field);
 		break;
 	case EVENT_CATEGORY:
-		add_category(reading, pool_add_bytes(&reading->source->pool, field->bytes));
+		add_category(reading, pool_add_bytes(reading->pool, field->bytes));
 		break;
 	case EVENT_ANNOTATION:
 		arguments_add_annotation(&events->members, &events->typed, reading->sequence, field->bytes);
@@ -196,7 +195,7 @@ static void read_old_form(struct reading *reading)
 	for (struct wire_field field = wire_begin(reading->old_form); wire_next(&field);) {
 		if (field.number == OLD_NAME_ID)
 			event->name =
-				sequence_string(reading->sequence, reading->source, INTERNED_EVENT_NAME, field.value);
+				sequence_string(reading->sequence, reading->pool, INTERNED_EVENT_NAME, field.value);
 		else if (field.number == OLD_PHASE)
 			event->phase = (char)field.value;
 		else if (field.number == OLD_DURATION_US)
@@ -204,7 +203,7 @@ static void read_old_form(struct reading *reading)
 		else if (field.number == OLD_ID || field.number == OLD_LOCAL_ID || field.number == OLD_GLOBAL_ID)
 			event->id = field.value;
 		else if (field.number == OLD_ID_SCOPE)
-			event->scope = pool_add_bytes(&reading->source->pool, field.bytes);
+			event->scope = pool_add_bytes(reading->pool, field.bytes);
 		else if (field.number == OLD_PID || field.number == OLD_TID)
 			*(field.number == OLD_PID ? &reading->record.head.pid : &reading->record.head.tid) =
 				MAX((int32_t)field.value, ID_UNKNOWN);
@@ -253,10 +252,10 @@ static void add_counter(struct reading *reading, uint64_t uuid, struct wire_fiel
 	record.head.pid = track.pid;
 	record.head.tid = track.tid;
 	records_add_counter(reading->events->records, record,
-			    pool_bytes(&reading->source->pool, track.name
-								       ?: is_own ? reading->event.name
-										 : 0),
-			    &value, pool_bytes(&reading->source->pool, track.unit), uuid);
+			    pool_bytes(reading->pool, track.name
+							      ?: is_own ? reading->event.name
+									: 0),
+			    &value, pool_bytes(reading->pool, track.unit), uuid);
 }
 
 static void add_counters(struct reading *reading)
@@ -281,7 +280,7 @@ static void add_counters(struct reading *reading)
 /* In the older form, each annotation of a counter is a value, and that of some metadata is a name. */
 static void read_old_annotations(struct reading *reading, struct bytes message)
 {
-	const char *name = pool_string(&reading->source->pool, reading->event.name);
+	const char *name = pool_string(reading->pool, reading->event.name);
 	struct record record = record_of_writer(reading);
 	struct tasks *tasks = reading->events->tracks->tasks;
 	byte_vector *text = &reading->events->text;
@@ -296,8 +295,8 @@ static void read_old_annotations(struct reading *reading, struct bytes message)
 			text_append_format(text, "%s ", name);
 			text_append(text, annotation_name(reading->sequence, field.bytes), TEXT_PLAIN);
 			record.head.tid = ID_UNKNOWN;
-			records_add_counter(reading->events->records, record, (struct bytes){text->items, text->count},
-					    &value, (struct bytes){0}, reading->event.id);
+			records_add_counter(reading->events->records, record, vector_bytes(text), &value,
+					    (struct bytes){0}, reading->event.id);
 		} else if (reading->event.phase == 'M' && !strcmp(name, "thread_name")) {
 			tasks_describe_thread(tasks, record.time_ns, record.head.pid, record.head.tid,
 					      annotation_text(reading->sequence, field.bytes));
@@ -333,7 +332,7 @@ static void add_record(struct reading *reading)
 	if (!track_phase_kind(reading->event.phase, &kind))
 		return;
 	slices_expect(events->records, SCHEMA_TRACK_EVENT, kind);
-	recording_note_time(reading->source,
+	recording_note_time(events->records->source,
 			    recording_clamp_time(reading->record.time_ns + reading->event.duration_ns));
 }
 
@@ -341,8 +340,11 @@ void track_events_read(struct track_events *events, struct sequence *sequence, s
 		       struct bytes message)
 {
 	uint64_t own_track = sequence->has_track ? sequence->track : 0;
-	struct reading reading = {
-		events, sequence, events->records->source, record, {own_track, own_track, .thread_time_ns = -1}};
+	struct reading reading = {.events = events,
+				  .sequence = sequence,
+				  .pool = &events->records->source->pool,
+				  .record = record,
+				  .event = {.track = own_track, .writer_track = own_track, .thread_time_ns = -1}};
 	struct wire_field field = wire_begin(message);
 
 	events->members.count = events->typed.count = 0;

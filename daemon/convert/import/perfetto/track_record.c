@@ -54,26 +54,24 @@ static struct value read_field(const struct schema *schema, const struct event *
 		return (struct value){record.phase ? VALUE_TEXT : VALUE_NULL,
 				      .bytes = {event->payload.data + offsetof(struct track_record, phase), 1}};
 	case FIELD_NAME:
-		return pool_string_value(&decoder->source->pool, record.name);
+		return pool_string_value(decoder->pool, record.name);
 	case FIELD_CATEGORY:
-		return pool_string_value(&decoder->source->pool, record.category);
+		return pool_string_value(decoder->pool, record.category);
 	case FIELD_TRACK:
-		return pool_string_value(&decoder->source->pool, tracks_find(decoder->tracks, record.track).name);
+		return pool_string_value(decoder->pool, tracks_find(decoder->tracks, record.track).name);
 	default:
 		return arguments_value(&decoder->text, decoder->descriptors, arguments, (struct arguments){0});
 	}
 }
 
-void track_decoder_attach(struct track_decoder *decoder)
+void track_decoder_attach(struct track_decoder *decoder, struct schema *schema)
 {
 	static const char *const names[] = {"type", "name", "category", "track", "args"};
-	struct schema *schema = &decoder->source->trace.schemas.items[SCHEMA_TRACK_EVENT];
 
 	schema->read_field = read_field;
 	schema->decoder = decoder;
 	for (size_t index = 0; index < ARRAY_LENGTH(names); index++)
-		schema_add_field(schema, bytes_of_string(names[index]),
-				 index == FIELD_ARGUMENTS ? VALUE_JSON : VALUE_TEXT);
+		schema_add_field(schema, names[index], index == FIELD_ARGUMENTS ? VALUE_JSON : VALUE_TEXT);
 }
 
 /* In Chrome's older form, an operation that can nest has a track for its category and id, and another for its name

@@ -21,14 +21,14 @@ struct track_record {
 };
 
 struct track_decoder {
-	struct source *source;
+	struct pool *pool;
 	const struct tracks *tracks;
 	const struct descriptors *descriptors;
 	byte_vector text;
 };
 
 /* Sets up the schema SCHEMA_TRACK_EVENT. The decoder must not move. */
-void track_decoder_attach(struct track_decoder *decoder);
+void track_decoder_attach(struct track_decoder *decoder, struct schema *schema);
 /* False for a phase that is no part of a slice. */
 bool track_phase_kind(char phase, enum slice_mark_kind *out);
 /* Gives the event its process and thread, by its track. Says whether it is a slice's mark. */

@@ -24,7 +24,7 @@ struct track tracks_read_thread(struct tracks *tracks, int64_t time_ns, struct b
 	return track;
 }
 
-static void read_counter(struct source *source, struct bytes counter, struct track *out)
+static void read_counter(struct pool *pool, struct bytes counter, struct track *out)
 {
 	static const char *const units[] = {"", "ns", "count", "bytes"};
 	uint64_t type = wire_number(counter, COUNTER_TYPE), unit = wire_number(counter, COUNTER_UNIT);
@@ -32,17 +32,17 @@ static void read_counter(struct source *source, struct bytes counter, struct tra
 	out->is_thread_time = type == TYPE_THREAD_TIME;
 	out->is_incremental = wire_number(counter, COUNTER_IS_INCREMENTAL);
 	out->multiplier = (int64_t)wire_number(counter, COUNTER_MULTIPLIER);
-	out->unit = pool_add_bytes(&source->pool, wire_bytes(counter, COUNTER_UNIT_NAME))
-			    ?: pool_add_string(&source->pool, out->is_thread_time	   ? "ns"
-							      : unit < ARRAY_LENGTH(units) ? units[unit]
-											   : "");
+	out->unit = pool_add_bytes(pool, wire_bytes(counter, COUNTER_UNIT_NAME))
+			    ?: pool_add_string(pool, out->is_thread_time	  ? "ns"
+						     : unit < ARRAY_LENGTH(units) ? units[unit]
+										  : "");
 	if (!out->name && type)
-		out->name = pool_add_string(&source->pool, type == TYPE_INSTRUCTIONS ? "instructions" : "thread time");
+		out->name = pool_add_string(pool, type == TYPE_INSTRUCTIONS ? "instructions" : "thread time");
 }
 
 void tracks_read_descriptor(struct tracks *tracks, int64_t time_ns, struct bytes descriptor)
 {
-	struct source *source = tracks->tasks->records->source;
+	struct pool *pool = tracks->tasks->pool;
 	struct wire_field thread = wire_find(descriptor, TRACK_THREAD);
 	struct track track = thread.number ? tracks_read_thread(tracks, time_ns, thread.bytes) : no_track;
 	uint64_t uuid = 0;
@@ -54,17 +54,17 @@ void tracks_read_descriptor(struct tracks *tracks, int64_t time_ns, struct bytes
 			track.parent = field.value;
 		} else if (field.number == TRACK_NAME || field.number == TRACK_STATIC_NAME ||
 			   field.number == TRACK_ATRACE_NAME) {
-			track.name = pool_add_bytes(&source->pool, field.bytes);
+			track.name = pool_add_bytes(pool, field.bytes);
 		} else if (field.number == TRACK_PROCESS) {
 			track.pid = wire_id(field.bytes, OWNER_PID);
 			tasks_read_process(tracks->tasks, time_ns, field.bytes);
 		}
 	}
-	read_counter(source, wire_bytes(descriptor, TRACK_COUNTER), &track);
+	read_counter(pool, wire_bytes(descriptor, TRACK_COUNTER), &track);
 	/* Chrome describes a track for each operation, and says nothing of most. */
 	if (!track.name && !track.parent && track.pid == ID_UNKNOWN && !wire_find(descriptor, TRACK_COUNTER).number)
 		return;
-	struct track *known = vector_slot(&tracks->tracks, intern(&tracks->uuids, &uuid, sizeof(uuid)));
+	struct track *known = map_slot(&tracks->tracks, uuid);
 
 	track.name = track.name ?: known->name;
 	*known = track;
@@ -72,9 +72,7 @@ void tracks_read_descriptor(struct tracks *tracks, int64_t time_ns, struct bytes
 
 static const struct track *find(const struct tracks *tracks, uint64_t uuid)
 {
-	uint32_t id = intern_find(&tracks->uuids, &uuid, sizeof(uuid));
-
-	return id == INTERN_MISSING ? &no_track : &tracks->tracks.items[id];
+	return map_find(&tracks->tracks, uuid) ?: &no_track;
 }
 
 struct track tracks_find(const struct tracks *tracks, uint64_t uuid)
@@ -92,6 +90,5 @@ struct track tracks_find(const struct tracks *tracks, uint64_t uuid)
 
 void tracks_free(struct tracks *tracks)
 {
-	intern_table_free(&tracks->uuids);
-	vector_free(&tracks->tracks);
+	map_free(&tracks->tracks);
 }

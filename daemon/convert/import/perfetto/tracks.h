@@ -17,8 +17,7 @@ struct track {
 /* All zeroes but the tasks is an empty one. */
 struct tracks {
 	struct tasks *tasks;
-	struct intern_table uuids;
-	VECTOR(struct track) tracks;
+	MAP(struct track) tracks;
 };
 
 void tracks_read_descriptor(struct tracks *tracks, int64_t time_ns, struct bytes descriptor);

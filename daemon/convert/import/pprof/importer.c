@@ -1,13 +1,109 @@
 /* Reads a pprof file. */
+#include "base/cursor.h"
 #include "base/quantity.h"
+#include "base/varint.h"
 #include "convert/import/pprof/events.h"
 #include "convert/import/pprof/locations.h"
-#include "convert/import/pprof/recognition.h"
 #include "convert/model/measure.h"
+#include "convert/source/input.h"
 #include "convert/source/profile.h"
 #include "convert/source/recording.h"
+#include "convert/source/text_input.h"
 
 #include <sys/param.h>
+
+/* A pprof file has no signature, and its fields may come in any order. It is known by each of them having the layout
+ * that the format gives a field of that number. */
+
+enum { WIRE_VARINT = 0, WIRE_FIXED_64 = 1, WIRE_BYTES = 2, WIRE_FIXED_32 = 5 };
+enum { FIELD_SAMPLE_TYPE = 1, FIELD_STRING = 6, FIELD_PERIOD_TYPE = 11 };
+/* After this many messages, what does not fit is taken for damage, and not for another format. */
+enum { MESSAGES_TO_BE_SURE = 3 };
+
+/* A layout has a letter for each field number from 1 on: n is a number, b is bytes, and r is repeated numbers, which
+ * may be packed into bytes. */
+static const char profile_layout[] = "bbbbbbnnnnbnrnn";
+
+/* Gives NULL for a field of the profile that is no message. */
+static const char *message_layout(uint64_t number)
+{
+	/* Sample type, sample, mapping, location and function. */
+	static const char *const layouts[] = {"nn", "rrb", "nnnnnnnnnn", "nnnbn", "nnnnn"};
+
+	if (number == FIELD_PERIOD_TYPE)
+		return layouts[0];
+	return number <= ARRAY_LENGTH(layouts) ? layouts[number - 1] : NULL;
+}
+
+struct wire_field {
+	uint64_t number;
+	struct bytes bytes; /* as many of them as there are */
+	bool is_cut;
+};
+
+/* Says whether the next field fits the layout. Numbers past its end may be those of a later version. */
+static bool take_field(struct cursor *in, const char *layout, struct wire_field *out)
+{
+	uint64_t tag = cursor_varint(in), type = tag & 7, size = 0;
+
+	if (type == WIRE_VARINT)
+		cursor_varint(in);
+	else if (type == WIRE_BYTES)
+		size = cursor_varint(in);
+	else if (type == WIRE_FIXED_64 || type == WIRE_FIXED_32)
+		size = type == WIRE_FIXED_64 ? sizeof(uint64_t) : sizeof(uint32_t);
+	else
+		return false;
+	*out = (struct wire_field){.number = tag >> 3, .is_cut = in->overrun || size > in->left};
+	out->bytes = cursor_take(in, MIN(size, in->left));
+	if (!out->number)
+		return out->is_cut;
+	if (out->number > strlen(layout))
+		return true;
+	char kind = layout[out->number - 1];
+
+	return (type == WIRE_VARINT && kind != 'b') || (type == WIRE_BYTES && kind != 'n');
+}
+
+/* A Perfetto trace is a list of messages with the number of the sample types, so those may have no unknown field. */
+static bool message_fits(const struct wire_field *message, const char *layout)
+{
+	struct wire_field field;
+
+	for (struct cursor in = cursor_over(message->bytes); in.left;)
+		if (!take_field(&in, layout, &field) || (field.is_cut && !message->is_cut) ||
+		    (message->number == FIELD_SAMPLE_TYPE && field.number > strlen(layout)))
+			return false;
+	return true;
+}
+
+/* The bytes may be only the file's start. */
+static bool pprof_is_recognised(struct bytes start)
+{
+	size_t message_count = 0;
+	bool has_strings = false, has_unknown_field = false;
+	struct wire_field field;
+
+	for (struct cursor in = cursor_over(start); in.left;) {
+		if (!take_field(&in, profile_layout, &field))
+			return message_count >= MESSAGES_TO_BE_SURE;
+		if (!field.number)
+			break;
+		const char *layout = message_layout(field.number);
+		bool is_first_string = field.number == FIELD_STRING && !has_strings;
+
+		if ((layout && !message_fits(&field, layout)) || (is_first_string && field.bytes.size))
+			return message_count >= MESSAGES_TO_BE_SURE;
+		has_strings |= is_first_string;
+		has_unknown_field |= field.number > strlen(profile_layout);
+		/* Letters can be read as fields too, but the tags of a message's first two are no letters. */
+		message_count += layout && !field.is_cut && text_count_control_bytes(field.bytes) > 0;
+	}
+	if (message_count && (has_strings || message_count >= MESSAGES_TO_BE_SURE))
+		return true;
+	/* All that there is room for may be strings, comments or one message. */
+	return start.size >= INPUT_START_SIZE && !has_unknown_field && (has_strings || !text_is_plausible(start));
+}
 
 enum { LABEL_KEYS_MAX = 256 };
 
@@ -17,8 +113,8 @@ struct reader {
 	const Pprof__Profile *message;
 	struct pprof_locations locations;
 	pprof_columns_vector events;	 /* for each schema */
-	size_t typed_count;		 /* of the schemas; the rest share the sample types of a pool */
-	struct intern_table pooled_keys; /* for each of that rest, its pool and its name */
+	size_t typed_count;		 /* of the schemas; the rest share the sample types of one of these */
+	struct intern_table pooled_keys; /* for each of that rest, that schema and its own name */
 	struct intern_table label_keys;
 	uint64_t negative_count, huge_count;
 };
@@ -49,13 +145,13 @@ static const char *find_pooled_name(const struct reader *reader, const Pprof__Sa
 }
 
 /* Adds the schema when it is first met. */
-static uint32_t find_pooled_schema(struct reader *reader, uint32_t pool, const char *name)
+static uint32_t find_pooled_schema(struct reader *reader, uint32_t typed, const char *name)
 {
-	AUTO_FREE char *key = string_format("%u %s", pool, name);
+	AUTO_FREE char *key = string_format("%u %s", typed, name);
 	uint32_t id = reader->typed_count + intern(&reader->pooled_keys, key, strlen(key));
 
 	if (id == reader->source->trace.schemas.count)
-		profile_add_schema(reader->profile, name, reader->source->trace.schemas.items[pool].weight, 0);
+		profile_add_schema(reader->profile, name, reader->source->trace.schemas.items[typed].weight, 0);
 	return id;
 }
 
@@ -66,9 +162,9 @@ static void add_pooled_events(struct reader *reader)
 		const Pprof__Sample *sample = reader->message->sample[index];
 		const char *name = find_pooled_name(reader, sample);
 
-		for (uint32_t pool = 0; name && pool < reader->typed_count; pool++)
-			if (has_values(sample, reader->events.items[pool]))
-				find_pooled_schema(reader, pool, name);
+		for (uint32_t typed = 0; name && typed < reader->typed_count; typed++)
+			if (has_values(sample, reader->events.items[typed]))
+				find_pooled_schema(reader, typed, name);
 	}
 	/* The file's types no longer say what its events are. */
 	if (intern_count(&reader->pooled_keys))
@@ -98,10 +194,9 @@ static uint32_t read_labels(struct reader *reader, const Pprof__Sample *sample)
 			    : 0;
 }
 
-static uint32_t name_of(const struct source *source, uint32_t location)
+static uint32_t name_of(const struct pool *pool, uint32_t location)
 {
-	return frames_function(&source->pool.frames, frames_location(&source->pool.frames, location)->lines[0].function)
-		->name;
+	return frames_function(&pool->frames, frames_location(&pool->frames, location)->lines[0].function)->name;
 }
 
 /* An event without a type that counts has one record for each sample. */
@@ -132,7 +227,7 @@ static void read_sample(struct reader *reader, const Pprof__Sample *sample)
 							 sample->location_id[sample->n_location_id - 1 - depth]);
 
 		if (!source->trace.has_no_tasks && depth < ARRAY_LENGTH(roots))
-			roots[depth] = name_of(source, location);
+			roots[depth] = name_of(&source->pool, location);
 		else
 			read.stack = frames_push(&source->pool.frames, read.stack, location);
 	}
@@ -183,7 +278,7 @@ static struct error *read_message(struct reader *reader)
 	pprof_events_add(reader->profile, message, &reader->events);
 	reader->typed_count = reader->events.count;
 	add_pooled_events(reader);
-	pprof_locations_read(&reader->locations, source, message);
+	pprof_locations_read(&reader->locations, &source->pool, message);
 	for (size_t index = 0; index < message->n_sample; index++)
 		read_sample(reader, message->sample[index]);
 	if (reader->negative_count)
@@ -209,7 +304,7 @@ static struct error *open_pprof(const struct input *input, struct source *source
 	struct error *error = read_message(&reader);
 
 	pprof__profile__free_unpacked(message, NULL);
-	pprof_locations_free(&reader.locations);
+	map_free(&reader.locations.locations);
 	intern_table_free(&reader.label_keys);
 	intern_table_free(&reader.pooled_keys);
 	vector_free(&reader.events);

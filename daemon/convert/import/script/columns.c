@@ -1,6 +1,6 @@
 #include "convert/import/script/columns.h"
 
-#include "convert/import/script/heading.h"
+#include "convert/import/script/words.h"
 #include "convert/model/lines.h"
 
 #include <ctype.h>

@@ -1,6 +1,6 @@
 #include "convert/import/script/frames.h"
 
-#include "convert/import/script/heading.h"
+#include "convert/import/script/words.h"
 #include "convert/model/lines.h"
 
 enum { REMEMBERED_SIZE_MAX = 16 << 20 };
@@ -71,7 +71,7 @@ static struct bytes without_offset(struct bytes symbol)
 	return symbol;
 }
 
-static struct frame parse(struct source *source, struct bytes line)
+static struct frame parse(struct pool *pool, struct bytes line)
 {
 	struct cursor in = cursor_over(line), address = cursor_over(cursor_word(&in));
 	struct bytes text = bytes_trim(cursor_rest(&in)), module = split_module(&text), name = without_offset(text);
@@ -79,22 +79,20 @@ static struct frame parse(struct source *source, struct bytes line)
 
 	return (struct frame){
 		.address = word_is_hex(cursor_rest(&address)) ? cursor_hex(&address) : 0,
-		.module = is_inlined || bytes_equal(module, "[unknown]") ? 0 : pool_add_bytes(&source->pool, module),
-		.name = bytes_equal(name, "[unknown]") ? 0 : pool_add_bytes(&source->pool, name),
+		.module = is_inlined || bytes_equal(module, "[unknown]") ? 0 : pool_add_bytes(pool, module),
+		.name = bytes_equal(name, "[unknown]") ? 0 : pool_add_bytes(pool, name),
 		.is_inlined = is_inlined,
 	};
 }
 
 void script_frames_add(struct script_frames *frames, struct bytes line)
 {
-	if (frames->lines.stored_size > REMEMBERED_SIZE_MAX) {
-		intern_table_free(&frames->lines);
-		frames->parsed.count = 0;
-	}
-	uint32_t id = intern(&frames->lines, line.data, line.size);
+	if (frames->parsed.keys.stored_size > REMEMBERED_SIZE_MAX)
+		map_free(&frames->parsed);
+	uint32_t id = intern(&frames->parsed.keys, line.data, line.size);
 
 	if (id == frames->parsed.count)
-		vector_push(&frames->parsed, parse(frames->source, line));
+		vector_push(&frames->parsed, parse(frames->pool, line));
 	vector_push(&frames->stack, frames->parsed.items[id]);
 }
 
@@ -108,7 +106,7 @@ void script_frames_add_source(struct script_frames *frames, struct bytes line)
 
 	frame->is_inlined |= bytes_take_ending(&line, INLINED);
 	if (split_source(&line, &number) && number) {
-		frame->file = pool_add_bytes(&frames->source->pool, line);
+		frame->file = pool_add_bytes(frames->pool, line);
 		frame->line = number;
 	}
 }
@@ -116,6 +114,5 @@ void script_frames_add_source(struct script_frames *frames, struct bytes line)
 void script_frames_free(struct script_frames *frames)
 {
 	vector_free(&frames->stack);
-	intern_table_free(&frames->lines);
-	vector_free(&frames->parsed);
+	map_free(&frames->parsed);
 }

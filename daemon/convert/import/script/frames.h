@@ -3,13 +3,12 @@
 
 #include "convert/source/source.h"
 
-/* All zeroes but the trace is an empty one. */
+/* All zeroes but the pool is an empty one. */
 struct script_frames {
-	struct source *source;
+	struct pool *pool;
 	VECTOR(struct frame) stack;
 	/* Most lines have been seen before. */
-	struct intern_table lines;
-	VECTOR(struct frame) parsed;
+	MAP(struct frame) parsed;
 };
 
 /* For a line that is not marked by its tab. */

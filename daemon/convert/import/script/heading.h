@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "convert/import/script/words.h"
 
 /* The time of a sum of waits, which has none. */
 #define HEADING_MADE_UP_TIME INT64_MAX
@@ -20,10 +21,3 @@ struct heading {
 
 /* Says whether it has a time, an event or a place, without which any line would do. */
 bool heading_parse(struct bytes line, struct heading *out);
-/* Where the last " (/" or " ([" is, which starts a module; or NULL. */
-const uint8_t *text_find_module(struct bytes text);
-/* The next run of bytes that are not blank. */
-struct bytes cursor_word(struct cursor *in);
-bool word_is_hex(struct bytes word);
-/* Digits alone, that fit. */
-bool word_parse_decimal(struct bytes word, uint64_t *out);

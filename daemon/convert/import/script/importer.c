@@ -31,13 +31,10 @@ struct script {
 	size_t released_size;
 	bool is_in_order;
 	uint64_t sample_count;
-	struct intern_table names;
-	id_vector schemas;
-	byte_vector have_periods;	/* for each schema */
-	struct intern_table field_keys; /* a schema and a name */
-	id_vector field_indexes;
-	struct intern_table pids;
-	id_vector process_names;
+	MAP(uint32_t) schemas;
+	byte_vector have_periods;    /* for each schema */
+	MAP(uint32_t) field_indexes; /* by a schema and a name */
+	MAP(uint32_t) process_names;
 	struct script_frames frames;
 	text_fields fields;
 	byte_vector key;
@@ -128,19 +125,21 @@ static void release_behind(struct script *script, const uint8_t *place)
 
 static uint32_t add_schema(struct script *script, const struct heading *heading, struct bytes name)
 {
-	struct source *source = script->source;
-	bool is_wait = heading->has_period && bytes_start_with(name, "offcpu-time");
-	/* This schema has no records. It lets --event find the waits by perf's name for them too. */
-	uint32_t carrier = is_wait ? recording_add_schema(source, name) + 1 : 0;
-	uint32_t id = recording_add_schema(source, is_wait ? bytes_of_string("off-cpu") : name);
-	struct schema *schema = &source->trace.schemas.items[id];
+	struct trace *trace = &script->source->trace;
+	AUTO_FREE char *text = memory_copy(name.data, name.size);
+	uint32_t id = recording_add_schema(trace, text);
+
+	if (heading->has_period && bytes_start_with(name, "offcpu-time")) {
+		/* The first schema has no records. It lets --event find the waits by perf's name for them too. */
+		uint32_t waits = recording_add_waits(trace, false, 0);
+
+		trace->schemas.items[waits].carrier = id + 1;
+		return waits;
+	}
+	struct schema *schema = &trace->schemas.items[id];
 
 	schema->is_extra = heading->is_other_record;
-	if (is_wait) {
-		schema->role = ROLE_OFF_CPU;
-		schema->weight = WEIGHT_DELAY_NS;
-		schema->carrier = carrier;
-	} else if (heading->has_period && !heading->is_tracepoint) {
+	if (heading->has_period && !heading->is_tracepoint) {
 		schema->weight =
 			fnmatch("@(cpu|task)-clock*", schema->name, FNM_EXTMATCH) ? WEIGHT_COUNT : WEIGHT_CPU_NS;
 		*vector_slot(&script->have_periods, id) = true;
@@ -161,7 +160,7 @@ static uint32_t find_schema(struct script *script, const struct heading *heading
 			vector_push(&script->key, tolower(name.data[index]));
 		name = bytes_of_string(text_terminate(&script->key));
 	}
-	uint32_t id = intern(&script->names, name.data, name.size);
+	uint32_t id = intern(&script->schemas.keys, name.data, name.size);
 
 	if (id == script->schemas.count)
 		vector_push(&script->schemas, add_schema(script, heading, name));
@@ -185,15 +184,15 @@ static struct field *find_field(struct script *script, uint32_t schema_id, struc
 	script->key.count = 0;
 	byte_vector_append(&script->key, &schema_id, sizeof(schema_id));
 	byte_vector_append(&script->key, name.data, name.size);
-	uint32_t id = intern_find(&script->field_keys, script->key.items, script->key.count);
+	uint32_t id = intern_find(&script->field_indexes.keys, script->key.items, script->key.count);
 
 	if (id != INTERN_MISSING)
 		return &schema->fields.items[script->field_indexes.items[id]];
 	if (schema->fields.count == RECORDING_FIELDS_MAX)
 		return NULL;
-	intern(&script->field_keys, script->key.items, script->key.count);
+	intern(&script->field_indexes.keys, script->key.items, script->key.count);
 	vector_push(&script->field_indexes, schema->fields.count);
-	return schema_add_field(schema, name, VALUE_NULL);
+	return schema_add_raw_field(schema, name, VALUE_NULL);
 }
 
 static void parse_fields(struct script *script, uint32_t schema_id, const struct heading *heading)
@@ -210,11 +209,6 @@ static void parse_fields(struct script *script, uint32_t schema_id, const struct
 		vector_push(&script->fields, {bytes_of_string("trace"), {VALUE_TEXT, 0, heading->text}});
 	if (!schema->is_extra)
 		text_fields_parse(schema->name, heading->text, &script->fields);
-}
-
-static uint32_t *process_name(struct script *script, int32_t pid)
-{
-	return vector_slot(&script->process_names, intern(&script->pids, &pid, sizeof(pid)));
 }
 
 static void note_loss(struct source *source, const char *name, struct cursor text)
@@ -241,8 +235,9 @@ static struct error *survey_sample(struct script *script, const struct heading *
 				 "end; a part of the trace does not get its true share of them");
 	else if (heading->has_time)
 		recording_note_time(source, heading->time_ns);
-	if (heading->pid == heading->tid && heading->pid != ID_UNKNOWN && !*process_name(script, heading->pid))
-		*process_name(script, heading->pid) = pool_add_bytes(&source->pool, heading->comm);
+	if (heading->pid == heading->tid && heading->pid != ID_UNKNOWN &&
+	    !*map_slot(&script->process_names, heading->pid))
+		*map_slot(&script->process_names, heading->pid) = pool_add_bytes(&source->pool, heading->comm);
 	if (heading->is_other_record)
 		note_loss(source, source->trace.schemas.items[id].name, cursor_over(heading->text));
 	parse_fields(script, id, heading);
@@ -287,7 +282,7 @@ static struct error *open_script(const struct input *input, struct source *sourc
 	struct script_reader reader = {cursor_over(input->content)};
 	struct script_sample sample, last = {0};
 
-	*script = (struct script){source, input->content, .is_in_order = true, .frames = {source}};
+	*script = (struct script){source, input->content, .is_in_order = true, .frames.pool = &source->pool};
 	recording_begin(source, "perf-script");
 	for (; script_reader_next(&reader, &sample); last = sample) {
 		TRY(survey_sample(script, &sample.heading));
@@ -326,7 +321,7 @@ static struct bytes list_values(struct script *script, uint32_t id, const struct
 		parsed->value.kind = field->kind;
 		*vector_slot(&script->values, field - schema->fields.items) = parsed->value;
 	}
-	return (struct bytes){(const uint8_t *)script->values.items, script->values.count * sizeof(struct value)};
+	return vector_bytes(&script->values);
 }
 
 static struct error *deliver(struct script *script, const struct heading *heading, struct stage *sink)
@@ -343,8 +338,8 @@ static struct error *deliver(struct script *script, const struct heading *headin
 			      .comm = heading->comm};
 
 	if (event.pid == event.tid && event.pid != ID_UNKNOWN &&
-	    *process_name(script, event.pid) != pool_add_bytes(&source->pool, event.comm)) {
-		*process_name(script, event.pid) = pool_add_bytes(&source->pool, event.comm);
+	    *map_slot(&script->process_names, event.pid) != pool_add_bytes(&source->pool, event.comm)) {
+		*map_slot(&script->process_names, event.pid) = pool_add_bytes(&source->pool, event.comm);
 		name_process(sink, event.pid, event.comm, event.time_ns);
 	}
 	event.weight = heading->has_period ? heading->period : 0;
@@ -356,8 +351,7 @@ static struct error *deliver(struct script *script, const struct heading *headin
 					   .blocked_ns = event.weight};
 	}
 	event.payload = list_values(script, event.schema, heading);
-	event.raw_stack.frames = (struct bytes){(const uint8_t *)script->frames.stack.items,
-						script->frames.stack.count * sizeof(struct frame)};
+	event.raw_stack.frames = vector_bytes(&script->frames.stack);
 	return stage_add(sink, &event);
 }
 
@@ -375,8 +369,8 @@ static struct error *run(void *state, struct stage *sink)
 	AUTO_VECTOR VECTOR(struct place) places = {0};
 	struct script_sample sample;
 
-	for (uint32_t id = 0; id < intern_count(&script->pids); id++)
-		name_process(sink, *(const int32_t *)intern_key(&script->pids, id),
+	for (uint32_t id = 0; id < intern_count(&script->process_names.keys); id++)
+		name_process(sink, *(const int32_t *)intern_key(&script->process_names.keys, id),
 			     pool_bytes(&script->source->pool, script->process_names.items[id]), TIME_BEFORE_ALL);
 	while (!script->is_in_order && script_reader_next(&reader, &sample))
 		vector_push(&places, {sample.heading.time_ns, sample.start});
@@ -400,13 +394,10 @@ static void free_script(void *state)
 {
 	struct script *script = state;
 
-	intern_table_free(&script->names);
-	vector_free(&script->schemas);
+	map_free(&script->schemas);
 	vector_free(&script->have_periods);
-	intern_table_free(&script->field_keys);
-	vector_free(&script->field_indexes);
-	intern_table_free(&script->pids);
-	vector_free(&script->process_names);
+	map_free(&script->field_indexes);
+	map_free(&script->process_names);
 	script_frames_free(&script->frames);
 	vector_free(&script->fields);
 	vector_free(&script->key);

@@ -29,7 +29,7 @@ static void add_binary(struct attachments *attachments, uint32_t run, const json
 	struct binary_key key = {{json_get_integer(entry, "device_major"), json_get_integer(entry, "device_minor"),
 				  json_get_integer(entry, "inode"), json_get_integer(entry, "generation")},
 				 run};
-	uint32_t *newest = vector_slot(&attachments->newest, intern(&attachments->identities, &key, sizeof(key)));
+	uint32_t *newest = map_slot(&attachments->newest, key);
 
 	vector_push(&attachments->binaries, {json_get_integer(entry, "since_ns"), attachment, problem, *newest});
 	*newest = attachments->binaries.count;
@@ -110,15 +110,15 @@ static const struct binary_entry *find_binary(const struct attachments *attachme
 					      const struct change_record *mapping)
 {
 	struct binary_key key = {mapping->file, run};
-	uint32_t identity = intern_find(&attachments->identities, &key, sizeof(key));
+	const uint32_t *newest = map_find(&attachments->newest, key);
 
 	/* A run that was killed at once has not listed its files yet, but another of that boot may have the same. */
-	for (key.run = 0; identity == INTERN_MISSING && key.run < attachments->boots.count; key.run++)
+	for (key.run = 0; !newest && key.run < attachments->boots.count; key.run++)
 		if (attachments->boots.items[run] && attachments->boots.items[key.run] == attachments->boots.items[run])
-			identity = intern_find(&attachments->identities, &key, sizeof(key));
-	if (identity == INTERN_MISSING)
+			newest = map_find(&attachments->newest, key);
+	if (!newest)
 		return NULL;
-	const struct binary_entry *entry = &attachments->binaries.items[attachments->newest.items[identity] - 1];
+	const struct binary_entry *entry = &attachments->binaries.items[*newest - 1];
 
 	while (entry->since_ns > mapping->mapped_ns && entry->earlier)
 		entry = &attachments->binaries.items[entry->earlier - 1];
@@ -147,9 +147,8 @@ uint32_t attachments_module(const struct attachments *attachments, struct source
 
 void attachments_free(struct attachments *attachments)
 {
-	intern_table_free(&attachments->identities);
 	vector_free(&attachments->binaries);
-	vector_free(&attachments->newest);
+	map_free(&attachments->newest);
 	vector_free(&attachments->vdsos);
 	vector_free(&attachments->boots);
 }

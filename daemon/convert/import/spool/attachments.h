@@ -5,11 +5,10 @@
 #include "spool/record.h"
 
 struct attachments {
-	struct intern_table identities;
 	VECTOR(struct binary_entry) binaries;
-	id_vector newest; /* for each identity, its last entry's index plus one */
-	id_vector boots;  /* for each run: its boot id, as a string */
-	id_vector vdsos;  /* for each run */
+	MAP(uint32_t) newest; /* by identity, its last entry's index plus one */
+	id_vector boots;      /* for each run: its boot id, as a string */
+	id_vector vdsos;      /* for each run */
 };
 
 /* Also lists the symbol files in the trace. */

@@ -2,7 +2,7 @@
 
 #include "convert/import/spool/records.h"
 
-static void survey_records(struct carried *carried, struct source *source, const id_vector *schemas, struct cursor in)
+static void survey_records(struct carried *carried, struct trace *trace, const id_vector *schemas, struct cursor in)
 {
 	struct event_record header;
 	struct event event;
@@ -12,7 +12,7 @@ static void survey_records(struct carried *carried, struct source *source, const
 			continue;
 		event.schema = schemas->items[event.schema];
 		if (carried->carriers.items[event.schema])
-			carried->undecoded_count += !eventheader_survey(&carried->headers, source, &event);
+			carried->undecoded_count += !eventheader_survey(&carried->headers, trace, &event);
 	}
 }
 
@@ -29,7 +29,7 @@ static void survey_segment(struct carried *carried, struct source *source, const
 		    summary_chunk_touches(&segment->summary, &chunk.header, &source->range->windows))
 			error_free(chunk_decode(&chunk, decompressor, &raw));
 		if (raw)
-			survey_records(carried, source, schemas,
+			survey_records(carried, &source->trace, schemas,
 				       cursor_over((struct bytes){raw, chunk.header.raw_size}));
 	}
 }
@@ -53,7 +53,7 @@ void carried_survey(struct carried *carried, struct survey *survey, struct sourc
 		tally_add(&survey->tally, COUNTER_RECORDS, id, schema->record_count);
 		tally_add(&survey->tally, COUNTER_RECORDS, schema->carrier - 1, -schema->record_count);
 	}
-	eventheader_add_gap(source, carried->undecoded_count);
+	eventheader_add_gap(&source->diagnostics, carried->undecoded_count);
 }
 
 void carried_free(struct carried *carried)

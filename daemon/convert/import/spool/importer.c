@@ -131,10 +131,10 @@ static void deliver_change(struct spool *spool, struct bytes record, int64_t tim
 static void use_late_strings(const struct spool *spool, struct event *event)
 {
 	struct late_key key = {event->time_ns, event->tid};
-	uint32_t id = intern_find(&spool->survey.late_keys, &key, sizeof(key));
+	const uint32_t *text = map_find(&spool->survey.late_strings, key);
 
-	if (id != INTERN_MISSING)
-		event->strings = spool->survey.late_texts.keys.items[spool->survey.late_strings.items[id]];
+	if (text)
+		event->strings = spool->survey.late_texts.keys.items[*text];
 }
 
 static bool was_followed(const struct spool *spool, int64_t time_ns, uint64_t chunk)
@@ -179,7 +179,7 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 	if (header.flags & RECORD_STRINGS_UNREAD)
 		use_late_strings(spool, &event);
 	if (spool->carried.carriers.items[event.schema])
-		eventheader_decode(&spool->carried.headers, spool->source, &event);
+		eventheader_decode(&spool->carried.headers, &spool->source->trace, &event);
 	return stage_add(spool->sink, &event);
 }
 
@@ -276,7 +276,7 @@ static struct error *read_chunk(struct spool *spool, const struct surveyed_segme
 	if (raw && kind == CHUNK_SNAPSHOT)
 		return apply_snapshot(spool, (struct bytes){raw, chunk->header.raw_size});
 	if (!raw || !sort_records(spool, TAKE(raw), chunk->header.raw_size, tag)) {
-		survey_lose_chunk(&spool->survey, spool->source, segment, chunk);
+		survey_lose_chunk(&spool->survey, &spool->source->diagnostics, segment, chunk);
 		spool->needs_snapshot |= kind != CHUNK_EVENTS;
 		if (kind == CHUNK_CHANGES)
 			sort_loss(spool, chunk->header.first_ns, chunk->header.last_ns);
@@ -296,9 +296,9 @@ static struct error *begin_run(struct spool *spool, uint32_t number)
 	spool->source->trace.run = number;
 	if (number)
 		stage_change(spool->sink, &(struct process_change){PROCESS_RESTART, TIME_BEFORE_ALL});
-	return run->opening
-		       ? records_read_opening(spool->source, run->opening, &spool->survey.schema_keys, &run->schemas)
-		       : NULL;
+	return run->opening ? records_read_opening(&spool->source->trace, run->opening, &spool->survey.schema_keys,
+						   &run->schemas)
+			    : NULL;
 }
 
 static void move_bookmark(const struct survey *survey, struct source *source)

@@ -50,14 +50,14 @@ void moments_add_outages(struct source *source)
 				: "");
 }
 
-static void insert_mark(struct source *source, int64_t time_ns, enum mark_kind kind)
+static void insert_mark(struct trace *trace, int64_t time_ns, enum mark_kind kind)
 {
-	size_t index = vector_count_up_to(&source->trace.marks, time_ns, time_ns);
+	size_t index = vector_count_up_to(&trace->marks, time_ns, time_ns);
 
-	vector_extend(&source->trace.marks, 1);
-	memmove(source->trace.marks.items + index + 1, source->trace.marks.items + index,
-		(source->trace.marks.count - index - 1) * sizeof(struct mark));
-	source->trace.marks.items[index] = (struct mark){time_ns, kind};
+	vector_extend(&trace->marks, 1);
+	memmove(trace->marks.items + index + 1, trace->marks.items + index,
+		(trace->marks.count - index - 1) * sizeof(struct mark));
+	trace->marks.items[index] = (struct mark){time_ns, kind};
 }
 
 void moments_add_breaks(struct source *source, const struct inventory *inventory)
@@ -75,8 +75,8 @@ void moments_add_breaks(struct source *source, const struct inventory *inventory
 		    windows_touch(&source->range->windows, earlier->end_ns, summary->start_ns)) {
 			int64_t end_ns = MAX(earlier->end_ns, summary->start_ns);
 
-			insert_mark(source, earlier->end_ns, MARK_PAUSE);
-			insert_mark(source, end_ns, MARK_RESUME);
+			insert_mark(&source->trace, earlier->end_ns, MARK_PAUSE);
+			insert_mark(&source->trace, end_ns, MARK_RESUME);
 			json_array_append_new(
 				breaks,
 				json_pack("{s:I, s:I, s:I}", "start_unix_us",

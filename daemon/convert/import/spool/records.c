@@ -59,24 +59,24 @@ static uint32_t identify(struct intern_table *keys, const json_t *event)
 	return intern(keys, key, strlen(key));
 }
 
-struct error *records_read_opening(struct source *source, const json_t *opening, struct intern_table *keys,
+struct error *records_read_opening(struct trace *trace, const json_t *opening, struct intern_table *keys,
 				   id_vector *schemas)
 {
 	const char *processor = json_get_string(opening, "processor", "");
 	const json_t *events = json_object_get(opening, "events");
 
-	source->trace.processor = !strcmp(processor, processor_arm64.name) ? &processor_arm64 : &processor_x86_64;
-	if (strcmp(processor, source->trace.processor->name) != 0)
+	trace->processor = !strcmp(processor, processor_arm64.name) ? &processor_arm64 : &processor_x86_64;
+	if (strcmp(processor, trace->processor->name) != 0)
 		return error_new(
 			"it was captured on a processor that this tracectl does not know, '%s'; use a newer one",
 			processor);
 	if (json_array_size(events) > SPOOL_EVENTS_MAX)
 		return error_new("it lists more than %d events", SPOOL_EVENTS_MAX);
-	source->trace.clock_origin_ns = json_get_integer(opening, "origin_ns");
+	trace->clock_origin_ns = json_get_integer(opening, "origin_ns");
 	schemas->count = 0;
 	for (size_t index = 0; index < json_array_size(events); index++) {
 		uint32_t id = identify(keys, json_array_get(events, index));
-		struct schema *schema = vector_slot(&source->trace.schemas, id);
+		struct schema *schema = vector_slot(&trace->schemas, id);
 		struct error *error = schema->name ? NULL : read_schema(schema, opening, json_array_get(events, index));
 
 		if (error)

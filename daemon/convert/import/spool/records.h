@@ -6,7 +6,7 @@
 
 /* Gives the schema of each event that an opening lists, adding those that `keys` does not know. It also sets what
  * differs from run to run: the processor, the clock, and how stacks were taken. */
-struct error *records_read_opening(struct source *source, const json_t *opening, struct intern_table *keys,
+struct error *records_read_opening(struct trace *trace, const json_t *opening, struct intern_table *keys,
 				   id_vector *schemas);
 /* These leave time, weight and module to the caller, and fail for a record whose parts do not fit into it. */
 bool records_read_event(struct bytes record, struct event_record *header, struct event *out);

@@ -22,7 +22,7 @@ static void read_late_strings(struct survey *survey, const struct segment_summar
 	     chunk_next_record(&in, &record) && records_read_event(record, &header, &event);) {
 		struct late_key key = {summary_time(summary, header.time_ns), header.tid};
 
-		*vector_slot(&survey->late_strings, intern(&survey->late_keys, &key, sizeof(key))) =
+		*map_slot(&survey->late_strings, key) =
 			intern(&survey->late_texts, event.strings.data, event.strings.size);
 	}
 }
@@ -47,7 +47,7 @@ static struct error *add_run(struct survey *survey, struct source *source, uint3
 				 "are not in proportion to time");
 	json_set_string(source->description, "kernel", json_get_string(run->opening, "kernel", ""));
 	json_set_string(source->description, "processor", json_get_string(run->opening, "processor", ""));
-	return records_read_opening(source, run->opening, &survey->schema_keys, &run->schemas);
+	return records_read_opening(&source->trace, run->opening, &survey->schema_keys, &run->schemas);
 }
 
 static void add_counter(struct tally *tally, const struct surveyed_run *run, struct counter counter)
@@ -66,11 +66,11 @@ static void add_counters(struct tally *tally, const struct surveyed_run *run, co
 		add_counter(tally, run, counter);
 }
 
-static json_t *describe_tally(const struct tally *tally, const struct source *source, json_t *description)
+static json_t *describe_tally(const struct tally *tally, const struct trace *trace, json_t *description)
 {
 	AUTO_VECTOR string_vector names = {0};
 
-	vector_for_each(schema, &source->trace.schemas)
+	vector_for_each(schema, &trace->schemas)
 		vector_push(&names, schema->name);
 	tally_describe(tally, &names, description);
 	return description;
@@ -84,14 +84,14 @@ static uint64_t count_of(const json_t *counts, const char *event, bool with_kept
 
 /* A manifest or a closing knows of records that no chunk tells of: those that could not be written, or are gone from
  * the disk. */
-static void reconcile(struct survey *survey, const struct source *source, const json_t *stated,
-		      const struct tally *found, bool with_kept)
+static void reconcile(struct survey *survey, const struct trace *trace, const json_t *stated, const struct tally *found,
+		      bool with_kept)
 {
-	AUTO_JSON json_t *counts = describe_tally(found, source, json_object());
+	AUTO_JSON json_t *counts = describe_tally(found, trace, json_object());
 	CLEANUP(intern_table_free) struct intern_table seen = {0};
 
-	for (uint32_t schema = 0; schema < source->trace.schemas.count; schema++) {
-		const char *name = source->trace.schemas.items[schema].name;
+	for (uint32_t schema = 0; schema < trace->schemas.count; schema++) {
+		const char *name = trace->schemas.items[schema].name;
 		uint64_t wanted = count_of(stated, name, with_kept), present = count_of(counts, name, with_kept);
 		uint32_t seen_count = intern_count(&seen);
 
@@ -108,7 +108,7 @@ static void note_events(struct survey *survey, const struct listed_segment *segm
 				      (uint64_t)segment->number << 32 | (chunk->body.data - segment->content.data)});
 }
 
-static void note_damage(struct survey *survey, struct source *source, const struct listed_segment *segment,
+static void note_damage(struct survey *survey, struct diagnostics *diagnostics, const struct listed_segment *segment,
 			const struct segment_reader *reader)
 {
 	bool is_open = survey->is_running &&
@@ -116,12 +116,11 @@ static void note_damage(struct survey *survey, struct source *source, const stru
 
 	survey->damaged_count += reader->damaged_spans;
 	if (reader->damaged_spans)
-		diagnostics_gap(&source->diagnostics, "%s is damaged in %s place%s, and the records there are missing",
+		diagnostics_gap(diagnostics, "%s is damaged in %s place%s, and the records there are missing",
 				segment->name, count_text(reader->damaged_spans).text, plural(reader->damaged_spans));
 	if (reader->torn && !is_open)
-		diagnostics_gap(&source->diagnostics,
-				"%s ends inside a chunk at byte %s; the chunks before it were read", segment->name,
-				count_text(segment->content.size).text);
+		diagnostics_gap(diagnostics, "%s ends inside a chunk at byte %s; the chunks before it were read",
+				segment->name, count_text(segment->content.size).text);
 }
 
 /* Says whether it has all its changes. */
@@ -156,8 +155,8 @@ static bool read_segment(struct survey *survey, struct source *source, const str
 		diagnostics_gap(&source->diagnostics, "%s does not say which events it holds, and was skipped",
 				listed->name);
 	if (run->opening && reader.damaged_spans && listed->summary.is_closed)
-		reconcile(survey, source, listed->summary.counts, &all, true);
-	note_damage(survey, source, listed, &reader);
+		reconcile(survey, &source->trace, listed->summary.counts, &all, true);
+	note_damage(survey, &source->diagnostics, listed, &reader);
 	archive_release(source->trace.session.archive, listed->name);
 	return run->opening && !reader.damaged_spans && !reader.torn && !all.totals[COUNTER_CHANGES_LOST];
 }
@@ -240,13 +239,13 @@ static void add_unwritten(struct survey *survey, struct source *source)
 	AUTO_JSON json_t *unwritten = unwritten_counts(inventory, manifest, &source->range->windows);
 
 	tally_add_described(&survey->tally, unwritten);
-	reconcile(survey, source, unwritten, &(struct tally){0}, false);
+	reconcile(survey, &source->trace, unwritten, &(struct tally){0}, false);
 	if (!time_request_is_set(source->range->request) && manifest_is_current(manifest, inventory))
-		reconcile(survey, source, manifest, &survey->tally, true);
+		reconcile(survey, &source->trace, manifest, &survey->tally, true);
 	moments_add_outages(source);
 	AUTO_JSON json_t *in_outages = unwritten_in_outages(inventory, manifest, json_object_get(manifest, "outages"));
 
-	reconcile(survey, source, in_outages, &survey->tally, false);
+	reconcile(survey, &source->trace, in_outages, &survey->tally, false);
 }
 
 struct error *survey_take(struct survey *survey, struct source *source)
@@ -279,7 +278,7 @@ struct error *survey_take(struct survey *survey, struct source *source)
 	return NULL;
 }
 
-void survey_lose_chunk(struct survey *survey, struct source *source, const struct surveyed_segment *segment,
+void survey_lose_chunk(struct survey *survey, struct diagnostics *diagnostics, const struct surveyed_segment *segment,
 		       const struct chunk *chunk)
 {
 	const struct surveyed_run *run = &survey->runs.items[segment->run];
@@ -295,15 +294,16 @@ void survey_lose_chunk(struct survey *survey, struct source *source, const struc
 		count += counter.value;
 	}
 	survey->damaged_count++;
-	vector_push(&source->diagnostics.gaps,
-		    count ? string_format("%s has a damaged chunk of %s record%s", name, count_text(count).text,
-					  plural(count))
-			  : string_format("%s has a damaged chunk, so some processes or names are missing", name));
+	if (count)
+		diagnostics_gap(diagnostics, "%s has a damaged chunk of %s record%s", name, count_text(count).text,
+				plural(count));
+	else
+		diagnostics_gap(diagnostics, "%s has a damaged chunk, so some processes or names are missing", name);
 }
 
 void survey_describe(const struct survey *survey, struct source *source)
 {
-	describe_tally(&survey->tally, source, source->description);
+	describe_tally(&survey->tally, &source->trace, source->description);
 	json_set_integer(source->description, "damaged_chunks", (int64_t)survey->damaged_count);
 	for (enum count_kind kind = COUNT_LOST; kind <= COUNT_UNSAMPLED_NS; kind++)
 		source->diagnostics.counts[kind] = json_get_integer(source->description, count_kinds[kind].key);
@@ -324,7 +324,6 @@ void survey_free(struct survey *survey)
 	inventory_free(&survey->inventory);
 	tally_free(&survey->tally);
 	intern_table_free(&survey->schema_keys);
-	intern_table_free(&survey->late_keys);
 	intern_table_free(&survey->late_texts);
-	vector_free(&survey->late_strings);
+	map_free(&survey->late_strings);
 }

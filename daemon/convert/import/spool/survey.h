@@ -36,8 +36,8 @@ struct survey {
 	struct tally tally;   /* by schema */
 	uint64_t damaged_count;
 	/* Strings that were read at a system call's exit, by the time and thread of its entry. */
-	struct intern_table late_keys, late_texts;
-	id_vector late_strings;
+	struct intern_table late_texts;
+	MAP(uint32_t) late_strings;
 };
 
 struct late_key {
@@ -52,8 +52,8 @@ static inline int64_t survey_oldest_from(const struct survey *survey, uint64_t c
 }
 
 /* Counts a damaged chunk's records as lost. */
-void survey_lose_chunk(struct survey *survey, struct source *source, const struct surveyed_segment *segment,
+void survey_lose_chunk(struct survey *survey, struct diagnostics *diagnostics, const struct surveyed_segment *segment,
 		       const struct chunk *chunk);
-/* Puts the counts into the trace's description. */
+/* Puts the counts into the source's description. */
 void survey_describe(const struct survey *survey, struct source *source);
 void survey_free(struct survey *survey);
