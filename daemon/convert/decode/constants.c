@@ -159,3 +159,17 @@ void constants_attach(struct schema *schema)
 			    !fnmatch(meanings[index].event, schema->name, FNM_EXTMATCH))
 				field->explain = meanings[index].explain;
 }
+
+const char *constants_counter_name(bool is_hardware, uint64_t config)
+{
+	static const char *const hardware[] = {
+		"cycles",	 "instructions", "cache-references",	    "cache-misses",	      "branches",
+		"branch-misses", "bus-cycles",	 "stalled-cycles-frontend", "stalled-cycles-backend", "ref-cycles"};
+	static const char *const software[] = {"cpu-clock",	   "task-clock",   "page-faults",  "context-switches",
+					       "cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
+					       "emulation-faults", "dummy",	   "bpf-output",   "cgroup-switches"};
+
+	if (is_hardware)
+		return config < ARRAY_LENGTH(hardware) ? hardware[config] : NULL;
+	return config < ARRAY_LENGTH(software) ? software[config] : NULL;
+}

@@ -79,29 +79,14 @@ static void append_meaning(byte_vector *out, const struct layout_field *field, u
 	}
 }
 
-static void append_address(byte_vector *out, struct cursor in)
-{
-	int family = in.left == sizeof(struct in_addr) ? AF_INET : AF_INET6;
-	char text[INET6_ADDRSTRLEN];
-	struct in6_addr address;
-
-	cursor_read(&in, &address, in.left);
-	text_append_raw(out, inet_ntop(family, &address, text, sizeof(text)));
-}
-
 static void append_text(byte_vector *out, enum layout_type type, struct bytes bytes)
 {
 	struct cursor in = cursor_over(bytes);
-	union {
-		float single;
-		double twice;
-	} real;
 
 	switch (type) {
 	case LAYOUT_FLOAT:
 	case LAYOUT_DOUBLE:
-		cursor_read(&in, &real, type == LAYOUT_FLOAT ? sizeof(float) : sizeof(double));
-		json_append_real(out, type == LAYOUT_FLOAT ? real.single : real.twice, type == LAYOUT_FLOAT);
+		real_append(out, cursor_integer(&in, bytes.size), type == LAYOUT_FLOAT);
 		break;
 	case LAYOUT_GUID:
 		guid_append(out, bytes);
@@ -116,7 +101,7 @@ static void append_text(byte_vector *out, enum layout_type type, struct bytes by
 		break;
 	case LAYOUT_IPV4:
 	case LAYOUT_IPV6:
-		append_address(out, in);
+		address_append(out, bytes);
 		break;
 	case LAYOUT_SID:
 	case LAYOUT_TOKEN_SID:
@@ -163,7 +148,7 @@ static struct value layout_read_value(const struct layout_field *field, uint8_t 
 			append_text(text, type, bytes);
 	} else if (type == LAYOUT_VARUINT || type == LAYOUT_VARINT) {
 		value.number = cursor_varint(in);
-		value.number = type == LAYOUT_VARINT ? value.number >> 1 ^ -(value.number & 1) : value.number;
+		value.number = type == LAYOUT_VARINT ? zigzag_decode(value.number) : value.number;
 	} else {
 		value = value_read(in, value.kind, layout_type_size(type, pointer_size));
 		value.number = type == LAYOUT_PORT ? __builtin_bswap16(value.number) : value.number;
@@ -297,11 +282,12 @@ static void read_elements(struct reader *reader, const struct layout_field *arra
 static void read_array(struct reader *reader, const struct layout_field *array, struct cursor *in,
 		       const uint64_t *numbers, byte_vector *text)
 {
-	uint64_t count = array->type == LAYOUT_ARRAY_FIXED	? array->count
-			 : array->type == LAYOUT_ARRAY_COUNTED	? numbers[array->count]
-			 : array->type == LAYOUT_ARRAY_PREFIXED ? cursor_u16(in)
-								: UINT64_MAX;
+	uint64_t count = array->type == LAYOUT_ARRAY_FIXED ? array->count : UINT64_MAX;
 
+	if (array->type == LAYOUT_ARRAY_COUNTED)
+		count = numbers[array->count];
+	if (array->type == LAYOUT_ARRAY_PREFIXED)
+		count = cursor_u16(in);
 	if (array->type != LAYOUT_ARRAY_RELATIVE && array->type != LAYOUT_ARRAY_ABSOLUTE) {
 		read_elements(reader, array, in, count, numbers, text);
 		return;
@@ -405,17 +391,6 @@ struct value layout_value(const struct layout *layout, const struct value_list *
 				 : values->values.items[place];
 }
 
-static void add_fields(const struct layout *layout, struct schema *schema)
-{
-	for (const struct layout_field *field = layout->fields; field->type; field++) {
-		bool has_meaning = field->constants || field->flags || field->type == LAYOUT_FILE_TIME;
-
-		if (field->name && has_field(layout, field))
-			schema_add_field(schema, field->name, kind_of(field))->explain =
-				has_meaning ? value_list_explain : NULL;
-	}
-}
-
 /* Importers use their buffers again, so only its bytes tell one payload from the next. */
 struct value layout_read_field(const struct schema *schema, const struct event *event, uint32_t field)
 {
@@ -447,7 +422,13 @@ void layout_attach(const struct layout *layout, struct schema *schema)
 	struct attachment *attachment = NEW(struct attachment);
 
 	attachment->layout = *layout;
-	add_fields(layout, schema);
+	for (const struct layout_field *field = layout->fields; field->type; field++) {
+		bool has_meaning = field->constants || field->flags || field->type == LAYOUT_FILE_TIME;
+
+		if (field->name && has_field(layout, field))
+			schema_add_field(schema, field->name, kind_of(field))->explain =
+				has_meaning ? value_list_explain : NULL;
+	}
 	schema->decoder = attachment;
 	schema->free_decoder = free_attachment;
 	schema->read_field = layout_read_field;

@@ -85,10 +85,10 @@ static void attach(struct schema *schema, struct decoder *decoder, const string_
 			number--;
 		vector_push(&decoder->string_numbers, number);
 		decoder->fields_end = MAX(decoder->fields_end, field->offset + field->size);
+		enum value_kind kind = field->storage == FIELD_SCALAR ? value_kinds[field->type] : VALUE_ARRAY;
+
 		vector_push(&schema->fields,
-			    {string_copy(field->name), number || field->type == FIELD_TEXT ? VALUE_TEXT
-						       : field->storage == FIELD_SCALAR	   ? value_kinds[field->type]
-											   : VALUE_ARRAY});
+			    {string_copy(field->name), number || field->type == FIELD_TEXT ? VALUE_TEXT : kind});
 	}
 	schema->read_field = read_field;
 	schema->free_decoder = free_decoder;

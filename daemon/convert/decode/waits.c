@@ -103,7 +103,7 @@ static struct error *end(struct waits *waits, struct wait *wait, int64_t now_ns,
 		return NULL;
 	}
 	waits->ended_count++;
-	event.span = (struct span){state, false, event.time_ns, duration_ns, duration_ns};
+	event.span = span_of_wait(state, event.time_ns, duration_ns);
 	event.time_ns = now_ns;
 	event.schema = waits->schema;
 	event.weight = duration_ns;

@@ -1,7 +1,11 @@
 #include "convert/decode/windows_values.h"
 
 #include "base/clock.h"
+#include "convert/model/value_list.h"
+#include "convert/source/containers.h"
 
+#include <arpa/inet.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistr.h>
 
@@ -43,14 +47,24 @@ static void append_byte(byte_vector *out, uint8_t byte)
 	vector_push(out, "0123456789abcdef"[byte & 15]);
 }
 
+void uuid_append(byte_vector *out, struct bytes uuid)
+{
+	for (size_t index = 0; index < uuid.size; index++) {
+		byte_vector_append(out, "-", index >= 4 && index <= 10 && index % 2 == 0);
+		append_byte(out, uuid.data[index]);
+	}
+}
+
 void guid_append(byte_vector *out, struct bytes guid)
 {
 	static const uint8_t order[GUID_SIZE] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15};
+	uint8_t uuid[GUID_SIZE];
 
-	for (size_t index = 0; guid.size == GUID_SIZE && index < GUID_SIZE; index++) {
-		byte_vector_append(out, "-", index >= 4 && index <= 10 && index % 2 == 0);
-		append_byte(out, guid.data[order[index]]);
-	}
+	if (guid.size != GUID_SIZE)
+		return;
+	for (size_t index = 0; index < GUID_SIZE; index++)
+		uuid[index] = guid.data[order[index]];
+	uuid_append(out, bytes_of_object(&uuid));
 }
 
 struct bytes sid_take(struct cursor *in)
@@ -81,11 +95,32 @@ void hex_bytes_append(byte_vector *out, struct bytes bytes)
 	}
 }
 
+void address_append(byte_vector *out, struct bytes address)
+{
+	struct cursor in = cursor_over(address);
+	char text[INET6_ADDRSTRLEN];
+	struct in6_addr aligned;
+
+	cursor_read(&in, &aligned, MIN(in.left, sizeof(aligned)));
+	text_append_raw(out, inet_ntop(address.size == 4 ? AF_INET : AF_INET6, &aligned, text, sizeof(text)));
+}
+
+void real_append(byte_vector *out, uint64_t bits, bool is_single)
+{
+	union {
+		uint64_t bits;
+		float single;
+		double twice;
+	} real = {bits};
+
+	json_append_real(out, is_single ? real.single : real.twice, is_single);
+}
+
 int64_t file_time_unix_ns(uint64_t file_time)
 {
 	__int128 time_ns = ((__int128)file_time - FILE_TIME_OF_1970) * FILE_TIME_UNIT_NS;
 
-	return time_ns > INT64_MAX ? INT64_MAX : time_ns < INT64_MIN ? INT64_MIN : (int64_t)time_ns;
+	return (int64_t)MAX(INT64_MIN, MIN(time_ns, INT64_MAX));
 }
 
 int64_t system_time_read_unix_ns(struct cursor *in)

@@ -10,7 +10,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-enum { EXPANSION_FREE_SIZE = 256 << 20, EXPANSION_RATIO_MAX = 250, LAYERS_MAX = 2 };
+enum { EXPANSION_FREE_SIZE = 256 << 20, EXPANSION_RATIO_MAX = 250, LAYERS_MAX = 2, RESIDENT_SIZE = 1 << 20 };
 enum { GZIP_OR_ZLIB_WINDOW_BITS = 15 + 32 };
 
 struct unpacker {
@@ -166,6 +166,16 @@ void input_release(struct bytes content, size_t start, size_t end)
 {
 	if (start < end)
 		file_release((struct bytes){content.data + start, end - start});
+}
+
+void input_release_behind(struct bytes content, size_t *released, const uint8_t *place, size_t revisited_size)
+{
+	size_t offset = place - content.data;
+
+	if (offset < *released + RESIDENT_SIZE)
+		return;
+	input_release(content, *released - MIN(*released, revisited_size), offset);
+	*released = offset;
 }
 
 void input_close(struct input *input)

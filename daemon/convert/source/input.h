@@ -26,4 +26,7 @@ struct error *input_check_expansion(uint64_t packed_size, uint64_t unpacked_size
 bool input_unpack_part(struct bytes packed, size_t size_max, byte_vector *out);
 /* Lets the kernel take back the memory of a part that has been read. It can be read again. */
 void input_release(struct bytes content, size_t start, size_t end);
+/* For a reader that goes through the content: releases what it has passed, a megabyte or more at a time, and with it
+ * `revisited_size` bytes before that, to which it may have come back. */
+void input_release_behind(struct bytes content, size_t *released, const uint8_t *place, size_t revisited_size);
 void input_close(struct input *input);

@@ -74,7 +74,7 @@ uint32_t profile_add_task(struct profile *profile, uint32_t process_name, uint32
 			    frames_add_label(&pool->frames, thread_name));
 	struct task task = {process_name, thread_serial, ID_UNKNOWN, ID_UNKNOWN, process_name, thread_name};
 
-	return intern(&pool->tasks, &task, sizeof(task));
+	return pool_add_task(pool, task);
 }
 
 void profile_note_loss(struct profile *profile, const char *text)

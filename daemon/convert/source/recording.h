@@ -25,6 +25,13 @@ static inline void recording_note_time(struct source *source, int64_t clock_ns)
 	times->end_ns = clock_ns > times->end_ns ? clock_ns : times->end_ns;
 }
 
+/* The time for which a thread was off its CPU. */
+static inline struct span span_of_wait(enum span_state state, int64_t start_ns, uint64_t duration_ns)
+{
+	return (struct span){
+		.state = state, .start_ns = start_ns, .duration_ns = duration_ns, .blocked_ns = duration_ns};
+}
+
 /* An error when the schema with this id is one too many. */
 struct error *recording_check_schema(uint32_t id);
 /* Invalidates pointers to other schemas. Its payloads are value lists, unless the caller says otherwise. */

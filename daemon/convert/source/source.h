@@ -56,6 +56,14 @@ static inline bool source_wants(const struct source *source, uint32_t schema)
 	return source->wanted && source->wanted->items[schema].is_selected;
 }
 
+/* For a change that is only a text about a whole process. */
+static inline void stage_change_process(struct stage *sink, enum process_change_kind kind, int64_t time_ns, int32_t pid,
+					struct bytes text)
+{
+	stage_change(sink,
+		     &(struct process_change){.kind = kind, .time_ns = time_ns, .pid = pid, .tid = pid, .text = text});
+}
+
 static inline void source_tell_progress(const struct source *source, uint64_t done, uint64_t total)
 {
 	if (source->shows_progress)

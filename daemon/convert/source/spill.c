@@ -63,7 +63,7 @@ static struct error *sort_memory(struct spill *spill, sorter_receiver *receive, 
 static struct error *empty_memory(struct spill *spill)
 {
 	if (!spill->has_file)
-		TRY(spill->host->create(spill->host->context, NULL, &spill->fd));
+		TRY(spill->source->host->create(spill->source->host->context, NULL, &spill->fd));
 	spill->has_file = true;
 	return sort_memory(spill, add_to_block, spill) ?: write_block(spill);
 }
@@ -124,7 +124,7 @@ struct error *spill_replay(struct spill *spill, struct spill_receiver receiver)
 	vector_sort(&spill->blocks, compare_blocks);
 	for (size_t next = 1; next <= spill->blocks.count; next++) {
 		TRY(read_block(spill, &spill->blocks.items[next - 1], &sorter));
-		receiver.on_progress(receiver.context, next, spill->blocks.count);
+		source_tell_progress(spill->source, next, spill->blocks.count);
 		TRY(sorter_release(&sorter, next < spill->blocks.count ? spill->blocks.items[next].first_ns : INT64_MAX,
 				   hand_over, &receiver));
 	}

@@ -4,9 +4,10 @@
 
 #include "convert/model/host.h"
 #include "convert/source/sorter.h"
+#include "convert/source/source.h"
 
 struct spill {
-	const struct host *host;
+	const struct source *source;
 	byte_vector data; /* the records that are in memory */
 	struct sorter_batch *batch;
 	bool has_file;
@@ -18,7 +19,6 @@ struct spill {
 
 struct spill_receiver {
 	struct error *(*on_record)(void *context, int64_t time_ns, struct bytes record);
-	void (*on_progress)(void *context, uint64_t done, uint64_t total);
 	void *context;
 };
 

@@ -14,11 +14,6 @@ static void append_named(struct clr_code *code, const struct layout *layout, con
 	byte_vector_append(&code->text, text.data, text.size);
 }
 
-static uint32_t add_text(struct clr_code *code, struct pool *pool)
-{
-	return code->text.count ? pool_add_bytes(pool, vector_bytes(&code->text)) : 0;
-}
-
 void clr_code_add_module(struct clr_code *code, struct clr_sighting module)
 {
 	module.start = module.module_id;
@@ -45,7 +40,7 @@ void clr_code_note(struct clr_code *code, struct pool *pool, enum clr_role role,
 	if (role == CLR_MODULE) {
 		append_named(code, layout, "ModuleILPath");
 		windows_path_normalize(&code->text);
-		sighting.module = add_text(code, pool);
+		sighting.module = pool_add_bytes(pool, vector_bytes(&code->text));
 		clr_code_add_module(code, sighting);
 		return;
 	}
@@ -54,7 +49,7 @@ void clr_code_note(struct clr_code *code, struct pool *pool, enum clr_role role,
 	append_named(code, layout, "MethodNamespace");
 	byte_vector_append(&code->text, ".", code->text.count > 0);
 	append_named(code, layout, "MethodName");
-	sighting.name = add_text(code, pool);
+	sighting.name = pool_add_bytes(pool, vector_bytes(&code->text));
 	clr_code_add_method(code, sighting);
 }
 
@@ -176,7 +171,9 @@ bool clr_code_find(const struct clr_code *code, int32_t pid, int64_t time_ns, st
 	if (!method)
 		return false;
 	/* A load may be traced without names, and the rundown with them. */
-	frame->name = method->name ?: found.after && found.after->start == method->start ? found.after->name : 0;
+	frame->name = method->name;
+	if (!frame->name && found.after && found.after->start == method->start)
+		frame->name = found.after->name;
 	frame->module = method->module;
 	return true;
 }

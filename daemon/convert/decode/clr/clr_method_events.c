@@ -1,25 +1,33 @@
 /* Methods, and the compiler's work on them. */
 #include "convert/decode/clr/clr_events.h"
 
+/* Runs of fields that several events have. */
+#define NAMES(role, signature)                                           \
+	{role "Namespace", LAYOUT_TEXT16}, {role "Name", LAYOUT_TEXT16}, \
+	{                                                                \
+		role signature, LAYOUT_TEXT16                            \
+	}
+#define COMPILED(from, to) \
+	NAMES("MethodBeingCompiled", "NameSignature"), NAMES(from, "NameSignature"), NAMES(to, "NameSignature")
+#define INLINING COMPILED("Inliner", "Inlinee")
+#define TAIL_CALL                              \
+	COMPILED("Caller", "Callee"),          \
+	{                                      \
+		"TailPrefix", LAYOUT_BOOLEAN32 \
+	}
+#define CODE                                                                                          \
+	{"MethodID", LAYOUT_HEX64}, {"ModuleID", LAYOUT_HEX64}, {"MethodStartAddress", LAYOUT_HEX64}, \
+		{"MethodSize", LAYOUT_U32}, {"MethodToken", LAYOUT_HEX32},                            \
+	{                                                                                             \
+		"MethodFlags", LAYOUT_U32, .flags = method_flags                                      \
+	}
+
 static const struct layout_constant method_flags[] = {{1, "Dynamic"}, {2, "Generic"},	 {4, "HasSharedGenericCode"},
 						      {8, "Jitted"},  {16, "JitHelper"}, {0}};
 
-static const struct layout_field method[] = {{"MethodID", LAYOUT_HEX64},
-					     {"ModuleID", LAYOUT_HEX64},
-					     {"MethodStartAddress", LAYOUT_HEX64},
-					     {"MethodSize", LAYOUT_U32},
-					     {"MethodToken", LAYOUT_HEX32},
-					     {"MethodFlags", LAYOUT_U32, .flags = method_flags},
-					     CLR_INSTANCE(1),
-					     {"ReJITID", LAYOUT_U64, .since = 2},
-					     {0}};
+static const struct layout_field method[] = {CODE, CLR_INSTANCE(1), {"ReJITID", LAYOUT_U64, .since = 2}, {0}};
 static const struct layout_field named_method[] = {
-	{"MethodID", LAYOUT_HEX64},	      {"ModuleID", LAYOUT_HEX64},
-	{"MethodStartAddress", LAYOUT_HEX64}, {"MethodSize", LAYOUT_U32},
-	{"MethodToken", LAYOUT_HEX32},	      {"MethodFlags", LAYOUT_U32, .flags = method_flags},
-	{"MethodNamespace", LAYOUT_TEXT16},   {"MethodName", LAYOUT_TEXT16},
-	{"MethodSignature", LAYOUT_TEXT16},   CLR_INSTANCE(1),
-	{"ReJITID", LAYOUT_U64, .since = 2},  {0}};
+	CODE, NAMES("Method", "Signature"), CLR_INSTANCE(1), {"ReJITID", LAYOUT_U64, .since = 2}, {0}};
 static const struct layout_field offsets[] = {
 	{"MethodID", LAYOUT_HEX64},
 	{"ReJITID", LAYOUT_U64},
@@ -40,13 +48,11 @@ const struct clr_event clr_method_events[] = {
 	{CLR_RUNTIME, 88, "ILStub/StubGenerated",
 	 LAYOUT_TABLE(CLR_INSTANCE(0), {"ModuleID", LAYOUT_HEX64}, {"StubMethodID", LAYOUT_HEX64},
 		      {"StubFlags", LAYOUT_HEX32}, {"ManagedInteropMethodToken", LAYOUT_HEX32},
-		      {"ManagedInteropMethodNamespace", LAYOUT_TEXT16}, {"ManagedInteropMethodName", LAYOUT_TEXT16},
-		      {"ManagedInteropMethodSignature", LAYOUT_TEXT16}, {"NativeMethodSignature", LAYOUT_TEXT16},
+		      NAMES("ManagedInteropMethod", "Signature"), {"NativeMethodSignature", LAYOUT_TEXT16},
 		      {"StubMethodSignature", LAYOUT_TEXT16}, {"StubMethodILCode", LAYOUT_TEXT16})},
 	{CLR_RUNTIME, 89, "ILStub/StubCacheHit",
 	 LAYOUT_TABLE(CLR_INSTANCE(0), {"ModuleID", LAYOUT_HEX64}, {"StubMethodID", LAYOUT_HEX64},
-		      {"ManagedInteropMethodToken", LAYOUT_HEX32}, {"ManagedInteropMethodNamespace", LAYOUT_TEXT16},
-		      {"ManagedInteropMethodName", LAYOUT_TEXT16}, {"ManagedInteropMethodSignature", LAYOUT_TEXT16})},
+		      {"ManagedInteropMethodToken", LAYOUT_HEX32}, NAMES("ManagedInteropMethod", "Signature"))},
 	{CLR_RUNTIME, 135, "Method/DCStartCompleteV2", clr_no_fields},
 	{CLR_RUNTIME, 136, "Method/DCStopCompleteV2", clr_no_fields},
 	{CLR_RUNTIME, 137, "Method/DCStartV2", method, CLR_METHOD},
@@ -59,58 +65,27 @@ const struct clr_event clr_method_events[] = {
 	{CLR_RUNTIME, 144, "Method/UnloadVerbose", named_method, CLR_METHOD_END},
 	{CLR_RUNTIME, 145, "Method/JittingStarted",
 	 LAYOUT_TABLE({"MethodID", LAYOUT_HEX64}, {"ModuleID", LAYOUT_HEX64}, {"MethodToken", LAYOUT_HEX32},
-		      {"MethodILSize", LAYOUT_U32}, {"MethodNamespace", LAYOUT_TEXT16}, {"MethodName", LAYOUT_TEXT16},
-		      {"MethodSignature", LAYOUT_TEXT16}, CLR_INSTANCE(1))},
+		      {"MethodILSize", LAYOUT_U32}, NAMES("Method", "Signature"), CLR_INSTANCE(1))},
 	{CLR_RUNTIME, 146, "Method/MemoryAllocatedForJitCode",
 	 LAYOUT_TABLE({"MethodID", LAYOUT_HEX64}, {"ModuleID", LAYOUT_HEX64}, {"JitHotCodeRequestSize", LAYOUT_U64},
 		      {"JitRODataRequestSize", LAYOUT_U64}, {"AllocatedSizeForJitCode", LAYOUT_U64},
 		      {"JitAllocFlag", LAYOUT_HEX32}, CLR_INSTANCE(0))},
 	{CLR_RUNTIME, 159, "Method/R2RGetEntryPoint",
-	 LAYOUT_TABLE({"MethodID", LAYOUT_HEX64}, {"MethodNamespace", LAYOUT_TEXT16}, {"MethodName", LAYOUT_TEXT16},
-		      {"MethodSignature", LAYOUT_TEXT16}, {"EntryPoint", LAYOUT_HEX64}, CLR_INSTANCE(0))},
+	 LAYOUT_TABLE({"MethodID", LAYOUT_HEX64}, NAMES("Method", "Signature"), {"EntryPoint", LAYOUT_HEX64},
+		      CLR_INSTANCE(0))},
 	{CLR_RUNTIME, 160, "Method/R2RGetEntryPointStart", LAYOUT_TABLE({"MethodID", LAYOUT_HEX64}, CLR_INSTANCE(0))},
-	{CLR_RUNTIME, 185, "Method/InliningSucceeded",
-	 LAYOUT_TABLE({"MethodBeingCompiledNamespace", LAYOUT_TEXT16}, {"MethodBeingCompiledName", LAYOUT_TEXT16},
-		      {"MethodBeingCompiledNameSignature", LAYOUT_TEXT16}, {"InlinerNamespace", LAYOUT_TEXT16},
-		      {"InlinerName", LAYOUT_TEXT16}, {"InlinerNameSignature", LAYOUT_TEXT16},
-		      {"InlineeNamespace", LAYOUT_TEXT16}, {"InlineeName", LAYOUT_TEXT16},
-		      {"InlineeNameSignature", LAYOUT_TEXT16}, CLR_INSTANCE(0))},
+	{CLR_RUNTIME, 185, "Method/InliningSucceeded", LAYOUT_TABLE(INLINING, CLR_INSTANCE(0))},
 	{CLR_RUNTIME, 186, "Method/InliningFailedAnsi",
-	 LAYOUT_TABLE({"MethodBeingCompiledNamespace", LAYOUT_TEXT16}, {"MethodBeingCompiledName", LAYOUT_TEXT16},
-		      {"MethodBeingCompiledNameSignature", LAYOUT_TEXT16}, {"InlinerNamespace", LAYOUT_TEXT16},
-		      {"InlinerName", LAYOUT_TEXT16}, {"InlinerNameSignature", LAYOUT_TEXT16},
-		      {"InlineeNamespace", LAYOUT_TEXT16}, {"InlineeName", LAYOUT_TEXT16},
-		      {"InlineeNameSignature", LAYOUT_TEXT16}, {"FailAlways", LAYOUT_BOOLEAN32},
-		      {"FailReason", LAYOUT_TEXT8}, CLR_INSTANCE(0))},
+	 LAYOUT_TABLE(INLINING, {"FailAlways", LAYOUT_BOOLEAN32}, {"FailReason", LAYOUT_TEXT8}, CLR_INSTANCE(0))},
 	{CLR_RUNTIME, 188, "Method/TailCallSucceeded",
-	 LAYOUT_TABLE({"MethodBeingCompiledNamespace", LAYOUT_TEXT16}, {"MethodBeingCompiledName", LAYOUT_TEXT16},
-		      {"MethodBeingCompiledNameSignature", LAYOUT_TEXT16}, {"CallerNamespace", LAYOUT_TEXT16},
-		      {"CallerName", LAYOUT_TEXT16}, {"CallerNameSignature", LAYOUT_TEXT16},
-		      {"CalleeNamespace", LAYOUT_TEXT16}, {"CalleeName", LAYOUT_TEXT16},
-		      {"CalleeNameSignature", LAYOUT_TEXT16}, {"TailPrefix", LAYOUT_BOOLEAN32},
-		      {"TailCallType", LAYOUT_U32}, CLR_INSTANCE(0))},
+	 LAYOUT_TABLE(TAIL_CALL, {"TailCallType", LAYOUT_U32}, CLR_INSTANCE(0))},
 	{CLR_RUNTIME, 189, "Method/TailCallFailedAnsi",
-	 LAYOUT_TABLE({"MethodBeingCompiledNamespace", LAYOUT_TEXT16}, {"MethodBeingCompiledName", LAYOUT_TEXT16},
-		      {"MethodBeingCompiledNameSignature", LAYOUT_TEXT16}, {"CallerNamespace", LAYOUT_TEXT16},
-		      {"CallerName", LAYOUT_TEXT16}, {"CallerNameSignature", LAYOUT_TEXT16},
-		      {"CalleeNamespace", LAYOUT_TEXT16}, {"CalleeName", LAYOUT_TEXT16},
-		      {"CalleeNameSignature", LAYOUT_TEXT16}, {"TailPrefix", LAYOUT_BOOLEAN32},
-		      {"FailReason", LAYOUT_TEXT8}, CLR_INSTANCE(0))},
+	 LAYOUT_TABLE(TAIL_CALL, {"FailReason", LAYOUT_TEXT8}, CLR_INSTANCE(0))},
 	{CLR_RUNTIME, 190, "Method/ILToNativeMap", offsets},
 	{CLR_RUNTIME, 191, "Method/TailCallFailed",
-	 LAYOUT_TABLE({"MethodBeingCompiledNamespace", LAYOUT_TEXT16}, {"MethodBeingCompiledName", LAYOUT_TEXT16},
-		      {"MethodBeingCompiledNameSignature", LAYOUT_TEXT16}, {"CallerNamespace", LAYOUT_TEXT16},
-		      {"CallerName", LAYOUT_TEXT16}, {"CallerNameSignature", LAYOUT_TEXT16},
-		      {"CalleeNamespace", LAYOUT_TEXT16}, {"CalleeName", LAYOUT_TEXT16},
-		      {"CalleeNameSignature", LAYOUT_TEXT16}, {"TailPrefix", LAYOUT_BOOLEAN32},
-		      {"FailReason", LAYOUT_TEXT16}, CLR_INSTANCE(0))},
+	 LAYOUT_TABLE(TAIL_CALL, {"FailReason", LAYOUT_TEXT16}, CLR_INSTANCE(0))},
 	{CLR_RUNTIME, 192, "Method/InliningFailed",
-	 LAYOUT_TABLE({"MethodBeingCompiledNamespace", LAYOUT_TEXT16}, {"MethodBeingCompiledName", LAYOUT_TEXT16},
-		      {"MethodBeingCompiledNameSignature", LAYOUT_TEXT16}, {"InlinerNamespace", LAYOUT_TEXT16},
-		      {"InlinerName", LAYOUT_TEXT16}, {"InlinerNameSignature", LAYOUT_TEXT16},
-		      {"InlineeNamespace", LAYOUT_TEXT16}, {"InlineeName", LAYOUT_TEXT16},
-		      {"InlineeNameSignature", LAYOUT_TEXT16}, {"FailAlways", LAYOUT_BOOLEAN32},
-		      {"FailReason", LAYOUT_TEXT16}, CLR_INSTANCE(0))},
+	 LAYOUT_TABLE(INLINING, {"FailAlways", LAYOUT_BOOLEAN32}, {"FailReason", LAYOUT_TEXT16}, CLR_INSTANCE(0))},
 	{CLR_RUNTIME, 280, "TieredCompilation/Settings", tiers},
 	{CLR_RUNTIME, 281, "TieredCompilation/Pause", clr_instance_only},
 	{CLR_RUNTIME, 282, "TieredCompilation/Resume", LAYOUT_TABLE(CLR_INSTANCE(0), {"NewMethodCount", LAYOUT_U32})},
@@ -121,8 +96,7 @@ const struct clr_event clr_method_events[] = {
 	{CLR_RUNTIME, 298, "JitInstrumentationData/InstrumentationDataVerbose",
 	 LAYOUT_TABLE(CLR_INSTANCE(0), {"MethodFlags", LAYOUT_HEX32}, {"DataSize", LAYOUT_U32},
 		      {"MethodID", LAYOUT_HEX64}, {"ModuleID", LAYOUT_HEX64}, {"MethodToken", LAYOUT_HEX32},
-		      {"MethodNamespace", LAYOUT_TEXT16}, {"MethodName", LAYOUT_TEXT16},
-		      {"MethodSignature", LAYOUT_TEXT16}, {"Data", LAYOUT_REST})},
+		      NAMES("Method", "Signature"), {"Data", LAYOUT_REST})},
 	{CLR_RUNDOWN, 141, "Method/DCStart", method, CLR_METHOD},
 	{CLR_RUNDOWN, 142, "Method/DCStop", method, CLR_METHOD},
 	{CLR_RUNDOWN, 143, "Method/DCStartVerbose", named_method, CLR_METHOD},

@@ -2,6 +2,7 @@
 
 #include "convert/decode/eventheader/eventheader_values.h"
 #include "convert/decode/tracefs.h"
+#include "convert/decode/windows_values.h"
 #include "convert/model/values.h"
 #include "convert/source/recording.h"
 
@@ -20,7 +21,6 @@ enum {
 	ENCODING_FIXED_ARRAY = 0x20,
 	ENCODING_COUNTED_ARRAY = 0x40,
 	HAS_MORE = 0x80,
-	UUID_SIZE = 16,
 	NESTING_MAX = 8,
 	/* Arrays of structures of empty arrays repeat long names at no cost to the payload. */
 	TEXT_SIZE_MAX = 4 << 20,
@@ -103,7 +103,7 @@ static bool read_header(struct cursor *in, struct header *out)
 			out->activity = data;
 	}
 	return !in->overrun && !(flags & ~FLAGS_KNOWN) && out->description.size &&
-	       (!out->activity.size || out->activity.size == UUID_SIZE || out->activity.size == 2 * UUID_SIZE);
+	       (!out->activity.size || out->activity.size == GUID_SIZE || out->activity.size == 2 * GUID_SIZE);
 }
 
 static const char *read_name(struct cursor *in)
@@ -197,7 +197,7 @@ static void add_meta_values(struct eventheaders *headers, const struct header *h
 	for (size_t index = 0; index < ARRAY_LENGTH(numbers); index++)
 		value_list_add(values, (struct value){meta_fields[index].kind, numbers[index]});
 	for (int count = 0; count < 2; count++) {
-		eventheader_append_uuid(&values->text, cursor_take(&activities, UUID_SIZE));
+		uuid_append(&values->text, cursor_take(&activities, GUID_SIZE));
 		value_list_add(values, (struct value){activities.overrun ? VALUE_NULL : VALUE_TEXT});
 	}
 	size_t start = values->text.count;

@@ -1,6 +1,7 @@
 #include "convert/decode/eventheader/eventheader_values.h"
 
 #include "base/text.h"
+#include "convert/decode/windows_values.h"
 #include "convert/model/value_list.h"
 
 #include <arpa/inet.h>
@@ -140,19 +141,6 @@ static void append_text(byte_vector *out, struct cursor in, size_t width, enum f
 	}
 }
 
-static void append_byte(byte_vector *out, bool is_separated, char separator, uint8_t byte)
-{
-	const char text[] = {separator, "0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
-
-	byte_vector_append(out, text + !is_separated, sizeof(text) - !is_separated);
-}
-
-void eventheader_append_uuid(byte_vector *out, struct bytes uuid)
-{
-	for (size_t index = 0; index < uuid.size; index++)
-		append_byte(out, index >= 4 && index <= 10 && index % 2 == 0, '-', uuid.data[index]);
-}
-
 static void append_meaning(byte_vector *out, enum format format, int64_t number)
 {
 	char date[64];
@@ -167,27 +155,19 @@ static void append_meaning(byte_vector *out, enum format format, int64_t number)
 
 static struct value convert(struct cursor in, size_t width, enum format format, byte_vector *text)
 {
-	char address[INET6_ADDRSTRLEN];
 	size_t size = in.left;
 
 	in.is_big_endian |= format == FORMAT_PORT;
 	if (is_text_format(format)) {
 		append_text(text, in, width, format);
 	} else if (format == FORMAT_HEX_BYTES) {
-		for (size_t index = 0; index < size; index++)
-			append_byte(text, index > 0, ' ', in.next[index]);
+		hex_bytes_append(text, cursor_rest(&in));
 	} else if (format == FORMAT_UUID) {
-		eventheader_append_uuid(text, cursor_rest(&in));
+		uuid_append(text, cursor_rest(&in));
 	} else if (format >= FORMAT_ADDRESS) {
-		text_append_raw(text, inet_ntop(size == 4 ? AF_INET : AF_INET6, in.next, address, sizeof(address)));
+		address_append(text, cursor_rest(&in));
 	} else if (format == FORMAT_REAL) {
-		union {
-			uint64_t bits;
-			float single;
-			double twice;
-		} real = {cursor_integer(&in, size)};
-
-		json_append_real(text, size == sizeof(float) ? real.single : real.twice, size == sizeof(float));
+		real_append(text, cursor_integer(&in, size), size == sizeof(float));
 	} else {
 		bool is_signed = fixed_formats[format].kind == VALUE_SIGNED || (format == FORMAT_BOOLEAN && size == 4);
 		uint64_t number = value_read(&in, is_signed ? VALUE_SIGNED : VALUE_UNSIGNED, size).number;
@@ -215,10 +195,12 @@ static struct cursor split_terminated(struct cursor *in, size_t width)
 struct value eventheader_read_value(struct cursor *in, uint8_t encoding, uint8_t format, byte_vector *text)
 {
 	size_t width = unit_size(encoding);
-	struct cursor bytes = encoding < ENCODING_TERMINATED_8 ? cursor_split(in, width)
-			      : encoding < ENCODING_COUNTED_8  ? split_terminated(in, width)
-							       : cursor_split(in, cursor_u16(in) * width);
+	struct cursor bytes;
 
+	if (encoding >= ENCODING_COUNTED_8)
+		bytes = cursor_split(in, cursor_u16(in) * width);
+	else
+		bytes = encoding < ENCODING_TERMINATED_8 ? cursor_split(in, width) : split_terminated(in, width);
 	if (in->overrun ||
 	    (!bytes.left && is_nullable(encoding) && format < FORMAT_COUNT && fixed_formats[format].sizes))
 		return (struct value){VALUE_NULL};

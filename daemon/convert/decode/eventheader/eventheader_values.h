@@ -18,4 +18,3 @@ struct value eventheader_read_value(struct cursor *in, uint8_t encoding, uint8_t
 enum value_kind eventheader_value_kind(uint8_t encoding, uint8_t format);
 /* Whether its numbers come with a meaning. */
 bool eventheader_format_explains(uint8_t format);
-void eventheader_append_uuid(byte_vector *out, struct bytes uuid);

@@ -16,7 +16,7 @@ struct ctf_stream {
 	const struct ctf_folder *folder;
 	bt_message_iterator *iterator; /* NULL once it has ended */
 	VECTOR(const bt_message *) messages;
-	size_t given_count;
+	size_t passed_count;
 	int64_t next_ns;
 	uint64_t event_count;
 	char *complaint; /* why it has ended early, or NULL */
@@ -167,12 +167,12 @@ static int64_t time_of(const bt_message *message)
 
 static void look_ahead(struct ctf_stream *stream)
 {
-	while (stream->iterator && stream->given_count == stream->messages.count) {
+	while (stream->iterator && stream->passed_count == stream->messages.count) {
 		bt_message_array_const messages;
 		uint64_t count;
 		bt_message_iterator_next_status status = bt_message_iterator_next(stream->iterator, &messages, &count);
 
-		stream->given_count = stream->messages.count = 0;
+		stream->passed_count = stream->messages.count = 0;
 		for (uint64_t index = 0; status == BT_MESSAGE_ITERATOR_NEXT_STATUS_OK && index < count; index++)
 			vector_push(&stream->messages, messages[index]);
 		if (status < 0)
@@ -181,7 +181,7 @@ static void look_ahead(struct ctf_stream *stream)
 			stream->iterator = NULL;
 	}
 	if (stream->iterator)
-		stream->next_ns = time_of(stream->messages.items[stream->given_count]);
+		stream->next_ns = time_of(stream->messages.items[stream->passed_count]);
 }
 
 /* Says whether it could. It leaves out the folders that have a problem. */
@@ -209,13 +209,13 @@ static const bt_message *ctf_graph_peek(struct ctf_graph *graph)
 		vector_for_each(stream, &graph->streams)
 			if ((*stream)->iterator && (!graph->next || (*stream)->next_ns < graph->next->next_ns))
 				graph->next = *stream;
-	return graph->next ? graph->next->messages.items[graph->next->given_count] : NULL;
+	return graph->next ? graph->next->messages.items[graph->next->passed_count] : NULL;
 }
 
 static void ctf_graph_advance(struct ctf_graph *graph)
 {
 	struct ctf_stream *stream = TAKE(graph->next);
-	const bt_message *message = stream->messages.items[stream->given_count++];
+	const bt_message *message = stream->messages.items[stream->passed_count++];
 
 	stream->event_count += bt_message_get_type(message) == BT_MESSAGE_TYPE_EVENT;
 	bt_message_put_ref(message);
@@ -225,7 +225,7 @@ static void ctf_graph_advance(struct ctf_graph *graph)
 static void ctf_graph_close(struct ctf_graph *graph)
 {
 	vector_for_each(stream, &graph->streams) {
-		for (size_t index = (*stream)->given_count; index < (*stream)->messages.count; index++)
+		for (size_t index = (*stream)->passed_count; index < (*stream)->messages.count; index++)
 			bt_message_put_ref((*stream)->messages.items[index]);
 		vector_free(&(*stream)->messages);
 		free((*stream)->complaint);
@@ -383,20 +383,20 @@ struct error *ctf_run_until(struct ctf *ctf, int64_t time_ns, struct stage *sink
 	for (const bt_message *message; (message = ctf_graph_peek(&ctf->graph)); ctf_graph_advance(&ctf->graph)) {
 		if (bt_message_get_type(message) != BT_MESSAGE_TYPE_EVENT)
 			continue;
-		const bt_event *given = bt_message_event_borrow_event_const(message);
+		const bt_event *decoded = bt_message_event_borrow_event_const(message);
 		struct event event = {.count = 1};
 
 		event.time_ns =
 			read_time(ctf, message, &event.time_ns) ? event.time_ns - source->trace.clock_origin_ns : 0;
 		if (event.time_ns >= time_ns)
 			break;
-		event.schema = find_schema(ctf, given);
+		event.schema = find_schema(ctf, decoded);
 		/* It has no stack, and a profile is to tell its events apart. */
 		struct frame frame = {
 			.name = pool_add_string(&source->pool, source->trace.schemas.items[event.schema].name)};
 
 		event.raw_stack.frames = bytes_of_object(&frame);
-		ctf_values_read(given, &ctf->values, &event);
+		ctf_values_read(decoded, &ctf->values, &event);
 		TRY(stage_add(sink, &event));
 	}
 	return NULL;

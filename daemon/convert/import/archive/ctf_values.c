@@ -108,9 +108,10 @@ static void append_labels(byte_vector *out, const bt_field *field)
 /* The payload comes first, and so keeps its names where a context has the same. */
 static const bt_field *part_of(const bt_event *source, int part)
 {
-	return !part	   ? bt_event_borrow_payload_field_const(source)
-	       : part == 1 ? bt_event_borrow_specific_context_field_const(source)
-			   : bt_event_borrow_common_context_field_const(source);
+	if (!part)
+		return bt_event_borrow_payload_field_const(source);
+	return part == 1 ? bt_event_borrow_specific_context_field_const(source)
+			 : bt_event_borrow_common_context_field_const(source);
 }
 
 static bool tells_thread(const char *name, const bt_field *field)

@@ -1,5 +1,6 @@
-/* A zip archive or a folder: PerfCollect's, LTTng's, or the one that `perf record --threads` makes. One member may hold
- * samples, others name their code, and any CTF traces add their events. */
+/* Reads a zip archive or a folder: PerfCollect's, LTTng's, or the one that `perf record --threads` makes. One member
+ * may hold samples, and goes to the importer of its own format. Others name the code in those. The events of any CTF
+ * traces are merged with the samples by time. */
 #include "convert/import/archive/ctf.h"
 #include "convert/model/perf_format.h"
 #include "convert/source/recording.h"

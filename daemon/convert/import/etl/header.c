@@ -27,9 +27,9 @@ struct behind_time_zone {
 	uint32_t clock, lost_buffers;
 };
 
-bool etl_header_is_there(struct bytes content)
+bool etl_header_is_there(const struct input *input)
 {
-	struct cursor in = cursor_at(content, ETL_BUFFER_HEADER_SIZE);
+	struct cursor in = cursor_at(input->content, ETL_BUFFER_HEADER_SIZE);
 	uint32_t marker = cursor_u32(&in) & ~UINT8_MAX;
 
 	cursor_u16(&in);
@@ -42,9 +42,9 @@ static struct error *set_clock(struct etl_header *header, const struct before_na
 	if (second->clock > CLOCK_CYCLES)
 		return error_new("its header names the unknown clock %u", second->clock);
 	header->is_coarse = second->clock == CLOCK_TIME_OF_DAY;
-	header->ticks_per_second = header->is_coarse		   ? FILE_TIME_PER_SECOND
-				   : second->clock == CLOCK_CYCLES ? (uint64_t)first->cpu_mhz * HZ_PER_MHZ
-								   : second->counter_frequency;
+	header->ticks_per_second = header->is_coarse ? FILE_TIME_PER_SECOND : second->counter_frequency;
+	if (second->clock == CLOCK_CYCLES)
+		header->ticks_per_second = (uint64_t)first->cpu_mhz * HZ_PER_MHZ;
 	if (!header->ticks_per_second)
 		return error_new("its header gives its clock no frequency");
 	/* Nanoseconds since 1601 are too many, so this clock too counts from the boot. */

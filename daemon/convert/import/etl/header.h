@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "convert/import/etl/records.h"
+#include "convert/source/input.h"
 
 struct etl_header {
 	uint32_t buffer_size, windows_build;
@@ -18,7 +19,7 @@ struct etl_header {
 	int64_t wall_offset_ns;
 };
 
-bool etl_header_is_there(struct bytes content);
+bool etl_header_is_there(const struct input *input);
 struct error *etl_header_read(struct etl_header *header, struct bytes content);
 /* By the recorder's own clock. */
 int64_t etl_header_time_ns(const struct etl_header *header, int64_t ticks);

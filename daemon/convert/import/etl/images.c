@@ -182,10 +182,10 @@ static struct process_change change_at(const struct etl_images *images, uint32_t
 {
 	const struct place_key *key = intern_key(&images->places.keys, place);
 
-	return (struct process_change){key->base >= images->kernel_start ? PROCESS_KERNEL_MAP : PROCESS_MAP,
-				       time_ns,
-				       (int32_t)key->pid,
-				       (int32_t)key->pid,
+	return (struct process_change){.kind = key->base >= images->kernel_start ? PROCESS_KERNEL_MAP : PROCESS_MAP,
+				       .time_ns = time_ns,
+				       .pid = (int32_t)key->pid,
+				       .tid = (int32_t)key->pid,
 				       .start = key->base,
 				       .end = key->base + size};
 }
@@ -220,8 +220,7 @@ static void map_image(struct etl_images *images, uint32_t place, struct image_pl
 	stage_change(sink, &change);
 	if (change.kind == PROCESS_MAP &&
 	    !strcasecmp(pool_module_name(pool, change.module), etl_tasks_process_name(images->tasks, change.pid)))
-		stage_change(sink, &(struct process_change){PROCESS_EXECUTABLE, time_ns, change.pid, change.pid,
-							    .text = pool_bytes(pool, path)});
+		stage_change_process(sink, PROCESS_EXECUTABLE, time_ns, change.pid, pool_bytes(pool, path));
 }
 
 void etl_images_start_process(struct etl_images *images, int32_t pid, int64_t time_ns, struct stage *sink)

@@ -1,4 +1,6 @@
-/* Event Tracing for Windows: the .etl files of WPR, xperf and PerfView. */
+/* Reads the .etl files of Event Tracing for Windows, which WPR, xperf and PerfView write. A file is a row of buffers,
+ * each with the records of one processor. A first pass (survey.c) learns the kinds of event, the processes, the images
+ * and the stack keys, which a trace often tells last. The second pass is here. */
 #include "convert/import/etl/buffers.h"
 #include "convert/import/etl/survey.h"
 #include "convert/source/recording.h"
@@ -138,8 +140,12 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		return NULL;
 	}
 	record.ticks = item->time_ns / 2;
-	struct event event = {etl_header_time_ns(&etl->header, record.ticks) - etl->source->trace.clock_origin_ns,
-			      kind->schema, tag.cpu, .count = 1, .payload = record.payload};
+	struct event event = {.time_ns = etl_header_time_ns(&etl->header, record.ticks) -
+					 etl->source->trace.clock_origin_ns,
+			      .schema = kind->schema,
+			      .cpu = tag.cpu,
+			      .count = 1,
+			      .payload = record.payload};
 
 	apply_changes(delivery, kind, &record, event.time_ns);
 	etl_tasks_identify(&etl->tasks, kind, &record, &event);
@@ -205,8 +211,9 @@ static void delivery_free(struct delivery *delivery)
 	vector_free(&delivery->running);
 }
 
-static struct error *etl_deliver(struct etl *etl, struct stage *sink)
+static struct error *run(void *state, struct stage *sink)
 {
+	struct etl *etl = state;
 	CLEANUP(delivery_free) struct delivery delivery = {etl, sink};
 	const struct etl_buffer_place *places = etl->buffers.items;
 
@@ -224,11 +231,6 @@ static struct error *etl_deliver(struct etl *etl, struct stage *sink)
 		&etl->source->diagnostics, "left out", etl->stacks.unknown_key_count, "part",
 		"of stacks, whose keys the trace does not explain; it does so last, when its session is stopped");
 	return NULL;
-}
-
-static bool recognises(const struct input *input)
-{
-	return etl_header_is_there(input->content);
 }
 
 static struct error *open_etl(const struct input *input, struct source *source, void **out)
@@ -251,11 +253,6 @@ static struct error *open_etl(const struct input *input, struct source *source, 
 	return etl_survey(etl);
 }
 
-static struct error *run(void *state, struct stage *sink)
-{
-	return etl_deliver(state, sink);
-}
-
 static void free_etl(void *state)
 {
 	struct etl *etl = state;
@@ -270,4 +267,4 @@ static void free_etl(void *state)
 }
 
 const struct importer etl_importer = {
-	.name = "ETL", .recognises = recognises, .open = open_etl, .run = run, .free = free_etl};
+	.name = "ETL", .recognises = etl_header_is_there, .open = open_etl, .run = run, .free = free_etl};

@@ -1,13 +1,28 @@
 /* Disks, memory, files, the network and the registry. */
 #include "convert/import/etl/known_events.h"
 
-static const struct layout_field transfer[] = {
-	{"DiskNumber", LAYOUT_U32},	      {"IrpFlags", LAYOUT_HEX32},
-	{"TransferSize", LAYOUT_U32},	      {NULL, LAYOUT_U32},
-	{"ByteOffset", LAYOUT_U64},	      {"FileKey", LAYOUT_POINTER},
-	{"Irp", LAYOUT_POINTER, .since = 2},  {"HighResResponseTime", LAYOUT_U64},
-	{"ThreadID", LAYOUT_U32, .since = 3}, {0}};
-static const struct layout_field request[] = {{"Irp", LAYOUT_POINTER}, {"ThreadID", LAYOUT_U32, .since = 3}, {0}};
+/* Version 3 has moved the thread behind the pointers. */
+#define FILE_REQUEST                                                        \
+	{"IrpPtr", LAYOUT_POINTER}, {"ThreadID", LAYOUT_SIZE, .before = 3}, \
+	{                                                                   \
+		"FileObject", LAYOUT_POINTER                                \
+	}
+#define THREAD                                     \
+	{                                          \
+		"ThreadID", LAYOUT_U32, .since = 3 \
+	}
+
+static const struct layout_field transfer[] = {{"DiskNumber", LAYOUT_U32},
+					       {"IrpFlags", LAYOUT_HEX32},
+					       {"TransferSize", LAYOUT_U32},
+					       {NULL, LAYOUT_U32},
+					       {"ByteOffset", LAYOUT_U64},
+					       {"FileKey", LAYOUT_POINTER},
+					       {"Irp", LAYOUT_POINTER, .since = 2},
+					       {"HighResResponseTime", LAYOUT_U64},
+					       THREAD,
+					       {0}};
+static const struct layout_field request[] = {{"Irp", LAYOUT_POINTER}, THREAD, {0}};
 static const struct layout_field fault[] = {
 	{"VirtualAddress", LAYOUT_POINTER}, {"ProgramCounter", LAYOUT_POINTER}, {0}};
 static const struct layout_field region[] = {{"BaseAddress", LAYOUT_POINTER},
@@ -16,42 +31,28 @@ static const struct layout_field region[] = {{"BaseAddress", LAYOUT_POINTER},
 					     {"Flags", LAYOUT_HEX32},
 					     {0}};
 static const struct layout_field file_name[] = {{"FileKey", LAYOUT_POINTER}, {"FileName", LAYOUT_TEXT16}, {0}};
-static const struct layout_field file_operation[] = {
-	{"IrpPtr", LAYOUT_POINTER},  {"ThreadID", LAYOUT_SIZE, .before = 3}, {"FileObject", LAYOUT_POINTER},
-	{"FileKey", LAYOUT_POINTER}, {"ThreadID", LAYOUT_U32, .since = 3},   {0}};
+static const struct layout_field file_operation[] = {FILE_REQUEST, {"FileKey", LAYOUT_POINTER}, THREAD, {0}};
 static const struct layout_field file_transfer[] = {
-	{"Offset", LAYOUT_U64},		{"IrpPtr", LAYOUT_POINTER},  {"ThreadID", LAYOUT_SIZE, .before = 3},
-	{"FileObject", LAYOUT_POINTER}, {"FileKey", LAYOUT_POINTER}, {"ThreadID", LAYOUT_U32, .since = 3},
-	{"IoSize", LAYOUT_U32},		{"IoFlags", LAYOUT_HEX32},   {0}};
+	{"Offset", LAYOUT_U64},	   FILE_REQUEST, {"FileKey", LAYOUT_POINTER}, THREAD, {"IoSize", LAYOUT_U32},
+	{"IoFlags", LAYOUT_HEX32}, {0}};
 static const struct layout_field file_information[] = {
-	{"IrpPtr", LAYOUT_POINTER},	{"ThreadID", LAYOUT_SIZE, .before = 3},
-	{"FileObject", LAYOUT_POINTER}, {"FileKey", LAYOUT_POINTER},
-	{"ExtraInfo", LAYOUT_POINTER},	{"ThreadID", LAYOUT_U32, .since = 3},
-	{"InfoClass", LAYOUT_U32},	{0}};
-static const struct layout_field folder[] = {{"IrpPtr", LAYOUT_POINTER},
-					     {"ThreadID", LAYOUT_SIZE, .before = 3},
-					     {"FileObject", LAYOUT_POINTER},
+	FILE_REQUEST, {"FileKey", LAYOUT_POINTER}, {"ExtraInfo", LAYOUT_POINTER},
+	THREAD,	      {"InfoClass", LAYOUT_U32},   {0}};
+static const struct layout_field folder[] = {FILE_REQUEST,
 					     {"FileKey", LAYOUT_POINTER},
-					     {"ThreadID", LAYOUT_U32, .since = 3},
+					     THREAD,
 					     {"Length", LAYOUT_U32},
 					     {"InfoClass", LAYOUT_U32},
 					     {"FileIndex", LAYOUT_U32},
 					     {"FileName", LAYOUT_TEXT16},
 					     {0}};
-static const struct layout_field packet[] = {{"ProcessID", LAYOUT_U32},
-					     {"size", LAYOUT_U32},
-					     {"daddr", LAYOUT_IPV4},
-					     {"saddr", LAYOUT_IPV4},
-					     {"dport", LAYOUT_PORT},
-					     {"sport", LAYOUT_PORT},
-					     {0}};
-static const struct layout_field packet_6[] = {{"ProcessID", LAYOUT_U32},
-					       {"size", LAYOUT_U32},
-					       {"daddr", LAYOUT_IPV6},
-					       {"saddr", LAYOUT_IPV6},
-					       {"dport", LAYOUT_PORT},
-					       {"sport", LAYOUT_PORT},
-					       {0}};
+#define PACKET(address)                                                                          \
+	{"ProcessID", LAYOUT_U32}, {"size", LAYOUT_U32}, {"daddr", address}, {"saddr", address}, \
+		{"dport", LAYOUT_PORT}, {"sport", LAYOUT_PORT},                                  \
+	{                                                                                        \
+		0                                                                                \
+	}
+static const struct layout_field packet[] = {PACKET(LAYOUT_IPV4)}, packet_6[] = {PACKET(LAYOUT_IPV6)};
 static const struct layout_field registry[] = {{"InitialTime", LAYOUT_I64}, {"Status", LAYOUT_HEX32},
 					       {"Index", LAYOUT_U32},	    {"KeyHandle", LAYOUT_POINTER},
 					       {"KeyName", LAYOUT_TEXT16},  {0}};
@@ -64,7 +65,7 @@ const struct etl_known_event etl_io_events[] = {
 	{0x010d, "DiskIO/WriteInit", request},
 	{0x010e, "DiskIO/FlushBuffers",
 	 LAYOUT_TABLE({"DiskNumber", LAYOUT_U32}, {"IrpFlags", LAYOUT_HEX32}, {"HighResResponseTime", LAYOUT_U64},
-		      {"Irp", LAYOUT_POINTER}, {"ThreadID", LAYOUT_U32, .since = 3})},
+		      {"Irp", LAYOUT_POINTER}, THREAD)},
 	{0x010f, "DiskIO/FlushInit", request},
 	{0x0122, "DiskIO/DriverMajorFunctionCall"},
 	{0x0123, "DiskIO/DriverMajorFunctionReturn"},
@@ -94,10 +95,8 @@ const struct etl_known_event etl_io_events[] = {
 	{0x0427, "FileIO/MapFileDCStart"},
 	{0x0428, "FileIO/MapFileDCStop"},
 	{0x0440, "FileIO/Create",
-	 LAYOUT_TABLE({"IrpPtr", LAYOUT_POINTER}, {"ThreadID", LAYOUT_SIZE, .before = 3},
-		      {"FileObject", LAYOUT_POINTER}, {"ThreadID", LAYOUT_U32, .since = 3},
-		      {"CreateOptions", LAYOUT_HEX32}, {"FileAttributes", LAYOUT_HEX32}, {"ShareAccess", LAYOUT_HEX32},
-		      {"FileName", LAYOUT_TEXT16})},
+	 LAYOUT_TABLE(FILE_REQUEST, THREAD, {"CreateOptions", LAYOUT_HEX32}, {"FileAttributes", LAYOUT_HEX32},
+		      {"ShareAccess", LAYOUT_HEX32}, {"FileName", LAYOUT_TEXT16})},
 	{0x0441, "FileIO/Cleanup", file_operation},
 	{0x0442, "FileIO/Close", file_operation},
 	{0x0443, "FileIO/Read", file_transfer},

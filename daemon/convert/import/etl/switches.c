@@ -130,11 +130,14 @@ struct bytes etl_switches_decode(struct etl_switches *switches, const struct etl
 /* One number is either a reason to wait or, past the last that this Windows has, another state. */
 static uint8_t wait_reason_count(uint32_t windows_build)
 {
-	return windows_build < 9200    ? 37
-	       : windows_build < 17134 ? 39
-	       : windows_build < 20348 ? 40
-	       : windows_build < 26100 ? 42
-				       : 43;
+	static const struct {
+		uint32_t before_build, count;
+	} counts[] = {{9200, 37}, {17134, 39}, {20348, 40}, {26100, 42}};
+
+	for (size_t index = 0; index < ARRAY_LENGTH(counts); index++)
+		if (windows_build < counts[index].before_build)
+			return counts[index].count;
+	return ARRAY_LENGTH(wait_reasons);
 }
 
 static struct batch open_batch(const struct etl_record *record)

@@ -126,9 +126,10 @@ void etl_tasks_identify(const struct etl_tasks *tasks, const struct etl_kind *ki
 {
 	int32_t tid = read_id(record->payload, kind->tid_offset, record->tid);
 	const struct etl_task *thread = tid == ID_UNKNOWN ? NULL : find_known(&tasks->threads, tid);
-	int32_t own_pid = tid == record->tid && (!thread || thread->has_ended) ? record->pid
-			  : thread					       ? thread->parent
-									       : ID_UNKNOWN;
+	int32_t own_pid = thread ? thread->parent : ID_UNKNOWN;
+
+	if (tid == record->tid && (!thread || thread->has_ended))
+		own_pid = record->pid;
 
 	event->pid = read_id(record->payload, kind->pid_offset, tid == record->tid ? record->pid : own_pid);
 	event->pid = event->pid == ID_UNKNOWN ? own_pid : event->pid;

@@ -1,4 +1,5 @@
-/* Reads folded stacks: lines of frames from the root on, separated by semicolons, then blanks and a number. */
+/* Reads folded stacks: lines of frames from the root on, separated by semicolons, then blanks and a number. A first
+ * pass finds the unit and the decimals that all the numbers need. The second makes a sample of each line. */
 #include "base/quantity.h"
 #include "convert/model/folded_format.h"
 #include "convert/model/lines.h"

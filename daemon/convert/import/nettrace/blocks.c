@@ -78,18 +78,9 @@ static uint32_t netperf_version(struct bytes content)
 	return is_trace ? type.version : 0;
 }
 
-bool nettrace_has_signature(struct bytes content)
+bool nettrace_has_signature(const struct input *input)
 {
-	return bytes_start_with(content, MAGIC) || netperf_version(content);
-}
-
-static struct error *check_clock(const struct nettrace_header *header, uint32_t pointer_size)
-{
-	if (pointer_size != sizeof(uint32_t) && pointer_size != sizeof(uint64_t))
-		return error_new("its header is damaged: it gives pointers %u bytes", pointer_size);
-	if ((int64_t)header->ticks_per_second <= 0)
-		return error_new("its header is damaged: its clock has no frequency");
-	return NULL;
+	return bytes_start_with(input->content, MAGIC) || netperf_version(input->content);
 }
 
 static struct error *read_clock(struct cursor *in, struct nettrace_header *out)
@@ -100,7 +91,13 @@ static struct error *read_clock(struct cursor *in, struct nettrace_header *out)
 	uint32_t pointer_size = cursor_u32(in);
 
 	out->pointer_size = pointer_size;
-	return in->overrun ? NULL : check_clock(out, pointer_size);
+	if (in->overrun)
+		return NULL;
+	if (pointer_size != sizeof(uint32_t) && pointer_size != sizeof(uint64_t))
+		return error_new("its header is damaged: it gives pointers %u bytes", pointer_size);
+	if ((int64_t)out->ticks_per_second <= 0)
+		return error_new("its header is damaged: its clock has no frequency");
+	return NULL;
 }
 
 static struct error *read_serialized_header(struct cursor *in, uint32_t serializer_size, struct nettrace_header *out)
@@ -186,11 +183,12 @@ struct nettrace_blocks nettrace_blocks_start(const struct nettrace_header *heade
 
 static enum nettrace_block_kind kind_of_type(struct bytes name)
 {
-	return bytes_equal(name, "EventBlock")	    ? BLOCK_EVENTS
-	       : bytes_equal(name, "MetadataBlock") ? BLOCK_METADATA
-	       : bytes_equal(name, "StackBlock")    ? BLOCK_STACKS
-	       : bytes_equal(name, "SPBlock")	    ? BLOCK_SEQUENCE_POINT
-						    : BLOCK_UNKNOWN;
+	static const char *const names[] = {[BLOCK_EVENTS] = "EventBlock", "MetadataBlock", "SPBlock", "StackBlock"};
+
+	for (enum nettrace_block_kind kind = BLOCK_EVENTS; kind < ARRAY_LENGTH(names); kind++)
+		if (bytes_equal(name, names[kind]))
+			return kind;
+	return BLOCK_UNKNOWN;
 }
 
 static void take_data(struct cursor *in, enum nettrace_block_kind kind, size_t size, struct nettrace_block *out)

@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "convert/source/input.h"
 
 enum { NETTRACE_PLAIN_VERSION = 6 };
 
@@ -47,7 +48,7 @@ struct nettrace_blocks {
 };
 
 /* Also true of the older .netperf files, so that they can be refused by name. */
-bool nettrace_has_signature(struct bytes content);
+bool nettrace_has_signature(const struct input *input);
 struct error *nettrace_header_read(struct bytes content, struct nettrace_header *out);
 struct nettrace_blocks nettrace_blocks_start(const struct nettrace_header *header);
 /* Gives BLOCK_END once there are no more, for whichever reason. */

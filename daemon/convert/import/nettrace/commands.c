@@ -39,11 +39,6 @@ static void split_arguments(byte_vector *out, struct bytes line)
 	}
 }
 
-static void announce(struct stage *sink, enum process_change_kind kind, int32_t pid, struct bytes text)
-{
-	stage_change(sink, &(struct process_change){kind, TIME_BEFORE_ALL, pid, pid, .text = text});
-}
-
 void nettrace_commands_announce(const struct nettrace_commands *commands, const struct pool *pool, struct stage *sink)
 {
 	for (size_t index = 0; index < commands->known.count; index++) {
@@ -54,11 +49,12 @@ void nettrace_commands_announce(const struct nettrace_commands *commands, const 
 		split_arguments(&arguments, pool_bytes(pool, command.line));
 		text_append_raw(&program, text_terminate(&arguments));
 		windows_path_normalize(&program);
-		announce(sink, PROCESS_FOUND, pid,
-			 command.name ? pool_bytes(pool, command.name)
-				      : bytes_of_string(basename(text_terminate(&program))));
+		stage_change_process(sink, PROCESS_FOUND, TIME_BEFORE_ALL, pid,
+				     command.name ? pool_bytes(pool, command.name)
+						  : bytes_of_string(basename(text_terminate(&program))));
 		if (arguments.count)
-			announce(sink, PROCESS_COMMAND_LINE, pid, vector_bytes(&arguments));
+			stage_change_process(sink, PROCESS_COMMAND_LINE, TIME_BEFORE_ALL, pid,
+					     vector_bytes(&arguments));
 	}
 }
 

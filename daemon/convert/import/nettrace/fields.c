@@ -37,7 +37,9 @@ static struct value read_sample_field(const struct schema *schema, const struct 
 
 static bool has_extra(const struct nettrace_kind *kind, enum nettrace_extra extra)
 {
-	return extra == EXTRA_RAW ? kind->has_raw : extra == EXTRA_LABELS ? kind->has_labels : kind->has_activities;
+	if (extra == EXTRA_RAW)
+		return kind->has_raw;
+	return extra == EXTRA_LABELS ? kind->has_labels : kind->has_activities;
 }
 
 static void append_extra(byte_vector *out, struct nettrace_payload payload, enum nettrace_extra extra)

@@ -1,4 +1,6 @@
-/* .NET's EventPipe: the .nettrace files of dotnet-trace. */
+/* Reads the .nettrace files of .NET's EventPipe, which dotnet-trace writes. A file is a row of blocks: some define
+ * metadata, stacks and threads by id, and others hold the events that refer to those. A first pass counts the events
+ * and gathers the methods' names, which come last. The second sorts the events and names their frames. */
 #include "convert/decode/windows_values.h"
 #include "convert/import/nettrace/commands.h"
 #include "convert/import/nettrace/fields.h"
@@ -32,11 +34,6 @@ struct nettrace {
 	byte_vector texts[EXTRA_COUNT];
 	struct stage *sink;
 };
-
-static bool recognises(const struct input *input)
-{
-	return nettrace_has_signature(input->content);
-}
 
 static int64_t clock_ns(const struct nettrace *nettrace, uint64_t ticks)
 {
@@ -111,15 +108,15 @@ static struct error *survey(struct nettrace *nettrace)
 
 static void explain_missing_names(const struct nettrace *nettrace)
 {
-	const char *effect = nettrace->has_rundown ? "some frames have no names"
-			     : nettrace->code.methods.count
+	const char *effect = nettrace->code.methods.count
 				     ? "only methods that were compiled during the trace have names"
 				     : "its frames have no names";
 
 	diagnostics_warn(&nettrace->source->diagnostics,
 			 "it has %s rundown, the list of methods that the runtime writes last, so %s; record with "
 			 "the rundown on, and stop the session before the process is killed",
-			 nettrace->has_rundown ? "only a part of its" : "no", effect);
+			 nettrace->has_rundown ? "only a part of its" : "no",
+			 nettrace->has_rundown ? "some frames have no names" : effect);
 }
 
 static void describe(const struct nettrace *nettrace)
@@ -200,8 +197,7 @@ static void make_wait(const struct nettrace *nettrace, const struct nettrace_rec
 	event->schema = nettrace->wait_schema;
 	event->payload = (struct bytes){0};
 	event->weight = event->time_ns - start_ns;
-	event->span = (struct span){
-		.state = SPAN_WHOLE, .start_ns = start_ns, .duration_ns = event->weight, .blocked_ns = event->weight};
+	event->span = span_of_wait(SPAN_WHOLE, start_ns, event->weight);
 }
 
 static struct error *deliver(void *context, const struct sorter_batch *batch, const struct sorter_item *item)
@@ -283,5 +279,8 @@ static void free_nettrace(void *state)
 	free(nettrace);
 }
 
-const struct importer nettrace_importer = {
-	.name = ".nettrace", .recognises = recognises, .open = open_nettrace, .run = run, .free = free_nettrace};
+const struct importer nettrace_importer = {.name = ".nettrace",
+					   .recognises = nettrace_has_signature,
+					   .open = open_nettrace,
+					   .run = run,
+					   .free = free_nettrace};

@@ -77,12 +77,13 @@ static void append_label(byte_vector *out, struct label label)
 {
 	AUTO_FREE char *key = text_clean(label.key, TEXT_PLAIN);
 	AUTO_FREE char *hex = label.kind == LABEL_TRACE ? hex_encode(label.bytes) : NULL;
+	const char *name = label.kind == LABEL_SPAN ? "span_id" : key;
 
-	json_append_key(out, hex ? "trace_id" : label.kind == LABEL_SPAN ? "span_id" : key);
+	json_append_key(out, hex ? "trace_id" : name);
 	if (label.kind == LABEL_SPAN)
 		text_append_format(out, "\"%016" PRIx64 "\"", label.number);
 	else if (label.kind == LABEL_NUMBER)
-		value_append(out, (struct value){VALUE_SIGNED, label.number >> 1 ^ -(label.number & 1)}, TEXT_JSON);
+		value_append(out, (struct value){VALUE_SIGNED, zigzag_decode(label.number)}, TEXT_JSON);
 	else
 		text_append(out, hex ? bytes_of_string(hex) : label.bytes, TEXT_JSON);
 }

@@ -85,9 +85,9 @@ static bool read_type(struct parser *parser, struct cursor *in, int depth, struc
 {
 	uint32_t code = parser->dialect == DIALECT_PLAIN ? cursor_u8(in) : cursor_u32(in);
 
-	out->type = code == CODE_BOOLEAN	 ? parser->query.boolean
-		    : code < ARRAY_LENGTH(types) ? types[code]
-						 : LAYOUT_END;
+	out->type = code < ARRAY_LENGTH(types) ? types[code] : LAYOUT_END;
+	if (code == CODE_BOOLEAN)
+		out->type = parser->query.boolean;
 	parser->is_too_deep |= depth > NESTING_MAX;
 	if (parser->is_too_deep || out->type < LAYOUT_STRUCTURE)
 		return out->type && !parser->is_too_deep;

@@ -8,7 +8,6 @@
 enum {
 	BATCH_COUNT_MAX = 1024,
 	STACK_FRAMES_MAX = 65536,
-	RESIDENT_SIZE = 1 << 20,
 	/* The sorter comes back to what threads wrote long before their turn, and that is to be released again. */
 	REVISITED_SIZE = 64 << 20,
 };
@@ -209,24 +208,14 @@ static struct error *add_record(struct nettrace_reader *reader, const struct net
 	return row->labels ? apply_labels(reader, row->labels, record) : NULL;
 }
 
-static void release_behind(struct nettrace_reader *reader, const uint8_t *place)
-{
-	struct bytes content = reader->blocks.header->content;
-	size_t offset = place - content.data, start = reader->released_size;
-
-	if (offset < start + RESIDENT_SIZE)
-		return;
-	input_release(content, start > REVISITED_SIZE ? start - REVISITED_SIZE : 0, offset);
-	reader->released_size = offset;
-}
-
 struct error *nettrace_reader_next(struct nettrace_reader *reader, nettrace_records *out)
 {
 	struct nettrace_rows *rows = &reader->rows;
+	struct bytes content = reader->blocks.header->content;
 
 	vector_reserve(out, BATCH_COUNT_MAX);
 	if (rows->in.left)
-		release_behind(reader, rows->in.next);
+		input_release_behind(content, &reader->released_size, rows->in.next, REVISITED_SIZE);
 	while (out->count < BATCH_COUNT_MAX) {
 		if (nettrace_rows_next(rows)) {
 			TRY(add_record(reader, &rows->row, out));
@@ -237,7 +226,7 @@ struct error *nettrace_reader_next(struct nettrace_reader *reader, nettrace_reco
 		TRY(nettrace_blocks_next(&reader->blocks, &reader->block));
 		if (!reader->block.kind)
 			break;
-		release_behind(reader, reader->block.data.data);
+		input_release_behind(content, &reader->released_size, reader->block.data.data, REVISITED_SIZE);
 		TRY(open_block(reader));
 	}
 	return NULL;

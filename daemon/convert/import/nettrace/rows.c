@@ -3,6 +3,8 @@
 #include "convert/decode/layout.h"
 #include "convert/decode/windows_values.h"
 
+#include <sys/param.h>
+
 enum {
 	BLOCK_IS_COMPRESSED = 1,
 	HAS_METADATA = 1,
@@ -77,7 +79,7 @@ static void read_plain(struct nettrace_rows *rows, struct nettrace_row *row)
 	row->payload = cursor_take(&in, cursor_u32(&in));
 	size_t padding = rows->is_serialized ? (size_t)(rows->start - rows->in.next) % ROW_ALIGNMENT : 0;
 
-	cursor_take(&rows->in, in.overrun ? SIZE_MAX : padding < rows->in.left ? padding : rows->in.left);
+	cursor_take(&rows->in, in.overrun ? SIZE_MAX : MIN(padding, rows->in.left));
 }
 
 bool nettrace_rows_next(struct nettrace_rows *rows)

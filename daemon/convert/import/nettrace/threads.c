@@ -36,11 +36,6 @@ static struct nettrace_thread new_thread(struct nettrace_threads *threads, uint6
 	return (struct nettrace_thread){numbered(threads, task)};
 }
 
-static void add_thread(struct nettrace_threads *threads, uint64_t id)
-{
-	vector_push(&threads->threads, new_thread(threads, id));
-}
-
 static void forget_threads(struct nettrace_threads *threads)
 {
 	numbering_clear(&threads->numbering);
@@ -52,7 +47,7 @@ static inline struct nettrace_thread *thread_of(struct nettrace_threads *threads
 	uint32_t number = numbering_find(&threads->numbering, id);
 
 	if (number == threads->threads.count)
-		add_thread(threads, id);
+		vector_push(&threads->threads, new_thread(threads, id));
 	return &threads->threads.items[number];
 }
 

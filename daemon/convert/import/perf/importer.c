@@ -1,4 +1,6 @@
-/* perf.data, as a file or as a pipe's stream. */
+/* Reads perf.data, as a file or as the stream that perf writes to a pipe. A header describes the recorded events, and
+ * the records follow as perf drained them from the ring of each CPU, perhaps compressed. A first pass counts them and
+ * notes the oldest time of each batch. The second sorts them by those watermarks. */
 #include "base/quantity.h"
 #include "convert/decode/eventheader/eventheader.h"
 #include "convert/decode/tracefs.h"
@@ -62,7 +64,7 @@ static const struct perf_schema *schema_of(const struct perf *perf, uint32_t eve
 	return &perf->schemas.items[MIN(event, perf->header.events.count)];
 }
 
-static struct error *give_sample(struct perf *perf, const struct perf_sample *sample, struct event *event,
+static struct error *emit_sample(struct perf *perf, const struct perf_sample *sample, struct event *event,
 				 sample_receiver *receive)
 {
 	const struct perf_schema *schema = schema_of(perf, sample->event);
@@ -103,9 +105,9 @@ static struct error *split_sample(struct perf *perf, const struct perf_sample *s
 		*last = counter.value;
 		has_own |= is_own;
 		if (is_own || member.period)
-			TRY(give_sample(perf, &member, &copy, receive));
+			TRY(emit_sample(perf, &member, &copy, receive));
 	}
-	return has_own ? NULL : give_sample(perf, sample, event, receive);
+	return has_own ? NULL : emit_sample(perf, sample, event, receive);
 }
 
 static struct error *count_sample(struct perf *perf, const struct perf_sample *sample, struct event *event)
@@ -137,7 +139,7 @@ static struct error *survey_sample(struct perf *perf, struct perf_record record,
 		return split_sample(perf, sample, &(struct event){0}, count_sample);
 	perf_off_cpu_unpack(&perf->off_cpu, &perf->header, sample);
 	perf_off_cpu_note_sample(&perf->off_cpu, &perf->header, record, sample);
-	return give_sample(perf, sample, &(struct event){0}, count_sample);
+	return emit_sample(perf, sample, &(struct event){0}, count_sample);
 }
 
 static struct error *survey_batch(struct perf *perf, struct perf_batch *batch)
@@ -265,9 +267,11 @@ static struct error *deliver_wait(struct perf *perf, const struct perf_sample *s
 {
 	struct event event = event_of(sample, time_ns);
 
-	event.span = perf_off_cpu_span(sample, event.time_ns);
+	/* A total may be longer than the time from the first record to its own. It keeps its length. */
+	event.span = span_of_wait(sample->is_whole ? SPAN_WHOLE : SPAN_NONE,
+				  MAX(event.time_ns - (int64_t)sample->period, 0), sample->period);
 	event.raw_stack = perf_stacks_read(&perf->stacks, &perf->header, sample);
-	return give_sample(perf, sample, &event, deliver_sample);
+	return emit_sample(perf, sample, &event, deliver_sample);
 }
 
 static struct error *deliver(void *context, const struct sorter_batch *batch, const struct sorter_item *item)

@@ -34,9 +34,12 @@ void perf_losses_note(struct perf_losses *losses, const struct perf_header *head
 		return;
 	struct event_losses *event = losses_of(losses, header, ending->event);
 
-	*(record.misc & PERF_MISC_LOST_BY_FILTER ? &losses->filtered
-	  : ending->has_time			 ? &event->in_hardware
-						 : &event->total) += first;
+	if (record.misc & PERF_MISC_LOST_BY_FILTER)
+		losses->filtered += first;
+	else if (ending->has_time)
+		event->in_hardware += first;
+	else
+		event->total += first;
 }
 
 bool perf_losses_have_totals(const struct perf_losses *losses)

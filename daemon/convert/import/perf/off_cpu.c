@@ -160,17 +160,6 @@ const struct perf_sample *perf_off_cpu_next_at_end(struct perf_off_cpu *off_cpu)
 	return NULL;
 }
 
-/* A total may be longer than the time from the first record to its own. It keeps its length. */
-struct span perf_off_cpu_span(const struct perf_sample *sample, int64_t time_ns)
-{
-	return (struct span){
-		.state = sample->is_whole ? SPAN_WHOLE : SPAN_NONE,
-		.start_ns = MAX(time_ns - (int64_t)sample->period, 0),
-		.duration_ns = sample->period,
-		.blocked_ns = sample->period,
-	};
-}
-
 void perf_off_cpu_free(struct perf_off_cpu *off_cpu)
 {
 	vector_for_each(total, &off_cpu->totals)

@@ -34,6 +34,4 @@ void perf_off_cpu_finish_survey(struct perf_off_cpu *off_cpu, const struct perf_
 /* Each gives a total once, and NULL when there are no more: of the thread that a record of an exit names, or of any. */
 const struct perf_sample *perf_off_cpu_next_at_exit(struct perf_off_cpu *off_cpu, struct perf_record exit);
 const struct perf_sample *perf_off_cpu_next_at_end(struct perf_off_cpu *off_cpu);
-/* The span of an unpacked sample that is given at this time. */
-struct span perf_off_cpu_span(const struct perf_sample *sample, int64_t time_ns);
 void perf_off_cpu_free(struct perf_off_cpu *off_cpu);

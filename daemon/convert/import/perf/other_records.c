@@ -69,11 +69,13 @@ static struct cursor fields_of(uint32_t type)
 
 static enum value_kind kind_of(char letter)
 {
-	return letter == 'i'	      ? VALUE_SIGNED
-	       : letter == 'x'	      ? VALUE_HEX
-	       : letter == 's'	      ? VALUE_TEXT
-	       : strchr("bc", letter) ? VALUE_BOOLEAN
-				      : VALUE_UNSIGNED;
+	static const enum value_kind kinds[UINT8_MAX + 1] = {['i'] = VALUE_SIGNED,
+							     ['x'] = VALUE_HEX,
+							     ['s'] = VALUE_TEXT,
+							     ['b'] = VALUE_BOOLEAN,
+							     ['c'] = VALUE_BOOLEAN};
+
+	return kinds[(uint8_t)letter] ?: VALUE_UNSIGNED;
 }
 
 uint32_t perf_others_schema(struct perf_others *others, struct trace *trace, uint32_t type)
@@ -109,7 +111,9 @@ static struct value read_value(struct perf_record *record, char letter, byte_vec
 		return (struct value){VALUE_UNSIGNED, record->type};
 	if (strchr("bc", letter))
 		return (struct value){VALUE_BOOLEAN, record->misc >> (13 + letter - 'b') & 1};
-	return value_read(&record->body, kind_of(letter), letter == 'h' ? 2 : strchr("iu", letter) ? 4 : 8);
+	if (letter == 'h')
+		return value_read(&record->body, VALUE_UNSIGNED, 2);
+	return value_read(&record->body, kind_of(letter), strchr("iu", letter) ? 4 : 8);
 }
 
 void perf_others_decode(struct perf_others *others, struct perf_record record, struct event *event)

@@ -119,9 +119,10 @@ static __attribute__((flatten)) void read_sample(struct cursor body, const struc
 	read_if(in, type & PERF_SAMPLE_IDENTIFIER);
 	out->ip = read_if(in, type & PERF_SAMPLE_IP);
 	read_identity(in, type, out);
-	out->period = type & PERF_SAMPLE_PERIOD		   ? cursor_u64(in)
-		      : event->flags & ATTRIBUTE_FREQUENCY ? 1
-							   : event->period;
+	if (type & PERF_SAMPLE_PERIOD)
+		out->period = cursor_u64(in);
+	else
+		out->period = event->flags & ATTRIBUTE_FREQUENCY ? 1 : event->period;
 	if (type & PERF_SAMPLE_READ)
 		out->counters = split_counters(in, event->read_format);
 	read_stacks(in, event, out);

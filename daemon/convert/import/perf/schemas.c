@@ -1,6 +1,7 @@
 #include "convert/import/perf/schemas.h"
 
 #include "base/clock.h"
+#include "convert/decode/constants.h"
 #include "convert/decode/eventheader/eventheader.h"
 #include "convert/decode/tracefs.h"
 #include "convert/model/values.h"
@@ -117,18 +118,12 @@ static void attach_sample_fields(struct schema *schema, const struct perf_attrib
 
 static void append_plain_name(byte_vector *out, const struct perf_attributes *event)
 {
-	static const char *const hardware[] = {
-		"cycles",	 "instructions", "cache-references",	    "cache-misses",	      "branches",
-		"branch-misses", "bus-cycles",	 "stalled-cycles-frontend", "stalled-cycles-backend", "ref-cycles"};
-	static const char *const software[] = {"cpu-clock",	   "task-clock",   "page-faults",  "context-switches",
-					       "cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
-					       "emulation-faults", "dummy",	   "bpf-output",   "cgroup-switches"};
-
+	bool is_hardware = event->type == PERF_TYPE_HARDWARE;
 	/* The upper half may choose one of a hybrid processor's units. */
-	if (event->type == PERF_TYPE_HARDWARE && (uint32_t)event->config < ARRAY_LENGTH(hardware))
-		text_append_raw(out, hardware[(uint32_t)event->config]);
-	else if (event->type == PERF_TYPE_SOFTWARE && event->config < ARRAY_LENGTH(software))
-		text_append_raw(out, software[event->config]);
+	const char *name = constants_counter_name(is_hardware, is_hardware ? (uint32_t)event->config : event->config);
+
+	if (name && (is_hardware || event->type == PERF_TYPE_SOFTWARE))
+		text_append_raw(out, name);
 	else if (event->type == PERF_TYPE_RAW)
 		text_append_format(out, "r%" PRIx64, event->config);
 	else
@@ -194,11 +189,10 @@ struct perf_schema perf_schema_add(const struct perf_header *header, const struc
 	const struct perf_tracepoint *tracepoint =
 		event->type == PERF_TYPE_TRACEPOINT ? map_find(&header->tracepoints, event->config) : NULL;
 	AUTO_VECTOR byte_vector name = {0};
-
 	/* The name that the user typed may have terms, as in sched:sched_switch/call-graph=fp/. */
-	text_append_raw(&name, pool_string(&source->pool, tracepoint && tracepoint->format ? tracepoint->name
-							  : event->name || !tracepoint	   ? event->name
-											   : tracepoint->name));
+	bool uses_own_name = tracepoint && (tracepoint->format || !event->name);
+
+	text_append_raw(&name, pool_string(&source->pool, uses_own_name ? tracepoint->name : event->name));
 	if (!name.count)
 		append_name(&name, event);
 	struct perf_schema result = {recording_add_schema(&source->trace, text_terminate(&name))};

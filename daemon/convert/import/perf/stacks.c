@@ -39,9 +39,9 @@ static inline void add_frame(struct perf_stacks *stacks, uint64_t context, uint6
 
 static uint64_t context_of(const struct perf_sample *sample)
 {
-	return sample->mode == PERF_RECORD_MISC_KERNEL			? PERF_CONTEXT_KERNEL
-	       : sample->mode == PERF_RECORD_MISC_USER || !sample->mode ? PERF_CONTEXT_USER
-									: PERF_CONTEXT_GUEST;
+	if (sample->mode == PERF_RECORD_MISC_KERNEL)
+		return PERF_CONTEXT_KERNEL;
+	return sample->mode == PERF_RECORD_MISC_USER || !sample->mode ? PERF_CONTEXT_USER : PERF_CONTEXT_GUEST;
 }
 
 static void add_chain(struct perf_stacks *stacks, const struct perf_sample *sample)

@@ -34,19 +34,19 @@ static bool unpack(struct perf_stream *stream, struct perf_batch *out)
 	struct perf_record record;
 
 	vector_reserve(unpacked, BATCH_SIZE);
-	unpacked->count -= stream->given_size;
-	memmove(unpacked->items, unpacked->items + stream->given_size, unpacked->count);
-	ZSTD_outBuffer room = {unpacked->items, BATCH_SIZE, unpacked->count};
-	size_t result = ZSTD_decompressStream(stream->decompressor, &room, &stream->packed);
-	struct cursor in = cursor_in_order((struct bytes){unpacked->items, room.pos}, stream->in.is_big_endian),
+	unpacked->count -= stream->consumed_size;
+	memmove(unpacked->items, unpacked->items + stream->consumed_size, unpacked->count);
+	ZSTD_outBuffer output = {unpacked->items, BATCH_SIZE, unpacked->count};
+	size_t result = ZSTD_decompressStream(stream->decompressor, &output, &stream->packed);
+	struct cursor in = cursor_in_order((struct bytes){unpacked->items, output.pos}, stream->in.is_big_endian),
 		      all = in;
 
 	while (perf_record_next(&in, &record))
 		continue;
-	unpacked->count = room.pos;
-	stream->given_size = room.pos - in.left;
-	stream->has_more_unpacked = room.pos == room.size || stream->packed.pos < stream->packed.size;
-	*out = (struct perf_batch){cursor_split(&all, stream->given_size)};
+	unpacked->count = output.pos;
+	stream->consumed_size = output.pos - in.left;
+	stream->has_more_unpacked = output.pos == output.size || stream->packed.pos < stream->packed.size;
+	*out = (struct perf_batch){cursor_split(&all, stream->consumed_size)};
 	if (ZSTD_isError(result) || is_damaged(in))
 		stop(stream, "a compressed record is damaged", stream->packed.src);
 	return true;
@@ -110,7 +110,7 @@ bool perf_stream_next(struct perf_stream *stream, struct perf_batch *out)
 		return unpack(stream, out);
 	release_behind(stream);
 	if (!start.left)
-		return stream->unpacked.count > stream->given_size &&
+		return stream->unpacked.count > stream->consumed_size &&
 		       stop(stream, "it ends inside a compressed record", start.next);
 	while (!out->payload.size && start.left - ahead.left < BATCH_SIZE && perf_record_next(&ahead, &record)) {
 		prefetch(&ahead, record.size);

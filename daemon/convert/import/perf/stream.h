@@ -29,7 +29,7 @@ struct perf_stream {
 	ZSTD_inBuffer packed;
 	bool has_more_unpacked;
 	byte_vector unpacked;
-	size_t given_size;
+	size_t consumed_size;
 	char *problem; /* why it has ended early, or NULL */
 };
 

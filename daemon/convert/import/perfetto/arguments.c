@@ -34,13 +34,6 @@ enum {
 enum { NESTED_OBJECT = 1, NESTED_ARRAY };
 enum { LOCATION_FILE = 2, LOCATION_FUNCTION, LOCATION_LINE };
 
-static void append_key(byte_vector *out, struct bytes name)
-{
-	json_append_comma(out);
-	text_append(out, name, TEXT_JSON);
-	vector_push(out, ':');
-}
-
 static void append_number(byte_vector *out, enum value_kind kind, uint64_t number)
 {
 	value_append(out, (struct value){kind, kind == VALUE_BOOLEAN ? number != 0 : number}, TEXT_JSON);
@@ -53,12 +46,12 @@ static void append_nested(byte_vector *out, struct bytes nested, int depth)
 	struct wire_field key = wire_begin(nested);
 	size_t start = out->count;
 
-	text_append_raw(out, type == NESTED_OBJECT ? "{" : type == NESTED_ARRAY ? "[" : "");
+	if (type == NESTED_OBJECT || type == NESTED_ARRAY)
+		vector_push(out, type == NESTED_OBJECT ? '{' : '[');
 	for (struct wire_field field = wire_begin(nested); wire_next(&field);) {
 		if (type == NESTED_OBJECT && field.number == NESTED_ENTRY) {
-			while (wire_next(&key) && key.number != NESTED_KEY)
-				continue;
-			append_key(out, key.number == NESTED_KEY ? key.bytes : (struct bytes){0});
+			wire_next_of(&key, NESTED_KEY);
+			json_append_raw_key(out, key.number == NESTED_KEY ? key.bytes : (struct bytes){0});
 			append_nested(out, field.bytes, depth + 1);
 		} else if (type == NESTED_ARRAY && field.number == NESTED_ITEM) {
 			json_append_comma(out);
@@ -73,10 +66,10 @@ static void append_nested(byte_vector *out, struct bytes nested, int depth)
 			text_append(out, field.bytes, TEXT_JSON);
 		}
 	}
-	text_append_raw(out, type == NESTED_OBJECT  ? "}"
-			     : type == NESTED_ARRAY ? "]"
-			     : out->count > start   ? ""
-						    : "null");
+	if (type == NESTED_OBJECT || type == NESTED_ARRAY)
+		vector_push(out, type == NESTED_OBJECT ? '}' : ']');
+	else if (out->count == start)
+		text_append_raw(out, "null");
 }
 
 /* What is not JSON on one line, or would act on a terminal, stays text. */
@@ -97,11 +90,9 @@ static void append_parts(byte_vector *out, struct sequence *sequence, struct byt
 			 int depth)
 {
 	vector_push(out, number == ANNOTATION_ENTRY ? '{' : '[');
-	for (struct wire_field field = wire_begin(annotation); wire_next(&field);) {
-		if (field.number != number)
-			continue;
+	for (struct wire_field field = wire_begin(annotation); wire_next_of(&field, number);) {
 		if (number == ANNOTATION_ENTRY)
-			append_key(out, annotation_name(sequence, field.bytes));
+			json_append_raw_key(out, annotation_name(sequence, field.bytes));
 		else
 			json_append_comma(out);
 		append_value(out, sequence, field.bytes, depth + 1);
@@ -168,7 +159,7 @@ void arguments_add_annotation(byte_vector *members, byte_vector *typed, struct s
 	struct wire_field message = wire_find(annotation, ANNOTATION_MESSAGE);
 
 	if (!message.number) {
-		append_key(members, annotation_name(sequence, annotation));
+		json_append_raw_key(members, annotation_name(sequence, annotation));
 		append_value(members, sequence, annotation, 0);
 		return;
 	}

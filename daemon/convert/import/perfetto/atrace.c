@@ -68,6 +68,13 @@ static void add_counter(struct records *records, struct record record, struct ma
 	records_add_counter(records, record, line.rest, &value, (struct bytes){0}, 0);
 }
 
+static enum slice_mark_kind kind_of(char phase)
+{
+	if (strchr("BSG", phase))
+		return SLICE_BEGINS;
+	return strchr("IN", phase) ? SLICE_IS_INSTANT : SLICE_ENDS;
+}
+
 void atrace_survey(struct tasks *tasks, struct record record, struct bytes text)
 {
 	struct marker_line line = read_line(text);
@@ -77,10 +84,7 @@ void atrace_survey(struct tasks *tasks, struct record record, struct bytes text)
 	if (line.phase == 'C')
 		add_counter(tasks->records, record, line);
 	else if (line.phase)
-		slices_expect(tasks->records, record.head.schema,
-			      strchr("BSG", line.phase)	 ? SLICE_BEGINS
-			      : strchr("IN", line.phase) ? SLICE_IS_INSTANT
-							 : SLICE_ENDS);
+		slices_expect(tasks->records, record.head.schema, kind_of(line.phase));
 }
 
 static uint64_t read_cookie(struct bytes *text)
@@ -97,12 +101,10 @@ bool atrace_read_mark(struct pool *pool, int32_t tid, struct bytes text, struct 
 
 	if (!line.phase || line.phase == 'C')
 		return false;
-	*out = (struct slice_mark){strchr("BSG", line.phase)  ? SLICE_BEGINS
-				   : strchr("IN", line.phase) ? SLICE_IS_INSTANT
-							      : SLICE_ENDS,
-				   {TRACK_OF_ATRACE_THREAD, .id = tid},
-				   ID_UNKNOWN,
-				   tid,
+	*out = (struct slice_mark){.kind = kind_of(line.phase),
+				   .track = {TRACK_OF_ATRACE_THREAD, .id = tid},
+				   .pid = ID_UNKNOWN,
+				   .tid = tid,
 				   .thread_time_ns = -1};
 	if (!strchr("BEI", line.phase)) {
 		uint64_t cookie = line.phase == 'N' ? 0 : read_cookie(&line.rest);

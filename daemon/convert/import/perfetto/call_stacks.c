@@ -45,13 +45,14 @@ static struct frame read_frame(struct pool *pool, struct sequence *sequence, uin
 		mapping->result = read_mapping(pool, sequence, sequence->messages.keys.items[mapping->message]);
 	uint64_t module = mapping ? mapping->result : 0;
 
-	return (struct frame){wire_number(frame, FRAME_ADDRESS),
-			      (uint32_t)module,
-			      sequence_string(sequence, pool, INTERNED_FUNCTION_NAME, wire_number(frame, FRAME_NAME)),
-			      sequence_string(sequence, pool, INTERNED_SOURCE_PATH, wire_number(frame, FRAME_FILE)),
-			      wire_number(frame, FRAME_LINE),
-			      .build_id = module >> 32,
-			      .is_kernel = !strcmp(pool_string(pool, (uint32_t)module), "/kernel")};
+	return (struct frame){
+		.address = wire_number(frame, FRAME_ADDRESS),
+		.module = (uint32_t)module,
+		.name = sequence_string(sequence, pool, INTERNED_FUNCTION_NAME, wire_number(frame, FRAME_NAME)),
+		.file = sequence_string(sequence, pool, INTERNED_SOURCE_PATH, wire_number(frame, FRAME_FILE)),
+		.line = wire_number(frame, FRAME_LINE),
+		.build_id = module >> 32,
+		.is_kernel = !strcmp(pool_string(pool, (uint32_t)module), "/kernel")};
 }
 
 static uint32_t keep_frames(struct call_stacks *stacks)
@@ -83,9 +84,8 @@ uint32_t call_stacks_read_inline(struct call_stacks *stacks, struct bytes stack)
 {
 	AUTO_VECTOR VECTOR(struct bytes) lines = {0};
 
-	for (struct wire_field field = wire_begin(stack); wire_next(&field);)
-		if (field.number == INLINE_FRAME)
-			vector_push(&lines, field.bytes);
+	for (struct wire_field field = wire_begin(stack); wire_next_of(&field, INLINE_FRAME);)
+		vector_push(&lines, field.bytes);
 	for (stacks->frames.count = 0; lines.count && stacks->frames.count < FRAMES_MAX;)
 		vector_push(&stacks->frames, read_line(stacks->pool, lines.items[--lines.count]));
 	return keep_frames(stacks);
@@ -97,13 +97,12 @@ void call_stacks_read_symbols(struct call_stacks *stacks, struct bytes module)
 	uint64_t file = add_build_id(pool, wire_bytes(module, MODULE_BUILD_ID))
 				?: pool_add_bytes(pool, wire_bytes(module, MODULE_PATH));
 
-	for (struct wire_field place = wire_begin(module); wire_next(&place);) {
+	for (struct wire_field place = wire_begin(module); wire_next_of(&place, MODULE_PLACE);) {
 		uint64_t key[] = {file, wire_number(place.bytes, PLACE_ADDRESS)};
 
 		stacks->frames.count = 0;
-		for (struct wire_field line = wire_begin(place.bytes);
-		     place.number == MODULE_PLACE && wire_next(&line);)
-			if (line.number == PLACE_LINE && stacks->frames.count < INLINED_MAX)
+		for (struct wire_field line = wire_begin(place.bytes); wire_next_of(&line, PLACE_LINE);)
+			if (stacks->frames.count < INLINED_MAX)
 				vector_push(&stacks->frames, read_line(pool, line.bytes));
 		if (stacks->frames.count)
 			*map_slot(&stacks->symbols, key) = keep_frames(stacks);

@@ -1,4 +1,4 @@
-/* Call stacks, from a sequence's interned frames and mappings to given frames, each distinct one kept once. */
+/* Call stacks, from a sequence's interned frames and mappings to the model's frames, each distinct one kept once. */
 #pragma once
 
 #include "convert/import/perfetto/sequence.h"
@@ -6,7 +6,7 @@
 /* All zeroes but the pool is an empty one. */
 struct call_stacks {
 	struct pool *pool;
-	struct intern_table lists; /* of given frames; a stack is its list's id plus one */
+	struct intern_table lists; /* of frames; a stack is its list's id plus one */
 	/* What `traceconv symbolize` appends: for a build id and an address, a list of frames. */
 	MAP(uint32_t) symbols;
 	VECTOR(struct frame) frames;

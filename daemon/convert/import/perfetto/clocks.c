@@ -51,16 +51,15 @@ static int64_t main_time_of(const struct clocks *clocks, uint32_t sequence, stru
 	int64_t time_ns = 0;
 	int best = 0;
 
-	for (struct wire_field field = wire_begin(snapshot); wire_next(&field);) {
+	for (struct wire_field field = wire_begin(snapshot); wire_next_of(&field, SNAPSHOT_CLOCK);) {
 		uint32_t id = wire_number(field.bytes, READING_ID);
 		const struct clock *known =
 			id < SEQUENCE_CLOCK_FIRST || id > SEQUENCE_CLOCK_LAST ? find(clocks, 0, id) : NULL;
-		int rank = id == clocks->main_id				 ? 4
-			   : known						 ? 3
-			   : id >= CLOCK_ID_MONOTONIC && id <= CLOCK_ID_BOOTTIME ? 2
-										 : 1;
+		int rank = id >= CLOCK_ID_MONOTONIC && id <= CLOCK_ID_BOOTTIME ? 2 : 1;
 
-		if (field.number != SNAPSHOT_CLOCK || rank <= best)
+		if (id == clocks->main_id || known)
+			rank = id == clocks->main_id ? 4 : 3;
+		if (rank <= best)
 			continue;
 		time_ns = rank == 3 ? to_main(known, reading_ns(field.bytes)) : reading_ns(field.bytes);
 		best = rank;
@@ -73,9 +72,7 @@ void clocks_read_snapshot(struct clocks *clocks, uint32_t sequence, struct bytes
 	clocks->main_id = clocks->main_id ?: wire_number(snapshot, SNAPSHOT_MAIN_CLOCK) ?: CLOCK_ID_BOOTTIME;
 	int64_t main_ns = main_time_of(clocks, sequence, snapshot);
 
-	for (struct wire_field field = wire_begin(snapshot); wire_next(&field);) {
-		if (field.number != SNAPSHOT_CLOCK)
-			continue;
+	for (struct wire_field field = wire_begin(snapshot); wire_next_of(&field, SNAPSHOT_CLOCK);) {
 		uint64_t key = key_of(sequence, wire_number(field.bytes, READING_ID));
 		struct clock *clock = map_slot(&clocks->clocks, key);
 		struct clock_piece piece = {reading_ns(field.bytes), main_ns - reading_ns(field.bytes)};

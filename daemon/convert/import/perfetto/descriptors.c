@@ -1,5 +1,6 @@
 #include "convert/import/perfetto/descriptors.h"
 
+#include "convert/decode/windows_values.h"
 #include "convert/import/perfetto/wire.h"
 #include "convert/model/value_list.h"
 #include "convert/model/values.h"
@@ -142,10 +143,9 @@ static void read_enumeration(struct descriptors *descriptors, uint32_t scope, st
 {
 	uint32_t type = name_inside(descriptors, descriptors->texts.keys.items[scope], wire_bytes(message, NAME));
 
-	for (struct wire_field field = wire_begin(message); wire_next(&field);)
-		if (field.number == ENUMERATION_VALUE)
-			add_member(descriptors, type, wire_number(field.bytes, VALUE_NUMBER),
-				   (struct member){add_text(descriptors, wire_bytes(field.bytes, NAME))});
+	for (struct wire_field field = wire_begin(message); wire_next_of(&field, ENUMERATION_VALUE);)
+		add_member(descriptors, type, wire_number(field.bytes, VALUE_NUMBER),
+			   (struct member){add_text(descriptors, wire_bytes(field.bytes, NAME))});
 }
 
 static void read_message(struct descriptors *descriptors, uint32_t scope, struct bytes message, int depth)
@@ -164,9 +164,8 @@ static void read_message(struct descriptors *descriptors, uint32_t scope, struct
 
 void descriptors_read(struct descriptors *descriptors, struct bytes extension)
 {
-	for (struct wire_field file = wire_begin(wire_bytes(extension, EXTENSION_SET)); wire_next(&file);) {
-		if (file.number != SET_FILE)
-			continue;
+	for (struct wire_field file = wire_begin(wire_bytes(extension, EXTENSION_SET));
+	     wire_next_of(&file, SET_FILE);) {
 		uint32_t package = name_inside(descriptors, (struct bytes){0}, wire_bytes(file.bytes, FILE_PACKAGE));
 
 		for (struct wire_field field = wire_begin(file.bytes); wire_next(&field);) {
@@ -191,10 +190,7 @@ static void append_number(byte_vector *out, const struct descriptors *descriptor
 	struct value value = {VALUE_SIGNED, number};
 
 	if (member.type == TYPE_DOUBLE || member.type == TYPE_FLOAT) {
-		struct wire_field real = {.type = member.type == TYPE_FLOAT ? WIRE_FIXED_32 : WIRE_FIXED_64,
-					  .value = number};
-
-		json_append_real(out, wire_real(&real), member.type == TYPE_FLOAT);
+		real_append(out, number, member.type == TYPE_FLOAT);
 		return;
 	}
 	if (constant)
@@ -206,7 +202,7 @@ static void append_number(byte_vector *out, const struct descriptors *descriptor
 	else if (member.type == TYPE_SFIXED32)
 		value.number = (int32_t)number;
 	else if (member.type == TYPE_SINT32 || member.type == TYPE_SINT64)
-		value.number = number >> 1 ^ -(number & 1);
+		value.number = zigzag_decode(number);
 	value_append(out, value, TEXT_JSON);
 }
 
@@ -229,12 +225,12 @@ static void append_field(byte_vector *out, const struct descriptors *descriptors
 		text_append(out, field->bytes, TEXT_JSON);
 	} else {
 		AUTO_VECTOR number_vector numbers = {0};
-		bool is_wide =
-			     member.type == TYPE_DOUBLE || member.type == TYPE_FIXED64 || member.type == TYPE_SFIXED64,
-		     is_narrow =
-			     member.type == TYPE_FLOAT || member.type == TYPE_FIXED32 || member.type == TYPE_SFIXED32;
+		static const enum wire_type encodings[] = {
+			[TYPE_DOUBLE] = WIRE_FIXED_64, [TYPE_FIXED64] = WIRE_FIXED_64, [TYPE_SFIXED64] = WIRE_FIXED_64,
+			[TYPE_FLOAT] = WIRE_FIXED_32,  [TYPE_FIXED32] = WIRE_FIXED_32, [TYPE_SFIXED32] = WIRE_FIXED_32};
 
-		wire_add_numbers(&numbers, field, is_wide ? WIRE_FIXED_64 : is_narrow ? WIRE_FIXED_32 : WIRE_VARINT);
+		wire_add_numbers(&numbers, field,
+				 member.type < ARRAY_LENGTH(encodings) ? encodings[member.type] : WIRE_VARINT);
 		vector_for_each(number, &numbers) {
 			json_append_comma(out);
 			append_number(out, descriptors, member, *number);
@@ -252,13 +248,19 @@ void descriptors_add_argument(byte_vector *fields, struct bytes name, struct byt
 	wire_append_bytes(fields, EVENT_ARGUMENT, vector_bytes(&argument));
 }
 
+void json_append_raw_key(byte_vector *out, struct bytes name)
+{
+	json_append_comma(out);
+	text_append(out, name, TEXT_JSON);
+	vector_push(out, ':');
+}
+
 static void append_argument(byte_vector *out, const struct descriptors *descriptors, struct bytes argument)
 {
 	struct bytes type = wire_bytes(argument, ARGUMENT_TYPE);
 
-	json_append_comma(out);
-	text_append(out, wire_bytes(argument, ARGUMENT_NAME), TEXT_JSON);
-	text_append_raw(out, ":{");
+	json_append_raw_key(out, wire_bytes(argument, ARGUMENT_NAME));
+	vector_push(out, '{');
 	append_members(out, descriptors, intern_find(&descriptors->texts, type.data, type.size),
 		       wire_bytes(argument, ARGUMENT_MESSAGE), 1);
 	vector_push(out, '}');

@@ -21,3 +21,5 @@ void descriptors_append_members(byte_vector *out, const struct descriptors *desc
 /* The same for a message of no known type. */
 void descriptors_append_untyped(byte_vector *out, struct bytes message);
 void descriptors_free(struct descriptors *descriptors);
+/* As json_append_key(), for a name of any bytes. */
+void json_append_raw_key(byte_vector *out, struct bytes name);

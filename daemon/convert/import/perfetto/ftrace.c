@@ -47,8 +47,8 @@ static struct known_kind kind_of(struct ftrace *ftrace, uint32_t number, const c
 		return ftrace->kinds.items[id];
 	const struct ftrace_kind *kind = ftrace_kind_find(number);
 	AUTO_FREE char *by_number = string_format("ftrace:kind-%u", number);
-	uint32_t schema = records_schema(ftrace->records, kind ? kind->name : described_name ?: by_number,
-					 kind ? kind->layout : "");
+	const char *other_name = described_name ?: by_number;
+	uint32_t schema = records_schema(ftrace->records, kind ? kind->name : other_name, kind ? kind->layout : "");
 
 	*vector_slot(&ftrace->numbers_of_schemas, schema) = number;
 	vector_push(&ftrace->kinds, {schema, kind || described_name, kind && strstr(kind->layout, " f")});
@@ -67,14 +67,12 @@ static void read_descriptor(struct ftrace *ftrace, struct bytes descriptor)
 	text_append(&name, own_name, TEXT_PLAIN);
 	uint32_t schema = kind_of(ftrace, wire_number(descriptor, DESCRIPTOR_NUMBER), text_terminate(&name)).schema;
 
-	for (struct wire_field field = wire_begin(message); wire_next(&field);) {
+	for (struct wire_field field = wire_begin(message); wire_next_of(&field, GENERIC_FIELD);) {
 		uint64_t type = wire_number(field.bytes, MEMBER_TYPE);
 
-		if (field.number == GENERIC_FIELD)
-			message_schema_add(records_schema_at(ftrace->records, schema),
-					   wire_number(field.bytes, MEMBER_NUMBER),
-					   "ius"[(type == TYPE_UINT64) + 2 * (type == TYPE_STRING)],
-					   wire_bytes(field.bytes, MEMBER_NAME));
+		message_schema_add(records_schema_at(ftrace->records, schema), wire_number(field.bytes, MEMBER_NUMBER),
+				   "ius"[(type == TYPE_UINT64) + 2 * (type == TYPE_STRING)],
+				   wire_bytes(field.bytes, MEMBER_NAME));
 	}
 }
 
@@ -87,12 +85,12 @@ static void add_generic(struct records *records, struct record record, struct by
 	text_append(out, wire_bytes(message, GENERIC_NAME), TEXT_PLAIN);
 	record.head.schema = records_schema(records, text_terminate(out), "");
 	out->count = 0;
-	for (struct wire_field field = wire_begin(message); wire_next(&field);) {
+	for (struct wire_field field = wire_begin(message); wire_next_of(&field, GENERIC_FIELD);) {
 		struct wire_field value = wire_begin(field.bytes);
 
 		while (wire_next(&value) && value.number < GENERIC_TEXT)
 			continue;
-		if (field.number == GENERIC_FIELD && value.number >= GENERIC_TEXT && !value.in.overrun)
+		if (value.number >= GENERIC_TEXT && !value.in.overrun)
 			wire_append_field(
 				out,
 				message_schema_number(records_schema_at(records, record.head.schema),
@@ -206,9 +204,8 @@ void ftrace_read_statistics(struct ftrace *ftrace, struct bytes statistics)
 {
 	uint64_t dropped = 0;
 
-	for (struct wire_field field = wire_begin(statistics); wire_next(&field);)
-		if (field.number == STATISTICS_CPU)
-			dropped += wire_number(field.bytes, CPU_OVERRUN) + wire_number(field.bytes, CPU_DROPPED);
+	for (struct wire_field field = wire_begin(statistics); wire_next_of(&field, STATISTICS_CPU);)
+		dropped += wire_number(field.bytes, CPU_OVERRUN) + wire_number(field.bytes, CPU_DROPPED);
 	if (wire_number(statistics, STATISTICS_PHASE) == PHASE_START)
 		ftrace->dropped_at_start = dropped;
 	else if (dropped > ftrace->dropped_at_start)

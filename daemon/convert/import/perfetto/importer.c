@@ -1,6 +1,6 @@
-/* Perfetto's traces, as Android, Chrome and its SDK write them.
- * A trace's buffers follow one another in the file, and packets need the state that earlier ones left. So they are read
- * once, in the file's order, into records that stand alone, and those are sorted. */
+/* Reads Perfetto's traces, as Android, Chrome and its SDK write them. A trace is a row of protobuf packets, out of
+ * order of time, and a packet needs the state that earlier ones of its writer left. So the packets are read once, in
+ * the file's order, into records that stand alone. Those are sorted, on disk if need be, and become events. */
 #include "convert/import/perfetto/atrace.h"
 #include "convert/import/perfetto/packets.h"
 #include "convert/import/perfetto/track_record.h"
@@ -10,7 +10,7 @@
 #include <sys/param.h>
 
 struct perfetto {
-	struct stage giver; /* gets the slices, and passes them on with their tasks */
+	struct stage identifier; /* gets the slices, and passes them on with their tasks */
 	struct source *source;
 	struct packets packets;
 	struct track_decoder decoder;
@@ -38,7 +38,7 @@ static struct error *open_perfetto(const struct input *input, struct source *sou
 	return packets_read(packets, input->content);
 }
 
-static struct error *give(void *context, struct event *event)
+static struct error *identify_task(void *context, struct event *event)
 {
 	struct perfetto *perfetto = context;
 
@@ -63,7 +63,13 @@ static struct error *deliver(void *context, int64_t clock_ns, struct bytes bytes
 		tasks_apply(&packets->tasks, time_ns, cursor_rest(&in));
 		return NULL;
 	}
-	struct event event = {time_ns, head.schema, head.cpu, head.pid, head.tid, 1, .payload = cursor_rest(&in)};
+	struct event event = {.time_ns = time_ns,
+			      .schema = head.schema,
+			      .cpu = head.cpu,
+			      .pid = head.pid,
+			      .tid = head.tid,
+			      .count = 1,
+			      .payload = cursor_rest(&in)};
 
 	if (head.schema == SCHEMA_TRACK_EVENT) {
 		is_mark = track_record_read(&perfetto->decoder, &event, &record, &mark);
@@ -76,24 +82,19 @@ static struct error *deliver(void *context, int64_t clock_ns, struct bytes bytes
 		is_mark = text.size && atrace_read_mark(&source->pool, event.tid, text, &mark);
 	}
 	event.is_slice_mark = is_mark && wants_slices;
-	TRY(give(perfetto, &event));
+	TRY(identify_task(perfetto, &event));
 	return event.is_slice_mark ? slices_take(&perfetto->slices, time_ns, &mark) : NULL;
-}
-
-static void tell_progress(void *context, uint64_t done, uint64_t total)
-{
-	source_tell_progress(((struct perfetto *)context)->source, done, total);
 }
 
 static struct error *run(void *state, struct stage *sink)
 {
-	static const struct stage_methods methods = {.add = give};
+	static const struct stage_methods methods = {.add = identify_task};
 	struct perfetto *perfetto = state;
 
-	perfetto->giver = (struct stage){&methods, sink};
-	perfetto->slices.sink = &perfetto->giver;
+	perfetto->identifier = (struct stage){&methods, sink};
+	perfetto->slices.sink = &perfetto->identifier;
 	tasks_start(&perfetto->packets.tasks, sink);
-	TRY(spill_replay(&perfetto->packets.records.spill, (struct spill_receiver){deliver, tell_progress, perfetto}));
+	TRY(spill_replay(&perfetto->packets.records.spill, (struct spill_receiver){deliver, perfetto}));
 	return slices_finish(&perfetto->slices);
 }
 

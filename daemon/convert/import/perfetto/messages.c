@@ -20,24 +20,11 @@ struct layout {
 
 static enum value_kind kind_of(char type)
 {
-	switch (type) {
-	case 's':
-		return VALUE_TEXT;
-	case 'u':
-	case 'k':
-		return VALUE_UNSIGNED;
-	case 'p':
-		return VALUE_POINTER;
-	case 'x':
-	case 'f':
-		return VALUE_HEX;
-	case 'b':
-		return VALUE_BOOLEAN;
-	case 'a':
-		return VALUE_ARRAY;
-	default:
-		return VALUE_SIGNED;
-	}
+	static const enum value_kind kinds[UINT8_MAX + 1] = {
+		['s'] = VALUE_TEXT, ['u'] = VALUE_UNSIGNED, ['k'] = VALUE_UNSIGNED, ['p'] = VALUE_POINTER,
+		['x'] = VALUE_HEX,  ['f'] = VALUE_HEX,	    ['b'] = VALUE_BOOLEAN,  ['a'] = VALUE_ARRAY};
+
+	return kinds[(uint8_t)type] ?: VALUE_SIGNED;
 }
 
 static struct value read_field(const struct schema *schema, const struct event *event, uint32_t index)
@@ -108,7 +95,8 @@ void message_schema_add(struct schema *schema, uint32_t number, char type, struc
 	note_number(layout, number);
 	vector_push(&layout->fields, {number, type});
 	field->explain = type == 'f' ? explain_function : NULL;
-	field->counter_unit = type == 'k' ? "bytes" : type == 'c' ? "" : NULL;
+	if (type == 'k' || type == 'c')
+		field->counter_unit = type == 'k' ? "bytes" : "";
 }
 
 uint32_t message_schema_number(struct schema *schema, char type, struct bytes name)
@@ -143,7 +131,8 @@ void message_schema_init(struct schema *schema, const char *words)
 static void add_unknown(struct schema *schema, const struct wire_field *field)
 {
 	const char *words = ((const struct layout *)schema->decoder)->open_words;
-	struct cursor in = cursor_over(bytes_of_string(words ?: field->type == WIRE_BYTES ? "s..." : "i..."));
+	const char *fallback = field->type == WIRE_BYTES ? "s..." : "i...";
+	struct cursor in = cursor_over(bytes_of_string(words ?: fallback));
 	AUTO_FREE char *by_number = string_format("field_%u", field->number);
 	struct bytes name = {0};
 	char type = 0;

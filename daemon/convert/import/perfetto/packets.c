@@ -44,7 +44,7 @@ enum {
 enum { TRACE_PACKET = 1, FLAG_IS_CLEARED = 1, FLAG_NEEDS_STATE = 2 };
 enum { THREAD_TIME_US = 6, THREAD_OWN_TIME_US = 7, INFO_NAMES = 1, NAMES_RELEASE = 3, CHROME_EVENT = 1 };
 enum { STATISTICS_BUFFER = 1, BUFFER_OVERWRITTEN = 3, BUFFER_DISCARDED = 18 };
-enum { PACKETS_TO_RECOGNISE = 8, PACKET_SIZE_MAX = 256 << 20, RELEASE_SIZE = 1 << 20 };
+enum { PACKETS_TO_RECOGNISE = 8, PACKET_SIZE_MAX = 256 << 20, REVISITED_SIZE = 1 << 20 };
 
 struct packet {
 	uint32_t kind; /* the number of the field that has its data */
@@ -134,7 +134,7 @@ void packets_init(struct packets *packets, struct source *source)
 	struct clocks *clocks = &packets->clocks;
 
 	*packets = (struct packets){
-		.records = {source, {source->host}},
+		.records = {source, {source}},
 		.tasks = {records, &source->pool},
 		.tracks = {&packets->tasks},
 		.stacks = {&source->pool},
@@ -188,10 +188,8 @@ static void read_statistics(struct packets *packets, struct bytes statistics)
 {
 	uint64_t count = 0;
 
-	for (struct wire_field field = wire_begin(statistics); wire_next(&field);)
-		if (field.number == STATISTICS_BUFFER)
-			count += wire_number(field.bytes, BUFFER_OVERWRITTEN) +
-				 wire_number(field.bytes, BUFFER_DISCARDED);
+	for (struct wire_field field = wire_begin(statistics); wire_next_of(&field, STATISTICS_BUFFER);)
+		count += wire_number(field.bytes, BUFFER_OVERWRITTEN) + wire_number(field.bytes, BUFFER_DISCARDED);
 	packets->lost_chunk_count = MAX(packets->lost_chunk_count, count);
 }
 
@@ -333,10 +331,8 @@ static size_t read_run(struct packets *packets, struct bytes content, bool is_un
 			read_compressed(packets, packet.data);
 		else
 			read_packet(packets, &packet);
-		if (!is_unpacked && size > released + RELEASE_SIZE) {
-			input_release(content, released - MIN(released, RELEASE_SIZE), size);
-			released = size;
-		}
+		if (!is_unpacked)
+			input_release_behind(content, &released, content.data + size, REVISITED_SIZE);
 	}
 	return size;
 }

@@ -1,6 +1,7 @@
 #include "convert/import/perfetto/samples.h"
 
 #include "base/clock.h"
+#include "convert/decode/constants.h"
 #include "convert/source/recording.h"
 
 #include <sys/param.h>
@@ -25,7 +26,14 @@ enum {
 	TIMEBASE_RAW,
 	TIMEBASE_NAME = 10
 };
-enum { COUNTER_CPU_CLOCK = 1, COUNTER_TASK_CLOCK = 3, TRACEPOINT_NAME = 1, PRODUCER_STOP_REASON = 1 };
+enum {
+	COUNTER_CPU_CLOCK = 1,
+	COUNTER_PAGE_FAULTS,
+	COUNTER_TASK_CLOCK,
+	COUNTER_CYCLES = 10,
+	TRACEPOINT_NAME = 1,
+	PRODUCER_STOP_REASON = 1
+};
 enum { STREAM_STACK = 1, STREAM_TIME_DELTA_US = 2 };
 enum { FIELD_PERIOD, FIELD_MODE, FIELD_UNWIND_ERROR };
 
@@ -43,8 +51,10 @@ static struct value read_field(const struct schema *schema, const struct event *
 	memcpy(&sample, event->payload.data, sizeof(sample));
 	if (field == FIELD_MODE && sample.mode && sample.mode < ARRAY_LENGTH(modes))
 		return (struct value){VALUE_TEXT, .bytes = bytes_of_string(modes[sample.mode])};
-	uint64_t number = field == FIELD_PERIOD ? sample.period : field == FIELD_MODE ? 0 : sample.unwind_error;
+	uint64_t number = field == FIELD_PERIOD ? sample.period : sample.unwind_error;
 
+	if (field == FIELD_MODE)
+		return (struct value){VALUE_NULL};
 	return (struct value){number ? VALUE_UNSIGNED : VALUE_NULL, number};
 }
 
@@ -61,36 +71,26 @@ void samples_init(struct samples *samples)
 	set_up(records_schema_at(samples->records, SCHEMA_SAMPLE));
 }
 
+/* Perfetto numbers the kernel's software counters from 1, with two of them swapped, and then those of the hardware. */
+static const char *name_counter(uint64_t counter)
+{
+	if (counter >= COUNTER_CYCLES)
+		return constants_counter_name(true, counter - COUNTER_CYCLES);
+	if (counter == COUNTER_PAGE_FAULTS)
+		return constants_counter_name(false, counter);
+	return counter > COUNTER_TASK_CLOCK ? constants_counter_name(false, counter - 1) : NULL;
+}
+
 /* Of samples that are taken by something other than a clock. */
 static uint32_t schema_of_counter(struct records *records, struct bytes timebase)
 {
-	static const char *const names[] = {[2] = "page-faults",
-					    [4] = "context-switches",
-					    "cpu-migrations",
-					    "minor-faults",
-					    "major-faults",
-					    "alignment-faults",
-					    "emulation-faults",
-					    "cycles",
-					    "instructions",
-					    "cache-references",
-					    "cache-misses",
-					    "branches",
-					    "branch-misses",
-					    "bus-cycles",
-					    "stalled-cycles-frontend",
-					    "stalled-cycles-backend",
-					    "ref-cycles"};
 	uint64_t counter = wire_number(timebase, TIMEBASE_COUNTER);
 	struct bytes name = wire_bytes(timebase, TIMEBASE_NAME);
 	byte_vector *text = records_begin(records);
 
 	name = name.size ? name : wire_bytes(wire_bytes(timebase, TIMEBASE_TRACEPOINT), TRACEPOINT_NAME);
 	text_append_raw(text, "sample:");
-	text_append(text,
-		    name.size ? name
-			      : bytes_of_string((counter < ARRAY_LENGTH(names) ? names[counter] : NULL) ?: "raw"),
-		    TEXT_PLAIN);
+	text_append(text, name.size ? name : bytes_of_string(name_counter(counter) ?: "raw"), TEXT_PLAIN);
 	uint32_t id = records_schema(records, text_terminate(text), NULL);
 	struct schema *schema = records_schema_at(records, id);
 
@@ -136,16 +136,16 @@ void samples_read_perf(struct samples *samples, struct sequence *sequence, int64
 	if (is_clock(timebase)) {
 		struct schema *schema = records_schema_at(samples->records, SCHEMA_SAMPLE);
 
-		sample.period = sample.period ?: frequency_hz ? NS_PER_SECOND / frequency_hz : 0;
+		if (!sample.period && frequency_hz)
+			sample.period = NS_PER_SECOND / frequency_hz;
 		schema->period = sample.period ?: schema->period;
 		schema->weight = schema->period ? WEIGHT_CPU_NS : WEIGHT_NONE;
 	} else {
 		uint64_t *last = sequence_sum(sequence, SUM_OF_CPU, (uint32_t)record.head.cpu);
 
 		/* The count runs from the start, so the first tells nothing of its own share. */
-		sample.period = sample.period
-					?: *last && numbers[SAMPLE_COUNT] > *last ? numbers[SAMPLE_COUNT] - *last
-										  : 1;
+		if (!sample.period)
+			sample.period = *last && numbers[SAMPLE_COUNT] > *last ? numbers[SAMPLE_COUNT] - *last : 1;
 		*last = numbers[SAMPLE_COUNT];
 		record.head.schema = schema_of_counter(samples->records, timebase);
 	}

@@ -43,7 +43,8 @@ static struct value read_field(const struct schema *schema, const struct event *
 
 	switch (field) {
 	case SLICE_NAME:
-		return pool_string_value(slices->pool, slice->mark.name ?: ended->end ? ended->end->name : 0);
+		return pool_string_value(slices->pool,
+					 slice->mark.name || !ended->end ? slice->mark.name : ended->end->name);
 	case SLICE_CATEGORY:
 		return pool_string_value(slices->pool, slice->mark.category);
 	case SLICE_TRACK:
@@ -130,14 +131,14 @@ static struct error *end(struct slices *slices, struct slice_track *track, int64
 	struct open_slice *slice = innermost(track);
 	struct ended_slice ended = {track, mark};
 	uint64_t duration_ns = MAX(end_ns, slice->start_ns) - slice->start_ns;
-	struct event event = {now_ns,
-			      SCHEMA_SLICE,
-			      ID_UNKNOWN,
-			      slice->mark.pid,
-			      slice->mark.tid,
-			      1,
-			      duration_ns - MIN(slice->children_ns, duration_ns),
-			      {state, false, slice->start_ns, duration_ns},
+	struct event event = {.time_ns = now_ns,
+			      .schema = SCHEMA_SLICE,
+			      .cpu = ID_UNKNOWN,
+			      .pid = slice->mark.pid,
+			      .tid = slice->mark.tid,
+			      .count = 1,
+			      .weight = duration_ns - MIN(slice->children_ns, duration_ns),
+			      .span = {state, false, slice->start_ns, duration_ns},
 			      .payload = bytes_of_object(&ended),
 			      .stack = slice->stack};
 
@@ -168,14 +169,16 @@ static void begin(struct slices *slices, struct slice_track *track, int64_t time
 {
 	uint32_t *label = vector_slot(&slices->labels, mark->name);
 
-	*label = *label
-			 ?: frames_add_label(&slices->pool->frames,
-					     mark->name ?: pool_add_string(slices->pool, "[unnamed]"));
+	if (!*label)
+		*label = frames_add_label(&slices->pool->frames,
+					  mark->name ?: pool_add_string(slices->pool, "[unnamed]"));
 	slices->open_track_count += !track->open.count;
-	vector_push(&track->open,
-		    {*mark, ++slices->last_id, 0, time_ns,
-		     frames_push(&slices->pool->frames, track->open.count ? innermost(track)->stack : 0, *label),
-		     track->arguments.count});
+	vector_push(&track->open, {.mark = *mark,
+				   .id = ++slices->last_id,
+				   .start_ns = time_ns,
+				   .stack = frames_push(&slices->pool->frames,
+							track->open.count ? innermost(track)->stack : 0, *label),
+				   .arguments_offset = track->arguments.count});
 	byte_vector_append(&track->arguments, mark->arguments.members.data, mark->arguments.members.size);
 	byte_vector_append(&track->arguments, mark->arguments.typed.data, mark->arguments.typed.size);
 }

@@ -53,19 +53,16 @@ static const char vmstat[] =
 	"cpgalloc_dma cpgalloc_normal cpgalloc_movable cpgfree cpgactivate cpgdeactivate cpgfault cpgmajfault c...";
 
 /* Pairs of a key and a value become one message, with the keys as its fields' numbers. */
-static void add_pairs(struct records *records, int64_t time_ns, struct bytes statistics, uint32_t number)
+static void add_pairs(struct records *records, int64_t time_ns, struct bytes statistics, uint32_t number,
+		      const char *name, const char *layout)
 {
 	byte_vector *out = records_begin(records);
 
-	for (struct wire_field field = wire_begin(statistics); wire_next(&field);)
-		if (field.number == number)
-			wire_append_number(out, (uint16_t)wire_number(field.bytes, PAIR_KEY) ?: UINT16_MAX,
-					   wire_number(field.bytes, PAIR_VALUE));
+	for (struct wire_field field = wire_begin(statistics); wire_next_of(&field, number);)
+		wire_append_number(out, (uint16_t)wire_number(field.bytes, PAIR_KEY) ?: UINT16_MAX,
+				   wire_number(field.bytes, PAIR_VALUE));
 	if (out->count)
-		records_add_message(records,
-				    record_at(time_ns, number == STATISTICS_MEMINFO
-							       ? records_schema(records, "meminfo", meminfo)
-							       : records_schema(records, "vmstat", vmstat)),
+		records_add_message(records, record_at(time_ns, records_schema(records, name, layout)),
 				    records_payload(records));
 }
 
@@ -82,12 +79,6 @@ static void add_frequencies(struct records *records, int64_t time_ns, struct byt
 			    record_at(time_ns, records_schema(records, "polled:cpu_frequency", "ustate ucpu_id")),
 			    records_payload(records));
 	}
-}
-
-static void add_gpu_frequencies(struct records *records, int64_t time_ns, struct bytes statistics)
-{
-	AUTO_VECTOR number_vector frequencies = {0};
-
 	wire_list_numbers(&frequencies, statistics, STATISTICS_GPU_MHZ, WIRE_VARINT);
 	for (size_t gpu = 0; gpu < frequencies.count; gpu++)
 		records_add_counter(records, record_at(time_ns, 0), bytes_of_string("gpu_frequency"),
@@ -118,10 +109,9 @@ void system_read_statistics(struct system *system, int64_t time_ns, struct bytes
 	struct records *records = system->records;
 	AUTO_VECTOR byte_vector others = {0};
 
-	add_pairs(records, time_ns, statistics, STATISTICS_MEMINFO);
-	add_pairs(records, time_ns, statistics, STATISTICS_VMSTAT);
+	add_pairs(records, time_ns, statistics, STATISTICS_MEMINFO, "meminfo", meminfo);
+	add_pairs(records, time_ns, statistics, STATISTICS_VMSTAT, "vmstat", vmstat);
 	add_frequencies(records, time_ns, statistics);
-	add_gpu_frequencies(records, time_ns, statistics);
 	for (struct wire_field field = wire_begin(statistics); wire_next(&field);) {
 		struct record record = record_at(time_ns, 0);
 
@@ -147,9 +137,7 @@ void system_read_statistics(struct system *system, int64_t time_ns, struct bytes
 
 void system_read_processes(struct system *system, int64_t time_ns, struct bytes statistics)
 {
-	for (struct wire_field field = wire_begin(statistics); wire_next(&field);) {
-		if (field.number != PROCESS_ENTRY)
-			continue;
+	for (struct wire_field field = wire_begin(statistics); wire_next_of(&field, PROCESS_ENTRY);) {
 		struct record record = record_at(
 			time_ns,
 			records_schema(system->records, "process-stats",
@@ -173,13 +161,12 @@ static void append_units(byte_vector *out, struct bytes specification, uint32_t 
 	AUTO_VECTOR number_vector list = {0};
 
 	wire_list_numbers(&list, specification, number, WIRE_VARINT);
-	vector_for_each(unit, &list)
+	vector_for_each(unit, &list) {
+		const char *separator = number == GPU_DENOMINATOR ? "/" : " ";
+
 		if (*unit && *unit < ARRAY_LENGTH(units))
-			text_append_format(out, "%s%s",
-					   number == GPU_DENOMINATOR ? "/"
-					   : out->count		     ? " "
-								     : "",
-					   units[*unit]);
+			text_append_format(out, "%s%s", out->count || *separator == '/' ? separator : "", units[*unit]);
+	}
 }
 
 static struct gpu_counter *gpu_counter_of(struct system *system, uint32_t scope, struct bytes message)
@@ -199,11 +186,9 @@ static void read_gpu_descriptor(struct system *system, uint32_t scope, struct by
 {
 	struct pool *pool = &system->records->source->pool;
 
-	for (struct wire_field field = wire_begin(descriptor); wire_next(&field);) {
+	for (struct wire_field field = wire_begin(descriptor); wire_next_of(&field, GPU_SPECIFICATION);) {
 		byte_vector *unit = records_begin(system->records);
 
-		if (field.number != GPU_SPECIFICATION)
-			continue;
 		append_units(unit, field.bytes, GPU_NUMERATOR);
 		append_units(unit, field.bytes, GPU_DENOMINATOR);
 		*gpu_counter_of(system, scope, field.bytes) =
@@ -235,9 +220,7 @@ void system_read_gpu_counters(struct system *system, struct sequence *sequence, 
 		 track = scope << 32 | (uint32_t)wire_number(event, GPU_ID);
 
 	read_gpu_descriptor(system, scope, wire_bytes(event, GPU_DESCRIPTOR));
-	for (struct wire_field field = wire_begin(event); wire_next(&field);) {
-		if (field.number != GPU_COUNTER)
-			continue;
+	for (struct wire_field field = wire_begin(event); wire_next_of(&field, GPU_COUNTER);) {
 		struct wire_field real = wire_find(field.bytes, GPU_REAL),
 				  integer = wire_find(field.bytes, GPU_INTEGER);
 		const struct gpu_counter *counter = gpu_counter_of(system, scope, field.bytes);
@@ -259,9 +242,7 @@ void system_read_gpu_memory(struct system *system, int64_t time_ns, struct bytes
 /* The buffer of events has named values in the place of a message. */
 static void append_arguments(byte_vector *out, struct bytes event)
 {
-	for (struct wire_field field = wire_begin(event); wire_next(&field);) {
-		if (field.number != LOG_ARGUMENT)
-			continue;
+	for (struct wire_field field = wire_begin(event); wire_next_of(&field, LOG_ARGUMENT);) {
 		byte_vector_append(out, " ", out->count > 0);
 		for (struct wire_field part = wire_begin(field.bytes); wire_next(&part);) {
 			if (part.number == ARGUMENT_INTEGER)

@@ -31,13 +31,7 @@ static void merge(struct task_description *to, const struct task_description *fr
 	const struct task_description *first = is_newer ? from : to, *second = is_newer ? to : from;
 	uint32_t stated_name = first->stated_name ?: second->stated_name;
 
-	*to = (struct task_description){from->pid,
-					ID_UNKNOWN,
-					first->parent_pid == ID_UNKNOWN ? second->parent_pid : first->parent_pid,
-					first->uid == ID_UNKNOWN ? second->uid : first->uid,
-					stated_name ?: first->name ?: second->name,
-					first->executable ?: second->executable,
-					first->command_line ?: second->command_line, stated_name};
+	*to = (struct task_description){.pid = from->pid, .tid = ID_UNKNOWN, .parent_pid = first->parent_pid == ID_UNKNOWN ? second->parent_pid : first->parent_pid, .uid = first->uid == ID_UNKNOWN ? second->uid : first->uid, .name = stated_name ?: first->name ?: second->name, .executable = first->executable ?: second->executable, .command_line = first->command_line ?: second->command_line, .stated_name = stated_name};
 }
 
 static uint32_t *name_of_thread(struct tasks *tasks, int32_t pid, int32_t tid)
@@ -101,9 +95,7 @@ static void read_arguments(struct pool *pool, struct bytes message, uint32_t num
 {
 	AUTO_VECTOR byte_vector line = {0};
 
-	for (struct wire_field field = wire_begin(message); wire_next(&field);) {
-		if (field.number != number)
-			continue;
+	for (struct wire_field field = wire_begin(message); wire_next_of(&field, number);) {
 		byte_vector_append(&line, field.bytes.data, field.bytes.size);
 		vector_push(&line, '\0');
 	}
@@ -132,18 +124,14 @@ void tasks_read_process(struct tasks *tasks, int64_t time_ns, struct bytes descr
 
 static void read_threads(struct tasks *tasks, int64_t time_ns, struct bytes message, uint32_t number, int32_t pid)
 {
-	for (struct wire_field field = wire_begin(message); wire_next(&field);)
-		if (field.number == number)
-			tasks_describe_thread(tasks, time_ns, pid ?: wire_id(field.bytes, TREE_THREAD_PID),
-					      wire_id(field.bytes, TREE_TID),
-					      wire_bytes(field.bytes, TREE_THREAD_NAME));
+	for (struct wire_field field = wire_begin(message); wire_next_of(&field, number);)
+		tasks_describe_thread(tasks, time_ns, pid ?: wire_id(field.bytes, TREE_THREAD_PID),
+				      wire_id(field.bytes, TREE_TID), wire_bytes(field.bytes, TREE_THREAD_NAME));
 }
 
 void tasks_read_tree(struct tasks *tasks, int64_t time_ns, struct bytes tree)
 {
-	for (struct wire_field field = wire_begin(tree); wire_next(&field);) {
-		if (field.number != TREE_PROCESS)
-			continue;
+	for (struct wire_field field = wire_begin(tree); wire_next_of(&field, TREE_PROCESS);) {
 		struct task_description process = {wire_id(field.bytes, TREE_PID), ID_UNKNOWN,
 						   wire_id(field.bytes, TREE_PARENT), wire_id(field.bytes, TREE_UID)};
 
@@ -194,8 +182,7 @@ void tasks_start(struct tasks *tasks, struct stage *sink)
 	vector_for_each(task, &tasks->known) {
 		if (!task->is_process || task->created_ns <= task->described_ns)
 			continue;
-		tell(tasks, PROCESS_FOUND, (struct process_change){.time_ns = TIME_BEFORE_ALL, task->pid, task->pid},
-		     0);
+		stage_change_process(sink, PROCESS_FOUND, TIME_BEFORE_ALL, task->pid, pool_bytes(tasks->pool, 0));
 		tell_of_process(tasks, TIME_BEFORE_ALL, &task->process);
 	}
 }
@@ -250,7 +237,8 @@ void tasks_rename(struct tasks *tasks, int64_t time_ns, int32_t tid, struct byte
 		return;
 	task->name = pool_add_bytes(pool, name);
 	if (task->pid == tid && !task->process.name)
-		tell(tasks, PROCESS_THREAD_NAME, (struct process_change){.time_ns = time_ns, tid, tid}, task->name);
+		stage_change_process(tasks->sink, PROCESS_THREAD_NAME, time_ns, tid,
+				     pool_bytes(tasks->pool, task->name));
 }
 
 void tasks_end(struct tasks *tasks, int64_t time_ns, int32_t tid)
@@ -269,7 +257,7 @@ void tasks_identify(struct tasks *tasks, struct event *event)
 	if (id == ID_UNKNOWN)
 		return;
 	const struct known_task *task = task_of(tasks, id);
-	uint32_t name = event->tid == ID_UNKNOWN ? task->process.name ?: task->name : task->name;
+	uint32_t name = event->tid == ID_UNKNOWN && task->process.name ? task->process.name : task->name;
 
 	if (event->pid == ID_UNKNOWN)
 		event->pid = task->pid;

@@ -100,16 +100,19 @@ static struct bytes location_of(const struct reading *reading, uint64_t id)
 static void read_time(struct reading *reading, const struct wire_field *field)
 {
 	struct sequence *sequence = reading->sequence;
+	uint64_t time_us = field->value;
 
-	if (field->number == EVENT_THREAD_TIME_US || field->number == EVENT_THREAD_TIME_DELTA_US)
-		reading->event.thread_time_ns = from_microseconds(field->number == EVENT_THREAD_TIME_US
-									  ? field->value
-									  : (sequence->thread_time_us += field->value));
-	else if (field->number == EVENT_TIME_US || sequence_has_time(sequence))
-		reading->record.time_ns = clocks_convert(
-			reading->events->clocks, 0, CLOCK_ID_MONOTONIC,
-			from_microseconds(field->number == EVENT_TIME_US ? field->value
-									 : (sequence->time_us += field->value)));
+	if (field->number == EVENT_TIME_DELTA_US && !sequence_has_time(sequence))
+		return;
+	if (field->number == EVENT_TIME_DELTA_US)
+		time_us = sequence->time_us += time_us;
+	if (field->number == EVENT_THREAD_TIME_DELTA_US)
+		time_us = sequence->thread_time_us += time_us;
+	if (field->number == EVENT_TIME_US || field->number == EVENT_TIME_DELTA_US)
+		reading->record.time_ns =
+			clocks_convert(reading->events->clocks, 0, CLOCK_ID_MONOTONIC, from_microseconds(time_us));
+	else
+		reading->event.thread_time_ns = from_microseconds(time_us);
 }
 
 static void read_field(struct reading *reading, const struct wire_field *field)
@@ -251,11 +254,10 @@ static void add_counter(struct reading *reading, uint64_t uuid, struct wire_fiel
 	}
 	record.head.pid = track.pid;
 	record.head.tid = track.tid;
-	records_add_counter(reading->events->records, record,
-			    pool_bytes(reading->pool, track.name
-							      ?: is_own ? reading->event.name
-									: 0),
-			    &value, pool_bytes(reading->pool, track.unit), uuid);
+	if (!track.name && is_own)
+		track.name = reading->event.name;
+	records_add_counter(reading->events->records, record, pool_bytes(reading->pool, track.name), &value,
+			    pool_bytes(reading->pool, track.unit), uuid);
 }
 
 static void add_counters(struct reading *reading)
@@ -285,11 +287,10 @@ static void read_old_annotations(struct reading *reading, struct bytes message)
 	struct tasks *tasks = reading->events->tracks->tasks;
 	byte_vector *text = &reading->events->text;
 
-	for (struct wire_field field = wire_begin(message); !reading->events->records->error && wire_next(&field);) {
+	for (struct wire_field field = wire_begin(message);
+	     !reading->events->records->error && wire_next_of(&field, EVENT_ANNOTATION);) {
 		struct wire_field value = annotation_number(field.bytes);
 
-		if (field.number != EVENT_ANNOTATION)
-			continue;
 		if (reading->event.phase == 'C' && value.number) {
 			text->count = 0;
 			text_append_format(text, "%s ", name);

@@ -16,24 +16,13 @@ static struct arguments read_payload(struct bytes payload, struct track_record *
 
 bool track_phase_kind(char phase, enum slice_mark_kind *out)
 {
-	switch (phase) {
-	case 'B':
-	case 'b':
-	case 'S':
-		*out = SLICE_BEGINS;
-		return true;
-	case 'E':
-	case 'e':
-	case 'F':
-		*out = SLICE_ENDS;
-		return true;
-	case 'X':
-		*out = SLICE_IS_COMPLETE;
-		return true;
-	default:
-		*out = SLICE_IS_INSTANT;
-		return phase && strchr("IiRnTp", phase);
-	}
+	static const char *const phases[] = {
+		[SLICE_BEGINS] = "BbS", [SLICE_ENDS] = "EeF", [SLICE_IS_INSTANT] = "IiRnTp", [SLICE_IS_COMPLETE] = "X"};
+
+	for (*out = 0; phase && *out < ARRAY_LENGTH(phases); ++*out)
+		if (strchr(phases[*out], phase))
+			return true;
+	return false;
 }
 
 static struct value read_field(const struct schema *schema, const struct event *event, uint32_t field)
@@ -102,16 +91,15 @@ bool track_record_read(const struct track_decoder *decoder, struct event *event,
 		event->pid = track.pid;
 		event->tid = ID_UNKNOWN;
 	}
-	*out = (struct slice_mark){0,
-				   {TRACK_OF_UUID, .id = record->track},
-				   event->pid,
-				   track.tid,
-				   record->name,
-				   record->category,
-				   track.name,
-				   record->thread_time_ns,
-				   record->duration_ns,
-				   arguments};
+	*out = (struct slice_mark){.track = {TRACK_OF_UUID, .id = record->track},
+				   .pid = event->pid,
+				   .tid = track.tid,
+				   .name = record->name,
+				   .category = record->category,
+				   .track_name = track.name,
+				   .thread_time_ns = record->thread_time_ns,
+				   .duration_ns = record->duration_ns,
+				   .arguments = arguments};
 	if (!track_phase_kind(record->phase, &out->kind))
 		return false;
 	if (!record->track && strchr("benSTpF", record->phase)) {

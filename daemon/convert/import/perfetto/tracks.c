@@ -32,10 +32,10 @@ static void read_counter(struct pool *pool, struct bytes counter, struct track *
 	out->is_thread_time = type == TYPE_THREAD_TIME;
 	out->is_incremental = wire_number(counter, COUNTER_IS_INCREMENTAL);
 	out->multiplier = (int64_t)wire_number(counter, COUNTER_MULTIPLIER);
+	const char *unit_name = unit < ARRAY_LENGTH(units) ? units[unit] : "";
+
 	out->unit = pool_add_bytes(pool, wire_bytes(counter, COUNTER_UNIT_NAME))
-			    ?: pool_add_string(pool, out->is_thread_time	  ? "ns"
-						     : unit < ARRAY_LENGTH(units) ? units[unit]
-										  : "");
+			    ?: pool_add_string(pool, out->is_thread_time ? "ns" : unit_name);
 	if (!out->name && type)
 		out->name = pool_add_string(pool, type == TYPE_INSTRUCTIONS ? "instructions" : "thread time");
 }

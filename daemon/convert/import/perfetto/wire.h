@@ -46,6 +46,15 @@ static inline __attribute__((always_inline)) bool wire_next(struct wire_field *f
 	return !in->overrun;
 }
 
+/* Moves on to the next with that number. */
+static inline __attribute__((always_inline)) bool wire_next_of(struct wire_field *field, uint32_t number)
+{
+	while (wire_next(field))
+		if (field->number == number)
+			return true;
+	return false;
+}
+
 /* The first with that number. */
 static inline __attribute__((always_inline)) struct wire_field wire_find(struct bytes message, uint32_t number)
 {
@@ -108,9 +117,8 @@ static inline void wire_add_numbers(number_vector *out, const struct wire_field 
 static inline void wire_list_numbers(number_vector *out, struct bytes message, uint32_t number, enum wire_type type)
 {
 	out->count = 0;
-	for (struct wire_field field = wire_begin(message); wire_next(&field);)
-		if (field.number == number)
-			wire_add_numbers(out, &field, type);
+	for (struct wire_field field = wire_begin(message); wire_next_of(&field, number);)
+		wire_add_numbers(out, &field, type);
 }
 
 static inline void wire_append_number(byte_vector *out, uint32_t number, uint64_t value)

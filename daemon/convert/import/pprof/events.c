@@ -59,11 +59,11 @@ static void list_types(struct source *source, const Pprof__Profile *message)
 	bool may_have_sums = !source->trace.has_separate_measures, has_named_delay = false;
 
 	for (size_t index = 0; index < message->n_sample_type; index++) {
-		const Pprof__ValueType *given = message->sample_type[index];
-		const char *name = pprof_text(message, given->type);
-		struct unit unit = unit_of(message, given);
+		const Pprof__ValueType *stored = message->sample_type[index];
+		const char *name = pprof_text(message, stored->type);
+		struct unit unit = unit_of(message, stored);
 		struct sample_type type = {.name = pool_add_string(&source->pool, name),
-					   .unit = pool_add_string(&source->pool, pprof_text(message, given->unit)),
+					   .unit = pool_add_string(&source->pool, pprof_text(message, stored->unit)),
 					   .role = unit.weight ? SAMPLE_TYPE_WEIGHT : SAMPLE_TYPE_COUNT,
 					   .factor = unit.factor};
 

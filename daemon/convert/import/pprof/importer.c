@@ -1,4 +1,5 @@
-/* Reads a pprof file. */
+/* Reads a pprof file: one protobuf message with samples, each a stack and a value for every sample type. The message is
+ * unpacked whole. Its sample types become schemas (events.c), and its locations frames (locations.c). */
 #include "base/cursor.h"
 #include "base/quantity.h"
 #include "base/varint.h"
@@ -77,9 +78,9 @@ static bool message_fits(const struct wire_field *message, const char *layout)
 	return true;
 }
 
-/* The bytes may be only the file's start. */
-static bool pprof_is_recognised(struct bytes start)
+static bool recognises(const struct input *input)
 {
+	struct bytes start = input->content;
 	size_t message_count = 0;
 	bool has_strings = false, has_unknown_field = false;
 	struct wire_field field;
@@ -118,11 +119,6 @@ struct reader {
 	struct intern_table label_keys;
 	uint64_t negative_count, huge_count;
 };
-
-static bool recognises(const struct input *input)
-{
-	return pprof_is_recognised(input->content);
-}
 
 static const char *text_at(const struct reader *reader, int64_t index)
 {

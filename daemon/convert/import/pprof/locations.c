@@ -32,16 +32,16 @@ static uint32_t module_of(struct pool *pool, const Pprof__Profile *message, cons
 	return module;
 }
 
-static uint32_t read_location(struct pool *pool, const Pprof__Profile *message, const Pprof__Location *given,
+static uint32_t read_location(struct pool *pool, const Pprof__Profile *message, const Pprof__Location *stored,
 			      const Pprof__Mapping *mapping, const id_map *functions)
 {
-	struct location location = {mapping ? given->address - mapping->memory_start + mapping->file_offset
-					    : given->address,
+	struct location location = {mapping ? stored->address - mapping->memory_start + mapping->file_offset
+					    : stored->address,
 				    module_of(pool, message, mapping)};
 	AUTO_VECTOR VECTOR(struct line) lines = {0};
 
-	for (size_t index = 0; index < MIN(given->n_line, UINT16_MAX); index++) {
-		const Pprof__Function *found = find_by_id(functions, given->line[index]->function_id);
+	for (size_t index = 0; index < MIN(stored->n_line, UINT16_MAX); index++) {
+		const Pprof__Function *found = find_by_id(functions, stored->line[index]->function_id);
 		struct function function = {.module = location.module};
 
 		if (!found)
@@ -52,7 +52,7 @@ static uint32_t read_location(struct pool *pool, const Pprof__Profile *message, 
 		function.start_line = found->start_line;
 		location.is_named = !strstr(pool_string(pool, function.name), "+0x");
 		if (function.name)
-			vector_push(&lines, {frames_add_function(&pool->frames, function), given->line[index]->line});
+			vector_push(&lines, {frames_add_function(&pool->frames, function), stored->line[index]->line});
 	}
 	if (!lines.count) {
 		AUTO_FREE char *name = string_format(

@@ -1,4 +1,5 @@
-/* The text that `perf script` prints. */
+/* Reads the text that `perf script` prints. A sample is a heading, with any of perf's columns, and a line for each
+ * frame. A first pass learns the events and their fields. The second parses the samples again, in order of time. */
 #include "base/quantity.h"
 #include "convert/decode/constants.h"
 #include "convert/import/script/fields.h"
@@ -12,13 +13,7 @@
 #include <fnmatch.h>
 #include <sys/param.h>
 
-enum {
-	SAMPLES_TO_RECOGNISE = 20,
-	LINES_TO_RECOGNISE = 100,
-	STRAY_LINES_PER_SAMPLE = 4,
-	RESIDENT_SIZE = 8 << 20,
-	PROGRESS_INTERVAL = 4096
-};
+enum { SAMPLES_TO_RECOGNISE = 20, LINES_TO_RECOGNISE = 100, STRAY_LINES_PER_SAMPLE = 4, PROGRESS_INTERVAL = 4096 };
 
 struct place {
 	int64_t time_ns;
@@ -111,18 +106,6 @@ static bool recognises(const struct input *input)
 				    count == SAMPLES_TO_RECOGNISE || reader.damage.line_count);
 }
 
-static void release_behind(struct script *script, const uint8_t *place)
-{
-	size_t offset = place - script->content.data;
-
-	if (offset < script->released_size)
-		script->released_size = 0;
-	if (offset < script->released_size + RESIDENT_SIZE)
-		return;
-	input_release(script->content, script->released_size, offset);
-	script->released_size = offset;
-}
-
 static uint32_t add_schema(struct script *script, const struct heading *heading, struct bytes name)
 {
 	struct trace *trace = &script->source->trace;
@@ -170,10 +153,11 @@ static uint32_t find_schema(struct script *script, const struct heading *heading
 /* A field has one kind in all records: text unless all its values are numbers. */
 static enum value_kind join_kinds(enum value_kind a, enum value_kind b)
 {
-	return a == b || !a				? b
-	       : a == VALUE_TEXT || b == VALUE_TEXT	? VALUE_TEXT
-	       : a == VALUE_SIGNED || b == VALUE_SIGNED ? VALUE_SIGNED
-							: VALUE_HEX;
+	if (a == b || !a)
+		return b;
+	if (a == VALUE_TEXT || b == VALUE_TEXT)
+		return VALUE_TEXT;
+	return a == VALUE_SIGNED || b == VALUE_SIGNED ? VALUE_SIGNED : VALUE_HEX;
 }
 
 /* Gives NULL past the limit. */
@@ -288,7 +272,7 @@ static struct error *open_script(const struct input *input, struct source *sourc
 		TRY(survey_sample(script, &sample.heading));
 		script->is_in_order &= sample.heading.time_ns >= last.heading.time_ns;
 		script->sample_count++;
-		release_behind(script, sample.start);
+		input_release_behind(script->content, &script->released_size, sample.start, 0);
 	}
 	if (reader.is_past_limit)
 		return error_of_kind(ERROR_LIMIT, "line %s: a line may have %s, and a stack %s frames",
@@ -302,11 +286,6 @@ static struct error *open_script(const struct input *input, struct source *sourc
 			      "outside any sample; the first is line %s", count_text(reader.first_skipped).text);
 	note_cut(script);
 	return NULL;
-}
-
-static void name_process(struct stage *sink, int32_t pid, struct bytes name, int64_t time_ns)
-{
-	stage_change(sink, &(struct process_change){PROCESS_THREAD_NAME, time_ns, pid, pid, .text = name});
 }
 
 static struct bytes list_values(struct script *script, uint32_t id, const struct heading *heading)
@@ -327,28 +306,24 @@ static struct bytes list_values(struct script *script, uint32_t id, const struct
 static struct error *deliver(struct script *script, const struct heading *heading, struct stage *sink)
 {
 	struct source *source = script->source;
-	struct event event = {heading->has_time
-				      ? MIN(heading->time_ns - source->trace.clock_origin_ns, source->trace.duration_ns)
-				      : 0,
-			      find_schema(script, heading),
-			      heading->cpu,
-			      heading->pid,
-			      heading->tid,
-			      1,
+	struct event event = {.schema = find_schema(script, heading),
+			      .cpu = heading->cpu,
+			      .pid = heading->pid,
+			      .tid = heading->tid,
+			      .count = 1,
 			      .comm = heading->comm};
 
+	if (heading->has_time)
+		event.time_ns = MIN(heading->time_ns - source->trace.clock_origin_ns, source->trace.duration_ns);
 	if (event.pid == event.tid && event.pid != ID_UNKNOWN &&
 	    *map_slot(&script->process_names, event.pid) != pool_add_bytes(&source->pool, event.comm)) {
 		*map_slot(&script->process_names, event.pid) = pool_add_bytes(&source->pool, event.comm);
-		name_process(sink, event.pid, event.comm, event.time_ns);
+		stage_change_process(sink, PROCESS_THREAD_NAME, event.time_ns, event.pid, event.comm);
 	}
 	event.weight = heading->has_period ? heading->period : 0;
 	if (source->trace.schemas.items[event.schema].role == ROLE_OFF_CPU) {
 		event.weight = recording_clamp_time(event.weight);
-		event.span = (struct span){.state = SPAN_WHOLE,
-					   .start_ns = event.time_ns - (int64_t)event.weight,
-					   .duration_ns = event.weight,
-					   .blocked_ns = event.weight};
+		event.span = span_of_wait(SPAN_WHOLE, event.time_ns - (int64_t)event.weight, event.weight);
 	}
 	event.payload = list_values(script, event.schema, heading);
 	event.raw_stack.frames = vector_bytes(&script->frames.stack);
@@ -370,8 +345,9 @@ static struct error *run(void *state, struct stage *sink)
 	struct script_sample sample;
 
 	for (uint32_t id = 0; id < intern_count(&script->process_names.keys); id++)
-		name_process(sink, *(const int32_t *)intern_key(&script->process_names.keys, id),
-			     pool_bytes(&script->source->pool, script->process_names.items[id]), TIME_BEFORE_ALL);
+		stage_change_process(sink, PROCESS_THREAD_NAME, TIME_BEFORE_ALL,
+				     *(const int32_t *)intern_key(&script->process_names.keys, id),
+				     pool_bytes(&script->source->pool, script->process_names.items[id]));
 	while (!script->is_in_order && script_reader_next(&reader, &sample))
 		vector_push(&places, {sample.heading.time_ns, sample.start});
 	vector_sort(&places, compare_places);
@@ -384,7 +360,10 @@ static struct error *run(void *state, struct stage *sink)
 		TRY(deliver(script, &sample.heading, sink));
 		if (index % PROGRESS_INTERVAL)
 			continue;
-		release_behind(script, sample.start);
+		/* This pass starts again, and goes back where samples are out of order. */
+		if (sample.start < script->content.data + script->released_size)
+			script->released_size = 0;
+		input_release_behind(script->content, &script->released_size, sample.start, 0);
 		source_tell_progress(script->source, index, script->sample_count);
 	}
 	return NULL;

@@ -1,5 +1,7 @@
-/* Reads a session's folder, or a bundle. An event's position is the number of its chunk among the chunks of events in
- * the range, counting from 0, in the upper half, and its offset in that chunk's records in the lower. */
+/* Reads a session's folder, or a bundle: a manifest, and segments that consist of compressed chunks of records. A first
+ * pass (survey.c) reads the chunks' headers. The second unpacks the chunks in the range and sorts their records. An
+ * event's position is the number of its chunk among the chunks of events in the range, counting from 0, in the upper
+ * half, and its offset in that chunk's records in the lower. */
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "convert/import/spool/attachments.h"

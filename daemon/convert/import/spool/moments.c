@@ -17,12 +17,12 @@ void moments_read_marks(struct source *source, const struct segment_summary *sum
 	json_array_foreach(marks, index, mark) {
 		const char *kind = json_get_string(mark, "kind", "");
 		int64_t time_ns = summary_time(summary, json_get_integer(mark, "time_ns"));
+		enum mark_kind meaning = !strcmp(kind, "pause") ? MARK_PAUSE : MARK_NAMED;
 
-		vector_push(&source->trace.marks, {time_ns,
-						   !strcmp(kind, "pause")    ? MARK_PAUSE
-						   : !strcmp(kind, "resume") ? MARK_RESUME
-									     : MARK_NAMED,
-						   pool_add_string(&source->pool, json_get_string(mark, "name", ""))});
+		if (!strcmp(kind, "resume"))
+			meaning = MARK_RESUME;
+		vector_push(&source->trace.marks,
+			    {time_ns, meaning, pool_add_string(&source->pool, json_get_string(mark, "name", ""))});
 		json_set_integer(mark, "time_ns", time_ns);
 		json_array_append(json_object_get(source->description, "marks"), mark);
 		source->trace.duration_ns = MAX(source->trace.duration_ns, time_ns);

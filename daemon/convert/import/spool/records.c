@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "convert/decode/tracefs.h"
+#include "convert/source/recording.h"
 #include "spool/segment.h"
 
 _Static_assert(EVENT_STRING_ABSENT == RECORD_STRING_UNREAD, "strings pass unchanged");
@@ -128,10 +129,14 @@ void records_read_weight(const struct schema *schema, struct event *event)
 	if (!schema->is_tracepoint)
 		event->weight = cursor_u64(&in);
 	else if (schema->role == ROLE_CALL_EXIT && cursor_read(&in, &exit, sizeof(exit)))
-		event->span = (struct span){SPAN_WHOLE, true, 0, exit.duration_ns, exit.blocked_ns, exit.result};
+		event->span = (struct span){.state = SPAN_WHOLE,
+					    .has_result = true,
+					    .duration_ns = exit.duration_ns,
+					    .blocked_ns = exit.blocked_ns,
+					    .result = exit.result};
 	else if (schema->role == ROLE_OFF_CPU && cursor_read(&in, &wait, sizeof(wait)))
-		event->span = (struct span){wait.is_clipped ? SPAN_CLIPPED : SPAN_WHOLE, false, 0,
-					    event->weight = wait.duration_ns, wait.duration_ns};
+		event->span =
+			span_of_wait(wait.is_clipped ? SPAN_CLIPPED : SPAN_WHOLE, 0, event->weight = wait.duration_ns);
 	event->span.start_ns = (int64_t)(event->time_ns - event->span.duration_ns);
 }
 
