@@ -1,11 +1,8 @@
 #include "convert/decode/layout.h"
 
-#include "base/quantity.h"
 #include "convert/decode/windows_values.h"
 #include "convert/model/values.h"
 #include "convert/source/recording.h"
-
-#include <arpa/inet.h>
 
 /* One value of a layout that is neither a structure nor an array. */
 
@@ -360,20 +357,6 @@ size_t layout_fixed_offset(const struct layout *layout, const char *name)
 	return name ? SIZE_MAX : total;
 }
 
-size_t layout_find(const struct layout *layout, const char *name)
-{
-	size_t place = 0;
-
-	for (const struct layout_field *field = layout->fields; field->type; field++) {
-		if (!field->name || !has_field(layout, field))
-			continue;
-		if (!strcmp(field->name, name))
-			return place;
-		place++;
-	}
-	return SIZE_MAX;
-}
-
 void layout_decode(const struct layout *layout, struct bytes payload, struct value_list *out)
 {
 	struct cursor in = cursor_over(payload);
@@ -385,10 +368,16 @@ void layout_decode(const struct layout *layout, struct bytes payload, struct val
 
 struct value layout_value(const struct layout *layout, const struct value_list *values, const char *name)
 {
-	size_t place = layout_find(layout, name);
+	const struct value *value = values->values.items;
 
-	return place == SIZE_MAX ? (struct value){VALUE_NULL, .bytes = bytes_of_string("")}
-				 : values->values.items[place];
+	for (const struct layout_field *field = layout->fields; field->type; field++) {
+		if (!field->name || !has_field(layout, field))
+			continue;
+		if (!strcmp(field->name, name))
+			return *value;
+		value++;
+	}
+	return (struct value){VALUE_NULL, .bytes = bytes_of_string("")};
 }
 
 /* Importers use their buffers again, so only its bytes tell one payload from the next. */

@@ -88,8 +88,6 @@ size_t layout_fixed_offset(const struct layout *layout, const char *name);
 void layout_decode(const struct layout *layout, struct bytes payload, struct value_list *out);
 /* Of such a list. A field that the layout lacks is null, with no bytes. */
 struct value layout_value(const struct layout *layout, const struct value_list *values, const char *name);
-/* Where a field is among those values, or SIZE_MAX. */
-size_t layout_find(const struct layout *layout, const char *name);
 /* Adds the fields of those values to a schema that has none. Its events then carry their bytes as they are, which are
  * decoded only when a field is asked for. The table must last as long as events flow. */
 void layout_attach(const struct layout *layout, struct schema *schema);

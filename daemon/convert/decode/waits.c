@@ -63,7 +63,7 @@ uint32_t waits_add_schema(struct source *source)
 		return 0;
 	/* There are at most as many waits as switches. */
 	uint32_t id = recording_add_waits(&source->trace, true, count);
-	struct schema *schema = &source->trace.schemas.items[id];
+	struct schema *schema = source_schema(&source->trace, id);
 
 	schema->has_callers = has_callers;
 	schema_add_field(schema, "state", VALUE_UNSIGNED);
@@ -180,7 +180,7 @@ static struct error *take_with_records(struct waits *waits, const struct schema 
 static struct error *add(void *self, struct event *event)
 {
 	struct waits *waits = self;
-	const struct schema *schema = &waits->source->trace.schemas.items[event->schema];
+	const struct schema *schema = source_schema(&waits->source->trace, event->schema);
 	enum evidence evidence =
 		source_wants(waits->source, waits->schema) ? waits->evidence.items[event->schema] : OTHER;
 

@@ -15,15 +15,7 @@ enum { FILE_TIME_UNIT_NS = 100, UTF8_PER_UNIT_MAX = 3, YEAR_MIN = 1678, YEAR_MAX
 
 struct bytes utf16_take(struct cursor *in)
 {
-	struct cursor ahead = *in;
-	size_t size = 0;
-
-	while (cursor_u16(&ahead))
-		size += sizeof(uint16_t);
-	struct bytes text = cursor_take(in, size);
-
-	cursor_take(in, in->left || !size ? sizeof(uint16_t) : 0);
-	return text;
+	return terminated_take(in, sizeof(uint16_t));
 }
 
 void utf16_append(byte_vector *out, struct bytes text)

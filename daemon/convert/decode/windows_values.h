@@ -8,7 +8,21 @@ enum { GUID_SIZE = 16, SYSTEM_TIME_SIZE = 16 };
 /* A signed varint has its sign in the lowest bit. */
 #define zigzag_decode(number) ((number) >> 1 ^ -((number)&1))
 
-/* UTF-16 up to its terminator, which is consumed, or to the end. With no bytes at all, the cursor is overrun. */
+/* A string of units this wide, up to its terminator, which is consumed, or to the end. With no bytes at all, the cursor
+ * is overrun. */
+static inline struct bytes terminated_take(struct cursor *in, size_t width)
+{
+	struct cursor ahead = *in;
+	size_t size = 0;
+
+	while (cursor_integer(&ahead, width))
+		size += width;
+	struct bytes text = cursor_take(in, size);
+
+	cursor_take(in, in->left || !size ? width : 0);
+	return text;
+}
+
 struct bytes utf16_take(struct cursor *in);
 /* As UTF-8. Half a pair becomes U+FFFD. */
 void utf16_append(byte_vector *out, struct bytes text);

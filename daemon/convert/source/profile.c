@@ -1,6 +1,5 @@
 #include "convert/source/profile.h"
 
-#include "base/quantity.h"
 #include "convert/model/measure.h"
 
 enum { PROFILE_SIZE_MAX = 1 << 30 };
@@ -97,7 +96,7 @@ void profile_finish(struct profile *profile)
 	uint64_t total = 0;
 
 	vector_for_each(sample, &profile->samples)
-		source->trace.schemas.items[sample->schema].record_count += sample->count;
+		source_schema(&source->trace, sample->schema)->record_count += sample->count;
 	vector_for_each(schema, &source->trace.schemas) {
 		AUTO_FREE char *name = text_clean(bytes_of_string(schema->name), TEXT_PLAIN);
 

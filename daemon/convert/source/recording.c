@@ -1,9 +1,6 @@
 #include "convert/source/recording.h"
 
-#include "base/quantity.h"
 #include "convert/model/value_list.h"
-
-#include <sys/param.h>
 
 void recording_begin(struct source *source, const char *format)
 {

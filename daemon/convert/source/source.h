@@ -50,6 +50,12 @@ struct importer {
 	void (*free)(void *state);
 };
 
+/* The pointer lasts until a schema is added. */
+static inline struct schema *source_schema(const struct trace *trace, uint32_t id)
+{
+	return &trace->schemas.items[id];
+}
+
 /* An importer may spare itself the deriving of events that are not wanted. */
 static inline bool source_wants(const struct source *source, uint32_t schema)
 {

@@ -2,7 +2,6 @@
  * blocks. All zeroes but the source is an empty one. */
 #pragma once
 
-#include "convert/model/host.h"
 #include "convert/source/sorter.h"
 #include "convert/source/source.h"
 

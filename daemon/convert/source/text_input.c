@@ -1,8 +1,5 @@
 #include "convert/source/text_input.h"
 
-#include "base/quantity.h"
-#include "convert/model/lines.h"
-
 /* Text may have this many odd bytes, and one more for each so many of its bytes. */
 enum { ODD_BYTES_FREE = 2, SIZE_PER_ODD_BYTE = 50 };
 

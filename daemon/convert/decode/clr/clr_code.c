@@ -2,8 +2,6 @@
 
 #include "convert/decode/windows_values.h"
 
-#include <sys/param.h>
-
 /* Of the methods that start below an address, only the nearest are tried, so that no search takes long. */
 enum { STARTS_TRIED_MAX = 64 };
 

@@ -1,4 +1,5 @@
 #include "convert/decode/clr/clr_events.h"
+#include "convert/decode/layout_notation.h"
 #include "convert/decode/windows_values.h"
 
 const struct layout_field clr_no_fields[] = {{0}};

@@ -31,10 +31,7 @@ const char *clr_provider_name(enum clr_provider provider);
 const struct clr_event *clr_event_find(enum clr_provider provider, uint32_t id);
 
 /* The runtime's events by subject. Each list ends with one that has no name. */
-#define CLR_INSTANCE(version)                                   \
-	{                                                       \
-		"ClrInstanceID", LAYOUT_U16, .since = (version) \
-	}
+#define CLR_INSTANCE(version) U16("ClrInstanceID", .since = (version))
 
 extern const struct layout_field clr_no_fields[], clr_instance_only[], clr_later_instance_only[];
 extern const struct clr_event clr_loader_events[], clr_memory_events[], clr_method_events[], clr_thread_events[];

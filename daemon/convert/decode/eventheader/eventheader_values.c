@@ -1,10 +1,7 @@
 #include "convert/decode/eventheader/eventheader_values.h"
 
-#include "base/text.h"
 #include "convert/decode/windows_values.h"
-#include "convert/model/value_list.h"
 
-#include <arpa/inet.h>
 #include <time.h>
 #include <unistr.h>
 
@@ -178,29 +175,17 @@ static struct value convert(struct cursor in, size_t width, enum format format, 
 	return (struct value){fixed_formats[format].kind ?: VALUE_TEXT};
 }
 
-/* A string without its terminator ends with the payload. */
-static struct cursor split_terminated(struct cursor *in, size_t width)
-{
-	struct cursor ahead = *in;
-	size_t size = 0;
-
-	while (ahead.left >= width && cursor_integer(&ahead, width))
-		size += width;
-	struct cursor string = cursor_split(in, size);
-
-	cursor_take(in, in->left || !size ? width : 0);
-	return string;
-}
-
 struct value eventheader_read_value(struct cursor *in, uint8_t encoding, uint8_t format, byte_vector *text)
 {
 	size_t width = unit_size(encoding);
 	struct cursor bytes;
 
-	if (encoding >= ENCODING_COUNTED_8)
-		bytes = cursor_split(in, cursor_u16(in) * width);
+	if (encoding < ENCODING_TERMINATED_8)
+		bytes = cursor_split(in, width);
+	else if (encoding < ENCODING_COUNTED_8)
+		bytes = cursor_in_order(terminated_take(in, width), in->is_big_endian);
 	else
-		bytes = encoding < ENCODING_TERMINATED_8 ? cursor_split(in, width) : split_terminated(in, width);
+		bytes = cursor_split(in, cursor_u16(in) * width);
 	if (in->overrun ||
 	    (!bytes.left && is_nullable(encoding) && format < FORMAT_COUNT && fixed_formats[format].sizes))
 		return (struct value){VALUE_NULL};

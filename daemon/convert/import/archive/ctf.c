@@ -1,13 +1,10 @@
 #include "convert/import/archive/ctf.h"
 
-#include "base/clock.h"
-#include "base/quantity.h"
 #include "convert/import/archive/ctf_folders.h"
 #include "convert/import/archive/ctf_values.h"
 #include "convert/source/recording.h"
 
 #include <babeltrace2/babeltrace.h>
-#include <sys/param.h>
 
 /* The messages of several CTF traces in order of time. libbabeltrace2 decodes each stream, but they are merged here:
  * its own merger ends them all where one is damaged. */
@@ -294,7 +291,7 @@ static uint32_t identify(struct ctf *ctf, const bt_event *event)
 
 	if (id == ctf->key_schemas.count) {
 		vector_push(&ctf->key_schemas, recording_add_schema(&ctf->source->trace, name));
-		ctf_values_describe(event, &ctf->source->trace.schemas.items[ctf->key_schemas.items[id]]);
+		ctf_values_describe(event, source_schema(&ctf->source->trace, ctf->key_schemas.items[id]));
 	}
 	return ctf->key_schemas.items[id];
 }
@@ -328,7 +325,7 @@ static struct error *survey(struct ctf *ctf)
 		uint32_t schema = find_schema(ctf, bt_message_event_borrow_event_const(message));
 
 		TRY(recording_check_schema(schema));
-		source->trace.schemas.items[schema].record_count++;
+		source_schema(&source->trace, schema)->record_count++;
 
 		if (read_time(ctf, message, &time_ns))
 			recording_note_time(source, time_ns);
@@ -393,7 +390,7 @@ struct error *ctf_run_until(struct ctf *ctf, int64_t time_ns, struct stage *sink
 		event.schema = find_schema(ctf, decoded);
 		/* It has no stack, and a profile is to tell its events apart. */
 		struct frame frame = {
-			.name = pool_add_string(&source->pool, source->trace.schemas.items[event.schema].name)};
+			.name = pool_add_string(&source->pool, source_schema(&source->trace, event.schema)->name)};
 
 		event.raw_stack.frames = bytes_of_object(&frame);
 		ctf_values_read(decoded, &ctf->values, &event);

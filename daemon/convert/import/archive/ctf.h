@@ -10,6 +10,6 @@ struct ctf;
 void ctf_load_plugins(void);
 /* Surveys them. `out` is left NULL when there is none that has data. */
 struct error *ctf_open(struct members *members, struct source *source, struct ctf **out);
-/* Gives the sink the events that are older than the time, and have not been given yet. */
+/* Gives the sink the events that are older than the time, and have not been sent yet. */
 struct error *ctf_run_until(struct ctf *ctf, int64_t time_ns, struct stage *sink);
 void ctf_free(struct ctf *ctf);

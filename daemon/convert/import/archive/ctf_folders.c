@@ -1,9 +1,5 @@
 #include "convert/import/archive/ctf_folders.h"
 
-#include "base/quantity.h"
-
-#include <sys/param.h>
-
 /* A stream that is still refused after this many is damaged further in, and is left out. */
 enum { TRIMS_MAX = 4 };
 enum { METADATA_SIZES_OFFSET = 24, METADATA_HEADER_SIZE = 37 };

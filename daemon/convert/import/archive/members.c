@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/quantity.h"
-#include "base/text.h"
 
 #include <sys/param.h>
 #include <sys/stat.h>

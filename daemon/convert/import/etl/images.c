@@ -2,8 +2,6 @@
 
 #include "convert/model/windows_build_id.h"
 
-#include <sys/param.h>
-
 /* 32-bit Windows can be told to leave programs a third gigabyte. */
 #define NARROW_KERNEL_START 0xc0000000U
 

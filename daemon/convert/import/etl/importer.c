@@ -1,12 +1,10 @@
 /* Reads the .etl files of Event Tracing for Windows, which WPR, xperf and PerfView write. A file is a row of buffers,
  * each with the records of one processor. A first pass (survey.c) learns the kinds of event, the processes, the images
  * and the stack keys, which a trace often tells last. The second pass is here. */
-#include "convert/import/etl/buffers.h"
+#include "convert/import/etl/file/buffers.h"
 #include "convert/import/etl/survey.h"
 #include "convert/source/recording.h"
 #include "convert/source/sorter.h"
-
-#include <sys/param.h>
 
 /* The second pass: records become events, in order of time. Buffers are read by their age and not by their place, so
  * only those that overlap in time are held at once, also in a file that was written in a circle. */

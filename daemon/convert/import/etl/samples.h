@@ -1,7 +1,7 @@
 /* CPU samples, and the interval that each stands for. */
 #pragma once
 
-#include "convert/import/etl/kinds.h"
+#include "convert/import/etl/events/kinds.h"
 
 struct etl_sample {
 	uint64_t period_ns, address;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "convert/import/etl/records.h"
+#include "convert/import/etl/file/records.h"
 #include "convert/model/event.h"
 
 /* The kernel's cache of stacks. A record gives only a key, and the trace tells the key's stack later: when the cache

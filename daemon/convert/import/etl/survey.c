@@ -1,11 +1,7 @@
 #include "convert/import/etl/survey.h"
 
-#include "base/quantity.h"
-#include "convert/import/etl/buffers.h"
-#include "convert/source/input.h"
+#include "convert/import/etl/file/buffers.h"
 #include "convert/source/recording.h"
-
-#include <sys/param.h>
 
 enum { STACK_PART_HEADER_SIZE = 16, METHOD_IDENTITY_SIZE = 32 };
 
@@ -250,6 +246,7 @@ static void describe_losses(const struct survey *survey)
 {
 	const struct etl_header *header = &survey->etl->header;
 	struct source *source = survey->etl->source;
+	struct diagnostics *diagnostics = &source->diagnostics;
 
 	recording_count_lost(source, NULL, header->lost_events);
 	recording_count(source, "lost_buffers", header->lost_buffers);
@@ -257,13 +254,13 @@ static void describe_losses(const struct survey *survey)
 		recording_count(source, "overwritten_buffers", header->written_count - count_expected_buffers(survey));
 	recording_count(source, "damaged_buffers", survey->damaged_buffers);
 	recording_count(source, "undecoded_records", survey->undecoded_records);
-	diagnostics_count_gap(&source->diagnostics, "the recorder lost", header->lost_buffers, "buffer", "of records");
+	diagnostics_count_gap(diagnostics, "the recorder lost", header->lost_buffers, "buffer", "of records");
 	if (survey->has_losses && !header->lost_events && !header->lost_buffers)
-		diagnostics_gap(&source->diagnostics, "the recorder lost records, and does not say how many");
-	diagnostics_count_gap(&source->diagnostics, "skipped the rest of", survey->damaged_buffers, "damaged buffer",
+		diagnostics_gap(diagnostics, "the recorder lost records, and does not say how many");
+	diagnostics_count_gap(diagnostics, "skipped the rest of", survey->damaged_buffers, "damaged buffer",
 			      "(%s in all), the first at byte %s", size_text(survey->damaged_size).text,
 			      count_text(survey->first_damage).text);
-	diagnostics_count_gap(&source->diagnostics, "kept", survey->undecoded_records, "record",
+	diagnostics_count_gap(diagnostics, "kept", survey->undecoded_records, "record",
 			      "that could not be decoded in full");
 }
 
@@ -277,7 +274,7 @@ static void add_schemas(struct etl *etl)
 		if (kind->role == ETL_SWITCH)
 			kind->schema = switch_schema = switch_schema ?: etl_switches_add_schema(&source->trace);
 	etl_kinds_add_schemas(&etl->kinds, &source->trace);
-	if (!has_interval && source->trace.schemas.items[0].record_count)
+	if (!has_interval && source_schema(&source->trace, 0)->record_count)
 		diagnostics_warn(
 			&source->diagnostics,
 			"it does not say how often it sampled, so each sample counts as Windows' default of 1 ms");

@@ -1,7 +1,7 @@
 /* The first pass over a trace. It learns all that a record may need before the trace has told it. */
 #pragma once
 
-#include "convert/import/etl/header.h"
+#include "convert/import/etl/file/header.h"
 #include "convert/import/etl/images.h"
 #include "convert/import/etl/samples.h"
 #include "convert/import/etl/stacks.h"

@@ -2,8 +2,6 @@
 
 #include "convert/source/recording.h"
 
-#include <sys/param.h>
-
 enum { FORM_IDLE_SHORT, FORM_IDLE, FORM_LITE, FORM_FULL };
 enum { STATE_RUNNING = 2, STATE_WAITING = 5, BATCH_THREADS_MAX = 16, PLAIN_VERSION = 2 };
 

@@ -2,7 +2,7 @@
  * arrives is the one that leaves next. All zeroes is a new one. */
 #pragma once
 
-#include "convert/import/etl/kinds.h"
+#include "convert/import/etl/events/kinds.h"
 
 struct etl_switches {
 	VECTOR(struct batch_start) starts; /* of all batches */

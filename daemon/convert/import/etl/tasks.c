@@ -1,7 +1,5 @@
 #include "convert/import/etl/tasks.h"
 
-#include <sys/param.h>
-
 static const struct etl_task *find_known(const etl_task_map *table, int32_t id)
 {
 	const struct etl_task *task = map_find(table, id);

@@ -2,7 +2,7 @@
  * samples, or only at the end. So the first pass finds them, and they are announced before all. */
 #pragma once
 
-#include "convert/import/etl/kinds.h"
+#include "convert/import/etl/events/kinds.h"
 
 /* What is known under one id: first from its oldest record, and then as time goes on. Texts are ids of strings. */
 struct etl_task {

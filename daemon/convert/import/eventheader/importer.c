@@ -1,6 +1,5 @@
 /* Bare EventHeader payloads, as the tests of microsoft/LinuxTracepoints save them. Each record is its 32-bit size, its
  * tracepoint's name with a NUL byte, and the payload. */
-#include "base/quantity.h"
 #include "convert/decode/eventheader/eventheader.h"
 #include "convert/decode/tracefs.h"
 #include "convert/source/recording.h"
@@ -48,10 +47,11 @@ static struct error *find_schema(struct payloads *payloads, struct bytes name, u
 	TRY(recording_check_schema(id));
 	if (id == payloads->schemas.count) {
 		AUTO_FREE char *full = string_format("user_events:%.*s", (int)name.size, name.data);
+		uint32_t schema = recording_add_schema(trace, full);
 
-		vector_push(&payloads->schemas, recording_add_schema(trace, full));
-		TRY(tracefs_decoder_attach_whole(&trace->schemas.items[trace->schemas.count - 1], format, false));
-		free(TAKE(trace->schemas.items[trace->schemas.count - 1].kernel_format));
+		vector_push(&payloads->schemas, schema);
+		TRY(tracefs_decoder_attach_whole(source_schema(&source->trace, schema), format, false));
+		free(TAKE(source_schema(&source->trace, schema)->kernel_format));
 	}
 	*out = payloads->schemas.items[id];
 	return NULL;
@@ -68,7 +68,7 @@ static struct error *open_payloads(const struct input *input, struct source *sou
 	recording_begin(source, "eventheader");
 	for (struct bytes name; next_record(&in, &name, &event);) {
 		TRY(find_schema(payloads, name, &event.schema));
-		source->trace.schemas.items[event.schema].record_count++;
+		source_schema(&source->trace, event.schema)->record_count++;
 		malformed += !eventheader_survey(&payloads->headers, &source->trace, &event);
 		payloads->content = (struct bytes){input->content.data, input->content.size - in.left};
 	}

@@ -1,15 +1,11 @@
 /* Reads folded stacks: lines of frames from the root on, separated by semicolons, then blanks and a number. A first
  * pass finds the unit and the decimals that all the numbers need. The second makes a sample of each line. */
-#include "base/quantity.h"
 #include "convert/model/folded_format.h"
-#include "convert/model/lines.h"
-#include "convert/model/measure.h"
 #include "convert/source/profile.h"
 #include "convert/source/text_input.h"
 
 #include <ctype.h>
 #include <math.h>
-#include <sys/param.h>
 
 enum { LINES_TO_RECOGNISE = 1000, STACKS_PER_STRAY_LINE = 4, PERF_COLUMN_WIDTH = 16 };
 

@@ -16,15 +16,10 @@ static const struct {
 	{META_PREFIX "labels", VALUE_JSON},
 };
 
-static struct nettrace_payload payload_of(const struct event *event)
-{
-	return *(const struct nettrace_payload *)event->payload.data;
-}
-
 static struct value read_sample_field(const struct schema *schema, const struct event *event, uint32_t field)
 {
 	static const char *const types[] = {"error", "external", "managed"};
-	struct nettrace_payload payload = payload_of(event);
+	struct nettrace_payload payload = *(const struct nettrace_payload *)event->payload.data;
 	struct cursor in = cursor_over(payload.record->payload);
 	uint32_t type = cursor_u32(&in);
 
@@ -59,7 +54,7 @@ static void append_extra(byte_vector *out, struct nettrace_payload payload, enum
 
 static struct value read_field(const struct schema *schema, const struct event *event, uint32_t field)
 {
-	struct nettrace_payload payload = payload_of(event);
+	struct nettrace_payload payload = *(const struct nettrace_payload *)event->payload.data;
 	uint32_t place = payload.kind->own_field_count;
 
 	if (field < place)

@@ -5,11 +5,8 @@
 #include "convert/import/nettrace/commands.h"
 #include "convert/import/nettrace/fields.h"
 #include "convert/import/nettrace/reader.h"
-#include "convert/import/nettrace/universal.h"
 #include "convert/source/recording.h"
 #include "convert/source/sorter.h"
-
-#include <sys/param.h>
 
 /* In the offset of a sorter's item, which otherwise counts records: it stands for the end of that record's wait. */
 #define WAIT_END (1U << 31)

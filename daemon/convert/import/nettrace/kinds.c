@@ -19,8 +19,8 @@ void nettrace_kinds_open(struct nettrace_kinds *kinds, struct source *source, co
 {
 	*kinds = (struct nettrace_kinds){source, header};
 	recording_add_schema(&source->trace, "cpu-sample");
-	source->trace.schemas.items[NETTRACE_SAMPLE_SCHEMA].weight = WEIGHT_CPU_NS;
-	source->trace.schemas.items[NETTRACE_SAMPLE_SCHEMA].period = header->sample_period_ns;
+	source_schema(&source->trace, NETTRACE_SAMPLE_SCHEMA)->weight = WEIGHT_CPU_NS;
+	source_schema(&source->trace, NETTRACE_SAMPLE_SCHEMA)->period = header->sample_period_ns;
 }
 
 static struct error *read_metadata(struct nettrace_kinds *kinds, uint32_t kind, enum layout_type boolean,
@@ -172,7 +172,7 @@ struct error *nettrace_kinds_survey(struct nettrace_kinds *kinds, const struct n
 	struct nettrace_kind *kind = &kinds->items.items[record->kind];
 
 	if (nettrace_kind_is_sample(kind)) {
-		kinds->source->trace.schemas.items[NETTRACE_SAMPLE_SCHEMA].record_count++;
+		source_schema(&kinds->source->trace, NETTRACE_SAMPLE_SCHEMA)->record_count++;
 		return NULL;
 	}
 	if (!kind->has_schema) {
@@ -181,7 +181,7 @@ struct error *nettrace_kinds_survey(struct nettrace_kinds *kinds, const struct n
 		TRY(settle_booleans(kinds, record));
 		TRY(add_schema(&kinds->source->trace, kind));
 	}
-	kinds->source->trace.schemas.items[kind->schema].record_count++;
+	source_schema(&kinds->source->trace, kind->schema)->record_count++;
 	if (record->payload.size != kind->fixed_size)
 		check_payload(kinds, kind, record->payload);
 	kind->has_activities |= record->activity || record->related_activity;

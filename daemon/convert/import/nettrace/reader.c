@@ -1,8 +1,6 @@
 #include "convert/import/nettrace/reader.h"
 
-#include "base/quantity.h"
 #include "convert/decode/windows_values.h"
-#include "convert/source/input.h"
 #include "convert/source/recording.h"
 
 enum {
@@ -29,7 +27,8 @@ struct nettrace_reader *nettrace_reader_new(struct nettrace_kinds *kinds, struct
 
 	reader->kinds = kinds;
 	reader->stacks = stacks;
-	reader->blocks = nettrace_blocks_start(kinds->header);
+	reader->blocks =
+		(struct nettrace_blocks){kinds->header, cursor_at(kinds->header->content, kinds->header->size)};
 	reader->threads.pool = &kinds->source->pool;
 	reader->threads.header = kinds->header;
 	return reader;
@@ -249,18 +248,18 @@ static void describe_ending(struct diagnostics *diagnostics, const struct nettra
 void nettrace_reader_describe(const struct nettrace_reader *reader)
 {
 	struct source *source = reader->kinds->source;
+	struct diagnostics *diagnostics = &source->diagnostics;
 
 	recording_count_lost(source, NULL, reader->threads.lost_count);
 	recording_count(source, "unknown_records", reader->records_without_metadata + reader->unknown_blocks);
-	describe_ending(&source->diagnostics, &reader->blocks);
-	diagnostics_count_gap(&source->diagnostics, "skipped the rest of", reader->damaged_blocks, "damaged block",
+	describe_ending(diagnostics, &reader->blocks);
+	diagnostics_count_gap(diagnostics, "skipped the rest of", reader->damaged_blocks, "damaged block",
 			      "(first at byte %s)", count_text(reader->first_damage).text);
-	diagnostics_count_gap(&source->diagnostics, "skipped", reader->unknown_blocks, "block", "of an unknown type");
-	diagnostics_count_gap(&source->diagnostics, "skipped", reader->records_without_metadata, "record",
+	diagnostics_count_gap(diagnostics, "skipped", reader->unknown_blocks, "block", "of an unknown type");
+	diagnostics_count_gap(diagnostics, "skipped", reader->records_without_metadata, "record",
 			      "whose metadata is missing");
-	diagnostics_count_gap(&source->diagnostics, "kept", reader->records_without_stack, "record",
-			      "whose stack is missing");
-	diagnostics_count_gap(&source->diagnostics, "kept", reader->records_without_labels, "record",
+	diagnostics_count_gap(diagnostics, "kept", reader->records_without_stack, "record", "whose stack is missing");
+	diagnostics_count_gap(diagnostics, "kept", reader->records_without_labels, "record",
 			      "whose labels are missing");
 }
 

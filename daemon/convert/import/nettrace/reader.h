@@ -1,9 +1,7 @@
 /* One pass over a file: it follows the blocks that define ids, and gives the events in the file's order. */
 #pragma once
 
-#include "convert/import/nettrace/kinds.h"
 #include "convert/import/nettrace/labels.h"
-#include "convert/import/nettrace/rows.h"
 #include "convert/import/nettrace/stacks.h"
 
 /* From a file's ids to ours, plus one. */

@@ -1,7 +1,6 @@
 /* A file's distinct stacks, which it repeats after each sequence point, and their frames' names. */
 #pragma once
 
-#include "convert/import/nettrace/numbering.h"
 #include "convert/import/nettrace/universal.h"
 
 /* One stack in one process. */

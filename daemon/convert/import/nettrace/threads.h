@@ -1,8 +1,8 @@
 /* A file's threads, and the records that each has lost: a thread numbers all that it tries to write. */
 #pragma once
 
+#include "convert/import/nettrace/blocks.h"
 #include "convert/import/nettrace/numbering.h"
-#include "convert/import/nettrace/rows.h"
 #include "convert/source/source.h"
 
 struct nettrace_task {

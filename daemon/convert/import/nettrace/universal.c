@@ -1,7 +1,5 @@
 #include "convert/import/nettrace/universal.h"
 
-#include "base/cursor.h"
-
 /* Takes apart the names that .NET gives its methods in perf maps, and that `dotnet-trace collect-linux` passes on:
  *
  *   instance void [shop] Shop.Cart::Add(int32)[OptimizedTier1]    from the runtime, with or without the tier

@@ -3,8 +3,6 @@
 #include "base/file.h"
 
 #include <fnmatch.h>
-#include <sys/mman.h>
-#include <sys/param.h>
 
 struct mapping {
 	struct process_change change;
@@ -56,11 +54,11 @@ static bool read_mapping(const struct perf_header *header, struct perf_record re
 		change->end = UINT64_MAX;
 	change->file_offset = cursor_u64(in);
 	if (record.type == PERF_RECORD_MMAP2) {
-		read_identity(&header->source->pool, &record, &out->key);
+		read_identity(header->pool, &record, &out->key);
 		cursor_u64(in);
 	}
-	out->key.path = pool_add_bytes(&header->source->pool, cursor_until(in, '\0'));
-	out->path = pool_string(&header->source->pool, out->key.path);
+	out->key.path = pool_add_bytes(header->pool, cursor_until(in, '\0'));
+	out->path = pool_string(header->pool, out->key.path);
 	if (!out->key.build_id && out->key.path < header->build_ids.count)
 		out->key.build_id = header->build_ids.items[out->key.path];
 	if (out->key.build_id)
@@ -124,21 +122,21 @@ static uint32_t name_kernel_module(struct pool *pool, const char *path)
 static void apply_mapping(const struct perf_header *header, struct perf_record record, int64_t time_ns,
 			  struct stage *sink)
 {
-	struct source *source = header->source;
+	struct trace *trace = &header->source->trace;
 	struct mapping mapping;
 
 	if (!read_mapping(header, record, &mapping) || !mapping.is_code ||
 	    (mapping.is_in_kernel && string_starts_with(mapping.path, PERF_KERNEL_NAME)))
 		return;
 	if (mapping.is_in_kernel)
-		mapping.key = (struct module_key){MODULE_KERNEL, name_kernel_module(&source->pool, mapping.path),
-						  .kernel = source->trace.kernel.build_id};
+		mapping.key = (struct module_key){MODULE_KERNEL, name_kernel_module(header->pool, mapping.path),
+						  .kernel = trace->kernel.build_id};
 	else if (has_no_file(mapping.path) || path_is_jitdump(mapping.path))
 		mapping.key = (struct module_key){MODULE_GENERATED, *mapping.path == '['
 									    ? mapping.key.path
-									    : pool_add_string(&source->pool, "[jit]")};
+									    : pool_add_string(header->pool, "[jit]")};
 	mapping.change.time_ns = time_ns;
-	mapping.change.module = pool_add_module(&source->pool, mapping.key);
+	mapping.change.module = pool_add_module(header->pool, mapping.key);
 	stage_change(sink, &mapping.change);
 }
 

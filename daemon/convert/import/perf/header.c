@@ -1,10 +1,7 @@
 #include "convert/import/perf/header.h"
 
-#include "base/quantity.h"
 #include "convert/import/perf/stream.h"
 #include "convert/source/recording.h"
-
-#include <sys/param.h>
 
 enum { SECTION_SIZE = 16, EVENT_TYPE_NAME_SIZE = 64, UPDATE_NAME = 2, FEATURE_WORDS = 4 };
 
@@ -58,25 +55,21 @@ uint32_t perf_header_find_event(const struct perf_header *header, uint64_t id)
 	return event ? *event : INTERN_MISSING;
 }
 
-static struct perf_tracepoint *tracepoint_of(struct perf_header *header, uint64_t id)
-{
-	return map_slot(&header->tracepoints, id);
-}
-
 static void read_formats(struct perf_header *header, struct cursor *in, struct bytes system)
 {
 	for (uint32_t count = cursor_u32(in); count && !in->overrun; count--) {
-		uint32_t format = pool_add_bytes(&header->source->pool, cursor_take(in, cursor_u64(in)));
-		const char *text = pool_string(&header->source->pool, format), *id = strstr(text, "\nID: ");
+		uint32_t format = pool_add_bytes(header->pool, cursor_take(in, cursor_u64(in)));
+		const char *text = pool_string(header->pool, format), *id = strstr(text, "\nID: ");
 
 		if (!id || !string_starts_with(text, "name: "))
 			continue;
 		text += strlen("name: ");
 		AUTO_FREE char *name = string_format("%.*s:%.*s", (int)MIN(system.size, NAME_MAX), system.data,
 						     (int)strcspn(text, "\n"), text);
+		uint64_t number = strtoull(id + strlen("\nID: "), NULL, 10);
 
-		*tracepoint_of(header, strtoull(id + strlen("\nID: "), NULL, 10)) =
-			(struct perf_tracepoint){pool_add_string(&header->source->pool, name), format};
+		*map_slot(&header->tracepoints, number) =
+			(struct perf_tracepoint){pool_add_string(header->pool, name), format};
 	}
 }
 
@@ -111,10 +104,10 @@ static void read_build_id(struct perf_header *header, struct perf_record record)
 	if (record.body.overrun || mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 		return;
 	AUTO_FREE char *hex = hex_encode(id);
-	uint32_t path = pool_add_bytes(&header->source->pool, cursor_until(&record.body, '\0'));
-	const char *name = pool_string(&header->source->pool, path);
+	uint32_t path = pool_add_bytes(header->pool, cursor_until(&record.body, '\0'));
+	const char *name = pool_string(header->pool, path);
 
-	*vector_slot(&header->build_ids, path) = pool_add_string(&header->source->pool, hex);
+	*vector_slot(&header->build_ids, path) = pool_add_string(header->pool, hex);
 	if (mode == PERF_RECORD_MISC_KERNEL &&
 	    (string_starts_with(name, PERF_KERNEL_NAME) || strstr(basename(name), "vmlinux")))
 		header->source->trace.kernel.build_id = header->build_ids.items[path];
@@ -122,7 +115,7 @@ static void read_build_id(struct perf_header *header, struct perf_record record)
 
 static uint32_t read_string(struct perf_header *header, struct cursor *in)
 {
-	return pool_add_bytes(&header->source->pool, bytes_until_nul(cursor_take(in, cursor_u32(in))));
+	return pool_add_bytes(header->pool, bytes_until_nul(cursor_take(in, cursor_u32(in))));
 }
 
 static void note_damage(struct perf_header *header, const uint8_t *place)
@@ -196,10 +189,11 @@ static void read_feature(struct perf_header *header, uint64_t feature, struct cu
 
 static void read_event_type(struct perf_header *header, struct cursor *in)
 {
-	struct perf_tracepoint *tracepoint = tracepoint_of(header, cursor_u64(in));
+	uint64_t id = cursor_u64(in);
+	struct perf_tracepoint *tracepoint = map_slot(&header->tracepoints, id);
 	struct bytes name = bytes_until_nul(cursor_take(in, MIN(in->left, EVENT_TYPE_NAME_SIZE)));
 
-	tracepoint->name = tracepoint->name ?: pool_add_bytes(&header->source->pool, name);
+	tracepoint->name = tracepoint->name ?: pool_add_bytes(header->pool, name);
 }
 
 static struct error *read_record(struct perf_header *header, struct perf_record record, struct bytes payload)
@@ -227,8 +221,7 @@ static struct error *read_record(struct perf_header *header, struct perf_record 
 		uint32_t event = perf_header_find_event(header, cursor_u64(in));
 
 		if (event != INTERN_MISSING)
-			header->events.items[event].name =
-				pool_add_bytes(&header->source->pool, cursor_until(in, '\0'));
+			header->events.items[event].name = pool_add_bytes(header->pool, cursor_until(in, '\0'));
 	}
 	return NULL;
 }
@@ -331,7 +324,7 @@ static struct error *read_file(struct perf_header *header, struct cursor *in, ui
 /* perf too knows this event by its name, to which it may have added a modifier. */
 static bool is_off_cpu(const struct perf_header *header, const struct perf_attributes *event)
 {
-	struct cursor name = cursor_over(pool_bytes(&header->source->pool, event->name));
+	struct cursor name = cursor_over(pool_bytes(header->pool, event->name));
 
 	return event->type == PERF_TYPE_SOFTWARE && event->config == PERF_COUNT_SW_BPF_OUTPUT &&
 	       bytes_equal(cursor_until(&name, ':'), "offcpu-time");
@@ -339,7 +332,7 @@ static bool is_off_cpu(const struct perf_header *header, const struct perf_attri
 
 struct error *perf_header_read(struct perf_header *header, struct source *source, struct bytes content)
 {
-	*header = (struct perf_header){source, !bytes_start_with(content, "PERF"), .content = content};
+	*header = (struct perf_header){source, &source->pool, !bytes_start_with(content, "PERF"), .content = content};
 	struct cursor in = cursor_in_order(content, header->is_big_endian);
 
 	cursor_take(&in, strlen(PERF_MAGIC));

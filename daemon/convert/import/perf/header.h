@@ -35,6 +35,7 @@ struct perf_tracepoint {
 
 struct perf_header {
 	struct source *source;
+	struct pool *pool;
 	bool is_big_endian, is_folder, is_pipe;
 	struct bytes content;
 	size_t data_start, data_end;

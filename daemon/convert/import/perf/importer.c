@@ -1,11 +1,9 @@
 /* Reads perf.data, as a file or as the stream that perf writes to a pipe. A header describes the recorded events, and
  * the records follow as perf drained them from the ring of each CPU, perhaps compressed. A first pass counts them and
  * notes the oldest time of each batch. The second sorts them by those watermarks. */
-#include "base/quantity.h"
 #include "convert/decode/eventheader/eventheader.h"
 #include "convert/decode/tracefs.h"
 #include "convert/import/perf/changes.h"
-#include "convert/import/perf/losses.h"
 #include "convert/import/perf/lost_mappings.h"
 #include "convert/import/perf/off_cpu.h"
 #include "convert/import/perf/other_records.h"
@@ -13,8 +11,6 @@
 #include "convert/import/perf/stacks.h"
 #include "convert/source/recording.h"
 #include "convert/source/sorter.h"
-
-#include <sys/param.h>
 
 struct perf {
 	struct source *source;
@@ -113,7 +109,7 @@ static struct error *split_sample(struct perf *perf, const struct perf_sample *s
 static struct error *count_sample(struct perf *perf, const struct perf_sample *sample, struct event *event)
 {
 	const struct perf_schema *known = schema_of(perf, sample->event);
-	struct schema *schema = &perf->source->trace.schemas.items[event->schema];
+	struct schema *schema = source_schema(&perf->source->trace, event->schema);
 	const struct perf_attributes *attributes =
 		sample->event == INTERN_MISSING ? NULL : &perf->header.events.items[sample->event];
 
@@ -164,7 +160,7 @@ static struct error *survey_batch(struct perf *perf, struct perf_batch *batch)
 		}
 		uint32_t schema = perf_others_schema(&perf->others, &source->trace, record.type);
 
-		source->trace.schemas.items[schema].record_count++;
+		source_schema(&source->trace, schema)->record_count++;
 		perf_changes_survey(&perf->changes, record);
 		perf_off_cpu_note_thread(&perf->off_cpu, record);
 		perf_losses_note(&perf->losses, &perf->header, record, &sample);
@@ -205,7 +201,7 @@ static struct error *read_batches(struct perf *perf, struct error *(*take)(struc
 
 static void choose_processor(struct perf *perf)
 {
-	const char *name = pool_string(&perf->source->pool, perf->header.processor);
+	const char *name = pool_string(perf->header.pool, perf->header.processor);
 
 	if (*name)
 		perf->source->trace.processor =

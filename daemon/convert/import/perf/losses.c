@@ -1,11 +1,8 @@
 #include "convert/import/perf/losses.h"
 
-#include "base/quantity.h"
 #include "convert/decode/eventheader/eventheader.h"
 #include "convert/import/perf/other_records.h"
 #include "convert/source/recording.h"
-
-#include <sys/param.h>
 
 /* Since 6.1, perf ends with each event's total of what the rings had no room for, which the kernel has mostly told
  * already, though for whichever event came next. */
@@ -61,6 +58,7 @@ uint64_t perf_losses_total(const struct perf_losses *losses, uint32_t event)
 void perf_losses_describe(const struct perf_losses *losses, const struct perf_header *header, uint32_t first_schema)
 {
 	struct source *source = header->source;
+	struct diagnostics *diagnostics = &source->diagnostics;
 	bool has_totals = perf_losses_have_totals(losses);
 
 	for (size_t index = 0; index < losses->events.count; index++) {
@@ -68,25 +66,24 @@ void perf_losses_describe(const struct perf_losses *losses, const struct perf_he
 
 		recording_count_lost(
 			source,
-			index < header->events.count ? source->trace.schemas.items[first_schema + index].name : NULL,
+			index < header->events.count ? source_schema(&source->trace, first_schema + index)->name : NULL,
 			event->in_hardware + (has_totals ? event->total : event->told));
 	}
-	diagnostics_count(&source->diagnostics, COUNT_THROTTLED, losses->throttled);
+	diagnostics_count(diagnostics, COUNT_THROTTLED, losses->throttled);
 	/* This only keeps the place of the typed count among the keys. */
 	json_object_set_new(source->description, count_kinds[COUNT_THROTTLED].key, json_null());
 	recording_count(source, "unknown_records", losses->unknown_records);
 	recording_count(source, "undecoded_records", losses->undecoded_samples + losses->malformed_eventheaders);
 	if (losses->filtered)
-		diagnostics_count(&source->diagnostics, COUNT_FILTERED, losses->filtered);
-	diagnostics_count_gap(&source->diagnostics, "skipped", losses->unknown_records, "record", "of an unknown type");
-	diagnostics_count_gap(&source->diagnostics, "kept", losses->undecoded_samples, "sample",
+		diagnostics_count(diagnostics, COUNT_FILTERED, losses->filtered);
+	diagnostics_count_gap(diagnostics, "skipped", losses->unknown_records, "record", "of an unknown type");
+	diagnostics_count_gap(diagnostics, "kept", losses->undecoded_samples, "sample",
 			      "that could not be decoded in full");
-	eventheader_add_gap(&source->diagnostics, losses->malformed_eventheaders);
+	eventheader_add_gap(diagnostics, losses->malformed_eventheaders);
 	if (losses->has_counts)
-		diagnostics_warn(&source->diagnostics,
+		diagnostics_warn(diagnostics,
 				 "it has the counts of 'perf stat record', which are not read; use 'perf stat report'");
 	if (losses->hardware_trace_size)
-		diagnostics_gap(&source->diagnostics,
-				"skipped %s of hardware trace; 'perf inject --itrace' makes samples of it",
+		diagnostics_gap(diagnostics, "skipped %s of hardware trace; 'perf inject --itrace' makes samples of it",
 				size_text(losses->hardware_trace_size).text);
 }

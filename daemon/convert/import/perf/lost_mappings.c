@@ -1,7 +1,5 @@
 #include "convert/import/perf/lost_mappings.h"
 
-#include <sys/param.h>
-
 enum { CPUS_MAX = 8192 };
 
 /* Of one process, since its exec. */

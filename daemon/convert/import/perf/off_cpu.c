@@ -1,9 +1,6 @@
 #include "convert/import/perf/off_cpu.h"
 
-#include "base/quantity.h"
 #include "convert/source/recording.h"
-
-#include <sys/param.h>
 
 struct thread_ids {
 	int32_t pid, tid;
@@ -27,14 +24,9 @@ void perf_off_cpu_open(struct perf_off_cpu *off_cpu, const struct perf_header *h
 		uint32_t carrier = recording_add_schema(&source->trace,
 							pool_string(&source->pool, header->events.items[index].name));
 
-		source->trace.schemas.items[first_schema + index].carrier = carrier + 1;
+		source_schema(&source->trace, first_schema + index)->carrier = carrier + 1;
 		off_cpu->is_recorded = true;
 	}
-}
-
-static bool is_known(const struct perf_off_cpu *off_cpu, struct thread_ids ids)
-{
-	return intern_find(&off_cpu->threads, &ids, sizeof(ids)) != INTERN_MISSING;
 }
 
 static void read_raw_data(const struct perf_header *header, struct perf_sample *sample)
@@ -66,7 +58,7 @@ void perf_off_cpu_unpack(const struct perf_off_cpu *off_cpu, const struct perf_h
 	struct thread_ids ids = {.pid = sample->pid, .tid = sample->tid}, swapped = {.pid = ids.tid, .tid = ids.pid};
 
 	/* The order of the two depends on the byte order, and perf 6.16 has them reversed in waits that have a time. */
-	if (!is_known(off_cpu, ids) && is_known(off_cpu, swapped)) {
+	if (!map_find(&off_cpu->waiting, ids) && map_find(&off_cpu->waiting, swapped)) {
 		sample->pid = swapped.pid;
 		sample->tid = swapped.tid;
 	}
@@ -92,7 +84,7 @@ void perf_off_cpu_note_thread(struct perf_off_cpu *off_cpu, struct perf_record r
 		return;
 	struct thread_ids ids = read_thread(record);
 
-	intern(&off_cpu->threads, &ids, sizeof(ids));
+	map_slot(&off_cpu->waiting, ids);
 }
 
 void perf_off_cpu_note_sample(struct perf_off_cpu *off_cpu, const struct perf_header *header, struct perf_record record,
@@ -109,11 +101,6 @@ void perf_off_cpu_note_sample(struct perf_off_cpu *off_cpu, const struct perf_he
 	vector_push(&off_cpu->totals, {.record = record, .body = body});
 }
 
-static struct perf_total **list_of(struct perf_off_cpu *off_cpu, struct thread_ids ids)
-{
-	return vector_slot(&off_cpu->waiting, intern(&off_cpu->threads, &ids, sizeof(ids)));
-}
-
 void perf_off_cpu_finish_survey(struct perf_off_cpu *off_cpu, const struct perf_header *header)
 {
 	size_t count = off_cpu->totals.count;
@@ -123,8 +110,8 @@ void perf_off_cpu_finish_survey(struct perf_off_cpu *off_cpu, const struct perf_
 
 		perf_sample_read(header, &total->record, &total->sample);
 		perf_off_cpu_unpack(off_cpu, header, &total->sample);
-		struct perf_total **list =
-			list_of(off_cpu, (struct thread_ids){.pid = total->sample.pid, .tid = total->sample.tid});
+		struct thread_ids ids = {.pid = total->sample.pid, .tid = total->sample.tid};
+		struct perf_total **list = map_slot(&off_cpu->waiting, ids);
 
 		total->next = *list;
 		*list = total;
@@ -149,7 +136,9 @@ static const struct perf_sample *take_first(struct perf_total **list)
 
 const struct perf_sample *perf_off_cpu_next_at_exit(struct perf_off_cpu *off_cpu, struct perf_record exit)
 {
-	return off_cpu->totals.count ? take_first(list_of(off_cpu, read_thread(exit))) : NULL;
+	struct thread_ids ids = read_thread(exit);
+
+	return off_cpu->totals.count ? take_first(map_slot(&off_cpu->waiting, ids)) : NULL;
 }
 
 const struct perf_sample *perf_off_cpu_next_at_end(struct perf_off_cpu *off_cpu)
@@ -165,6 +154,5 @@ void perf_off_cpu_free(struct perf_off_cpu *off_cpu)
 	vector_for_each(total, &off_cpu->totals)
 		free(total->body);
 	vector_free(&off_cpu->totals);
-	vector_free(&off_cpu->waiting);
-	intern_table_free(&off_cpu->threads);
+	map_free(&off_cpu->waiting);
 }

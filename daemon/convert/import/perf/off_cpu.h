@@ -1,7 +1,7 @@
 /* Turns the samples of `perf record --off-cpu` into waits. There are two kinds of them.
  *
  * A total is the sum of one thread's waits with one stack. perf writes the totals after all else, with made-up times.
- * Each is given when its thread exits, while the mappings that name its stack still hold, or else at the trace's end.
+ * Each is sent when its thread exits, while the mappings that name its stack still hold, or else at the trace's end.
  *
  * Since Linux 6.16, a wait that is longer than a threshold has a sample of its own, with the time at which it ended.
  * That sample is taken in the thread that gives up the CPU, so both kinds now say in their raw data whose wait it is.
@@ -13,10 +13,9 @@
 /* All zeroes is an empty one. */
 struct perf_off_cpu {
 	bool is_recorded;
-	struct intern_table threads; /* each a pid and a tid */
 	VECTOR(struct perf_total) totals;
-	VECTOR(struct perf_total *) waiting; /* for each thread, a list of the totals that are still to be given */
-	size_t drained_count;		     /* of threads, at the trace's end */
+	MAP(struct perf_total *) waiting; /* by pid and tid: a list of the totals that are still to be sent */
+	size_t drained_count;		  /* of threads, at the trace's end */
 };
 
 /* Comes after the schemas of the header's events, which are the trace's from this one on. */

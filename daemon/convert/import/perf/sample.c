@@ -2,8 +2,6 @@
 
 #include "convert/source/recording.h"
 
-#include <sys/param.h>
-
 #define WORD sizeof(uint64_t)
 /* perf gives such times to the records that it wants sorted last, like the totals of --off-cpu. */
 #define MADE_UP_TIMES_START (UINT64_MAX << 32)

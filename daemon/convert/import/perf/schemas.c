@@ -180,7 +180,7 @@ struct perf_schema perf_schema_add(const struct perf_header *header, const struc
 	if (!event) {
 		uint32_t id = recording_add_schema(&source->trace, "unknown-event");
 
-		attach_sample_fields(&source->trace.schemas.items[id],
+		attach_sample_fields(source_schema(&source->trace, id),
 				     &(struct perf_attributes){.sample_type = PERF_SAMPLE_IP});
 		return (struct perf_schema){id};
 	}
@@ -196,7 +196,7 @@ struct perf_schema perf_schema_add(const struct perf_header *header, const struc
 	if (!name.count)
 		append_name(&name, event);
 	struct perf_schema result = {recording_add_schema(&source->trace, text_terminate(&name))};
-	struct schema *schema = &source->trace.schemas.items[result.id];
+	struct schema *schema = source_schema(&source->trace, result.id);
 
 	schema->is_extra = schema->is_derived = !event->period && event->sample_type & PERF_SAMPLE_READ;
 	schema->has_callers = event->sample_type & PERF_SAMPLE_STACK_USER;

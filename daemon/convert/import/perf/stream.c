@@ -1,7 +1,6 @@
 #include "convert/import/perf/stream.h"
 
 #include "base/quantity.h"
-#include "convert/model/perf_format.h"
 #include "convert/source/input.h"
 
 #include <sys/param.h>

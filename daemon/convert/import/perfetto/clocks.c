@@ -3,8 +3,6 @@
 #include "convert/import/perfetto/wire.h"
 #include "convert/source/recording.h"
 
-#include <sys/param.h>
-
 enum { SNAPSHOT_CLOCK = 1, SNAPSHOT_MAIN_CLOCK = 2 };
 enum { READING_ID = 1, READING_TIME, READING_IS_INCREMENTAL, READING_UNIT_NS };
 enum { SEQUENCE_CLOCK_FIRST = 64, SEQUENCE_CLOCK_LAST = 127 };

@@ -1,13 +1,10 @@
 /* Reads Perfetto's traces, as Android, Chrome and its SDK write them. A trace is a row of protobuf packets, out of
  * order of time, and a packet needs the state that earlier ones of its writer left. So the packets are read once, in
  * the file's order, into records that stand alone. Those are sorted, on disk if need be, and become events. */
-#include "convert/import/perfetto/atrace.h"
+#include "convert/import/perfetto/kernel/atrace.h"
 #include "convert/import/perfetto/packets.h"
-#include "convert/import/perfetto/track_record.h"
 #include "convert/source/recording.h"
 #include "convert/source/text_input.h"
-
-#include <sys/param.h>
 
 struct perfetto {
 	struct stage identifier; /* gets the slices, and passes them on with their tasks */
@@ -33,7 +30,7 @@ static struct error *open_perfetto(const struct input *input, struct source *sou
 	perfetto->source = source;
 	packets_init(packets, source);
 	perfetto->decoder = (struct track_decoder){&source->pool, &packets->tracks, &packets->descriptors};
-	track_decoder_attach(&perfetto->decoder, &source->trace.schemas.items[SCHEMA_TRACK_EVENT]);
+	track_decoder_attach(&perfetto->decoder, source_schema(&source->trace, SCHEMA_TRACK_EVENT));
 	slices_init(&perfetto->slices, source, &packets->descriptors);
 	return packets_read(packets, input->content);
 }

@@ -1,10 +1,6 @@
 #include "convert/import/perfetto/packets.h"
 
-#include "base/quantity.h"
-#include "convert/source/input.h"
 #include "convert/source/recording.h"
-
-#include <sys/param.h>
 
 enum {
 	PACKET_FTRACE = 1,
@@ -145,7 +141,7 @@ void packets_init(struct packets *packets, struct source *source)
 	};
 	for (size_t index = 0; index < FIXED_SCHEMA_COUNT; index++)
 		records_schema(records, names[index], NULL);
-	samples_init(&packets->samples);
+	samples_describe(source_schema(&source->trace, SCHEMA_SAMPLE));
 	descriptors_init(&packets->descriptors);
 }
 
@@ -167,9 +163,9 @@ static void add_other(struct packets *packets, int64_t time_ns, const struct pac
 	uint32_t schema = records_schema(records, by_number ?: names[packet->kind], "usize");
 
 	packets->unknown_count += !is_known;
-	records_schema_at(records, schema)->is_extra = true;
+	source_schema(&records->source->trace, schema)->is_extra = true;
 	wire_append_number(records_begin(records), 1, packet->data.size);
-	records_add(records, record_at(time_ns, schema), records_payload(records));
+	records_add(records, record_at(time_ns, schema), vector_bytes(&records->payload));
 }
 
 static void read_thread(struct packets *packets, struct sequence *sequence, int64_t time_ns, struct bytes descriptor)
@@ -340,6 +336,7 @@ static size_t read_run(struct packets *packets, struct bytes content, bool is_un
 static void describe_losses(struct packets *packets)
 {
 	struct source *source = packets->records.source;
+	struct diagnostics *diagnostics = &source->diagnostics;
 	uint64_t missing_count = 0;
 
 	vector_for_each(sequence, &packets->sequences)
@@ -351,39 +348,36 @@ static void describe_losses(struct packets *packets)
 				packets->system.unread_count + packets->track_events.untimed_count +
 				packets->samples.skipped_count + packets->samples.untimed_count);
 	recording_count(source, "undecoded_records", packets->records.malformed_count);
-	diagnostics_count_gap(&source->diagnostics, "it lacks", packets->lost_chunk_count, "chunk",
+	diagnostics_count_gap(diagnostics, "it lacks", packets->lost_chunk_count, "chunk",
 			      "that the recorder's buffer had no room for");
-	diagnostics_count_gap(&source->diagnostics, "it has", packets->gap_count, "gap",
-			      "where a writer's packets were lost");
-	diagnostics_count_gap(&source->diagnostics, "skipped", packets->stateless_count, "packet",
+	diagnostics_count_gap(diagnostics, "it has", packets->gap_count, "gap", "where a writer's packets were lost");
+	diagnostics_count_gap(diagnostics, "skipped", packets->stateless_count, "packet",
 			      "that cannot be read without lost ones");
-	diagnostics_count_gap(&source->diagnostics, "skipped", packets->damaged_count, "packet", "for being damaged");
+	diagnostics_count_gap(diagnostics, "skipped", packets->damaged_count, "packet", "for being damaged");
 	diagnostics_count_gap(
-		&source->diagnostics, "skipped", packets->unknown_count, "packet",
+		diagnostics, "skipped", packets->unknown_count, "packet",
 		"of kinds that tracectl lacks; 'tracectl events --all' lists them by number, as packet-N");
-	diagnostics_count_gap(&source->diagnostics, "skipped", packets->system.unread_count, "system statistic",
+	diagnostics_count_gap(diagnostics, "skipped", packets->system.unread_count, "system statistic",
 			      "of kinds that tracectl lacks");
-	diagnostics_count_gap(&source->diagnostics, "skipped", packets->track_events.untimed_count, "track event",
+	diagnostics_count_gap(diagnostics, "skipped", packets->track_events.untimed_count, "track event",
 			      "without a time");
-	diagnostics_count_gap(&source->diagnostics, "skipped", packets->samples.untimed_count, "sample",
-			      "without a time");
-	diagnostics_count_gap(&source->diagnostics, "left out", packets->samples.skipped_count, "sample",
+	diagnostics_count_gap(diagnostics, "skipped", packets->samples.untimed_count, "sample", "without a time");
+	diagnostics_count_gap(diagnostics, "left out", packets->samples.skipped_count, "sample",
 			      "that the recorder did not unwind");
-	diagnostics_count_gap(&source->diagnostics, "could not decode all of", packets->records.malformed_count,
-			      "record", "that are malformed");
-	diagnostics_count_gap(&source->diagnostics, "it lacks", missing_count, "name",
-			      "that packets refer to and none defines");
+	diagnostics_count_gap(diagnostics, "could not decode all of", packets->records.malformed_count, "record",
+			      "that are malformed");
+	diagnostics_count_gap(diagnostics, "it lacks", missing_count, "name", "that packets refer to and none defines");
 	if (packets->samples.is_stopped)
-		diagnostics_warn(&source->diagnostics,
+		diagnostics_warn(diagnostics,
 				 "its samples end early, since the profiler stopped itself at one of its limits");
 	if (packets->remote_count)
 		diagnostics_warn(
-			&source->diagnostics,
+			diagnostics,
 			"it has %s packet%s of other machines, whose clocks, CPUs and pids are taken for this one's",
 			count_text(packets->remote_count).text, plural(packets->remote_count));
 	if (packets->clocks.unrelated_count)
 		diagnostics_warn(
-			&source->diagnostics,
+			diagnostics,
 			"%s times are by a clock that no snapshot relates to the trace's, and are taken as they are",
 			count_text(packets->clocks.unrelated_count).text);
 }

@@ -1,10 +1,9 @@
 /* Reads a trace's packets, in the order of the file, and hands what each holds to the reader of its kind. */
 #pragma once
 
-#include "convert/import/perfetto/descriptors.h"
-#include "convert/import/perfetto/ftrace.h"
+#include "convert/import/perfetto/kernel/ftrace.h"
 #include "convert/import/perfetto/system.h"
-#include "convert/import/perfetto/track_events.h"
+#include "convert/import/perfetto/track/track_events.h"
 
 struct packets {
 	struct records records;

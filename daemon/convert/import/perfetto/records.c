@@ -1,6 +1,5 @@
 #include "convert/import/perfetto/records.h"
 
-#include "base/quantity.h"
 #include "convert/source/recording.h"
 
 enum { GROWTH_FREE_SIZE = 256 << 20, GROWTH_RATIO_MAX = 250 };
@@ -14,7 +13,7 @@ uint32_t records_schema(struct records *records, const char *name, const char *l
 
 		vector_push(&records->schemas, schema);
 		if (layout)
-			message_schema_init(records_schema_at(records, schema), layout);
+			message_schema_init(source_schema(&records->source->trace, schema), layout);
 		records->error = error_first(records->error, recording_check_schema(schema));
 	}
 	return records->schemas.items[id];
@@ -35,7 +34,7 @@ void records_add(struct records *records, struct record record, struct bytes pay
 	if (records->error)
 		return;
 	if (record.head.schema != RECORD_OF_TASK) {
-		struct schema *schema = records_schema_at(records, record.head.schema);
+		struct schema *schema = source_schema(&records->source->trace, record.head.schema);
 
 		schema->record_count++;
 		if (!schema->is_extra)
@@ -46,7 +45,7 @@ void records_add(struct records *records, struct record record, struct bytes pay
 
 void records_add_message(struct records *records, struct record record, struct bytes message)
 {
-	struct schema *schema = records_schema_at(records, record.head.schema);
+	struct schema *schema = source_schema(&records->source->trace, record.head.schema);
 
 	records->malformed_count += !message_schema_learn(schema, message);
 	records_add(records, record, message);
@@ -66,7 +65,7 @@ void records_add_counter(struct records *records, struct record record, struct b
 	if (track)
 		wire_append_number(out, 4, track);
 	record.head.schema = records_schema(records, "counter", "sname nvalue sunit utrack");
-	records_add(records, record, records_payload(records));
+	records_add(records, record, vector_bytes(&records->payload));
 }
 
 void records_add_log(struct records *records, struct record record, uint64_t priority, struct bytes tag,
@@ -82,7 +81,7 @@ void records_add_log(struct records *records, struct record record, uint64_t pri
 	if (buffer)
 		wire_append_bytes(out, 4, bytes_of_string(buffer));
 	record.head.schema = records_schema(records, "log", "spriority stag smessage sbuffer");
-	records_add(records, record, records_payload(records));
+	records_add(records, record, vector_bytes(&records->payload));
 }
 
 void records_free(struct records *records)

@@ -1,4 +1,4 @@
-/* Where packets put what they hold, to be given in order of time once all have been read. */
+/* Where packets put what they hold, to be sent in order of time once all have been read. */
 #pragma once
 
 #include "convert/import/perfetto/messages.h"
@@ -34,21 +34,11 @@ static inline struct record record_at(int64_t time_ns, uint32_t schema)
 	return (struct record){time_ns, {schema, ID_UNKNOWN, ID_UNKNOWN, ID_UNKNOWN}};
 }
 
-static inline struct schema *records_schema_at(const struct records *records, uint32_t id)
-{
-	return &records->source->trace.schemas.items[id];
-}
-
-/* Starts a payload, which records_payload() gives. */
+/* Starts a payload, in the member of that name. */
 static inline byte_vector *records_begin(struct records *records)
 {
 	records->payload.count = 0;
 	return &records->payload;
-}
-
-static inline struct bytes records_payload(const struct records *records)
-{
-	return (struct bytes){records->payload.items, records->payload.count};
 }
 
 /* The schema of this name, which is made the first time: of messages with this layout, or else left to the caller. */

@@ -4,8 +4,6 @@
 #include "convert/decode/constants.h"
 #include "convert/source/recording.h"
 
-#include <sys/param.h>
-
 enum {
 	SAMPLE_CPU = 1,
 	SAMPLE_PID,
@@ -58,17 +56,12 @@ static struct value read_field(const struct schema *schema, const struct event *
 	return (struct value){number ? VALUE_UNSIGNED : VALUE_NULL, number};
 }
 
-static void set_up(struct schema *schema)
+void samples_describe(struct schema *schema)
 {
 	schema->read_field = read_field;
 	schema_add_field(schema, "period", VALUE_UNSIGNED);
 	schema_add_field(schema, "cpu_mode", VALUE_TEXT);
 	schema_add_field(schema, "unwind_error", VALUE_UNSIGNED);
-}
-
-void samples_init(struct samples *samples)
-{
-	set_up(records_schema_at(samples->records, SCHEMA_SAMPLE));
 }
 
 /* Perfetto numbers the kernel's software counters from 1, with two of them swapped, and then those of the hardware. */
@@ -92,10 +85,10 @@ static uint32_t schema_of_counter(struct records *records, struct bytes timebase
 	text_append_raw(text, "sample:");
 	text_append(text, name.size ? name : bytes_of_string(name_counter(counter) ?: "raw"), TEXT_PLAIN);
 	uint32_t id = records_schema(records, text_terminate(text), NULL);
-	struct schema *schema = records_schema_at(records, id);
+	struct schema *schema = source_schema(&records->source->trace, id);
 
 	if (!schema->fields.count)
-		set_up(schema);
+		samples_describe(schema);
 	schema->weight = WEIGHT_COUNT;
 	return id;
 }
@@ -134,7 +127,7 @@ void samples_read_perf(struct samples *samples, struct sequence *sequence, int64
 	if (numbers[SAMPLE_LOST] || numbers[SAMPLE_SKIPPED] || numbers[SAMPLE_PRODUCER_EVENT])
 		return;
 	if (is_clock(timebase)) {
-		struct schema *schema = records_schema_at(samples->records, SCHEMA_SAMPLE);
+		struct schema *schema = source_schema(&samples->records->source->trace, SCHEMA_SAMPLE);
 
 		if (!sample.period && frequency_hz)
 			sample.period = NS_PER_SECOND / frequency_hz;
@@ -178,7 +171,7 @@ void samples_read_stream(struct samples *samples, struct sequence *sequence, str
 
 void samples_complete(struct samples *samples, struct event *event)
 {
-	const struct schema *schema = records_schema_at(samples->records, event->schema);
+	const struct schema *schema = source_schema(&samples->records->source->trace, event->schema);
 	struct sample sample;
 
 	if (schema->read_field != read_field)

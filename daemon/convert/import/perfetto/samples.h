@@ -15,9 +15,9 @@ struct samples {
 	bool is_stopped; /* before the trace's end */
 };
 
-/* Sets up the schema SCHEMA_SAMPLE. */
-void samples_init(struct samples *samples);
+/* Adds the fields of a sample. */
+void samples_describe(struct schema *schema);
 void samples_read_perf(struct samples *samples, struct sequence *sequence, int64_t time_ns, struct bytes message);
 void samples_read_stream(struct samples *samples, struct sequence *sequence, struct bytes packet);
-/* As its record is given: sets the weight and the stack of an event, if it is a sample. */
+/* As its record is sent: sets the weight and the stack of an event, if it is a sample. */
 void samples_complete(struct samples *samples, struct event *event);

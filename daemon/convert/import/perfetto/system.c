@@ -1,11 +1,9 @@
 #include "convert/import/perfetto/system.h"
 
-#include "convert/import/perfetto/ftrace_kinds.h"
+#include "convert/import/perfetto/kernel/ftrace_kinds.h"
 #include "convert/model/value_list.h"
 #include "convert/model/values.h"
 #include "convert/source/recording.h"
-
-#include <sys/param.h>
 
 enum {
 	STATISTICS_MEMINFO = 1,
@@ -63,7 +61,7 @@ static void add_pairs(struct records *records, int64_t time_ns, struct bytes sta
 				   wire_number(field.bytes, PAIR_VALUE));
 	if (out->count)
 		records_add_message(records, record_at(time_ns, records_schema(records, name, layout)),
-				    records_payload(records));
+				    vector_bytes(&records->payload));
 }
 
 /* 0 is a CPU that is offline. */
@@ -77,7 +75,7 @@ static void add_frequencies(struct records *records, int64_t time_ns, struct byt
 		wire_append_number(&records->payload, 2, cpu);
 		records_add(records,
 			    record_at(time_ns, records_schema(records, "polled:cpu_frequency", "ustate ucpu_id")),
-			    records_payload(records));
+			    vector_bytes(&records->payload));
 	}
 	wire_list_numbers(&frequencies, statistics, STATISTICS_GPU_MHZ, WIRE_VARINT);
 	for (size_t gpu = 0; gpu < frequencies.count; gpu++)
@@ -177,14 +175,14 @@ static struct gpu_counter *gpu_counter_of(struct system *system, uint32_t scope,
 	if (!counter->name) {
 		AUTO_FREE char *name = string_format("GPU counter %u", id);
 
-		counter->name = pool_add_string(&system->records->source->pool, name);
+		counter->name = pool_add_string(system->tasks->pool, name);
 	}
 	return counter;
 }
 
 static void read_gpu_descriptor(struct system *system, uint32_t scope, struct bytes descriptor)
 {
-	struct pool *pool = &system->records->source->pool;
+	struct pool *pool = system->tasks->pool;
 
 	for (struct wire_field field = wire_begin(descriptor); wire_next_of(&field, GPU_SPECIFICATION);) {
 		byte_vector *unit = records_begin(system->records);
@@ -193,7 +191,7 @@ static void read_gpu_descriptor(struct system *system, uint32_t scope, struct by
 		append_units(unit, field.bytes, GPU_DENOMINATOR);
 		*gpu_counter_of(system, scope, field.bytes) =
 			(struct gpu_counter){pool_add_bytes(pool, wire_bytes(field.bytes, GPU_NAME)),
-					     pool_add_bytes(pool, records_payload(system->records))};
+					     pool_add_bytes(pool, vector_bytes(&system->records->payload))};
 	}
 }
 
@@ -215,7 +213,7 @@ static uint32_t find_gpu_scope(struct system *system, struct sequence *sequence,
 
 void system_read_gpu_counters(struct system *system, struct sequence *sequence, int64_t time_ns, struct bytes event)
 {
-	struct pool *pool = &system->records->source->pool;
+	struct pool *pool = system->tasks->pool;
 	uint64_t scope = find_gpu_scope(system, sequence, event),
 		 track = scope << 32 | (uint32_t)wire_number(event, GPU_ID);
 

@@ -29,9 +29,17 @@ static struct known_task *task_of(struct tasks *tasks, int32_t id)
 static void merge(struct task_description *to, const struct task_description *from, bool is_newer)
 {
 	const struct task_description *first = is_newer ? from : to, *second = is_newer ? to : from;
-	uint32_t stated_name = first->stated_name ?: second->stated_name;
+	struct task_description merged = *first;
 
-	*to = (struct task_description){.pid = from->pid, .tid = ID_UNKNOWN, .parent_pid = first->parent_pid == ID_UNKNOWN ? second->parent_pid : first->parent_pid, .uid = first->uid == ID_UNKNOWN ? second->uid : first->uid, .name = stated_name ?: first->name ?: second->name, .executable = first->executable ?: second->executable, .command_line = first->command_line ?: second->command_line, .stated_name = stated_name};
+	merged.pid = from->pid;
+	merged.tid = ID_UNKNOWN;
+	merged.parent_pid = first->parent_pid == ID_UNKNOWN ? second->parent_pid : first->parent_pid;
+	merged.uid = first->uid == ID_UNKNOWN ? second->uid : first->uid;
+	merged.stated_name = first->stated_name ?: second->stated_name;
+	merged.name = merged.stated_name ?: first->name ?: second->name;
+	merged.executable = first->executable ?: second->executable;
+	merged.command_line = first->command_line ?: second->command_line;
+	*to = merged;
 }
 
 static uint32_t *name_of_thread(struct tasks *tasks, int32_t pid, int32_t tid)

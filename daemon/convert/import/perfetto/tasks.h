@@ -31,7 +31,7 @@ void tasks_name_process(struct tasks *tasks, int64_t time_ns, int32_t pid, struc
 void tasks_note_thread(struct tasks *tasks, int64_t time_ns, int32_t pid, int32_t tid);
 void tasks_note_creation(struct tasks *tasks, int64_t time_ns, int32_t tid);
 
-/* While the records are given. Times count from the source's start. */
+/* While the records are sent. Times count from the source's start. */
 void tasks_start(struct tasks *tasks, struct stage *sink);
 void tasks_apply(struct tasks *tasks, int64_t time_ns, struct bytes payload);
 void tasks_create(struct tasks *tasks, int64_t time_ns, int32_t creator_tid, int32_t tid, bool is_thread);

@@ -158,11 +158,11 @@ static void add_event(struct profile *profile, const Pprof__Profile *message, st
 	}
 	profile_add_schema(profile, name_event(source, columns, unit.weight), unit.weight, unit.decimals);
 	if (unit.weight && !unit.decimals)
-		source->trace.schemas.items[id].weight_name = types[columns.weight].name;
+		source_schema(&source->trace, id)->weight_name = types[columns.weight].name;
 	struct unit period_unit = message->period_type ? unit_of(message, message->period_type) : unit;
 
 	if (unit.weight == WEIGHT_CPU_NS && weight_is_time(period_unit.weight) && message->period > 0)
-		source->trace.schemas.items[id].period = message->period * period_unit.factor;
+		source_schema(&source->trace, id)->period = message->period * period_unit.factor;
 }
 
 void pprof_events_add(struct profile *profile, const Pprof__Profile *message, pprof_columns_vector *out)

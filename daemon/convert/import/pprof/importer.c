@@ -1,17 +1,10 @@
 /* Reads a pprof file: one protobuf message with samples, each a stack and a value for every sample type. The message is
  * unpacked whole. Its sample types become schemas (events.c), and its locations frames (locations.c). */
-#include "base/cursor.h"
-#include "base/quantity.h"
 #include "base/varint.h"
 #include "convert/import/pprof/events.h"
 #include "convert/import/pprof/locations.h"
 #include "convert/model/measure.h"
-#include "convert/source/input.h"
-#include "convert/source/profile.h"
-#include "convert/source/recording.h"
 #include "convert/source/text_input.h"
-
-#include <sys/param.h>
 
 /* A pprof file has no signature, and its fields may come in any order. It is known by each of them having the layout
  * that the format gives a field of that number. */
@@ -111,6 +104,7 @@ enum { LABEL_KEYS_MAX = 256 };
 struct reader {
 	struct profile *profile;
 	struct source *source;
+	struct pool *pool;
 	const Pprof__Profile *message;
 	struct pprof_locations locations;
 	pprof_columns_vector events;	 /* for each schema */
@@ -119,11 +113,6 @@ struct reader {
 	struct intern_table label_keys;
 	uint64_t negative_count, huge_count;
 };
-
-static const char *text_at(const struct reader *reader, int64_t index)
-{
-	return pprof_text(reader->message, index);
-}
 
 static bool has_values(const Pprof__Sample *sample, struct pprof_columns columns)
 {
@@ -135,8 +124,8 @@ static bool has_values(const Pprof__Sample *sample, struct pprof_columns columns
 static const char *find_pooled_name(const struct reader *reader, const Pprof__Sample *sample)
 {
 	for (size_t index = 0; index < sample->n_label; index++)
-		if (!strcmp(text_at(reader, sample->label[index]->key), PPROF_POOL_LABEL))
-			return text_at(reader, sample->label[index]->str);
+		if (!strcmp(pprof_text(reader->message, sample->label[index]->key), PPROF_POOL_LABEL))
+			return pprof_text(reader->message, sample->label[index]->str);
 	return NULL;
 }
 
@@ -147,7 +136,7 @@ static uint32_t find_pooled_schema(struct reader *reader, uint32_t typed, const 
 	uint32_t id = reader->typed_count + intern(&reader->pooled_keys, key, strlen(key));
 
 	if (id == reader->source->trace.schemas.count)
-		profile_add_schema(reader->profile, name, reader->source->trace.schemas.items[typed].weight, 0);
+		profile_add_schema(reader->profile, name, source_schema(&reader->source->trace, typed)->weight, 0);
 	return id;
 }
 
@@ -173,21 +162,19 @@ static uint32_t read_labels(struct reader *reader, const Pprof__Sample *sample)
 
 	for (size_t index = 0; index < sample->n_label; index++) {
 		const Pprof__Label *label = sample->label[index];
-		const char *name = text_at(reader, label->key);
+		const char *name = pprof_text(reader->message, label->key);
 
 		if (!strcmp(name, PPROF_POOL_LABEL))
 			continue;
-		AUTO_FREE char *value = label->str ? string_copy(text_at(reader, label->str))
+		AUTO_FREE char *value = label->str ? string_copy(pprof_text(reader->message, label->str))
 						   : string_format("%lld", (long long)label->num);
 		uint32_t count = intern_count(&reader->label_keys);
 
 		if (intern(&reader->label_keys, name, strlen(name)) == count && count < LABEL_KEYS_MAX)
 			profile_add_label_field(reader->profile, name, label->str ? VALUE_TEXT : VALUE_SIGNED);
-		vector_push(&labels, {pool_add_string(&reader->source->pool, name),
-				      pool_add_string(&reader->source->pool, value)});
+		vector_push(&labels, {pool_add_string(reader->pool, name), pool_add_string(reader->pool, value)});
 	}
-	return labels.count ? intern(&reader->source->pool.groups, labels.items, labels.count * sizeof(*labels.items))
-			    : 0;
+	return labels.count ? intern(&reader->pool->groups, labels.items, labels.count * sizeof(*labels.items)) : 0;
 }
 
 static uint32_t name_of(const struct pool *pool, uint32_t location)
@@ -242,7 +229,7 @@ static void read_comments(struct reader *reader)
 	bool is_ours = false, was_read = false;
 
 	for (size_t index = 0; index < reader->message->n_comment; index++) {
-		const char *comment = text_at(reader, reader->message->comment[index]);
+		const char *comment = pprof_text(reader->message, reader->message->comment[index]);
 
 		is_ours |= string_starts_with(comment, "Losses: ");
 		if (string_starts_with(comment, "Losses: ") && strcmp(comment, "Losses: none") != 0)
@@ -288,7 +275,7 @@ static struct error *read_message(struct reader *reader)
 
 static struct error *open_pprof(const struct input *input, struct source *source, void **out)
 {
-	struct reader reader = { *out = profile_new(source, "pprof", input), source};
+	struct reader reader = { *out = profile_new(source, "pprof", input), source, &source->pool};
 
 	/* Its strings may come last, so a part is of no use. */
 	if (input->damage)

@@ -1,7 +1,5 @@
 #include "convert/import/pprof/locations.h"
 
-#include <sys/param.h>
-
 /* A file's ids may be any numbers. */
 typedef MAP(const void *) id_map;
 

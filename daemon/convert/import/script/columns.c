@@ -1,9 +1,6 @@
 #include "convert/import/script/columns.h"
 
 #include "convert/import/script/words.h"
-#include "convert/model/lines.h"
-
-#include <ctype.h>
 
 /* Of a line's number under srccode with the bar before it, and of the label of BPF output. */
 enum { SOURCE_NUMBER_WIDTH = 9, BPF_LABEL_WIDTH = 17 };

@@ -1,9 +1,7 @@
 #include "convert/import/script/fields.h"
 
 #include "convert/import/script/words.h"
-#include "convert/model/lines.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 
 enum { TEMPLATE_TEXT_SIZE_MAX = 512 };

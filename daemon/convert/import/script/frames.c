@@ -1,7 +1,6 @@
 #include "convert/import/script/frames.h"
 
 #include "convert/import/script/words.h"
-#include "convert/model/lines.h"
 
 enum { REMEMBERED_SIZE_MAX = 16 << 20 };
 

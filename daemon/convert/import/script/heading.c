@@ -2,10 +2,8 @@
 
 #include "base/clock.h"
 #include "convert/import/script/columns.h"
-#include "convert/model/lines.h"
 #include "convert/source/recording.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 
 enum {

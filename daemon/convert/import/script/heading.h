@@ -2,7 +2,6 @@
  * any part. */
 #pragma once
 
-#include "base/cursor.h"
 #include "convert/import/script/words.h"
 
 /* The time of a sum of waits, which has none. */

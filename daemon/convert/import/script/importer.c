@@ -1,17 +1,12 @@
 /* Reads the text that `perf script` prints. A sample is a heading, with any of perf's columns, and a line for each
  * frame. A first pass learns the events and their fields. The second parses the samples again, in order of time. */
-#include "base/quantity.h"
 #include "convert/decode/constants.h"
 #include "convert/import/script/fields.h"
 #include "convert/import/script/samples.h"
 #include "convert/model/folded_format.h"
-#include "convert/model/lines.h"
-#include "convert/model/value_list.h"
 #include "convert/source/recording.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
-#include <sys/param.h>
 
 enum { SAMPLES_TO_RECOGNISE = 20, LINES_TO_RECOGNISE = 100, STRAY_LINES_PER_SAMPLE = 4, PROGRESS_INTERVAL = 4096 };
 
@@ -163,7 +158,7 @@ static enum value_kind join_kinds(enum value_kind a, enum value_kind b)
 /* Gives NULL past the limit. */
 static struct field *find_field(struct script *script, uint32_t schema_id, struct bytes name)
 {
-	struct schema *schema = &script->source->trace.schemas.items[schema_id];
+	struct schema *schema = source_schema(&script->source->trace, schema_id);
 
 	script->key.count = 0;
 	byte_vector_append(&script->key, &schema_id, sizeof(schema_id));
@@ -181,7 +176,7 @@ static struct field *find_field(struct script *script, uint32_t schema_id, struc
 
 static void parse_fields(struct script *script, uint32_t schema_id, const struct heading *heading)
 {
-	const struct schema *schema = &script->source->trace.schemas.items[schema_id];
+	const struct schema *schema = source_schema(&script->source->trace, schema_id);
 
 	script->fields.count = 0;
 	if (*vector_slot(&script->have_periods, schema_id))
@@ -210,9 +205,9 @@ static struct error *survey_sample(struct script *script, const struct heading *
 	uint32_t id = find_schema(script, heading);
 
 	TRY(recording_check_schema(id));
-	source->trace.schemas.items[id].record_count++;
+	source_schema(&source->trace, id)->record_count++;
 	if (heading->is_tracepoint && heading->has_period)
-		schema_note_period(&source->trace.schemas.items[id], heading->period);
+		schema_note_period(source_schema(&source->trace, id), heading->period);
 	if (heading->time_ns == HEADING_MADE_UP_TIME)
 		diagnostics_warn(&source->diagnostics,
 				 "perf has summed waits into off-cpu records without a time, placed at the trace's "
@@ -223,14 +218,14 @@ static struct error *survey_sample(struct script *script, const struct heading *
 	    !*map_slot(&script->process_names, heading->pid))
 		*map_slot(&script->process_names, heading->pid) = pool_add_bytes(&source->pool, heading->comm);
 	if (heading->is_other_record)
-		note_loss(source, source->trace.schemas.items[id].name, cursor_over(heading->text));
+		note_loss(source, source_schema(&source->trace, id)->name, cursor_over(heading->text));
 	parse_fields(script, id, heading);
 	vector_for_each(parsed, &script->fields) {
 		struct field *field = find_field(script, id, parsed->name);
 
 		if (!field)
 			return error_of_kind(ERROR_LIMIT, "%s has more than %d fields",
-					     source->trace.schemas.items[id].name, RECORDING_FIELDS_MAX);
+					     source_schema(&source->trace, id)->name, RECORDING_FIELDS_MAX);
 		field->kind = join_kinds(field->kind, parsed->value.kind);
 	}
 	return NULL;
@@ -279,7 +274,7 @@ static struct error *open_script(const struct input *input, struct source *sourc
 				     count_text(reader.line_number).text, size_text(SCRIPT_LINE_SIZE_MAX).text,
 				     count_text(SCRIPT_FRAMES_MAX).text);
 	vector_for_each(id, &script->schemas)
-		finish_schema(&source->trace.schemas.items[*id]);
+		finish_schema(source_schema(&source->trace, *id));
 	text_damage_report(&reader.damage, source);
 	recording_count(source, "unknown_records", reader.skipped_count);
 	diagnostics_count_gap(&source->diagnostics, "skipped", reader.skipped_count, "line",
@@ -290,7 +285,7 @@ static struct error *open_script(const struct input *input, struct source *sourc
 
 static struct bytes list_values(struct script *script, uint32_t id, const struct heading *heading)
 {
-	const struct schema *schema = &script->source->trace.schemas.items[id];
+	const struct schema *schema = source_schema(&script->source->trace, id);
 
 	script->values.count = 0;
 	parse_fields(script, id, heading);
@@ -321,7 +316,7 @@ static struct error *deliver(struct script *script, const struct heading *headin
 		stage_change_process(sink, PROCESS_THREAD_NAME, event.time_ns, event.pid, event.comm);
 	}
 	event.weight = heading->has_period ? heading->period : 0;
-	if (source->trace.schemas.items[event.schema].role == ROLE_OFF_CPU) {
+	if (source_schema(&source->trace, event.schema)->role == ROLE_OFF_CPU) {
 		event.weight = recording_clamp_time(event.weight);
 		event.span = span_of_wait(SPAN_WHOLE, event.time_ns - (int64_t)event.weight, event.weight);
 	}

@@ -1,9 +1,6 @@
 #include "convert/import/script/samples.h"
 
 #include "convert/import/script/columns.h"
-#include "convert/model/lines.h"
-
-#include <ctype.h>
 
 enum line_kind {
 	LINE_BLANK,

@@ -1,7 +1,6 @@
 #include "convert/import/spool/attachments.h"
 
 #include "base/file.h"
-#include "base/quantity.h"
 #include "spool/file_index.h"
 
 /* After a reboot, the same numbers may stand for another file. */

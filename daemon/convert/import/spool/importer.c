@@ -3,18 +3,12 @@
  * event's position is the number of its chunk among the chunks of events in the range, counting from 0, in the upper
  * half, and its offset in that chunk's records in the lower. */
 #include "base/clock.h"
-#include "base/quantity.h"
 #include "convert/import/spool/attachments.h"
-#include "convert/import/spool/carried.h"
 #include "convert/import/spool/records.h"
-#include "convert/import/spool/survey.h"
 #include "convert/source/sorter.h"
-#include "convert/source/source.h"
-#include "spool/archive.h"
 #include "spool/manifest.h"
 
 #include <errno.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 
 /* A batch's tag is the number of its chunk of events, or this. */
@@ -177,7 +171,7 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 	event.position = batch->tag << 32 | item->offset;
 	if (spool->source->bookmark && !is_new(spool, event.time_ns, batch->tag))
 		return NULL;
-	records_read_weight(&spool->source->trace.schemas.items[event.schema], &event);
+	records_read_weight(source_schema(&spool->source->trace, event.schema), &event);
 	if (header.flags & RECORD_STRINGS_UNREAD)
 		use_late_strings(spool, &event);
 	if (spool->carried.carriers.items[event.schema])

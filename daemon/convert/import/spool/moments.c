@@ -1,9 +1,6 @@
 #include "convert/import/spool/moments.h"
 
-#include "base/quantity.h"
 #include "spool/outages.h"
-
-#include <sys/param.h>
 
 void moments_read_marks(struct source *source, const struct segment_summary *summary, const struct chunk *chunk)
 {

@@ -1,14 +1,11 @@
 #include "convert/import/spool/survey.h"
 
-#include "base/quantity.h"
 #include "convert/import/spool/moments.h"
 #include "convert/import/spool/records.h"
 #include "spool/expiry.h"
 #include "spool/manifest.h"
 #include "spool/outage_file.h"
 #include "spool/unwritten.h"
-
-#include <sys/param.h>
 
 static void read_late_strings(struct survey *survey, const struct segment_summary *summary, const struct chunk *chunk)
 {
@@ -267,7 +264,7 @@ struct error *survey_take(struct survey *survey, struct source *source)
 				 archive_cut_offset(source->trace.session.archive) ? "cut short" : "damaged");
 	add_unwritten(survey, source);
 	for (uint32_t schema = 0; schema < source->trace.schemas.count; schema++)
-		source->trace.schemas.items[schema].record_count =
+		source_schema(&source->trace, schema)->record_count =
 			vector_slot(&survey->tally.events, schema)->counts[COUNTER_RECORDS];
 	for (size_t chunk = survey->chunks.count; chunk-- > 0;)
 		survey->chunks.items[chunk].oldest_ns =
@@ -326,4 +323,64 @@ void survey_free(struct survey *survey)
 	intern_table_free(&survey->schema_keys);
 	intern_table_free(&survey->late_texts);
 	map_free(&survey->late_strings);
+}
+
+static void survey_records(struct carried *carried, struct trace *trace, const id_vector *schemas, struct cursor in)
+{
+	struct event_record header;
+	struct event event;
+
+	for (struct bytes record; chunk_next_record(&in, &record);) {
+		if (!records_read_event(record, &header, &event) || event.schema >= schemas->count)
+			continue;
+		event.schema = schemas->items[event.schema];
+		if (carried->carriers.items[event.schema])
+			carried->undecoded_count += !eventheader_survey(&carried->headers, trace, &event);
+	}
+}
+
+static void survey_segment(struct carried *carried, struct source *source, const struct listed_segment *segment,
+			   const id_vector *schemas, ZSTD_DCtx *decompressor)
+{
+	struct chunk chunk;
+
+	for (struct segment_reader reader = segment_reader_over(segment->content);
+	     segment_next_chunk(&reader, &chunk);) {
+		AUTO_FREE uint8_t *raw = NULL;
+
+		if (chunk.header.kind == CHUNK_EVENTS &&
+		    summary_chunk_touches(&segment->summary, &chunk.header, &source->range->windows))
+			error_free(chunk_decode(&chunk, decompressor, &raw));
+		if (raw)
+			survey_records(carried, &source->trace, schemas,
+				       cursor_over((struct bytes){raw, chunk.header.raw_size}));
+	}
+}
+
+void carried_survey(struct carried *carried, struct survey *survey, struct source *source, ZSTD_DCtx *decompressor)
+{
+	bool has_any = false;
+
+	vector_for_each(schema, &source->trace.schemas) {
+		vector_push(&carried->carriers, eventheader_is_carrier(schema));
+		has_any |= eventheader_is_carrier(schema);
+	}
+	if (!has_any)
+		return;
+	vector_for_each(segment, &survey->segments)
+		survey_segment(carried, source, segment->listed, &survey->runs.items[segment->run].schemas,
+			       decompressor);
+	for (uint32_t id = carried->carriers.count; id < source->trace.schemas.count; id++) {
+		const struct schema *schema = source_schema(&source->trace, id);
+
+		tally_add(&survey->tally, COUNTER_RECORDS, id, schema->record_count);
+		tally_add(&survey->tally, COUNTER_RECORDS, schema->carrier - 1, -schema->record_count);
+	}
+	eventheader_add_gap(&source->diagnostics, carried->undecoded_count);
+}
+
+void carried_free(struct carried *carried)
+{
+	vector_free(&carried->carriers);
+	eventheaders_free(&carried->headers);
 }

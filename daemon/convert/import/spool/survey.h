@@ -2,8 +2,10 @@
  * missing from it. */
 #pragma once
 
-#include "convert/source/source.h"
+#include "convert/decode/eventheader/eventheader.h"
 #include "spool/inventory.h"
+
+#include <zstd.h>
 
 /* What one capture wrote. A configured session has a run for each time that it was started. */
 struct surveyed_run {
@@ -57,3 +59,16 @@ void survey_lose_chunk(struct survey *survey, struct diagnostics *diagnostics, c
 /* Puts the counts into the source's description. */
 void survey_describe(const struct survey *survey, struct source *source);
 void survey_free(struct survey *survey);
+
+/* The EventHeader events of a session. Which ones a tracepoint has carried, only its payloads tell. */
+
+/* All zeroes is an empty one. */
+struct carried {
+	byte_vector carriers; /* for each schema of the capture, whether it is one */
+	struct eventheaders headers;
+	uint64_t undecoded_count;
+};
+
+/* Adds their schemas, and moves their counts to those. It reads the records only if there is a carrier. */
+void carried_survey(struct carried *carried, struct survey *survey, struct source *source, ZSTD_DCtx *decompressor);
+void carried_free(struct carried *carried);
