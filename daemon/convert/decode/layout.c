@@ -4,8 +4,7 @@
 #include "convert/model/values.h"
 #include "convert/source/recording.h"
 
-/* One value of a layout that is neither a structure nor an array. */
-
+/* The types that are neither structures nor arrays. A size is 0 where it varies. */
 static const struct {
 	enum value_kind kind;
 	uint8_t size;

@@ -30,7 +30,8 @@ const char *clr_provider_name(enum clr_provider provider);
 /* NULL for an unknown one. It searches, so it is for each kind of event and not for each record. */
 const struct clr_event *clr_event_find(enum clr_provider provider, uint32_t id);
 
-/* The runtime's events by subject. Each list ends with one that has no name. */
+/* The runtime's events by subject. Each list is written with layout_notation.h, and ends with an event that has no
+ * name. */
 #define CLR_INSTANCE(version) U16("ClrInstanceID", .since = (version))
 
 extern const struct layout_field clr_no_fields[], clr_instance_only[], clr_later_instance_only[];

@@ -1,13 +1,12 @@
 /* Reads the .etl files of Event Tracing for Windows, which WPR, xperf and PerfView write. A file is a row of buffers,
  * each with the records of one processor. A first pass (survey.c) learns the kinds of event, the processes, the images
- * and the stack keys, which a trace often tells last. The second pass is here. */
+ * and the stack keys, which a trace often tells last. The second pass, here, turns records into events in order of
+ * time. It reads buffers by their age and not by their place, so only those that overlap in time are held at once, also
+ * in a file that was written in a circle. */
 #include "convert/import/etl/file/buffers.h"
 #include "convert/import/etl/survey.h"
 #include "convert/source/recording.h"
 #include "convert/source/sorter.h"
-
-/* The second pass: records become events, in order of time. Buffers are read by their age and not by their place, so
- * only those that overlap in time are held at once, also in a file that was written in a circle. */
 
 enum { CLR_STACK_DISTANCE_MAX = 8 };
 

@@ -9,7 +9,6 @@
 
 /* The kernel's cache of stacks. A record gives only a key, and the trace tells the key's stack later: when the cache
  * drops it, or at the end. Keys are used again. All zeroes is an empty one. */
-
 struct etl_stack_keys {
 	struct intern_table stacks;
 	MAP(struct key_meanings) meanings; /* by key */

@@ -50,8 +50,8 @@ static struct error *find_schema(struct payloads *payloads, struct bytes name, u
 		uint32_t schema = recording_add_schema(trace, full);
 
 		vector_push(&payloads->schemas, schema);
-		TRY(tracefs_decoder_attach_whole(source_schema(&source->trace, schema), format, false));
-		free(TAKE(source_schema(&source->trace, schema)->kernel_format));
+		TRY(tracefs_decoder_attach_whole(&trace->schemas.items[schema], format, false));
+		free(TAKE(trace->schemas.items[schema].kernel_format));
 	}
 	*out = payloads->schemas.items[id];
 	return NULL;

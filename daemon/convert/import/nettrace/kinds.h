@@ -6,7 +6,6 @@
 #include "convert/import/nettrace/threads.h"
 
 /* An event whose ids have been looked up. The file may give those another meaning before the event's turn comes. */
-
 struct nettrace_record {
 	uint64_t ticks;
 	struct bytes payload, labels;

@@ -5,7 +5,6 @@
  *   instance void [shop] Shop.Cart::Add(int32)[OptimizedTier1]    from the runtime, with or without the tier
  *   Shop.Cart::Add(System.Int32)                                  from the map of a precompiled assembly
  */
-
 struct method_name {
 	struct bytes assembly; /* empty in the second form, which is also that of a C++ function */
 	struct bytes type, method;
