@@ -24,7 +24,7 @@ struct capture {
 	struct capture_home home;
 	struct sources sources;
 	struct copier *copier;
-	struct processes *processes;
+	struct processes processes;
 	struct spool_writer *writer;
 	int64_t start_unix_ns;
 	pthread_t thread;
@@ -44,12 +44,6 @@ struct capture {
 	json_t *marks; /* that the drain thread has not taken yet */
 	size_t mark_count;
 };
-
-static void notify(const struct capture *capture)
-{
-	if (capture->home.notify)
-		capture->home.notify(capture->home.context);
-}
 
 static void add_mark(json_t *marks, const char *kind, const char *name, uint64_t time_ns)
 {
@@ -90,14 +84,14 @@ static void flush(struct capture *capture, uint64_t now_ns)
 	capture->has_fired |= fired_ns != 0;
 	pthread_mutex_unlock(&capture->lock);
 	if (fired_ns || lacks_space)
-		notify(capture);
+		capture->home.notify(capture->home.context);
 }
 
 static struct error *begin_segment(struct capture *capture, uint32_t *number)
 {
 	AUTO_VECTOR byte_vector snapshot = {0};
 
-	processes_snapshot(capture->processes, &snapshot);
+	process_table_describe_all(&capture->processes.table, &snapshot);
 	return spool_writer_begin_segment(capture->writer, (struct bytes){snapshot.items, snapshot.count}, number);
 }
 
@@ -105,11 +99,10 @@ static struct error *begin_segment(struct capture *capture, uint32_t *number)
  * The records from before that reading belong in the old segment. */
 static void drain_up_to_newest_reading(struct capture *capture, uint64_t drained_ns)
 {
-	for (int round = 0; round < CATCH_UP_ROUNDS_MAX && processes_newest_reading_ns(capture->processes) > drained_ns;
-	     round++) {
+	for (int round = 0; round < CATCH_UP_ROUNDS_MAX && capture->processes.newest_reading_ns > drained_ns; round++) {
 		drained_ns = clock_now_ns();
 		spool_writer_advance(capture->writer, sources_drain(&capture->sources, drained_ns));
-		processes_set_time(capture->processes, drained_ns);
+		capture->processes.time_ns = drained_ns;
 	}
 }
 
@@ -124,15 +117,15 @@ static void switch_segment(struct capture *capture, uint64_t now_ns)
 	if (error)
 		capture->segment_retry_ns = now_ns + FLUSH_INTERVAL_NS;
 	else
-		copier_note_live_files(capture->copier, processes_list_files(capture->processes), number);
+		copier_note_live_files(capture->copier, process_table_list_files(&capture->processes.table), number);
 	error_free(error);
-	notify(capture);
+	capture->home.notify(capture->home.context);
 }
 
 static void wait_for_work(struct capture *capture, poll_vector *watched)
 {
 	uint64_t now_ns = clock_now_ns();
-	uint64_t due_ns = MIN(capture->flush_due_ns, processes_next_due_ns(capture->processes));
+	uint64_t due_ns = MIN(capture->flush_due_ns, capture->processes.next_due_ns);
 	eventfd_t ignored;
 
 	poll(watched->items, watched->count, due_ns > now_ns ? (int)howmany(due_ns - now_ns, NS_PER_MS) : 0);
@@ -176,10 +169,10 @@ static bool drain_round(struct capture *capture, bool is_unit_stirring)
 	bool should_flush = is_sync || now_ns >= capture->flush_due_ns;
 	uint64_t watermark_ns = sources_drain(&capture->sources, now_ns);
 
-	processes_set_time(capture->processes, now_ns);
+	capture->processes.time_ns = now_ns;
 	if (should_flush || is_unit_stirring)
 		sources_follow_target(&capture->sources);
-	processes_maintain(capture->processes, now_ns);
+	processes_maintain(&capture->processes, now_ns);
 	spool_writer_advance(capture->writer, watermark_ns);
 	if (is_sync)
 		spool_writer_tell_time(capture->writer);
@@ -249,8 +242,8 @@ static struct error *open_spool(struct capture *capture)
 	}
 	capture->start_unix_ns = position->origin_ns + clock_wall_offset_ns();
 	capture->sources.writer = capture->writer = spool_writer_new(&capture->home.destination, opening);
-	capture->sources.processes = capture->processes =
-		processes_new(capture->sources.request, capture->writer, capture->copier, start_ns);
+	capture->sources.processes = &capture->processes;
+	processes_init(&capture->processes, capture->sources.request, capture->writer, capture->copier, start_ns);
 	spool_writer_advance(capture->writer, start_ns);
 	return begin_segment(capture, &number);
 }
@@ -402,7 +395,7 @@ void capture_describe(struct capture *capture, json_t *description)
 	json_set_integer(description, "duration_ns",
 			 (int64_t)(capture->end_ns ?: clock_now_ns()) - capture->home.destination.position.origin_ns);
 	json_object_set_new(description, "paused", json_boolean(capture->is_paused && !capture->end_ns));
-	if (!capture->end_ns && sources_await_unit(&capture->sources))
+	if (!capture->end_ns && capture->sources.awaits_unit)
 		json_object_set_new(description, "awaits_unit", json_true());
 	else
 		json_object_del(description, "awaits_unit");
@@ -418,7 +411,7 @@ void capture_free(struct capture *capture)
 	if (capture->is_draining)
 		error_free(capture_stop(capture));
 	copier_free(capture->copier);
-	processes_free(capture->processes);
+	processes_free(&capture->processes);
 	spool_writer_free(capture->writer);
 	sources_free(&capture->sources);
 	json_decref(capture->marks);

@@ -1,5 +1,5 @@
-/* One running capture: its events in the kernel, and the thread that drains them into the spool. Starting, syncing,
- * stopping and freeing block, and belong off the daemon's loop. */
+/* A capture is the running part of a session: its events in the kernel, and the drain thread that empties their rings
+ * into the spool. Starting, syncing, stopping and freeing all block, so they belong off the daemon's loop. */
 #pragma once
 
 #include "base/json.h"
@@ -12,8 +12,8 @@ struct capture;
 struct capture_home {
 	const char *session_name;
 	struct spool_destination destination; /* with segment 0 in its position for a session that starts now */
-	/* Called on the drain thread when a segment has ended, when a write has failed for want of room, and when the
-	 * trigger has fired. */
+	/* This is called on the drain thread when a segment has ended, when a write has failed for lack of space, and
+	 * when the trigger has fired. */
 	void (*notify)(void *context);
 	void *context;
 };

@@ -23,7 +23,7 @@ struct error *sources_plan(struct sources *sources, const struct capture_request
 {
 	const capture_event_vector *events = &sources->events;
 
-	*sources = (struct sources){request, .lock = PTHREAD_MUTEX_INITIALIZER, .unit = UNIT_WATCH_CLOSED};
+	*sources = (struct sources){.request = request, .lock = PTHREAD_MUTEX_INITIALIZER, .unit = UNIT_WATCH_CLOSED};
 	TRY(catalog_select(request, &request->options.events, &sources->events));
 	TRY(access_check_request(request));
 	struct error *error =
@@ -36,7 +36,9 @@ struct error *sources_plan(struct sources *sources, const struct capture_request
 		(capture_events_have(events, SOURCE_SAMPLED) ||
 		 (request->stacks != STACKS_NONE &&
 		  (capture_events_have(events, SOURCE_TRACEPOINT) || capture_events_have(events, SOURCE_OFF_CPU))));
-	return request->options.snapshot_on ? trigger_compile(&sources->trigger, request) : NULL;
+	if (request->options.snapshot_on && (error = trigger_compile(&sources->trigger, request)))
+		return error_wrap(error, "--snapshot-on");
+	return NULL;
 }
 
 static size_t choose_ring_size(const struct sources *sources)
@@ -93,8 +95,7 @@ static struct error *attach_to_unit(struct sources *sources)
 /* Adds the descendants that the target lacks so far to it, and to the list. */
 static void adopt_descendants(struct sources *sources, int_vector *adopted)
 {
-	descendants_list(sources->request, adopted);
-	sources->forbidden_count = descendants_drop_forbidden(&sources->request->owner, adopted);
+	sources->forbidden_count = descendants_list(sources->request, adopted);
 	vector_for_each(pid, adopted)
 		vector_push(&sources->family.pids, *pid);
 }
@@ -170,8 +171,10 @@ struct error *sources_open(struct sources *sources)
 		sampler->filter = &sources->filter;
 	}
 	if (tracer_rings_per_cpu(&sources->events))
-		TRY(tracer_open(&(struct tracer_plan){&sources->events, request, &sources->filter}, ring_size,
-				&sources->tracer));
+		TRY(tracer_open(&(struct tracer_plan){.events = &sources->events,
+						      .request = request,
+						      .filter = &sources->filter},
+				ring_size, &sources->tracer));
 	if (request->options.snapshot_on)
 		TRY(trigger_open(&sources->trigger, request));
 	if (request->options.unit)
@@ -206,15 +209,9 @@ static bool find_running_processes(struct sources *sources)
 	return pids->count;
 }
 
-static void note_unit_state(struct sources *sources)
-{
-	__atomic_store_n(&sources->awaits_unit, sources->request->options.unit && sources->unit.cgroup < 0,
-			 __ATOMIC_RELAXED);
-}
-
 void sources_start(struct sources *sources)
 {
-	note_unit_state(sources);
+	sources->awaits_unit = sources->request->options.unit && sources->unit.cgroup < 0;
 	sources->is_watching = true;
 	spool_writer_count(sources->writer, COUNTER_WITHHELD, 0, sources->forbidden_count);
 	if (sources->request->options.from_exec)
@@ -286,11 +283,6 @@ void sources_stop_watching(struct sources *sources)
 	pthread_mutex_unlock(&sources->lock);
 }
 
-bool sources_await_unit(struct sources *sources)
-{
-	return __atomic_load_n(&sources->awaits_unit, __ATOMIC_RELAXED);
-}
-
 static void follow_unit(struct sources *sources)
 {
 	if (!unit_watch_update(&sources->unit))
@@ -300,7 +292,7 @@ static void follow_unit(struct sources *sources)
 	pthread_mutex_unlock(&sources->lock);
 	if (find_running_processes(sources))
 		spool_writer_count(sources->writer, COUNTER_LATE_ATTACHMENTS, 0, 1);
-	note_unit_state(sources);
+	sources->awaits_unit = sources->unit.cgroup < 0;
 }
 
 static void follow_cpus(struct sources *sources)

@@ -1,5 +1,5 @@
-/* All that a capture has open in the kernel, kept attached to its target as CPUs and a unit's cgroup come and go.
- * The drain thread owns it. */
+/* The sources are all that a capture has open in the kernel: the process watcher, the samplers and the tracers. They
+ * stay attached to the target as CPUs and a unit's cgroup come and go. The drain thread owns them. */
 #pragma once
 
 #include "capture/perf/sampler.h"
@@ -26,7 +26,7 @@ struct sources {
 	struct tracer *tracer;
 	struct trigger trigger;
 	struct unit_watch unit;
-	bool awaits_unit; /* atomic */
+	_Atomic bool awaits_unit;
 	/* Where the records go. The caller sets them before sources_start(). */
 	struct processes *processes;
 	struct spool_writer *writer;
@@ -37,7 +37,7 @@ struct sources {
 
 /* Chooses the events, and opens nothing. Even after a failure, the sources are to be freed. */
 struct error *sources_plan(struct sources *sources, const struct capture_request *request);
-/* Attached, but not yet recording. */
+/* Attaches the events, which do not record yet. */
 struct error *sources_open(struct sources *sources);
 /* Starts to watch the target's processes, and reads those that are running. */
 void sources_start(struct sources *sources);
@@ -46,11 +46,10 @@ void sources_list_wakeups(const struct sources *sources, poll_vector *out);
 /* Spools what is from before the given time, or all for UINT64_MAX. Returns the time up to which no more can come. */
 uint64_t sources_drain(struct sources *sources, uint64_t before_ns);
 
-/* Any thread may call these three. Each call must change the state; the first does not start what waits for an exec. */
+/* Any thread may call these two. Each call must change the state; the first does not start what waits for an exec. */
 void sources_set_recording(struct sources *sources, bool is_recording, bool is_first_time);
 void sources_stop_watching(struct sources *sources);
-bool sources_await_unit(struct sources *sources);
 /* Attaches to a unit's new cgroup, and to CPUs that have come back. It belongs right after a drain. */
 void sources_follow_target(struct sources *sources);
-/* Can take seconds. */
+/* Detaching can take seconds. */
 void sources_free(struct sources *sources);

@@ -79,7 +79,6 @@ void target_warn_of_descendants(const struct capture_request *request, string_ve
 	AUTO_VECTOR byte_vector list = {0};
 
 	descendants_list(request, &pids);
-	descendants_drop_forbidden(&request->owner, &pids);
 	vector_for_each(pid, &pids) {
 		AUTO_FREE char *number = string_format("%d", *pid);
 

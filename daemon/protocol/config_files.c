@@ -152,10 +152,10 @@ static struct error *read_file(struct config_files *files, const char *path)
 	/* They come with text that was copied from a web page. */
 	for (char *next = start; (next = strstr(next, NO_BREAK_SPACE));)
 		memset(next, ' ', strlen(NO_BREAK_SPACE));
-	struct reading reading = {files,
-				  string_skip_byte_order_mark(start),
-				  start + text.count,
-				  {files->paths.items[files->paths.count - 1]}};
+	struct reading reading = {.files = files,
+				  .next = string_skip_byte_order_mark(start),
+				  .end = start + text.count,
+				  .place.file = files->paths.items[files->paths.count - 1]};
 
 	ini_max_line = LINE_SIZE_MAX + 2;
 	ini_stop_on_first_error = true;

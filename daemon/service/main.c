@@ -1,17 +1,21 @@
 /* tracectld: options, start-up and shutdown. */
 #include "base/file.h"
 #include "base/log.h"
+#include "capture/events/tracefs.h"
+#include "capture/processes/procfs.h"
 #include "config.h"
 #include "options/option.h"
 #include "paths.h"
 #include "protocol/endpoint.h"
-#include "service/host.h"
 #include "service/methods.h"
 #include "service/snapshots.h"
 #include "service/systemd.h"
 
+#include <malloc.h>
 #include <poll.h>
-#include <stdio.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/resource.h>
 
 static const int handled_signals[] = {SIGINT, SIGTERM, SIGHUP};
 
@@ -35,6 +39,50 @@ static const struct option_spec option_specs[] = {
 	{"--help", NULL, "print this help", 'h'},
 	{0},
 };
+
+/* In a pid namespace entered without a new /proc, the numbers there are another namespace's. */
+static struct error *ensure_own_proc(void)
+{
+	char link[16] = "";
+
+	if (readlink("/proc/self", link, sizeof(link) - 1) > 0 && strtol(link, NULL, 10) == getpid())
+		return NULL;
+	if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) ||
+	    mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL))
+		return error_errno("/proc is not that of this pid namespace, and a new one cannot be mounted");
+	return NULL;
+}
+
+/* The kernel stamps records with its own clock, whatever ours is shifted by. */
+static struct error *check_clock(void)
+{
+	AUTO_VECTOR byte_vector text = {0};
+	char *offsets = strstr(procfs_read(getpid(), "timens_offsets", &text), "monotonic");
+
+	if (offsets && (strtoll(offsets + strlen("monotonic"), &offsets, 10) || strtoll(offsets, NULL, 10)))
+		return error_new("this time namespace shifts the monotonic clock; run the daemon outside it");
+	return NULL;
+}
+
+/* Fits the process to the machine, before any thread starts. */
+static struct error *prepare_host(void)
+{
+	AUTO_CLOSE int tracefs = -1;
+	struct rlimit files;
+
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	/* Large buffers then go back to the system when they are freed. */
+	mallopt(M_MMAP_THRESHOLD, 256 * 1024);
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	TRY(ensure_own_proc());
+	/* A failure matters only to captures of tracepoints, which try again and report it. */
+	error_free(tracefs_open(&tracefs));
+	return check_clock();
+}
 
 /* A private daemon serves one `tracectl record`, over a socket on standard input: it writes a byte there when it
  * listens, ends when the other side stops writing, and hangs up once its folder is gone. If a signal ends it while the
@@ -164,7 +212,7 @@ static struct error *run(struct daemon *daemon)
 	} else {
 		systemd_take_log();
 	}
-	TRY(host_prepare());
+	TRY(prepare_host());
 	if (uv_loop_init(&loop))
 		return error_new("cannot set up the event loop");
 	for (size_t index = 0; index < ARRAY_LENGTH(handled_signals); index++) {

@@ -29,7 +29,6 @@ struct server {
 	char *path;
 	struct server_handlers handlers;
 	LIST_HEAD(, connection) connections;
-	size_t connection_count;
 	uint64_t last_id;
 };
 
@@ -51,7 +50,6 @@ static void drop(struct connection *connection)
 	struct call *call = connection->call;
 
 	LIST_REMOVE(connection, link);
-	server->connection_count--;
 	uv_close((uv_handle_t *)&connection->poll, free_connection);
 	if (call) {
 		call->connection = NULL;
@@ -167,10 +165,11 @@ static struct error *identify(int fd, struct user *out)
 static struct error *check_limits(const struct server *server, const struct user *user)
 {
 	const struct connection *connection;
-	size_t restricted = 0, own = 0;
+	size_t all = 0, restricted = 0, own = 0;
 
 	LIST_FOREACH(connection, &server->connections, link)
 	{
+		all++;
 		restricted += connection->user.is_restricted;
 		own += connection->user.uid == user->uid;
 	}
@@ -182,7 +181,7 @@ static struct error *check_limits(const struct server *server, const struct user
 		return error_of_kind(ERROR_LIMIT,
 				     "the daemon serves at most %d clients without privileges at once; try again later",
 				     CLIENTS_MAX / 2);
-	if (server->connection_count == CLIENTS_MAX)
+	if (all == CLIENTS_MAX)
 		return error_of_kind(ERROR_LIMIT, "the daemon serves at most %d clients at once; try again later",
 				     CLIENTS_MAX);
 	return NULL;
@@ -215,7 +214,6 @@ static void admit(uv_poll_t *handle, int status, int events)
 		.server = server, .channel = channel_over(fd), .user = user_copy(&user), .id = ++server->last_id};
 	connection->channel.size_limit = CALL_SIZE_MAX;
 	LIST_INSERT_HEAD(&server->connections, connection, link);
-	server->connection_count++;
 	uv_poll_init(handle->loop, &connection->poll, fd);
 	connection->poll.data = connection;
 	uv_poll_start(&connection->poll, UV_READABLE, serve);

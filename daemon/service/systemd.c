@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "base/quantity.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>

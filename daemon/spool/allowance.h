@@ -1,4 +1,5 @@
-/* How much may still be written. Whoever measures the disk sets it, and any thread draws on it. */
+/* An allowance is the number of bytes that may still be written. The service sets it after measuring the disk, and any
+ * thread draws on it without a lock. */
 #pragma once
 
 #include "base/error.h"
@@ -6,12 +7,12 @@
 #include <stdint.h>
 
 struct allowance {
-	int64_t spent, limit;	 /* in bytes, since it was made */
-	int64_t unseen;		 /* of what was spent, the part that a measurement would miss */
-	int64_t reserve;	 /* what rolling sessions can give up when the disk is next measured */
-	int64_t segment_size;	 /* at which their segments must end for that; 0 is any */
-	const char *cause;	 /* what the limit is, in words that last */
-	struct allowance *wider; /* drawn on as well; or NULL */
+	_Atomic int64_t spent, limit; /* in bytes, since it was made */
+	_Atomic int64_t unseen;	      /* of what was spent, the part that a measurement would miss */
+	_Atomic int64_t reserve;      /* what rolling sessions can give up when the disk is next measured */
+	_Atomic int64_t segment_size; /* at which their segments must end for that; 0 is any */
+	const char *_Atomic cause;    /* what the limit is, in words that last */
+	struct allowance *wider;      /* drawn on as well; or NULL */
 };
 
 /* What a measurement found. */
@@ -22,7 +23,7 @@ struct allowance_terms {
 
 /* These two take nothing when they fail. NULL is an allowance without a limit. */
 struct error *allowance_take(struct allowance *allowance, uint64_t size);
-/* For what cannot wait until there is room, such as a binary or a snapshot. It draws on the reserve first. */
+/* Draws on the reserve first, for what cannot wait for space, such as a binary or a snapshot. */
 struct error *allowance_borrow(struct allowance *allowance, uint64_t size);
 /* What was borrowed is now where a measurement finds it, or is gone. */
 void allowance_settle(struct allowance *allowance, uint64_t size);

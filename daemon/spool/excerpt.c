@@ -148,8 +148,10 @@ void excerpt_copy_segment(struct excerpt *excerpt, const struct listed_segment *
 	struct segment_reader reader = segment_reader_over(segment->content);
 	struct chunk chunk = {0};
 	AUTO_JSON json_t *opening = segment_read_opening(segment->content, &chunk.header);
-	struct copy copy = {
-		excerpt, &segment->summary, {list->items[0].start_ns, list->items[list->count - 1].end_ns}, opening};
+	struct copy copy = {.excerpt = excerpt,
+			    .source = &segment->summary,
+			    .bounds = {list->items[0].start_ns, list->items[list->count - 1].end_ns},
+			    .opening = opening};
 
 	begin_draft(&copy, chunk.header);
 	while (segment_next_chunk(&reader, &chunk)) {

@@ -67,12 +67,15 @@ static void append_and_release(struct file_index *index, const json_t *entry)
 
 static void finish_entry(struct file_index *index, json_t *entry, struct error *problem, const struct digest *digest)
 {
-	json_object_del(entry, problem ? DIGEST_KEY : "problem");
-	json_set_string(entry, problem ? "problem" : DIGEST_KEY, problem ? problem->message : digest->text);
-	if (problem)
+	if (problem) {
+		json_object_del(entry, DIGEST_KEY);
 		json_object_del(entry, CHECKSUM_KEY);
-	else
+		json_set_string(entry, "problem", problem->message);
+	} else {
+		json_object_del(entry, "problem");
+		json_set_string(entry, DIGEST_KEY, digest->text);
 		json_set_string(entry, CHECKSUM_KEY, digest->checksum);
+	}
 	append_and_release(index, entry);
 	if (problem &&
 	    (problem->kind == ERROR_LIMIT || problem->system_code == ENOSPC || problem->system_code == EDQUOT))
@@ -86,9 +89,11 @@ static struct error *store_file(struct file_index *index, int fd, const struct s
 
 	if (!user_may_read(index->owner, fd))
 		return error_new("the session's owner may not read it");
-	if (!fstat(fd, &status) && status.st_size > STORED_FILE_SIZE_MAX)
+	if (fstat(fd, &status))
+		return error_errno("cannot inspect the file");
+	if (status.st_size > STORED_FILE_SIZE_MAX)
 		return error_new("it is larger than %s", size_text(STORED_FILE_SIZE_MAX).text);
-	TRY(store_add_file(&index->store, fd, out));
+	TRY(store_add(&index->store, (struct store_content){.fd = fd, .bytes.size = status.st_size}, out));
 	if (opened &&
 	    (fstat(fd, &status) || status.st_size != opened->st_size ||
 	     status.st_mtim.tv_sec != opened->st_mtim.tv_sec || status.st_mtim.tv_nsec != opened->st_mtim.tv_nsec))
@@ -109,7 +114,8 @@ void file_index_add_bytes(struct file_index *index, json_t *entry, struct bytes 
 	struct digest digest = {""};
 
 	hold_files(index);
-	finish_entry(index, entry, store_add_bytes(&index->store, content, &digest), &digest);
+	finish_entry(index, entry,
+		     store_add(&index->store, (struct store_content){.fd = -1, .bytes = content}, &digest), &digest);
 }
 
 void file_index_add_problem(struct file_index *index, json_t *entry, struct error *problem)
@@ -134,7 +140,8 @@ bool file_index_add_again(struct file_index *index, const json_t *entry)
 
 void file_index_sync(struct file_index *index)
 {
-	log_error(store_sync(&index->store));
+	if (fsync(index->store.session_folder))
+		log_error(error_errno("cannot save the stored files"));
 	if (index->fd >= 0 && fdatasync(index->fd))
 		log_error(error_errno("cannot save the list of stored files"));
 }

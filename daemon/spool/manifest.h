@@ -10,7 +10,7 @@ void manifest_set_start(json_t *manifest, int64_t start_unix_ns);
 /* The error for a newer version is ERROR_WRONG_STATE. */
 struct error *manifest_parse(struct bytes text, json_t **out);
 struct error *manifest_load(int session_folder, json_t **out);
-/* While the session runs, it leaves room for the next manifest, so that a full disk cannot hide the losses. */
+/* While the session runs, it reserves space for the next manifest, so that a full disk cannot hide the losses. */
 struct error *manifest_save(int session_folder, const json_t *manifest);
 bool manifest_is_running(const json_t *manifest);
 /* Says whether its counts are of exactly these segments. They are not while the session runs, nor if a configured one

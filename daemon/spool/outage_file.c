@@ -51,11 +51,6 @@ struct error *outage_file_write(struct outage_file *file, struct chunk_encoder *
 	return NULL;
 }
 
-void outage_file_close(struct outage_file *file)
-{
-	cleanup_close(&file->fd);
-}
-
 static json_t *read_latest(struct archive *archive)
 {
 	struct bytes mapped = {0};

@@ -12,12 +12,6 @@ enum { BLOCK_SIZE = 256 * 1024 };
 
 #define PARTIAL_NAME "partial"
 
-/* A descriptor, or bytes when it is -1. The size is fixed first, since a file may grow without end. */
-struct content {
-	int fd;
-	struct bytes bytes;
-};
-
 /* An entry is hashed again only if this has changed, since every segment lists all the files that are mapped. */
 struct entry_state {
 	char name[DIGEST_LENGTH];
@@ -26,7 +20,7 @@ struct entry_state {
 };
 
 /* Hashes the content, and copies it unless `copy` is -1. */
-static struct error *scan(const struct store *store, struct content content, int copy, struct digest *out)
+static struct error *scan(const struct store *store, struct store_content content, int copy, struct digest *out)
 {
 	AUTO_FREE uint8_t *buffer = content.fd >= 0 ? memory_resize(NULL, BLOCK_SIZE, 1) : NULL;
 	CLEANUP(hasher_free) struct hasher *hasher = hasher_new();
@@ -62,7 +56,7 @@ static bool has_content(const struct store *store, int folder, const struct dige
 	struct digest found = {.text = ""};
 
 	if (fd >= 0)
-		error_free(scan(store, (struct content){.fd = fd, .bytes.size = size}, -1, &found));
+		error_free(scan(store, (struct store_content){.fd = fd, .bytes.size = size}, -1, &found));
 	return !strcmp(found.text, digest->text);
 }
 
@@ -109,7 +103,7 @@ bool store_link(struct store *store, const struct digest *digest)
 	return is_sound(store, store->session_folder, digest) || link_shared(store, digest);
 }
 
-static struct error *copy_in(struct store *store, struct content content, struct digest *out)
+static struct error *copy_in(struct store *store, struct store_content content, struct digest *out)
 {
 	int session = store->session_folder;
 	struct stat status;
@@ -117,10 +111,12 @@ static struct error *copy_in(struct store *store, struct content content, struct
 	/* What a crash has left under this name may be a link to an entry, which must not be written through. */
 	unlinkat(session, PARTIAL_NAME, 0);
 	AUTO_CLOSE int copy = openat(session, PARTIAL_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (copy < 0)
+		return error_errno("cannot create a copy");
 	/* A file is hashed again, so that the name is true of the copy even if the file changes meanwhile. */
-	struct error *error = copy < 0	       ? error_errno("cannot create a copy")
-			      : content.fd < 0 ? file_write_all(copy, content.bytes.data, content.bytes.size)
-					       : scan(store, content, copy, out);
+	struct error *error = content.fd < 0 ? file_write_all(copy, content.bytes.data, content.bytes.size)
+					     : scan(store, content, copy, out);
 
 	/* It must be whole before it has its name. */
 	if (!error && (fdatasync(copy) || renameat(session, PARTIAL_NAME, session, out->text)))
@@ -140,7 +136,7 @@ static struct error *copy_in(struct store *store, struct content content, struct
 	return NULL;
 }
 
-static struct error *add(struct store *store, struct content content, struct digest *out)
+struct error *store_add(struct store *store, struct store_content content, struct digest *out)
 {
 	TRY(scan(store, content, -1, out));
 	if (store_link(store, out))
@@ -150,20 +146,6 @@ static struct error *add(struct store *store, struct content content, struct dig
 
 	allowance_settle(store->allowance, content.bytes.size);
 	return error;
-}
-
-struct error *store_add_file(struct store *store, int fd, struct digest *out)
-{
-	struct stat status;
-
-	if (fstat(fd, &status))
-		return error_errno("cannot inspect the file");
-	return add(store, (struct content){fd, {NULL, status.st_size}}, out);
-}
-
-struct error *store_add_bytes(struct store *store, struct bytes content, struct digest *out)
-{
-	return add(store, (struct content){-1, content}, out);
 }
 
 void store_forget_unused(struct store *store)
@@ -178,11 +160,6 @@ void store_close(struct store *store)
 	cleanup_close(&store->session_folder);
 	intern_table_free(&store->verified);
 	intern_table_free(&store->verified_before);
-}
-
-struct error *store_sync(const struct store *store)
-{
-	return fsync(store->session_folder) ? error_errno("cannot save the stored files") : NULL;
 }
 
 struct error *store_sweep(int folder)

@@ -11,6 +11,12 @@
  * exclusive one. */
 #define SESSION_FILES_FOLDER "files"
 
+/* A descriptor, or bytes when it is -1. The size is fixed first, since a file may grow without end. */
+struct store_content {
+	int fd;
+	struct bytes bytes;
+};
+
 struct store {
 	int folder;	    /* shared by all sessions */
 	int session_folder; /* SESSION_FILES_FOLDER of one */
@@ -22,14 +28,11 @@ struct store {
 	struct intern_table verified, verified_before;
 };
 
-struct error *store_add_file(struct store *store, int fd, struct digest *out);
-struct error *store_add_bytes(struct store *store, struct bytes content, struct digest *out);
+struct error *store_add(struct store *store, struct store_content content, struct digest *out);
 /* Links an entry into the session; false when the store does not have it, or has it damaged. */
 bool store_link(struct store *store, const struct digest *digest);
 /* Forgets the entries that have not been asked for since the last call, so that a long session does not grow. */
 void store_forget_unused(struct store *store);
 void store_close(struct store *store);
-/* Makes the session's entries survive a loss of power. */
-struct error *store_sync(const struct store *store);
 /* Removes the entries that no session refers to. */
 struct error *store_sweep(int folder);

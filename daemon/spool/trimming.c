@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "spool/expiry.h"
 #include "spool/file_index.h"
-#include "spool/outage_file.h"
+#include "spool/outages.h"
 
 #include <errno.h>
 #include <sys/file.h>
@@ -22,31 +22,30 @@ static void list_segments(int folder, id_vector *out)
 			vector_push(out, strtoul(*name, NULL, 10));
 }
 
-static struct bytes map_named(int folder, const char *name)
+/* Fails unless the session has at least this many segments. */
+static bool summarize_oldest(int session_folder, size_t count_min, struct oldest_segment *out)
 {
-	AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
-	struct bytes content = {0};
-
-	if (fd >= 0)
-		error_free(file_map(fd, &content));
-	return content;
-}
-
-bool trimming_find_oldest(int session_folder, struct oldest_segment *out)
-{
+	CLEANUP(file_unmap) struct bytes content = {0};
 	AUTO_VECTOR id_vector numbers = {0};
 
 	list_segments(session_folder, &numbers);
-	if (numbers.count < 2)
+	if (numbers.count < count_min)
 		return false;
 	AUTO_FREE char *name = segment_name(numbers.items[0]);
-	CLEANUP(file_unmap) struct bytes content = map_named(session_folder, name);
+	AUTO_CLOSE int fd = openat(session_folder, name, O_RDONLY | O_CLOEXEC);
 
+	if (fd >= 0)
+		error_free(file_map(fd, &content));
 	out->number = numbers.items[0];
 	segment_summarize(content, &out->summary);
 	out->summary.counts = out->summary.counts ?: json_object();
 	json_set_integer(out->summary.counts, "bytes", (int64_t)content.size);
 	return true;
+}
+
+bool trimming_find_oldest(int session_folder, struct oldest_segment *out)
+{
+	return summarize_oldest(session_folder, 2, out);
 }
 
 struct error *trimming_drop(int session_folder, uint32_t number)
@@ -61,17 +60,14 @@ struct error *trimming_drop(int session_folder, uint32_t number)
 
 json_t *trimming_read_expired(int session_folder)
 {
-	CLEANUP(segment_summary_free) struct segment_summary summary = {0};
-	AUTO_VECTOR id_vector numbers = {0};
+	struct oldest_segment oldest;
 
-	list_segments(session_folder, &numbers);
-	if (!numbers.count)
+	if (!summarize_oldest(session_folder, 1, &oldest))
 		return NULL;
-	AUTO_FREE char *name = segment_name(numbers.items[0]);
-	CLEANUP(file_unmap) struct bytes content = map_named(session_folder, name);
+	json_t *expired = oldest.summary.earlier_counts ? expiry_read_kept(oldest.summary.earlier_counts) : NULL;
 
-	segment_summarize(content, &summary);
-	return summary.earlier_counts ? expiry_read_kept(summary.earlier_counts) : NULL;
+	segment_summary_free(&oldest.summary);
+	return expired;
 }
 
 /* Says whether it could read them all. A list may outlive its segment by a crash, or by being written late. */

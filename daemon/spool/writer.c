@@ -77,7 +77,7 @@ struct spool_writer *spool_writer_new(const struct spool_destination *destinatio
 	writer->destination = *destination;
 	writer->destination.segment_size = MIN(destination->segment_size ?: UINT64_MAX, SEGMENT_TARGET_SIZE);
 	writer->destination.segment_span_ns = MIN(destination->segment_span_ns ?: UINT64_MAX, SEGMENT_SPAN_NS);
-	writer->segment = (struct open_segment){-1, position->segment - 1};
+	writer->segment = (struct open_segment){.fd = -1, .number = position->segment - 1};
 	writer->opening = json_incref(opening);
 	writer->earlier_counts = expiry_read_kept(position->earlier_counts);
 	writer->destination.position.earlier_counts = NULL;
@@ -297,7 +297,7 @@ static void append_bytes(byte_vector *out, struct bytes bytes)
 	byte_vector_append(out, bytes.data, bytes.size);
 }
 
-/* A session's newest segment is never dropped, so one that is out of room gets more only by starting another. */
+/* A session's newest segment is never dropped, so one that is out of space gets more only by starting another. */
 static bool must_rotate(const struct spool_writer *writer)
 {
 	const struct open_segment *segment = &writer->segment;
@@ -355,7 +355,11 @@ struct error *spool_writer_begin_segment(struct spool_writer *writer, struct byt
 	*number = writer->segment.number + 1;
 	TRY(create_segment(writer, *number, (struct bytes){start.items, start.count}, &fd));
 	close_segment(writer);
-	writer->segment = (struct open_segment){fd, *number, start.count, start.count, writer->watermark_ns};
+	writer->segment = (struct open_segment){.fd = fd,
+						.number = *number,
+						.size = start.count,
+						.opening_size = start.count,
+						.start_ns = writer->watermark_ns};
 	writer->written_watermark_ns = writer->watermark_ns;
 	summary_draft_begin(&writer->draft, writer->opening, &header);
 	add_bytes(writer, start.count);
@@ -462,7 +466,7 @@ void spool_writer_free(struct spool_writer *writer)
 	summary_draft_free(&writer->draft);
 	json_decref(writer->opening);
 	json_decref(writer->earlier_counts);
-	outage_file_close(&writer->outage_file);
+	cleanup_close(&writer->outage_file.fd);
 	free(writer->problem);
 	outages_free(&writer->outages);
 	string_vector_free(&writer->event_names);

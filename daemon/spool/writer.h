@@ -25,7 +25,7 @@ struct spool_destination {
 	struct allowance *allowance;
 	/* A segment ends at these, or at the format's own limits if those are less. 0 is no limit. */
 	uint64_t segment_size, segment_span_ns;
-	bool is_rolling; /* its oldest segments may be dropped to make room */
+	bool is_rolling; /* its oldest segments may be dropped to free space */
 };
 
 struct spool_writer;

@@ -1,6 +1,5 @@
 #include "capture/events/catalog.h"
 
-#include "base/intern.h"
 #include "base/spelling.h"
 #include "capture/access.h"
 #include "capture/bpf/shared.h"
@@ -11,11 +10,14 @@
 #include <errno.h>
 #include <fnmatch.h>
 
-static const struct sampled_event {
+/* The events that are no tracepoints, and names for several tracepoints at once. */
+static const struct builtin_event {
 	const char *name;
 	uint32_t type;
 	uint64_t config;
-} sampled_events[] = {
+	const char *glob; /* of a group, with ksh's @(a|b) */
+	bool is_off_cpu;
+} builtins[] = {
 	{"cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK},
 	{"task-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK},
 	{"page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
@@ -36,23 +38,14 @@ static const struct sampled_event {
 	{"stalled-cycles-frontend", PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_FRONTEND},
 	{"stalled-cycles-backend", PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND},
 	{"ref-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES},
-};
-
-/* Names for several tracepoints at once, as globs with ksh's @(a|b). */
-static const char *const groups[][2] = {
-	{"syscalls", "syscalls:*"},
-	{"locks", "syscalls:sys_@(enter|exit)_futex?(_time32|_waitv|_wait|_wake)"},
+	{"off-cpu", PERF_TYPE_SOFTWARE, .is_off_cpu = true},
+	{"syscalls", PERF_TYPE_TRACEPOINT, .glob = "syscalls:*"},
+	{"locks", PERF_TYPE_TRACEPOINT, .glob = "syscalls:sys_@(enter|exit)_futex?(_time32|_waitv|_wait|_wake)"},
 };
 
 #define OFF_CPU_FORMAT "format:\n\tfield:unsigned long state;\toffset:8;\tsize:8;\tsigned:0;\n"
 
-enum {
-	OFF_CPU_INDEX = ARRAY_LENGTH(sampled_events),
-	FIRST_GROUP_INDEX,
-	FIRST_TRACEPOINT_INDEX = FIRST_GROUP_INDEX + ARRAY_LENGTH(groups)
-};
-
-/* Sampled events first, in the order of their table, then off-cpu, the groups and the tracepoints. */
+/* The built-in names come first, in the order of their table, and then the tracepoints. */
 struct catalog {
 	string_vector names;
 	int tracefs;
@@ -71,13 +64,10 @@ static int compare_names(const void *left, const void *right)
 
 static struct error *catalog_open(struct catalog *catalog, bool with_tracepoints)
 {
-	size_t first = FIRST_TRACEPOINT_INDEX;
+	size_t first = ARRAY_LENGTH(builtins);
 
 	for (size_t index = 0; index < first; index++)
-		vector_push(&catalog->names,
-			    string_copy(index < OFF_CPU_INDEX	 ? sampled_events[index].name
-					: index == OFF_CPU_INDEX ? "off-cpu"
-								 : groups[index - FIRST_GROUP_INDEX][0]));
+		vector_push(&catalog->names, string_copy(builtins[index].name));
 	if (!with_tracepoints)
 		return NULL;
 	TRY(tracefs_open(&catalog->tracefs));
@@ -86,7 +76,7 @@ static struct error *catalog_open(struct catalog *catalog, bool with_tracepoints
 	return NULL;
 }
 
-static bool is_supported(const struct sampled_event *event)
+static bool is_supported(const struct builtin_event *event)
 {
 	struct perf_event_attr attributes = perf_attributes(event->type, event->config);
 
@@ -102,6 +92,13 @@ static bool matches(const char *pattern, const char *name)
 	return !fnmatch(pattern, name, FNM_CASEFOLD | FNM_EXTMATCH);
 }
 
+static const char *kind_of(const struct builtin_event *builtin)
+{
+	if (builtin->glob)
+		return "group";
+	return builtin->type == PERF_TYPE_HARDWARE ? "hardware" : "software";
+}
+
 struct error *catalog_list(const char *pattern, json_t **out)
 {
 	CLEANUP(catalog_close) struct catalog catalog = {.tracefs = -1};
@@ -109,16 +106,12 @@ struct error *catalog_list(const char *pattern, json_t **out)
 	TRY(catalog_open(&catalog, true));
 	*out = json_array();
 	for (size_t index = 0; index < catalog.names.count; index++) {
-		const struct sampled_event *sampled =
-			index < ARRAY_LENGTH(sampled_events) ? &sampled_events[index] : NULL;
-		const char *kind = sampled && sampled->type == PERF_TYPE_HARDWARE ? "hardware"
-				   : index <= OFF_CPU_INDEX			  ? "software"
-				   : index < FIRST_TRACEPOINT_INDEX		  ? "group"
-										  : "tracepoint";
+		const struct builtin_event *builtin = index < ARRAY_LENGTH(builtins) ? &builtins[index] : NULL;
+		const char *name = catalog.names.items[index];
 
-		if (matches(pattern, catalog.names.items[index]) && (!sampled || is_supported(sampled)))
-			json_array_append_new(*out, json_pack("{s:o, s:s}", "name",
-							      json_text(catalog.names.items[index]), "kind", kind));
+		if (matches(pattern, name) && (!builtin || is_supported(builtin)))
+			json_array_append_new(*out, json_pack("{s:o, s:s}", "name", json_text(name), "kind",
+							      builtin ? kind_of(builtin) : "tracepoint"));
 	}
 	return NULL;
 }
@@ -141,27 +134,31 @@ static void recognise_syscall(struct capture_event *event)
 			vector_push(&event->string_fields, index);
 }
 
+static struct error *set_builtin(struct capture_event *event, const struct builtin_event *builtin)
+{
+	if (builtin->is_off_cpu) {
+		event->source = SOURCE_OFF_CPU;
+		event->format_text = string_copy(OFF_CPU_FORMAT);
+		return tracepoint_format_parse(event->format_text, &event->format);
+	}
+	event->perf_type = builtin->type;
+	event->perf_config = builtin->config;
+	if (is_supported(builtin))
+		return NULL;
+	return error_of_kind(ERROR_NO_SUCH_EVENT,
+			     "'%s' needs a hardware counter that this machine does not offer, as is "
+			     "usual in a virtual machine; use cpu-clock",
+			     event->name);
+}
+
 static struct error *add_event(const struct catalog *catalog, size_t index, capture_event_vector *events)
 {
 	struct capture_event *event = vector_slot(events, events->count);
 	uint32_t id;
 
 	event->name = string_copy(catalog->names.items[index]);
-	if (index < ARRAY_LENGTH(sampled_events)) {
-		event->perf_type = sampled_events[index].type;
-		event->perf_config = sampled_events[index].config;
-		if (!is_supported(&sampled_events[index]))
-			return error_of_kind(ERROR_NO_SUCH_EVENT,
-					     "'%s' needs a hardware counter that this machine does not offer, as is "
-					     "usual in a virtual machine; use cpu-clock",
-					     event->name);
-		return NULL;
-	}
-	if (index == OFF_CPU_INDEX) {
-		event->source = SOURCE_OFF_CPU;
-		event->format_text = string_copy(OFF_CPU_FORMAT);
-		return tracepoint_format_parse(event->format_text, &event->format);
-	}
+	if (index < ARRAY_LENGTH(builtins))
+		return set_builtin(event, &builtins[index]);
 	TRY(tracefs_read_format(catalog->tracefs, event->name, &event->format_text, &id));
 	struct error *error = tracepoint_format_parse(event->format_text, &event->format);
 
@@ -193,23 +190,23 @@ static struct error *refuse_unknown(const struct catalog *catalog, const char *p
 
 static bool names_own_event(const char *pattern)
 {
-	for (size_t index = 0; index < ARRAY_LENGTH(sampled_events); index++)
-		if (!strcasecmp(pattern, sampled_events[index].name))
+	for (size_t index = 0; index < ARRAY_LENGTH(builtins); index++)
+		if (!builtins[index].glob && !strcasecmp(pattern, builtins[index].name))
 			return true;
-	return !strcasecmp(pattern, "off-cpu");
+	return false;
 }
 
 static struct error *add_matching(const struct catalog *catalog, const char *pattern, bool *chosen,
 				  capture_event_vector *out)
 {
 	/* A glob is for tracepoints, or "*" would start every counter too. */
-	size_t first = names_own_event(pattern) ? 0 : FIRST_TRACEPOINT_INDEX;
+	size_t first = names_own_event(pattern) ? 0 : ARRAY_LENGTH(builtins);
 	const char *glob = pattern;
 	bool found = false;
 
-	for (size_t index = 0; index < ARRAY_LENGTH(groups); index++)
-		if (!strcasecmp(pattern, groups[index][0]))
-			glob = groups[index][1];
+	for (size_t index = 0; index < ARRAY_LENGTH(builtins); index++)
+		if (builtins[index].glob && !strcasecmp(pattern, builtins[index].name))
+			glob = builtins[index].glob;
 	for (size_t index = first; index < catalog->names.count; index++) {
 		if (!matches(glob, catalog->names.items[index]))
 			continue;
@@ -240,7 +237,9 @@ static struct error *add_probe(const struct probe *probe, capture_event_vector *
 			return NULL;
 	struct capture_event *event = vector_slot(events, events->count);
 
-	*event = (struct capture_event){string_copy(probe->name), SOURCE_PROBE, .probe = probe,
+	*event = (struct capture_event){.name = string_copy(probe->name),
+					.source = SOURCE_PROBE,
+					.probe = probe,
 					.format_text = string_copy(probe->format)};
 	vector_for_each(field, &probe->string_fields)
 		vector_push(&event->string_fields, *field);
@@ -252,11 +251,18 @@ static void find_pairs(capture_event_vector *events)
 	uint8_t ends[TRACER_SYSCALLS_MAX] = {0};
 
 	vector_for_each(event, events)
-		if (event->source == SOURCE_SYSCALL_ENTER || event->source == SOURCE_SYSCALL_EXIT)
+		if (capture_event_is_syscall(event))
 			ends[event->syscall_number]++;
 	vector_for_each(event, events)
-		event->is_paired = (event->source == SOURCE_SYSCALL_ENTER || event->source == SOURCE_SYSCALL_EXIT) &&
-				   ends[event->syscall_number] == 2;
+		event->is_paired = capture_event_is_syscall(event) && ends[event->syscall_number] == 2;
+}
+
+static void capture_event_free(struct capture_event *event)
+{
+	free(event->name);
+	free(event->format_text);
+	tracepoint_format_free(&event->format);
+	vector_free(&event->string_fields);
 }
 
 /* Also takes out the system calls that only a plain tracepoint can capture. */
@@ -322,15 +328,15 @@ json_t *capture_event_describe(const struct capture_event *event)
 		return json_pack("{s:s, s:s, s:s}", "name", event->name, "kind", "sampled", "unit",
 				 is_clock ? "nanoseconds" : "count");
 	}
+	const char *kind = event->source == SOURCE_OFF_CPU ? "off-cpu" : "tracepoint";
 	json_t *strings = json_array();
 
+	if (event->source == SOURCE_PROBE)
+		kind = "probe";
 	vector_for_each(field, &event->string_fields)
 		json_array_append_new(strings, json_string(event->format.fields.items[*field].name));
-	return json_pack("{s:o, s:s, s:s, s:o}", "name", json_text(event->name), "kind",
-			 event->source == SOURCE_PROBE	   ? "probe"
-			 : event->source == SOURCE_OFF_CPU ? "off-cpu"
-							   : "tracepoint",
-			 "format", event->format_text, "strings", strings);
+	return json_pack("{s:o, s:s, s:s, s:o}", "name", json_text(event->name), "kind", kind, "format",
+			 event->format_text, "strings", strings);
 }
 
 bool capture_events_have(const capture_event_vector *events, enum event_source source)
@@ -339,14 +345,6 @@ bool capture_events_have(const capture_event_vector *events, enum event_source s
 		if (event->source == source)
 			return true;
 	return false;
-}
-
-void capture_event_free(struct capture_event *event)
-{
-	free(event->name);
-	free(event->format_text);
-	tracepoint_format_free(&event->format);
-	vector_free(&event->string_fields);
 }
 
 void capture_events_free(capture_event_vector *events)

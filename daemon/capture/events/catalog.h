@@ -37,5 +37,9 @@ struct error *catalog_select(const struct capture_request *request, const string
 /* The event as a segment's opening describes it. */
 json_t *capture_event_describe(const struct capture_event *event);
 bool capture_events_have(const capture_event_vector *events, enum event_source source);
-void capture_event_free(struct capture_event *event);
 void capture_events_free(capture_event_vector *events);
+
+static inline bool capture_event_is_syscall(const struct capture_event *event)
+{
+	return event->source == SOURCE_SYSCALL_ENTER || event->source == SOURCE_SYSCALL_EXIT;
+}

@@ -128,10 +128,11 @@ static void list_fields(const capture_event_vector *events, known_fields *out)
 		vector_for_each(field, &event->format.fields) {
 			enum operand_source source = bind_field(event, field).source;
 
-			vector_push(out, {event->name, field->name,
-					  source >= OPERAND_TEXT ? NAME_TEXT
-					  : source		 ? NAME_NUMBER
-								 : NAME_OTHER});
+			if (source)
+				vector_push(out, {event->name, field->name,
+						  source >= OPERAND_TEXT ? NAME_TEXT : NAME_NUMBER});
+			else
+				vector_push(out, {event->name, field->name, NAME_OTHER});
 		}
 	}
 }

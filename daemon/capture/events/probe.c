@@ -1,8 +1,8 @@
 #include "capture/events/probe.h"
 
-#include "base/file.h"
 #include "base/processor/processor.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 enum { FIRST_FIELD_OFFSET = 16 };
@@ -45,15 +45,16 @@ static struct error *parse_site(struct probe *probe, const json_t *source, size_
 	vector_for_each(field, &probe->string_fields)
 		place->site.strings.arguments[place->site.strings.count++] = *field;
 	for (size_t index = 0; index < field_count; index++) {
-		const json_t *given = json_array_get(json_object_get(source, "arguments"), index);
+		const json_t *described = json_array_get(json_object_get(source, "arguments"), index);
 		struct probe_argument *argument = &place->site.arguments[index];
 
-		*argument = (struct probe_argument){
-			json_get_integer(given, "offset"), .scale = json_get_integer(given, "scale"),
-			.size = json_get_integer(given, "size"), .is_signed = json_get_boolean(given, "is_signed"),
-			.is_memory = json_get_boolean(given, "is_memory")};
-		TRY(parse_register(given, "base", &argument->base));
-		TRY(parse_register(given, "index", &argument->index));
+		*argument = (struct probe_argument){json_get_integer(described, "offset"),
+						    .scale = json_get_integer(described, "scale"),
+						    .size = json_get_integer(described, "size"),
+						    .is_signed = json_get_boolean(described, "is_signed"),
+						    .is_memory = json_get_boolean(described, "is_memory")};
+		TRY(parse_register(described, "base", &argument->base));
+		TRY(parse_register(described, "index", &argument->index));
 	}
 	return NULL;
 }

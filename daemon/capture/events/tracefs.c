@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#include <errno.h>
 #include <linux/magic.h>
 #include <pthread.h>
 #include <sys/mount.h>

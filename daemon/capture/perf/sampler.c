@@ -81,7 +81,7 @@ struct error *sampler_open(struct sampler *sampler, const struct capture_event *
 				  PERF_SAMPLE_PERIOD | (is_tracepoint ? PERF_SAMPLE_RAW : 0);
 	ask_for_stacks(attributes, request);
 
-	/* Room for two seconds is plenty, and one will do. */
+	/* Space for two seconds is plenty, and one will do. */
 	uint64_t seconds = request->options.frequency_hz > LOW_FREQUENCY_MAX_HZ ? 2 : 1;
 	uint64_t needed =
 		seconds * request->options.frequency_hz * (attributes->sample_stack_user + SAMPLE_SIZE_WITHOUT_COPY);
@@ -160,11 +160,9 @@ static bool is_repeat(struct sampler *sampler, const struct sample_start *sample
 	int32_t key[] = {sample->tid, cpu};
 
 	/* Most are of threads that have ended. One that has not chooses its event anew. */
-	if (sampler->sources.count >= SOURCES_MAX) {
-		intern_table_free(&sampler->threads);
-		sampler->sources.count = 0;
-	}
-	struct sample_source *source = vector_slot(&sampler->sources, intern(&sampler->threads, key, sizeof(key)));
+	if (sampler->sources.count >= SOURCES_MAX)
+		map_free(&sampler->sources);
+	struct sample_source *source = map_slot(&sampler->sources, key);
 
 	/* After a long silence the tid may be another thread's. */
 	if (source->id != sample->id && source->time_ns + NS_PER_SECOND > sample->time_ns)
@@ -277,7 +275,6 @@ void sampler_drain(struct sampler *sampler, uint64_t before_ns, struct processes
 void sampler_close(struct sampler *sampler)
 {
 	perf_stream_close(&sampler->stream);
-	intern_table_free(&sampler->threads);
-	vector_free(&sampler->sources);
+	map_free(&sampler->sources);
 	vector_free(&sampler->record);
 }

@@ -13,8 +13,7 @@ struct sampler {
 	bool hides_kernel, thins_stacks;
 	uint32_t frames_max; /* where the kernel ends a call chain */
 	/* Where the stream may repeat: by thread and CPU, the one perf event whose samples count. */
-	struct intern_table threads;
-	VECTOR(struct sample_source) sources;
+	MAP(struct sample_source) sources;
 	const struct filter *filter;
 	byte_vector record;
 	uint64_t sampled_total; /* of the periods */

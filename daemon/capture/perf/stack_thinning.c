@@ -1,8 +1,8 @@
 #include "capture/perf/stack_thinning.h"
 
-#include "base/processor/processor.h"
-
 #include <stdbool.h>
+
+#include "base/processor/processor.h"
 
 enum { STACK_SIZE_MAX = 8 << 20 };
 

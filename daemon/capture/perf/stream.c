@@ -78,7 +78,7 @@ struct error *perf_stream_open_rings(struct perf_stream *stream, size_t ring_siz
 					     ring_size / 1024, stream->name);
 		if (page == MAP_FAILED)
 			return error_errno("cannot map a buffer of %zu KiB for %s", ring_size / 1024, stream->name);
-		vector_push(&stream->rings, {cpu, take_fd(&fd), page, size, 0});
+		vector_push(&stream->rings, {.cpu = cpu, .fd = take_fd(&fd), .page = page, .mapped_size = size});
 	}
 	return NULL;
 }

@@ -1,4 +1,4 @@
-/* perf events on a target, and the per-CPU rings that they write to. */
+/* A stream is one kind of perf event on a target, with the per-CPU rings that the kernel writes its records to. */
 #pragma once
 
 #include "base/cursor.h"
@@ -13,7 +13,7 @@ struct perf_ring {
 	size_t mapped_size;
 	uint64_t tail;
 	uint64_t cpu_life;     /* which of the CPU's times online its event is from */
-	uint64_t crowded_from; /* for the watcher: reports after this position may have found no room; or 0 */
+	uint64_t crowded_from; /* for the watcher: reports after this position may have found it full; or 0 */
 };
 
 /* One kind of event, opened as often as the target needs, with a ring per CPU, online or not. */

@@ -21,11 +21,12 @@ static bool has_ended(int pid)
 	return procfs_status_number(pid, "VmSize:") < 0 && procfs_status_number(pid, "Threads:") <= 1;
 }
 
-void descendants_list(const struct capture_request *request, int_vector *out)
+size_t descendants_list(const struct capture_request *request, int_vector *out)
 {
 	CLEANUP(intern_table_free) struct intern_table family = {0};
 	AUTO_VECTOR VECTOR(struct birth) births = {0};
 	AUTO_VECTOR int_vector everyone = {0};
+	size_t forbidden_count = 0;
 
 	procfs_list_processes(&everyone);
 	vector_for_each(pid, &everyone)
@@ -43,19 +44,13 @@ void descendants_list(const struct capture_request *request, int_vector *out)
 			int pid = births.items[count - 1].pid;
 			uint32_t known_count = intern_count(&family);
 
-			if (intern(&family, &pid, sizeof(pid)) == known_count && !has_ended(pid))
+			if (intern(&family, &pid, sizeof(pid)) != known_count || has_ended(pid))
+				continue;
+			if (access_grants_process(&request->owner, pid))
 				vector_push(out, pid);
+			else
+				forbidden_count++;
 		}
 	}
-}
-
-size_t descendants_drop_forbidden(const struct user *owner, int_vector *pids)
-{
-	size_t count = pids->count;
-
-	pids->count = 0;
-	for (size_t index = 0; index < count; index++)
-		if (access_grants_process(owner, pids->items[index]))
-			pids->items[pids->count++] = pids->items[index];
-	return count - pids->count;
+	return forbidden_count;
 }

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "capture/access.h"
 #include "capture/processes/procfs.h"
-#include "capture/processes/table.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -18,36 +17,17 @@ enum { COMMAND_LINE_SIZE_MAX = 8192 };
 /* An exec is reported before the arguments are in place, and a forked child may rewrite its own, as Chrome's do. */
 static const uint64_t command_line_delays_ns[] = {2 * NS_PER_MS, 20 * NS_PER_MS, 200 * NS_PER_MS, 2 * NS_PER_SECOND};
 
-struct processes {
-	const struct capture_request *request;
-	struct spool_writer *writer;
-	struct copier *copier;
-	uint64_t start_ns, time_ns, next_due_ns, next_sweep_ns, next_roll_call_ns;
-	uint64_t lost_until_ns, newest_reading_ns; /* 0 while no report has been lost */
-	struct process_table table;
-	struct process *recent;
-	int_vector detached;
-	byte_vector scratch;
-};
-
-struct processes *processes_new(const struct capture_request *request, struct spool_writer *writer,
-				struct copier *copier, uint64_t start_ns)
+void processes_init(struct processes *processes, const struct capture_request *request, struct spool_writer *writer,
+		    struct copier *copier, uint64_t start_ns)
 {
-	struct processes *processes = NEW(struct processes);
-
-	processes->request = request;
-	processes->writer = writer;
-	processes->copier = copier;
-	processes->start_ns = processes->time_ns = start_ns;
-	processes->next_due_ns = UINT64_MAX;
-	processes->next_roll_call_ns = start_ns + ROLL_CALL_INTERVAL_NS;
+	*processes = (struct processes){.request = request,
+					.writer = writer,
+					.copier = copier,
+					.start_ns = start_ns,
+					.time_ns = start_ns,
+					.next_due_ns = UINT64_MAX,
+					.next_roll_call_ns = start_ns + ROLL_CALL_INTERVAL_NS};
 	process_table_init(&processes->table);
-	return processes;
-}
-
-void processes_set_time(struct processes *processes, uint64_t time_ns)
-{
-	processes->time_ns = time_ns;
 }
 
 /* An empty process under this pid, in place of any earlier one. */
@@ -88,7 +68,9 @@ const char *processes_thread_name(const struct processes *processes, int pid, in
 	const struct process *process = process_table_find(&processes->table, pid);
 	const struct thread *thread = process ? process_find_thread(process, tid) : NULL;
 
-	return thread ? thread->name : process ? process->name : "";
+	if (thread)
+		return thread->name;
+	return process ? process->name : "";
 }
 
 static void schedule_command_line(struct processes *processes, struct process *process, uint64_t from_ns)
@@ -214,17 +196,12 @@ static struct process *load_process(struct processes *processes, int pid)
 	return process;
 }
 
-static bool is_describable(const struct process *process)
-{
-	return !process->is_own && !process_is_withheld(process) && process->threads.count;
-}
-
 static void describe(struct processes *processes, const struct process *process, uint64_t time_ns, bool is_new)
 {
 	AUTO_VECTOR byte_vector records = {0};
 	struct bytes change;
 
-	if (!is_describable(process))
+	if (!process_is_described(process) || !process->threads.count)
 		return;
 	process_table_describe(&processes->table, process, time_ns, &records);
 	struct cursor in = cursor_over((struct bytes){records.items, records.count});
@@ -552,11 +529,6 @@ void processes_reread(struct processes *processes)
 			reread_process(processes, entry->process);
 }
 
-uint64_t processes_newest_reading_ns(const struct processes *processes)
-{
-	return processes->newest_reading_ns;
-}
-
 static void check_command_line(struct processes *processes, struct process *process, uint64_t now_ns)
 {
 	/* What the first look finds was there from the exec on, and the spool can still be told so. */
@@ -615,27 +587,9 @@ void processes_maintain(struct processes *processes, uint64_t now_ns)
 	}
 }
 
-uint64_t processes_next_due_ns(const struct processes *processes)
-{
-	return processes->next_due_ns;
-}
-
-void processes_snapshot(const struct processes *processes, byte_vector *out)
-{
-	process_table_describe_all(&processes->table, out);
-}
-
-live_file_vector processes_list_files(const struct processes *processes)
-{
-	return process_table_list_files(&processes->table);
-}
-
 void processes_free(struct processes *processes)
 {
-	if (!processes)
-		return;
 	process_table_free(&processes->table);
 	vector_free(&processes->detached);
 	vector_free(&processes->scratch);
-	free(processes);
 }

@@ -74,7 +74,7 @@ long procfs_status_number(int id, const char *key)
 	return last_number(procfs_read(id, "status", &text), key);
 }
 
-uint64_t procfs_start_ns(int pid)
+int64_t procfs_start_ticks(int pid)
 {
 	enum { NAME_FIELD = 2, START_FIELD = 22 };
 	AUTO_VECTOR byte_vector text = {0};
@@ -83,9 +83,12 @@ uint64_t procfs_start_ns(int pid)
 
 	for (int field = NAME_FIELD; next && field < START_FIELD; field++)
 		next = strchr(next + 1, ' ');
-	if (!next)
-		return 0;
-	int64_t start_ns = strtoll(next, NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+	return next ? strtoll(next, NULL, 10) : -1;
+}
+
+uint64_t procfs_start_ns(int pid)
+{
+	int64_t start_ns = procfs_start_ticks(pid) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
 	int64_t now_ns = (int64_t)clock_now_ns(), slept_ns = clock_read_ns(CLOCK_BOOTTIME) - now_ns;
 
 	return start_ns > slept_ns ? start_ns - slept_ns : 0;

@@ -20,7 +20,9 @@ void procfs_list_cgroup(int cgroup, int_vector *out);
 char *procfs_read(int id, const char *name, byte_vector *out);
 /* The last number of a line such as "NSpid:" in /proc/ID/status, or -1. */
 long procfs_status_number(int id, const char *key);
-/* When the process was forked, by the monotonic clock: never later than it was, and earlier by a clock tick or by the
+/* When the process was forked, in clock ticks since boot; -1 when it is gone. */
+int64_t procfs_start_ticks(int pid);
+/* The same time by the monotonic clock: never later than it was, and earlier by a clock tick or by the
  * time that the machine has slept since. 0 when it is gone. */
 uint64_t procfs_start_ns(int pid);
 /* Its path in the unified hierarchy, which lies in the vector; NULL where there is none. */

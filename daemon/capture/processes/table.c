@@ -86,8 +86,11 @@ static uint32_t add_file(struct process_table *table, struct file_identity ident
 void process_table_map(struct process_table *table, struct process *process, const struct change_record *mapping,
 		       const char *path)
 {
-	range_map_insert(&process->mappings, (struct range){mapping->start, mapping->end, mapping->file_offset,
-							    mapping->mapped_ns, add_file(table, mapping->file, path)});
+	range_map_insert(&process->mappings, (struct range){.start = mapping->start,
+							    .end = mapping->end,
+							    .offset = mapping->file_offset,
+							    .time_ns = mapping->mapped_ns,
+							    .id = add_file(table, mapping->file, path)});
 }
 
 static uint32_t path_of(const struct process_table *table, const struct range *mapping)
@@ -216,15 +219,10 @@ void process_table_describe(const struct process_table *table, const struct proc
 	}
 }
 
-static bool is_described(const struct process *process)
-{
-	return !process->is_own && !process_is_withheld(process);
-}
-
 void process_table_describe_all(const struct process_table *table, byte_vector *out)
 {
 	vector_for_each(entry, &table->entries)
-		if (is_described(entry->process))
+		if (process_is_described(entry->process))
 			process_table_describe(table, entry->process, 0, out);
 	vector_for_each(code, &table->kernel_code)
 		change_record_append(
@@ -240,7 +238,7 @@ live_file_vector process_table_list_files(const struct process_table *table)
 	vector_for_each(entry, &table->entries) {
 		const struct process *process = entry->process;
 
-		if (!is_described(process))
+		if (!process_is_described(process))
 			continue;
 		vector_for_each(range, &process->mappings) {
 			struct change_record *oldest = &vector_slot(&by_id, range->id)->mapping;

@@ -90,3 +90,8 @@ static inline bool process_is_withheld(const struct process *process)
 {
 	return process->withheld_ns != UINT64_MAX;
 }
+
+static inline bool process_is_described(const struct process *process)
+{
+	return !process->is_own && !process_is_withheld(process);
+}

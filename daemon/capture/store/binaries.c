@@ -18,7 +18,7 @@ struct binary_version {
 };
 
 struct stored_binary {
-	struct live_file way; /* to open it again */
+	struct live_file location; /* by which it is opened again */
 	VECTOR(struct binary_version) versions;
 };
 
@@ -44,23 +44,23 @@ static bool is_newer_than_mapping(const struct statx *status, uint64_t mapped_ns
 
 static void queue(struct stored_binaries *binaries, struct stored_binary *file, struct binary_version version, int fd)
 {
-	const struct change_record *mapping = &file->way.mapping;
+	const struct change_record *mapping = &file->location.mapping;
 
 	version.since_ns = mapping->mapped_ns;
-	version.entry = json_pack("{s:s, s:o, s:I, s:I, s:I, s:I, s:I}", "kind", "binary", "path",
-				  json_text(file->way.path), "device_major", (json_int_t)mapping->file.device_major,
-				  "device_minor", (json_int_t)mapping->file.device_minor, "inode",
-				  (json_int_t)mapping->file.inode, "generation", (json_int_t)mapping->file.generation,
-				  "since_ns", (json_int_t)mapping->mapped_ns);
+	version.entry = json_pack(
+		"{s:s, s:o, s:I, s:I, s:I, s:I, s:I}", "kind", "binary", "path", json_text(file->location.path),
+		"device_major", (json_int_t)mapping->file.device_major, "device_minor",
+		(json_int_t)mapping->file.device_minor, "inode", (json_int_t)mapping->file.inode, "generation",
+		(json_int_t)mapping->file.generation, "since_ns", (json_int_t)mapping->mapped_ns);
 	vector_push(&file->versions, version);
 	json_incref(version.entry);
 	vector_push(&binaries->opened, {version, fd});
 }
 
-static void set_way(struct stored_binary *file, const struct change_record *mapping, const char *path)
+static void set_location(struct stored_binary *file, const struct change_record *mapping, const char *path)
 {
-	free(file->way.path);
-	file->way = (struct live_file){*mapping, string_copy(path)};
+	free(file->location.path);
+	file->location = (struct live_file){*mapping, string_copy(path)};
 }
 
 void stored_binaries_note_mapping(struct stored_binaries *binaries, const struct change_record *mapping,
@@ -68,14 +68,13 @@ void stored_binaries_note_mapping(struct stored_binaries *binaries, const struct
 {
 	if (!mapping->file.inode)
 		return;
-	struct stored_binary *file =
-		vector_slot(&binaries->files, intern(&binaries->identities, &mapping->file, sizeof(mapping->file)));
+	struct stored_binary *file = map_slot(&binaries->files, mapping->file);
 	const struct binary_version *known =
 		file->versions.count ? &file->versions.items[file->versions.count - 1] : NULL;
 	AUTO_CLOSE int fd = mapped_file_open(mapping, path);
 	struct statx status;
 
-	set_way(file, mapping, path);
+	set_location(file, mapping, path);
 	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status)) {
 		if (!known)
 			queue(binaries, file, (struct binary_version){.problem = PROBLEM_GONE}, -1);
@@ -135,41 +134,38 @@ static void forget_files(struct stored_binaries *binaries)
 	vector_for_each(file, &binaries->files) {
 		forget_oldest_versions(file, file->versions.count);
 		vector_free(&file->versions);
-		free(file->way.path);
+		free(file->location.path);
 	}
-	vector_free(&binaries->files);
-	intern_table_free(&binaries->identities);
+	map_free(&binaries->files);
 }
 
 void stored_binaries_retain(struct stored_binaries *binaries, const live_file_vector *live)
 {
-	struct stored_binaries kept = {0};
+	struct stored_binaries retained = {0};
 
 	vector_for_each(file, live) {
 		const struct file_identity *identity = &file->mapping.file;
-		uint32_t old_id = intern_find(&binaries->identities, identity, sizeof(*identity));
+		uint32_t old_id = intern_find(&binaries->files.keys, identity, sizeof(*identity));
 
 		if (old_id == INTERN_MISSING)
 			continue;
 		struct stored_binary *old = &binaries->files.items[old_id];
-		struct stored_binary *new =
-			vector_slot(&kept.files, intern(&kept.identities, identity, sizeof(*identity)));
+		struct stored_binary *new = map_slot(&retained.files, *identity);
 
 		/* One file may be mapped under several paths. */
-		if (old->way.path)
+		if (old->location.path)
 			*new = *old;
-		if (old->way.path || file->mapping.mapped_ns < new->way.mapping.mapped_ns)
-			set_way(new, &file->mapping, file->path);
+		if (old->location.path || file->mapping.mapped_ns < new->location.mapping.mapped_ns)
+			set_location(new, &file->mapping, file->path);
 		*old = (struct stored_binary){0};
 	}
-	vector_for_each(file, &kept.files) {
-		size_t not_newer = vector_count_up_to(&file->versions, since_ns, file->way.mapping.mapped_ns);
+	vector_for_each(file, &retained.files) {
+		size_t not_newer = vector_count_up_to(&file->versions, since_ns, file->location.mapping.mapped_ns);
 
 		forget_oldest_versions(file, not_newer ? not_newer - 1 : 0);
 	}
 	forget_files(binaries);
-	binaries->files = kept.files;
-	binaries->identities = kept.identities;
+	binaries->files = retained.files;
 }
 
 /* By index and by copy, since more may be noted while one is stored. */
@@ -182,7 +178,8 @@ void stored_binaries_list_again(struct stored_binaries *binaries, struct file_in
 
 			if (file_index_add_again(index, version.entry))
 				continue;
-			AUTO_CLOSE int fd = version.problem ? -1 : mapped_file_open(&file->way.mapping, file->way.path);
+			AUTO_CLOSE int fd =
+				version.problem ? -1 : mapped_file_open(&file->location.mapping, file->location.path);
 
 			store(index, &version, fd);
 		}

@@ -1,4 +1,4 @@
-/* Keeps each version of each file that the targets map for execution. */
+/* Stores each version of each file that the targets map for execution. */
 #pragma once
 
 #include "base/intern.h"
@@ -15,8 +15,7 @@ typedef VECTOR(struct live_file) live_file_vector;
 
 /* All zeroes is an empty one. */
 struct stored_binaries {
-	struct intern_table identities;
-	VECTOR(struct stored_binary) files; /* by identity */
+	MAP(struct stored_binary) files; /* by struct file_identity */
 	VECTOR(struct opened_binary) opened;
 	size_t stored_count; /* of `opened` */
 };

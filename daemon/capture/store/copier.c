@@ -168,6 +168,7 @@ struct error *copier_start(const char *session_name, const struct spool_destinat
 	errno = pthread_create(&copier->thread, NULL, run, copier);
 	if (errno)
 		return error_errno("cannot start a thread");
+	/* Scripts know the thread by this name. */
 	pthread_setname_np(copier->thread, "keeper");
 	copier->is_running = true;
 	return NULL;

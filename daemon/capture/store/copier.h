@@ -1,6 +1,6 @@
-/* Keeps what a session's stacks will need for their names: binaries, JIT maps, the vDSO and the kernel's symbols, all
- * as opaque bytes. It has a thread of its own, so that copying costs no records. Old segments may be dropped, so each
- * segment's list names all that the segment needs. */
+/* The copier is a thread that puts into the store what a session's stacks will need for their names: binaries, JIT
+ * maps, the vDSO and the kernel's symbols, all as opaque bytes. The drain thread only queues notes for it, so copying
+ * costs no records. Old segments may be dropped, so each segment's list names all that the segment needs. */
 #pragma once
 
 #include "capture/store/binaries.h"
@@ -17,7 +17,7 @@ void copier_note_mapping(struct copier *copier, const struct change_record *mapp
 void copier_note_end(struct copier *copier, int pid, uint64_t time_ns);
 /* Takes the files that are mapped now, and forgets all others. Unless it is 0, this segment starts here. */
 void copier_note_live_files(struct copier *copier, live_file_vector files, uint32_t new_segment);
-/* What there was no room for is worth another try. */
+/* Has the copier try again what it had no space for. */
 void copier_note_space(struct copier *copier);
 /* Returns when all that was noted is stored, with JIT maps and the symbols of modules as they are now. */
 void copier_sync(struct copier *copier);

@@ -26,18 +26,14 @@ static bool is_held(const struct stored_jit *jit, int pid, bool is_dump)
 	return false;
 }
 
-/* Field 22 of /proc/PID/stat is the start in clock ticks since boot. The name in field 2 may hold anything. */
 static int64_t start_of_process(int pid, uint64_t fallback_ns)
 {
-	AUTO_VECTOR byte_vector text = {0};
-	const char *field = strrchr(procfs_read(pid, "stat", &text), ')');
+	int64_t ticks = procfs_start_ticks(pid);
 
-	for (int number = 2; field && number < 22; number++)
-		field = strchr(field + 1, ' ');
-	if (!field)
+	if (ticks < 0)
 		return ((int64_t)fallback_ns + clock_wall_offset_ns()) / NS_PER_SECOND;
 	return (clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME)) / NS_PER_SECOND +
-	       strtoll(field, NULL, 10) / sysconf(_SC_CLK_TCK);
+	       ticks / sysconf(_SC_CLK_TCK);
 }
 
 static void hold_map(struct stored_jit *jit, const struct change_record *mapping)

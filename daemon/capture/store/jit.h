@@ -1,4 +1,4 @@
-/* Keeps the files in which JIT compilers name their code: /tmp/perf-PID.map and jit-PID.dump. They grow while the
+/* Stores the files in which JIT compilers name their code: /tmp/perf-PID.map and jit-PID.dump. They grow while the
  * process lives, so they are held from its first generated code on and copied when it or a segment ends, and
  * at a sync. */
 #pragma once

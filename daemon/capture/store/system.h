@@ -1,4 +1,4 @@
-/* Keeps the code and symbols that come from the kernel and are in no file. The kernel's own symbols are the same for a
+/* Stores the code and symbols that come from the kernel and are in no file. The kernel's own symbols are the same for a
  * whole boot, so they are stored apart from those of modules and BPF programs, and shared between sessions. */
 #pragma once
 

@@ -72,12 +72,10 @@ static struct error *configure_events(struct tracer_bpf *bpf, const struct trace
 
 	for (size_t index = 0; index < plan->events->count; index++) {
 		const struct capture_event *event = &plan->events->items[index];
-		struct syscall_settings *call =
-			event->source == SOURCE_SYSCALL_ENTER || event->source == SOURCE_SYSCALL_EXIT
-				? &bpf->rodata->syscalls[event->syscall_number]
-				: NULL;
 
-		if (call) {
+		if (capture_event_is_syscall(event)) {
+			struct syscall_settings *call = &bpf->rodata->syscalls[event->syscall_number];
+
 			configure_syscall(call, event, index);
 			/* These have no exit, at which the filter could decide. */
 			call->awaits_result |=
@@ -123,7 +121,7 @@ struct error *tracer_configure(struct tracer_bpf *bpf, const struct tracer_plan 
 	return configure_events(bpf, plan);
 }
 
-static struct error *keep_attachment(int_vector *attachments, int fd, const char *name)
+static struct error *keep_attachment(struct tracer *tracer, int fd, const char *name)
 {
 	if (fd < 0 && errno == E2BIG)
 		return error_of_kind(ERROR_LIMIT,
@@ -131,36 +129,35 @@ static struct error *keep_attachment(int_vector *attachments, int fd, const char
 				     name);
 	if (fd < 0)
 		return error_errno("cannot attach to %s", name);
-	vector_push(attachments, fd);
+	vector_push(&tracer->attachments, fd);
 	return NULL;
 }
 
-static struct error *attach_hook(int_vector *attachments, const struct bpf_program *program)
+static struct error *attach_hook(struct tracer *tracer, const struct bpf_program *program)
 {
 	if (!bpf_program__autoload(program))
 		return NULL;
-	return keep_attachment(attachments, bpf_raw_tracepoint_open(NULL, bpf_program__fd(program)),
+	return keep_attachment(tracer, bpf_raw_tracepoint_open(NULL, bpf_program__fd(program)),
 			       bpf_program__section_name(program));
 }
 
-static struct error *attach_to_event(int_vector *attachments, const struct bpf_program *program, int event_fd,
+static struct error *attach_to_event(struct tracer *tracer, const struct bpf_program *program, int event_fd,
 				     uint64_t cookie, const char *name)
 {
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
 
-	return keep_attachment(attachments,
-			       bpf_link_create(bpf_program__fd(program), event_fd, BPF_PERF_EVENT, &options), name);
+	return keep_attachment(tracer, bpf_link_create(bpf_program__fd(program), event_fd, BPF_PERF_EVENT, &options),
+			       name);
 }
 
 /* The program runs for the tracepoint on every CPU and in every task, although its perf event is never enabled. */
-static struct error *attach_tracepoint(struct tracer_bpf *bpf, const struct capture_event *event, size_t index,
-				       int_vector *attachments)
+static struct error *attach_tracepoint(struct tracer *tracer, const struct capture_event *event, size_t index)
 {
 	struct perf_event_attr attributes = perf_attributes(event->perf_type, event->perf_config);
 	AUTO_CLOSE int fd = perf_event_open(&attributes, getpid(), -1, 0);
 
 	return fd < 0 ? error_errno("cannot open %s", event->name)
-		      : attach_to_event(attachments, bpf->progs.any_tracepoint, fd, index, event->name);
+		      : attach_to_event(tracer, tracer->bpf->progs.any_tracepoint, fd, index, event->name);
 }
 
 static struct error *set_entry(const struct bpf_map *map, uint32_t key, const void *value)
@@ -189,17 +186,16 @@ static struct error *open_uprobe(const struct probe *probe, const struct probe_p
 	return *out < 0 ? error_errno("cannot set %s", probe->name) : NULL;
 }
 
-static struct error *attach_probe(struct tracer_bpf *bpf, const struct probe *probe, size_t index, uint32_t *site_count,
-				  int_vector *attachments)
+static struct error *attach_probe(struct tracer *tracer, const struct probe *probe, size_t index, uint32_t *site_count)
 {
 	vector_for_each(place, &probe->places) {
 		struct probe_site site = place->site;
 		AUTO_CLOSE int fd = -1;
 
 		site.event = index;
-		TRY(set_entry(bpf->maps.probe_sites, *site_count, &site));
+		TRY(set_entry(tracer->bpf->maps.probe_sites, *site_count, &site));
 		TRY(open_uprobe(probe, place, &fd));
-		TRY(attach_to_event(attachments, bpf->progs.any_probe, fd, (*site_count)++, probe->name));
+		TRY(attach_to_event(tracer, tracer->bpf->progs.any_probe, fd, (*site_count)++, probe->name));
 	}
 	return NULL;
 }
@@ -217,52 +213,53 @@ struct error *tracer_visit_tasks(int program_fd)
 	return size ? error_errno("cannot go over the target's threads") : NULL;
 }
 
-struct error *tracer_aim_at_cgroup(struct tracer_bpf *bpf, int cgroup_fd)
+struct error *tracer_set_cgroup(struct tracer *tracer, int cgroup_fd)
 {
 	struct stat status;
 
 	if (fstat(cgroup_fd, &status))
 		return error_errno("cannot inspect the cgroup");
-	TRY(set_entry(bpf->maps.target_cgroup, 0, &cgroup_fd));
-	bpf->bss->cgroup_id = status.st_ino;
-	return tracer_visit_tasks(bpf_program__fd(bpf->progs.seed_targets));
+	TRY(set_entry(tracer->bpf->maps.target_cgroup, 0, &cgroup_fd));
+	tracer->bpf->bss->cgroup_id = status.st_ino;
+	return tracer_visit_tasks(bpf_program__fd(tracer->bpf->progs.seed_targets));
 }
 
-struct error *tracer_seed_targets(struct tracer_bpf *bpf, const int_vector *pids)
+struct error *tracer_add_processes(struct tracer *tracer, const int_vector *pids)
 {
 	size_t next = 0;
 
 	do {
-		for (bpf->bss->listed_count = 0; next < pids->count && bpf->bss->listed_count < TRACER_PIDS_MAX; next++)
-			bpf->bss->listed_pids[bpf->bss->listed_count++] = pids->items[next];
-		TRY(tracer_visit_tasks(bpf_program__fd(bpf->progs.seed_targets)));
+		for (tracer->bpf->bss->listed_count = 0;
+		     next < pids->count && tracer->bpf->bss->listed_count < TRACER_PIDS_MAX; next++)
+			tracer->bpf->bss->listed_pids[tracer->bpf->bss->listed_count++] = pids->items[next];
+		TRY(tracer_visit_tasks(bpf_program__fd(tracer->bpf->progs.seed_targets)));
 	} while (next < pids->count);
 	return NULL;
 }
 
-struct error *tracer_attach(struct tracer_bpf *bpf, const struct tracer_plan *plan, int_vector *attachments)
+struct error *tracer_attach(struct tracer *tracer, const struct tracer_plan *plan)
 {
 	uint32_t site_count = 0;
 
 	for (uint32_t index = 0; index < plan->filter->comparisons.count; index++)
-		TRY(set_entry(bpf->maps.comparisons, index, &plan->filter->comparisons.items[index]));
+		TRY(set_entry(tracer->bpf->maps.comparisons, index, &plan->filter->comparisons.items[index]));
 	for (uint32_t index = 0; index < plan->filter->operands.count; index++)
-		TRY(set_entry(bpf->maps.operands, index, &plan->filter->operands.items[index]));
-	TRY(attach_hook(attachments, bpf->progs.follow_new_task));
-	TRY(attach_hook(attachments, bpf->progs.follow_fork));
-	TRY(attach_hook(attachments, bpf->progs.guard_exec));
-	TRY(tracer_seed_targets(bpf, &plan->request->pids));
-	TRY(attach_hook(attachments, bpf->progs.follow_exec));
-	TRY(attach_hook(attachments, bpf->progs.task_switch));
-	TRY(attach_hook(attachments, bpf->progs.syscall_enter));
-	TRY(attach_hook(attachments, bpf->progs.syscall_exit));
+		TRY(set_entry(tracer->bpf->maps.operands, index, &plan->filter->operands.items[index]));
+	TRY(attach_hook(tracer, tracer->bpf->progs.follow_new_task));
+	TRY(attach_hook(tracer, tracer->bpf->progs.follow_fork));
+	TRY(attach_hook(tracer, tracer->bpf->progs.guard_exec));
+	TRY(tracer_add_processes(tracer, &plan->request->pids));
+	TRY(attach_hook(tracer, tracer->bpf->progs.follow_exec));
+	TRY(attach_hook(tracer, tracer->bpf->progs.task_switch));
+	TRY(attach_hook(tracer, tracer->bpf->progs.syscall_enter));
+	TRY(attach_hook(tracer, tracer->bpf->progs.syscall_exit));
 	for (size_t index = 0; index < plan->events->count; index++) {
 		const struct capture_event *event = &plan->events->items[index];
 
 		if (event->source == SOURCE_TRACEPOINT)
-			TRY(attach_tracepoint(bpf, event, index, attachments));
+			TRY(attach_tracepoint(tracer, event, index));
 		if (event->probe)
-			TRY(attach_probe(bpf, event->probe, index, &site_count, attachments));
+			TRY(attach_probe(tracer, event->probe, index, &site_count));
 	}
 	return NULL;
 }

@@ -2,9 +2,18 @@
 #pragma once
 
 #include "capture/events/filter.h"
-#include "capture/request.h"
 
-struct tracer_bpf;
+struct tracer {
+	struct tracer_bpf *bpf;
+	int_vector attachments; /* descriptors that hold the programs in place */
+	struct ring_buffer *doorbell;
+	uint8_t *rings;
+	size_t ring_count, ring_stride, ring_size;
+	uint64_t *ring_watermarks_ns;
+	size_t event_count;
+	uint64_t reported_skipped, reported_filtered;
+	uint32_t last_epoch;
+};
 
 struct tracer_plan {
 	const capture_event_vector *events;
@@ -12,12 +21,12 @@ struct tracer_plan {
 	const struct filter *filter;
 };
 
-/* Before they are loaded. It leaves the rings to the caller. */
+/* Configures the programs before they are loaded, and leaves the rings to the caller. */
 struct error *tracer_configure(struct tracer_bpf *bpf, const struct tracer_plan *plan);
-/* Appends descriptors, which hold the programs in place. */
-struct error *tracer_attach(struct tracer_bpf *bpf, const struct tracer_plan *plan, int_vector *attachments);
-struct error *tracer_aim_at_cgroup(struct tracer_bpf *bpf, int cgroup_fd);
+struct error *tracer_attach(struct tracer *tracer, const struct tracer_plan *plan);
+/* Until the first call, nothing of a cgroup is captured. */
+struct error *tracer_set_cgroup(struct tracer *tracer, int cgroup_fd);
 /* Marks the tasks that the target has now. The processes count only for a target of processes. */
-struct error *tracer_seed_targets(struct tracer_bpf *bpf, const int_vector *pids);
+struct error *tracer_add_processes(struct tracer *tracer, const int_vector *pids);
 /* Runs one of the programs that go over all tasks. */
 struct error *tracer_visit_tasks(int program_fd);

@@ -9,18 +9,6 @@
 
 enum { BATCH_SIZE = 1 << 20 };
 
-struct tracer {
-	struct tracer_bpf *bpf;
-	int_vector attachments;
-	struct ring_buffer *doorbell;
-	uint8_t *rings;
-	size_t ring_count, ring_stride, ring_size;
-	uint64_t *ring_watermarks_ns;
-	size_t event_count;
-	uint64_t reported_skipped, reported_filtered;
-	uint32_t last_epoch;
-};
-
 unsigned tracer_rings_per_cpu(const capture_event_vector *events)
 {
 	return (capture_events_have(events, SOURCE_SYSCALL_ENTER) || capture_events_have(events, SOURCE_SYSCALL_EXIT) ||
@@ -91,7 +79,7 @@ struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, stru
 	tracer->doorbell = ring_buffer__new(bpf_map__fd(tracer->bpf->maps.doorbell), ignore_ring, NULL, NULL);
 	if (!tracer->doorbell)
 		return error_errno("cannot map the doorbell");
-	return tracer_attach(tracer->bpf, plan, &tracer->attachments);
+	return tracer_attach(tracer, plan);
 }
 
 void tracer_set_recording(struct tracer *tracer, bool recording)
@@ -104,25 +92,20 @@ void tracer_set_recording(struct tracer *tracer, bool recording)
 		log_error(tracer_visit_tasks(bpf_program__fd(bpf->progs.sweep_waits)));
 }
 
-struct error *tracer_set_cgroup(struct tracer *tracer, int cgroup_fd)
-{
-	return tracer_aim_at_cgroup(tracer->bpf, cgroup_fd);
-}
-
-struct error *tracer_add_processes(struct tracer *tracer, const int_vector *pids)
-{
-	return tracer_seed_targets(tracer->bpf, pids);
-}
-
 int tracer_wakeup_fd(const struct tracer *tracer)
 {
 	return bpf_map__fd(tracer->bpf->maps.doorbell);
 }
 
+static struct ring *ring_at(const struct tracer *tracer, size_t index)
+{
+	return (struct ring *)(tracer->rings + index * tracer->ring_stride);
+}
+
 static void drain_ring(struct tracer *tracer, size_t index, uint64_t before_ns, struct processes *processes,
 		       struct spool_writer *writer)
 {
-	struct ring *ring = (struct ring *)(tracer->rings + index * tracer->ring_stride);
+	struct ring *ring = ring_at(tracer, index);
 	uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE), tail = ring->tail, released = tail;
 	uint64_t *watermark_ns = &tracer->ring_watermarks_ns[index];
 	bool is_complete = !(head & RING_BUSY);
@@ -169,7 +152,7 @@ uint64_t tracer_discard(struct tracer *tracer, size_t event_count, uint64_t *fir
 
 	ring_buffer__consume(tracer->doorbell);
 	for (size_t index = 0; index < tracer->ring_count; index++) {
-		struct ring *ring = (struct ring *)(tracer->rings + index * tracer->ring_stride);
+		struct ring *ring = ring_at(tracer, index);
 		uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE) & ~(uint64_t)RING_BUSY;
 
 		for (uint64_t tail = ring->tail; tail < head;) {
@@ -216,8 +199,7 @@ void tracer_count_losses(struct tracer *tracer, struct spool_writer *writer)
 	uint64_t filtered = 0;
 
 	for (size_t index = 0; index < tracer->ring_count; index++)
-		filtered += __atomic_load_n(&((struct ring *)(tracer->rings + index * tracer->ring_stride))->filtered,
-					    __ATOMIC_RELAXED);
+		filtered += __atomic_load_n(&ring_at(tracer, index)->filtered, __ATOMIC_RELAXED);
 	spool_writer_count(writer, COUNTER_FILTERED, 0, filtered - tracer->reported_filtered);
 	tracer->reported_filtered = filtered;
 	take_count(writer, COUNTER_FILTERED, 0, &bpf->bss->filtered_exits);

@@ -1,22 +1,17 @@
-/* Loads and attaches the BPF programs for a session's tracepoints, and reads their rings. */
+/* A tracer is one loaded copy of the BPF programs. They capture tracepoints, probes and waits, and write records in the
+ * spool's layout into per-CPU rings, which the drain thread reads. */
 #pragma once
 
 #include "capture/processes/processes.h"
 #include "capture/tracer/setup.h"
 
-struct tracer;
-
 /* How many rings each CPU needs for these events; 0 when there is no tracepoint among them. */
 unsigned tracer_rings_per_cpu(const capture_event_vector *events);
-/* Attached, but not yet recording. Even after an error there is a tracer to free. */
+/* Attaches the programs, which do not record yet. Even after an error there is a tracer to free. */
 struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, struct tracer **out);
 /* Each call must change the state. */
 void tracer_set_recording(struct tracer *tracer, bool recording);
-/* For a target that is a cgroup. Until the first call, nothing is captured. */
-struct error *tracer_set_cgroup(struct tracer *tracer, int cgroup_fd);
-/* For a target of processes. */
-struct error *tracer_add_processes(struct tracer *tracer, const int_vector *pids);
-/* Readable when a batch is ready. */
+/* The descriptor is readable when a batch is ready. */
 int tracer_wakeup_fd(const struct tracer *tracer);
 /* Spools the records from before the given time. Returns the time up to which no more can come. */
 uint64_t tracer_drain(struct tracer *tracer, uint64_t before_ns, struct processes *processes,

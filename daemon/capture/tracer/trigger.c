@@ -34,7 +34,7 @@ static bool has_field(const struct capture_event *event, const char *name)
 
 static bool needs_other_end(const struct capture_event *event, const struct expression *condition)
 {
-	if (event->source != SOURCE_SYSCALL_ENTER && event->source != SOURCE_SYSCALL_EXIT)
+	if (!capture_event_is_syscall(event))
 		return false;
 	vector_for_each(comparison, &condition->comparisons) {
 		enum builtin builtin = name_builtin(comparison->name);
@@ -51,7 +51,7 @@ static char *name_other_end(const struct capture_event *event)
 			     strchr(event->name + strlen("syscalls:sys_"), '_'));
 }
 
-static struct error *compile(struct trigger *trigger, const struct capture_request *request)
+struct error *trigger_compile(struct trigger *trigger, const struct capture_request *request)
 {
 	CLEANUP(expression_free) struct expression expression = {0};
 	AUTO_STRINGS string_vector patterns = {0};
@@ -88,13 +88,6 @@ static struct error *compile(struct trigger *trigger, const struct capture_reque
 	return filter_compile(&trigger->filter, condition, &trigger->events);
 }
 
-struct error *trigger_compile(struct trigger *trigger, const struct capture_request *request)
-{
-	struct error *error = compile(trigger, request);
-
-	return error ? error_wrap(error, "--snapshot-on") : NULL;
-}
-
 struct error *trigger_open(struct trigger *trigger, const struct capture_request *request)
 {
 	struct capture_request lean = *request;
@@ -103,8 +96,9 @@ struct error *trigger_open(struct trigger *trigger, const struct capture_request
 	lean.options.wait_min_ns = 0;
 	trigger->interval_ns = request->options.snapshot_interval_ns;
 	trigger->checked_ns = clock_now_ns();
-	return tracer_open(&(struct tracer_plan){&trigger->events, &lean, &trigger->filter}, RING_SIZE,
-			   &trigger->tracer);
+	return tracer_open(
+		&(struct tracer_plan){.events = &trigger->events, .request = &lean, .filter = &trigger->filter},
+		RING_SIZE, &trigger->tracer);
 }
 
 uint64_t trigger_check(struct trigger *trigger, uint64_t now_ns, struct spool_writer *writer)
