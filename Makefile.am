@@ -151,9 +151,9 @@ tests_unit_sandbox_LDADD = $(SECCOMP_LIBS) $(LDADD)
 WORKLOADS = arguments calls carrier cpu_split frames futex_storm generated lifecycle probed ticker two_locks waits
 WORKLOAD_FILES = $(WORKLOADS:%=tests/bin/%) $(WORKLOADS:%=tests/bin/%.nofp)
 WORKLOAD_COMPILE = $(AM_V_GEN)$(MKDIR_P) tests/bin && $(CC) -O2 -g -pthread $(WARNINGS) $< -o $@
-CLEANFILES += $(WORKLOAD_FILES)
+CLEANFILES += $(WORKLOAD_FILES) test-times.json
 EXTRA_DIST += README.md bootstrap docs tests/bench tests/fuzz/run tests/guest tests/makers tests/oracles \
-	tests/stored tests/system tests/viewers tests/workloads \
+	tests/runner tests/stored tests/system tests/viewers tests/workloads \
 	tests/check-includes tests/cross-arm64 tests/debian-root tests/lint tests/soak tests/summarize tests/unit/unit.h \
 	tests/visible_close.c .ci .clang-format .clang-tidy
 
@@ -171,18 +171,22 @@ TEST_INPUTS = $(WORKLOAD_FILES) viewers/node_modules/speedscope/package.json
 TEST_ENVIRONMENT = TRACECTL_BUILD='$(abs_builddir)' TRACECTL_SANITIZED='$(SANITIZERS)' \
 	TRACECTL_CORPUS="$${TRACECTL_CORPUS:-$(abs_top_srcdir)/../shared/corpus}"
 SUMMARIZE = $(srcdir)/tests/summarize
-# `make check BATS_FILES=.../names.bats` runs a part.
+RUN_TESTS = $(TEST_ENVIRONMENT) $(SUMMARIZE) $(srcdir)/tests/runner/main.py $(TEST_FLAGS)
+# `make check BATS_FILES=.../names.bats` runs a part, and so do the runner's options in TEST_FLAGS.
 BATS_FILES = $(srcdir)/tests/system
 
-check-local: $(check_PROGRAMS) $(TEST_INPUTS)
-	@$(TEST_ENVIRONMENT) CMOCKA_MESSAGE_OUTPUT=TAP $(SUMMARIZE) sh -ec 'for test; do ./$$test; done' - $(UNIT_TESTS)
-	@$(MAKE) --no-print-directory check-system
+# `all` runs a make of its own. As prerequisites beside it, the programs would build the same libraries at the same time.
+test-programs: all
+	@$(MAKE) --no-print-directory $(check_PROGRAMS) $(TEST_INPUTS)
 
-check-system: all $(check_PROGRAMS) $(TEST_INPUTS)
-	@$(TEST_ENVIRONMENT) PATH="$(abs_builddir):$$PATH" $(SUMMARIZE) bats --tap $(BATS_FILES)
+check-local: test-programs
+	@PATH="$(abs_builddir):$$PATH" $(RUN_TESTS) $(UNIT_TESTS) $(BATS_FILES)
+
+check-system: test-programs
+	@PATH="$(abs_builddir):$$PATH" $(RUN_TESTS) $(BATS_FILES)
 
 installcheck-local: $(TEST_INPUTS)
-	@$(TEST_ENVIRONMENT) PATH="$(bindir):$(sbindir):$$PATH" $(SUMMARIZE) bats --tap $(srcdir)/tests/system/main_job.bats
+	@PATH="$(bindir):$(sbindir):$$PATH" $(RUN_TESTS) $(srcdir)/tests/system/main_job.bats
 
 EXTRA_PROGRAMS = tests/fuzz/requests tests/fuzz/source
 tests_fuzz_requests_LDADD = $(DAEMON)
@@ -201,8 +205,10 @@ check-fuzz:
 check-arm64:
 	@$(srcdir)/tests/cross-arm64 $(srcdir) arm64
 
+# LINT_FILES chooses files, by their paths from the top of the source.
 lint: $(BUILT_SOURCES) config.h
-	@$(srcdir)/tests/lint $(srcdir) -std=gnu11 -D_GNU_SOURCE $(BASE_CFLAGS) $(SPOOL_CFLAGS) $(DAEMON_CFLAGS) $(CONVERTER_CFLAGS)
+	@$(srcdir)/tests/lint $(srcdir) $(LINT_FILES) -- -std=gnu11 -D_GNU_SOURCE $(BASE_CFLAGS) $(SPOOL_CFLAGS) $(DAEMON_CFLAGS) \
+		$(CONVERTER_CFLAGS)
 
 bench: all $(WORKLOAD_FILES)
 	@PATH="$(abs_builddir):$(abs_builddir)/tests/bin:$$PATH" $(srcdir)/tests/bench/run $(BENCH)
@@ -219,6 +225,6 @@ include client/agent/agent.am
 AM_DISTCHECK_CONFIGURE_FLAGS = --quiet --enable-werror CFLAGS=-O0
 
 clean-local:
-	rm -rf arm64 fuzz guest staged viewers
+	rm -rf arm64 fuzz guest mypy staged tests/compiled viewers
 
-.PHONY: FORCE bench check-arm64 check-fuzz check-guest check-system fuzzer lint soak
+.PHONY: FORCE bench check-arm64 check-fuzz check-guest check-system fuzzer lint soak test-programs

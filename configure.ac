@@ -34,7 +34,7 @@ PKG_CHECK_MODULES([SPOOL], [libzstd libxxhash nettle])
 PKG_CHECK_MODULES([DAEMON], [libbpf >= 1.1 libsystemd libuv])
 PKG_CHECK_MODULES([CONVERTER], [libdw >= 0.188 libdeflate libelf liblzma libprotobuf-c libzip zlib])
 PKG_CHECK_MODULES([SECCOMP], [libseccomp >= 2.5])
-PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([without cmocka, the unit tests cannot be built])])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_NOTICE([without cmocka, the unit tests cannot be built])])
 
 AC_ARG_WITH([debuginfod],
 	[AS_HELP_STRING([--without-debuginfod], [leave out the download of debug files (default: in, if found)])],

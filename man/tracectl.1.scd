@@ -32,10 +32,10 @@ The session *last* is your newest. A _TIME_ is like 90s or 1h 30min, and a _SIZE
 	Capture a command or, given a target, that target while the command runs. Needs no daemon.
 
 *pause*, *resume*, *mark* _NAME_
-	Suspend capturing, go on with it, or name this moment. *--session* _NAME_ chooses the session.
+	Suspend capturing, go on with it, or name this moment.
 
 *snapshot* _SESSION_
-	Keep a stretch of a session as a finished session of its own. It takes *--name*, *--last*, *--since* and *--until*.
+	Keep a stretch of a session as a finished session of its own.
 
 *list*, *rm* _SESSION_...
 	List sessions, or remove ones that have stopped.
@@ -50,7 +50,7 @@ The session *last* is your newest. A _TIME_ is like 90s or 1h 30min, and a _SIZE
 	Describe a source, list its records, or show where its weight lies.
 
 *table* _TABLE_ _SOURCE_
-	Show one of the tables syscalls, locks, sched, cpu-frequency, cpu-usage, slices, counters, log and processes.
+	Show a table. The tables are syscalls, locks, sched, cpu-frequency, cpu-usage, slices, counters, log and processes.
 
 *diff* _BASE_ _NEW_
 	Show which functions changed between runs.
@@ -61,7 +61,9 @@ The session *last* is your newest. A _TIME_ is like 90s or 1h 30min, and a _SIZE
 *serve* *--session* _LIST_, *push* _SOURCE_ *--url* _URL_
 	Publish sessions over HTTP for pprof, Parca and Prometheus, or send a source to Pyroscope.
 
-# OPTIONS OF ALL COMMANDS
+# GENERAL OPTIONS
+
+These are for every command.
 
 *--socket* _PATH_
 	The daemon's socket.
@@ -84,7 +86,7 @@ These are for *start* and *record*.
 	usdt:PATH:PROVIDER:NAME.
 
 *--freq* _HZ_
-	Samples per second of each sampled event (999).
+	Samples per second of each sampled event, from 1 to 1000000 (999).
 
 *--pid* _LIST_, *--cgroup* _PATH_, *--unit* _NAME_, *--system*
 	The target: processes and their new children, a cgroup and those below it, a systemd unit across its restarts, or
@@ -95,7 +97,7 @@ These are for *start* and *record*.
 	Without it, there is a warning if there are any.
 
 *--stacks* auto|fp|dwarf|none, *--stack-size* _SIZE_
-	How to take stacks (auto), and the most of one to copy for unwinding (32K).
+	How to take stacks (auto), and the most of one to copy for unwinding, from 64 to 63K bytes (32K).
 
 *--buffer-size* _SIZE_
 	The buffer for each CPU, from 128K to 256M.
@@ -110,16 +112,28 @@ These are for *start* and *record*.
 	Capture nothing until *resume* or for this long, and stop after this long.
 
 *--max-size* _SIZE_, *--max-age* _TIME_
-	Drop the session's oldest records while it runs.
+	While the session runs, drop its oldest records beyond this size, at least 128K, or this age, at least 1s.
 
-*--snapshot-on* '_EVENT_[ if _EXPR_]'
-	When this happens, keep the last *--snapshot-last* _TIME_ (5min) as a snapshot, at most once in
-	*--snapshot-interval* _TIME_ (5min).
+*--snapshot-on* _TRIGGER_
+	Take a snapshot when this happens. It is an _EVENT_, or '_EVENT_ if _EXPR_'.
+
+*--snapshot-last* _TIME_, *--snapshot-interval* _TIME_
+	How far back such a snapshot reaches (5min), and the time between two of them, at least 1s (5min).
+
+# PAUSES, MARKS AND SNAPSHOTS
+
+*--session* _NAME_
+	For *pause*, *resume* and *mark*: the session to act on.
+
+*--name* _NAME_, *--last* _TIME_, *--since* _WHEN_, *--until* _WHEN_
+	For *snapshot*: its name, and the range to keep.
 
 # SELECTING
 
+These are for *record*, *fetch*, *convert*, *events*, *top*, *table*, *diff* and *push*.
+
 *--last* _TIME_, *--since* _WHEN_, *--until* _WHEN_
-	Only this range. _WHEN_ is in ISO 8601, a time of day like 03:12, or relative like -2h.
+	Only this range. _WHEN_ is in ISO 8601, a time of day like 03:12, or relative like -2h. Not for *record*.
 
 *--time-start* _SECONDS_, *--time-end* _SECONDS_
 	Only this range, counted from the source's start.
@@ -128,22 +142,30 @@ These are for *start* and *record*.
 	Only from the first mark to the second.
 
 *--event* _LIST_, *--process* _LIST_, *--pid* _LIST_, *--tid* _LIST_
-	Only these events, processes by name or by id, or threads.
+	Only these events, processes by name or by id, or threads. In *record*, *--pid* is the target.
 
 *--where* _EXPR_
 	Only the records for which this holds.
 
 *--member* _NAME_
-	In an archive or a folder, take the samples from this file.
+	For *convert*, *info*, *events*, *top*, *table*, *diff* and *push*: in an archive or a folder, take the samples from
+	this file.
 
 # WRITING
+
+These are for *record*, *fetch*, *convert*, *events*, *top*, *table* and *diff*.
 
 *-o*, *--output* _FILE_
 	Write this file, or with *-* standard output.
 
-*--format* _NAME_
-	pprof, speedscope, folded, html, trace-event, perf, bundle, text, csv or jsonl. By default the file's ending chooses,
-	as in .pb.gz, .speedscope.json, .html and .folded.
+*--format* pprof|speedscope|folded|html|trace-event|perf|bundle|text|csv|jsonl
+	For *record*, *fetch* and *convert*: the format of all outputs, whatever their names.
+
+*--format* text|csv|jsonl
+	For *events*, *top* and *table*: how to write the rows.
+
+*--format* text|csv|jsonl
+	For *diff*: how to write the table (text).
 
 *--group-by* _LIST_
 	Keep records apart by these fields.
@@ -154,7 +176,46 @@ These are for *start* and *record*.
 *--ids* none|process|thread, *--split-processes*
 	Keep namesakes apart by their ids, or Chrome's kinds of process by their --type=.
 
+*--include-idle*
+	Keep an ETL trace's samples of the idle thread, DPCs and ISRs in profiles.
+
+# FORMATS
+
+Without *--format*, the ending of a file's name chooses its format.
+
+*pprof*
+	A profile for pprof: .pb.gz or .pprof
+
+*speedscope*
+	A profile for speedscope: .speedscope.json or any other .json
+
+*folded*
+	Folded stacks: .folded
+
+*html*
+	A report in one page: .html
+
+*trace-event*
+	Trace Event JSON: .trace.json
+
+*perf*
+	A recording for perf: .data
+
+*bundle*
+	A session in one file: .tracectl
+
+*text*
+	Rows in aligned columns: .txt
+
+*csv*
+	Rows as CSV: .csv
+
+*jsonl*
+	A JSON object for each row: .jsonl
+
 # NAMING
+
+These are for *record*, *fetch*, *convert*, *events*, *top*, *table*, *diff*, *push* and *info*.
 
 *--no-inline*, *--no-symbols*
 	Give inlined functions no frames, or name frames module+0xoffset.
@@ -170,6 +231,8 @@ These are for *start* and *record*.
 
 # TABLES
 
+These are for *events*, *top*, *table* and *diff*.
+
 *--limit* _COUNT_
 	At most this many rows; 0 is all.
 
@@ -179,14 +242,17 @@ These are for *start* and *record*.
 *--all*
 	For *events*: list perf's other records too, such as mmap, comm and fork.
 
-*--by* _WHAT_
-	What a row of *top* or *table* is, or what *diff* orders by.
+*--by* function|module|thread|process
+	For *top*: what a row is (function). It may also be the name of a field.
+
+*--by* call|thread|lock|site
+	For *table*: what a row is. The table syscalls takes the first two, and locks the others.
+
+*--by* weight|share
+	For *diff*: the change that orders the rows (weight).
 
 *--list*
 	For *table*, with a source alone: show which tables it has.
-
-*--include-idle*
-	Keep an ETL trace's samples of the idle thread, DPCs and ISRs in profiles.
 
 *--releasers*
 	For *table locks*: a row for each waiting stack and the stack that released it.
@@ -199,24 +265,32 @@ These are for *start* and *record*.
 
 # SERVING AND PUSHING
 
+These are for *serve* and *push*.
+
+*--session* _LIST_
+	For *serve*: the sessions to publish.
+
 *--listen* _ADDRESS_, *--tls-cert* _FILE_, *--tls-key* _FILE_
-	Where to serve (127.0.0.1:6161), and with these files over HTTPS.
+	For *serve*: where to listen (127.0.0.1:6161), and with these files over HTTPS.
 
 *--token-file* _FILE_
 	The bearer token that *serve* demands, as it must beyond loopback, or that *push* sends.
 
 *--url* _URL_, *--user* _NAME_, *--password-file* _FILE_, *--tenant* _NAME_, *--ca-file* _FILE_
-	Pyroscope's address, basic authentication, the tenant, and the certificates to trust.
+	For *push*: Pyroscope's address, basic authentication, the tenant, and the certificates to trust.
 
 *--label* _LIST_
-	Add these labels, each as _NAME_=_VALUE_.
+	For *push*: add these labels, each as _NAME_=_VALUE_.
 
 *--now*, *--retry-for* _TIME_
-	Date a single push now, and give up on a busy or absent server after this (10s).
+	For *push*: date a single push now, and give up on a busy or absent server after this (10s).
 
-*--follow*, *--interval* _TIME_, *--catch-up* _TIME_, *--state-dir* _DIR_
-	Go on pushing a session in windows of this length (15s), skip what is older than this (59m), and keep the position
-	there.
+*--follow*, *--interval* _TIME_, *--catch-up* _TIME_
+	For *push*: go on pushing a session in windows of this length, from 1s to 365d (15s), and skip what is older than
+	this, from 1s to 365d (59m).
+
+*--state-dir* _DIR_
+	Keep there how far each push has come.
 
 *--config* _FILE_, *--check-config*
 	Serve and push as this file says, or only check it; see *tracectl-agent*(8).

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What a user outside the daemon's group may capture and see.
+# bats file_tags=root
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 
@@ -10,7 +11,6 @@ ADVICE='ask to join the group that may capture everything'
 # Moves to a folder that the test's users can reach, with the socket and the programs. Arguments are lines of the
 # configuration's [daemon] section.
 start_public_daemon() {
-	need_root
 	public=$(mktemp -d /tmp/tracectl-test.XXXXXX)
 	remove_at_end "$public"
 	cp "$TRACECTL_BUILD"/tracectl{,-convert} "$TRACECTL_BUILD"/tests/bin/{cpu_split,futex_storm,lifecycle} "$public"

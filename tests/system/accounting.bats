@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Kept + lost + expired + expired_lost is what happened, whatever rolls off, fails to be written or is killed.
+# bats file_tags=root
 # shellcheck source=agent.bash
 source "$BATS_TEST_DIRNAME/agent.bash"
 
@@ -20,7 +21,6 @@ overflow() {
 
 # Usage: start_rolling DAEMON-LINE SESSION-LINE...
 start_rolling() {
-	need_root
 	new_cgroup
 	start_configured_daemon < <(printf '%s\n' '[daemon]' "$1" '[session s]' "cgroup = $cgroup" "events = $FUTEX" "${@:2}")
 	eventually listed s '.state == "running"'

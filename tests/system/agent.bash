@@ -9,7 +9,6 @@ export PATH=$BATS_TEST_DIRNAME/../../build/prometheus/usr/bin:$PATH no_proxy='*'
 
 # Starts a daemon, and in it a session of a ticker. Usage: start_ticks [OPTION]...
 start_ticks() {
-	need_root
 	start_daemon
 	start_ticker 2000
 	tracectl start --name ticks --pid "$ticker" --events "$FUTEX" "$@"

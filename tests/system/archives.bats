@@ -1,12 +1,12 @@
 #!/usr/bin/env bats
 # PerfCollect's archives and CTF traces.
+# bats file_tags=importer
 load imports
 
 # In a namespace of its own, LTTng's daemon meets no other and no other program. perf script stays in there, since it
 # looks for a program among the mounts of whichever process has the recorded pid.
 # Usage: record_with_both FOLDER COMMAND...
 record_with_both() {
-	need_root
 	mkdir -p "$1/lttngTrace"
 	# shellcheck disable=SC2016
 	LTTNG_HOME=$PWD unshare --mount --pid --fork --mount-proc bash -ec '
@@ -23,6 +23,7 @@ record_with_both() {
 	echo 'Collection finished.' >"$1/perfcollect.log"
 }
 
+# bats test_tags=root
 @test "an archive as perfcollect makes it gives its samples and its events, on one clock" {
 	compile announcer announcer -fno-omit-frame-pointer -llttng-ust -ldl
 	record_with_both run.trace ./announcer

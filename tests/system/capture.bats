@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Events, their arguments, targets, and the counting of losses.
+# bats file_tags=root
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 
@@ -9,7 +10,6 @@ record_arguments() {
 }
 
 @test "arguments have their C types' width and sign, and 64-bit values are exact" {
-	need_root
 	record_arguments
 	tracectl events a.tracectl --json >listed
 	grep -F '"fields":{"dfd":-100,"pathname":"/nowhere/plain","flag":1,"ret":-22}' listed
@@ -19,7 +19,6 @@ record_arguments() {
 }
 
 @test "a path that cannot be read is null, and counted" {
-	need_root
 	record_arguments
 	equal "$(rows a.tracectl '[.[] | select(.fields.flag == 3 or .fields.flag == 4) | .fields.pathname]')" '[null,null]'
 	fails 0 'string arguments? unreadable' tracectl events a.tracectl
@@ -27,13 +26,11 @@ record_arguments() {
 }
 
 @test "a path in a page that only the call itself touches is read" {
-	need_root
 	record_arguments
 	equal "$(rows a.tracectl '.[] | select(.fields.flag == 512) | .fields.pathname')" /nowhere/untouched
 }
 
 @test "traced text is no escape in a table, no formula in CSV, and valid in JSON" {
-	need_root
 	record_arguments
 	tracectl events a.tracectl | grep -F 'pathname="=1+1,\"\xff\x1b[31m\x0a" flag=5'
 	tracectl events a.tracectl --format csv | grep -F ",\"'=1+1,\"\"\\xff\\x1b[31m\\x0a\",5,"
@@ -42,14 +39,12 @@ record_arguments() {
 }
 
 @test "the text table's columns line up" {
-	need_root
 	tracectl record --events 'syscalls:*' -o a.tracectl -- lifecycle threads a '日本語' long-thread-name
 	tracectl events a.tracectl | sed 's/日本語/123456/' >table
 	equal "$(awk '{ print match($0, /syscalls:|EVENT/) }' table | sort -u | wc -l)" 1
 }
 
 @test "all system calls are captured from the exec on, as often as perf counts them" {
-	need_root
 	tracectl record --events 'syscalls:*' -o all.tracectl -- futex_storm 100
 	perf stat -x, -e raw_syscalls:sys_enter -o counted -- futex_storm 100
 	equal "$(rows all.tracectl '.[0].event, .[-1].event' | xargs)" 'syscalls:sys_exit_execve syscalls:sys_enter_exit_group'
@@ -57,7 +52,6 @@ record_arguments() {
 }
 
 @test "other tracepoints have their strings, arrays and kernel frames" {
-	need_root
 	tracectl record --events 'sched:sched_process_exec, RAW_SYSCALLS:sys_enter' -o t.tracectl -- sh -c 'futex_storm 1'
 	equal "$(rows t.tracectl 'map(.fields.filename // empty)[-1]')" "$(command -v futex_storm)"
 	equal "$(rows t.tracectl '.[] | select(.fields.args[1] == 129) | .fields.args[2:]')" '[0,0,0,0]'
@@ -65,7 +59,6 @@ record_arguments() {
 }
 
 @test "scheduler events include a target's switch-ins and wake-ups" {
-	need_root
 	tracectl record --events sched:sched_switch,sched:sched_waking -o s.tracectl -- sh -c 'echo $$ >pid; for i in 1 2 3 4 5; do sleep 0.01; done'
 	pid=$(cat pid)
 	outs=$(rows s.tracectl "map(select(.fields.prev_pid == $pid)) | length")
@@ -75,7 +68,6 @@ record_arguments() {
 }
 
 @test "--pid takes threads that were there, new threads and new children, and nothing else" {
-	need_root
 	start_daemon
 	hold lifecycle attach
 	tracectl start --events "$FUTEX" --stacks dwarf --pid "$held"
@@ -88,7 +80,6 @@ record_arguments() {
 }
 
 @test "--cgroup takes its members, those below it and those moved in, and nothing else" {
-	need_root
 	start_daemon
 	new_cgroup
 	mkdir "$cgroup/below"
@@ -107,14 +98,12 @@ record_arguments() {
 }
 
 @test "record with a target captures that target, and not its command" {
-	need_root
 	hold lifecycle wait
 	record_markers --pid "$held" -- sh -c "futex_storm 10; echo >gate; while grep -qs '^State:.[RSD]' /proc/$held/status; do sleep 0.01; done"
 	equal "$(rows m.tracectl 'map(.comm)')" '["lifecycle"]'
 }
 
 @test "a daemon leaves itself and its converters out of a cgroup that it is in" {
-	need_root
 	new_cgroup
 	start_daemon exec_in_cgroup "$cgroup"
 	tracectl start --events 'syscalls:*,cpu-clock' --cgroup "$cgroup"
@@ -125,8 +114,8 @@ record_arguments() {
 	lacks "$(folded last)" 'tracectl|drain|keeper|uv_run'
 }
 
+# bats test_tags=quiet
 @test "a daemon in a pid namespace gives that namespace's ids" {
-	need_root
 	unshare --pid --fork --mount-proc sh -c "tracectl record --events $FUTEX,cpu-clock -o n.tracectl -- sh -c 'echo \$\$ >pid; exec futex_storm 100000'"
 	between "$(cat pid)" 2 50
 	equal "$(rows n.tracectl 'map([.pid, .tid]) | unique')" "[[$(cat pid),$(cat pid)]]"
@@ -135,7 +124,6 @@ record_arguments() {
 }
 
 @test "software events are sampled, at the frequency asked for" {
-	need_root
 	tracectl record --events task-clock,page-faults --freq 200 -o s.tracectl -o s.pb.gz -- cpu_split 500
 	between "$(fact s.tracectl '.events["task-clock"]')" 80 150
 	between "$(fact s.tracectl '.events["page-faults"]')" 1 1000
@@ -143,13 +131,11 @@ record_arguments() {
 }
 
 @test "CPU time in threads too brief to be sampled is reported" {
-	need_root
 	fails 0 's of CPU time has no samples.*--cgroup' tracectl record --freq 200 -o b.tracectl -- lifecycle brief-threads
 	between "$(fact b.tracectl '.unsampled_ns + .records * 5e6')" 1e9 3e9
 }
 
 @test "a program that gains privileges goes on being sampled and named" {
-	need_root
 	public=$(mktemp -d /tmp/tracectl-test.XXXXXX)
 	remove_at_end "$public"
 	chmod 755 "$public"
@@ -159,7 +145,6 @@ record_arguments() {
 }
 
 @test "a hardware event is captured where perf can count it, and refused with the reason where not" {
-	need_root
 	if perf stat -e cycles true 2>&1 | grep -q 'not supported'; then
 		fails 125 "'cycles' needs a hardware counter.*use cpu-clock" tracectl record --events cycles -- true
 	else
@@ -169,7 +154,6 @@ record_arguments() {
 }
 
 @test "--stacks none keeps no stack, and fp the frame pointers' chain" {
-	need_root
 	record_markers --stacks none -- lifecycle rename
 	equal "$(markers | xargs)" '1 lifecycle 2 renamed'
 	record_markers --stacks fp -- futex_storm 4
@@ -177,7 +161,6 @@ record_arguments() {
 }
 
 @test "records that a stalled daemon loses are counted, and every output says so" {
-	need_root
 	start_daemon
 	hold bash -c 'echo ready; read -r; futex_storm 50000'
 	tracectl start --events "$FUTEX" --buffer-size 128K --pid "$held"
@@ -197,7 +180,6 @@ record_arguments() {
 }
 
 @test "samples that a stalled daemon loses are counted" {
-	need_root
 	start_daemon
 	hold bash -c 'echo ready; read -r; exec cpu_split 500'
 	tracectl start --buffer-size 128K --pid "$held"
@@ -210,7 +192,6 @@ record_arguments() {
 }
 
 @test "a full disk costs counted records, and not the session" {
-	need_root
 	mkdir "$STATE"
 	mount -t tmpfs -o size=16M tmpfs "$STATE"
 	remove_at_end "$STATE"
@@ -227,7 +208,6 @@ record_arguments() {
 }
 
 @test "a lone record reaches the disk while the session runs" {
-	need_root
 	start_daemon
 	hold lifecycle wait
 	tracectl start --events "$FUTEX" --pid "$held"
@@ -236,7 +216,6 @@ record_arguments() {
 }
 
 @test "--duration ends a session by itself" {
-	need_root
 	start_daemon
 	hold lifecycle wait
 	tracectl start --duration '300 ms' --pid "$held"

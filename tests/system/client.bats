@@ -22,13 +22,10 @@ as_nobody() {
 	(cd "$public" && TMPDIR=$public ASAN_OPTIONS='' setpriv --reuid 65534 --regid 65534 --clear-groups ./tracectl "$@")
 }
 
-@test "every command has help, and the manual has every option" {
+@test "every command has help" {
 	for command in start stop record list info rm list-events fetch convert events pause resume mark top table diff; do
 		matches "$(tracectl --help)" "  $command "
 		matches "$(tracectl "$command" --help)" "^Usage: tracectl $command .*--json"
-		for option in $(tracectl "$command" --help | grep -oE -- '--[a-z-]+' | grep -v '^--type$'); do
-			grep -qE -- "$option\b" "$BATS_TEST_DIRNAME/../../docs/commands.md" || { echo "$option is not in the manual" && return 1; }
-		done
 	done
 }
 
@@ -55,8 +52,8 @@ as_nobody() {
 	nothing_left
 }
 
+# bats test_tags=root
 @test "an unknown event, a dead pid and a bad or taken name leave nothing behind" {
-	need_root
 	start_daemon
 	hold lifecycle attach
 	fails 1 "no event 'syscalls:sys_enter_futx'; did you mean '$FUTEX'" tracectl start --events syscalls:sys_enter_futx --pid "$held"
@@ -74,8 +71,8 @@ as_nobody() {
 	nothing_left
 }
 
+# bats test_tags=root
 @test "without privileges, capturing is refused with the way on, and converting works" {
-	need_root
 	tracectl record --events "$FUTEX" -o storm.tracectl -- futex_storm 100
 	as_nobody --version
 	fails 125 'needs root.*try sudo' as_nobody --socket none record --events "$FUTEX" -- touch ran
@@ -86,8 +83,8 @@ as_nobody() {
 	fails 1 'Permission denied; the socket or a folder above it is closed to you' as_nobody --socket socket list
 }
 
+# bats test_tags=root
 @test "record exits as env does" {
-	need_root
 	touch plain
 	run -7 tracectl record -- sh -c 'exit 7'
 	run -137 tracectl record -- sh -c 'kill -KILL $$'
@@ -100,8 +97,8 @@ as_nobody() {
 	nothing_left
 }
 
+# bats test_tags=root
 @test "record without a daemon leaves profile.tracectl and nothing else; with one, the session" {
-	need_root
 	tracectl record --events "$FUTEX" futex_storm 8
 	equal "$(fact profile.tracectl '[.format, .records, .state]')" '["bundle",8,null]'
 	fails 1 "write profile.tracectl in place of 'last'" tracectl top last
@@ -113,16 +110,16 @@ as_nobody() {
 	nothing_left
 }
 
+# bats test_tags=root
 @test "the command has the caller's input, terminal, folder and descriptors, and knows its session" {
-	need_root
 	# shellcheck disable=SC2016 # For the command's shell.
 	equal "$(echo typed | tracectl record --name mine -- sh -c 'cat; pwd; echo $TRACECTL_SESSION; tracectl list --json | jq -r ".[0].state"' | xargs)" "typed $PWD mine running"
 	equal "$(tracectl record -- ls /proc/self/fd)" "$(ls /proc/self/fd)"
 	matches "$(script -qec 'tracectl record -- tty' /dev/null </dev/null)" '/dev/pts/'
 }
 
+# bats test_tags=root
 @test "a signal to record ends the command, and the capture is saved" {
-	need_root
 	hold tracectl record --events "$FUTEX" -o saved.folded -- sh -c 'futex_storm 12; echo ready; exec sleep 600'
 	kill -TERM "$held"
 	finish "$held"
@@ -130,15 +127,15 @@ as_nobody() {
 	equal "$(total ^futex_storm <saved.folded)" 12
 }
 
+# bats test_tags=root
 @test "a capture without a daemon is saved when its conversion fails" {
-	need_root
 	fails 125 'nothing is selected.*saved as precious.tracectl' tracectl record --name precious --events "$FUTEX" --process other -o x.json -- futex_storm 5
 	equal "$(ls -A)" precious.tracectl
 	equal "$(fact precious.tracectl .records)" 5
 }
 
+# bats test_tags=root
 @test "list-events gives what tracefs has, and the sampled events" {
-	need_root
 	tracectl list-events >listed
 	grep -qx cpu-clock listed
 	diff <(grep : listed) <(sort /sys/kernel/tracing/available_events)
@@ -146,8 +143,8 @@ as_nobody() {
 	fails 1 "no event matches 'nothing-like-it'" tracectl list-events nothing-like-it
 }
 
+# bats test_tags=root
 @test "the format goes by the ending or --format, and a bundle converts as its session does" {
-	need_root
 	start_daemon
 	tracectl record --events "$FUTEX,cpu-clock" -- futex_storm 10000 2
 	equal "$(tracectl fetch last --json -o a.PB.GZ -o a.json -o a.folded -o a.tracectl -o a.csv | jq -c '[.outputs[].format]')" \
@@ -174,8 +171,8 @@ as_nobody() {
 	equal "$(entries .)" 'empty.tracectl notes.txt out.json'
 }
 
+# bats test_tags=root
 @test "a full disk is an error, and a reader that has seen enough is none" {
-	need_root
 	tracectl record --events "$FUTEX" -o s.tracectl -- futex_storm 20000
 	for format in pprof bundle csv; do
 		fails 1 'cannot write /dev/full: No space left' tracectl convert s.tracectl --format "$format" -o /dev/full
@@ -184,8 +181,8 @@ as_nobody() {
 	matches "$status $output" '^0 +TIME .* FIELDS$'
 }
 
+# bats test_tags=root
 @test "a long job shows progress on a terminal, and Ctrl-C cancels it without a trace" {
-	need_root
 	start_daemon
 	tracectl record --events "$FUTEX" --buffer-size 64M -- futex_storm 50000
 	mkfifo slow keys

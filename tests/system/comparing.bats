@@ -17,20 +17,20 @@ pprof_top() {
 	pprof -top -unit=ns -nodefraction=0 "$1" | awk '$2 ~ /[0-9]%$/ { printf "%s %.0f %.0f\n", $6, $1, $4 }' | sort
 }
 
+# bats test_tags=root
 @test "--fail-above names what grew, also when everything is slower, and passes equal runs" {
-	need_root
 	for run in 1 2 3 4; do
-		tracectl record -o "$run.tracectl" -- cpu_split 2000 75
+		tracectl record --freq 1999 -o "$run.tracectl" -- cpu_split 1000 75
 	done
-	tracectl record -o shifted.tracectl -- cpu_split 2000 50
-	tracectl record -o slower.pb.gz -- cpu_split 3000 75
+	tracectl record --freq 1999 -o shifted.tracectl -- cpu_split 1000 50
+	tracectl record --freq 1999 -o slower.pb.gz -- cpu_split 1500 75
 	fails 3 "light grew by [23][0-9].[0-9]% of the base's whole" tracectl diff 1.tracectl shifted.tracectl --fail-above 10 -o d.pb.gz
 	lacks "$stderr" heavy
 	matches "$(pprof -top -cum d.pb.gz)" ' -[0-9.]+m?s +[0-9.]+%  heavy'
 	between "$(pprof -top -cum d.pb.gz | awk '$NF == "light" { print $5 + 0 }')" 18 32
 	fails 3 'heavy grew by' tracectl diff 1.tracectl slower.pb.gz --fail-above 10%
 	between "$(change heavy .share_change 1.tracectl slower.pb.gz --by share)" -5 5
-	tracectl diff 1.tracectl,2.tracectl slower.pb.gz --fail-above 10 --base-ops 2000 --new-ops 3000
+	tracectl diff 1.tracectl,2.tracectl slower.pb.gz --fail-above 10 --base-ops 1000 --new-ops 1500
 	for base in 1 2 3 4; do
 		for new in 1 2 3 4; do
 			tracectl diff "$base.tracectl" "$new.tracectl" --fail-above 10 >/dev/null
@@ -38,8 +38,8 @@ pprof_top() {
 	done
 }
 
+# bats test_tags=root,timing
 @test "one wait that grows fails the gate" {
-	need_root
 	tracectl record --events off-cpu -o short.tracectl -- sleep 0.05
 	tracectl record --events off-cpu -o long.tracectl -- sleep 1.5
 	fails 3 'nanosleep.* grew by' tracectl diff short.tracectl long.tracectl --fail-above 10
@@ -65,8 +65,8 @@ pprof_top() {
 	equal "$(tracectl diff base.folded new.folded --by share --format csv | cut -d, -f9,11 | tail -n 1)" '0,a'
 }
 
+# bats test_tags=root
 @test "unnamed frames match only within one build, and addresses never" {
-	need_root
 	compile one futex_storm -s -fno-omit-frame-pointer
 	compile two futex_storm -s -fno-omit-frame-pointer -O1
 	for build in one two; do
@@ -82,8 +82,8 @@ pprof_top() {
 	matches "$output" ' 8 +8 +0 .* uaddr=\[address\]'
 }
 
+# bats test_tags=root
 @test "runs that measure different things are refused" {
-	need_root
 	tracectl record --events "$FUTEX" -o calls.tracectl -- futex_storm 8
 	tracectl record -o cpu.tracectl -o cpu.folded -- cpu_split 100
 	fails 1 "calls.tracectl measures $FUTEX, and cpu.tracectl measures CPU time" tracectl diff calls.tracectl cpu.tracectl
@@ -93,8 +93,8 @@ pprof_top() {
 	fails 0 'folded stacks have only counts' tracectl diff cpu.folded cpu.tracectl --fail-above 0
 }
 
+# bats test_tags=root
 @test "top has pprof's self and total weights, and sums by module and thread" {
-	need_root
 	tracectl record -o t.tracectl -o t.pb.gz -- sh -c 'cpu_split 300; futex_storm 100000 2'
 	pprof_top t.pb.gz | grep -E '^(heavy|burn|mix|descend) ' >theirs
 	equal "$(wc -l <theirs)" 4
@@ -112,8 +112,8 @@ pprof_top() {
 	tracectl top odd.folded --format csv | grep -F ",'=SUM(A1)"
 }
 
+# bats test_tags=root
 @test "tracectl's own profiles read back as they were" {
-	need_root
 	tracectl record --events cpu-clock,off-cpu,syscalls -o a.pb.gz -o a.folded -o a.tracectl -- two_locks 10
 	tracectl convert a.pb.gz -o b.pb.gz -o b.folded
 	cmp a.folded b.folded
@@ -125,15 +125,15 @@ pprof_top() {
 	fails 1 'no times to select by' tracectl top a.pb.gz --time-start 1
 }
 
+# bats test_tags=root
 @test "pprof labels are fields" {
-	need_root
 	tracectl record --events "$FUTEX" --group-by uaddr -o g.pb.gz -- futex_storm 100
 	equal "$(tracectl top g.pb.gz --where 'uaddr ~ "cold*"' --by thread --json | jq -c '[.thread, .total]')" '["futex_storm",25]'
 }
 
+# bats test_tags=corpus
 @test "Go's own profile has the weights that pprof gives it" {
 	profile=$TRACECTL_CORPUS/pprof/speedscope-simple.pb.gz
-	[[ -f $profile ]] || skip "the corpus is absent"
 	equal "$(our_top "$profile" | wc -l)" 25
 	diff <(our_top "$profile") <(pprof_top "$profile")
 	equal "$(zcat "$profile" | tracectl info - --json | jq -c '[.format, .events]')" '["pprof",{"cpu-sample":150}]'

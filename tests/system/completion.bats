@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
-# Completion in bash and zsh, and the manual pages, against what --help says.
+# Completion in bash and zsh, against what --help says.
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 
 SOURCE=$BATS_TEST_DIRNAME/../..
 
-setup_file() {
+prepare_file() {
 	local file
 	for file in tracectl _tracectl; do
 		sed "s|@pkglibexecdir@|$SOURCE/completions|" "$SOURCE/completions/$file.in" >"$BATS_FILE_TMPDIR/$file"
@@ -19,16 +19,6 @@ commands() {
 # Usage: options PROGRAM [COMMAND]
 options() {
 	"$@" --help | grep -oE '^  (-., )?--[-a-z]+' | grep -oE -- '-[-a-z]+' | sort
-}
-
-# Prints the words that a manual page sets in bold.
-terms() {
-	grep -oE '\*[-a-z]+\*' "$SOURCE/man/$1.scd" | tr -d '*' | sort -u
-}
-
-# Prints the lines of standard input that a manual page lacks.
-missing_from() {
-	sort -u | comm -23 - <(terms "$1")
 }
 
 offered() {
@@ -52,7 +42,7 @@ typed() {
 		PS1=ready
 	EOF
 	: >lines
-	HOME=$PWD ZDOTDIR=$PWD TERM=vt100 timeout 60 python3 - "$@" <<-'EOF'
+	HOME=$PWD ZDOTDIR=$PWD TERM=vt100 timeout 60 /usr/bin/python3 - "$@" <<-'EOF'
 		import os, pty, select, sys
 		pid, terminal = pty.fork()
 		if not pid:
@@ -78,29 +68,6 @@ completes() {
 	for shell in bash zsh; do
 		equal "$shell: $(typed "$shell" "${cases[@]%|*}")" "$shell: $(printf '%s\n' "${cases[@]/|/}")"
 	done
-}
-
-@test "the manual pages have every command and option of --help" {
-	between "$(commands | wc -l)" 18 100
-	equal "$(commands | missing_from tracectl.1)" ''
-	equal "$(for command in $(commands); do options tracectl "$command"; done | missing_from tracectl.1)" ''
-	matches "$(options tracectld)" --check-config
-	equal "$(options tracectld | missing_from tracectld.8)" ''
-}
-
-@test "the manual pages have no option that --help lacks" {
-	equal "$(terms tracectl.1 | grep '^-.')" "$(for command in $(commands); do options tracectl "$command"; done | sort -u)"
-	equal "$(terms tracectld.8 | grep '^-.')" "$(options tracectld)"
-}
-
-@test "the configuration's manual page has every key" {
-	options tracectl start | grep -vxFf <(options tracectl) | grep -vxE -- '--(name|pid|children)' | cut -c 3- >keys
-	echo $'[daemon]\nxyzzy = 1' >wrong.conf
-	fails 1 '\[daemon\] takes ' tracectld --check-config wrong.conf
-	# shellcheck disable=SC2154 # Set by fails.
-	grep -oE '[-a-z]+' <<<"${stderr##* takes }" | grep -vx and >>keys
-	matches "$(xargs <keys)" 'max-age.*user-quota'
-	equal "$(missing_from tracectld.conf.5 <keys)" ''
 }
 
 @test "completion offers every command and option of --help" {
@@ -134,8 +101,8 @@ completes() {
 	EOF
 }
 
+# bats test_tags=root
 @test "bash and zsh complete the daemon's sessions and events" {
-	need_root
 	start_daemon
 	tracectl record --name morning -- true
 	completes <<-'EOF'

@@ -71,15 +71,15 @@ section() {
 	fails 1 'tracectld.conf:2: a line has' tracectld --config tracectld.conf --state-dir "$STATE"
 }
 
+# bats test_tags=root
 @test "events, filters and triggers are checked against the kernel" {
-	need_root
 	refused 3 "no event 'syscalls:sys_enter_futx'; did you mean" '[session a]\nfreq = 9\nevents = syscalls:sys_enter_futx\n'
 	refused 3 '--filter.*opp' "[session a]\nevents = $FUTEX\nfilter = opp == 1\n"
 	refused 2 '--snapshot-on.*opp' "[session a]\nsnapshot-on = $FUTEX if opp == 1\n"
 }
 
+# bats test_tags=root,timing
 @test "a configured session goes on as one after the daemon is stopped or killed" {
-	need_root
 	new_cgroup
 	start_ticker 2000 exec_in_cgroup "$cgroup"
 	start_configured_daemon < <(section ticks "events = $FUTEX" 'stacks = dwarf' 'max-age = 1h')
@@ -104,8 +104,8 @@ section() {
 	between "$oldest" "$restarted" 1e9
 }
 
+# bats test_tags=root,timing
 @test "a reload starts, restarts and stops what has changed, and leaves the rest running" {
-	need_root
 	new_cgroup
 	start_ticker 2000 exec_in_cgroup "$cgroup"
 	start_configured_daemon < <(section same "events = $FUTEX" && section changed && section gone)
@@ -129,8 +129,8 @@ section() {
 	eventually sh -c 'tracectl list --json | jq -e "all(.state == \"finished\")"'
 }
 
+# bats test_tags=root
 @test "a configured session that cannot start says why, and harms no other" {
-	need_root
 	new_cgroup
 	start_configured_daemon < <(section good && printf '[session bad]\ncgroup = %s\n' "$cgroup/later")
 	eventually listed good '.state == "running"'
@@ -143,8 +143,8 @@ section() {
 	eventually listed bad '.state == "running"'
 }
 
+# bats test_tags=root
 @test "a configured session follows a cgroup that is made anew" {
-	need_root
 	new_cgroup
 	start_configured_daemon < <(section box "events = $FUTEX")
 	tracectl reload

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Other projects' files, beside the figures and the outputs that came with them.
+# bats file_tags=corpus,importer
 load imports
 
 # Prints "PATH RECORDS" for the traces in these folders.
@@ -15,30 +16,31 @@ list_traces() {
 # Usage: all_convert FOLDERS LEAST-NUMBER-OF-FILES
 all_convert() {
 	local path count number=0
-	need_corpus
 	while read -r path count; do
 		echo "$path"
 		tracectl convert "$TRACECTL_CORPUS/$path" --json -o "$((++number)).json" -o p.pb.gz 2>/dev/null >description
-		equal "$(jq -c '[.records, .selected]' description) $(pprof_records p.pb.gz)" "[$count,$count] $count"
+		equal "$("$PICK" -c '[.records, .selected]' description) $(pprof_records p.pb.gz)" "[$count,$count] $count"
 	done < <(list_traces "$1")
 	between "$number" "$2" 1000
 	TMPDIR=/tmp node "$BATS_TEST_DIRNAME/../viewers/speedscope.mjs" ./*.json
 }
 
+# bats test_tags=browser
 @test "each perf.data and EventHeader file has the manifest's count, in files that the viewers take" {
 	all_convert 'perf-data|eventheader' 42
 }
 
+# bats test_tags=browser
 @test "each perf script file has the manifest's count, in files that the viewers take" {
 	all_convert perf-script 22
 }
 
+# bats test_tags=browser
 @test "each archive and CTF trace has the manifest's count, in files that the viewers take" {
 	all_convert 'perfcollect|ctf' 12
 }
 
 @test "EventHeader events have the values that the format's own decoder gives" {
-	need_corpus
 	for pair in perf.data:539 EventHeaderInterceptorLE64.dat:374; do
 		file=$TRACECTL_CORPUS/eventheader/${pair%:*}
 		tracectl events "$file" --json >got.jsonl
@@ -47,7 +49,6 @@ all_convert() {
 }
 
 @test "stacks from text are those of stackcollapse-perf, apart from the differences that the oracle names" {
-	need_corpus
 	for expected in "$TRACECTL_CORPUS"/perf-script/*.collapsed; do
 		tracectl events "${expected%.*}.txt" --json --show-stacks >got.jsonl
 		/usr/bin/python3 "$BATS_TEST_DIRNAME/../oracles/collapsed.py" "${expected%.*}" got.jsonl
@@ -55,7 +56,6 @@ all_convert() {
 }
 
 @test "the small files have the values that their projects' tests expect" {
-	need_corpus
 	texts=$TRACECTL_CORPUS/perf-script
 	equal "$(rows "$texts/perfview-corner_case_process_names.txt" 'map(.comm)')" '["6","77",null,"k/2","k/[2]","k:2"]'
 	equal "$(rows "$texts/perfview-disk_io_no_stacks.txt" 'map([.comm, .cpu, .fields.sector])[:2]')" '[["fio",21,57622160],["swapper",12,57622160]]'
@@ -71,7 +71,6 @@ all_convert() {
 }
 
 @test "threads and times of the perf.data files that perf can read are those of perf script" {
-	need_corpus
 	for name in perfview-sched perfparser-fork-zstd quipper-armv7-3.4 quipper-i686-3.4 quipper-forkexit-3.8 quipper-piped.target-3.8; do
 		file=$TRACECTL_CORPUS/perf-data/$name.data
 		perf script -f -i "$file" --ns -G -F comm,pid,tid,time 2>/dev/null >s.txt

@@ -51,8 +51,8 @@ overwrite() {
 	equal "$(tracectl list --json)" '[]'
 }
 
+# bats test_tags=root
 @test "several sessions and clients run at once, each with its own records" {
-	need_root
 	start_daemon
 	clients=()
 	for count in 100 200 300 400; do
@@ -69,8 +69,8 @@ overwrite() {
 	done
 }
 
+# bats test_tags=root
 @test "stop without a name needs exactly one running session" {
-	need_root
 	start_daemon
 	hold lifecycle wait
 	fails 1 'no session of yours is running' tracectl stop
@@ -82,8 +82,8 @@ overwrite() {
 	equal "$(tracectl stop --json | jq -r .name)" two
 }
 
+# bats test_tags=root
 @test "sessions are listed and convert the same after a restart" {
-	need_root
 	start_daemon
 	storm_session zebra 1000
 	storm_session apple 2000
@@ -99,8 +99,8 @@ overwrite() {
 	between $(($(date +%s) - $(date -d "$(jq -r '.[0].start_time' before.json)" +%s))) 0 600
 }
 
+# bats test_tags=root
 @test "a daemon that is told to end saves its running sessions, and one that is killed leaves what it had written" {
-	need_root
 	for ending in TERM:finished KILL:interrupted; do
 		start_daemon
 		hold bash -c 'echo ready; read -r; futex_storm 1000'
@@ -115,8 +115,8 @@ overwrite() {
 	done
 }
 
+# bats test_tags=root
 @test "the session of a client that is killed stops" {
-	need_root
 	start_daemon
 	hold tracectl record -- sh -c 'echo ready; read -r line'
 	kill -KILL "$held"
@@ -124,8 +124,8 @@ overwrite() {
 	echo >gate
 }
 
+# bats test_tags=root
 @test "a binary is stored once, and goes with the last session that needs it" {
-	need_root
 	start_daemon
 	storm_session one 1
 	storm_session two 1
@@ -137,8 +137,8 @@ overwrite() {
 	equal "$(find "$STATE" -type f)" ''
 }
 
+# bats test_tags=root
 @test "a damaged or missing chunk costs its own records, counted, and no others" {
-	need_root
 	start_daemon
 	storm_session storm 100000
 	segment=$STATE/sessions/storm/00000001.segment
@@ -152,8 +152,8 @@ overwrite() {
 	equal "$(fact storm '.records + .lost')" 100000
 }
 
+# bats test_tags=root
 @test "a later segment has its names without the earlier ones" {
-	need_root
 	start_daemon
 	hold frames noise
 	tracectl start --name long --events "$FUTEX" --stacks dwarf --buffer-size 64M --pid "$held"
@@ -166,8 +166,8 @@ overwrite() {
 	equal "$(folded long | total '^frames;frames;_start;.*;main;make_noise;')" "$(fact long .records)"
 }
 
+# bats test_tags=root
 @test "a session of a newer format is listed as failed, and a broken manifest is made anew" {
-	need_root
 	start_daemon
 	storm_session newer 1
 	storm_session broken 1000
@@ -183,8 +183,8 @@ overwrite() {
 	tracectl rm newer broken
 }
 
+# bats test_tags=root
 @test "a bundle that is cut or damaged anywhere converts with a warning or is refused, and never crashes" {
-	need_root
 	tracectl record --events "$FUTEX" -o whole.tracectl -- futex_storm 20000
 	size=$(stat -c %s whole.tracectl)
 	for place in 0 5 14 30 60 300 700 1200 2000 3000 5000 20000 100000 $((size / 2)) $((size - 20)); do

@@ -25,8 +25,8 @@ record_storm() {
 	tracectl record --name "$1" --events "$FUTEX" --stacks fp -- futex_storm 1000
 }
 
+# bats test_tags=root
 @test "a damaged binary names nothing in a session, its snapshot or its bundle, and a later session replaces it" {
-	need_root
 	start_daemon
 	record_storm first
 	digest=$(digest_of "$(command -v futex_storm)")
@@ -35,7 +35,7 @@ record_storm() {
 	fails 0 'lacks a file of the source: the stored copy is damaged' tracectl fetch first -o first.tracectl
 	for source in first copy first.tracectl; do
 		rows "$source" '.[].stack[]' >names 2>said
-		equal "$(grep -c '_path' names)" 0
+		lacks "$(<names)" _path
 		matches "$(cat said)" 'functions of [^ ]*futex_storm have no names'
 	done
 	fails 0 'futex_storm have no names: the stored copy is damaged' tracectl top first
@@ -49,8 +49,8 @@ record_storm() {
 	equal "$(folded third | total ';hot_path;')" 750
 }
 
+# bats test_tags=root,timing
 @test "a running session replaces a damaged binary at its next segment" {
-	need_root
 	start_daemon
 	start_ticker 2000
 	tracectl start --name rolling --events "$FUTEX" --stacks dwarf --max-age 2s --pid "$ticker"

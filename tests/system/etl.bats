@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Windows traces, made by the formats' documentation or from the corpus, and the PDB files that lld-link writes.
+# bats file_tags=importer
 load imports
 
 SHOP=00112233-4455-6677-8899-aabbccddeeff
@@ -14,10 +15,6 @@ SAMPLES='1 0 till 2 shop.exe+0x10 shop.exe+0x100
 9 2 till 5 ntoskrnl.exe+0xb0
 10 2 till 5 ntoskrnl.exe+0xc0'
 
-need_corpus() {
-	[[ -f $TRACECTL_CORPUS/MANIFEST.tsv ]] || skip "the corpus is absent"
-	X64=$TRACECTL_CORPUS/etl/net.4.5.2.x64.etl
-}
 
 # Prints "MILLISECOND CPU THREAD INTERVAL LEAF ... ROOT" for each.
 samples() {
@@ -170,7 +167,7 @@ unlike_llvm() {
 		while read -r size; do
 			head -c "$size" t.etl >cut.etl
 			fails $((size < 420)) "at byte $(sed -E 's/(.)(...)$/\1,\2/' <<<"$size")" tracectl info cut.etl --json
-			count=$(jq '.records' <<<"${output:-{\"records\":0\}}")
+			count=$("$PICK" .records <<<"${output:-{\"records\":0\}}")
 			between "$count" "$last" 99
 			last=$count
 		done <sizes
@@ -240,8 +237,8 @@ shop.exe+0x6000"
 	equal "$output" shop.exe+0x1000
 }
 
+# bats test_tags=corpus
 @test "the corpus's Windows traces have the manifest's records" {
-	need_corpus
 	equal "$(fact "$TRACECTL_CORPUS/etl/win10-nosamples.etl" '[.records, .other_records, .events["cpu-sample"]]')" '[71,{},null]'
 	equal "$(fact "$X64" '[.events["cpu-sample"], (.other_records | .["StackWalk/" + ("Stack", "KeyDelete", "KeyRundown", "StackKeyKernel", "StackKeyUser")]), .unknown_stack_keys]')" \
 		'[79528,252,1909,1012,2061,7046,0]'
@@ -255,8 +252,8 @@ shop.exe+0x6000"
 # TraceLog drops the rundowns of threads, files and methods once it has read them, so the baseline lacks those. It has
 # names that the trace does not, for the runtime's private events, and reads EventSource's manifests, which tracectl
 # does not. It calls three others differently.
+# bats test_tags=corpus
 @test "the corpus's x64 trace has the events, the times and the threads of PerfView's baseline" {
-	need_corpus
 	tr -d '\r' <"${X64%.etl}.baseline.txt" >baseline
 	sed -En 's,^COUNT (Windows Kernel/|KernelTraceControl/|MSNT_SystemTrace/)?,,p' baseline | sort >theirs
 	fact "$X64" '.events | to_entries[] | "\(.key | sub(":"; "/")):\(.value)"' | sort >ours
@@ -271,8 +268,8 @@ shop.exe+0x6000"
 	equal "$(rows "$X64" '.[] | "\(.pid) \(.tid) \(.cpu) \(.fields.ip)"' --event cpu-sample --where 'tid != 0' --limit "$(wc -l <theirs)")" "$(<theirs)"
 }
 
+# bats test_tags=corpus
 @test "the corpus's x64 trace has whole stacks with managed names" {
-	need_corpus
 	tracectl convert "$X64" --event cpu-sample --process Test.x64.exe --format folded -o stacks
 	all=$(total <stacks)
 	between "$(total ';ntdll.dll\+0x1c3f0;kernel32.dll[^;]*;mscoree.*;Test.Program.Main' <stacks)" $((all * 9 / 10)) "$all"

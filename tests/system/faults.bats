@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Kills, a full disk, damage, clients that are stuck, and limits.
+# bats file_tags=root
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 # shellcheck source=ticking.bash
@@ -26,7 +27,7 @@ kill_once() {
 	restart_daemon
 	wait "$client" || true
 	[[ ! -e $name.started ]] || started_ms=$(<"$name.started")
-	tracectl list --json | jq -e "any(.name == \"$name\")" >/dev/null || { equal "$started_ms" '' && return; }
+	tracectl list --json | "$PICK" -e "any(.name == \"$name\")" >/dev/null || { equal "$started_ms" '' && return; }
 	# A client that was still waiting for the socket has reached the new daemon.
 	[[ $(listed "$name" .state) != running ]] || { between "$started_ms" "$killed" 1e9 && tracectl stop "$name" && return; }
 	equal "$(listed "$name" '[.state, .lost]')" '["interrupted",0]'
@@ -59,7 +60,6 @@ kill_ten_times() {
 }
 
 @test "a run that was killed before it listed its files has names from the next" {
-	need_root
 	new_cgroup
 	start_ticker 1000 exec_in_cgroup "$cgroup"
 	start_configured_daemon <<<"[session rolling]"$'\n'"cgroup = $cgroup"$'\n'"events = $FUTEX"
@@ -72,8 +72,8 @@ kill_ten_times() {
 	equal "$(ticks rolling | cut -d' ' -f5)" 0
 }
 
+# bats test_tags=timing,slow
 @test "after each of 50 kills at random moments, all but the last 2 s convert and no finished session has changed" {
-	need_root
 	new_cgroup
 	start_ticker 1000 exec_in_cgroup "$cgroup"
 	killers=()
@@ -89,7 +89,6 @@ kill_ten_times() {
 }
 
 @test "a full disk costs counted records and is logged, and writing goes on when there is room" {
-	need_root
 	use_small_disk 24M
 	start_configured_daemon <<<$'[daemon]\nmin-free = 0'
 	new_cgroup
@@ -120,7 +119,6 @@ kill_ten_times() {
 }
 
 @test "a session that is stopped on a full disk keeps its count of losses" {
-	need_root
 	use_small_disk 24M
 	start_configured_daemon <<<$'[daemon]\nmin-free = 0'
 	hold bash -c 'echo ready; read -r; futex_storm 100000'
@@ -135,7 +133,6 @@ kill_ten_times() {
 }
 
 @test "what a full disk cost is still known in a range, in a snapshot and after a kill" {
-	need_root
 	use_small_disk 24M
 	start_configured_daemon <<<$'[daemon]\nmin-free = 0'
 	hold bash -c 'echo ready; read -r; futex_storm 100000'
@@ -156,8 +153,8 @@ kill_ten_times() {
 	done
 }
 
+# bats test_tags=timing
 @test "a reader that is stuck on a full disk is ended, and the rolling session keeps its records" {
-	need_root
 	use_small_disk 10M
 	start_configured_daemon <<<$'[daemon]\nmin-free = 1M'
 	hold frames noise
@@ -175,13 +172,13 @@ kill_ten_times() {
 	between "$(listed rolling .bytes)" 2000000 10000000
 }
 
+# bats test_tags=timing
 @test "seeded damage to segments costs only the chunks that it hits, and all of it is counted" {
-	need_root
 	start_daemon
 	tracectl record --name whole --events "$FUTEX" --stacks fp --max-age 40s --max-size 1M -- ticker 10 "$EPOCH_MS" 30000
 	equal "$(listed whole '[.records, .expired]')" '[30000,0]'
 	records() {
-		tracectl events "$1" --json | jq -r '"\(.time_ns) \(.fields.val) \(.fields.val3)"' | sort
+		tracectl events "$1" --format csv | tail -n +2 | sort
 	}
 	records "$STATE/sessions/whole" >whole.list
 	for seed in {1..20}; do
@@ -209,7 +206,6 @@ kill_ten_times() {
 }
 
 @test "clients that are stuck harm no capture, and those past the limit are told so" {
-	need_root
 	start_daemon
 	new_cgroup
 	tracectl start --name steady --events "$FUTEX" --cgroup "$cgroup"
@@ -238,7 +234,6 @@ input()'
 }
 
 @test "the limits on sessions, conversions and a message's size are refused clearly" {
-	need_root
 	start_daemon
 	hold lifecycle wait
 	for number in {1..32}; do

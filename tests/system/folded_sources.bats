@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Folded stacks as sources.
+# bats file_tags=importer
 load imports
 
 @test "counts may have fractions and exponents" {

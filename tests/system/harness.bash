@@ -8,14 +8,40 @@ POLL_MS=50
 WORKLOAD_SOURCES=$BATS_TEST_DIRNAME/../workloads
 export PATH=$TRACECTL_BUILD/tests/bin:$PATH LC_ALL=C.UTF-8
 
+# These two start in a fraction of the time that their fallbacks take. gojq sorts an object's keys, so it is only for
+# filters that pick values.
+PICK=$(command -v gojq || echo jq)
+CHROMIUM=$(command -v chromium-headless-shell || command -v chromium || echo chromium)
+export CHROMIUM
+
 # The shell takes no notice of a command that fails inside $(...) or <(...), so it would read as one that printed
 # nothing, and two such would be equal. Each is noted here, and fails the test at its end.
 watch_for_failures() {
 	set -o pipefail
 	test_pid=$BASHPID
+	# bats notes the call stack before every command, which is slow. It is enough to note it when one fails.
+	trap - DEBUG
+	# shellcheck disable=SC2034 # bats would show these for a failure that is found only at the end.
+	BATS_DEBUG_LAST_STACK_TRACE=() BATS_DEBUG_LASTLAST_STACK_TRACE=()
 	# 141 is a writer whose reader has seen enough.
-	trap 'bats_error_trap; ((BASHPID == test_pid || BATS_ERROR_STATUS == 141)) ||
+	trap 'bats_error_trap; note_call_stack; ((BASHPID == test_pid || BATS_ERROR_STATUS == 141)) ||
 		echo "status $BATS_ERROR_STATUS: $BASH_COMMAND" >>"$BATS_TEST_TMPDIR/failures"' ERR
+}
+
+# bats leaves out the two innermost functions.
+note_call_stack() {
+	bats_capture_stack_trace
+}
+
+# A file may define prepare_file, which fills $BATS_FILE_TMPDIR for all its tests. It stands in for bats's setup_file,
+# since tests are started one by one: the first one runs it, and the others wait for that.
+prepare_file_once() {
+	declare -F prepare_file >/dev/null || return 0
+	(
+		flock 9
+		[[ -e $BATS_FILE_TMPDIR/.prepared ]] || prepare_file
+		: >"$BATS_FILE_TMPDIR/.prepared"
+	) 9<"$BATS_FILE_TMPDIR"
 }
 
 check_no_failures() {
@@ -32,6 +58,7 @@ setup() {
 	STATE=$BATS_TEST_TMPDIR/state
 	started=()
 	leftovers=()
+	prepare_file_once
 }
 
 teardown() {
@@ -51,10 +78,6 @@ teardown() {
 # For a mount, a cgroup or a folder. The last one named goes first.
 remove_at_end() {
 	leftovers=("$1" "${leftovers[@]}")
-}
-
-need_root() {
-	((EUID == 0)) || skip "capturing needs root"
 }
 
 # Sets $last to the process, which the test's end will stop.
@@ -154,7 +177,7 @@ fails() {
 
 # Usage: fact SOURCE JQ-FILTER
 fact() {
-	tracectl info "$1" --json 2>/dev/null | jq -cr "$2"
+	tracectl info "$1" --json 2>/dev/null | "$PICK" -cr "$2"
 }
 
 # Usage: rows SOURCE JQ-FILTER [OPTION]...; the filter gets all events as one array.
@@ -168,7 +191,7 @@ folded() {
 
 # Adds up the lines of folded stacks, on standard input, that match a pattern.
 total() {
-	PATTERN=${1:-.} awk '!/^#/ && $0 ~ ENVIRON["PATTERN"] { sum += $NF } END { print sum + 0 }'
+	PATTERN=${1:-.} awk -v OFMT=%.15g '!/^#/ && $0 ~ ENVIRON["PATTERN"] { sum += $NF } END { print sum + 0 }'
 }
 
 # Captures a command's markers into the bundle m.tracectl. Usage: record_markers [OPTION]... -- COMMAND...
@@ -185,6 +208,19 @@ markers() {
 # Usage: compile OUTPUT WORKLOAD [FLAG]...
 compile() {
 	cc -O2 -g -pthread "$WORKLOAD_SOURCES/$2.c" -o "$1" "${@:3}"
+}
+
+# For a compilation that takes seconds: its result is kept in the build folder until the source, the command or the
+# compiler changes. Usage: compile_once OUTPUT SOURCE COMPILER [FLAG]...
+compile_once() {
+	local source=$WORKLOAD_SOURCES/$2 kept
+	kept=$TRACECTL_BUILD/tests/compiled/$({ echo "$source $*" && "$3" --version && cat "$source" "$WORKLOAD_SOURCES/marker.h"; } | sha256sum | cut -c -32)
+	if [[ ! -e $kept ]]; then
+		"${@:3}" "$source" -o "$1"
+		install -D "$1" "$kept.$BASHPID"
+		mv "$kept.$BASHPID" "$kept"
+	fi
+	cp "$kept" "$1"
 }
 
 build_id() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The off-cpu waits of other tools' traces.
+# bats file_tags=importer
 load imports
 
 WAITS='map([.time_ns / 1e9, .comm, .pid, .tid, .duration_ns / 1e6, .stack[0]])'

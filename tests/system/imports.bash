@@ -6,10 +6,6 @@ source "$BATS_TEST_DIRNAME/harness.bash"
 MAKERS=$BATS_TEST_DIRNAME/../makers
 export PERF_BUILDID_DIR=$BATS_TEST_TMPDIR/perf-cache PERF_CONFIG=/dev/null
 
-need_corpus() {
-	[[ -f $TRACECTL_CORPUS/MANIFEST.tsv ]] || skip "the corpus is absent"
-}
-
 # Usage: table_rows TABLE SOURCE JQ-FILTER [OPTION]...; the filter gets all rows as one array.
 table_rows() {
 	tracectl table "$1" "$2" --json "${@:4}" | jq -crs "$3"
@@ -22,7 +18,6 @@ make_with() {
 
 # Usage: perf_record OPTION... -- COMMAND...
 perf_record() {
-	need_root
 	perf --buildid-dir "$PERF_BUILDID_DIR" record --quiet --no-bpf-event -m 4M "$@"
 }
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # When reports of mappings, execs and forks are lost, a frame has its right name or none.
+# bats file_tags=root
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 
@@ -51,7 +52,6 @@ make_programs() {
 }
 
 @test "a plugin has no name while reports are lost, and has its own before and after" {
-	need_root
 	make_plugins
 	capture_with_loss ./reloader plugins ./one.so ./two.so
 	equal "$(brief | sed 's/ reloader / /g')" '1 in_one,2 in_two,3 in_one,4 [unknown],5 [unknown],6 in_program,7 in_one,8 in_two'
@@ -64,7 +64,6 @@ make_programs() {
 }
 
 @test "a plugin has no name from the loss on when its process ends before the daemon can look" {
-	need_root
 	make_plugins
 	ENDS_UNSEEN=1 capture_with_loss ./reloader plugins ./one.so ./two.so
 	equal "$(brief | sed 's/ reloader / /g')" '1 in_one,2 in_two,3 in_one,4 [unknown],5 [unknown],6 in_program,7 [unknown],8 [unknown]'
@@ -79,11 +78,11 @@ has_names_again() {
 	[[ $(plugins_of 1) && $(plugins_of 2) ]]
 }
 
+# bats test_tags=timing
 @test "no call is charged to the wrong plugin while the daemon recovers and starts a new segment" {
-	need_root
 	make_plugins
 	# On one CPU, the daemon would keep the workload from running while it recovers.
-	mapfile -t cpus < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)), sep="\n")')
+	mapfile -t cpus < <(/usr/bin/python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)), sep="\n")')
 	start_daemon taskset -c "${cpus[0]}"
 	hold taskset -c "${cpus[-1]}" ./reloader churn ./one.so ./two.so
 	tracectl start --events "$FUTEX" --pid "$held" --max-age 8s
@@ -101,21 +100,18 @@ has_names_again() {
 }
 
 @test "a lost exec does not give the new program the names of the old one" {
-	need_root
 	make_programs
 	capture_with_loss ./before exec ./after successor
 	equal "$(brief)" '1 before in_program,2 null [unknown],3 after in_successor'
 }
 
 @test "a program at fixed addresses has no names from the loss on when it ends before the daemon can look" {
-	need_root
 	make_programs
 	ENDS_UNSEEN=1 capture_with_loss ./before exec ./after successor
 	equal "$(brief)" '1 before in_program,2 null [unknown],3 null [unknown]'
 }
 
 @test "a process whose fork was lost is found, and named" {
-	need_root
 	compile before reloader
 	compile after reloader -Din_program=in_successor
 	capture_with_loss ./before fork ./after successor
@@ -125,7 +121,7 @@ has_names_again() {
 # Spoils the first byte of the header or of the body of each chunk of changes that names a file.
 # Usage: damage_changes SEGMENT header|body FILE
 damage_changes() {
-	python3 - "$@" <<-'END'
+	/usr/bin/python3 - "$@" <<-'END'
 		import pathlib, struct, subprocess, sys
 		segment = pathlib.Path(sys.argv[1])
 		data, start = bytearray(segment.read_bytes()), 16
@@ -140,7 +136,6 @@ damage_changes() {
 }
 
 @test "a plugin has no name when the spool's record of its mapping is damaged" {
-	need_root
 	make_plugins
 	start_daemon
 	hold ./reloader plugins ./one.so ./two.so
@@ -158,7 +153,6 @@ damage_changes() {
 }
 
 @test "a pid that is used again while reports are lost does not keep its names" {
-	need_root
 	make_programs
 	# The daemon must share the pid namespace in which the workload chooses its pids.
 	{

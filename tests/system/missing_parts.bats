@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Binary traces that are cut exactly between two records, or in which a page has been zeroed.
+# bats file_tags=importer
 # shellcheck disable=SC2154 # `run` sets $stderr.
 load imports
 
@@ -58,8 +59,8 @@ etl_headers() {
 	done < <(etl_headers)
 }
 
+# bats test_tags=corpus
 @test "a real circular Windows trace that is cut at a buffer's end says so" {
-	need_corpus
 	head -c $((3 * 65536)) "$TRACECTL_CORPUS/etl/win10-nosamples.etl" >cut.etl
 	fails 0 'after 3 of its 5 buffers' tracectl info cut.etl
 }
@@ -87,6 +88,7 @@ etl_headers() {
 	done
 }
 
+# bats test_tags=root
 @test "the pipes that perf record and perf inject write are taken to be whole" {
 	perf_record -N -e cpu-clock -o - -- awk 'BEGIN { while (n++ < 1e6); }' >p.data
 	perf --buildid-dir "$PERF_BUILDID_DIR" inject --build-ids -i - -o - <p.data >injected.data

@@ -31,28 +31,28 @@ count_agreement() {
 }
 
 @test "1,000 addresses in C++ have the function, file, line and inline chain that the binutils or LLVM give" {
-	g++ -O2 -g "$WORKLOAD_SOURCES/templates.cc" -o templates
+	compile_once templates templates.cc g++ -O2 -g
 	equal "$(count_agreement templates)" 1000
 	between "$(grep -c $'\t' ours)" 500 1000
 }
 
 @test "1,000 addresses in Rust have the function, file, line and inline chain that the binutils or LLVM give" {
-	MAKEFLAGS='' rustc -O -g "$WORKLOAD_SOURCES/collections.rs" -o collections
+	MAKEFLAGS='' compile_once collections collections.rs rustc -O -g
 	equal "$(count_agreement collections)" 1000
 	between "$(grep -c $'\t' ours)" 500 1000
 }
 
+# bats test_tags=root
 @test "C++ names are demangled in every format" {
-	need_root
-	clang++ -O1 -g -w "$WORKLOAD_SOURCES/templates.cc" -o templates
+	compile_once templates templates.cc clang++ -O1 -g -w
 	record_markers -o m.json -o m.pb.gz -- ./templates
 	matches "$(markers)" ';main;shop::Basket<int>::weigh\(int\) const;marker\(int\);syscall'
 	matches "$(pprof -traces m.pb.gz)" 'shop::Basket<int>::weigh\(int\) const'
 	equal "$(jq -r '.shared.frames[] | select(.name | test("weigh")) | .file | sub(".*/"; "")' m.json)" templates.cc
 }
 
+# bats test_tags=root
 @test "programs are named whether PIE or not, static or not, and linked by bfd or lld" {
-	need_root
 	for flags in '-pie -fuse-ld=bfd' '-no-pie -fuse-ld=bfd' '-pie -fuse-ld=lld' '-no-pie -fuse-ld=lld' -static -static-pie; do
 		# shellcheck disable=SC2086 # Several flags.
 		compile storm futex_storm $flags
@@ -61,8 +61,8 @@ count_agreement() {
 	done
 }
 
+# bats test_tags=root
 @test "compressed debug sections serve every copy of a program, also from a bundle" {
-	need_root
 	compile one frames -gz
 	compile plain frames
 	objcopy --compress-debug-sections=zstd plain three
@@ -72,8 +72,8 @@ count_agreement() {
 	equal "$(markers | grep -c ';main;recurse;marker;syscall$')" 4
 }
 
+# bats test_tags=root
 @test "a stripped function is one frame, named by its start, and the message says how to get names" {
-	need_root
 	compile full cpu_split
 	strip full -o stripped
 	fails 0 '% of frames have no name, most of them in [^ ]*/stripped; install its debug symbols' tracectl record -o s.folded -o s.tracectl -- ./stripped 300
@@ -86,8 +86,8 @@ count_agreement() {
 	matches "$(tracectl info s.tracectl)" ' 100%  [0-9a-f]{40}  [^ ]*/libc.so.6'
 }
 
+# bats test_tags=root
 @test ".dynsym and MiniDebugInfo name a stripped program" {
-	need_root
 	split_storm -rdynamic
 	record_markers -- ./storm 1
 	matches "$(storm_stack)" "$STORM"
@@ -100,8 +100,8 @@ count_agreement() {
 	matches "$(storm_stack)" "$STORM"
 }
 
+# bats test_tags=root
 @test "debug files are found by build id and by name under --symbol-dir" {
-	need_root
 	split_storm
 	record_markers -- ./storm 1
 	lacks "$(storm_stack)" wake
@@ -114,8 +114,8 @@ count_agreement() {
 	done
 }
 
+# bats test_tags=root
 @test "a debug link is followed, and checked by build id or else by checksum" {
-	need_root
 	for style in sha1 none; do
 		split_storm "-Wl,--build-id=$style"
 		objcopy --add-gnu-debuglink=storm.debug storm
@@ -132,8 +132,8 @@ count_agreement() {
 	done
 }
 
+# bats test_tags=root
 @test "debug information that dwz has moved into a shared file is used" {
-	need_root
 	compile one frames
 	compile two frames -O1
 	dwz -m shared.dwz -M "$PWD/shared.dwz" one two
@@ -144,8 +144,8 @@ count_agreement() {
 	matches "$(markers)" ';main;recurse;syscall$'
 }
 
+# bats test_tags=root,timing
 @test "debuginfod is asked only with --debuginfod, and a silent server times out" {
-	need_root
 	split_storm
 	mkdir served
 	mv storm.debug served/
@@ -171,8 +171,8 @@ count_agreement() {
 	fails 2 'set DEBUGINFOD_URLS' tracectl info m.tracectl --debuginfod
 }
 
+# bats test_tags=root
 @test "a binary that is replaced while it runs, or deleted afterwards, keeps its names" {
-	need_root
 	start_daemon
 	cp "$(command -v lifecycle)" app
 	hold ./app wait
@@ -187,8 +187,8 @@ count_agreement() {
 	matches "$(SOURCE=deleted storm_stack)" "$STORM"
 }
 
+# bats test_tags=root
 @test "a file that is overwritten in place names each run by its own content" {
-	need_root
 	start_daemon
 	# Fetching makes the daemon finish its copies.
 	tracectl record --events "$FUTEX" --stacks dwarf -- sh -c "cp $(command -v lifecycle) app; ./app rename; tracectl fetch last -o first.folded;
@@ -196,16 +196,16 @@ count_agreement() {
 	matches "$(markers last --process app | xargs)" '^1 app [^ ]*;in_parent;.* 1 app [^ ]*;main;recurse;recurse;marker;syscall$'
 }
 
+# bats test_tags=root
 @test "a file that is overwritten before its turn to be kept never gives the new content's names" {
-	need_root
 	compile app plugin -DNAME=ran -Dplugin_run=main -w
 	compile other plugin -DNAME=not -Dplugin_run=main -w
 	record_markers -- sh -c 'node --version; ./app; cp other app'
 	matches "$(markers m.tracectl --process app)" ';(ran;marker|app\+0x[0-9a-f]+);syscall$'
 }
 
+# bats test_tags=root
 @test "programs that live for a millisecond are named" {
-	need_root
 	for number in {1..40}; do
 		cp "$(command -v futex_storm)" "brief$number"
 	done
@@ -216,8 +216,8 @@ count_agreement() {
 	equal "$(grep -cE "^brief[0-9]+;.*;$STORM 1" m.folded)" 40
 }
 
+# bats test_tags=root
 @test "a process in its own mount and pid namespaces is named after they are gone" {
-	need_root
 	start_daemon
 	exec {program}<"$(command -v generated)"
 	hold tracectl record --events "$FUTEX" --stacks dwarf -- unshare --mount --pid --fork bash -c \
@@ -229,8 +229,8 @@ count_agreement() {
 	matches "$(markers last | head -n 1)" '^1 contained _start;.*;main;enter_generated;mapped function;called_back;marker;syscall$'
 }
 
+# bats test_tags=root
 @test "a bundle converts the same without the binaries and debug files" {
-	need_root
 	compile storm futex_storm -fno-omit-frame-pointer
 	tracectl record --events "$FUTEX,cpu-clock" -o here.pb.gz -o all.tracectl -- ./storm 100000
 	rm storm
@@ -239,16 +239,16 @@ count_agreement() {
 	matches "$(pprof -top there.pb.gz)" '^File: storm.* __libc_start_call_main'
 }
 
+# bats test_tags=root
 @test "kernel frames have the names that perf gives them" {
-	need_root
 	perf record --no-buildid-cache -g -e sched:sched_process_exit -o perf.data -- tracectl record --events sched:sched_process_exit -o k.tracectl -- futex_storm 1
 	theirs=$(perf script -i perf.data --comms futex_storm -F ip,sym,dso --no-inline | awk '/kernel/ && !/perf_trace_|__traceiter/ { print $2 }' | xargs)
 	matches "$theirs" '^do_exit '
 	matches "$(rows k.tracectl '.[0].stack | join(" ")')" "^$theirs _[eE]xit "
 }
 
+# bats test_tags=root
 @test "any bytes in a symbol's name reach every format, with the sample" {
-	need_root
 	compile odd frames -g0
 	objcopy --redefine-sym recurse=$'a;b "c"\xff\n\033d 7' odd
 	record_markers -o m.pb.gz -o m.json -o m.folded -- ./odd deep 1

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # .NET traces: files that the tests write by the format's documentation, and real ones beside what TraceEvent reads.
+# bats file_tags=importer
 # shellcheck disable=SC2154 # `run` sets $stderr.
 load imports
 
@@ -125,8 +126,9 @@ libbank.so+0x10
 			run --separate-stderr tracectl info cut.nettrace --json
 			matches "$status $stderr" "^(1 .*ends at byte $size, inside its header|0 .*it ends .* at byte [0-9])"
 			((status == 1)) && continue
-			between "$(jq .records <<<"$output")" "$before" 11
-			before=$(jq .records <<<"$output")
+			count=$("$PICK" .records <<<"$output")
+			between "$count" "$before" 11
+			before=$count
 		done
 		equal "$before" 11
 	done
@@ -171,9 +173,9 @@ libbank.so+0x10
 	equal "$(tracectl convert t.nettrace --event cpu-sample --format folded -o - | total ';Shop.Till.Step[0-9]+ ')" 100001
 }
 
+# bats test_tags=corpus
 @test "real traces have the manifest's records, in order of time" {
 	local path pid records samples number=0
-	need_corpus
 	while read -r path pid records samples; do
 		equal "$(fact "$TRACECTL_CORPUS/$path" '[.records, .events["cpu-sample"] // 0, .lost, .undecoded_records]')" "[$records,$samples,0,0]"
 		equal "$(tracectl events "$TRACECTL_CORPUS/$path" --json | jq -r '"\(.time_ns) \(.pid)"' |
@@ -183,23 +185,23 @@ libbank.so+0x10
 	equal "$number" 3
 }
 
+# bats test_tags=corpus
 @test "a real rundown names every frame" {
-	need_corpus
 	equal "$(rows "$TRACECTL_CORPUS/nettrace/only_managed_samples.nettrace" 'map(.stack[]) | unique' --event cpu-sample)" \
 		'["NoNativeStacks.Program.FindByte","NoNativeStacks.Program.InnerLoop","NoNativeStacks.Program.Main","NoNativeStacks.Program.Test"]'
 }
 
 # TraceEvent's list calls the two events of memory pressure "GC", having no names for them. It lacks ILToNativeMap, and
 # so adds up to 35 fewer than the 105,540 rows that the manifest has counted in the file.
+# bats test_tags=corpus
 @test "each kind of event has TraceEvent's count" {
-	need_corpus
 	equal "$(fact "$CORE_3" '.events | to_entries[] | "\(.key) \(.value)"' | sed 's/:/\//; s/GC\/..creaseMemoryPressure/GC/; /ILToNativeMap 35$/d' |
 		awk '{ sums[$1] += $2 } END { for (name in sums) print name ", " sums[name] }' | sort)" \
 		"$(cut -d, -f1,2 "$CORE_3.baseline.txt" | sed '1s/.*Thread\/Sample/cpu-sample/' | sort)"
 }
 
+# bats test_tags=corpus
 @test "the first event of each kind has TraceEvent's time, thread and values" {
-	need_corpus
 	for trace in "$CORE_3" "$TRACECTL_CORPUS"/nettrace/*checkpoints.nettrace; do
 		tracectl events "$trace" --json | /usr/bin/python3 -B "$BATS_TEST_DIRNAME/../oracles/trace_event_baseline.py" "$trace.baseline.txt" >>compared
 	done

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # A system call that never returns, or returns elsewhere, is given no duration that it did not have.
+# bats file_tags=root
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 
@@ -7,7 +8,7 @@ PATH=$BATS_FILE_TMPDIR:$PATH
 ENDLESS='syscalls:sys_*_exit,syscalls:sys_*_exit_group,syscalls:sys_*_rt_sigreturn'
 NO_DURATIONS='[["exit",null],["exit_group",null],["rt_sigreturn",null]]'
 
-setup_file() {
+prepare_file() {
 	compile "$BATS_FILE_TMPDIR/no_return" no_return
 }
 
@@ -25,7 +26,6 @@ exec_is_paired() {
 }
 
 @test "exit, exit_group and rt_sigreturn have no exit and no duration, in lists, tables and profiles" {
-	need_root
 	tracectl record --events syscalls -o s.tracectl -- no_return signal
 	equal "$(endless_calls s.tracectl)" "$NO_DURATIONS"
 	equal "$(tracectl table syscalls s.tracectl --json --event "$ENDLESS" |
@@ -36,13 +36,11 @@ exec_is_paired() {
 }
 
 @test "a filter on the result still judges a call that never returns" {
-	need_root
 	tracectl record --events syscalls --filter 'duration_ns > 100000000 || tid > 0' -o s.tracectl -- no_return signal
 	equal "$(endless_calls s.tracectl)" "$NO_DURATIONS"
 }
 
 @test "an exec from a thread is paired with its exit in the main thread" {
-	need_root
 	tracectl record --events syscalls -o s.tracectl -- no_return thread-exec "$(command -v sleep)" 0.1
 	exec_is_paired s.tracectl execve
 	equal "$(jq -c 'map(.tid == .pid)' ends.json)" '[false,true]'
@@ -51,7 +49,6 @@ exec_is_paired() {
 }
 
 @test "an execveat is paired with its exit, also under a filter" {
-	need_root
 	tracectl record --events 'syscalls:sys_*_execveat' -o s.tracectl -- no_return descriptor-exec "$(command -v sleep)" 0.1
 	exec_is_paired s.tracectl execveat
 	tracectl record --events syscalls --filter 'ret == 0' -o f.tracectl -- no_return descriptor-exec "$(command -v sleep)" 0.1
@@ -59,7 +56,6 @@ exec_is_paired() {
 }
 
 @test "perf's recordings of such calls have the same durations" {
-	need_root
 	record() {
 		perf record --quiet -N --no-bpf-event -e "$1" -o "$2" -- no_return "${@:3}"
 	}

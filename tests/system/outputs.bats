@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What becomes of the outputs when a reader, the client or its daemon goes away.
+# bats file_tags=importer
 load imports
 
 # Far more than a pipe holds, in every format.
@@ -26,8 +27,8 @@ private_daemon_of() {
 	equal "$(wc -l <table)" 30002
 }
 
+# bats test_tags=root
 @test "record finishes its files when nobody reads its output or its messages" {
-	need_root
 	mkfifo gone
 	exec {reader}<>gone {writer}>gone {reader}<&-
 	tracectl record --events "$FUTEX" --format csv -o - -o good.csv -- sh -c 'futex_storm 5000 >/dev/null' 1>&"$writer" 2>&1
@@ -64,8 +65,8 @@ private_daemon_of() {
 	done
 }
 
+# bats test_tags=root
 @test "when record's own daemon ends early, what it wrote is saved as a bundle" {
-	need_root
 	has_written() {
 		[[ $(fact "$TMPDIR"/tracectl-*/sessions/"$1" .records) == 500 ]]
 	}
@@ -85,8 +86,8 @@ private_daemon_of() {
 	done
 }
 
+# bats test_tags=root
 @test "a capture that cannot be saved at all stays in its folder, which the message names" {
-	need_root
 	echo mine >taken.tracectl
 	fails 125 'taken.tracectl exists; it is left in /' tracectl record --name taken --events "$FUTEX" --process other -o x.json -- futex_storm 5
 	# shellcheck disable=SC2154 # Set by run.

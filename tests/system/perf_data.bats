@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # perf.data files that perf records here, beside what `perf script` says of them.
+# bats file_tags=root,importer
 load imports
 
 # Usage: agrees_with_perf FILE WORKLOAD
@@ -36,6 +37,7 @@ agrees_with_perf() {
 	equal "$(tracectl convert p.data --format folded -o - | total ';_start;.*;main;.*hot_path;')" 75
 }
 
+# bats test_tags=timing
 @test "kernel frames have perf script's names" {
 	perf_record -e sched:sched_switch -g -o p.data -- ticker 1000 0 60 >/dev/null
 	agrees_with_perf p.data ticker
@@ -83,6 +85,7 @@ agrees_with_perf() {
 	equal "$(rows p.data 'map(.time_ns) | . == sort' --all)" true
 }
 
+# bats test_tags=timing
 @test "context switches give off-cpu time, with the stack that left the CPU" {
 	perf_record -e sched:sched_switch --switch-events -g -o p.data -- sleep 0.3
 	perf_script p.data --ns --show-switch-events -F time | awk '
@@ -98,7 +101,6 @@ agrees_with_perf() {
 }
 
 @test "lost records are counted once, though perf tells of them twice" {
-	need_root
 	# shellcheck disable=SC2016
 	perf record --quiet -N --no-bpf-event -m 1 -e "$FUTEX" -o p.data -- sh -c 'kill -STOP $PPID; futex_storm 5000; kill -CONT $PPID; sleep 0.1; futex_storm 4' >/dev/null
 	lost=$(perf_script p.data --show-lost-events 2>/dev/null | awk '/PERF_RECORD_LOST lost/ { sum += $NF } END { print sum }')
@@ -172,7 +174,6 @@ agrees_with_perf() {
 }
 
 @test "the file of a recorder that was killed converts" {
-	need_root
 	# shellcheck disable=SC2016
 	run perf record --quiet -N --no-bpf-event -m 1 -e cpu-clock -g -o p.data -- sh -c 'cpu_split 300; kill -KILL $PPID'
 	equal "$status" 137

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Sessions as perf.data, read by perf.
+# bats file_tags=importer
 load imports
 
 # Times count from the first sample.
@@ -14,8 +15,8 @@ perf_agrees() {
 	perf_samples "$2" "$3" | from_start | diff expected -
 }
 
+# bats test_tags=root
 @test "perf script gives the session's events, threads, times and stacks, already unwound" {
-	need_root
 	tracectl record --events "$FUTEX" --stacks dwarf -o s.tracectl -o s.data -- futex_storm.nofp 100 2
 	perf_agrees s.tracectl s.data futex_storm.nofp
 	equal "$(perf_script s.data -G -F trace | sed -n 's/.* val: \(0x[0-9a-f]*\).*/\1/p' | while read -r value; do echo $((value)); done | jq -sc .)" \
@@ -23,15 +24,16 @@ perf_agrees() {
 	equal "$(rows s.data 'map(del(.time_ns))')" "$(rows s.tracectl 'map(del(.time_ns))')"
 }
 
+# bats test_tags=root,timing
 @test "perf script names the kernel's frames, and prints a tracepoint by the kernel's own format" {
-	need_root
 	tracectl record --events sched:sched_switch --filter 'prev_comm == "ticker"' -o s.tracectl -o s.data -- ticker 1000 0 60
 	perf_agrees s.tracectl s.data ticker
-	matches "$(perf_script s.data -G)" 'prev_comm=ticker prev_pid=[0-9]+ prev_prio=120 prev_state=S ==>|ticker:[0-9]+ \[120\] S ==>'
+	priority=$((120 + $(nice)))
+	matches "$(perf_script s.data -G)" "prev_comm=ticker prev_pid=[0-9]+ prev_prio=$priority prev_state=S ==>|ticker:[0-9]+ \[$priority\] S ==>"
 }
 
+# bats test_tags=root
 @test "perf report has the samples' shares" {
-	need_root
 	tracectl record -o s.tracectl -o s.data -- cpu_split 300
 	share=$(tracectl convert s.tracectl --format folded -o - | awk '{ all += $NF } /;heavy[; ]/ { heavy += $NF } END { print 100 * heavy / all }')
 	perf report -i s.data --stdio --children --sort symbol -g none >shares 2>errors
@@ -39,8 +41,8 @@ perf_agrees() {
 	equal "$(cat errors)" ''
 }
 
+# bats test_tags=root
 @test "strings, probes and waits have fields that perf prints" {
-	need_root
 	printf '/nowhere/late\0' >path
 	tracectl record --events syscalls:sys_enter_unlinkat -o s.data -- arguments path
 	matches "$(perf_script s.data -G)" 'sys_enter_unlinkat: dfd: 0xffffffffffffff9c, pathname: "/nowhere/plain", flag: 0x00000001'
@@ -51,8 +53,8 @@ perf_agrees() {
 	equal "$(tracectl convert s.data --format folded -o - | total)" "$(rows s.tracectl 'map(.duration_ns) | add')"
 }
 
+# bats test_tags=root
 @test "a file that was replaced while the session ran is not named by the other build" {
-	need_root
 	compile storm futex_storm
 	compile next futex_storm -O0
 	tracectl record --events "$FUTEX" --stacks dwarf -o s.data -- sh -c './storm 4; sleep 1; mv next storm; ./storm 8'

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # perf.data files in layouts that the tests write by the format's documentation, and EventHeader payloads.
+# bats file_tags=importer
 load imports
 
 SOLD='{"price":-250,"sizes":[3,258],"item":"tea","buyer":"Ann","till":"0xc0ffee"}'

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # perf.data files whose lost records may have been reports of mappings.
+# bats file_tags=importer
 # shellcheck disable=SC2154 # `run` sets $stderr.
 load imports
 

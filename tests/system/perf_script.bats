@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The text of `perf script`.
+# bats file_tags=importer
 load imports
 
 @test "awkward names, frames and tracepoints' text are read" {
@@ -26,6 +27,7 @@ load imports
 	done
 }
 
+# bats test_tags=root
 @test "each selection of fields gives the stacks that the perf.data file has" {
 	perf_record -e cpu-clock:u -g --sample-cpu -o p.data -- cpu_split 60 >/dev/null
 	own='map(.stack | map(select(IN("main", "heavy", "light"))))'
@@ -46,6 +48,7 @@ load imports
 	equal "$(rows flat.txt "$columns")" "$(rows p.data "$columns" --no-inline)"
 }
 
+# bats test_tags=root
 @test "tracepoints' text gives the fields that the perf.data file has" {
 	perf_record -e sched:sched_switch,sched:sched_process_exec,sched:sched_process_fork -o p.data -- sh -c 'sleep 0.01; true'
 	perf_script p.data >s.txt
@@ -55,6 +58,7 @@ load imports
 	equal "$(rows s.txt "$values")" "$expected"
 }
 
+# bats test_tags=root
 @test "other columns change neither stacks nor weights" {
 	perf_record -e page-faults:u -c 2 -d -g --phys-data -o p.data -- cpu_split 1 >/dev/null
 	for chains in '' -G; do
@@ -66,6 +70,7 @@ load imports
 	equal "$(rows s.txt '.[0].stack')" '["leaf"]'
 }
 
+# bats test_tags=root
 @test "no column that perf can add changes the samples, with call chains or without" {
 	columns=(addr 'iregs,uregs' flags data_src 'weight,ins_lat' 'insn,insnlen' phys_addr misc srccode srcline tod
 		'data_page_size,code_page_size' 'brstack,callindent,ipc')
@@ -88,6 +93,7 @@ load imports
 	done
 }
 
+# bats test_tags=root
 @test "columns are no part of a tracepoint's last field" {
 	perf_record -e sched:sched_process_exec -d -W --phys-data -I -o p.data -- true
 	perf_script p.data -F comm,tid,time,event,trace,addr,data_src,weight,iregs,phys_addr >s.txt

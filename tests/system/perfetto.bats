@@ -1,10 +1,10 @@
 #!/usr/bin/env bats
 # Perfetto traces: those that the tests encode by the format's .proto files, and the corpus.
+# bats file_tags=importer
 # shellcheck disable=SC2154 # `run` sets $stderr.
 load imports
 
 corpus_trace() {
-	need_corpus
 	trace=$TRACECTL_CORPUS/perfetto/$1.pftrace
 }
 
@@ -83,6 +83,7 @@ corpus_trace() {
 	equal "$(rows o.pftrace 'map([.time_ns / 1e6, .comm, .stack])' --event cpu-sample)" '[[8,"till",["main"]],[9,"till",["main"]]]'
 }
 
+# bats test_tags=browser
 @test "slices are Speedscope's evented profiles, with a lane for each that overlaps" {
 	for kind in tracks atrace old_form deep; do
 		make_with perfetto $kind $kind.pftrace
@@ -209,6 +210,7 @@ open("b.pftrace", "wb").write(clocks() + message(1, (50, zlib.compress(message(1
 	fails 1 'unpacks to more than 256' tracectl info b.pftrace
 }
 
+# bats test_tags=corpus
 @test "corpus: android-sched-freq has the manifest's events, runs and frequencies" {
 	corpus_trace android-sched-freq
 	equal "$(fact "$trace" '.events | [(del(.["track-event"]) | add), .["sched:sched_switch"], .["sched:sched_wakeup"], .["track-event"]]')" '[35877,15267,8743,1]'
@@ -219,6 +221,7 @@ open("b.pftrace", "wb").write(clocks() + message(1, (50, zlib.compress(message(1
 	equal "$(table_rows slices "$trace" 'map([.name, .comm, .tid])')" '[["Hello Trace","TraceLogApiTest",20855]]'
 }
 
+# bats test_tags=corpus
 @test "corpus: android12-cpu-sampling has the manifest's samples" {
 	corpus_trace android12-cpu-sampling
 	equal "$(fact "$trace" '[.events | .["cpu-sample"], .log, .["cpu-stat"], .["sched:sched_switch"]] + [.unknown_records]')" '[684,349,40,24698,58]'
@@ -231,6 +234,7 @@ open("b.pftrace", "wb").write(clocks() + message(1, (50, zlib.compress(message(1
 	equal "$(table_rows cpu-usage "$trace" 'map([.[] | numbers][3:] | add | round) | [length, unique]' 2>/dev/null)" '[36,[100]]'
 }
 
+# bats test_tags=corpus
 @test "corpus: android-memory has the manifest's counters" {
 	corpus_trace android-memory
 	# Its project has one row for all of a process's counters at a time.
@@ -239,6 +243,7 @@ open("b.pftrace", "wb").write(clocks() + message(1, (50, zlib.compress(message(1
 	equal "$(table_rows counters "$trace" '.[1].duration_ns' --where 'name == "MemAvailable"')" 249555208
 }
 
+# bats test_tags=corpus
 @test "corpus: chrome and android-atrace have the manifest's slices" {
 	corpus_trace chrome
 	equal "$(table_rows slices "$trace" '[length, (.[98715] | .name, .duration_ns, .depth), (.[1, 2] | .name, .pid, .depth)]' 2>/dev/null)" \
@@ -250,8 +255,8 @@ open("b.pftrace", "wb").write(clocks() + message(1, (50, zlib.compress(message(1
 	equal "$(fact "$trace" '.events | [.["ftrace:print"], (del(.["ftrace:print"]) | add)]') $(table_rows slices "$trace" length)" '[6246,7475] 3123'
 }
 
+# bats test_tags=corpus,browser
 @test "corpus: each trace converts to files that the viewers take" {
-	need_corpus
 	for trace in "$TRACECTL_CORPUS"/perfetto/*; do
 		tracectl convert "$trace" --json -o "${trace##*/}.json" -o p.pb.gz 2>/dev/null >description
 		equal "$(pprof_records p.pb.gz)" "$(jq .records description)"

@@ -3,8 +3,8 @@
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 
+# bats test_tags=root
 @test "a script that record runs pauses and resumes it" {
-	need_root
 	tracectl record --paused --events "$FUTEX,cpu-clock" -o p.folded -o p.tracectl -- sh -c '
 		futex_storm 7; cpu_split 200 100; tracectl resume; futex_storm 100; cpu_split 200 0; tracectl pause; tracectl pause
 		futex_storm 7; cpu_split 200 100; tracectl resume; futex_storm 20'
@@ -14,8 +14,8 @@ source "$BATS_TEST_DIRNAME/harness.bash"
 	equal "$(fact p.tracectl '.marks | map(.kind) | join(" ")')" 'pause resume pause resume'
 }
 
+# bats test_tags=root,timing
 @test "--delay captures nothing until its time has passed" {
-	need_root
 	start_daemon
 	hold bash -c 'echo ready; read -r; futex_storm 5'
 	tracectl start --name later --events "$FUTEX" --delay 1h --pid "$held"
@@ -32,8 +32,8 @@ source "$BATS_TEST_DIRNAME/harness.bash"
 	fails 1 "'soon' has stopped" tracectl resume --session soon
 }
 
+# bats test_tags=root
 @test "a call across a pause is clipped there, and not joined to a later exit" {
-	need_root
 	start_daemon
 	hold bash -c 'echo ready; read -r; echo one; read -r; echo two; read -r'
 	blocked_after() {
@@ -51,8 +51,8 @@ source "$BATS_TEST_DIRNAME/harness.bash"
 	equal "$(rows last '.[-2:] | [.[0].clipped, .[0].time_ns + .[0].duration_ns, .[1].duration_ns]')" "[true,$(fact last '.marks[0].time_ns'),null]"
 }
 
+# bats test_tags=root
 @test "--between selects by each source's own marks, in every round" {
-	need_root
 	tracectl record --events "$FUTEX" -o a.tracectl -- sh -c 'futex_storm 9; tracectl mark warm; futex_storm 40; tracectl mark done; futex_storm 9'
 	tracectl record --events "$FUTEX" -o b.tracectl -- sh -c 'sleep 0.2; for round in 1 2; do tracectl mark warm; futex_storm 40; tracectl mark done; futex_storm 9; done'
 	equal "$(rows a.tracectl length --between warm,done --process futex_storm) $(rows b.tracectl length --between 'warm, done' --process futex_storm)" '40 80'
@@ -61,14 +61,14 @@ source "$BATS_TEST_DIRNAME/harness.bash"
 	matches "$(tracectl info a.tracectl)" '[0-9]s  warm.*[0-9]s  done'
 }
 
+# bats test_tags=root,timing
 @test "a wait counts only with its part between the marks" {
-	need_root
 	tracectl record --events off-cpu -o w.tracectl -- sh -c 'sleep 600 & sleep 0.3; tracectl mark a; sleep 0.1; tracectl mark b; kill $!; wait'
 	equal "$(tracectl top w.tracectl --between a,b --process sleep --by process --json | jq -s '.[0].total')" "$(fact w.tracectl '.marks[1].time_ns - .marks[0].time_ns')"
 }
 
+# bats test_tags=root,timing
 @test "a call that began before the selected time counts with its part inside" {
-	need_root
 	tracectl record --events 'syscalls:sys_*_clock_nanosleep' -o n.tracectl -- sleep 0.3
 	start=$(rows n.tracectl '.[0].time_ns + 100000000')
 	window=(--time-start "${start}ns" --time-end "$((start + 50000000))ns")
@@ -76,16 +76,16 @@ source "$BATS_TEST_DIRNAME/harness.bash"
 	equal "$(rows n.tracectl length "${window[@]}")" 0
 }
 
+# bats test_tags=root
 @test "a uprobe has the function's arguments, by their names and types, and its stack" {
-	need_root
 	cp "$(command -v probed.nofp)" shop
 	fails 0 "argument 'discount' cannot be captured" tracectl record --events uprobe:./shop:sell --filter 'item != pear' -o u.tracectl -- ./shop
 	equal "$(rows u.tracectl 'map([.fields.item, .fields.count, .fields.shelf, .decoded.store])')" '[["apple",-3,0,"stock"],["plum",5,2,"stock"]]'
 	matches "$(rows u.tracectl '.[0] | [.event] + .stack | join(" ")')" '^uprobe:./shop:sell sell main '
 }
 
+# bats test_tags=root
 @test "a uprobe without debug information has the argument registers, and C++ is found by its plain name" {
-	need_root
 	objcopy --strip-debug "$(command -v futex_storm)" storm
 	tracectl record --events uprobe:storm:wake -o u.tracectl -- ./storm 3
 	equal "$(rows u.tracectl 'map(.fields.arg1)')" '[0,1,2]'
@@ -95,8 +95,8 @@ source "$BATS_TEST_DIRNAME/harness.bash"
 	equal "$(rows u.tracectl 'map(.fields)')" '[{"grams":-5}]'
 }
 
+# bats test_tags=root
 @test "an overload is chosen by its signature, and Go's arguments come from Go's registers" {
-	need_root
 	printf 'int add(int a) { return a; }\nint add(int a, long b) { return a + b; }\nint main() { return add(1) + add(2, -3); }\n' >add.cc
 	g++ -g add.cc -o add
 	tracectl record --events 'uprobe:./add:add(int, long), sched:sched_process_fork' -o u.tracectl -- ./add
@@ -108,8 +108,8 @@ source "$BATS_TEST_DIRNAME/harness.bash"
 	equal "$(rows u.tracectl '.[0].fields | [.arg0, .arg1]')" '[111,222]'
 }
 
+# bats test_tags=root
 @test "a USDT probe has its arguments from registers, memory and constants, and sets its semaphore" {
-	need_root
 	for level in -O0 -O2; do
 		compile shop probed "$level"
 		tracectl record --events usdt:./shop:shop:sold -o u.tracectl -- ./shop

@@ -1,8 +1,9 @@
 #!/usr/bin/env bats
 # pprof files as sources, and the sample types that they keep.
+# bats file_tags=importer
 load imports
 
-setup_file() {
+prepare_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	HOME=$BATS_FILE_TMPDIR go run "$WORKLOAD_SOURCES/profiles.go"
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Each record has the names and mappings of its own time.
+# bats file_tags=root
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 
@@ -9,14 +10,12 @@ brief() {
 }
 
 @test "a child that does not exec has its parent's mappings" {
-	need_root
 	record_markers -- lifecycle fork
 	equal "$(brief)" '1 lifecycle in_parent,101 lifecycle in_child,2 lifecycle in_parent'
 	equal "$(rows m.tracectl 'map(.pid) | unique | length')" 2
 }
 
 @test "an exec changes name and mappings, at the same addresses, for the child alone" {
-	need_root
 	compile before lifecycle -no-pie
 	compile after frames -no-pie
 	record_markers -- ./before fork ./after deep 1
@@ -24,13 +23,11 @@ brief() {
 }
 
 @test "a thread's records have the name that it had then" {
-	need_root
 	record_markers -- lifecycle rename
 	equal "$(brief)" '1 lifecycle in_parent,2 renamed in_parent'
 }
 
 @test "libraries that are loaded at one address in turn each name their own records" {
-	need_root
 	compile one.so plugin -shared -fPIC -DNAME=in_one
 	compile two.so plugin -shared -fPIC -DNAME=in_two
 	equal "$(record_markers -- lifecycle load ./one.so ./two.so ./one.so | sort -u | wc -l)" 1
@@ -38,7 +35,6 @@ brief() {
 }
 
 @test "a pid that is used twice is two processes" {
-	need_root
 	unshare --pid --fork --mount-proc sh -c "tracectl record --events $FUTEX --stacks dwarf -o m.tracectl -o m.json -- lifecycle reuse $(command -v frames) deep 1; true"
 	equal "$(rows m.tracectl 'map(.pid) | unique')" '[500]'
 	equal "$(brief)" '101 first in_child,1 frames recurse,101 second in_child'
@@ -46,14 +42,12 @@ brief() {
 }
 
 @test "a process whose main thread has ended keeps its name and mappings" {
-	need_root
 	record_markers -o m.folded -- lifecycle main-exits
 	equal "$(brief)" '201 survivor in_thread'
 	equal "$(total '^lifecycle;survivor;.*;in_thread;' <m.folded)" 1
 }
 
 @test "a process whose main thread had ended before the start is captured and named" {
-	need_root
 	start_daemon
 	hold lifecycle main-exits wait
 	tracectl start --events "$FUTEX" --stacks dwarf --pid "$held"
@@ -63,7 +57,6 @@ brief() {
 }
 
 @test "any bytes in a thread's name reach every format, with the sample" {
-	need_root
 	record_markers -o m.pb.gz -o m.json -o m.folded -- lifecycle threads $'a;b\n\xff\033[2J' '' '=cmd|"x"' 'añño日本語名前'
 	equal "$(rows m.tracectl 'map(select(.fields.val == 201) | .comm)')" '["a;b\n\\xff\u001b[2J",null,"=cmd|\"x\"","añño日本語"]'
 	equal "$(total ';in_thread;' <m.folded)" 4
@@ -76,7 +69,6 @@ brief() {
 }
 
 @test "a process's name is whole where the kernel cuts it" {
-	need_root
 	cp "$(command -v futex_storm)" a-very-long-program-name
 	record_markers -o m.folded -- ./a-very-long-program-name 1
 	matches "$(cat m.folded)" '^a-very-long-program-name;a-very-long-pro;'

@@ -52,8 +52,8 @@ start_pushing() {
 	start_agent "$TRACECTL_BUILD/tracectl-agent" --config agent.conf --state-dir queue
 }
 
+# bats test_tags=root
 @test "a session's events become series that Pyroscope takes, with the host's and the user's labels" {
-	need_root
 	start_daemon
 	start_store
 	hold sh -c 'echo ready; read -r _; cpu_split 300; futex_storm 1000; sleep 0.2'
@@ -72,8 +72,8 @@ start_pushing() {
 	equal "$(stored '.[] | "\(.labels.service_name) \(.totals.samples)"')" 'shop 10'
 }
 
+# bats test_tags=root
 @test "each unit and container has series of its own, also for a process that ran before the session" {
-	need_root
 	start_daemon
 	start_store
 	new_cgroup
@@ -149,6 +149,7 @@ start_pushing() {
 	equal "$(stored_records)" 5
 }
 
+# bats test_tags=timing
 @test "a single push waits as a busy server asks, and gives up on a wrong or absent one" {
 	echo 'main;work 5' >a.folded
 	start_store
@@ -184,6 +185,7 @@ start_pushing() {
 	equal "$(cat store/answers)" ''
 }
 
+# bats test_tags=root,timing
 @test "through an outage, 429s, a slow reader, lost answers and a SIGKILL, the samples received are those spooled" {
 	start_store
 	start_ticks --events cpu-clock,off-cpu
@@ -209,8 +211,8 @@ start_pushing() {
 	stop_agent
 }
 
+# bats test_tags=root,timing
 @test "a restart of the daemon loses nothing that it has spooled, and a new session of the name is pushed from its start" {
-	need_root
 	start_store
 	new_cgroup
 	start_ticker 2000 exec_in_cgroup "$cgroup"
@@ -235,6 +237,7 @@ start_pushing() {
 	check_repeats
 }
 
+# bats test_tags=root,timing
 @test "a profile that is refused for good is logged and counted, and holds up no other; wrong settings lose none" {
 	start_store
 	echo off_cpu >store/refused
@@ -251,6 +254,7 @@ start_pushing() {
 	equal "$(grep -c '401, ' agent.log) $(grep -c '400, with a web page; check the URL' agent.log)" '1 1'
 }
 
+# bats test_tags=root,timing
 @test "a window that the server never takes is skipped once it is too old" {
 	start_store
 	printf '503\n%.0s' {1..20} >store/script
@@ -261,6 +265,7 @@ start_pushing() {
 	lacks "$(cat agent.log)" 'goes on'
 }
 
+# bats test_tags=root,timing
 @test "a full state folder, a pause and a changed interval lose and repeat nothing" {
 	start_store
 	start_ticks
@@ -282,6 +287,7 @@ start_pushing() {
 	check_repeats
 }
 
+# bats test_tags=root,timing
 @test "what has grown too old, or has rolled off, is skipped, logged and counted" {
 	start_store
 	start_ticks
@@ -304,6 +310,7 @@ start_pushing() {
 	eventually grep -q 'skipped .* rolled off' agent.log
 }
 
+# bats test_tags=root,timing
 @test "--follow ends with the session, goes on where it was, and only one runs at a time" {
 	start_store
 	start_ticks
@@ -325,8 +332,8 @@ start_pushing() {
 	fails 1 'json is damaged; remove' "${follow[@]}"
 }
 
+# bats test_tags=root,timing
 @test "--follow waits for a session, and fails if that is removed before its end is pushed" {
-	need_root
 	start_store
 	start_daemon
 	start_ticker 2000
@@ -369,8 +376,8 @@ start_pushing() {
 	tracectl serve --config "$BATS_TEST_DIRNAME/../../conf/agent.conf" --check-config
 }
 
+# bats test_tags=root,timing
 @test "system calls that cross windows keep all their time, under their own stack" {
-	need_root
 	start_daemon
 	start_store
 	hold /usr/bin/python3 -c 'import time; print("ready", flush=True); input(); [time.sleep(length) for length in (0.7, 2.2, 0.1)]'

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # How a file's format is told from its content. The random files come from fixed seeds.
+# bats file_tags=importer
 load imports
 
 @test "a pprof file is recognised in any order of its fields, and at any size" {
@@ -59,7 +60,7 @@ load imports
 			# shellcheck disable=SC2154 # Set by run.
 			lacks "$stderr" 'not known|pprof|folded|text form'
 		else
-			equal "$file $(jq -r .format <<<"$output")" "$file ${file%%.*}"
+			equal "$file $("$PICK" -r .format <<<"$output")" "$file ${file%%.*}"
 		fi
 	done
 }

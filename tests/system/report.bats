@@ -17,8 +17,8 @@ number() {
 	grep -oE '[0-9][0-9,.]*' <<<"$1" | head -n 1 | tr -d ,
 }
 
+# bats test_tags=root,browser
 @test "the report's table filters and sorts, and a picked event shows its arguments and stack" {
-	need_root
 	tracectl record --events "$FUTEX" -o r.html -- futex_storm 1000
 	browse r.html read '#row-count' count '#losses' count '#left-out' \
 		type '#filter' cold_word read '#row-count' \
@@ -35,8 +35,8 @@ number() {
 	equal "${lines[8]}" '1 of 1,000 rows'
 }
 
+# bats test_tags=root,browser
 @test "the report's flame graph searches and zooms" {
-	need_root
 	tracectl record --events "$FUTEX" -o r.html -- futex_storm 1000
 	browse r.html type '#search' hot_path read '#found' read .frame.found type '#search' descend read '#found' \
 		click .frame cold_path read .frame click '#zoom-out' '' read .frame
@@ -48,8 +48,8 @@ number() {
 	matches "${lines[4]}" hot_path
 }
 
+# bats test_tags=root,browser,timing
 @test "a range or a thread chosen in the timeline narrows the flame graph and the table" {
-	need_root
 	# Loading a locale makes futex calls.
 	LC_ALL=C tracectl record --events "$FUTEX" -o r.html -- bash -c 'futex_storm 300; sleep 2; futex_storm 500'
 	browse r.html count .lane drag 0 0.5 read '#row-count' read '#flame-total' click '#zoom-in' '' click '#reset' '' \
@@ -62,8 +62,8 @@ number() {
 	equal "${lines[7]}" "$FUTEX|Stack"
 }
 
+# bats test_tags=root,browser
 @test "traced text stays text in the report and in Trace Event JSON" {
-	need_root
 	local path=$'</script><!--<img src=x onerror=alert(1)>"\\\e\xff'
 	# shellcheck disable=SC2016 # For the inner shell.
 	tracectl record --events syscalls:sys_enter_openat -o r.html -o r.trace.json -- \
@@ -76,8 +76,8 @@ number() {
 	equal "$(jq -r '.traceEvents[] | select(.name == "thread_name").args.name' r.trace.json)" '</script><b>x'
 }
 
+# bats test_tags=root,browser,quiet
 @test "with a million events the report counts all, and says which rows it left out" {
-	need_root
 	tracectl record --events "$FUTEX" --buffer-size 256M -o r.html -- futex_storm 1000000
 	browse r.html read '#left-out' read '#row-count' type '#search' cold_path read '#found' \
 		type '#filter' cold_word read '#row-count' type '#filter' '' drag 0 0.5 read '#row-count' read '#flame-total'
@@ -88,8 +88,8 @@ number() {
 	equal "$(($(number "${lines[4]}") + $(number "${lines[4]#*;}")))" "$(number "${lines[5]}")"
 }
 
+# bats test_tags=root,browser,quiet
 @test "the report's totals hold when many distinct stacks widen its steps of time" {
-	need_root
 	tracectl record --events locks --stacks none --buffer-size 256M --group-by val -o r.html -- futex_storm 350000
 	browse r.html read '#left-out' choose '#measure' "$FUTEX: records" read '#flame-total' \
 		drag 0 0.5 read '#row-count' read '#flame-total'
@@ -98,6 +98,7 @@ number() {
 	equal "$(($(number "${lines[2]}") + $(number "${lines[2]#*;}")))" "$(number "${lines[3]}")"
 }
 
+# bats test_tags=browser
 @test "a profile without times has a flame graph that tells its losses, and no Trace Event JSON" {
 	printf '# 7 records lost.\nmain;parse 30\nmain;<script>alert(1)</script> 10\n' >in.folded
 	tracectl convert in.folded -o r.html
@@ -109,23 +110,23 @@ number() {
 	[[ ! -e r.trace.json ]]
 }
 
+# bats test_tags=root,browser
 @test "a capture of nothing gives an empty report and an empty trace" {
-	need_root
 	tracectl record --events "$FUTEX" -o r.html -o r.trace.json -- true
 	browse r.html read '#row-count' read '#frames'
 	equal "${lines[*]}" '0 rows Nothing of this is selected.'
 	equal "$(jq -c .traceEvents r.trace.json)" '[]'
 }
 
+# bats test_tags=root
 @test "Trace Event JSON has each record with its arguments and stack" {
-	need_root
 	tracectl record --events "$FUTEX" -o r.trace.json -- futex_storm 1000
 	equal "$(jq '[.traceEvents[] | select(.ph == "i").args.fields.val] == [range(1000)]' r.trace.json)" true
 	equal "$(jq '[.traceEvents[].args | select(.decoded.uaddr == "cold_word" and (.stack | test("\ncold_path\n")))] | length' r.trace.json)" 250
 }
 
+# bats test_tags=root,browser
 @test "both formats tell of lost records" {
-	need_root
 	start_daemon
 	hold bash -c 'echo ready; read -r; futex_storm 100000'
 	tracectl start --events "$FUTEX" --buffer-size 128K --pid "$held"
@@ -139,8 +140,8 @@ number() {
 	matches "$(jq -r '.traceEvents[] | select(.cat == "loss").name' r.trace.json)" 'records lost'
 }
 
+# bats test_tags=root,browser,quiet
 @test "calls and waits have the durations that the workload measured" {
-	need_root
 	tracectl record --events locks,off-cpu,cpu-clock --group-by uaddr -o r.html -o r.trace.json -- two_locks 50 >measured
 	local wait_ms
 	wait_ms=$(awk '/slow_lock/ { print $2 / 1e6 }' measured)
@@ -158,8 +159,8 @@ number() {
 	matches "${lines[3]}" 'waiter \([0-9]+\) at [0-9.]+ s for [0-9.]+ m?s.*slow_lock.*update_index'
 }
 
+# bats test_tags=root,browser
 @test "both formats show marks" {
-	need_root
 	tracectl record --events "$FUTEX" -o r.html -o r.trace.json -- bash -c 'futex_storm 10; tracectl mark warm; futex_storm 10'
 	browse r.html read '#ticks .mark'
 	equal "${lines[0]}" warm

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What rolls off, what gives way, and what stays.
+# bats file_tags=root
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 # shellcheck source=ticking.bash
@@ -9,8 +10,8 @@ size_of() {
 	find "$@" -type f -printf '%i %s\n' | sort -u | awk '{ sum += $2 } END { print sum + 0 }'
 }
 
+# bats test_tags=timing
 @test "--max-size drops the oldest records, and the rest keep their names after the program is gone" {
-	need_root
 	start_daemon
 	cp "$(command -v ticker)" mine
 	hold bash -c "echo ready; read -r; exec ./mine 20 $EPOCH_MS"
@@ -29,8 +30,8 @@ size_of() {
 	equal "$(fact rolling '[.lost, .expired, .start_time]')" "$(listed rolling '[0, .expired, .start_time]')"
 }
 
+# bats test_tags=timing
 @test "--max-age keeps that much, and a binary goes with the last segment that needs it" {
-	need_root
 	start_daemon
 	new_cgroup
 	start_ticker 5000 exec_in_cgroup "$cgroup"
@@ -46,7 +47,6 @@ size_of() {
 }
 
 @test "at the spool's limit a rolling session gives way, and a finished one stays" {
-	need_root
 	start_configured_daemon <<<$'[daemon]\nmax-spool-size = 6M'
 	tracectl record --name kept --events "$FUTEX" -- futex_storm 1000
 	hold frames noise
@@ -63,7 +63,6 @@ size_of() {
 }
 
 @test "a rolling session that fills the spool gives way to its snapshot" {
-	need_root
 	start_configured_daemon <<<$'[daemon]\nmax-spool-size = 8M'
 	hold frames noise
 	tracectl start --name rolling --events "$FUTEX" --stacks dwarf --max-size 1G --pid "$held"
@@ -80,7 +79,6 @@ size_of() {
 }
 
 @test "at the spool's limit a session that does not roll counts its losses, and no new one starts until there is room" {
-	need_root
 	start_configured_daemon <<<$'[daemon]\nmax-spool-size = 4M'
 	hold frames noise
 	tracectl start --name growing --events "$FUTEX" --stacks dwarf --pid "$held"
@@ -98,7 +96,6 @@ size_of() {
 }
 
 @test "min-free of the disk stays free" {
-	need_root
 	use_small_disk 16M
 	start_configured_daemon <<<$'[daemon]\nmin-free = 10M'
 	hold frames noise
@@ -109,8 +106,8 @@ size_of() {
 	between "$(df --output=avail -k "$STATE" | tail -n 1)" 10100 12000
 }
 
+# bats test_tags=timing
 @test "keep-finished removes sessions that ended that long ago, and none that runs" {
-	need_root
 	start_configured_daemon </dev/null
 	hold lifecycle wait
 	tracectl start --name running --pid "$held"

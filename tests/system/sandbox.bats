@@ -83,8 +83,8 @@ is_confined() {
 	equal "$(limit 'cpu time')" '14400 14405'
 }
 
+# bats test_tags=root
 @test "the converter keeps neither ambient capabilities nor its client's descriptors, but keeps lower limits" {
-	need_root
 	exec {extra}>extra
 	stall_conversion setpriv --inh-caps +chown --ambient-caps +chown prlimit --cpu=600
 	equal "$(state "$client" CapAmb) $(readlink "/proc/$client/fd/$extra")" "0000000000000001 $PWD/extra"
@@ -93,8 +93,8 @@ is_confined() {
 	equal "$(limit 'cpu time')" '600 600'
 }
 
+# bats test_tags=root
 @test "the daemon's converter is confined too, and may follow a session for any time" {
-	need_root
 	start_daemon
 	start_session
 	follow_session
@@ -102,8 +102,8 @@ is_confined() {
 	equal "$(limit 'cpu time')" "$(prlimit --cpu --noheadings --raw --output SOFT,HARD)"
 }
 
+# bats test_tags=root
 @test "a converter that hangs holds up no capture, and ends with its client" {
-	need_root
 	start_daemon
 	start_session
 	follow_session
@@ -114,8 +114,8 @@ is_confined() {
 	eventually is_gone "$converter"
 }
 
+# bats test_tags=root
 @test "a converter that was stopped goes on where it was" {
-	need_root
 	start_daemon
 	start_session
 	follow_session
@@ -127,8 +127,8 @@ is_confined() {
 	tracectl events last --format csv | diff - followed
 }
 
+# bats test_tags=root
 @test "a converter that dies harms no capture, and its client tells why" {
-	need_root
 	start_daemon env "ASAN_OPTIONS=$ASAN_OPTIONS:handle_segv=0"
 	start_session
 	for ending in 'SEGV:crashed with signal 11 \(Segmentation fault\); the source is unharmed' \
@@ -150,9 +150,9 @@ is_confined() {
 	equal "$(ls -A)" many.folded
 }
 
+# bats test_tags=root
 @test "a link in a source folder does not lead the converter out of it" {
-	need_root
-	python3 -c 'import ctypes; exit(ctypes.CDLL(None).syscall(444, None, 0, 1) < 1)' || skip "the kernel lacks Landlock"
+	/usr/bin/python3 -c 'import ctypes; exit(ctypes.CDLL(None).syscall(444, None, 0, 1) < 1)' || skip "the kernel lacks Landlock"
 	start_daemon
 	tracectl record --name storm --events "$FUTEX" -- futex_storm 100
 	cp -r "$STATE/sessions/storm" copy

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # --filter and --where, --group-by, and the meanings of numbers.
+# bats file_tags=root
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 
@@ -29,7 +30,7 @@ add_random_expression() {
 
 # Each session stamps its own times, and a rename's record has the old name.
 timeless() {
-	tracectl events "$@" --json 2>/dev/null | jq -c 'del(.time_ns, .duration_ns)'
+	tracectl events "$@" --json 2>/dev/null | "$PICK" -c 'del(.time_ns, .duration_ns)'
 }
 
 # Captures one run of the workload with no filter and with each, and compares.
@@ -44,7 +45,7 @@ check_filters() {
 	tracectl stop all
 	for index in "${!filters[@]}"; do
 		echo "${filters[index]}"
-		equal "$(tracectl stop "f$index" --json | jq '.records + .filtered')" 1020
+		equal "$(tracectl stop "f$index" --json | "$PICK" '.records + .filtered')" 1020
 		timeless all --where "${filters[index]}" >expected
 		timeless "f$index" | diff expected -
 		wc -l <expected >>counts
@@ -54,7 +55,6 @@ check_filters() {
 }
 
 @test "--filter and --where select the same records" {
-	need_root
 	start_daemon
 	RANDOM=4
 	expressions=("${COMPARISONS[@]}")
@@ -70,7 +70,6 @@ check_filters() {
 }
 
 @test "--where selects what jq does" {
-	need_root
 	echo | tracectl record --events 'syscalls:sys_enter_lseek,syscalls:sys_enter_faccessat' -o c.tracectl -- calls
 	tracectl events c.tracectl --json --where 'whence >= 2 && !(fd == 0) || filename ~ "*.conf" && comm != beta' >ours
 	tracectl events c.tracectl --json | jq -c 'select(.fields.whence >= 2 and .fields.fd != 0 or (.fields.filename // "" | endswith(".conf")) and .comm != "beta")' >theirs
@@ -78,8 +77,8 @@ check_filters() {
 	jq -c . ours | diff - theirs
 }
 
+# bats test_tags=timing
 @test "a filter applies to samples, to waits and to strings of varying length" {
-	need_root
 	tracectl record --events cpu-clock,off-cpu,sched:sched_process_exec -o f.tracectl \
 		--filter 'event == cpu-clock && comm ~ "cpu_*" || duration_ns > 150000000 && comm == sleep || filename ~ "*/futex_storm"' -- \
 		sh -c 'cpu_split 100; futex_storm 100000; sleep 0.2; true'
@@ -88,7 +87,6 @@ check_filters() {
 }
 
 @test "records that a filter leaves out are no loss, even with a full buffer" {
-	need_root
 	start_daemon
 	hold bash -c 'echo ready; read -r; futex_storm 40000'
 	tracectl start --events "$FUTEX" --filter 'val & 3 == 0' --buffer-size 128K --pid "$held"
@@ -100,7 +98,6 @@ check_filters() {
 }
 
 @test "a wrong expression is refused with its column and the event's fields" {
-	need_root
 	message="no field 'vall' at column 14; did you mean 'val'\\?.* $FUTEX has uaddr, op, val, utime, uaddr2, val3"
 	fails 2 "--filter: $message" tracectl record --events "$FUTEX" --filter 'op == 129 && vall > 3' -- touch ran
 	fails 2 'more than 16 comparisons' tracectl record --events "$FUTEX" --filter "$(printf 'val == %d || ' {1..16}) op" -- touch ran
@@ -113,7 +110,6 @@ check_filters() {
 }
 
 @test "--group-by gives variables as frames, labels and rows" {
-	need_root
 	tracectl record --events "$FUTEX" --group-by uaddr,op -o g.folded -o g.pb.gz -o g.tracectl ${TRACECTL_SANITIZED:+--buffer-size 64M} -- futex_storm 100000
 	equal "$(total '^futex_storm;futex_storm;uaddr=hot_word;op=129 \(FUTEX_WAKE_PRIVATE\);.*;hot_path;' <g.folded)" 75000
 	equal "$(total ';uaddr=cold_word;.*;cold_path;' <g.folded)" 25000
@@ -123,7 +119,6 @@ check_filters() {
 }
 
 @test "a pointer is a variable with its offset in any layout, and otherwise an address of its process" {
-	need_root
 	for flags in '-no-pie' '-pie -fuse-ld=lld' -static; do
 		# shellcheck disable=SC2086 # Several flags.
 		compile waiting waits $flags
@@ -137,7 +132,6 @@ check_filters() {
 }
 
 @test "numbers get their names beside them" {
-	need_root
 	tracectl record --events 'syscalls,signal:signal_generate' -o d.tracectl -- sh -c 'exec 2>/dev/null; true >>made; true <missing; trap : USR1; kill -USR1 $$; waits vector'
 	tracectl events d.tracectl >listed
 	grep -E 'dfd=-100 \(AT_FDCWD\) filename="made" flags=1089 \(O_WRONLY\|O_CREAT\|O_APPEND\) mode=438 ret=[0-9]+ duration_ns=[0-9]+$' listed
@@ -149,8 +143,8 @@ check_filters() {
 		'flags,ret,decoded.flags,decoded.ret 0,-2,O_RDONLY,ENOENT'
 }
 
+# bats test_tags=timing
 @test "task states have the letters that perf gives them" {
-	need_root
 	perf record --no-buildid-cache -e sched:sched_switch -o perf.data -- tracectl record --events sched:sched_switch -o s.tracectl -- two_locks 5
 	perf script -i perf.data --comms waiter -F trace | sed 's/.*prev_state=\([^ ]*\) .*/\1/' >theirs
 	grep -qx S theirs
@@ -159,7 +153,6 @@ check_filters() {
 }
 
 @test "events takes --limit, and --follow shows each record once while the session runs" {
-	need_root
 	start_daemon
 	hold bash -c 'futex_storm 1; echo ready; read -r; futex_storm 3; read -r; futex_storm 20000'
 	tracectl start --events "$FUTEX" --pid "$held"

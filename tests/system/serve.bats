@@ -20,8 +20,8 @@ refuses() {
 	matches "${lines[-1]}" "$2"
 }
 
+# bats test_tags=root,quiet
 @test "go tool pprof shows the next seconds of a running workload, and of nothing earlier" {
-	need_root
 	start_daemon
 	hold sh -c 'futex_storm 1000; echo ready; read -r _; futex_storm 200000; touch changed; exec cpu_split 600000'
 	tracectl start --name work --pid "$held"
@@ -36,6 +36,7 @@ refuses() {
 	stop_agent
 }
 
+# bats test_tags=root,timing
 @test "since, until and last give the past that fetch gives, and a finished session is given whole" {
 	start_ticks
 	since=$(when "$(now_ms)")
@@ -50,6 +51,7 @@ refuses() {
 	refuses 409 "session 'ticks' is not running" '/debug/pprof/profile?seconds=1'
 }
 
+# bats test_tags=root
 @test "a name is a published session or one of its events, and one without records gives an empty profile" {
 	start_ticks --events syscalls:sys_enter_mount
 	tracectl start --name waits --pid "$ticker" --events off-cpu
@@ -64,6 +66,7 @@ refuses() {
 	matches "$output" 'sys_enter_mount/count[^0-9]*Locations'
 }
 
+# bats test_tags=root
 @test "errors name their cause as text that pprof shows, and nothing can be changed or seen unpublished" {
 	start_ticks
 	tracectl start --name secret --pid "$ticker" --events off-cpu
@@ -92,6 +95,7 @@ refuses() {
 	equal "$(metric daemon_up)" 0
 }
 
+# bats test_tags=root
 @test "it listens on IPv6 loopback without a token, and answers HEAD" {
 	grep -q '^0*1 .* lo$' /proc/net/if_inet6 || skip "loopback has no IPv6"
 	start_ticks
@@ -100,6 +104,7 @@ refuses() {
 	matches "$(curl -fsS --head "$site/debug/pprof/profile?last=1s")" '^HTTP/1.1 200 .*Content-Length: [1-9]'
 }
 
+# bats test_tags=root,timing
 @test "the next seconds are not taken from a later session of the same name" {
 	start_ticks
 	serve --session ticks
@@ -139,6 +144,7 @@ refuses() {
 	fails 2 "'last' would be" tracectl serve --session last
 }
 
+# bats test_tags=root
 @test "Prometheus scrapes metrics that promtool passes, and they are the daemon's figures" {
 	start_ticks
 	serve --session ticks,later
@@ -164,6 +170,7 @@ refuses() {
 	equal "$(query 'tracectl_conversion_duration_seconds_count{purpose="pull"}')" 1
 }
 
+# bats test_tags=root,timing
 @test "50 clients are served beside slow ones, those past a limit are refused, and the capture loses nothing" {
 	start_ticks --stacks none
 	serve --session ticks
@@ -192,6 +199,7 @@ refuses() {
 	equal "$(fact ticks .lost) $(ticks ticks | cut -d ' ' -f 2)" '0 0'
 }
 
+# bats test_tags=root
 @test "a client that hangs up frees its place, and one address has at most 128 connections" {
 	start_ticks
 	serve --session ticks

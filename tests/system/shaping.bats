@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The options that select and shape, and what the profiles carry.
+# bats file_tags=root
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 
@@ -19,7 +20,6 @@ wakes() {
 }
 
 @test "--process, --pid, --tid and --event select" {
-	need_root
 	record_storms
 	equal "$(wakes --process FUTEX_storm)" 800
 	equal "$(wakes --process /tools/)" 80
@@ -32,7 +32,6 @@ wakes() {
 }
 
 @test "--time-start and --time-end select, and pprof's time and duration follow" {
-	need_root
 	record_storms
 	start=$(rows s.tracectl 'map(select(.comm == "other"))[0].time_ns')ns
 	equal "$(wakes --time-start "$start")" 80
@@ -45,7 +44,6 @@ wakes() {
 }
 
 @test "a selection applies to every format" {
-	need_root
 	record_storms
 	tracectl convert s.tracectl --process futex_storm --event "$FUTEX" -o o.pb.gz -o o.json -o o.tracectl -o o.jsonl -o o.folded
 	matches "$(pprof -top o.pb.gz)" 'of 800 total'
@@ -56,7 +54,6 @@ wakes() {
 }
 
 @test "namesakes merge unless --ids keeps them apart" {
-	need_root
 	record_storms
 	roots() {
 		shaped "$@" | grep ';wake;' | cut -d';' -f1,2 | sort -u
@@ -67,7 +64,6 @@ wakes() {
 }
 
 @test "--split-processes tells a browser's processes apart by their command lines" {
-	need_root
 	cp "$(command -v cpu_split)" chrome
 	tracectl record -o s.tracectl -- sh -c './chrome 200; ./chrome 200 75 --type=renderer --lang=en
 		./chrome 200 75 "--type=utility --utility-sub-type=network.mojom.NetworkService"'
@@ -77,7 +73,6 @@ wakes() {
 }
 
 @test "--no-symbols gives offsets, and --strip-source-prefix shortens paths" {
-	need_root
 	record_storms
 	matches "$(shaped --no-symbols --process other --event "$FUTEX" | tail -n 1)" '^other;other;([a-z.0-9]+\+0x[0-9a-f]+;)+libc.so.6\+0x[0-9a-f]+ [0-9]+$'
 	tracectl convert s.tracectl --strip-source-prefix '.*/tests/' -o s.json -o s.pb.gz
@@ -86,7 +81,6 @@ wakes() {
 }
 
 @test "an empty selection says why, and writes no profile" {
-	need_root
 	record_storms
 	fails 1 'nothing is selected: --process left out the last [0-9]+ records; there are records of futex_storm, ' tracectl convert s.tracectl --process nginx -o e.json
 	fails 1 'nothing is selected: --time-start and --time-end .*the source lasts [0-9.]+s' tracectl convert s.tracectl --time-start 3600 -o e.json
@@ -98,7 +92,6 @@ wakes() {
 }
 
 @test "pprof has a type per event and weight, the period, build ids, and comments" {
-	need_root
 	tracectl record --name both --events "cpu-clock,$FUTEX" --freq 500 -o b.pb.gz -- futex_storm 200000 2
 	pprof -raw b.pb.gz >raw
 	grep -x "cpu-clock/count cpu/nanoseconds\[dflt\] $FUTEX/count" raw
@@ -112,15 +105,14 @@ wakes() {
 }
 
 @test "Speedscope has a profile per thread and event, in order of time, with runs merged" {
-	need_root
 	record_storms
 	tracectl convert s.tracectl --event "$FUTEX" --process futex_storm -o s.json
 	equal "$(jq -c '[.profiles[] | [.endValue, (.samples | length), .weights[:4]]]' s.json)" '[[400,200,[1,3,1,3]],[400,200,[1,3,1,3]]]'
 	matches "$(jq -r '.shared.frames as $frames | .profiles[0].samples[0] | map($frames[.].name) | join(";")' s.json)" '^futex_storm;futex_storm;.*;cold_path;'
 }
 
+# bats test_tags=quiet,slow
 @test "a Speedscope file that is too big for the viewer gets a warning" {
-	need_root
 	tracectl record --events "$FUTEX" --stacks fp --buffer-size 256M -o big.tracectl -- frames zigzag
 	run --separate-stderr bash -c 'tracectl convert big.tracectl --format speedscope -o - | wc -c'
 	between "$output" 380000000 1000000000

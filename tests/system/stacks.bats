@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Unwinding.
+# bats file_tags=root
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 
@@ -9,7 +10,6 @@ user_stacks() {
 }
 
 @test "futex_storm has the same stacks and counts without frame pointers as with them" {
-	need_root
 	for build in futex_storm futex_storm.nofp; do
 		tracectl record --events "$FUTEX" --stacks dwarf --buffer-size 128M -o "$build.folded" -- "$build" 10000
 		equal "$(total ';_start;.*;main;storm;hot_path;(descend;)+wake;syscall ' <"$build.folded")" 7500
@@ -18,7 +18,6 @@ user_stacks() {
 }
 
 @test "a stack or a row that repeats an earlier one is what it would be alone" {
-	need_root
 	for build in futex_storm futex_storm.nofp; do
 		tracectl record --events "$FUTEX" --stacks dwarf -o storm.tracectl -- "$build" 4
 		equal "$(rows storm.tracectl '.[].stack')" "$(for n in 0 1 2 3; do rows storm.tracectl '.[].stack' --where "val == $n"; done)"
@@ -28,8 +27,8 @@ user_stacks() {
 		"$(rows crowd.tracectl '.[] | "\(.cpu) \(.pid) \(.tid) \(.comm) \(.event)"')"
 }
 
+# bats test_tags=timing
 @test "two_locks has the same waiting stacks without frame pointers as with them" {
-	need_root
 	for build in two_locks two_locks.nofp; do
 		tracectl record --events "$FUTEX" --stacks dwarf -o "$build.folded" -- "$build" 30
 		equal "$(total truncated <"$build.folded")" 0
@@ -39,7 +38,6 @@ user_stacks() {
 }
 
 @test "cpu_split has its shares without frame pointers, and mix is inlined into burn" {
-	need_root
 	tracectl record -o cpu.folded -o cpu.pb.gz -o cpu.tracectl -- cpu_split.nofp 2000
 	all=$(total <cpu.folded)
 	between $((100 * $(total ';_start;.*;main;heavy;burn' <cpu.folded) / all)) 70 80
@@ -52,7 +50,6 @@ user_stacks() {
 }
 
 @test "99% of the samples of Debian's python3 reach _start" {
-	need_root
 	tracectl record -o python.folded -- /usr/bin/python3 -c '
 import json, time
 while time.process_time() < 3:
@@ -61,7 +58,6 @@ while time.process_time() < 3:
 }
 
 @test "stacks lead through a signal handler, a callback from libc and a realigned frame" {
-	need_root
 	record_markers -- frames.nofp signal
 	matches "$(markers)" '^1 frames.nofp _start;.*;main;interrupted;kill;[^;]*(restore_rt|sigreturn);on_signal;marker;syscall$'
 	record_markers -- frames.nofp callback
@@ -71,14 +67,12 @@ while time.process_time() < 3:
 }
 
 @test "stacks lead through the vDSO" {
-	need_root
 	tracectl record -o clock.tracectl -o clock.folded -- frames.nofp clock
 	between "$(fact clock.tracectl '.modules[] | select(.path == "[vdso]") | .frames')" 100 100000
 	between $((100 * $(total ';_start;.*;main;read_clock' <clock.folded) / $(total <clock.folded))) 95 100
 }
 
 @test ".debug_frame serves where there is no .eh_frame" {
-	need_root
 	compile plain frames -fomit-frame-pointer -fno-asynchronous-unwind-tables
 	readelf --sections plain | grep -q .debug_frame
 	record_markers -- ./plain deep 3
@@ -86,7 +80,6 @@ while time.process_time() < 3:
 }
 
 @test "past the end of the copy, frame pointers take over" {
-	need_root
 	for stacks in auto dwarf; do
 		record_markers --stacks "$stacks" --stack-size 2K -- frames deep 100
 		matches "$(markers)" '^1 frames __libc_start_call_main;main;(recurse;){100}marker;syscall$'
@@ -95,7 +88,6 @@ while time.process_time() < 3:
 }
 
 @test "a stack that is cut short is marked and counted" {
-	need_root
 	record_markers --stack-size 2K -- frames.nofp deep 100
 	matches "$(markers)" '^1 frames.nofp \[truncated\];(recurse;){5,9}marker;syscall$'
 	equal "$(fact m.tracectl .truncated_stacks)" 1
@@ -107,14 +99,12 @@ while time.process_time() < 3:
 }
 
 @test "the stacks of a program's start are whole" {
-	need_root
 	tracectl record --events 'syscalls:*,sched:sched_process_exec' --stacks dwarf -o s.tracectl -- futex_storm 1
 	between "$(fact s.tracectl .records)" 20 1000
 	equal "$(fact s.tracectl .truncated_stacks)" 0
 }
 
 @test "a Go program's default stacks are whole" {
-	need_root
 	printf 'package main\nimport "syscall"\n//go:noinline\nfunc work() { syscall.Getppid() }\nfunc main() { work() }\n' >main.go
 	HOME=$PWD go build -o gopher main.go
 	tracectl record --events syscalls:sys_enter_getppid -o go.folded -- ./gopher
@@ -122,7 +112,6 @@ while time.process_time() < 3:
 }
 
 @test "stacks lead through generated code, which its perf map names" {
-	need_root
 	start_daemon
 	hold tracectl record --events "$FUTEX" --stacks dwarf -- generated map
 	release
@@ -132,7 +121,6 @@ while time.process_time() < 3:
 }
 
 @test "a jitdump names each function for the time that it had its address" {
-	need_root
 	hold record_markers -- generated dump
 	release
 	rm jit-*.dump
@@ -140,7 +128,6 @@ while time.process_time() < 3:
 }
 
 @test "node's JavaScript functions are named, under its native frames" {
-	need_root
 	cat >hot.js <<-'EOF'
 		function fibonacci(n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 		while (process.cpuUsage().user < 1500000) fibonacci(25);

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The system tables, on our own captures, on perf's, and with the options that select.
+# bats file_tags=importer
 # shellcheck disable=SC2154 # `background` sets $last.
 load imports
 
@@ -17,8 +18,8 @@ stolen_ticks() {
 	awk '$1 == "cpu" { print $9 }' /proc/stat
 }
 
+# bats test_tags=root,quiet
 @test "the runs of a workload add up to its CPU time, with or without all the scheduler's events" {
-	need_root
 	for events in 'sched:*' sched:sched_switch; do
 		stolen=$(stolen_ticks)
 		tracectl record --events "$events" --stacks none -o s.tracectl -- cpu_split 1000
@@ -27,8 +28,8 @@ stolen_ticks() {
 	done
 }
 
+# bats test_tags=root,quiet
 @test "so do those of many short threads and processes" {
-	need_root
 	stolen=$(stolen_ticks)
 	tracectl record --events 'sched:*' --stacks none -o s.tracectl -- /usr/bin/python3 -c 'import os, resource, subprocess, threading
 threads = [threading.Thread(target=sum, args=[range(100000)]) for _ in range(200)]
@@ -43,8 +44,8 @@ os._exit(0)'
 	near_cpu_time "$(run_time s.tracectl python3,true)" "$(<used)"
 }
 
+# bats test_tags=root,quiet
 @test "a thread that was running before the capture, and a pause, clip their runs" {
-	need_root
 	start_daemon
 	background cpu_split 60000
 	tracectl start --name s --pid "$last" --events 'sched:*' --stacks none
@@ -60,13 +61,14 @@ os._exit(0)'
 		'[any(.start_ns < $pause), any(.start_ns >= $resume), any(.start_ns < $resume and .start_ns + .duration_ns > $pause)]')" '[true,true,false]'
 }
 
+# bats test_tags=root,timing
 @test "a run has its waker, and the state that it ends in" {
-	need_root
 	tracectl record --events 'sched:*' --stacks none -o s.tracectl -- two_locks 20
 	equal "$(table_rows sched s.tracectl 'map(select(.comm == "waiter" and .waker == "two_locks")) | [length >= 20, all(.latency_ns >= 0), any(.end_state == "S")]')" \
 		'[true,true,true]'
 }
 
+# bats test_tags=root,quiet
 @test "perf's switch records give runs, and a recording that lacks the way back says so" {
 	stolen=$(stolen_ticks)
 	perf_record -e cpu-clock --switch-events --sample-cpu -o s.data -- cpu_split 1000
@@ -76,25 +78,25 @@ os._exit(0)'
 	fails 0 "left out [0-9]+ runs whose end is not in the source; perf record sees a thread's runs with --switch-events" tracectl table sched t.data
 }
 
+# bats test_tags=root
 @test "samples give a CPU's usage" {
-	need_root
 	tracectl record -o s.tracectl -- cpu_split 1000
 	between "$(table_rows cpu-usage s.tracectl 'map(.user_percent * .duration_ns / 100) | add')" 850000000 1150000000
 	equal "$(table_rows cpu-usage s.tracectl 'map(.iowait_percent) | unique')" '[null]'
 }
 
+# bats test_tags=corpus
 @test "a sample says its own mode where it lacks the kernel's frames, and a waiting .NET thread uses no CPU" {
 	make_with perfetto user_stacks u.pftrace
 	equal "$(table_rows cpu-usage u.pftrace 'map([.user_percent, .system_percent])')" '[[50,50]]'
-	need_corpus
 	trace=$TRACECTL_CORPUS/nettrace/eventpipe-dotnetcore3.0-win-x64-objver4.nettrace
 	fails 0 'only managed code counts' tracectl table cpu-usage "$trace" --json
 	managed=$(tracectl events "$trace" --event cpu-sample --where 'type == "managed"' --json 2>/dev/null | wc -l)
 	between "$(jq -s 'map(.user_percent * .duration_ns / 1e8) | add | round' <<<"$output")" 1 "$managed"
 }
 
+# bats test_tags=root
 @test "processes have their parents, users, command lines and times, in a session and in perf.data" {
-	need_root
 	tracectl record --events "$FUTEX",sched:sched_process_exit -o s.tracectl -- sh -c 'echo $$ >pid; setpriv --reuid 4321 sleep 0.5; true'
 	equal "$(table_rows processes s.tracectl '.[] | [.process, .uid, .command_line]')" \
 		'["sh",0,"sh -c echo $$ >pid; setpriv --reuid 4321 sleep 0.5; true"]
@@ -106,8 +108,8 @@ os._exit(0)'
 	done
 }
 
+# bats test_tags=root
 @test "system calls are slices, and the kernel's memory events are counters" {
-	need_root
 	tracectl record --events syscalls,kmem:rss_stat --stacks none -o s.tracectl -- /usr/bin/python3 -c 'import os, time
 memory = bytearray(b"x") * (64 << 20)
 time.sleep(0.2)
@@ -153,8 +155,8 @@ os.access("/no/such/shop", os.R_OK)'
 	fails 2 'no such table' tracectl table shed s.pftrace
 }
 
+# bats test_tags=root
 @test "every table adds its rows up by --group-by" {
-	need_root
 	tracectl record --events locks,cpu-clock,sched:sched_switch,sched:sched_waking,kmem:rss_stat -o s.tracectl -- two_locks 10
 	for table in sched slices counters cpu-usage; do
 		echo "$table"

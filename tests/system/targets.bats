@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The children that a target has already, and events that a target mostly misses.
+# bats file_tags=root
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 
@@ -7,7 +8,7 @@ PATH=$BATS_FILE_TMPDIR:$PATH
 NOBODY=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 ELSEWHERE='mostly fires? outside the task concerned.*--system'
 
-setup_file() {
+prepare_file() {
 	compile "$BATS_FILE_TMPDIR/prefork" prefork
 }
 
@@ -17,7 +18,6 @@ depths() {
 }
 
 @test "--children captures the processes that descend from the target already, at any depth and in any number" {
-	need_root
 	start_daemon
 	hold prefork 130
 	run -0 --separate-stderr tracectl start --events "$FUTEX" --stacks dwarf --pid "$held" --children
@@ -28,7 +28,6 @@ depths() {
 }
 
 @test "--children samples a child that was busy before the start" {
-	need_root
 	hold bash -c 'trap "kill \$!" EXIT; while :; do :; done & echo "$! ready"; read -r'
 	read -r child _ <held.out
 	# shellcheck disable=SC2016 # It waits until the child has run for 5 more clock ticks.
@@ -39,7 +38,6 @@ depths() {
 }
 
 @test "without --children, start and record warn once of the children that are left out" {
-	need_root
 	hold prefork 2
 	run -0 --separate-stderr tracectl record --events "$FUTEX" --pid "$held" -o r.tracectl -- true
 	equal "$(grep -c 'already has 4 child processes .*; add --children' <<<"$stderr")" 1
@@ -52,14 +50,12 @@ depths() {
 }
 
 @test "a target whose only child is a zombie gets no warning" {
-	need_root
-	hold python3 -c 'import os; os.waitid(os.P_PID, os.fork() or os._exit(0), os.WEXITED | os.WNOWAIT); input("ready")'
+	hold /usr/bin/python3 -c 'import os; os.waitid(os.P_PID, os.fork() or os._exit(0), os.WEXITED | os.WNOWAIT); input("ready")'
 	run -0 --separate-stderr tracectl record --pid "$held" -o r.tracectl -- true
 	lacks "$stderr" --children
 }
 
 @test "--children is for processes" {
-	need_root
 	start_daemon
 	new_cgroup
 	fails 2 '--children needs --pid' tracectl start --cgroup "$cgroup" --children
@@ -68,7 +64,6 @@ depths() {
 }
 
 @test "--children gives a restricted user no process that --pid would refuse" {
-	need_root
 	public=$(mktemp -d /tmp/tracectl-test.XXXXXX)
 	remove_at_end "$public"
 	cp "$TRACECTL_BUILD/tracectl" "$BATS_FILE_TMPDIR/prefork" "$public"
@@ -86,7 +81,6 @@ depths() {
 }
 
 @test "a tracepoint that fires outside its subject's task gets a warning under a target" {
-	need_root
 	run -0 --separate-stderr tracectl record --events block:block_rq_complete,block:block_bio_queue -o r.tracectl -- true
 	equal "$(grep -cE "warning: --events: block:block_rq_complete $ELSEWHERE" <<<"$stderr")" 1
 	start_daemon
@@ -100,7 +94,6 @@ depths() {
 }
 
 @test "a configured session has that warning in the log" {
-	need_root
 	new_cgroup
 	printf '%s\n' '[session disk]' "cgroup = $cgroup" 'events = block:block_rq_complete' >tracectld.conf
 	background tracectld --state-dir "$STATE" --config tracectld.conf 2>log

@@ -1,17 +1,16 @@
 #!/usr/bin/env bats
 # Samples at a low rate keep only the addresses of their stacks.
+# bats file_tags=root
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 
 @test "at a low rate, code without frame pointers is still unwound to its start" {
-	need_root
 	tracectl record --freq 50 -o l.folded -- cpu_split.nofp 1000
 	between "$(total ';burn' <l.folded)" 20 200
 	equal "$(total ';_start;.*;main;(heavy|light);burn' <l.folded)" "$(total ';burn' <l.folded)"
 }
 
 @test "at a low rate, data on the stack stays out of the spool unless --stacks dwarf asks for it" {
-	need_root
 	start_daemon
 	cc -O2 -x c -o keeps_secret - <<-'END'
 		#include <string.h>
@@ -31,7 +30,7 @@ source "$BATS_TEST_DIRNAME/harness.bash"
 		(exec_in_cgroup "$cgroup" ./keeps_secret)
 		tracectl stop
 		between "$(folded $stacks | total ';main')" 5 100
-		python3 - "$STATE/sessions/$stacks/00000001.segment" <<-'END' >$stacks.raw
+		/usr/bin/python3 - "$STATE/sessions/$stacks/00000001.segment" <<-'END' >$stacks.raw
 			import ctypes, struct, sys
 			zstd = ctypes.CDLL("libzstd.so.1")
 			segment, offset = open(sys.argv[1], "rb").read(), 16

@@ -28,7 +28,7 @@ ticks() {
 
 # Usage: listed SESSION JQ-FILTER
 listed() {
-	tracectl list --json | jq -cer ".[] | select(.name == \"$1\") | $2"
+	tracectl list --json | "$PICK" -cer ".[] | select(.name == \"$1\") | $2"
 }
 
 # Reads tracectld.conf from standard input, and starts a daemon with it.

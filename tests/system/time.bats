@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # --last, --since and --until, and snapshots.
+# bats file_tags=root
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 # shellcheck source=ticking.bash
@@ -22,8 +23,8 @@ count() {
 	tracectl events "$1" --json "${@:2}" | wc -l
 }
 
+# bats test_tags=timing
 @test "--since and --until take what lies between them, however the times are written" {
-	need_root
 	export TZ=Asia/Kolkata
 	three_bursts
 	for source in bursts bursts whole.tracectl; do
@@ -37,8 +38,8 @@ count() {
 	done
 }
 
+# bats test_tags=timing
 @test "--last counts back from a session's end, and a bundle of it has only that" {
-	need_root
 	three_bursts --max-age 1h
 	tracectl stop
 	last_ms=$(($(listed bursts '.start_unix_us / 1e3 + .duration_ns / 1e6 | floor') - EPOCH_MS - second))
@@ -50,7 +51,6 @@ count() {
 }
 
 @test "a range reads no chunk outside it" {
-	need_root
 	three_bursts
 	tracectl stop
 	/usr/bin/python3 - "$STATE/sessions/bursts/00000001.segment" <<-'END'
@@ -72,7 +72,6 @@ count() {
 }
 
 @test "a time that makes no sense, or that the source lacks, is refused with the way on" {
-	need_root
 	tracectl record --events "$FUTEX" -o old.tracectl -o old.pb.gz -- futex_storm 10
 	fails 2 "--since: '25:61' is not a time; write it like" tracectl top old.tracectl --since 25:61
 	fails 2 "'2026-02-30' is not a time" tracectl top old.tracectl --until 2026-02-30
@@ -83,7 +82,6 @@ count() {
 }
 
 @test "a running session gives everything up to the request" {
-	need_root
 	start_daemon
 	new_cgroup
 	tracectl start --events "$FUTEX" --cgroup "$cgroup" --max-age 1h
@@ -93,8 +91,8 @@ count() {
 	done
 }
 
+# bats test_tags=timing
 @test "--follow ends at --until" {
-	need_root
 	start_daemon
 	start_ticker 2000
 	tracectl start --events "$FUTEX" --pid "$ticker"
@@ -104,8 +102,8 @@ count() {
 	between "$newest" $((until_ms - 500)) "$until_ms"
 }
 
+# bats test_tags=timing
 @test "a snapshot keeps its window and its names after the session has gone" {
-	need_root
 	three_bursts
 	equal "$(tracectl snapshot bursts --since "$(when "$first")" --until "$(when "$second")" --name middle)" middle
 	tracectl snapshot bursts --last 1h --name all

@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # --snapshot-on.
+# bats file_tags=root
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 
 # Starts the session "s" on a new cgroup.
 start_watch() {
-	need_root
 	start_daemon
 	new_cgroup
 	tracectl start --name s --cgroup "$cgroup" "$@"
@@ -52,6 +52,7 @@ firings() {
 	has_snapshots 1
 }
 
+# bats test_tags=timing
 @test "it fires again after the interval" {
 	start_watch --snapshot-on "$FUTEX IF(val == 3)" --snapshot-interval 1s
 	inside futex_storm 4
@@ -62,6 +63,7 @@ firings() {
 	equal "$(firings)" '2 0'
 }
 
+# bats test_tags=timing
 @test "an enter can be judged by its duration" {
 	start_watch --snapshot-on 'syscalls:sys_enter_clock_nanosleep if duration_ns > 200000000'
 	inside sleep 0.3
@@ -88,7 +90,6 @@ firings() {
 }
 
 @test "a wrong trigger is refused under its option's name" {
-	need_root
 	start_daemon
 	new_cgroup
 	local start=(tracectl start --cgroup "$cgroup" --snapshot-on)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # --unit, on cgroups that are made and removed as systemd does it.
+# bats file_tags=root
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 
@@ -20,7 +21,6 @@ awaits_unit() {
 }
 
 @test "--unit takes the unit's processes alone, whatever the letter case" {
-	need_root
 	start_daemon
 	new_slice
 	make_cgroup "$slice/inner.slice"
@@ -40,7 +40,6 @@ awaits_unit() {
 }
 
 @test "--unit waits for the unit, and follows it through restarts" {
-	need_root
 	start_daemon
 	new_slice
 	tracectl start --events "$FUTEX,cpu-clock" --unit "$unit"
@@ -61,7 +60,6 @@ awaits_unit() {
 }
 
 @test "a unit that restarted before the daemon saw it is named, and counted as late" {
-	need_root
 	start_daemon
 	new_slice
 	make_cgroup "$slice/$unit"
@@ -79,7 +77,6 @@ awaits_unit() {
 }
 
 @test "a cgroup inside another unit does not pass for the unit" {
-	need_root
 	start_daemon
 	new_slice
 	make_cgroup "$slice/container.scope"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The options that select and shape, on small traces in perf script's text.
+# bats file_tags=importer
 load imports
 
 @test "an event goes by its name without perf's modifiers, also with --counts" {
@@ -31,8 +32,8 @@ load imports
 	matches "$output" 'sched_switch.*sys_enter_'
 }
 
+# bats test_tags=root
 @test "so does one in a capture's filter" {
-	need_root
 	fails 0 "--filter: the event 'sys_enter_futx' is not among the --events" \
 		tracectl record --events "$FUTEX" --filter 'event == sys_enter_futx' -o s.tracectl -- futex_storm 1
 	fails 0 'finished: 1 record' tracectl record --events "$FUTEX" --filter 'event == sys_enter_futex' -o s.tracectl -- futex_storm 1

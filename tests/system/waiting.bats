@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The time in system calls, waits for locks, and time off the CPU.
+# bats file_tags=root
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
 
@@ -17,8 +18,8 @@ printed() {
 	awk -v name="$1" '$1 == name { print $2 }' said
 }
 
+# bats test_tags=quiet
 @test "table locks has two_locks' waits, with who waited and who released" {
-	need_root
 	start_daemon
 	tracectl record --events locks -- two_locks 100 >said
 	equal "$(table locks last '.[:2] | map([.lock, .kind])')" '[["slow_lock","mutex"],["quick_lock","mutex"]]'
@@ -31,8 +32,8 @@ printed() {
 	matches "$(tracectl table locks last --format csv | head -n 2 | xargs)" '^lock,kind,waits,wait_ns,p50_ns,p99_ns,max_ns,eagain,.* slow_lock,mutex,'
 }
 
+# bats test_tags=quiet
 @test "off-cpu gives the same waits" {
-	need_root
 	tracectl record --events off-cpu -o off.folded -o off.pb.gz -- two_locks.nofp 100 >said
 	near "$(total ';update_index;' <off.folded)" "$(printed slow_lock_wait_ns)" 10
 	near "$(total ';bump_counter;' <off.folded)" "$(printed quick_lock_wait_ns)" 10
@@ -40,8 +41,8 @@ printed() {
 	matches "$(grep update_index off.folded | grep futex | head -n 1)" ';start_thread;waiter;update_index;pthread_mutex_lock;.*;__schedule [0-9]+$'
 }
 
+# bats test_tags=quiet
 @test "sysbench's lock comes first, and not its start barrier" {
-	need_root
 	tracectl record --events locks --buffer-size 64M -o s.tracectl -- sysbench threads --threads=8 --thread-locks=1 --time=1 run
 	matches "$(table locks s.tracectl '.[0] | "\(.kind) \(.lock)"')" '^mutex sysbench\+0x[0-9a-f]+$'
 	between "$(table locks s.tracectl '.[0].waits')" 100 100000000
@@ -49,7 +50,6 @@ printed() {
 }
 
 @test "idle waits come after contention, heap locks go by their site, and EAGAIN is apart" {
-	need_root
 	# With libc's debug symbols, and without.
 	for hide in true 'mount -t tmpfs tmpfs /usr/lib/debug'; do
 		unshare --mount sh -c "$hide; tracectl record --events locks -o w.tracectl -- waits; tracectl table locks w.tracectl --json" >locks
@@ -62,8 +62,8 @@ printed() {
 	equal "$(table locks w.tracectl '.[0] | [.lock, .locks]' --by site)" "[\"$site\",2]"
 }
 
+# bats test_tags=timing
 @test "Python's lock comes first, and Rust's goes by the program's own line" {
-	need_root
 	tracectl record --events locks -o p.tracectl -- /usr/bin/python3 -c '
 import threading, time
 lock = threading.Lock()
@@ -88,14 +88,13 @@ for _ in range(3): threading.Thread(target=work).start()'
 	matches "$(tracectl table locks r.tracectl | sed -n 2p)" '^own::main::[^ ]+ \(own.rs:4\) +mutex .* own::main::[^ ]+ < '
 }
 
+# bats test_tags=timing
 @test "a wait in futex_waitv belongs to the word that ended it" {
-	need_root
 	tracectl record --events locks -o v.tracectl -- waits vector
 	matches "$(table locks v.tracectl '.[] | select(.lock == "table+0x4") | [.waits] + .waiting_stack + .releasing_stack | join(" ")')" '^1 .*wait_for_either.* wake_second'
 }
 
 @test "a call's rows have its duration and result, and profiles its delay" {
-	need_root
 	tracectl record --events 'syscalls:sys_*_clock_nanosleep' -o n.tracectl -o n.pb.gz -o n.folded -o n.json -- sleep 0.2
 	equal "$(rows n.tracectl '[.[1].time_ns - .[0].time_ns, .[].duration_ns] | unique | length')" 1
 	equal "$(rows n.tracectl 'map(.fields.ret)')" '[0,0]'
@@ -106,8 +105,8 @@ for _ in range(3): threading.Thread(target=work).start()'
 	equal "$(tracectl convert n.tracectl --counts --format folded -o - | total)" 2
 }
 
+# bats test_tags=quiet
 @test "table syscalls has strace's counts, and a sleep does not top it" {
-	need_root
 	strace -f -c -o counted -- sh -c 'sleep 0.5; futex_storm 20000; cat /nowhere; true'
 	tracectl record --events syscalls -o s.tracectl -- sh -c 'sleep 0.5; futex_storm 20000; cat /nowhere; true'
 	for call in futex openat clock_nanosleep mmap; do
@@ -121,8 +120,8 @@ for _ in range(3): threading.Thread(target=work).start()'
 	matches "$(tracectl top s.tracectl --where 'event ~ *sleep' --by thread)" '100.0% .* sleep$'
 }
 
+# bats test_tags=timing
 @test "a call or a wait that is open at either end is clipped or counted" {
-	need_root
 	start_daemon
 	hold bash -c 'echo ready; read -r; echo again; read -r'
 	eventually grep -q '^State:.S' "/proc/$held/status"
@@ -138,8 +137,8 @@ for _ in range(3): threading.Thread(target=work).start()'
 	equal "$(rows last '[first, last] | map([.clipped, .decoded.state, .duration_ns >= 1e8])' --event off-cpu)" '[[true,"S",true],[true,"S",true]]'
 }
 
+# bats test_tags=timing
 @test "a loss never joins the enter of one call to the exit of another" {
-	need_root
 	start_daemon
 	hold bash -c 'echo ready; read -r; futex_storm 300000'
 	tracectl start --events locks --stacks none --buffer-size 128K --pid "$held"
@@ -159,15 +158,15 @@ for _ in range(3): threading.Thread(target=work).start()'
 		END { print wrong + 0, (paired > 100) }')" '0 1'
 }
 
+# bats test_tags=timing
 @test "--min-wait leaves short waits out, and counts them" {
-	need_root
 	tracectl record --events off-cpu --min-wait 100ms -o m.tracectl -- sh -c 'two_locks 2; exec sleep 0.2'
 	equal "$(rows m.tracectl '[(map(.duration_ns) | min >= 1e8), .[-1].comm]')" '[true,"sleep"]'
 	between "$(fact m.tracectl .filtered)" 4 100000
 }
 
+# bats test_tags=quiet
 @test "with cpu-clock, off-cpu gives a wall-clock profile" {
-	need_root
 	tracectl record --events cpu-clock,off-cpu -o w.tracectl -o w.json -o w.pb.gz -o w.folded -- /usr/bin/python3 -c '
 import time
 while time.process_time() < 0.5: pass
@@ -181,7 +180,6 @@ time.sleep(0.5)'
 }
 
 @test "a table that the capture cannot give says what to capture" {
-	need_root
 	record_markers -- futex_storm 1
 	fails 1 'capture with --events locks' tracectl table locks m.tracectl
 	fails 1 'capture with --events syscalls' tracectl table syscalls m.tracectl

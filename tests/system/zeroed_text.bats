@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Text in which a crash has left a page of NUL bytes.
+# bats file_tags=importer
 load imports
 
 # Usage: zero_page FILE OFFSET [SIZE], which writes the file damaged.txt.

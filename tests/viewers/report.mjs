@@ -1,7 +1,6 @@
 // Opens a report in headless Chromium and uses it as a person would, printing a line for each step that reads.
 // Fails on any error in the console, dialog, or request for something other than the page.
-// Usage: node report.mjs FILE [STEP [ARGUMENT]...]...
-import { execFileSync } from "node:child_process";
+// Usage: CHROMIUM=PATH node report.mjs FILE [STEP [ARGUMENT]...]...
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 
@@ -10,7 +9,7 @@ const [file, ...words] = process.argv.slice(2);
 const address = pathToFileURL(file).href;
 
 const browser = await chromium.launch({
-	executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
+	executablePath: process.env.CHROMIUM,
 	chromiumSandbox: process.getuid() !== 0,
 	args: ["--disable-gpu", "--disable-quic"],
 });

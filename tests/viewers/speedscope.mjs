@@ -1,6 +1,5 @@
 // Has speedscope, in headless Chromium, open each file. Fails unless it then shows the name of the file's first profile.
-// Usage: node speedscope.mjs FILE...
-import { execFileSync } from "node:child_process";
+// Usage: CHROMIUM=PATH node speedscope.mjs FILE...
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
@@ -8,7 +7,7 @@ import { pathToFileURL } from "node:url";
 const viewers = `${process.env.TRACECTL_BUILD}/viewers/`;
 const { chromium } = createRequire(viewers)("playwright-core");
 const browser = await chromium.launch({
-	executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
+	executablePath: process.env.CHROMIUM,
 	chromiumSandbox: process.getuid() !== 0,
 	args: ["--disable-gpu", "--disable-quic"],
 });
