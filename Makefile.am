@@ -128,7 +128,7 @@ syscall_numbers.h:
 tracer.bpf.o: $(BPF_FILES) daemon/spool/record.h daemon/base/processor/arm64.h daemon/base/processor/x86_64.h
 	$(AM_V_GEN)$(CLANG) -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -DTARGET_$(host_cpu) -I$(srcdir)/daemon \
 		$(DAEMON_CFLAGS) -idirafter /usr/include/$(MULTIARCH) -idirafter /usr/$(MULTIARCH)/include \
-		-c $(srcdir)/daemon/capture/bpf/tracer.bpf.c -o $@
+		-c $(srcdir)/daemon/capture/tracer/bpf/tracer.bpf.c -o $@
 
 # Linking drops the DWARF data and keeps the BTF.
 tracer.skel.h: tracer.bpf.o
@@ -141,7 +141,7 @@ tracer.skel.h: tracer.bpf.o
 # Tests
 
 UNIT_TESTS = tests/unit/base tests/unit/expression tests/unit/formats tests/unit/segment tests/unit/shortcuts \
-	tests/unit/sorter tests/unit/timeline
+	tests/unit/sorter tests/unit/stages tests/unit/timeline
 check_PROGRAMS = $(UNIT_TESTS) tests/name_addresses
 LDADD = $(CMOCKA_LIBS) $(CONVERT)
 UNIT_TESTS += tests/unit/sandbox

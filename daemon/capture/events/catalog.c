@@ -2,10 +2,10 @@
 
 #include "base/spelling.h"
 #include "capture/access.h"
-#include "capture/bpf/shared.h"
 #include "capture/events/syscalls.h"
 #include "capture/events/tracefs.h"
 #include "capture/perf/stream.h"
+#include "capture/tracer/bpf/shared.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -1,8 +1,8 @@
 /* --filter: compiled into tables for the BPF programs, and applied here to samples, which pass through none. */
 #pragma once
 
-#include "capture/bpf/shared.h"
 #include "capture/events/catalog.h"
+#include "capture/tracer/bpf/shared.h"
 #include "expression/names.h"
 
 /* All zeroes is one that takes everything. */

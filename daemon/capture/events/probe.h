@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "capture/bpf/shared.h"
+#include "capture/tracer/bpf/shared.h"
 
 enum { PROBE_SITES_MAX = 256 };
 

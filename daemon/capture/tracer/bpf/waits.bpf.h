@@ -2,8 +2,8 @@
  * while it runs, so its stack is put by when it leaves the CPU, until the length of the wait is known. */
 #pragma once
 
-#include "capture/bpf/filter.bpf.h"
-#include "capture/bpf/task_state.bpf.h"
+#include "capture/tracer/bpf/filter.bpf.h"
+#include "capture/tracer/bpf/task_state.bpf.h"
 
 enum {
 	/* Some kernels give a task no larger piece of storage than a page. */

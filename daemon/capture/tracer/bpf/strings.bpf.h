@@ -1,7 +1,7 @@
 /* Arguments that point to something in the task's memory, which goes into the record too. */
 #pragma once
 
-#include "capture/bpf/ring.bpf.h"
+#include "capture/tracer/bpf/ring.bpf.h"
 
 enum { FUTEX_WAITERS_MAX = 128, FUTEX_WAITER_SIZE = 24 };
 

@@ -1,8 +1,8 @@
 /* Which tasks are captured, and their ids in the daemon's pid namespace. */
 #pragma once
 
-#include "capture/bpf/kernel.bpf.h"
-#include "capture/bpf/shared.h"
+#include "capture/tracer/bpf/kernel.bpf.h"
+#include "capture/tracer/bpf/shared.h"
 
 const volatile struct tracer_settings settings = {};
 

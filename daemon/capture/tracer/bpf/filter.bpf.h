@@ -1,7 +1,7 @@
 /* --filter. Each comparison gives a bit, and the loader has worked out the verdict for every combination of them. */
 #pragma once
 
-#include "capture/bpf/ring.bpf.h"
+#include "capture/tracer/bpf/ring.bpf.h"
 
 const volatile __u8 filter_verdicts[(1 << FILTER_COMPARISONS_MAX) / 8] = {};
 

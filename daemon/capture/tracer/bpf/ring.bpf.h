@@ -2,7 +2,7 @@
  * copied or locked for, and none waits in the kernel for a flush. */
 #pragma once
 
-#include "capture/bpf/stack.bpf.h"
+#include "capture/tracer/bpf/stack.bpf.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

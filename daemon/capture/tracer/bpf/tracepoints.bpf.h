@@ -1,7 +1,7 @@
 /* One program for every tracepoint that is not a system call. */
 #pragma once
 
-#include "capture/bpf/filter.bpf.h"
+#include "capture/tracer/bpf/filter.bpf.h"
 
 const volatile struct tracepoint_settings tracepoints[TRACER_EVENTS_MAX] = {};
 

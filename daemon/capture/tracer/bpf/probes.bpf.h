@@ -1,8 +1,8 @@
 /* One program for all probes in user code. */
 #pragma once
 
-#include "capture/bpf/filter.bpf.h"
-#include "capture/bpf/strings.bpf.h"
+#include "capture/tracer/bpf/filter.bpf.h"
+#include "capture/tracer/bpf/strings.bpf.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

@@ -1,7 +1,7 @@
 /* What is remembered of a task between two of its events. */
 #pragma once
 
-#include "capture/bpf/ring.bpf.h"
+#include "capture/tracer/bpf/ring.bpf.h"
 
 enum call_state {
 	CALL_NONE,

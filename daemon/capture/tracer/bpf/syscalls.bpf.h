@@ -1,9 +1,9 @@
 /* One pair of programs for all system calls. */
 #pragma once
 
-#include "capture/bpf/filter.bpf.h"
-#include "capture/bpf/strings.bpf.h"
-#include "capture/bpf/task_state.bpf.h"
+#include "capture/tracer/bpf/filter.bpf.h"
+#include "capture/tracer/bpf/strings.bpf.h"
+#include "capture/tracer/bpf/task_state.bpf.h"
 
 const volatile struct syscall_settings syscalls[TRACER_SYSCALLS_MAX] = {};
 

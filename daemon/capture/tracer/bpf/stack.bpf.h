@@ -1,7 +1,7 @@
 /* A task's user stack: return addresses by frame pointer, and a copy for the converter's unwinder. */
 #pragma once
 
-#include "capture/bpf/target.bpf.h"
+#include "capture/tracer/bpf/target.bpf.h"
 
 enum {
 	/* A larger step between frames is taken for a register that holds no frame pointer. */
