@@ -39,6 +39,7 @@ capture_script() {
 	as_nobody stop s
 }
 
+# bats test_tags=slow
 @test "a user captures their own processes, with names and without the kernel's addresses" {
 	start_public_daemon
 	for stacks in auto none; do
@@ -196,6 +197,7 @@ sys.stdin.readline()'
 	refused "1025 threads, and you may attach to at most 1024; $ADVICE" --pid "$held"
 }
 
+# bats test_tags=slow
 @test "beyond a user's quota, records are counted as lost" {
 	start_public_daemon 'user-quota = 4M'
 	capture_script './futex_storm 1000000' --events "$FUTEX"

@@ -114,7 +114,7 @@ record_arguments() {
 	lacks "$(folded last)" 'tracectl|drain|keeper|uv_run'
 }
 
-# bats test_tags=quiet
+# bats test_tags=quiet,slow
 @test "a daemon in a pid namespace gives that namespace's ids" {
 	unshare --pid --fork --mount-proc sh -c "tracectl record --events $FUTEX,cpu-clock -o n.tracectl -- sh -c 'echo \$\$ >pid; exec futex_storm 100000'"
 	between "$(cat pid)" 2 50

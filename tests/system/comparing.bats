@@ -17,7 +17,7 @@ pprof_top() {
 	pprof -top -unit=ns -nodefraction=0 "$1" | awk '$2 ~ /[0-9]%$/ { printf "%s %.0f %.0f\n", $6, $1, $4 }' | sort
 }
 
-# bats test_tags=root
+# bats test_tags=root,slow
 @test "--fail-above names what grew, also when everything is slower, and passes equal runs" {
 	for run in 1 2 3 4; do
 		tracectl record --freq 1999 -o "$run.tracectl" -- cpu_split 1000 75

@@ -25,12 +25,12 @@ all_convert() {
 	TMPDIR=/tmp node "$BATS_TEST_DIRNAME/../viewers/speedscope.mjs" ./*.json
 }
 
-# bats test_tags=browser
+# bats test_tags=browser,slow
 @test "each perf.data and EventHeader file has the manifest's count, in files that the viewers take" {
 	all_convert 'perf-data|eventheader' 42
 }
 
-# bats test_tags=browser
+# bats test_tags=browser,slow
 @test "each perf script file has the manifest's count, in files that the viewers take" {
 	all_convert perf-script 22
 }

@@ -14,7 +14,7 @@ SAMPLES='1 0 till 2 shop.exe+0x10 shop.exe+0x100
 8 2 Idle 5 ntoskrnl.exe+0xa0
 9 2 till 5 ntoskrnl.exe+0xb0
 10 2 till 5 ntoskrnl.exe+0xc0'
-
+X64=$TRACECTL_CORPUS/etl/net.4.5.2.x64.etl
 
 # Prints "MILLISECOND CPU THREAD INTERVAL LEAF ... ROOT" for each.
 samples() {

@@ -172,7 +172,7 @@ kill_ten_times() {
 	between "$(listed rolling .bytes)" 2000000 10000000
 }
 
-# bats test_tags=timing
+# bats test_tags=timing,slow
 @test "seeded damage to segments costs only the chunks that it hits, and all of it is counted" {
 	start_daemon
 	tracectl record --name whole --events "$FUTEX" --stacks fp --max-age 40s --max-size 1M -- ticker 10 "$EPOCH_MS" 30000

@@ -18,6 +18,7 @@ export CHROMIUM
 # nothing, and two such would be equal. Each is noted here, and fails the test at its end.
 watch_for_failures() {
 	set -o pipefail
+	# shellcheck disable=SC2034 # The trap uses it.
 	test_pid=$BASHPID
 	# bats notes the call stack before every command, which is slow. It is enough to note it when one fails.
 	trap - DEBUG

@@ -157,7 +157,7 @@ damage_changes() {
 	# The daemon must share the pid namespace in which the workload chooses its pids.
 	{
 		declare -f
-		declare -p FUTEX POLL_MS STATE BATS_TEST_TMPDIR
+		declare -p FUTEX PICK POLL_MS STATE BATS_TEST_TMPDIR
 		echo 'capture_with_loss ./before reuse ./after successor; brief >seen; stop_daemon'
 	} >inside.bash
 	unshare --pid --fork --mount-proc bash -e -o pipefail inside.bash

@@ -41,7 +41,7 @@ open_in_speedscope() {
 	equal "$(total <stacks)" 1000000
 }
 
-# bats test_tags=quiet
+# bats test_tags=quiet,slow
 @test "with 8 busy threads, kept and lost add up to what perf stat counts" {
 	start_daemon
 	for size in 16M 128K; do

@@ -26,6 +26,16 @@ keys_taken() {
 	grep -oE '[-a-z]+' <<<"${stderr##* takes }" | grep -vx and | sort
 }
 
+# Prints those of a command's options, and "session", that the agent takes as keys. Usage: agent_keys COMMAND HEADING
+agent_keys() {
+	local key
+	for key in $({ tracectl "$1" --list-options | cut -d '|' -f 1 | cut -c 3- && echo session; } | sort -u); do
+		printf '%s\n%s = 1\n' "$2" "$key" >tried.conf
+		[[ $1 != push || $key == url ]] || echo 'url = http://localhost:1' >>tried.conf
+		[[ $(tracectl serve --check-config --config tried.conf 2>&1 || true) =~ 'no such key'|'for a single push' ]] || echo "$key"
+	done
+}
+
 # They are the options of 'start', but for those that make no sense at boot.
 session_keys() {
 	{ tracectl start --list-options | grep -vxFf <(tracectl --list-options) | cut -d '|' -f 1 | cut -c 3- && echo enabled; } |
@@ -55,8 +65,8 @@ bold_words() {
 	diff <(sed -n '/^# \[daemon/,/^# /p' "$page" | grep '^\*' | bold_words) <(keys_taken daemon tracectld --check-config)
 	diff <(sed -n '/^# \[session/,/^# /p' "$page" | grep '^\*' | bold_words) <(session_keys)
 	page=$SOURCE/man/tracectl-agent.8.scd
-	diff <(sed -n '/^\*\[serve/,/^$/p' "$page" | bold_words) <(keys_taken serve tracectl serve --check-config --config)
-	diff <(sed -n '/^\*\[push/,/^$/p' "$page" | bold_words) <(keys_taken 'push s' tracectl serve --check-config --config)
+	diff <(sed -n '/^\*\[serve/,/^$/p' "$page" | bold_words) <(agent_keys serve '[serve]')
+	diff <(sed -n '/^\*\[push/,/^$/p' "$page" | bold_words) <(agent_keys push '[push s]')
 }
 
 # shellcheck disable=SC2016 # The backticks are Markdown's.

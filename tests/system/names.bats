@@ -30,6 +30,7 @@ count_agreement() {
 	awk '{ getline gnu <"gnu"; getline llvm <"llvm" } $0 == gnu || $0 == llvm { same++; next } ++shown < 10 { print $0 "\n" gnu "\n" llvm "\n" >"/dev/stderr" } END { print same }' ours
 }
 
+# bats test_tags=slow
 @test "1,000 addresses in C++ have the function, file, line and inline chain that the binutils or LLVM give" {
 	compile_once templates templates.cc g++ -O2 -g
 	equal "$(count_agreement templates)" 1000
@@ -42,7 +43,7 @@ count_agreement() {
 	between "$(grep -c $'\t' ours)" 500 1000
 }
 
-# bats test_tags=root
+# bats test_tags=root,slow
 @test "C++ names are demangled in every format" {
 	compile_once templates templates.cc clang++ -O1 -g -w
 	record_markers -o m.json -o m.pb.gz -- ./templates

@@ -116,6 +116,7 @@ libbank.so+0x10
 	equal "$(rows t.nettrace 'map([.fields[]])')" '[[5,null,"05 00 00 00 06 00"],[5,6,"07"],["48 6f"],[1,2,null],[3,4,null]]'
 }
 
+# bats test_tags=slow
 @test "a file cut anywhere gives its whole records and the place, or a message" {
 	for kind in compressed plain version_6; do
 		make_with nettrace $kind t.nettrace

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # What becomes of the outputs when a reader, the client or its daemon goes away.
 # bats file_tags=importer
-load imports
+# shellcheck source=imports.bash
+source "$BATS_TEST_DIRNAME/imports.bash"
 
 # Far more than a pipe holds, in every format.
 make_stacks() {
@@ -30,6 +31,7 @@ private_daemon_of() {
 # bats test_tags=root
 @test "record finishes its files when nobody reads its output or its messages" {
 	mkfifo gone
+	# shellcheck disable=SC2094 # A pipe needs a reader for the moment in which its writer opens it.
 	exec {reader}<>gone {writer}>gone {reader}<&-
 	tracectl record --events "$FUTEX" --format csv -o - -o good.csv -- sh -c 'futex_storm 5000 >/dev/null' 1>&"$writer" 2>&1
 	equal "$(wc -l <good.csv)" 5001

@@ -77,7 +77,7 @@ SOLD='{"price":-250,"sizes":[3,258],"item":"tea","buyer":"Ann","till":"0xc0ffee"
 
 @test "a file of no known format gets the list of the known ones" {
 	head -c 5000 "$(command -v jq)" >program.data
-	fails 1 'its format is not known; .*perf.data, perf script text, PerfCollect archives, CTF folders' tracectl top program.data
+	fails 1 'its format is not known; .*PerfCollect archives, CTF folders, perf.data, .*pprof, .*perf script text, folded stacks' tracectl top program.data
 	head -c 100M /dev/zero | zstd >zeroes.zst
 	fails 1 'its format is not known' tracectl top zeroes.zst
 }

@@ -243,7 +243,7 @@ open("b.pftrace", "wb").write(clocks() + message(1, (50, zlib.compress(message(1
 	equal "$(table_rows counters "$trace" '.[1].duration_ns' --where 'name == "MemAvailable"')" 249555208
 }
 
-# bats test_tags=corpus
+# bats test_tags=corpus,slow
 @test "corpus: chrome and android-atrace have the manifest's slices" {
 	corpus_trace chrome
 	equal "$(table_rows slices "$trace" '[length, (.[98715] | .name, .duration_ns, .depth), (.[1, 2] | .name, .pid, .depth)]' 2>/dev/null)" \

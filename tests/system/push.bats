@@ -185,7 +185,7 @@ start_pushing() {
 	equal "$(cat store/answers)" ''
 }
 
-# bats test_tags=root,timing
+# bats test_tags=root,timing,slow
 @test "through an outage, 429s, a slow reader, lost answers and a SIGKILL, the samples received are those spooled" {
 	start_store
 	start_ticks --events cpu-clock,off-cpu
@@ -237,7 +237,7 @@ start_pushing() {
 	check_repeats
 }
 
-# bats test_tags=root,timing
+# bats test_tags=root,timing,slow
 @test "a profile that is refused for good is logged and counted, and holds up no other; wrong settings lose none" {
 	start_store
 	echo off_cpu >store/refused

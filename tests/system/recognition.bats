@@ -10,6 +10,7 @@ load imports
 	done
 }
 
+# bats test_tags=slow
 @test "a pprof file is recognised when its first MiB is all one field" {
 	for field in 2 3 4 5 6 13; do
 		records=$(make_with pprof random p "$field" "$field")

@@ -54,6 +54,7 @@ check_filters() {
 	tracectl rm all
 }
 
+# bats test_tags=slow
 @test "--filter and --where select the same records" {
 	start_daemon
 	RANDOM=4

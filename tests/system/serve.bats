@@ -144,7 +144,7 @@ refuses() {
 	fails 2 "'last' would be" tracectl serve --session last
 }
 
-# bats test_tags=root
+# bats test_tags=root,slow
 @test "Prometheus scrapes metrics that promtool passes, and they are the daemon's figures" {
 	start_ticks
 	serve --session ticks,later

@@ -49,6 +49,7 @@ user_stacks() {
 	equal "$(total ';burn' <plain.folded)" "$(total ';burn' <cpu.folded)"
 }
 
+# bats test_tags=slow
 @test "99% of the samples of Debian's python3 reach _start" {
 	tracectl record -o python.folded -- /usr/bin/python3 -c '
 import json, time

@@ -44,7 +44,7 @@ os._exit(0)'
 	near_cpu_time "$(run_time s.tracectl python3,true)" "$(<used)"
 }
 
-# bats test_tags=root,quiet
+# bats test_tags=root,quiet,slow
 @test "a thread that was running before the capture, and a pause, clip their runs" {
 	start_daemon
 	background cpu_split 60000

@@ -232,5 +232,8 @@ static struct error *open_folded(const struct input *input, struct source *sourc
 	return NULL;
 }
 
-const struct importer folded_importer = {
-	.recognises = recognises, .open = open_folded, .run = profile_run, .free = profile_free};
+const struct importer folded_importer = {.name = "folded stacks",
+					 .recognises = recognises,
+					 .open = open_folded,
+					 .run = profile_run,
+					 .free = profile_free};

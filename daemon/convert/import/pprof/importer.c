@@ -295,4 +295,4 @@ static struct error *open_pprof(const struct input *input, struct source *source
 }
 
 const struct importer pprof_importer = {
-	.recognises = recognises, .open = open_pprof, .run = profile_run, .free = profile_free};
+	.name = "pprof", .recognises = recognises, .open = open_pprof, .run = profile_run, .free = profile_free};

@@ -380,4 +380,4 @@ static void free_script(void *state)
 }
 
 const struct importer script_importer = {
-	.recognises = recognises, .open = open_script, .run = run, .free = free_script};
+	.name = "perf script text", .recognises = recognises, .open = open_script, .run = run, .free = free_script};
