@@ -63,7 +63,7 @@ static struct error *read_run(struct comparison *comparison, const struct job *j
 	run->measure = measure_choose(run->stream, &source->diagnostics);
 	vector_for_each(warning, &source->diagnostics.warnings)
 		diagnostics_warn(&comparison->diagnostics, "%s", *warning);
-	return reader_run(&reader->reader, NULL, &reader->stage);
+	return reader_run(&reader->reader, &reader->stage);
 }
 
 static struct error *compare(struct comparison *comparison, const struct job *job, json_t **out)

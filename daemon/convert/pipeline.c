@@ -47,9 +47,9 @@ static struct error *learn_calls(struct conversion *conversion, struct call_outc
 	CLEANUP(stages_free) struct stage *chain = NULL;
 
 	TRY(open_reader(&reader, conversion, &bookmark));
-	reader_append_stages(&reader, &chain);
+	reader_append_stages(&reader, NULL, &chain);
 	calls_append_learner(&chain, &reader.source.trace, &reader.source.diagnostics, reader.source.bookmark, out);
-	TRY(reader_run(&reader, NULL, chain));
+	TRY(reader_run(&reader, chain));
 	return stages_finish(chain);
 }
 
@@ -72,7 +72,7 @@ static struct error *build(struct pipeline *pipeline, struct conversion *convers
 		purpose.is_weighed |= table.kind->is_weighed;
 		purpose.is_summed = true;
 	}
-	reader_append_stages(&pipeline->reader, chain);
+	reader_append_stages(&pipeline->reader, &stream->schemas, chain);
 	selection_append_gate(chain, stream);
 	TRY(resolver_append(chain, trace, view, conversion->input.host, pool, diagnostics, &resolver));
 	if (has_calls)
@@ -122,7 +122,7 @@ static struct error *run(struct pipeline *pipeline, struct conversion *conversio
 			   job->view.table ? &pipeline->table : NULL));
 	TRY(stages_start(pipeline->chain));
 	if (!lists_tables) {
-		error = reader_run(&pipeline->reader, &pipeline->stream.schemas, pipeline->chain);
+		error = reader_run(&pipeline->reader, pipeline->chain);
 		diagnostics_explain_losses(&source->diagnostics, &source->trace);
 	}
 	if (error && error != &error_stop)

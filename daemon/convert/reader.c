@@ -76,21 +76,23 @@ struct error *reader_open(struct reader *reader, const struct input *input, cons
 	source->trace.kernel_release = json_get_string(source->description, "kernel", NULL);
 	roles_assign(&source->trace);
 	if (source->recording.is_one)
-		reader->wait_schema = waits_add_schema(source);
+		reader->wait_schema = waits_add_schema(&source->trace);
 	return NULL;
 }
 
-void reader_append_stages(struct reader *reader, struct stage **chain)
+void reader_append_stages(struct reader *reader, const schema_vector *wanted, struct stage **chain)
 {
-	if (reader->source.recording.is_one && trace_has_role(&reader->source.trace, ROLE_CALL_ENTER))
-		call_spans_append(chain, &reader->source.trace);
-	if (reader->wait_schema)
-		waits_append(chain, &reader->source, reader->wait_schema);
+	struct source *source = &reader->source;
+
+	source->wanted = wanted;
+	if (source->recording.is_one && trace_has_role(&source->trace, ROLE_CALL_ENTER))
+		call_spans_append(chain, &source->trace);
+	if (wanted && reader->wait_schema)
+		waits_append(chain, &source->trace, wanted, reader->wait_schema, &source->diagnostics);
 }
 
-struct error *reader_run(struct reader *reader, const schema_vector *wanted, struct stage *chain)
+struct error *reader_run(struct reader *reader, struct stage *chain)
 {
-	reader->source.wanted = wanted;
 	return reader->importer->run(reader->state, chain);
 }
 

@@ -16,8 +16,8 @@ struct error *reader_open_input(struct input *input, int fd, const char *member,
 /* Even after a failure, the reader is to be closed. It must not move. The range and the bookmark may be NULL. */
 struct error *reader_open(struct reader *reader, const struct input *input, const char *name, struct time_range *range,
 			  struct bookmark *bookmark);
-/* Adds the stages that derive for another tool's recording what a session has from its capture. */
-void reader_append_stages(struct reader *reader, struct stage **chain);
-/* The schemas, which may be NULL, say which events are selected. */
-struct error *reader_run(struct reader *reader, const schema_vector *wanted, struct stage *chain);
+/* Adds the stages that derive for another tool's recording what a session has from its capture. The schemas, which may
+ * be NULL, say which events are selected. */
+void reader_append_stages(struct reader *reader, const schema_vector *wanted, struct stage **chain);
+struct error *reader_run(struct reader *reader, struct stage *chain);
 void reader_close(struct reader *reader);

@@ -27,7 +27,9 @@ struct wait {
 
 struct waits {
 	struct stage stage;
-	struct source *source;
+	const struct trace *trace;
+	const schema_vector *wanted;
+	struct diagnostics *diagnostics;
 	uint32_t schema;
 	bool has_switch_records;
 	VECTOR(enum evidence) evidence; /* for each schema */
@@ -46,12 +48,12 @@ static enum evidence classify(const struct schema *schema)
 	return STRING_IS_ONE_OF(schema->name, "cs", "context-switches") ? SWITCH_SAMPLE : OTHER;
 }
 
-uint32_t waits_add_schema(struct source *source)
+uint32_t waits_add_schema(struct trace *trace)
 {
 	uint64_t count = 0;
 	bool has_callers = false, has_waits = false;
 
-	vector_for_each(schema, &source->trace.schemas) {
+	vector_for_each(schema, &trace->schemas) {
 		enum evidence evidence = classify(schema);
 
 		count += evidence == SCHEDULER_SWITCH || evidence == SWITCH_RECORD ? schema->record_count : 0;
@@ -59,11 +61,11 @@ uint32_t waits_add_schema(struct source *source)
 		has_waits |= schema->record_count && schema->role == ROLE_OFF_CPU && !strcmp(schema->name, "off-cpu");
 	}
 	/* Waits that the recorder has measured would be counted twice. */
-	if (!count || has_waits || source->trace.has_no_times)
+	if (!count || has_waits || trace->has_no_times)
 		return 0;
 	/* There are at most as many waits as switches. */
-	uint32_t id = recording_add_waits(&source->trace, true, count);
-	struct schema *schema = source_schema(&source->trace, id);
+	uint32_t id = recording_add_waits(trace, true, count);
+	struct schema *schema = source_schema(trace, id);
 
 	schema->has_callers = has_callers;
 	schema_add_field(schema, "state", VALUE_UNSIGNED);
@@ -180,9 +182,9 @@ static struct error *take_with_records(struct waits *waits, const struct schema 
 static struct error *add(void *self, struct event *event)
 {
 	struct waits *waits = self;
-	const struct schema *schema = source_schema(&waits->source->trace, event->schema);
+	const struct schema *schema = source_schema(waits->trace, event->schema);
 	enum evidence evidence =
-		source_wants(waits->source, waits->schema) ? waits->evidence.items[event->schema] : OTHER;
+		waits->wanted->items[waits->schema].is_selected ? waits->evidence.items[event->schema] : OTHER;
 
 	waits->loss_count += schema->role == ROLE_LOSS;
 	if (waits->has_switch_records) {
@@ -201,7 +203,7 @@ static struct error *add(void *self, struct event *event)
 static struct error *finish(void *self)
 {
 	struct waits *waits = self;
-	int64_t end_ns = waits->source->trace.duration_ns;
+	int64_t end_ns = waits->trace->duration_ns;
 	bool sees_returns = waits->unended_count * UNENDED_RATIO_MAX < waits->ended_count;
 
 	vector_for_each(wait, &waits->threads) {
@@ -210,9 +212,9 @@ static struct error *finish(void *self)
 				wait->woken_ns ? SPAN_WHOLE : SPAN_CLIPPED));
 		waits->unended_count += wait->is_open;
 	}
-	diagnostics_count_gap(&waits->source->diagnostics, "left out", waits->unended_count, "wait",
+	diagnostics_count_gap(waits->diagnostics, "left out", waits->unended_count, "wait",
 			      "without an end in the recording; perf record sees ends with --switch-events or -a");
-	diagnostics_count_gap(&waits->source->diagnostics, "left out", waits->broken_count, "wait",
+	diagnostics_count_gap(waits->diagnostics, "left out", waits->broken_count, "wait",
 			      "during which records were lost");
 	return NULL;
 }
@@ -227,14 +229,15 @@ static void free_waits(void *self)
 	vector_free(&waits->evidence);
 }
 
-void waits_append(struct stage **chain, struct source *source, uint32_t schema)
+void waits_append(struct stage **chain, const struct trace *trace, const schema_vector *wanted, uint32_t schema,
+		  struct diagnostics *diagnostics)
 {
 	static const struct stage_methods methods = {.add = add, .finish = finish, .free = free_waits};
 	struct waits *waits = stages_append(chain, &methods, sizeof(*waits));
 
-	waits->source = source;
-	waits->schema = schema;
-	vector_for_each(other, &source->trace.schemas) {
+	*waits = (struct waits){
+		.stage = waits->stage, .trace = trace, .wanted = wanted, .diagnostics = diagnostics, .schema = schema};
+	vector_for_each(other, &trace->schemas) {
 		vector_push(&waits->evidence, classify(other));
 		waits->has_switch_records |= classify(other) == SWITCH_RECORD;
 	}

@@ -5,5 +5,7 @@
 #include "convert/source/source.h"
 
 /* Gives the new schema's id, or 0 if the source has no switches or has waits already. */
-uint32_t waits_add_schema(struct source *source);
-void waits_append(struct stage **chain, struct source *source, uint32_t schema);
+uint32_t waits_add_schema(struct trace *trace);
+/* `wanted` says, once events flow, whether that schema is selected. */
+void waits_append(struct stage **chain, const struct trace *trace, const schema_vector *wanted, uint32_t schema,
+		  struct diagnostics *diagnostics);

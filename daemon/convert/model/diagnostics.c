@@ -56,6 +56,16 @@ void diagnostics_count_gap(struct diagnostics *diagnostics, const char *verb, ui
 				ending);
 }
 
+void diagnostics_note_loss(struct diagnostics *diagnostics, const char *event)
+{
+	intern(&diagnostics->lossy_events, event, strlen(event));
+}
+
+bool diagnostics_has_loss(const struct diagnostics *diagnostics, const char *event)
+{
+	return intern_find(&diagnostics->lossy_events, event, strlen(event)) != INTERN_MISSING;
+}
+
 /* Some is always left: the end of each thread, and what a hypervisor took. */
 static void explain_unsampled_time(struct diagnostics *diagnostics, const struct trace *trace)
 {
@@ -91,6 +101,7 @@ void diagnostics_explain_losses(struct diagnostics *diagnostics, const struct tr
 
 void diagnostics_free(struct diagnostics *diagnostics)
 {
+	intern_table_free(&diagnostics->lossy_events);
 	string_vector_free(&diagnostics->gaps);
 	string_vector_free(&diagnostics->warnings);
 }

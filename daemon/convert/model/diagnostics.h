@@ -31,9 +31,10 @@ extern const struct count_name {
 
 struct diagnostics {
 	uint64_t counts[COUNT_KINDS];
-	bool is_counted[COUNT_KINDS]; /* a count that nobody has taken is unknown, and not 0 */
-	string_vector gaps;	      /* every way in which records are missing; each output says them */
-	string_vector warnings;	      /* for the user alone */
+	bool is_counted[COUNT_KINDS];	  /* a count that nobody has taken is unknown, and not 0 */
+	struct intern_table lossy_events; /* the names of those that are known to have lost records */
+	string_vector gaps;		  /* every way in which records are missing; each output says them */
+	string_vector warnings;		  /* for the user alone */
 };
 
 void diagnostics_count(struct diagnostics *diagnostics, enum count_kind kind, uint64_t count);
@@ -43,6 +44,8 @@ void diagnostics_gap(struct diagnostics *diagnostics, const char *format, ...) _
 /* Adds the gap "VERB COUNT NOUNs REST", unless the count is 0. */
 void diagnostics_count_gap(struct diagnostics *diagnostics, const char *verb, uint64_t count, const char *noun,
 			   const char *rest, ...) __attribute__((format(printf, 5, 6)));
+void diagnostics_note_loss(struct diagnostics *diagnostics, const char *event);
+bool diagnostics_has_loss(const struct diagnostics *diagnostics, const char *event);
 /* Puts a gap for each loss that has been counted before the other gaps. */
 void diagnostics_explain_losses(struct diagnostics *diagnostics, const struct trace *trace);
 void diagnostics_free(struct diagnostics *diagnostics);

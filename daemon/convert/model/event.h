@@ -115,8 +115,14 @@ enum process_change_kind {
 	 * names from then on, until a later PROCESS_MAP reports it again. A source that knows that a process may have
 	 * become another program at the same addresses also gives a PROCESS_FOUND without a name. */
 	PROCESS_REPORTS_LOST,
-	PROCESS_RESTART, /* the trace's next run begins. Nothing known of any process, or of the kernel, holds any more
-			  */
+	/* A run of a session begins, perhaps after another boot. Nothing known of any process or of the kernel holds.
+	 */
+	PROCESS_RUN,
+};
+
+struct session_run {
+	uint32_t number;
+	int64_t clock_origin_ns; /* time 0, by the capture's clock */
 };
 
 struct process_change {
@@ -127,6 +133,7 @@ struct process_change {
 	uint32_t module, uid;
 	struct bytes text;
 	int64_t until_ns;
+	struct session_run run;
 };
 
 /* The variable that an address of the event's process lies in, as a string; or 0. */

@@ -70,7 +70,6 @@ struct schema {
 	enum weight_kind weight;
 	uint64_t period;       /* the weight that a record is meant to have, or 0 */
 	uint64_t record_count; /* known before the first event flows */
-	bool has_losses;       /* some of its records are known to be lost */
 	/* Calls have their roles only where the source has both ends. */
 	enum event_role role;
 	uint32_t partner; /* the other end's schema */

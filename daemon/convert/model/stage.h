@@ -10,7 +10,7 @@
 
 /* Each gets the stage's own structure. Any may be NULL, but `add` only in a stage that gets no events. */
 struct stage_methods {
-	/* Is called once the whole chain has been built, and the stream's schemas are final. */
+	/* Is called in the chain's order, once all of it has been built. */
 	struct error *(*start)(void *self);
 	/* Gives &error_stop when no more events are wanted. The stages are then finished as usual. */
 	struct error *(*add)(void *self, struct event *event);

@@ -1,6 +1,6 @@
 /* Describes the events that flow through a chain of stages: their source's facts, their schemas, the time that they
- * cover, and the pool that their ids refer to. The stages that select fill it in while the chain is built, and nothing
- * changes it afterwards. */
+ * cover, and the pool that their ids refer to. The stages that select fill it in while the chain is built and started,
+ * and nothing changes it once events flow. */
 #pragma once
 
 #include "convert/model/trace.h"

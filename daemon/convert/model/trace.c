@@ -18,12 +18,6 @@ bool trace_has_role(const struct trace *trace, enum event_role role)
 	return false;
 }
 
-void trace_note_loss(struct trace *trace, const char *event)
-{
-	vector_for_each(schema, &trace->schemas)
-		schema->has_losses |= !strcmp(schema->name, event);
-}
-
 void trace_free(struct trace *trace)
 {
 	vector_for_each(schema, &trace->schemas) {

@@ -62,8 +62,8 @@ struct trace {
 	const struct timeline *timeline; /* NULL when the source has no wall clock */
 	const windows *range;		 /* with a timeline: the importer gives only the events inside */
 	VECTOR(struct mark) marks;	 /* in order of time */
-	/* A session may have several runs, even from several boots. These two are of the one that is being read. */
-	uint32_t run;
+	/* Time 0 by the source's own clock. A session has one for each run, which PROCESS_RUN gives; this is the last.
+	 */
 	int64_t clock_origin_ns;
 
 	/* What it has. */
@@ -90,8 +90,6 @@ struct trace {
 
 void trace_init(struct trace *trace);
 bool trace_has_role(const struct trace *trace, enum event_role role);
-/* Sets `has_losses` in the schemas of this name. */
-void trace_note_loss(struct trace *trace, const char *event);
 void trace_free(struct trace *trace);
 
 /* 0 when it is not known. */

@@ -133,7 +133,7 @@ static void load(struct kernel *kernel)
 	vector_for_each(file, &naming->trace->symbol_files) {
 		struct bytes content;
 
-		if (file->run != naming->trace->run ||
+		if (file->run != naming->run.number ||
 		    (file->kind != SYMBOLS_KERNEL && file->kind != SYMBOLS_KERNEL_NOTES))
 			continue;
 		struct error *error = naming_read_symbol_file(naming, file, &content);

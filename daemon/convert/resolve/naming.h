@@ -8,6 +8,7 @@ struct naming {
 	struct pool *pool;
 	struct diagnostics *diagnostics;
 	struct file_finder finder;
+	struct session_run run; /* the one whose events are passing */
 };
 
 /* Gives no bytes, and no error, for one that is not found on the host. */

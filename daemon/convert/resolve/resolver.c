@@ -28,7 +28,8 @@ static void apply_change(void *self, const struct process_change *change)
 {
 	struct resolver *resolver = self;
 
-	if (change->kind == PROCESS_RESTART) {
+	if (change->kind == PROCESS_RUN) {
+		resolver->naming.run = change->run;
 		kernel_forget(&resolver->stacks.kernel);
 		processes_forget(&resolver->processes);
 		resolver->stacks.process = NULL;
@@ -117,6 +118,7 @@ struct error *resolver_append(struct stage **chain, const struct trace *trace, c
 	bool is_from_this_host = !strcmp(pool_string(pool, trace->host_name), host->host_name);
 
 	resolver->naming = (struct naming){.trace = trace, .pool = pool, .diagnostics = diagnostics};
+	resolver->naming.run.clock_origin_ns = trace->clock_origin_ns;
 	resolver->naming.finder = (struct file_finder){
 		.attachments = trace->attachments,
 		.host = host,

@@ -86,7 +86,7 @@ void recording_count_lost(struct source *source, const char *event, uint64_t cou
 	if (!event || !count)
 		return;
 	add_to(json_object_get(source->description, "lost_by_event"), event, count);
-	trace_note_loss(&source->trace, event);
+	diagnostics_note_loss(&source->diagnostics, event);
 }
 
 /* An event that was recorded and never happened is left out, but a profile of nothing still needs one. */

@@ -74,7 +74,7 @@ static void change(void *self, const struct process_change *change)
 	struct table_stage *rows = self;
 	struct processes *processes = self;
 
-	if (change->kind == PROCESS_RESTART)
+	if (change->kind == PROCESS_RUN)
 		processes->current.count = 0;
 	if (change->kind >= PROCESS_KERNEL_CODE || change->pid < 0)
 		return;

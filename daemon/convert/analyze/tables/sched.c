@@ -297,7 +297,7 @@ static void change(void *self, const struct process_change *change)
 	struct table_stage *rows = self;
 	struct sched *sched = self;
 
-	if (change->kind == PROCESS_RESTART) {
+	if (change->kind == PROCESS_RUN) {
 		interrupt(rows, sched->last_ns);
 		sched->resumed_ns = MAX(sched->resumed_ns, change->time_ns);
 	}

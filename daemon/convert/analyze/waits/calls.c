@@ -28,12 +28,12 @@ struct calls {
 	struct stage stage;
 	struct call_outcomes *outcomes;
 	const struct trace *trace;
+	struct diagnostics *diagnostics;
 	/* The first's. */
-	bool is_growing, has_skips;
+	bool is_growing;
 	uint64_t loss_count; /* of the events that tell of a loss */
 	/* The second's. */
 	const struct stream *stream;
-	struct diagnostics *diagnostics;
 	bool recalls_enters;
 	uint64_t clipped_count, unpaired_count;
 };
@@ -95,7 +95,8 @@ static void note_exec(struct calls *calls, const struct schema *schema, const st
 
 static bool may_have_lost(const struct calls *calls, uint32_t schema)
 {
-	return calls->trace->schemas.items[schema].has_losses || calls->has_skips;
+	return calls->diagnostics->counts[COUNT_SKIPPED] ||
+	       diagnostics_has_loss(calls->diagnostics, calls->trace->schemas.items[schema].name);
 }
 
 /* Its exit was not seen. Unless that may be among the losses, it lasted until now, or until capturing paused. */
@@ -187,15 +188,18 @@ static struct error *finish_learning(void *self)
 	return NULL;
 }
 
-void calls_append_learner(struct stage **chain, const struct trace *trace, const struct diagnostics *diagnostics,
+void calls_append_learner(struct stage **chain, const struct trace *trace, struct diagnostics *diagnostics,
 			  bool is_growing, struct call_outcomes *out)
 {
 	static const struct stage_methods methods = {
 		.add = learn_event, .change = learn_change, .finish = finish_learning};
 	struct calls *calls = stages_append(chain, &methods, sizeof(*calls));
 
-	*calls = (struct calls){calls->stage, out, trace, .is_growing = is_growing,
-				.has_skips = diagnostics->counts[COUNT_SKIPPED]};
+	*calls = (struct calls){.stage = calls->stage,
+				.outcomes = out,
+				.trace = trace,
+				.diagnostics = diagnostics,
+				.is_growing = is_growing};
 }
 
 static void annotate_enter(struct calls *calls, const struct schema *schema, struct event *event)

@@ -14,7 +14,7 @@ struct call_outcomes {
 /* These have an enter and never an exit, so they have no duration, and lack nothing. */
 bool call_never_returns(const struct schema *schema);
 /* Adds the sink of the first pass, which runs over another opening of the same source. */
-void calls_append_learner(struct stage **chain, const struct trace *trace, const struct diagnostics *diagnostics,
+void calls_append_learner(struct stage **chain, const struct trace *trace, struct diagnostics *diagnostics,
 			  bool is_growing, struct call_outcomes *out);
 /* Adds the stage of the second pass. With `recalls_enters`, an exit whose call began before the stream's start is
  * preceded by a stand-in for its enter, with the weight, but without a count or arguments. */

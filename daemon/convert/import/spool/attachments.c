@@ -124,24 +124,23 @@ static const struct binary_entry *find_binary(const struct attachments *attachme
 	return entry;
 }
 
-uint32_t attachments_module(const struct attachments *attachments, struct source *source,
+uint32_t attachments_module(const struct attachments *attachments, struct pool *pool, uint32_t run,
 			    const struct change_record *mapping, struct bytes path)
 {
-	struct module_key key = {MODULE_BINARY, pool_add_bytes(&source->pool, path)};
-	const char *name = pool_string(&source->pool, key.path);
-	const struct binary_entry *entry = find_binary(attachments, source->trace.run, mapping);
+	struct module_key key = {MODULE_BINARY, pool_add_bytes(pool, path)};
+	const char *name = pool_string(pool, key.path);
+	const struct binary_entry *entry = find_binary(attachments, run, mapping);
 
 	/* The stored vDSO is the 64-bit one. */
 	if (!strcmp(name, "[vdso]")) {
-		key.attachment = mapping->start > UINT32_MAX ? attachments->vdsos.items[source->trace.run] : 0;
+		key.attachment = mapping->start > UINT32_MAX ? attachments->vdsos.items[run] : 0;
 	} else if (!mapping->file.inode || !strcmp(name, "/dev/zero") || path_is_jitdump(name)) {
-		key = (struct module_key){MODULE_GENERATED,
-					  *name == '[' ? key.path : pool_add_string(&source->pool, "[jit]")};
+		key = (struct module_key){MODULE_GENERATED, *name == '[' ? key.path : pool_add_string(pool, "[jit]")};
 	} else if (entry) {
 		key.attachment = entry->attachment;
 		key.problem = entry->problem;
 	}
-	return pool_add_module(&source->pool, key);
+	return pool_add_module(pool, key);
 }
 
 void attachments_free(struct attachments *attachments)

@@ -13,7 +13,6 @@ struct attachments {
 
 /* Also lists the symbol files in the trace. */
 void attachments_load(struct attachments *attachments, struct source *source, const struct survey *survey);
-/* For a mapping in the trace's current run. */
-uint32_t attachments_module(const struct attachments *attachments, struct source *source,
+uint32_t attachments_module(const struct attachments *attachments, struct pool *pool, uint32_t run,
 			    const struct change_record *mapping, struct bytes path);
 void attachments_free(struct attachments *attachments);

@@ -25,6 +25,7 @@ struct spool {
 	struct sorter sorter;
 	ZSTD_DCtx *decompressor;
 	struct stage *sink;
+	struct session_run run; /* the one that is being read */
 	uint64_t event_chunk_count;
 	uint64_t malformed_count;
 	bool needs_snapshot;
@@ -109,9 +110,10 @@ static void deliver_change(struct spool *spool, struct bytes record, int64_t tim
 	}
 	change.time_ns = time_ns;
 	if (change.kind == PROCESS_REPORTS_LOST)
-		change.until_ns = (int64_t)(header.end - spool->source->trace.clock_origin_ns);
+		change.until_ns = (int64_t)(header.end - spool->run.clock_origin_ns);
 	if (change.kind == PROCESS_MAP)
-		change.module = attachments_module(&spool->attachments, spool->source, &header, change.text);
+		change.module = attachments_module(&spool->attachments, &spool->source->pool, spool->run.number,
+						   &header, change.text);
 	stage_change(spool->sink, &change);
 	if (header.kind != CHANGE_COMMAND_LINE)
 		return;
@@ -152,7 +154,7 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 {
 	struct spool *spool = context;
 	struct bytes record = {batch->data + item->offset, *(const uint32_t *)(batch->data + item->offset)};
-	const id_vector *schemas = &spool->survey.runs.items[spool->source->trace.run].schemas;
+	const id_vector *schemas = &spool->survey.runs.items[spool->run.number].schemas;
 	struct event_record header;
 	struct event event;
 
@@ -187,8 +189,8 @@ static bool sort_records(struct spool *spool, uint8_t *data, size_t size, uint64
 
 	*batch = (struct sorter_batch){data, tag};
 	for (struct bytes record; chunk_next_record(&in, &record);)
-		vector_push(&batch->items, {(int64_t)(chunk_record_time(record) - spool->source->trace.clock_origin_ns),
-					    record.data - data});
+		vector_push(&batch->items,
+			    {(int64_t)(chunk_record_time(record) - spool->run.clock_origin_ns), record.data - data});
 	if (in.overrun)
 		batch->items.count = 0;
 	sorter_add(&spool->sorter, batch);
@@ -289,9 +291,10 @@ static struct error *begin_run(struct spool *spool, uint32_t number)
 	struct surveyed_run *run = &spool->survey.runs.items[number];
 
 	TRY(sorter_release(&spool->sorter, INT64_MAX, deliver, spool));
-	spool->source->trace.run = number;
-	if (number)
-		stage_change(spool->sink, &(struct process_change){PROCESS_RESTART, TIME_BEFORE_ALL});
+	spool->run.number = number;
+	if (run->opening)
+		spool->run.clock_origin_ns = json_get_integer(run->opening, "origin_ns");
+	stage_change(spool->sink, &(struct process_change){PROCESS_RUN, TIME_BEFORE_ALL, .run = spool->run});
 	return run->opening ? records_read_opening(&spool->source->trace, run->opening, &spool->survey.schema_keys,
 						   &run->schemas)
 			    : NULL;
@@ -318,8 +321,9 @@ static struct error *run(void *state, struct stage *sink)
 	uint64_t done = 0, released = 0;
 
 	spool->sink = sink;
+	spool->run.clock_origin_ns = source->trace.clock_origin_ns;
 	vector_for_each(segment, &spool->survey.segments) {
-		if (segment == spool->survey.segments.items || segment->run != source->trace.run)
+		if (segment == spool->survey.segments.items || segment->run != spool->run.number)
 			TRY(begin_run(spool, segment->run));
 		spool->needs_snapshot |= segment->needs_snapshot;
 		done += segment->listed->content.size;

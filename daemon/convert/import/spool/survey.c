@@ -44,6 +44,7 @@ static struct error *add_run(struct survey *survey, struct source *source, uint3
 				 "are not in proportion to time");
 	json_set_string(source->description, "kernel", json_get_string(run->opening, "kernel", ""));
 	json_set_string(source->description, "processor", json_get_string(run->opening, "processor", ""));
+	source->trace.clock_origin_ns = json_get_integer(run->opening, "origin_ns");
 	return records_read_opening(&source->trace, run->opening, &survey->schema_keys, &run->schemas);
 }
 
@@ -305,8 +306,8 @@ void survey_describe(const struct survey *survey, struct source *source)
 	for (enum count_kind kind = COUNT_LOST; kind <= COUNT_UNSAMPLED_NS; kind++)
 		source->diagnostics.counts[kind] = json_get_integer(source->description, count_kinds[kind].key);
 	vector_for_each(schema, &source->trace.schemas)
-		schema->has_losses =
-			json_get_integer(json_object_get(source->description, "lost_by_event"), schema->name);
+		if (json_get_integer(json_object_get(source->description, "lost_by_event"), schema->name))
+			diagnostics_note_loss(&source->diagnostics, schema->name);
 }
 
 void survey_free(struct survey *survey)

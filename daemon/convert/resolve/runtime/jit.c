@@ -25,7 +25,7 @@ static bool read_file(const struct naming *naming, enum symbol_file_kind kind, i
 	const struct symbol_file *best = NULL;
 
 	vector_for_each(file, &naming->trace->symbol_files)
-		if (file->kind == kind && file->run == naming->trace->run && file->pid == pid &&
+		if (file->kind == kind && file->run == naming->run.number && file->pid == pid &&
 		    file->since_ns >= image_ns && (file->since_ns <= time_ns || file->since_ns == SINCE_ALWAYS) &&
 		    (!best || file->since_ns >= best->since_ns))
 			best = file;
@@ -105,7 +105,7 @@ static bool advance_dump(struct jit *jit, const struct naming *naming, int64_t t
 		struct dump_record record;
 
 		cursor_read(&in, &record, sizeof(record));
-		if (jit->dump_is_timed && (int64_t)(record.time - naming->trace->clock_origin_ns) > time_ns)
+		if (jit->dump_is_timed && (int64_t)(record.time - naming->run.clock_origin_ns) > time_ns)
 			break;
 		struct bytes body = cursor_take(&in, record.size - sizeof(record));
 
