@@ -18,11 +18,10 @@ enum { PLACE_SIZE = sizeof(struct event_record) };
 
 static struct error *add(void *self, struct event *event)
 {
-	struct output *output = self;
 	struct bundle *bundle = self;
 	uint32_t place = (uint32_t)event->position / PLACE_SIZE;
 	byte_vector *bits = vector_slot(&bundle->selected, event->position >> 32);
-	uint32_t carrier = output->stream->schemas.items[event->schema].carrier;
+	uint32_t carrier = bundle->output.stream->schemas.items[event->schema].carrier;
 
 	*vector_slot(bits, place / 8) |= 1 << place % 8;
 	tally_add(&bundle->tally, COUNTER_RECORDS, carrier ? carrier - 1 : event->schema, 1);
@@ -57,9 +56,9 @@ static void copy_losses(json_t *manifest, const json_t *description, const struc
 	}
 }
 
-static struct error *write_manifest(struct output *output)
+static struct error *write_manifest(struct bundle *bundle)
 {
-	const struct bundle *bundle = (const struct bundle *)output;
+	struct output *output = &bundle->output;
 	const struct stream *stream = output->stream;
 	AUTO_JSON json_t *manifest = NULL;
 	struct bytes original;
@@ -90,9 +89,9 @@ static struct error *write_manifest(struct output *output)
 	return NULL;
 }
 
-static void write_segment(struct output *output, const struct listed_segment *segment)
+static void write_segment(struct bundle *bundle, const struct listed_segment *segment)
 {
-	struct bundle *bundle = (struct bundle *)output;
+	struct output *output = &bundle->output;
 	const struct inventory *inventory = output->trace->session.inventory;
 	AUTO_FREE char *index_name = file_index_name(segment->number);
 	struct bytes index = file_index_read(output->trace->session.archive, segment->number);
@@ -133,8 +132,8 @@ static void write_file(struct output *output, const char *name)
 
 static struct error *finish(void *self)
 {
-	struct output *output = self;
 	struct bundle *bundle = self;
+	struct output *output = &bundle->output;
 
 	if (!output->trace->session.archive)
 		return error_new("cannot write %s: only a session can become a bundle; write pprof", output->name);
@@ -143,11 +142,11 @@ static struct error *finish(void *self)
 	    json_get_integer(output->trace->session.manifest, "records"))
 		bundle->excerpt.takes = was_selected;
 	bundle_write_start(output->file);
-	TRY(write_manifest(output));
+	TRY(write_manifest(bundle));
 	/* Records before binaries, so that a bundle that is cut short has the more valuable part. */
 	vector_for_each(segment, &output->trace->session.inventory->segments)
 		if (segment_touches(segment, output->trace->range))
-			write_segment(output, segment);
+			write_segment(bundle, segment);
 	vector_for_each(name, archive_names(output->trace->session.archive))
 		if (is_needed(bundle, *name))
 			write_file(output, *name);

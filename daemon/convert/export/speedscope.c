@@ -67,12 +67,11 @@ static struct error *start(void *self)
 	return NULL;
 }
 
-static void add_to_profile(struct output *output, const struct event *event, int32_t schema, uint32_t text)
+static void add_to_profile(struct speedscope *speedscope, const struct event *event, int32_t schema, uint32_t text)
 {
-	struct speedscope *speedscope = (struct speedscope *)output;
-	uint32_t key[] = {pool_task(output->pool, event->task)->thread_serial, schema};
+	uint32_t key[] = {pool_task(speedscope->output.pool, event->task)->thread_serial, schema};
 	struct profile *profile = map_slot(&speedscope->profiles, key);
-	uint64_t weight = output->stream->schemas.items[event->schema].weight ? event->weight : event->count;
+	uint64_t weight = speedscope->output.stream->schemas.items[event->schema].weight ? event->weight : event->count;
 
 	if (!profile->runs.count || profile->runs.items[profile->runs.count - 1].text != text)
 		vector_push(&profile->runs, {text, 0});
@@ -84,9 +83,8 @@ static void add_to_profile(struct output *output, const struct event *event, int
 
 static struct error *add(void *self, struct event *event)
 {
-	struct output *output = self;
 	struct speedscope *speedscope = self;
-	const struct stream *stream = output->stream;
+	const struct stream *stream = speedscope->output.stream;
 
 	if (stream->schemas.items[event->schema].role == ROLE_SLICE)
 		evented_add(&speedscope->evented, stream, event,
@@ -98,10 +96,10 @@ static struct error *add(void *self, struct event *event)
 
 	if (sum == speedscope->sum_texts.count)
 		vector_push(&speedscope->sum_texts,
-			    render_stack(speedscope, &output->pool->frames, &speedscope->sums.items[sum]));
-	add_to_profile(output, event, (int32_t)event->schema, speedscope->sum_texts.items[sum]);
-	if (measure_includes(&speedscope->wall_clock, output->stream, event->schema))
-		add_to_profile(output, event, WALL_CLOCK, speedscope->sum_texts.items[sum]);
+			    render_stack(speedscope, &speedscope->output.pool->frames, &speedscope->sums.items[sum]));
+	add_to_profile(speedscope, event, (int32_t)event->schema, speedscope->sum_texts.items[sum]);
+	if (measure_includes(&speedscope->wall_clock, speedscope->output.stream, event->schema))
+		add_to_profile(speedscope, event, WALL_CLOCK, speedscope->sum_texts.items[sum]);
 	return NULL;
 }
 
@@ -147,18 +145,17 @@ static void append_task(byte_vector *name, const struct stream *stream, uint32_t
 	text_append_format(name, task->tid == ID_UNKNOWN ? ": " : " (%d): ", task->tid);
 }
 
-static void begin_profile(struct output *output, const char *type, const char *name)
+static void begin_profile(struct speedscope *speedscope, const char *type, const char *name)
 {
-	struct speedscope *speedscope = (struct speedscope *)output;
-
-	text_append_format(&output->pending, "%s{\"type\":\"%s\",\"name\":", speedscope->written_count++ ? ",\n" : "",
-			   type);
-	append_name(output, name);
+	text_append_format(&speedscope->output.pending,
+			   "%s{\"type\":\"%s\",\"name\":", speedscope->written_count++ ? ",\n" : "", type);
+	append_name(&speedscope->output, name);
 }
 
-static void write_slices(struct output *output)
+static void write_slices(struct speedscope *speedscope)
 {
-	struct evented *evented = &((struct speedscope *)output)->evented;
+	struct output *output = &speedscope->output;
+	struct evented *evented = &speedscope->evented;
 
 	evented_arrange(evented);
 	vector_for_each(lane, &evented->lanes) {
@@ -168,20 +165,20 @@ static void write_slices(struct output *output)
 		text_append_raw(&name, lane->name ? pool_string(output->pool, lane->name) : "slices");
 		if (lane->number)
 			text_append_format(&name, " #%u", lane->number + 1);
-		begin_profile(output, "evented", text_terminate(&name));
+		begin_profile(speedscope, "evented", text_terminate(&name));
 		evented_write(evented, lane, output);
 		vector_push(&output->pending, '}');
 	}
 }
 
-static void write_profile(struct output *output, const struct profile *profile, const char *name)
+static void write_profile(struct speedscope *speedscope, const struct profile *profile, const char *name)
 {
-	const struct speedscope *speedscope = (const struct speedscope *)output;
+	struct output *output = &speedscope->output;
 	byte_vector *out = &output->pending;
 	uint8_t decimals =
 		profile->schema == WALL_CLOCK ? 0 : schema_decimals(&output->stream->schemas.items[profile->schema]);
 
-	begin_profile(output, "sampled", name);
+	begin_profile(speedscope, "sampled", name);
 	text_append_format(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":", unit_of(output->stream, profile));
 	text_append_weight(out, profile->weight, decimals);
 	text_append_raw(out, ",\"samples\":[");
@@ -201,10 +198,9 @@ static void write_profile(struct output *output, const struct profile *profile, 
 	text_append_raw(out, "]}");
 }
 
-static void write_profiles(struct output *output)
+static void write_profiles(struct speedscope *speedscope)
 {
-	const struct speedscope *speedscope = (const struct speedscope *)output;
-	const struct stream *stream = output->stream;
+	const struct stream *stream = speedscope->output.stream;
 	bool has_slices = speedscope->evented.slices.count;
 
 	vector_for_each(profile, &speedscope->profiles) {
@@ -212,25 +208,24 @@ static void write_profiles(struct output *output)
 
 		/* They have their event's place. */
 		if (has_slices && profile->schema > (int32_t)speedscope->evented.schema) {
-			write_slices(output);
+			write_slices(speedscope);
 			has_slices = false;
 		}
 		append_task(&name, stream, profile->task);
 		text_append_raw(&name, name_of(stream, profile));
-		write_profile(output, profile, text_terminate(&name));
+		write_profile(speedscope, profile, text_terminate(&name));
 	}
 	if (has_slices)
-		write_slices(output);
+		write_slices(speedscope);
 	/* The viewer does not recognise a file without a profile. */
 	if (!speedscope->written_count)
-		write_profile(output, &(struct profile){0}, "no records");
+		write_profile(speedscope, &(struct profile){0}, "no records");
 }
 
-static void write_frames(struct output *output)
+static void write_frames(struct speedscope *speedscope)
 {
-	const struct speedscope *speedscope = (const struct speedscope *)output;
-	const struct stream *stream = output->stream;
-	byte_vector *out = &output->pending;
+	const struct stream *stream = speedscope->output.stream;
+	byte_vector *out = &speedscope->output.pending;
 
 	vector_for_each(id, &speedscope->frame_functions) {
 		const struct function *function = frames_function(&stream->pool->frames, *id);
@@ -244,7 +239,7 @@ static void write_frames(struct output *output)
 		if (function->file && function->start_line)
 			text_append_format(out, ",\"line\":%u", function->start_line);
 		vector_push(out, '}');
-		output_flush_if_full(output);
+		output_flush_if_full(&speedscope->output);
 	}
 }
 
@@ -258,8 +253,8 @@ static int compare_profiles(const void *left, const void *right)
 
 static struct error *finish(void *self)
 {
-	struct output *output = self;
 	struct speedscope *speedscope = self;
+	struct output *output = &speedscope->output;
 	byte_vector *out = &output->pending;
 
 	vector_sort(&speedscope->profiles, compare_profiles);
@@ -268,9 +263,9 @@ static struct error *finish(void *self)
 		     "@" PACKAGE_VERSION "\",\"activeProfileIndex\":0,\"name\":");
 	append_name(output, output->trace->name);
 	text_append_raw(out, ",\n\"shared\":{\"frames\":[\n");
-	write_frames(output);
+	write_frames(speedscope);
 	text_append_raw(out, "]},\n\"profiles\":[\n");
-	write_profiles(output);
+	write_profiles(speedscope);
 	text_append_raw(out, "]}\n");
 	if (output->size > VIEWER_SIZE_MAX)
 		diagnostics_warn(

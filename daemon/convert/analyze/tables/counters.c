@@ -56,9 +56,9 @@ static bool reads(const struct trace *trace, const struct schema *schema)
 	return kind_of(schema);
 }
 
-static void end(struct table_stage *rows, uint32_t id, int64_t end_ns, enum span_state how)
+static void end(struct counters *all, uint32_t id, int64_t end_ns, enum span_state how)
 {
-	const struct counters *all = (struct counters *)rows;
+	struct table_stage *rows = &all->rows;
 	const struct counter_key *key = intern_key(&all->counters.keys, id);
 	const struct counter *counter = &all->counters.items[id];
 	struct value value = counter->value;
@@ -72,18 +72,16 @@ static void end(struct table_stage *rows, uint32_t id, int64_t end_ns, enum span
 			 pool_string_value(rows->pool, key->name), value, pool_string_value(rows->pool, counter->unit));
 }
 
-static void set(struct table_stage *rows, const struct event *event, struct counter_key key, uint32_t task,
-		uint32_t unit, struct value value)
+static void set(struct counters *all, const struct event *event, struct counter_key key, uint32_t task, uint32_t unit,
+		struct value value)
 {
-	struct counters *all = (struct counters *)rows;
-
 	if (!value.kind || (value.kind >= VALUE_TEXT &&
 			    (value.kind != VALUE_JSON || value.bytes.size >= sizeof(all->counters.items->real))))
 		return;
 	uint32_t id = intern(&all->counters.keys, &key, sizeof(key));
 	struct counter *counter = vector_slot(&all->counters, id);
 
-	end(rows, id, event->time_ns, SPAN_WHOLE);
+	end(all, id, event->time_ns, SPAN_WHOLE);
 	*counter = (struct counter){true, event->time_ns, all->count++, task, unit, value};
 	if (value.kind == VALUE_JSON)
 		memcpy(counter->real, value.bytes.data, value.bytes.size);
@@ -112,8 +110,9 @@ static uint32_t task_of_process(struct table_stage *rows, const struct event *ev
 	return pool_add_task(rows->pool, task);
 }
 
-static void take_reading(struct table_stage *rows, const struct reading_kind *kind, const struct event *event)
+static void take_reading(struct counters *all, const struct reading_kind *kind, const struct event *event)
 {
+	struct table_stage *rows = &all->rows;
 	struct counter_key key = {kind->instance ? rows_read(rows, event, kind->instance).number : 0, event->schema,
 				  name_of(rows, kind, event), kind->pid ? event->pid : ID_UNKNOWN,
 				  kind->unit ? ID_UNKNOWN : event->tid};
@@ -128,7 +127,7 @@ static void take_reading(struct table_stage *rows, const struct reading_kind *ki
 	/* Whoever changes a process's memory, it is one counter. */
 	if (is_own.kind)
 		key.pid = 0;
-	set(rows, event, key, task,
+	set(all, event, key, task,
 	    kind->unit ? pool_add_string(rows->pool, kind->unit)
 		       : pool_add_bytes(rows->pool, rows_read(rows, event, "unit").bytes),
 	    rows_read(rows, event, kind->value));
@@ -136,28 +135,28 @@ static void take_reading(struct table_stage *rows, const struct reading_kind *ki
 
 static struct error *take(void *self, struct event *event)
 {
-	struct table_stage *rows = self;
-	const struct schema *schema = stream_schema(rows->stream, event);
+	struct counters *all = self;
+	const struct schema *schema = stream_schema(all->rows.stream, event);
 	const struct reading_kind *kind = kind_of(schema);
 
 	if (kind)
-		take_reading(rows, kind, event);
+		take_reading(all, kind, event);
 	vector_for_each(field, &schema->fields)
 		if (field->counter_unit)
-			set(rows, event,
-			    (struct counter_key){0, event->schema, pool_add_string(rows->pool, field->name), event->pid,
-						 event->tid},
-			    event->task, pool_add_string(rows->pool, field->counter_unit),
+			set(all, event,
+			    (struct counter_key){0, event->schema, pool_add_string(all->rows.pool, field->name),
+						 event->pid, event->tid},
+			    event->task, pool_add_string(all->rows.pool, field->counter_unit),
 			    schema_read(schema, event, field - schema->fields.items));
 	return NULL;
 }
 
 static struct error *finish(void *self)
 {
-	struct table_stage *rows = self;
+	struct counters *all = self;
 
-	for (uint32_t id = 0; id < ((struct counters *)self)->counters.count; id++)
-		end(rows, id, rows->trace->duration_ns, SPAN_CLIPPED);
+	for (uint32_t id = 0; id < all->counters.count; id++)
+		end(all, id, all->rows.trace->duration_ns, SPAN_CLIPPED);
 	return NULL;
 }
 

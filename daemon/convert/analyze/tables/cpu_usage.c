@@ -38,10 +38,10 @@ static bool reads(const struct trace *trace, const struct schema *schema)
 }
 
 /* `known` has a bit for each mode. */
-static void add_row(struct table_stage *rows, const struct usage *usage, int64_t end_ns, const uint64_t *times_ns,
+static void add_row(struct usages *all, const struct usage *usage, int64_t end_ns, const uint64_t *times_ns,
 		    double whole_ns, unsigned known)
 {
-	struct value_list *shares = &((struct usages *)rows)->shares;
+	struct value_list *shares = &all->shares;
 
 	value_list_clear(shares);
 	for (int mode = 0; mode < MODE_COUNT; mode++) {
@@ -52,14 +52,14 @@ static void add_row(struct table_stage *rows, const struct usage *usage, int64_t
 					 false);
 		value_list_add(shares, (struct value){is_known ? VALUE_JSON : VALUE_NULL});
 	}
-	rows_add(rows,
+	rows_add(&all->rows,
 		 (struct row){span_between(usage->start_ns, end_ns, SPAN_WHOLE), usage->cpu,
-			      rows_add_task(rows, ID_UNKNOWN, ID_UNKNOWN, 0), usage->cpu},
+			      rows_add_task(&all->rows, ID_UNKNOWN, ID_UNKNOWN, 0), usage->cpu},
 		 (const struct value *)value_list_payload(shares).data, MODE_COUNT);
 }
 
 /* The kernel counts in ticks, so the shares are of their sum, and not of the interval. */
-static void take_reading(struct table_stage *rows, struct usage *usage, const struct event *event)
+static void take_reading(struct usages *all, struct usage *usage, const struct event *event)
 {
 	static const char *const names[MODE_COUNT] = {"user_ns",   "nice_ns", "system_ns",  "idle_ns",
 						      "iowait_ns", "irq_ns",  "softirq_ns", "steal_ns"};
@@ -69,7 +69,7 @@ static void take_reading(struct table_stage *rows, struct usage *usage, const st
 	double whole_ns = 0;
 
 	for (int mode = 0; mode < MODE_COUNT; mode++) {
-		struct value value = rows_read(rows, event, names[mode]);
+		struct value value = rows_read(&all->rows, event, names[mode]);
 
 		known |= (value.kind != VALUE_NULL) << mode;
 		next.times_ns[mode] = value.number;
@@ -78,19 +78,19 @@ static void take_reading(struct table_stage *rows, struct usage *usage, const st
 		whole_ns += (double)spent_ns[mode];
 	}
 	if (usage->is_open)
-		add_row(rows, usage, event->time_ns, spent_ns, whole_ns, known);
+		add_row(all, usage, event->time_ns, spent_ns, whole_ns, known);
 	*usage = next;
 }
 
-static void end_second(struct table_stage *rows, const struct usage *usage)
+static void end_second(struct usages *all, const struct usage *usage)
 {
-	int64_t end_ns = MIN(usage->start_ns + NS_PER_SECOND, MAX(rows->trace->duration_ns, usage->start_ns));
+	int64_t end_ns = MIN(usage->start_ns + NS_PER_SECOND, MAX(all->rows.trace->duration_ns, usage->start_ns));
 	double sampled_ns =
 		(double)usage->times_ns[USER] + (double)usage->times_ns[SYSTEM] + (double)usage->times_ns[IDLE];
 
 	if (usage->is_open)
-		add_row(rows, usage, end_ns, usage->times_ns, MAX(sampled_ns, (double)(end_ns - usage->start_ns)),
-			1 << USER | 1 << SYSTEM | ((struct usages *)rows)->has_idle_samples << IDLE);
+		add_row(all, usage, end_ns, usage->times_ns, MAX(sampled_ns, (double)(end_ns - usage->start_ns)),
+			1 << USER | 1 << SYSTEM | all->has_idle_samples << IDLE);
 }
 
 static bool is_in_kernel(const struct table_stage *rows, const struct event *event)
@@ -106,26 +106,26 @@ static bool is_in_kernel(const struct table_stage *rows, const struct event *eve
 	return event->raw_stack.kernel_frames.size;
 }
 
-static void take_sample(struct table_stage *rows, struct usage *usage, const struct event *event)
+static void take_sample(struct usages *all, struct usage *usage, const struct event *event)
 {
 	int64_t start_ns = event->time_ns / NS_PER_SECOND * NS_PER_SECOND;
 
-	((struct usages *)rows)->has_idle_samples |= !event->tid;
+	all->has_idle_samples |= !event->tid;
 	if (!usage->is_open || usage->start_ns != start_ns) {
-		end_second(rows, usage);
+		end_second(all, usage);
 		*usage = (struct usage){true, event->cpu, start_ns};
 	}
-	usage->times_ns[!event->tid ? IDLE : is_in_kernel(rows, event) ? SYSTEM : USER] += event->weight;
+	usage->times_ns[!event->tid ? IDLE : is_in_kernel(&all->rows, event) ? SYSTEM : USER] += event->weight;
 }
 
 static struct error *take(void *self, struct event *event)
 {
-	struct table_stage *rows = self;
 	struct usages *all = self;
+	struct table_stage *rows = &all->rows;
 	struct usage *usage = map_slot(&all->usages, event->cpu);
 
 	if (is_reading(stream_schema(rows->stream, event))) {
-		take_reading(rows, usage, event);
+		take_reading(all, usage, event);
 		return NULL;
 	}
 	/* .NET samples the threads that wait too, and cannot tell them from those in native code. */
@@ -141,18 +141,17 @@ static struct error *take(void *self, struct event *event)
 	/* Two clocks would count the same time twice. */
 	all->sampled_schema = all->sampled_schema ?: event->schema + 1;
 	if (all->sampled_schema == event->schema + 1)
-		take_sample(rows, usage, event);
+		take_sample(all, usage, event);
 	return NULL;
 }
 
 static struct error *finish(void *self)
 {
-	struct table_stage *rows = self;
 	struct usages *all = self;
 
 	vector_for_each(usage, &all->usages)
 		if (all->sampled_schema)
-			end_second(rows, usage);
+			end_second(all, usage);
 	return NULL;
 }
 

@@ -72,9 +72,9 @@ static struct run *run_at(struct sched *sched, const struct event *event)
 	return map_slot(&sched->runs, key);
 }
 
-static void end(struct table_stage *rows, struct run *run, int64_t end_ns, bool is_clipped, uint32_t state)
+static void end(struct sched *sched, struct run *run, int64_t end_ns, bool is_clipped, uint32_t state)
 {
-	struct sched *sched = (struct sched *)rows;
+	struct table_stage *rows = &sched->rows;
 	struct thread *thread = thread_of(sched, run->tid);
 	const struct task *waker = pool_task(rows->pool, run->wake.waker);
 	bool has_waker = run->wake.is_set && waker->tid != ID_UNKNOWN;
@@ -95,27 +95,24 @@ static void end(struct table_stage *rows, struct run *run, int64_t end_ns, bool 
 }
 
 /* Another thread is on its CPU, and no switch has said so. A tracer lets go of a thread as that exits. */
-static void abandon(struct table_stage *rows, struct run *run)
+static void abandon(struct sched *sched, struct run *run)
 {
-	struct sched *sched = (struct sched *)rows;
-
 	if (!run->is_open)
 		return;
 	const struct thread *thread = thread_of(sched, run->tid);
 
 	if (thread->has_exited && thread->exit_ns >= run->start_ns)
-		end(rows, run, thread->exit_ns, false, pool_add_string(rows->pool, "X"));
+		end(sched, run, thread->exit_ns, false, pool_add_string(sched->rows.pool, "X"));
 	else
-		sched->unended_count += thread->is_seen || !rows->trace->has_target;
+		sched->unended_count += thread->is_seen || !sched->rows.trace->has_target;
 	run->is_open = false;
 }
 
-static void begin(struct table_stage *rows, const struct event *event, int32_t tid, struct value priority)
+static void begin(struct sched *sched, const struct event *event, int32_t tid, struct value priority)
 {
-	struct sched *sched = (struct sched *)rows;
 	struct run *run = run_at(sched, event);
 
-	abandon(rows, run);
+	abandon(sched, run);
 	struct thread *thread = thread_of(sched, tid);
 
 	*run = (struct run){true,
@@ -131,15 +128,14 @@ static void begin(struct table_stage *rows, const struct event *event, int32_t t
 }
 
 /* The event's thread is on its CPU. If it has not been seen to come there, it has run since it is known. */
-static void find_running(struct table_stage *rows, const struct event *event)
+static void find_running(struct sched *sched, const struct event *event)
 {
-	struct sched *sched = (struct sched *)rows;
 	struct run before = *run_at(sched, event);
 	struct thread thread = *thread_of(sched, event->tid);
 
 	if ((before.is_open && before.tid == event->tid) || thread.has_exited)
 		return;
-	begin(rows, event, event->tid, (struct value){VALUE_NULL});
+	begin(sched, event, event->tid, (struct value){VALUE_NULL});
 	struct run *run = run_at(sched, event);
 
 	run->is_clipped = true;
@@ -148,104 +144,94 @@ static void find_running(struct table_stage *rows, const struct event *event)
 		run->start_ns = MIN(MAX(MAX(thread.known_ns, sched->resumed_ns), before.start_ns), event->time_ns);
 }
 
-static void leave(struct table_stage *rows, const struct event *event, int32_t tid, uint32_t state)
+static void leave(struct sched *sched, const struct event *event, int32_t tid, uint32_t state)
 {
-	struct sched *sched = (struct sched *)rows;
 	struct run *run = run_at(sched, event);
 
 	thread_of(sched, tid)->wake.is_set = false;
 	if (run->is_open && run->tid == tid) {
 		sched->ended_count++;
-		end(rows, run, event->time_ns, false, state);
+		end(sched, run, event->time_ns, false, state);
 	}
-	abandon(rows, run);
+	abandon(sched, run);
 }
 
-static uint32_t describe_state(struct table_stage *rows, const struct event *event, const struct context_switch *change)
+static uint32_t describe_state(struct sched *sched, const struct event *event, const struct context_switch *change)
 {
-	struct sched *sched = (struct sched *)rows;
-
 	sched->text.count = 0;
 	if (change->state.kind &&
-	    !value_append_meaning(&sched->text, rows->stream, event, change->state_field, change->state))
+	    !value_append_meaning(&sched->text, sched->rows.stream, event, change->state_field, change->state))
 		value_append(&sched->text, change->state, TEXT_PLAIN);
-	return pool_add_bytes(rows->pool, (struct bytes){sched->text.items, sched->text.count});
+	return pool_add_bytes(sched->rows.pool, (struct bytes){sched->text.items, sched->text.count});
 }
 
-static void take_switch(struct table_stage *rows, const struct event *event)
+static void take_switch(struct sched *sched, const struct event *event)
 {
-	struct sched *sched = (struct sched *)rows;
-	struct context_switch change = context_switch_read(stream_schema(rows->stream, event), event);
-	uint32_t state = describe_state(rows, event, &change);
+	struct context_switch change = context_switch_read(stream_schema(sched->rows.stream, event), event);
+	uint32_t state = describe_state(sched, event, &change);
 
 	if (change.previous_tid != ID_UNKNOWN)
 		thread_of(sched, change.previous_tid)->state = state;
 	if (sched->has_switch_records)
 		return;
 	if (change.previous_tid != ID_UNKNOWN)
-		leave(rows, event, change.previous_tid, state);
+		leave(sched, event, change.previous_tid, state);
 	if (change.next_tid == ID_UNKNOWN)
 		return;
 	struct thread *thread = thread_of(sched, change.next_tid);
 
 	if (change.next_comm.kind == VALUE_TEXT && !thread->has_task)
-		thread->name = pool_add_bytes(rows->pool, change.next_comm.bytes);
-	begin(rows, event, change.next_tid, change.next_priority);
+		thread->name = pool_add_bytes(sched->rows.pool, change.next_comm.bytes);
+	begin(sched, event, change.next_tid, change.next_priority);
 }
 
-static void take_switch_record(struct table_stage *rows, const struct event *event)
+static void take_switch_record(struct sched *sched, const struct event *event)
 {
-	struct sched *sched = (struct sched *)rows;
-
-	if (!rows_read(rows, event, "out").number) {
-		begin(rows, event, event->tid, (struct value){VALUE_NULL});
+	if (!rows_read(&sched->rows, event, "out").number) {
+		begin(sched, event, event->tid, (struct value){VALUE_NULL});
 		return;
 	}
-	find_running(rows, event);
+	find_running(sched, event);
 	struct thread *thread = thread_of(sched, event->tid);
-	uint32_t state = thread->state
-				 ?: rows_read(rows, event, "preempt").number ? pool_add_string(rows->pool, "R+")
-									     : 0;
+	uint32_t state = thread->state;
 
+	if (!state && rows_read(&sched->rows, event, "preempt").number)
+		state = pool_add_string(sched->rows.pool, "R+");
 	thread->state = 0;
-	leave(rows, event, event->tid, state);
+	leave(sched, event, event->tid, state);
 }
 
 /* The first counts: sched_waking is on the waker's CPU, and the sched_wakeup that follows it may not be. */
-static void take_wake(struct table_stage *rows, const struct event *event)
+static void take_wake(struct sched *sched, const struct event *event)
 {
-	int32_t woken = woken_tid_read(stream_schema(rows->stream, event), event);
-	struct thread *thread = woken != ID_UNKNOWN ? thread_of((struct sched *)rows, woken) : NULL;
+	int32_t woken = woken_tid_read(stream_schema(sched->rows.stream, event), event);
+	struct thread *thread = woken != ID_UNKNOWN ? thread_of(sched, woken) : NULL;
 
 	if (thread && !thread->wake.is_set)
 		thread->wake = (struct wake){true, event->time_ns, event->task};
 }
 
-static void interrupt(struct table_stage *rows, int64_t time_ns)
+static void interrupt(struct sched *sched, int64_t time_ns)
 {
-	struct sched *sched = (struct sched *)rows;
-
 	vector_for_each(run, &sched->runs) {
 		if (run->is_open && thread_of(sched, run->tid)->has_exited)
-			abandon(rows, run);
+			abandon(sched, run);
 		if (run->is_open)
-			end(rows, run, time_ns, true, 0);
+			end(sched, run, time_ns, true, 0);
 	}
 	vector_for_each(thread, &sched->threads)
 		thread->has_run = thread->wake.is_set = false;
 }
 
-static void pass_marks(struct table_stage *rows, int64_t time_ns)
+static void pass_marks(struct sched *sched, int64_t time_ns)
 {
-	struct sched *sched = (struct sched *)rows;
-
-	for (; sched->mark_count < rows->trace->marks.count; sched->mark_count++) {
-		const struct mark *mark = &rows->trace->marks.items[sched->mark_count];
+	for (; sched->mark_count < sched->rows.trace->marks.count; sched->mark_count++) {
+		const struct mark *mark = &sched->rows.trace->marks.items[sched->mark_count];
 
 		if (mark->time_ns > time_ns)
 			break;
 		if (mark->kind == MARK_PAUSE)
-			interrupt(rows, mark->time_ns);
+			interrupt(sched, mark->time_ns);
 		else if (mark->kind == MARK_RESUME)
 			sched->resumed_ns = mark->time_ns;
 	}
@@ -253,8 +239,8 @@ static void pass_marks(struct table_stage *rows, int64_t time_ns)
 
 static struct error *start(void *self)
 {
-	struct table_stage *rows = self;
 	struct sched *sched = self;
+	struct table_stage *rows = &sched->rows;
 	bool has_switches = false;
 
 	sched->resumed_ns = rows->trace->timeline ? rows->stream->start_ns : 0;
@@ -270,35 +256,33 @@ static struct error *start(void *self)
 
 static struct error *take(void *self, struct event *event)
 {
-	struct table_stage *rows = self;
-	const struct schema *schema = stream_schema(rows->stream, event);
 	struct sched *sched = self;
+	const struct schema *schema = stream_schema(sched->rows.stream, event);
 
-	pass_marks(rows, sched->last_ns = event->time_ns);
+	pass_marks(sched, sched->last_ns = event->time_ns);
 	if (event->tid != ID_UNKNOWN && !event->is_foreign) {
 		struct thread *thread = thread_of(sched, event->tid);
 
 		thread->is_seen = thread->has_task = true;
 		thread->task = event->task;
-		if (rows->trace->has_target)
-			find_running(rows, event);
+		if (sched->rows.trace->has_target)
+			find_running(sched, event);
 	}
 	if (schema->role == ROLE_SWITCH)
-		take_switch(rows, event);
+		take_switch(sched, event);
 	else if (schema->role == ROLE_WAKEUP)
-		take_wake(rows, event);
+		take_wake(sched, event);
 	else if (schema->role == ROLE_SWITCH_RECORD && sched->has_switch_records && event->tid != ID_UNKNOWN)
-		take_switch_record(rows, event);
+		take_switch_record(sched, event);
 	return NULL;
 }
 
 static void change(void *self, const struct process_change *change)
 {
-	struct table_stage *rows = self;
 	struct sched *sched = self;
 
 	if (change->kind == PROCESS_RUN) {
-		interrupt(rows, sched->last_ns);
+		interrupt(sched, sched->last_ns);
 		sched->resumed_ns = MAX(sched->resumed_ns, change->time_ns);
 	}
 	if (change->kind != PROCESS_FORK && change->kind != PROCESS_EXEC && change->kind != PROCESS_THREAD_EXIT)
@@ -314,17 +298,16 @@ static void change(void *self, const struct process_change *change)
 
 static struct error *finish(void *self)
 {
-	struct table_stage *rows = self;
 	struct sched *sched = self;
-	const struct trace *trace = rows->trace;
+	const struct trace *trace = sched->rows.trace;
 	bool sees_all = trace->has_target || sched->unended_count * UNENDED_RATIO_MAX <= sched->ended_count;
 
-	pass_marks(rows, INT64_MAX);
+	pass_marks(sched, INT64_MAX);
 	vector_for_each(run, &sched->runs)
 		if (!sees_all)
-			abandon(rows, run);
-	interrupt(rows, trace->duration_ns);
-	diagnostics_count_gap(rows->diagnostics, "left out", sched->unended_count, "run",
+			abandon(sched, run);
+	interrupt(sched, trace->duration_ns);
+	diagnostics_count_gap(sched->rows.diagnostics, "left out", sched->unended_count, "run",
 			      "whose end is not in the source%s",
 			      sees_all ? "" : "; perf record sees a thread's runs with --switch-events or -a");
 	return NULL;

@@ -14,9 +14,8 @@ static bool reads(const struct trace *trace, const struct schema *schema)
 	return schema->role == ROLE_SLICE || schema->role == ROLE_CALL_ENTER;
 }
 
-static void take_call(struct table_stage *rows, const struct schema *schema, const struct event *event)
+static void take_call(struct slices *slices, const struct schema *schema, const struct event *event)
 {
-	struct slices *slices = (struct slices *)rows;
 	byte_vector *text = &slices->arguments;
 	struct value null = {VALUE_NULL};
 
@@ -28,9 +27,9 @@ static void take_call(struct table_stage *rows, const struct schema *schema, con
 	}
 	vector_push(text, '}');
 	slices->call_count++;
-	ROWS_ADD(rows, ((struct row){event->span, event->cpu, event->task, slices->call_count}),
+	ROWS_ADD(&slices->rows, ((struct row){event->span, event->cpu, event->task, slices->call_count}),
 		 {VALUE_UNSIGNED, event->span.duration_ns},
-		 value_if(rows->trace->has_blocked_time, VALUE_UNSIGNED,
+		 value_if(slices->rows.trace->has_blocked_time, VALUE_UNSIGNED,
 			  event->span.duration_ns - event->span.blocked_ns),
 		 null, {VALUE_UNSIGNED, 0}, {VALUE_UNSIGNED, slices->call_count}, null, null, value_of_text("syscall"),
 		 value_of_text(schema->call), {VALUE_JSON, .bytes = {text->items, text->count}});
@@ -38,22 +37,22 @@ static void take_call(struct table_stage *rows, const struct schema *schema, con
 
 static struct error *take(void *self, struct event *event)
 {
-	struct table_stage *rows = self;
-
 	static const enum slice_field order[] = {SLICE_EXCLUSIVE_NS, SLICE_CPU_NS,    SLICE_TRACK,  SLICE_DEPTH,
 						 SLICE_ID,	     SLICE_PARENT_ID, SLICE_PARENT, SLICE_CATEGORY,
 						 SLICE_NAME,	     SLICE_ARGUMENTS};
-	const struct schema *schema = stream_schema(rows->stream, event);
+	struct slices *slices = self;
+	const struct schema *schema = stream_schema(slices->rows.stream, event);
 	struct value values[ARRAY_LENGTH(order)];
 
 	if (schema->role == ROLE_CALL_ENTER) {
 		if (event->span.state)
-			take_call(rows, schema, event);
+			take_call(slices, schema, event);
 		return NULL;
 	}
 	for (size_t index = 0; index < ARRAY_LENGTH(order); index++)
 		values[index] = schema_read(schema, event, order[index]);
-	rows_add(rows, (struct row){event->span, event->cpu, event->task, schema_read(schema, event, SLICE_ID).number},
+	rows_add(&slices->rows,
+		 (struct row){event->span, event->cpu, event->task, schema_read(schema, event, SLICE_ID).number},
 		 values, ARRAY_LENGTH(values));
 	return NULL;
 }

@@ -35,8 +35,8 @@ struct perf_export {
 
 static struct error *start(void *self)
 {
-	struct output *output = self;
 	struct perf_export *perf = self;
+	struct output *output = &perf->output;
 	const struct stream *stream = output->stream;
 
 	for (uint32_t id = 0; id < stream->schemas.count; id++) {
@@ -70,12 +70,12 @@ static void end_record(byte_vector *out, size_t start)
 	memcpy(out->items + start + offsetof(struct perf_event_header, size), &size, sizeof(size));
 }
 
-static void end_with_identity(struct output *output, size_t start, const struct event *event)
+static void end_with_identity(struct perf_export *perf, size_t start, const struct event *event)
 {
-	byte_vector *out = &output->pending;
+	byte_vector *out = &perf->output.pending;
 
 	APPEND(out, int32_t, event->pid, event->tid);
-	APPEND(out, uint64_t, ((const struct perf_export *)output)->last_ns, (uint32_t)event->cpu, FIRST_EVENT_ID);
+	APPEND(out, uint64_t, perf->last_ns, (uint32_t)event->cpu, FIRST_EVENT_ID);
 	end_record(out, start);
 }
 
@@ -84,10 +84,10 @@ static struct written_task *task_of(struct perf_export *perf, int32_t id)
 	return vector_slot(&perf->tasks, intern(&perf->task_ids, &id, sizeof(id)));
 }
 
-static void write_name(struct output *output, const struct event *event, int32_t tid, uint32_t name)
+static void write_name(struct perf_export *perf, const struct event *event, int32_t tid, uint32_t name)
 {
-	struct written_task *task = task_of((struct perf_export *)output, tid);
-	byte_vector *out = &output->pending;
+	struct written_task *task = task_of(perf, tid);
+	byte_vector *out = &perf->output.pending;
 	char comm[COMM_LENGTH_MAX + 1];
 
 	if (task->name == name || !name)
@@ -95,25 +95,25 @@ static void write_name(struct output *output, const struct event *event, int32_t
 	task->name = name;
 	size_t start = begin_record(out, PERF_RECORD_COMM, 0);
 
-	snprintf(comm, sizeof(comm), "%s", pool_string(output->pool, name));
+	snprintf(comm, sizeof(comm), "%s", pool_string(perf->output.pool, name));
 	APPEND(out, int32_t, event->pid, tid);
 	append_padded(out, start, comm);
-	end_with_identity(output, start, event);
+	end_with_identity(perf, start, event);
 }
 
-static void write_mapping(struct output *output, const struct event *event, uint64_t address)
+static void write_mapping(struct perf_export *perf, const struct event *event, uint64_t address)
 {
 	const struct range *mapping = range_map_find(event->mappings, address);
-	range_map *written = &task_of((struct perf_export *)output, event->pid)->mappings;
+	range_map *written = &task_of(perf, event->pid)->mappings;
 	const struct range *known = range_map_find(written, address);
-	byte_vector *out = &output->pending;
+	byte_vector *out = &perf->output.pending;
 
 	if (!mapping ||
 	    (known && known->id == mapping->id && known->start - known->offset == mapping->start - mapping->offset))
 		return;
-	const struct module_key *module = &output->pool->modules.items[mapping->id].key;
+	const struct module_key *module = &perf->output.pool->modules.items[mapping->id].key;
 	size_t start = begin_record(out, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
-	AUTO_FREE char *path = perf_module_path(output->stream, mapping->id);
+	AUTO_FREE char *path = perf_module_path(perf->output.stream, mapping->id);
 
 	range_map_insert(written, *mapping);
 	APPEND(out, int32_t, event->pid, event->pid);
@@ -121,22 +121,23 @@ static void write_mapping(struct output *output, const struct event *event, uint
 	       module->generation);
 	APPEND(out, uint32_t, PROT_READ | PROT_EXEC, MAP_PRIVATE);
 	append_padded(out, start, path);
-	end_with_identity(output, start, event);
+	end_with_identity(perf, start, event);
 }
 
-static void write_kernel_mapping(struct output *output, const struct event *event)
+static void write_kernel_mapping(struct perf_export *perf, const struct event *event)
 {
-	const struct kernel_identity *kernel = &output->pool->kernel;
-	AUTO_FREE char *name = string_format(PERF_KERNEL_NAME "%.64s", pool_string(output->pool, kernel->anchor_name));
-	byte_vector *out = &output->pending;
+	const struct kernel_identity *kernel = &perf->output.pool->kernel;
+	AUTO_FREE char *name =
+		string_format(PERF_KERNEL_NAME "%.64s", pool_string(perf->output.pool, kernel->anchor_name));
+	byte_vector *out = &perf->output.pending;
 	size_t start = begin_record(out, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL);
 
 	APPEND(out, int32_t, -1, 0);
 	APPEND(out, uint64_t, kernel->anchor_address, MIN(KERNEL_TEXT_SIZE, ~kernel->anchor_address),
 	       kernel->anchor_address);
 	append_padded(out, start, name);
-	end_with_identity(output, start, event);
-	((struct perf_export *)output)->has_kernel_mapping = true;
+	end_with_identity(perf, start, event);
+	perf->has_kernel_mapping = true;
 }
 
 /* A chain has return addresses, which lie behind the calls. */
@@ -167,15 +168,14 @@ static bool append_raw(byte_vector *out, const struct schema *schema, uint16_t i
 	return fits;
 }
 
-static void write_sample(struct output *output, const struct event *event)
+static void write_sample(struct perf_export *perf, const struct event *event)
 {
-	struct perf_export *perf = (struct perf_export *)output;
-	const struct schema *schema = &output->stream->schemas.items[event->schema];
+	const struct schema *schema = &perf->output.stream->schemas.items[event->schema];
 	struct bytes kernel = event->kernel_addresses, user = event->user_addresses;
 	struct cursor leaf = cursor_over(kernel.size ? kernel : user);
 	bool is_tracepoint = perf_event_is_tracepoint(schema),
 	     fits = kernel.size + user.size <= FRAMES_MAX * sizeof(uint64_t);
-	byte_vector *out = &output->pending;
+	byte_vector *out = &perf->output.pending;
 	size_t start =
 		begin_record(out, PERF_RECORD_SAMPLE, kernel.size ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
 
@@ -194,8 +194,8 @@ static void write_sample(struct output *output, const struct event *event)
 
 static struct error *add(void *self, struct event *event)
 {
-	struct output *output = self;
 	struct perf_export *perf = self;
+	struct output *output = &perf->output;
 	const struct task *task = pool_task(output->pool, event->task);
 
 	perf->lacks_addresses |= !event->mappings;
@@ -203,36 +203,36 @@ static struct error *add(void *self, struct event *event)
 		return NULL;
 	perf->last_ns = MAX(perf->last_ns, saturated_sum(perf->origin_ns, event->time_ns));
 	if (event->tid != event->pid)
-		write_name(output, event, event->pid, task->process_name);
-	write_name(output, event, event->tid, task->thread_name);
+		write_name(perf, event, event->pid, task->process_name);
+	write_name(perf, event, event->tid, task->thread_name);
 	if (event->kernel_addresses.size && !perf->has_kernel_mapping && output->pool->kernel.anchor_address)
-		write_kernel_mapping(output, event);
+		write_kernel_mapping(perf, event);
 	for (struct cursor in = cursor_over(event->user_addresses); in.left;)
-		write_mapping(output, event, cursor_u64(&in));
-	write_sample(output, event);
+		write_mapping(perf, event, cursor_u64(&in));
+	write_sample(perf, event);
 	if (++perf->sample_count % ROUND_RECORDS == 0)
 		end_record(&output->pending, begin_record(&output->pending, PERF_TOOL_FINISHED_ROUND, 0));
 	output_flush_if_full(output);
 	return NULL;
 }
 
-static void write_losses(struct output *output)
+static void write_losses(struct perf_export *perf)
 {
-	uint64_t count = output->diagnostics->counts[COUNT_LOST];
-	byte_vector *out = &output->pending;
+	uint64_t count = perf->output.diagnostics->counts[COUNT_LOST];
+	byte_vector *out = &perf->output.pending;
 
 	if (!count)
 		return;
 	size_t start = begin_record(out, PERF_RECORD_LOST, 0);
 
 	APPEND(out, uint64_t, 1, count);
-	end_with_identity(output, start, &NO_EVENT);
+	end_with_identity(perf, start, &NO_EVENT);
 }
 
 static struct error *finish(void *self)
 {
-	struct output *output = self;
-	const struct perf_export *perf = self;
+	struct perf_export *perf = self;
+	struct output *output = &perf->output;
 	AUTO_VECTOR byte_vector header = {0};
 	byte_vector *out = &output->pending;
 
@@ -244,8 +244,8 @@ static struct error *finish(void *self)
 		return NULL;
 	/* Without one, perf warns that the kernel hid its addresses. */
 	if (!perf->has_kernel_mapping)
-		write_kernel_mapping(output, &NO_EVENT);
-	write_losses(output);
+		write_kernel_mapping(perf, &NO_EVENT);
+	write_losses(perf);
 	end_record(out, begin_record(out, PERF_TOOL_FINISHED_ROUND, 0));
 	uint64_t end = output->size + out->count;
 

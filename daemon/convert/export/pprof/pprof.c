@@ -13,11 +13,10 @@ struct pprof {
 
 static struct error *add(void *self, struct event *event)
 {
-	struct output *output = self;
 	struct pprof *pprof = self;
 
 	sums_add(&pprof->sums, event);
-	if (!pprof->timed_schema && output->stream->schemas.items[event->schema].weight == WEIGHT_CPU_NS)
+	if (!pprof->timed_schema && pprof->output.stream->schemas.items[event->schema].weight == WEIGHT_CPU_NS)
 		pprof->timed_schema = event->schema + 1;
 	if (pprof->timed_schema == event->schema + 1)
 		*vector_slot(&pprof->times, event->task) += event->weight;
@@ -25,9 +24,9 @@ static struct error *add(void *self, struct event *event)
 }
 
 /* Each sample has a value for every type, so the events with the same stack and labels are one sample. */
-static void write_samples(struct output *output, struct pprof_writer *writer, const struct pprof_types *types)
+static void write_samples(struct pprof *pprof, struct pprof_writer *writer, const struct pprof_types *types)
 {
-	const stack_sums *sums = &((const struct pprof *)output)->sums;
+	const stack_sums *sums = &pprof->sums;
 	CLEANUP(intern_table_free) struct intern_table keys = {0};
 	/* Each sample's sums are a list. Both hold the index of a sum plus one, and 0 at the list's end. */
 	AUTO_VECTOR id_vector lasts = {0}, earlier = {0};
@@ -47,14 +46,14 @@ static void write_samples(struct output *output, struct pprof_writer *writer, co
 		for (uint32_t link = *last; link; link = earlier.items[link - 1])
 			vector_push(&parts, sums->items[link - 1]);
 		pprof_writer_add(writer, parts.items, parts.count);
-		output_flush_if_full(output);
+		output_flush_if_full(&pprof->output);
 	}
 }
 
 static struct error *finish(void *self)
 {
-	struct output *output = self;
-	const struct pprof *pprof = self;
+	struct pprof *pprof = self;
+	struct output *output = &pprof->output;
 	const struct stream *stream = output->stream;
 	CLEANUP(pprof_types_free) struct pprof_types types = {0};
 	AUTO_STRINGS string_vector comments = {0};
@@ -63,7 +62,7 @@ static struct error *finish(void *self)
 	struct pprof_writer *writer = pprof_writer_new(stream, &types, &output->pending);
 
 	pprof_writer_add_main_mapping(writer);
-	write_samples(output, writer, &types);
+	write_samples(pprof, writer, &types);
 	if (types.pooled_count)
 		diagnostics_warn(
 			output->diagnostics,
