@@ -174,10 +174,7 @@ struct error *conversion_run_on_file(struct conversion *conversion, const char *
 
 	if (source < 0)
 		return error_errno("cannot open %s", name);
-	struct error *error = make_seekable(&source);
-
-	if (error)
-		return error_wrap(error, "%s", name);
+	TRY_WRAP(make_seekable(&source), "%s", name);
 	return conversion_run_job(conversion, "Run", json_pack("{s:o}", "source_name", json_text(name)), &descriptors,
 				  source);
 }

@@ -110,11 +110,9 @@ static struct error *parse_when(const char *name, const char *text, int64_t now_
 	AUTO_FREE char *length =
 		ago ? memory_copy(text, ago - text) : string_copy(is_now ? "0" : text + (*text == '-'));
 	uint64_t ago_ns = 0;
-	struct error *error =
-		is_relative ? duration_parse(length, &ago_ns) : parse_wall_time(text, now_ns, after_ns, unix_ns);
 
-	if (error)
-		return error_wrap(error, "--%s", name);
+	TRY_WRAP(is_relative ? duration_parse(length, &ago_ns) : parse_wall_time(text, now_ns, after_ns, unix_ns),
+		 "--%s", name);
 	if (is_relative)
 		*unix_ns = now_ns - (int64_t)ago_ns;
 	json_set_integer(out, key, is_relative ? (int64_t)ago_ns : *unix_ns);

@@ -37,7 +37,7 @@ struct answer delivery_send_next(struct delivery *delivery, const char *source)
 	delivery->sender = delivery->sender ?: sender_new(delivery->settings);
 	parts_encode_request(delivery->parts.list.items + delivery->done_count, count, delivery->settings->labels,
 			     source, &body);
-	struct answer answer = sender_post(delivery->sender, (struct bytes){body.items, body.count});
+	struct answer answer = sender_post(delivery->sender, vector_bytes(&body));
 
 	if (answer.verdict == VERDICT_REFUSED && count > 1) {
 		error_free(answer.error);

@@ -112,10 +112,7 @@ struct error *push_settings_parse(const struct invocation *invocation, const cha
 	*out = (struct push_settings){.source = string_copy(source), .labels = json_object()};
 	if (!url)
 		return error_usage("--url is missing; it says where Pyroscope is, as in http://localhost:4040");
-	struct error *error = parse_url(out, url);
-
-	if (error)
-		return error_wrap(error, "--url");
+	TRY_WRAP(parse_url(out, url), "--url");
 	TRY(goes_on ? sessions_check_name(source) : NULL);
 	vector_for_each(option, &invocation->options)
 		TRY(check_fit(option->spec->name, goes_on));

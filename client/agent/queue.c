@@ -29,9 +29,9 @@ static struct error *read_position(struct queue *queue)
 static struct error *read_window(const struct queue *queue, struct parts *parts)
 {
 	AUTO_CLOSE int fd = openat(queue->folder, queue->window_name, O_RDONLY | O_CLOEXEC);
-	struct error *error = fd < 0 ? error_errno("cannot open it") : parts_open(parts, fd);
 
-	return error ? error_wrap(error, "%s", queue->window_name) : NULL;
+	TRY_WRAP(fd < 0 ? error_errno("cannot open it") : parts_open(parts, fd), "%s", queue->window_name);
+	return NULL;
 }
 
 struct error *queue_open(struct queue *queue, const char *folder, const char *name, struct parts *parts)
@@ -58,9 +58,8 @@ struct error *queue_open(struct queue *queue, const char *folder, const char *na
 
 static struct error *save(const struct queue *queue, const char *name, struct bytes content)
 {
-	struct error *error = file_replace(queue->folder, name, content);
-
-	return error ? error_wrap(error, "the state folder %s", queue->folder_path) : NULL;
+	TRY_WRAP(file_replace(queue->folder, name, content), "the state folder %s", queue->folder_path);
+	return NULL;
 }
 
 struct error *queue_move(struct queue *queue, struct position position)

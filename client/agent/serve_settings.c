@@ -52,10 +52,8 @@ static struct error *apply(struct serve_settings *settings, const struct option 
 struct error *serve_settings_parse(const struct invocation *invocation, struct serve_settings *out)
 {
 	const char *address = invocation_value(invocation, "--listen") ?: DEFAULT_LISTEN_ADDRESS;
-	struct error *error = parse_address(address, &out->address);
 
-	if (error)
-		return error_wrap(error, "--listen");
+	TRY_WRAP(parse_address(address, &out->address), "--listen");
 	vector_for_each(option, &invocation->options)
 		TRY(option_blame(option, apply(out, option)));
 	if (!out->certificate != !out->key)

@@ -82,9 +82,7 @@ static void print_events(const json_t *source)
 	size_t idle_count = 0;
 	const char *name;
 
-	table_add(&table, "RECORDS");
-	table_add(&table, "LOST");
-	table_add(&table, "EVENT");
+	text_split_list("RECORDS, LOST, EVENT", &table.cells);
 	json_object_foreach(events, name, records) {
 		int64_t lost = json_get_integer(json_object_get(source, "lost_by_event"), name);
 
@@ -110,8 +108,7 @@ static void print_marks(const json_t *marks)
 
 	if (!json_array_size(marks))
 		return;
-	table_add(&table, "TIME");
-	table_add(&table, "MARK");
+	text_split_list("TIME, MARK", &table.cells);
 	json_array_foreach(marks, index, mark) {
 		table_add(&table, "%s", duration_text(json_get_integer(mark, "time_ns")).text);
 		table_add(&table, json_object_get(mark, "name") ? "%s" : "(%s)",
@@ -129,8 +126,7 @@ static void print_breaks(const json_t *breaks)
 
 	if (!json_array_size(breaks))
 		return;
-	table_add(&table, "BREAK AT");
-	table_add(&table, "FOR");
+	text_split_list("BREAK AT, FOR", &table.cells);
 	json_array_foreach(breaks, index, pause) {
 		int64_t start_ns = json_get_integer(pause, "start_ns");
 
@@ -149,10 +145,7 @@ static void print_modules(const json_t *modules)
 
 	if (!json_array_size(modules))
 		return;
-	table_add(&table, "FRAMES");
-	table_add(&table, "NAMED");
-	table_add(&table, "BUILD ID");
-	table_add(&table, "MODULE");
+	text_split_list("FRAMES, NAMED, BUILD ID, MODULE", &table.cells);
 	json_array_foreach(modules, index, module) {
 		uint64_t frames = json_get_integer(module, "frames");
 

@@ -4,32 +4,19 @@
 #include "client/connection.h"
 #include "client/printing.h"
 
-#include <time.h>
-
-static void add_start(struct table *table, const json_t *session)
-{
-	time_t seconds = json_get_integer(session, "start_unix_us") / 1000000;
-	char text[32] = "-";
-	struct tm parts;
-
-	if (seconds && localtime_r(&seconds, &parts))
-		strftime(text, sizeof(text), "%Y-%m-%d %H:%M:%S", &parts);
-	table_add(table, "%s", text);
-}
-
 static void add_row(struct table *table, const json_t *session)
 {
 	json_t *events = json_object_get(session, "events");
 	const char *first_event = json_object_iter_key(json_object_iter(events));
-	uint64_t skipped = json_get_integer(session, "skipped");
+	int64_t start_us = json_get_integer(session, "start_unix_us");
 
 	table_add(table, "%s", json_get_string(session, "name", ""));
 	table_add(table, "%s", json_get_boolean(session, "paused") ? "paused" : json_get_string(session, "state", ""));
-	add_start(table, session);
+	table_add(table, "%s", start_us ? local_time_text(start_us * 1000).text : "-");
 	table_add(table, "%s", duration_text(json_get_integer(session, "duration_ns")).text);
 	table_add(table, "%s", count_text(json_get_integer(session, "records")).text);
 	table_add(table, "%s", count_text(json_get_integer(session, "lost")).text);
-	table_add(table, "%s", count_text(skipped).text);
+	table_add(table, "%s", count_text(json_get_integer(session, "skipped")).text);
 	table_add(table, "%s", size_text(json_get_integer(session, "bytes")).text);
 	if (json_object_size(events) > 1)
 		table_add(table, "%s and %zu more", first_event, json_object_size(events) - 1);
@@ -48,8 +35,6 @@ static void print_notes(const json_t *session)
 
 static struct error *run(struct invocation *invocation)
 {
-	static const char *const headings[] = {"NAME", "STATE",	  "STARTED", "DURATION", "RECORDS",
-					       "LOST", "SKIPPED", "SIZE",    "EVENTS"};
 	struct table table = {"lllrrrrrl"};
 	AUTO_JSON json_t *reply = NULL;
 
@@ -60,8 +45,7 @@ static struct error *run(struct invocation *invocation)
 		print_json(sessions);
 		return NULL;
 	}
-	for (size_t index = 0; index < ARRAY_LENGTH(headings); index++)
-		table_add(&table, "%s", headings[index]);
+	text_split_list("NAME, STATE, STARTED, DURATION, RECORDS, LOST, SKIPPED, SIZE, EVENTS", &table.cells);
 	for (size_t index = 0; index < json_array_size(sessions); index++)
 		add_row(&table, json_array_get(sessions, index));
 	table_print(&table);

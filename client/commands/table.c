@@ -33,10 +33,9 @@ static struct error *choose_table(const struct invocation *invocation, json_t *v
 	if (invocation->operands.count == 1)
 		return error_usage(
 			"an argument is missing; usage: tracectl table NAME SOURCE, or tracectl table --list SOURCE");
-	struct error *error =
-		option_set_choice(view, "table", invocation->operands.items[0], &TABLES(TABLE_IN_LIST)[2]);
-
-	return error ? error_wrap(error, "no such table") : NULL;
+	TRY_WRAP(option_set_choice(view, "table", invocation->operands.items[0], &TABLES(TABLE_IN_LIST)[2]),
+		 "no such table");
+	return NULL;
 }
 
 static struct error *run(struct invocation *invocation)
@@ -53,11 +52,10 @@ static struct error *run(struct invocation *invocation)
 	if (by && !choices_of_by(table))
 		return error_usage("--by is for tables that add up, and this one lists; select its rows with --where, "
 				   "or add them up with --group-by");
-	struct error *error = by ? option_set_choice(conversion.view, "by", by, choices_of_by(table)) : NULL;
-
-	return error ? error_wrap(error, "--by")
-		     : conversion_print_rows(&conversion, invocation,
-					     invocation->operands.items[invocation->operands.count - 1]);
+	if (by)
+		TRY_WRAP(option_set_choice(conversion.view, "by", by, choices_of_by(table)), "--by");
+	return conversion_print_rows(&conversion, invocation,
+				     invocation->operands.items[invocation->operands.count - 1]);
 }
 
 const struct command table_command = {

@@ -27,6 +27,8 @@ static inline struct bytes bytes_of_string(const char *text)
 	return (struct bytes){(const uint8_t *)text, strlen(text)};
 }
 
+#define bytes_of_object(object) ((struct bytes){(const uint8_t *)(object), sizeof(*(object))})
+
 /* The part in front of the first NUL byte. */
 static inline struct bytes bytes_until_nul(struct bytes bytes)
 {

@@ -51,3 +51,11 @@ extern struct error error_stop;
 		if (failure)                          \
 			return failure;               \
 	} while (0)
+
+/* The same, and puts context in front of the message. */
+#define TRY_WRAP(expression, ...)                                \
+	do {                                                     \
+		struct error *failure = (expression);            \
+		if (failure)                                     \
+			return error_wrap(failure, __VA_ARGS__); \
+	} while (0)

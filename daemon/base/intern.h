@@ -89,6 +89,14 @@ INTERN_INLINE uint32_t intern(struct intern_table *table, const void *key, size_
 	return id < table->keys.count ? id : intern_add(table, key, size, hash);
 }
 
+/* For a table that serves as a set: adds the key, and says whether it was new. */
+static inline bool intern_insert(struct intern_table *table, const void *key, size_t size)
+{
+	size_t count = table->keys.count;
+
+	return intern(table, key, size) == count;
+}
+
 static inline const void *intern_key(const struct intern_table *table, uint32_t id)
 {
 	return table->keys.items[id].data;
@@ -110,6 +118,13 @@ static inline uint32_t intern_count(const struct intern_table *table)
 
 /* The item of a key, which is a variable or an array. A new item is all zeroes. */
 #define map_slot(map, key) vector_slot(map, intern(&(map)->keys, &(key), sizeof(key)))
+
+/* The item of a key, or NULL. Like a slot, it lasts until the map grows. */
+#define map_find(map, key)                                                          \
+	({                                                                          \
+		uint32_t found_id = intern_find(&(map)->keys, &(key), sizeof(key)); \
+		found_id < (map)->count ? &(map)->items[found_id] : NULL;           \
+	})
 
 #define map_free(map)                            \
 	do {                                     \

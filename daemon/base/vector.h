@@ -80,6 +80,10 @@
 		(vector)->count = (vector)->capacity = 0; \
 	} while (0)
 
+/* Borrows the memory of its items. */
+#define vector_bytes(vector) \
+	((struct bytes){(const uint8_t *)(vector)->items, (vector)->count * sizeof(*(vector)->items)})
+
 /* Guards any vector: its items pointer comes first. */
 #define AUTO_VECTOR AUTO_FREE
 

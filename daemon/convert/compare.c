@@ -102,7 +102,7 @@ struct error *compare_run(const struct job *job, json_t **out)
 	stages_free(&comparison.outputs);
 	stages_free(&comparison.readers);
 	vector_for_each(run, &comparison.runs)
-		sums_free(&run->sums);
+		aggregator_free(&run->sums);
 	vector_free(&comparison.runs);
 	table_free(&comparison.table);
 	difference_free(&comparison.difference);

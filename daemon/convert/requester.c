@@ -26,12 +26,9 @@ static void tell_progress(void *context, uint64_t done, uint64_t total)
 
 static void warn(struct requester *requester, const string_vector *messages)
 {
-	vector_for_each(message, messages) {
-		uint32_t count = intern_count(&requester->warnings);
-
-		if (intern(&requester->warnings, *message, strlen(*message)) == count)
+	vector_for_each(message, messages)
+		if (intern_insert(&requester->warnings, *message, strlen(*message)))
 			tell(requester, "Warn", json_pack("{s:o}", "message", json_text(*message)));
-	}
 }
 
 void requester_warn(struct requester *requester, const struct diagnostics *diagnostics)

@@ -175,10 +175,7 @@ struct error *options_read(option_tables tables, const json_t *parameters, void 
 			TRY(option_to_parameter(&(struct option){spec, spec->fallback}, all));
 		if (!spec->key || !json_object_get(all, spec->key))
 			continue;
-		struct error *error = read_member(spec, all, (char *)structure + spec->offset);
-
-		if (error)
-			return error_wrap(error, "%s", spec->key);
+		TRY_WRAP(read_member(spec, all, (char *)structure + spec->offset), "%s", spec->key);
 	}
 	return NULL;
 }

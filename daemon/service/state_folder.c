@@ -36,9 +36,8 @@ struct error *state_folder_open(struct state_folder *state, const char *path)
 							"choose another --state-dir",
 							path)
 					    : error_errno("cannot lock %s", path);
-	struct error *error = open_parts(state);
-
-	return error ? error_wrap(error, "%s", path) : NULL;
+	TRY_WRAP(open_parts(state), "%s", path);
+	return NULL;
 }
 
 void state_folder_close(struct state_folder *state)

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "convert/model/value_list.h"
-#include "convert/source/containers.h"
 
 #include <arpa/inet.h>
 #include <sys/param.h>

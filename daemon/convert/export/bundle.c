@@ -21,7 +21,7 @@ static struct error *add(void *self, struct event *event)
 	struct bundle *bundle = self;
 	uint32_t place = (uint32_t)event->position / PLACE_SIZE;
 	byte_vector *bits = vector_slot(&bundle->selected, event->position >> 32);
-	uint32_t carrier = bundle->output.stream->schemas.items[event->schema].carrier;
+	uint32_t carrier = stream_schema(bundle->output.stream, event)->carrier;
 
 	*vector_slot(bits, place / 8) |= 1 << place % 8;
 	tally_add(&bundle->tally, COUNTER_RECORDS, carrier ? carrier - 1 : event->schema, 1);
@@ -101,7 +101,7 @@ static void write_segment(struct bundle *bundle, const struct listed_segment *se
 		is_running(output) && segment == &inventory->segments.items[inventory->segments.count - 1];
 	excerpt_copy_segment(&bundle->excerpt, segment, &copy);
 	bundle_write_member(output->file, index_name, index);
-	bundle_write_member(output->file, segment->name, (struct bytes){copy.items, copy.count});
+	bundle_write_member(output->file, segment->name, vector_bytes(&copy));
 	file_index_list_digests(index, &bundle->digests);
 	archive_release(output->trace->session.archive, segment->name);
 }

@@ -115,7 +115,7 @@ static struct error *start(void *self)
 
 static void append_fields(struct csv *csv, struct output *output, const struct event *event, bool as_meanings)
 {
-	const struct schema *schema = &output->stream->schemas.items[event->schema];
+	const struct schema *schema = stream_schema(output->stream, event);
 	const id_vector *fields =
 		as_meanings ? &csv->schemas.items[event->schema].meanings : &csv->schemas.items[event->schema].values;
 
@@ -128,7 +128,7 @@ static void append_fields(struct csv *csv, struct output *output, const struct e
 			csv->meaning.count = 0;
 			value_append_meaning(&csv->meaning, output->stream, event, &schema->fields.items[number - 1],
 					     value);
-			value = (struct value){VALUE_TEXT, .bytes = {csv->meaning.items, csv->meaning.count}};
+			value = (struct value){VALUE_TEXT, .bytes = vector_bytes(&csv->meaning)};
 		}
 		append_value(csv, &output->pending, value);
 	}
@@ -139,18 +139,17 @@ static struct error *add(void *self, struct event *event)
 	struct output *output = self;
 	struct csv *csv = self;
 	const struct stream *stream = output->stream;
-	int32_t ids[] = {event->cpu, event->pid, event->tid};
 	byte_vector *out = &output->pending;
 
 	append_value(csv, out, (struct value){VALUE_SIGNED, event->time_ns});
-	for (size_t index = 0; index < ARRAY_LENGTH(ids); index++)
-		append_value(csv, out, (struct value){ids[index] < 0 ? VALUE_NULL : VALUE_UNSIGNED, ids[index]});
+	append_value(csv, out, value_of_id(event->cpu));
+	append_value(csv, out, value_of_id(event->pid));
+	append_value(csv, out, value_of_id(event->tid));
 	append_text(csv, out, pool_bytes(stream->pool, pool_task(stream->pool, event->task)->thread_name));
-	append_text(csv, out, bytes_of_string(stream->schemas.items[event->schema].name));
+	append_text(csv, out, bytes_of_string(stream_schema(stream, event)->name));
 	append_fields(csv, output, event, false);
 	if (csv->shows_durations)
-		append_value(csv, out,
-			     (struct value){event->span.state ? VALUE_UNSIGNED : VALUE_NULL, event->span.duration_ns});
+		append_value(csv, out, value_if(event->span.state, VALUE_UNSIGNED, event->span.duration_ns));
 	append_fields(csv, output, event, true);
 	if (output->view->show_stacks) {
 		value_append_stack(&csv->cell, stream, event->stack, ";", TEXT_TERMINAL);

@@ -119,7 +119,7 @@ static struct error *finish(void *self)
 
 static void free_state(void *self)
 {
-	sums_free(&((struct folded *)self)->sums);
+	aggregator_free(&((struct folded *)self)->sums);
 }
 
 const struct exporter folded_exporter = {

@@ -5,15 +5,14 @@
 static void append_id(byte_vector *out, const char *key, int32_t id)
 {
 	text_append_raw(out, key);
-	value_append(out, (struct value){id < 0 ? VALUE_NULL : VALUE_UNSIGNED, id}, TEXT_JSON);
+	value_append(out, value_of_id(id), TEXT_JSON);
 }
 
 static struct error *add(void *self, struct event *event)
 {
 	struct output *output = self;
 	const struct stream *stream = output->stream;
-	const struct schema *schema = &stream->schemas.items[event->schema];
-	struct bytes comm = pool_bytes(stream->pool, pool_task(stream->pool, event->task)->thread_name);
+	const struct schema *schema = stream_schema(stream, event);
 	byte_vector *out = &output->pending;
 
 	text_append_raw(out, "{\"time_ns\":");
@@ -22,7 +21,8 @@ static struct error *add(void *self, struct event *event)
 	append_id(out, ",\"pid\":", event->pid);
 	append_id(out, ",\"tid\":", event->tid);
 	text_append_raw(out, ",\"comm\":");
-	value_append(out, (struct value){comm.size ? VALUE_TEXT : VALUE_NULL, .bytes = comm}, TEXT_JSON);
+	value_append(out, pool_string_value(stream->pool, pool_task(stream->pool, event->task)->thread_name),
+		     TEXT_JSON);
 	text_append_raw(out, ",\"event\":");
 	text_append(out, bytes_of_string(schema->name), TEXT_JSON);
 	event_append_json_members(out, stream, event);

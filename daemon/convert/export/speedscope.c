@@ -27,18 +27,18 @@ struct speedscope {
 	stack_sums sums;
 	struct measure wall_clock;
 	MAP(struct profile) profiles;
-	struct intern_table frame_keys, stack_texts;
+	struct intern_table stack_texts;
 	struct evented evented;
-	size_t written_count;	   /* of profiles */
-	id_vector frame_functions; /* for each frame */
-	id_vector sum_texts;	   /* for each sum, in stack_texts */
+	size_t written_count;	       /* of profiles */
+	MAP(uint32_t) frame_functions; /* for each frame */
+	id_vector sum_texts;	       /* for each sum, in stack_texts */
 };
 
 /* One function may have code from several files, and is still one frame. */
 static uint32_t frame_of(struct speedscope *speedscope, const struct frames *frames, uint32_t id)
 {
 	uint32_t key[] = {frames_function(frames, id)->name, frames_function(frames, id)->module};
-	uint32_t frame = intern(&speedscope->frame_keys, key, sizeof(key));
+	uint32_t frame = intern(&speedscope->frame_functions.keys, key, sizeof(key));
 
 	if (frame == speedscope->frame_functions.count)
 		vector_push(&speedscope->frame_functions, id);
@@ -61,9 +61,9 @@ static uint32_t render_stack(struct speedscope *speedscope, const struct frames 
 
 static struct error *start(void *self)
 {
-	struct output *output = self;
+	struct speedscope *speedscope = self;
 
-	((struct speedscope *)self)->wall_clock = measure_wall_clock(output->stream);
+	speedscope->wall_clock = measure_wall_clock(speedscope->output.stream);
 	return NULL;
 }
 
@@ -71,7 +71,7 @@ static void add_to_profile(struct speedscope *speedscope, const struct event *ev
 {
 	uint32_t key[] = {pool_task(speedscope->output.pool, event->task)->thread_serial, schema};
 	struct profile *profile = map_slot(&speedscope->profiles, key);
-	uint64_t weight = speedscope->output.stream->schemas.items[event->schema].weight ? event->weight : event->count;
+	uint64_t weight = stream_schema(speedscope->output.stream, event)->weight ? event->weight : event->count;
 
 	if (!profile->runs.count || profile->runs.items[profile->runs.count - 1].text != text)
 		vector_push(&profile->runs, {text, 0});
@@ -86,11 +86,11 @@ static struct error *add(void *self, struct event *event)
 	struct speedscope *speedscope = self;
 	const struct stream *stream = speedscope->output.stream;
 
-	if (stream->schemas.items[event->schema].role == ROLE_SLICE)
+	if (stream_schema(stream, event)->role == ROLE_SLICE)
 		evented_add(&speedscope->evented, stream, event,
 			    frame_of(speedscope, &stream->pool->frames,
 				     frames_leaf_function(&stream->pool->frames, event->stack)));
-	if (stream->schemas.items[event->schema].role == ROLE_SLICE || event->is_slice_mark)
+	if (stream_schema(stream, event)->role == ROLE_SLICE || event->is_slice_mark)
 		return NULL;
 	uint32_t sum = sums_add(&speedscope->sums, event);
 
@@ -131,7 +131,7 @@ static void append_name(struct output *output, const char *name)
 	text_append_raw(&text, name);
 	vector_for_each(gap, &output->diagnostics->gaps)
 		text_append_format(&text, " [%s]", *gap);
-	text_append(&output->pending, (struct bytes){text.items, text.count}, TEXT_JSON);
+	text_append(&output->pending, vector_bytes(&text), TEXT_JSON);
 }
 
 static void append_task(byte_vector *name, const struct stream *stream, uint32_t id)
@@ -283,12 +283,11 @@ static void free_state(void *self)
 
 	vector_for_each(profile, &speedscope->profiles)
 		vector_free(&profile->runs);
-	sums_free(&speedscope->sums);
+	aggregator_free(&speedscope->sums);
 	evented_free(&speedscope->evented);
-	intern_table_free(&speedscope->frame_keys);
 	intern_table_free(&speedscope->stack_texts);
 	map_free(&speedscope->profiles);
-	vector_free(&speedscope->frame_functions);
+	map_free(&speedscope->frame_functions);
 	vector_free(&speedscope->sum_texts);
 }
 

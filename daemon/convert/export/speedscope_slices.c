@@ -15,7 +15,7 @@ struct evented_slice {
 
 void evented_add(struct evented *evented, const struct stream *stream, const struct event *event, uint32_t frame)
 {
-	const struct schema *schema = &stream->schemas.items[event->schema];
+	const struct schema *schema = stream_schema(stream, event);
 	const struct task *task = pool_task(stream->pool, event->task);
 	uint32_t key[] = {pool_add_bytes(stream->pool, schema_read(schema, event, SLICE_TRACK).bytes), task->pid,
 			  task->tid};

@@ -105,7 +105,7 @@ static const byte_vector *describe_origin(struct text_table *table, const struct
 	append_id(out, event->tid, ID_WIDTH);
 	append_name(out, pool_bytes(stream->pool, name), COMM_WIDTH);
 	vector_push(out, ' ');
-	append_name(out, bytes_of_string(stream->schemas.items[event->schema].name), table->event_width);
+	append_name(out, bytes_of_string(stream_schema(stream, event)->name), table->event_width);
 	return out;
 }
 

@@ -46,7 +46,7 @@ static const char *stack_text(struct trace_event *state, const struct stream *st
 		AUTO_VECTOR byte_vector text = {0};
 
 		value_append_stack(&text, stream, stack, "\n", TEXT_TERMINAL);
-		vector_push(&state->stack_texts, text_clean((struct bytes){text.items, text.count}, TEXT_JSON));
+		vector_push(&state->stack_texts, text_clean(vector_bytes(&text), TEXT_JSON));
 	}
 	return state->stack_texts.items[id];
 }
@@ -84,7 +84,7 @@ static void append_end_of_operation(byte_vector *out, const struct schema *schem
 
 static const char *name_of(const struct stream *stream, const struct event *event)
 {
-	const struct schema *schema = &stream->schemas.items[event->schema];
+	const struct schema *schema = stream_schema(stream, event);
 
 	if (schema->role == ROLE_SLICE)
 		return (const char *)pool_function_name(stream->pool,
@@ -117,7 +117,7 @@ static struct error *add(void *self, struct event *event)
 	struct output *output = self;
 	struct trace_event *state = self;
 	const struct stream *stream = output->stream;
-	const struct schema *schema = &stream->schemas.items[event->schema];
+	const struct schema *schema = stream_schema(stream, event);
 	byte_vector *out = &output->pending;
 
 	if (stream->trace->has_no_times || output_has_span_of(output, event))
@@ -143,7 +143,7 @@ static struct error *add(void *self, struct event *event)
 		append_times(out, event);
 	}
 	text_append_raw(out, ",\"args\":{\"cpu\":");
-	value_append(out, (struct value){event->cpu < 0 ? VALUE_NULL : VALUE_UNSIGNED, event->cpu}, TEXT_JSON);
+	value_append(out, value_of_id(event->cpu), TEXT_JSON);
 	event_append_json_members(out, stream, event);
 	if (event->stack && schema->role != ROLE_SLICE) {
 		text_append_raw(out, ",\"stack\":");

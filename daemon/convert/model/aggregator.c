@@ -12,8 +12,3 @@ void sum_list_functions(const struct sum *sum, const struct frames *frames, id_v
 	frames_list_functions(frames, sum->key.stack, out);
 	frames_list_functions(frames, sum->key.root, out);
 }
-
-void sums_free(stack_sums *sums)
-{
-	aggregator_free(sums);
-}

@@ -60,4 +60,3 @@ typedef AGGREGATOR(struct sum) stack_sums;
 uint32_t sums_add(stack_sums *sums, const struct event *event);
 /* Sets `out` to the functions from the leaf to the root. */
 void sum_list_functions(const struct sum *sum, const struct frames *frames, id_vector *out);
-void sums_free(stack_sums *sums);

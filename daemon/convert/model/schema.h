@@ -139,6 +139,17 @@ static inline bool weight_is_time(enum weight_kind weight)
 	return weight == WEIGHT_CPU_NS || weight == WEIGHT_DELAY_NS;
 }
 
+static inline struct value value_if(bool is_known, enum value_kind kind, uint64_t number)
+{
+	return (struct value){is_known ? kind : VALUE_NULL, number};
+}
+
+/* Of a CPU, a process or a thread. */
+static inline struct value value_of_id(int32_t id)
+{
+	return value_if(id >= 0, VALUE_UNSIGNED, id);
+}
+
 /* An integer or a pointer of 1 to 8 bytes; null where the bytes have ended. */
 static inline struct value value_read(struct cursor *in, enum value_kind kind, uint32_t width)
 {

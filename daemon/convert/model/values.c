@@ -101,7 +101,7 @@ static void append_object(byte_vector *out, const char *key, const byte_vector *
 
 void event_append_json_members(byte_vector *out, const struct stream *stream, const struct event *event)
 {
-	const struct schema *schema = &stream->schemas.items[event->schema];
+	const struct schema *schema = stream_schema(stream, event);
 	AUTO_VECTOR byte_vector decoded = {0}, meta = {0}, meaning = {0};
 
 	if (event->span.state) {
@@ -127,7 +127,7 @@ void event_append_json_members(byte_vector *out, const struct stream *stream, co
 		meaning.count = 0;
 		if (value_append_meaning(&meaning, stream, event, field, value)) {
 			json_append_key(&decoded, field->name);
-			text_append(&decoded, (struct bytes){meaning.items, meaning.count}, TEXT_JSON);
+			text_append(&decoded, vector_bytes(&meaning), TEXT_JSON);
 		}
 	}
 	vector_push(out, '}');
@@ -137,7 +137,7 @@ void event_append_json_members(byte_vector *out, const struct stream *stream, co
 
 void event_append_fields(byte_vector *out, const struct stream *stream, const struct event *event, byte_vector *scratch)
 {
-	const struct schema *schema = &stream->schemas.items[event->schema];
+	const struct schema *schema = stream_schema(stream, event);
 
 	vector_for_each(field, &schema->fields) {
 		if (field->is_hidden)
@@ -153,7 +153,7 @@ void event_append_fields(byte_vector *out, const struct stream *stream, const st
 		scratch->count = 0;
 		if (value_append_meaning(scratch, stream, event, field, value)) {
 			text_append_raw(out, " (");
-			text_append(out, (struct bytes){scratch->items, scratch->count}, TEXT_TERMINAL);
+			text_append(out, vector_bytes(scratch), TEXT_TERMINAL);
 			vector_push(out, ')');
 		}
 	}

@@ -153,10 +153,9 @@ struct error *probes_find_static(const struct file_finder *finder, struct binary
 					 : 0,
 			 offset, semaphore = 0;
 		AUTO_FREE char *probe = string_format("%s:%s", note.provider, note.name);
-		uint32_t count = intern_count(&others);
 
-		if (intern(&others, note.provider, note.arguments - note.provider) == count)
-			text_append_listed(&listed, probe, count, LISTED_PROBES_MAX);
+		if (intern_insert(&others, note.provider, note.arguments - note.provider))
+			text_append_listed(&listed, probe, intern_count(&others) - 1, LISTED_PROBES_MAX);
 		if (strcmp(note.provider, provider) != 0 || strcmp(note.name, name) != 0 ||
 		    !elf_file_offset_of(elf, note.address + shift, &offset))
 			continue;

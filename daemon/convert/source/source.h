@@ -6,7 +6,6 @@
 #include "base/quantity.h"
 #include "convert/model/diagnostics.h"
 #include "convert/model/stage.h"
-#include "convert/source/containers.h"
 #include "convert/source/input.h"
 
 #include <sys/param.h>

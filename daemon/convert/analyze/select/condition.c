@@ -38,10 +38,7 @@ struct error *condition_open(struct condition *condition, const struct stream *s
 	AUTO_VECTOR known_fields fields = {0};
 
 	operands_list_fields(stream, &fields);
-	struct error *error = expression_parse_for(text, &fields, &condition->expression);
-
-	if (error)
-		return error_wrap(error, "--where");
+	TRY_WRAP(expression_parse_for(text, &fields, &condition->expression), "--where");
 	vector_for_each(comparison, &condition->expression.comparisons) {
 		vector_push(&condition->operands, operand_bind(stream, comparison->name));
 		if (name_builtin(comparison->name) == BUILTIN_EVENT)
@@ -57,7 +54,7 @@ static bool compare(const struct comparison *comparison, const struct operand *o
 	struct value value = operand_read(operand, stream, event);
 
 	if (operand->builtin == BUILTIN_EVENT)
-		return comparison_holds_for_event(comparison, stream->schemas.items[event->schema].name);
+		return comparison_holds_for_event(comparison, stream_schema(stream, event)->name);
 	if (value.kind == VALUE_TEXT)
 		return comparison_holds_for_text(comparison, value.bytes);
 	if (value.kind == VALUE_JSON)

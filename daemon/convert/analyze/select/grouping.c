@@ -10,13 +10,10 @@ struct error *grouping_open(struct grouping *grouping, const struct stream *stre
 
 	operands_list_fields(stream, &fields);
 	vector_for_each(name, &view->group_by) {
-		struct error *error = name_check(*name, &fields);
+		bool is_of_by = grouping->names.count + view->by_fields.count >= view->group_by.count;
 
-		if (error && name >= view->group_by.items + view->group_by.count -
-					     MIN(view->by_fields.count, view->group_by.count))
-			return error_wrap(error, "--by takes function, module, thread, process or a field");
-		if (error)
-			return error_wrap(error, "--group-by");
+		TRY_WRAP(name_check(*name, &fields),
+			 is_of_by ? "--by takes function, module, thread, process or a field" : "--group-by");
 		vector_push(&grouping->operands, operand_bind(stream, *name));
 		vector_push(&grouping->names, pool_add_string(stream->pool, *name));
 	}
@@ -71,9 +68,8 @@ void grouping_set(struct grouping *grouping, const struct stream *stream, struct
 			continue;
 		grouping->text.count = 0;
 		append_value(&grouping->text, stream, event, field, operand_read(operand, stream, event));
-		vector_push(&grouping->labels,
-			    {grouping->names.items[index],
-			     pool_add_bytes(stream->pool, (struct bytes){grouping->text.items, grouping->text.count})});
+		vector_push(&grouping->labels, {grouping->names.items[index],
+						pool_add_bytes(stream->pool, vector_bytes(&grouping->text))});
 	}
 	event->group = intern(&stream->pool->groups, grouping->labels.items,
 			      grouping->labels.count * sizeof(struct group_label));

@@ -58,11 +58,6 @@ const struct field *operand_field(const struct operand *operand, const struct st
 	return number ? &stream->schemas.items[event->schema].fields.items[number - 1] : NULL;
 }
 
-static struct value id_value(int32_t id)
-{
-	return (struct value){id < 0 ? VALUE_NULL : VALUE_UNSIGNED, id};
-}
-
 /* A member's own name may have dots. */
 static json_t *find_member(json_t *object, const char *path)
 {
@@ -99,21 +94,21 @@ static struct value read_member(struct member_reader *reader, const struct field
 		json_append_real(&reader->text, json_real_value(member), false);
 	else
 		text_append_raw(&reader->text, text ?: "null");
-	return (struct value){VALUE_JSON, .bytes = {reader->text.items, reader->text.count}};
+	return (struct value){VALUE_JSON, .bytes = vector_bytes(&reader->text)};
 }
 
 struct value operand_read(const struct operand *operand, const struct stream *stream, const struct event *event)
 {
-	const struct schema *schema = &stream->schemas.items[event->schema];
+	const struct schema *schema = stream_schema(stream, event);
 	uint32_t number = operand->fields.items[event->schema];
 
 	switch (operand->builtin) {
 	case BUILTIN_PID:
-		return id_value(event->pid);
+		return value_of_id(event->pid);
 	case BUILTIN_TID:
-		return id_value(event->tid);
+		return value_of_id(event->tid);
 	case BUILTIN_CPU:
-		return id_value(event->cpu);
+		return value_of_id(event->cpu);
 	case BUILTIN_COMM:
 		return (struct value){
 			VALUE_TEXT,
@@ -146,12 +141,9 @@ struct error *operands_hide_fields(struct stream *stream, const string_vector *n
 	AUTO_VECTOR known_fields fields = {0};
 
 	operands_list_fields(stream, &fields);
-	vector_for_each(name, names) {
-		struct error *error = strcmp(*name, "time_ns") != 0 ? name_check(*name, &fields) : NULL;
-
-		if (error)
-			return error_wrap(error, "--fields");
-	}
+	vector_for_each(name, names)
+		if (strcmp(*name, "time_ns") != 0)
+			TRY_WRAP(name_check(*name, &fields), "--fields");
 	vector_for_each(schema, &stream->schemas) {
 		vector_for_each(field, &schema->fields) {
 			field->is_hidden = names->count;

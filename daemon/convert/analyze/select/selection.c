@@ -29,10 +29,8 @@ struct selection {
 
 static void add_example(struct intern_table *seen, byte_vector *list, const char *text)
 {
-	uint32_t count = intern_count(seen);
-
-	if (*text && intern(seen, text, strlen(text)) == count)
-		text_append_listed(list, text, count, EXAMPLES_MAX);
+	if (*text && intern_insert(seen, text, strlen(text)))
+		text_append_listed(list, text, intern_count(seen) - 1, EXAMPLES_MAX);
 }
 
 static char *list_events(const struct stream *stream)

@@ -36,11 +36,9 @@ static struct process *process_of(struct processes *processes, int32_t pid, bool
 
 static struct process *find(const struct processes *processes, int32_t pid)
 {
-	uint32_t id = intern_find(&processes->current.keys, &pid, sizeof(pid));
+	const uint32_t *current = map_find(&processes->current, pid);
 
-	return id < processes->current.count && processes->current.items[id]
-		       ? &processes->all.items[processes->current.items[id] - 1]
-		       : NULL;
+	return current && *current ? &processes->all.items[*current - 1] : NULL;
 }
 
 static struct error *take(void *self, struct event *event)
@@ -129,7 +127,7 @@ static struct value join_arguments(byte_vector *text, struct bytes line)
 		text->count--;
 	vector_for_each(byte, text)
 		*byte = *byte ?: ' ';
-	return (struct value){text->count ? VALUE_TEXT : VALUE_NULL, .bytes = {text->items, text->count}};
+	return (struct value){text->count ? VALUE_TEXT : VALUE_NULL, .bytes = vector_bytes(text)};
 }
 
 static struct error *finish(void *self)

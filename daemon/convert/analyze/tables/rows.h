@@ -35,11 +35,6 @@ static inline struct span span_between(int64_t start_ns, int64_t end_ns, enum sp
 	return (struct span){state, false, start_ns, end_ns > start_ns ? (uint64_t)end_ns - start_ns : 0};
 }
 
-static inline struct value value_if(bool is_known, enum value_kind kind, uint64_t number)
-{
-	return (struct value){is_known ? kind : VALUE_NULL, number};
-}
-
 static inline struct value value_of_text(const char *text)
 {
 	return text && *text ? (struct value){VALUE_TEXT, .bytes = bytes_of_string(text)} : (struct value){VALUE_NULL};

@@ -162,7 +162,7 @@ static uint32_t describe_state(struct sched *sched, const struct event *event, c
 	if (change->state.kind &&
 	    !value_append_meaning(&sched->text, sched->rows.stream, event, change->state_field, change->state))
 		value_append(&sched->text, change->state, TEXT_PLAIN);
-	return pool_add_bytes(sched->rows.pool, (struct bytes){sched->text.items, sched->text.count});
+	return pool_add_bytes(sched->rows.pool, vector_bytes(&sched->text));
 }
 
 static void take_switch(struct sched *sched, const struct event *event)

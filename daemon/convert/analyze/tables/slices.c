@@ -32,7 +32,7 @@ static void take_call(struct slices *slices, const struct schema *schema, const 
 		 value_if(slices->rows.trace->has_blocked_time, VALUE_UNSIGNED,
 			  event->span.duration_ns - event->span.blocked_ns),
 		 null, {VALUE_UNSIGNED, 0}, {VALUE_UNSIGNED, slices->call_count}, null, null, value_of_text("syscall"),
-		 value_of_text(schema->call), {VALUE_JSON, .bytes = {text->items, text->count}});
+		 value_of_text(schema->call), {VALUE_JSON, .bytes = vector_bytes(text)});
 }
 
 static struct error *take(void *self, struct event *event)

@@ -157,7 +157,7 @@ static void free_state(void *self)
 {
 	struct top *top = self;
 
-	sums_free(&top->sums);
+	aggregator_free(&top->sums);
 	aggregator_free(&top->rows);
 }
 

@@ -24,11 +24,11 @@ struct perf_export {
 	off_t file_start;
 	uint64_t data_start;
 	int64_t origin_ns, last_ns;
-	struct intern_table task_ids;
-	VECTOR(struct written_task {
+	MAP(struct written_task {
 		uint32_t name;
 		range_map mappings; /* under a pid */
-	}) tasks;
+	})
+	tasks;
 	bool has_kernel_mapping, lacks_addresses;
 	uint64_t sample_count, cut_count;
 };
@@ -79,14 +79,9 @@ static void end_with_identity(struct perf_export *perf, size_t start, const stru
 	end_record(out, start);
 }
 
-static struct written_task *task_of(struct perf_export *perf, int32_t id)
-{
-	return vector_slot(&perf->tasks, intern(&perf->task_ids, &id, sizeof(id)));
-}
-
 static void write_name(struct perf_export *perf, const struct event *event, int32_t tid, uint32_t name)
 {
-	struct written_task *task = task_of(perf, tid);
+	struct written_task *task = map_slot(&perf->tasks, tid);
 	byte_vector *out = &perf->output.pending;
 	char comm[COMM_LENGTH_MAX + 1];
 
@@ -104,7 +99,7 @@ static void write_name(struct perf_export *perf, const struct event *event, int3
 static void write_mapping(struct perf_export *perf, const struct event *event, uint64_t address)
 {
 	const struct range *mapping = range_map_find(event->mappings, address);
-	range_map *written = &task_of(perf, event->pid)->mappings;
+	range_map *written = &map_slot(&perf->tasks, event->pid)->mappings;
 	const struct range *known = range_map_find(written, address);
 	byte_vector *out = &perf->output.pending;
 
@@ -170,7 +165,7 @@ static bool append_raw(byte_vector *out, const struct schema *schema, uint16_t i
 
 static void write_sample(struct perf_export *perf, const struct event *event)
 {
-	const struct schema *schema = &perf->output.stream->schemas.items[event->schema];
+	const struct schema *schema = stream_schema(perf->output.stream, event);
 	struct bytes kernel = event->kernel_addresses, user = event->user_addresses;
 	struct cursor leaf = cursor_over(kernel.size ? kernel : user);
 	bool is_tracepoint = perf_event_is_tracepoint(schema),
@@ -267,8 +262,7 @@ static void free_state(void *self)
 
 	vector_for_each(task, &perf->tasks)
 		vector_free(&task->mappings);
-	vector_free(&perf->tasks);
-	intern_table_free(&perf->task_ids);
+	map_free(&perf->tasks);
 	vector_free(&perf->events);
 	vector_free(&perf->ids);
 }

@@ -118,7 +118,7 @@ static void append_tracing_data(byte_vector *out, const struct stream *stream, c
 		if (!perf_event_is_tracepoint(schema))
 			continue;
 		perf_tracepoint_append_format(&format, schema, index + 1);
-		append_named(out, system, (struct bytes){format.items, format.count}, true);
+		append_named(out, system, vector_bytes(&format), true);
 	}
 	/* No kernel symbols, no printk formats and no saved names. */
 	APPEND(out, uint32_t, 0, 0, 0, 0);

@@ -16,7 +16,7 @@ static struct error *add(void *self, struct event *event)
 	struct pprof *pprof = self;
 
 	sums_add(&pprof->sums, event);
-	if (!pprof->timed_schema && pprof->output.stream->schemas.items[event->schema].weight == WEIGHT_CPU_NS)
+	if (!pprof->timed_schema && stream_schema(pprof->output.stream, event)->weight == WEIGHT_CPU_NS)
 		pprof->timed_schema = event->schema + 1;
 	if (pprof->timed_schema == event->schema + 1)
 		*vector_slot(&pprof->times, event->task) += event->weight;
@@ -78,7 +78,7 @@ static void free_state(void *self)
 {
 	struct pprof *pprof = self;
 
-	sums_free(&pprof->sums);
+	aggregator_free(&pprof->sums);
 	vector_free(&pprof->times);
 }
 

@@ -30,9 +30,8 @@ struct series {
 
 struct pyroscope {
 	struct output output;
-	struct intern_table keys, origins;
-	VECTOR(struct series) series;
-	id_vector series_of_origins;
+	MAP(struct series) series;
+	MAP(uint32_t) series_of_origins;
 	const char *cpu_event; /* the one that has the usual name */
 };
 
@@ -83,7 +82,7 @@ static uint32_t find_series(struct pyroscope *pyroscope, const struct stream *st
 
 	find_owner(stream, cgroup, &key);
 	uint32_t identity[] = {key.name, key.unit, key.container, stream->schemas.items[schema].weight};
-	uint32_t id = intern(&pyroscope->keys, identity, sizeof(identity));
+	uint32_t id = intern(&pyroscope->series.keys, identity, sizeof(identity));
 
 	if (id == pyroscope->series.count)
 		vector_push(&pyroscope->series, {key, schema});
@@ -95,7 +94,7 @@ static struct error *add(void *self, struct event *event)
 	struct output *output = self;
 	struct pyroscope *pyroscope = self;
 	uint32_t origin[] = {event->schema, pool_task(output->pool, event->task)->cgroup};
-	uint32_t id = intern(&pyroscope->origins, origin, sizeof(origin));
+	uint32_t id = intern(&pyroscope->series_of_origins.keys, origin, sizeof(origin));
 
 	if (id == pyroscope->series_of_origins.count)
 		vector_push(&pyroscope->series_of_origins,
@@ -168,11 +167,9 @@ static void free_state(void *self)
 	struct pyroscope *pyroscope = self;
 
 	vector_for_each(series, &pyroscope->series)
-		sums_free(&series->sums);
-	vector_free(&pyroscope->series);
-	vector_free(&pyroscope->series_of_origins);
-	intern_table_free(&pyroscope->keys);
-	intern_table_free(&pyroscope->origins);
+		aggregator_free(&series->sums);
+	map_free(&pyroscope->series);
+	map_free(&pyroscope->series_of_origins);
 }
 
 const struct exporter pyroscope_exporter = {

@@ -68,7 +68,7 @@ static uint32_t node_of(struct report_content *content, const struct event *even
 
 static char *render_values(const struct stream *stream, const struct event *event)
 {
-	const struct schema *schema = &stream->schemas.items[event->schema];
+	const struct schema *schema = stream_schema(stream, event);
 	AUTO_VECTOR byte_vector out = {0}, text = {0}, meaning = {0};
 
 	vector_for_each(field, &schema->fields) {
@@ -85,7 +85,7 @@ static char *render_values(const struct stream *stream, const struct event *even
 			text_append_raw(&text, "… (cut)");
 		}
 		vector_push(&out, ',');
-		report_append_string(&out, (struct bytes){text.items, text.count});
+		report_append_string(&out, vector_bytes(&text));
 	}
 	return string_copy(text_terminate(&out));
 }
@@ -160,7 +160,7 @@ void report_content_add(struct report_content *content, const struct event *even
 		.start_ns = event->span.state ? event->span.start_ns : event->time_ns,
 		.duration_ns = event->span.state ? event->span.duration_ns : 0,
 		.count = event->count,
-		.weight = content->stream->schemas.items[event->schema].weight ? event->weight : 0,
+		.weight = stream_schema(content->stream, event)->weight ? event->weight : 0,
 		.span_state = event->span.state,
 		.thread = thread_of(content, event),
 		.schema = event->schema,
@@ -209,6 +209,6 @@ void report_content_free(struct report_content *content)
 	map_free(&content->thread_tasks);
 	intern_table_free(&content->nodes);
 	intern_table_free(&content->names);
-	sums_free(&content->stacks);
+	aggregator_free(&content->stacks);
 	vector_free(&content->stack_nodes);
 }

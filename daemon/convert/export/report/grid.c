@@ -13,7 +13,7 @@ struct grid grid_new(uint64_t duration_ns)
 
 static void add_to_cell(struct grid *grid, struct grid_key key, struct grid_sum sum)
 {
-	struct grid_sum *cell = vector_slot(&grid->sums, intern(&grid->keys, &key, sizeof(key)));
+	struct grid_sum *cell = map_slot(&grid->sums, key);
 
 	cell->count += sum.count;
 	cell->weight += sum.weight;
@@ -25,7 +25,7 @@ static void widen(struct grid *grid)
 
 	*grid = (struct grid){narrow.duration_ns, narrow.shift + 1};
 	for (uint32_t id = 0; id < narrow.sums.count; id++) {
-		struct grid_key key = *(const struct grid_key *)intern_key(&narrow.keys, id);
+		struct grid_key key = *(const struct grid_key *)intern_key(&narrow.sums.keys, id);
 
 		key.bucket >>= 1;
 		add_to_cell(grid, key, narrow.sums.items[id]);
@@ -42,6 +42,5 @@ void grid_add(struct grid *grid, struct grid_key key, struct grid_sum sum)
 
 void grid_free(struct grid *grid)
 {
-	intern_table_free(&grid->keys);
-	vector_free(&grid->sums);
+	map_free(&grid->sums);
 }

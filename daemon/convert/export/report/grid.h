@@ -17,8 +17,7 @@ struct grid_sum {
 struct grid {
 	uint64_t duration_ns;
 	unsigned shift; /* a bucket is 2^shift nanoseconds wide */
-	struct intern_table keys;
-	VECTOR(struct grid_sum) sums; /* for each key */
+	MAP(struct grid_sum) sums;
 };
 
 struct grid grid_new(uint64_t duration_ns);

@@ -188,7 +188,7 @@ static void write_grid(struct output *output, const char *name, const struct gri
 {
 	text_append_format(&output->pending, ",\n\"%s\":{\"width\":%llu,\"cells\":[", name, 1ULL << grid->shift);
 	for (uint32_t id = 0; id < grid->sums.count; id++) {
-		begin_record(output, *(const struct grid_key *)intern_key(&grid->keys, id), grid->sums.items[id]);
+		begin_record(output, *(const struct grid_key *)intern_key(&grid->sums.keys, id), grid->sums.items[id]);
 		write_raw(output, "]");
 	}
 	write_raw(output, "]}");

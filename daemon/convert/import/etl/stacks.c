@@ -1,7 +1,5 @@
 #include "convert/import/etl/stacks.h"
 
-#include "convert/source/containers.h"
-
 #include <sys/param.h>
 
 struct meaning {

@@ -24,7 +24,6 @@ struct survey {
 /* Each rundown lists all methods again. */
 static bool is_listed_again(struct survey *survey, const struct etl_kind *kind, const struct etl_record *record)
 {
-	uint32_t count = intern_count(&survey->listed_methods);
 	struct cursor in = cursor_over(record->payload);
 	struct {
 		int32_t pid;
@@ -34,7 +33,7 @@ static bool is_listed_again(struct survey *survey, const struct etl_kind *kind, 
 
 	return kind->clr_provider == CLR_RUNDOWN && kind->clr_role == CLR_METHOD &&
 	       cursor_read(&in, key.identity, sizeof(key.identity)) &&
-	       intern(&survey->listed_methods, &key, sizeof(key)) < count;
+	       !intern_insert(&survey->listed_methods, &key, sizeof(key));
 }
 
 /* Says whether the record has what its role needs. */

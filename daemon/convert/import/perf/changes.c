@@ -75,12 +75,12 @@ static bool has_no_file(const char *path)
 static void add_symbol_file(struct perf_changes *changes, enum symbol_file_kind kind, int32_t pid, const char *name)
 {
 	struct source *source = changes->header->source;
-	uint32_t key[] = {kind, pid}, count = intern_count(&changes->symbol_files);
+	uint32_t key[] = {kind, pid};
 	const char *host = pool_string(&source->pool, source->trace.host_name);
 
 	/* Another machine's pids mean nothing here. */
 	if ((!*host || !strcmp(host, source->host->host_name)) &&
-	    intern(&changes->symbol_files, key, sizeof(key)) == count)
+	    intern_insert(&changes->symbol_files, key, sizeof(key)))
 		vector_push(&source->trace.symbol_files,
 			    {kind, pool_add_string(&source->pool, name), pid, SINCE_ALWAYS, .is_on_host = true});
 }

@@ -70,9 +70,8 @@ static uint64_t load_index(struct attachments *attachments, struct source *sourc
 				 "some functions may have no names, for want of a list of stored files");
 	for (struct cursor in = cursor_over(index); in.left;) {
 		struct bytes line = cursor_until(&in, '\n');
-		uint32_t count = intern_count(seen);
 
-		if (!line.size || intern(seen, line.data, line.size) < count)
+		if (!line.size || !intern_insert(seen, line.data, line.size))
 			continue;
 		AUTO_JSON json_t *entry = json_loadb((const char *)line.data, line.size, 0, NULL);
 

@@ -91,9 +91,8 @@ static void reconcile(struct survey *survey, const struct trace *trace, const js
 	for (uint32_t schema = 0; schema < trace->schemas.count; schema++) {
 		const char *name = trace->schemas.items[schema].name;
 		uint64_t wanted = count_of(stated, name, with_kept), present = count_of(counts, name, with_kept);
-		uint32_t seen_count = intern_count(&seen);
 
-		if (intern(&seen, name, strlen(name)) == seen_count && wanted > present)
+		if (intern_insert(&seen, name, strlen(name)) && wanted > present)
 			tally_add(&survey->tally, COUNTER_LOST, schema, wanted - present);
 	}
 }

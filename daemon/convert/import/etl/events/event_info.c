@@ -2,7 +2,6 @@
 #include "convert/import/etl/events/descriptions.h"
 
 #include "convert/model/lines.h"
-#include "convert/source/containers.h"
 
 #include <sys/param.h>
 

@@ -1,6 +1,5 @@
 #include "convert/import/etl/file/buffers.h"
 
-#include "convert/source/containers.h"
 #include "convert/source/input.h"
 
 #include <sys/param.h>

@@ -1,7 +1,6 @@
 #include "convert/import/perfetto/kernel/compact.h"
 
 #include "convert/import/perfetto/kernel/ftrace_kinds.h"
-#include "convert/source/containers.h"
 
 #include <sys/param.h>
 

@@ -3,7 +3,6 @@
 #include "convert/decode/windows_values.h"
 #include "convert/import/perfetto/wire.h"
 #include "convert/model/values.h"
-#include "convert/source/containers.h"
 
 enum { EXTENSION_SET = 1, SET_FILE = 1, NAME = 1 };
 enum { FILE_PACKAGE = 2, FILE_MESSAGE = 4, FILE_ENUMERATION = 5, FILE_EXTENSION = 7 };

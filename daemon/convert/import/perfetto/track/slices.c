@@ -25,11 +25,6 @@ struct ended_slice {
 	const struct slice_mark *end; /* or NULL */
 };
 
-static struct value number_value(bool is_known, uint64_t number)
-{
-	return (struct value){is_known ? VALUE_UNSIGNED : VALUE_NULL, number};
-}
-
 static struct value read_field(const struct schema *schema, const struct event *event, uint32_t field)
 {
 	struct slices *slices = schema->decoder;
@@ -48,18 +43,19 @@ static struct value read_field(const struct schema *schema, const struct event *
 	case SLICE_TRACK:
 		return pool_string_value(slices->pool, slice->mark.track_name);
 	case SLICE_DEPTH:
-		return number_value(true, depth);
+		return (struct value){VALUE_UNSIGNED, depth};
 	case SLICE_ID:
-		return number_value(true, slice->id);
+		return (struct value){VALUE_UNSIGNED, slice->id};
 	case SLICE_PARENT_ID:
-		return number_value(depth, depth ? slice[-1].id : 0);
+		return value_if(depth, VALUE_UNSIGNED, depth ? slice[-1].id : 0);
 	case SLICE_PARENT:
 		return pool_string_value(slices->pool, depth ? slice[-1].mark.name : 0);
 	case SLICE_EXCLUSIVE_NS:
-		return number_value(true, event->span.duration_ns - MIN(slice->children_ns, event->span.duration_ns));
+		return (struct value){VALUE_UNSIGNED,
+				      event->span.duration_ns - MIN(slice->children_ns, event->span.duration_ns)};
 	case SLICE_CPU_NS:
-		return number_value(slice->mark.thread_time_ns >= 0 && thread_end_ns >= slice->mark.thread_time_ns,
-				    (uint64_t)thread_end_ns - slice->mark.thread_time_ns);
+		return value_if(slice->mark.thread_time_ns >= 0 && thread_end_ns >= slice->mark.thread_time_ns,
+				VALUE_UNSIGNED, (uint64_t)thread_end_ns - slice->mark.thread_time_ns);
 	default:
 		if (arguments.members.size || arguments.typed.size) {
 			arguments.members.data = ended->track->arguments.items + slice->arguments_offset;
