@@ -2,7 +2,6 @@
 
 #include "client/probes.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <sys/pidfd.h>
 

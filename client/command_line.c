@@ -1,7 +1,6 @@
 #include "client/command_line.h"
 
 #include "base/log.h"
-#include "base/spelling.h"
 #include "config.h"
 #include "paths.h"
 #include "protocol/endpoint.h"

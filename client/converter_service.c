@@ -1,7 +1,6 @@
 #include "client/converter_service.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/log.h"
 #include "client/host_files.h"
 

@@ -9,7 +9,6 @@
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
-#include <errno.h>
 
 #define DEFAULT_TIMEOUT_NS (60 * NS_PER_SECOND)
 

@@ -3,8 +3,6 @@
 #include "base/log.h"
 #include "base/quantity.h"
 
-#include <sys/param.h>
-
 void table_add(struct table *table, const char *format, ...)
 {
 	AUTO_FREE char *text = FORMAT_ARGUMENTS(format);

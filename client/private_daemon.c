@@ -5,7 +5,6 @@
 #include "client/connection.h"
 #include "protocol/endpoint.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>

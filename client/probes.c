@@ -5,8 +5,6 @@
 #include "client/view_options.h"
 #include "protocol/channel.h"
 
-#include <errno.h>
-
 enum { PROBES_MAX = 24 };
 
 bool probes_include(const char *event)

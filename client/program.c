@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "base/memory.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <signal.h>
 #include <sys/stat.h>

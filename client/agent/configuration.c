@@ -1,6 +1,5 @@
 #include "client/agent/configuration.h"
 
-#include "base/spelling.h"
 #include "client/agent/sessions.h"
 #include "client/agent_commands.h"
 #include "client/view_options.h"

@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 
-#include <sys/param.h>
-
 /* Before compression. By default, Pyroscope's rate limiter never lets a request of more than 2 MiB pass. */
 enum { REQUEST_SIZE_FULL = 1 << 20 };
 

@@ -4,7 +4,6 @@
 #include "client/agent/sessions.h"
 
 #include <pthread.h>
-#include <sys/param.h>
 
 enum { STATUS_END = 600 };
 

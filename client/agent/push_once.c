@@ -8,8 +8,6 @@
 #include "client/conversion.h"
 #include "client/printing.h"
 
-#include <sys/param.h>
-
 /* Pyroscope's default. */
 #define AGE_MAX_NS (3600 * NS_PER_SECOND)
 

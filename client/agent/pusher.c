@@ -8,9 +8,7 @@
 #include "client/agent/sessions.h"
 #include "client/agent/stopping.h"
 
-#include <errno.h>
 #include <pthread.h>
-#include <sys/param.h>
 
 /* A window that cannot be converted must not hold up the rest for ever. */
 enum { CONVERSION_TRIES_MAX = 5 };

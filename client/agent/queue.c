@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 
-#include <errno.h>
 #include <sys/file.h>
 
 #define POSITION_FORMAT "{s:I, s:I, s:I, s:I}"

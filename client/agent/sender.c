@@ -5,7 +5,6 @@
 #include "config.h"
 
 #include <curl/curl.h>
-#include <sys/param.h>
 
 enum {
 	CONNECT_SECONDS = 10,

@@ -1,8 +1,6 @@
 #include "client/conversion.h"
 #include "client/view_options.h"
 
-#include <errno.h>
-
 static struct error *run(struct invocation *invocation)
 {
 	AUTO_CONVERSION struct conversion conversion = {0};

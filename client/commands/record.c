@@ -1,4 +1,3 @@
-#include "base/log.h"
 #include "client/capture_options.h"
 #include "client/connection.h"
 #include "client/conversion.h"

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 
-#include <errno.h>
 #include <string.h>
 
 struct error error_stop = {.message = "the receiver wants no more"};

@@ -1,6 +1,8 @@
 /* Errors are values: NULL is success, and whoever receives another value passes it on or frees it. */
 #pragma once
 
+#include <errno.h>
+
 /* What a program on the other side of the socket can tell apart. */
 enum error_kind {
 	ERROR_FAILED,

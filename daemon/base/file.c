@@ -3,11 +3,9 @@
 #include "base/text.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <mntent.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 

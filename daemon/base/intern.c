@@ -1,6 +1,5 @@
 #include "base/intern.h"
 
-#include <sys/param.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 

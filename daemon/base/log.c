@@ -2,10 +2,6 @@
 
 #include "base/text.h"
 
-#include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
-
 static void print_entry(const struct log_entry *entry)
 {
 	fprintf(stderr, "%s: %s\n", program_invocation_short_name, entry->message);

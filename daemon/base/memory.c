@@ -1,8 +1,6 @@
 #include "base/memory.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 static int exhausted_status;

@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <sys/param.h>
 
 /* Levenshtein's, with letter case ignored. */
 static size_t edit_distance(const char *from, const char *to)

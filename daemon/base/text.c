@@ -1,8 +1,6 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <unistr.h>
 #include <uniwidth.h>
 

@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "base/quantity.h"
 
-#include <sys/param.h>
-
 /* An offset is the difference of two readings, between which the reader may have been preempted. */
 #define STEP_MIN_NS (50 * NS_PER_MS)
 

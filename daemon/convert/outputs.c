@@ -2,7 +2,6 @@
 
 #include "convert/export/exporter.h"
 
-#include <errno.h>
 #include <fcntl.h>
 
 #define EXPORTER_ROW(symbol, name, ...) {name, &(symbol)},

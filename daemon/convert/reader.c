@@ -5,8 +5,6 @@
 #include "convert/decode/waits.h"
 #include "convert/source/recording.h"
 
-#include <sys/param.h>
-
 extern const struct importer spool_importer, archive_importer, perf_importer, nettrace_importer, pprof_importer,
 	etl_importer, eventheader_importer, perfetto_importer, go_text_importer, script_importer, folded_importer;
 

@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <fnmatch.h>
 
 enum { STEP_AND = -1, STEP_OR = -2, STEP_NOT = -3, NESTING_MAX = 32, REAL_DIGITS_MAX = 15 };

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "options/values.h"
 
-#include <errno.h>
 #include <fcntl.h>
 
 struct error *session_options_open_cgroup(const char *path, int *out)

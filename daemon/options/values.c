@@ -3,7 +3,6 @@
 #include "base/quantity.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
 
 json_t *json_list(json_t *object, const char *key)
 {

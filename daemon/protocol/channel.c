@@ -1,6 +1,5 @@
 #include "protocol/channel.h"
 
-#include <errno.h>
 #include <sys/socket.h>
 
 #define INTERFACE "tracectl."

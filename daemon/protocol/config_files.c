@@ -4,7 +4,6 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
-#include <errno.h>
 #include <ini.h>
 #include <libgen.h>
 #include <sys/stat.h>

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "paths.h"
 
-#include <errno.h>
 #include <libgen.h>
 #include <signal.h>
 #include <string.h>

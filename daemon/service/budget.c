@@ -1,13 +1,11 @@
 #include "service/budget.h"
 
 #include "base/file.h"
-#include "base/intern.h"
 #include "base/log.h"
 #include "spool/expiry.h"
 #include "spool/store.h"
 #include "spool/trimming.h"
 
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 

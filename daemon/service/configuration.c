@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/quantity.h"
-#include "base/spelling.h"
 #include "capture/capture.h"
 #include "protocol/config_files.h"
 #include "service/headings.h"

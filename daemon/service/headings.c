@@ -2,9 +2,6 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <sys/param.h>
-
-#include "base/text.h"
 
 /* A slip of the finger changes at most two letters. Names shorter than LONG_NAME_MIN often differ that little on
  * purpose, as "api" and "app" do. */

@@ -5,8 +5,6 @@
 #include "service/task.h"
 #include "spool/trimming.h"
 
-#include <sys/param.h>
-
 enum { INTERVAL_MS = 10000 };
 
 static void remove_aged(const struct retention *retention)

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "protocol/endpoint.h"
 
-#include <errno.h>
 #include <libgen.h>
 #include <sys/queue.h>
 #include <sys/stat.h>

@@ -5,8 +5,6 @@
 #include "service/session.h"
 #include "service/task.h"
 
-#include <sys/param.h>
-
 enum { WARNING_INTERVAL_MS = 3600 * 1000 };
 
 static struct error *remove_files(void *context)

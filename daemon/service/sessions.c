@@ -1,7 +1,6 @@
 #include "service/sessions.h"
 
 #include "base/file.h"
-#include "base/spelling.h"
 
 static void attend(uv_async_t *handle)
 {

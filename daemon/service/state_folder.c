@@ -6,8 +6,6 @@
 #include "spool/recount.h"
 #include "spool/store.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 

@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "base/quantity.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 #define SD_JOURNAL_SUPPRESS_LOCATION

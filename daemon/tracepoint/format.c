@@ -3,8 +3,6 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <stdio.h>
-#include <sys/param.h>
 
 enum { RECORD_SIZE_MAX = 65535 };
 

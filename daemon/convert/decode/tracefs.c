@@ -3,8 +3,6 @@
 #include "convert/decode/constants.h"
 #include "tracepoint/format.h"
 
-#include <sys/param.h>
-
 struct decoder {
 	struct tracepoint_format format;
 	bool has_null_mask, is_big_endian;

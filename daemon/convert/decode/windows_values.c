@@ -4,7 +4,6 @@
 #include "convert/model/value_list.h"
 
 #include <arpa/inet.h>
-#include <sys/param.h>
 #include <time.h>
 #include <unistr.h>
 

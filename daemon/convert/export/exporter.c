@@ -1,7 +1,5 @@
 #include "convert/export/exporter.h"
 
-#include <errno.h>
-
 void output_flush(struct output *output)
 {
 	if (output->pending.count && !output->error_code &&

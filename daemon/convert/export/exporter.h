@@ -8,8 +8,6 @@
 #include "convert/model/table.h"
 #include "options/formats.h"
 
-#include <stdio.h>
-
 /* An exporter's own structure starts with this. */
 struct output {
 	struct stage stage;

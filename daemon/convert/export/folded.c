@@ -1,7 +1,6 @@
 /* Folded stacks: a line per stack, its frames from the root on, then the number of its records or, where there are
  * waits, its nanoseconds. A profile that was read has the numbers of its default measure. */
 #include "convert/export/exporter.h"
-#include "convert/model/aggregator.h"
 #include "convert/model/folded_format.h"
 #include "convert/model/measure.h"
 

@@ -2,7 +2,6 @@
 #include "base/quantity.h"
 #include "config.h"
 #include "convert/export/speedscope_slices.h"
-#include "convert/model/aggregator.h"
 #include "convert/model/measure.h"
 
 /* The viewer reads the file into one string, and fails from about here on. */

@@ -2,8 +2,6 @@
 
 #include "convert/model/slice.h"
 
-#include <sys/param.h>
-
 /* Looking further for a free lane would take time with the square of the slices. */
 enum { LANES_TO_SEARCH = 256 };
 

@@ -3,8 +3,6 @@
 #include "convert/export/text_table.h"
 #include "convert/model/values.h"
 
-#include <sys/param.h>
-
 enum { CPU_WIDTH = 3, ID_WIDTH = 7, COMM_WIDTH = 15, FRACTION_DIGITS = 9, RECENT_ORIGINS = 256 };
 
 struct text_table {

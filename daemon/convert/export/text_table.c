@@ -4,7 +4,6 @@
 #include "convert/model/values.h"
 
 #include <ctype.h>
-#include <sys/param.h>
 
 enum { STACK_FRAMES = 3, TEXT_WIDTH_MAX = 100 };
 

@@ -4,8 +4,6 @@
 #include "convert/model/slice.h"
 #include "convert/model/values.h"
 
-#include <sys/param.h>
-
 struct trace_event {
 	struct output output;
 	bool has_entries;

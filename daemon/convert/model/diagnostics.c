@@ -2,8 +2,6 @@
 
 #include "base/quantity.h"
 
-#include <sys/param.h>
-
 enum { NOTABLE_PERCENT = 25, NOTABLE_PERIODS = 100 };
 
 const struct count_name count_kinds[COUNT_KINDS] = {

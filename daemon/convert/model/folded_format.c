@@ -2,9 +2,6 @@
 
 #include "convert/model/lines.h"
 
-#include <stdlib.h>
-#include <sys/param.h>
-
 enum { NUMBER_SIZE_MAX = 64, EXPONENT_DIGITS_MAX = 3 };
 
 #define DIGITS "0123456789"

@@ -1,7 +1,5 @@
 #include "convert/model/measure.h"
 
-#include "base/text.h"
-
 #define NO_SCHEMA UINT32_MAX
 
 static bool is_cpu_time(const struct schema *schema)

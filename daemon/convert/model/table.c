@@ -1,7 +1,5 @@
 #include "convert/model/table.h"
 
-#include <sys/param.h>
-
 enum { TEXT_ROWS = 30 };
 
 void table_add_columns(struct table *table, const struct column *columns, size_t count)

@@ -1,8 +1,6 @@
 /* USDT probes, from the notes that <sys/sdt.h> leaves. An argument is "SIZE@OPERAND", in the assembler's syntax. */
 #include "convert/probes/probes.h"
 
-#include <ctype.h>
-
 enum { NOTE_STAPSDT = 3, LISTED_PROBES_MAX = 12 };
 
 struct note {

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/quantity.h"
 
-#include <sys/param.h>
 #include <sys/stat.h>
 #define ZLIB_CONST
 #include <zlib.h>

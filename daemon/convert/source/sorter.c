@@ -1,7 +1,6 @@
 #include "convert/source/sorter.h"
 
 #include <stdbool.h>
-#include <sys/param.h>
 
 struct sorter_run {
 	const struct sorter_item *next, *end;

@@ -8,8 +8,6 @@
 #include "convert/model/stage.h"
 #include "convert/source/input.h"
 
-#include <sys/param.h>
-
 /* How far a growing source has been read. All zeroes is before the first reading. */
 struct bookmark {
 	bool is_set, is_final;

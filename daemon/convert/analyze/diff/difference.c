@@ -1,7 +1,6 @@
 #include "convert/analyze/diff/difference.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 /* A change counts as noise up to this many standard deviations. */
 #define NOISE_DEVIATIONS 2.0

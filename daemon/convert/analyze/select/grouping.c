@@ -2,8 +2,6 @@
 
 #include "convert/model/values.h"
 
-#include <sys/param.h>
-
 struct error *grouping_open(struct grouping *grouping, const struct stream *stream, const struct view *view)
 {
 	AUTO_VECTOR known_fields fields = {0};

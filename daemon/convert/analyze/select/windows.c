@@ -1,7 +1,5 @@
 #include "convert/analyze/select/windows.h"
 
-#include <sys/param.h>
-
 enum { LISTED_MARKS_MAX = 12 };
 
 static void add_window(windows *out, const struct trace *trace, const struct view *view, int64_t start_ns,

@@ -1,6 +1,5 @@
 /* A counter's value, from one reading to the next. */
 #include "convert/analyze/tables/rows.h"
-#include "convert/model/values.h"
 
 /* Events that are one reading each. Members are the names of their fields, but for the unit. */
 static const struct reading_kind {

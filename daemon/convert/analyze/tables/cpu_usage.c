@@ -3,8 +3,6 @@
 #include "convert/analyze/tables/rows.h"
 #include "convert/model/value_list.h"
 
-#include <sys/param.h>
-
 enum { USER, NICE, SYSTEM, IDLE, IOWAIT, IRQ, SOFTIRQ, STEAL, MODE_COUNT };
 
 struct usage {

@@ -2,8 +2,6 @@
 #include "convert/analyze/tables/table_kind.h"
 #include "convert/analyze/waits/lock_waits.h"
 
-#include <errno.h>
-
 enum part { PART_WAITING, PART_RELEASING, PART_SITE, PART_LOCK, PART_COUNT };
 
 /* How much of a row's time one stack, site or lock has. */

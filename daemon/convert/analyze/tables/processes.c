@@ -1,8 +1,6 @@
 /* Each process that a source tells of, or that has an event in it. */
 #include "convert/analyze/tables/rows.h"
 
-#include <sys/param.h>
-
 struct process {
 	int32_t pid, parent_pid;
 	int64_t uid; /* or -1 */

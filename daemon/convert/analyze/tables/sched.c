@@ -3,8 +3,6 @@
 #include "convert/model/scheduler.h"
 #include "convert/model/values.h"
 
-#include <sys/param.h>
-
 /* With more runs unended than one in this many, a recording does not see every switch. */
 enum { UNENDED_RATIO_MAX = 10 };
 

@@ -2,8 +2,6 @@
 #include "convert/analyze/tables/table_kind.h"
 #include "convert/analyze/waits/calls.h"
 
-#include <sys/param.h>
-
 struct call_key {
 	uint32_t schema, thread_serial, group;
 };

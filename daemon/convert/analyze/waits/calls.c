@@ -2,8 +2,6 @@
 
 #include "base/quantity.h"
 
-#include <sys/param.h>
-
 struct outcome {
 	int64_t start_ns, result;
 	uint64_t duration_ns : 62, state : 2;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "convert/model/pool.h"
-#include "convert/model/schema.h"
 
 /* The first are contention; the others are mostly threads with nothing to do. */
 enum lock_kind {

@@ -4,9 +4,7 @@
 #include "convert/export/perf/perf_header.h"
 #include "convert/export/perf/perf_tracepoints.h"
 
-#include <errno.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 
 enum { FRAMES_MAX = 1024, ROUND_RECORDS = 4096, FIRST_EVENT_ID = 1 };
 

@@ -4,7 +4,6 @@
 
 #include <fnmatch.h>
 #include <limits.h>
-#include <sys/param.h>
 #include <time.h>
 
 /* That of Linux 4.1, which every perf since reads. */

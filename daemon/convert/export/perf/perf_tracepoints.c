@@ -4,7 +4,6 @@
 #include "convert/model/values.h"
 
 #include <ctype.h>
-#include <sys/param.h>
 
 enum { SLOT_SIZE = 8, PAYLOAD_SIZE_MAX = 48 << 10 };
 

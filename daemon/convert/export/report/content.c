@@ -2,8 +2,6 @@
 
 #include "convert/model/values.h"
 
-#include <sys/param.h>
-
 enum { LONGEST_MAX = 20000, SAMPLED_MAX = 100000, VALUE_SIZE_MAX = 1024 };
 
 void report_append_string(byte_vector *out, struct bytes text)

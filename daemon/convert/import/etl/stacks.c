@@ -1,7 +1,5 @@
 #include "convert/import/etl/stacks.h"
 
-#include <sys/param.h>
-
 struct meaning {
 	int64_t ticks;
 	uint32_t stack;

@@ -4,8 +4,6 @@
 #include "convert/decode/layout.h"
 #include "convert/decode/windows_values.h"
 
-#include <sys/param.h>
-
 #define MAGIC "Nettrace"
 #define SERIALIZER "!FastSerialization.1"
 #define VERSIONS_READ "tracectl reads versions 4 to 6"

@@ -1,6 +1,6 @@
 #include "convert/import/nettrace/labels.h"
 
-#include "convert/decode/layout.h"
+#include "base/varint.h"
 #include "convert/decode/windows_values.h"
 #include "convert/import/nettrace/blocks.h"
 #include "convert/model/values.h"

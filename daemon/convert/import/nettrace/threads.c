@@ -1,6 +1,6 @@
 #include "convert/import/nettrace/threads.h"
 
-#include "convert/decode/layout.h"
+#include "base/varint.h"
 
 #include <inttypes.h>
 

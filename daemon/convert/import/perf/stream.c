@@ -3,8 +3,6 @@
 #include "base/quantity.h"
 #include "convert/source/input.h"
 
-#include <sys/param.h>
-
 enum { BATCH_SIZE = 256 << 10, RESIDENT_SIZE = 8 << 20, PREFETCH_DISTANCE = 2048, CACHE_LINE_SIZE = 64 };
 
 struct perf_stream perf_stream_over(struct bytes content, size_t start, size_t end, bool is_big_endian)

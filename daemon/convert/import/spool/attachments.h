@@ -2,7 +2,6 @@
 #pragma once
 
 #include "convert/import/spool/survey.h"
-#include "spool/record.h"
 
 struct attachments {
 	VECTOR(struct binary_entry) binaries;

@@ -8,7 +8,6 @@
 #include "convert/source/sorter.h"
 #include "spool/manifest.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 
 /* A batch's tag is the number of its chunk of events, or this. */

@@ -5,8 +5,6 @@
 #include "convert/decode/eventheader/eventheader.h"
 #include "spool/inventory.h"
 
-#include <zstd.h>
-
 /* What one capture wrote. A configured session has a run for each time that it was started. */
 struct surveyed_run {
 	uint32_t first_segment;

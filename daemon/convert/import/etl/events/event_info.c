@@ -3,8 +3,6 @@
 
 #include "convert/model/lines.h"
 
-#include <sys/param.h>
-
 enum { SOURCE_MANIFEST };
 enum { IS_STRUCTURE = 1, LENGTH_IS_FIELD = 2, COUNT_IS_FIELD = 4, COUNT_IS_FIXED = 0x20 };
 enum { FORMAT_PORT = 22, FORMAT_IPV4 = 23, FORMAT_IPV6 = 24 };

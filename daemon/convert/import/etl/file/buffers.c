@@ -2,8 +2,6 @@
 
 #include "convert/source/input.h"
 
-#include <sys/param.h>
-
 /* The "plain LZ77" of Microsoft's specification MS-XCA. libfwnt has it too, but Debian 12's reads and writes past its
  * buffers on damaged data, and refuses matches of more than 32 KiB. */
 

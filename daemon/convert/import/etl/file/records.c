@@ -2,8 +2,6 @@
 
 #include "convert/model/event.h"
 
-#include <sys/param.h>
-
 #define PADDING_MARKER UINT32_MAX
 
 enum { MARKER_EVENT = 0xc0, MARKER_MESSAGE = 0x90 };

@@ -1,7 +1,5 @@
 #include "convert/import/perfetto/kernel/atrace.h"
 
-#include <errno.h>
-
 struct marker_line {
 	char phase; /* 0 where it is not atrace's */
 	int32_t pid;

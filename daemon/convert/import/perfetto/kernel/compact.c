@@ -2,8 +2,6 @@
 
 #include "convert/import/perfetto/kernel/ftrace_kinds.h"
 
-#include <sys/param.h>
-
 enum {
 	SWITCH_TIME = 1,
 	SWITCH_STATE,
