@@ -32,8 +32,8 @@ static struct error *add_processes(struct capture_options *options, const char *
 	TRY(option_append_ids(list, 1, pids));
 	if (json_array_size(json_object_get(options->parameters, "pidfds")) + json_array_size(pids) > PROCESSES_MAX)
 		return error_usage("a session takes at most %d processes; for more, use --cgroup", PROCESSES_MAX);
-	for (size_t index = 0; index < json_array_size(pids); index++)
-		TRY(capture_options_add_process(options, (int)json_integer_value(json_array_get(pids, index))));
+	json_for_each(pid, pids)
+		TRY(capture_options_add_process(options, (int)json_integer_value(pid)));
 	return NULL;
 }
 

@@ -29,14 +29,6 @@ struct error *connection_open(const char *socket_path, int patience_ms, struct c
 	return NULL;
 }
 
-static void print_target_warnings(const json_t *session)
-{
-	const json_t *warnings = json_object_get(session, "target_warnings");
-
-	for (size_t index = 0; index < json_array_size(warnings); index++)
-		log_message("warning: %s", json_string_value(json_array_get(warnings, index)) ?: "");
-}
-
 struct error *connection_call(struct channel *connection, const char *method, json_t *parameters,
 			      const int_vector *descriptors, json_t **out)
 {
@@ -46,7 +38,8 @@ struct error *connection_call(struct channel *connection, const char *method, js
 	if (error && !reply.body)
 		return error_advise(error_wrap(error, "the daemon"), "see its log, and whether it still runs");
 	if (!error && !strcmp(method, "Start"))
-		print_target_warnings(message_parameters(&reply));
+		json_for_each(warning, json_object_get(message_parameters(&reply), "target_warnings"))
+			log_message("warning: %s", json_string_value(warning) ?: "");
 	if (!error && out)
 		*out = json_incref(message_parameters(&reply));
 	return error;

@@ -91,36 +91,31 @@ static const char *state_of(const json_t *session)
 static void write_states(struct page *page, json_t *sessions)
 {
 	static const char *const states[] = {"running", "paused", "finished", "interrupted", "failed", "absent"};
-	const char *name;
-	json_t *session;
 
 	begin(page, "session_state", "gauge", "1 for the state that the session is in.");
-	json_object_foreach(sessions, name, session)
+	json_for_each_member(name, session, sessions)
 		for (size_t index = 0; index < ARRAY_LENGTH(states); index++)
 			PUT(page, !strcmp(state_of(session), states[index]), "session", name, "state", states[index]);
 }
 
 static void write_records(struct page *page, json_t *sessions)
 {
-	const char *name, *event;
-	json_t *session, *count;
-
 	begin(page, "session_records_total", "counter", "Records that the session has captured.");
-	json_object_foreach(sessions, name, session)
+	json_for_each_member(name, session, sessions)
 		PUT(page, json_get_integer(session, "records") + json_get_integer(session, "expired"), "session", name);
 	begin(page, "session_kept_records", "gauge", "Records that the session still has.");
-	json_object_foreach(sessions, name, session)
-		json_object_foreach(json_object_get(session, "events"), event, count)
+	json_for_each_member(name, session, sessions)
+		json_for_each_member(event, count, json_object_get(session, "events"))
 			PUT(page, json_integer_value(count), "session", name, "event", event);
 	begin(page, "session_lost_records", "gauge", "Records that were lost in the time that the session still has.");
-	json_object_foreach(sessions, name, session)
+	json_for_each_member(name, session, sessions)
 		PUT(page, json_get_integer(session, "lost"), "session", name);
 	begin(page, "session_expired_records_total", "counter", "Records that have rolled off.");
-	json_object_foreach(sessions, name, session)
+	json_for_each_member(name, session, sessions)
 		PUT(page, json_get_integer(session, "expired"), "session", name);
 	begin(page, "session_expired_lost_records_total", "counter",
 	      "Records that were lost in the time that has rolled off.");
-	json_object_foreach(sessions, name, session)
+	json_for_each_member(name, session, sessions)
 		PUT(page, json_get_integer(session, "expired_lost"), "session", name);
 }
 
@@ -129,19 +124,17 @@ static void write_sessions(struct page *page, json_t *sessions)
 	static const char *const losses[] = {"skipped",		 "throttled",
 					     "unread_strings",	 "lost_process_changes",
 					     "late_attachments", "withheld_processes"};
-	const char *name;
-	json_t *session;
 
 	write_states(page, sessions);
 	write_records(page, sessions);
 	begin(page, "session_other_losses", "gauge",
 	      "Its other losses in that time, as 'tracectl info --json' names them.");
-	json_object_foreach(sessions, name, session)
+	json_for_each_member(name, session, sessions)
 		for (size_t index = 0; index < ARRAY_LENGTH(losses); index++)
 			PUT(page, json_get_integer(session, losses[index]), "session", name, "kind", losses[index]);
 	begin(page, "session_expired_other_losses_total", "counter",
 	      "Its other losses in the time that has rolled off.");
-	json_object_foreach(sessions, name, session) {
+	json_for_each_member(name, session, sessions) {
 		for (size_t index = 0; index < ARRAY_LENGTH(losses); index++) {
 			AUTO_FREE char *key = string_format("expired_%s", losses[index]);
 
@@ -149,10 +142,10 @@ static void write_sessions(struct page *page, json_t *sessions)
 		}
 	}
 	begin(page, "session_spool_bytes", "gauge", "The session's event data on disk.");
-	json_object_foreach(sessions, name, session)
+	json_for_each_member(name, session, sessions)
 		PUT(page, json_get_integer(session, "bytes"), "session", name);
 	begin(page, "session_kept_seconds", "gauge", "How much time the session still has.");
-	json_object_foreach(sessions, name, session)
+	json_for_each_member(name, session, sessions)
 		PUT(page, seconds_of(json_get_integer(session, "duration_ns") - json_get_integer(session, "oldest_ns")),
 		    "session", name);
 }

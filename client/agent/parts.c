@@ -54,10 +54,8 @@ static void encode_series(const struct part *part, json_t *labels, byte_vector *
 	AUTO_VECTOR VECTOR(Push__Label) pairs = {0};
 	AUTO_VECTOR VECTOR(Push__Label *) pointers = {0};
 	AUTO_FREE char *id = identify(part, json_get_string(labels, "host", ""));
-	const char *name;
-	json_t *value;
 
-	json_object_foreach(labels, name, value)
+	json_for_each_member(name, value, labels)
 		vector_push(&pairs, {{&push__label__descriptor}, (char *)name, (char *)json_string_value(value)});
 	vector_sort(&pairs, compare_labels);
 	vector_for_each(pair, &pairs)

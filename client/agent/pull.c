@@ -37,10 +37,8 @@ static struct error *parse_query(const json_t *parameters, struct query *out)
 	const struct option_spec *tables[] = {time_option_specs, selection_option_specs, NULL};
 	/* Its options come first. */
 	AUTO_VECTOR struct invocation invocation = {0};
-	const char *name;
-	json_t *value;
 
-	json_object_foreach((json_t *)parameters, name, value) {
+	json_for_each_member(name, value, parameters) {
 		out->is_of_past |= STRING_IS_ONE_OF(name, "since", "until", "last");
 		if (!strcmp(name, "seconds"))
 			TRY(parse_seconds(json_string_value(value), &out->next_ns));
@@ -61,10 +59,7 @@ static struct error *parse_query(const json_t *parameters, struct query *out)
 /* With or without its system. */
 static const char *find_event(const json_t *session, const char *name)
 {
-	const char *event;
-	json_t *count;
-
-	json_object_foreach(json_object_get(session, "events"), event, count)
+	json_for_each_member(event, count, json_object_get(session, "events"))
 		if (!strcasecmp(event, name) || (strchr(event, ':') && !strcasecmp(strchr(event, ':') + 1, name)))
 			return event;
 	return NULL;
@@ -188,8 +183,6 @@ struct error *pull_profile(const struct pull_request *request, struct converted 
 struct error *pull_list(const string_vector *published, byte_vector *out)
 {
 	AUTO_JSON json_t *list = NULL;
-	const char *event;
-	json_t *count;
 
 	TRY(sessions_list(&list));
 	vector_for_each(name, published) {
@@ -198,7 +191,7 @@ struct error *pull_list(const string_vector *published, byte_vector *out)
 		if (name == published->items)
 			text_append_format(out, "profile\tsession %s\n", *name);
 		text_append_format(out, "%s\t%s\n", *name, json_get_string(session, "state", "absent"));
-		json_object_foreach(json_object_get(session, "events"), event, count)
+		json_for_each_member(event, count, json_object_get(session, "events"))
 			text_append_format(out, "%s\tevent of %s\n", event, *name);
 	}
 	return NULL;

@@ -36,10 +36,9 @@ struct error *sessions_list(json_t **out)
 
 json_t *sessions_find(const json_t *list, const char *name)
 {
-	json_t *session, *found = NULL;
-	size_t index;
+	json_t *found = NULL;
 
-	json_array_foreach(list, index, session) {
+	json_for_each(session, list) {
 		if (!strcmp(json_get_string(session, "name", ""), name))
 			return session;
 		if (!strcasecmp(json_get_string(session, "name", ""), name))

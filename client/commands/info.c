@@ -77,13 +77,12 @@ static void print_facts(const json_t *source)
 
 static void print_events(const json_t *source)
 {
-	json_t *events = json_object_get(source, "events"), *records;
+	json_t *events = json_object_get(source, "events");
 	struct table table = {"rrl"};
 	size_t idle_count = 0;
-	const char *name;
 
 	text_split_list("RECORDS, LOST, EVENT", &table.cells);
-	json_object_foreach(events, name, records) {
+	json_for_each_member(name, records, events) {
 		int64_t lost = json_get_integer(json_object_get(source, "lost_by_event"), name);
 
 		if (!json_integer_value(records) && !lost && json_object_size(events) > IDLE_EVENTS_MAX) {
@@ -103,13 +102,11 @@ static void print_events(const json_t *source)
 static void print_marks(const json_t *marks)
 {
 	struct table table = {"rl"};
-	json_t *mark;
-	size_t index;
 
 	if (!json_array_size(marks))
 		return;
 	text_split_list("TIME, MARK", &table.cells);
-	json_array_foreach(marks, index, mark) {
+	json_for_each(mark, marks) {
 		table_add(&table, "%s", duration_text(json_get_integer(mark, "time_ns")).text);
 		table_add(&table, json_object_get(mark, "name") ? "%s" : "(%s)",
 			  json_get_string(mark, "name", json_get_string(mark, "kind", "")));
@@ -121,13 +118,11 @@ static void print_marks(const json_t *marks)
 static void print_breaks(const json_t *breaks)
 {
 	struct table table = {"rr"};
-	json_t *pause;
-	size_t index;
 
 	if (!json_array_size(breaks))
 		return;
 	text_split_list("BREAK AT, FOR", &table.cells);
-	json_array_foreach(breaks, index, pause) {
+	json_for_each(pause, breaks) {
 		int64_t start_ns = json_get_integer(pause, "start_ns");
 
 		table_add(&table, "%s", local_time_text(json_get_integer(pause, "start_unix_us") * 1000).text);
@@ -140,13 +135,11 @@ static void print_breaks(const json_t *breaks)
 static void print_modules(const json_t *modules)
 {
 	struct table table = {"rrll"};
-	json_t *module;
-	size_t index;
 
 	if (!json_array_size(modules))
 		return;
 	text_split_list("FRAMES, NAMED, BUILD ID, MODULE", &table.cells);
-	json_array_foreach(modules, index, module) {
+	json_for_each(module, modules) {
 		uint64_t frames = json_get_integer(module, "frames");
 
 		table_add(&table, "%s", count_text(frames).text);

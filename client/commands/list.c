@@ -46,12 +46,12 @@ static struct error *run(struct invocation *invocation)
 		return NULL;
 	}
 	text_split_list("NAME, STATE, STARTED, DURATION, RECORDS, LOST, SKIPPED, SIZE, EVENTS", &table.cells);
-	for (size_t index = 0; index < json_array_size(sessions); index++)
-		add_row(&table, json_array_get(sessions, index));
+	json_for_each(session, sessions)
+		add_row(&table, session);
 	table_print(&table);
 	fflush(stdout);
-	for (size_t index = 0; index < json_array_size(sessions); index++)
-		print_notes(json_array_get(sessions, index));
+	json_for_each(session, sessions)
+		print_notes(session);
 	return NULL;
 }
 

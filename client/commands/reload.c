@@ -6,13 +6,11 @@
 static struct error *run(struct invocation *invocation)
 {
 	AUTO_JSON json_t *reply = NULL;
-	json_t *session, *warning;
-	size_t index;
 
 	TRY(daemon_call(invocation->socket_path, "Reload", NULL, &reply));
-	json_array_foreach(json_object_get(reply, "warnings"), index, warning)
+	json_for_each(warning, json_object_get(reply, "warnings"))
 		log_message("warning: %s", json_string_value(warning) ?: "");
-	json_array_foreach(json_object_get(reply, "sessions"), index, session) {
+	json_for_each(session, json_object_get(reply, "sessions")) {
 		const char *problem = json_get_string(session, "problem", NULL);
 
 		log_message("session %s %s%s%s", json_get_string(session, "name", ""),

@@ -7,6 +7,16 @@
 
 #define AUTO_JSON CLEANUP(json_decrefp)
 
+/* Like vector_for_each(), these declare their variables. Each is two loops, so `break` does not leave it. */
+#define json_for_each(item, array)                                                           \
+	for (size_t item##_index = 0; item##_index < json_array_size(array); item##_index++) \
+		for (json_t * (item) = json_array_get(array, item##_index); item; (item) = NULL)
+
+#define json_for_each_member(key, value, object)                                                                    \
+	for (const char *(key) = json_object_iter_key(json_object_iter((json_t *)(object))); key;                   \
+	     (key) = json_object_iter_key(json_object_iter_next((json_t *)(object), json_object_key_to_iter(key)))) \
+		for (json_t * (value) = json_object_get(object, key); value; (value) = NULL)
+
 static inline const char *json_get_string(const json_t *object, const char *key, const char *fallback)
 {
 	const char *value = json_string_value(json_object_get(object, key));
@@ -47,12 +57,10 @@ static inline bool json_get_strings(const json_t *object, const char *key, strin
 {
 	const json_t *array = json_object_get(object, key);
 
-	for (size_t index = 0; index < json_array_size(array); index++) {
-		const char *text = json_string_value(json_array_get(array, index));
-
-		if (!text)
+	json_for_each(item, array) {
+		if (!json_is_string(item))
 			return false;
-		vector_push(out, string_copy(text));
+		vector_push(out, string_copy(json_string_value(item)));
 	}
 	return !array || json_is_array(array);
 }

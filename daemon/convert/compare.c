@@ -68,11 +68,10 @@ static struct error *read_run(struct comparison *comparison, const struct job *j
 
 static struct error *compare(struct comparison *comparison, const struct job *job, json_t **out)
 {
-	const json_t *inputs = json_object_get(message_parameters(&job->message), "inputs");
 	struct difference *difference = &comparison->difference;
 
-	for (size_t index = 0; index < json_array_size(inputs); index++)
-		TRY(read_run(comparison, job, json_array_get(inputs, index)));
+	json_for_each(input, json_object_get(message_parameters(&job->message), "inputs"))
+		TRY(read_run(comparison, job, input));
 	TRY(difference_build(difference, &comparison->pool, &comparison->diagnostics, comparison->runs.items,
 			     comparison->runs.count));
 	difference_describe(difference, &comparison->trace);

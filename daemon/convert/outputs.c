@@ -28,10 +28,8 @@ static const struct exporter *find_exporter(const json_t *wanted)
 struct purpose outputs_purpose(const struct job *job)
 {
 	struct purpose purpose = {.is_per_event = true};
-	json_t *wanted;
-	size_t index;
 
-	json_array_foreach(json_object_get(message_parameters(&job->message), "outputs"), index, wanted) {
+	json_for_each(wanted, json_object_get(message_parameters(&job->message), "outputs")) {
 		const struct exporter *exporter = find_exporter(wanted);
 
 		purpose.is_summed = purpose.is_weighed |= exporter && exporter->is_profile;
@@ -115,10 +113,8 @@ struct error *outputs_append(struct stage **chain, const struct job *job, const 
 	static const struct stage_methods methods = {
 		.start = start, .add = add, .change = change, .finish = finish, .free = free_outputs};
 	struct outputs *outputs = stages_append(chain, &methods, sizeof(*outputs));
-	json_t *wanted;
-	size_t index;
 
-	json_array_foreach(json_object_get(message_parameters(&job->message), "outputs"), index, wanted) {
+	json_for_each(wanted, json_object_get(message_parameters(&job->message), "outputs")) {
 		const struct exporter *exporter = find_exporter(wanted);
 		const char *name = json_get_string(wanted, "name", "the output");
 		int fd = message_descriptor(&job->message, json_object_get(wanted, "file"));

@@ -8,7 +8,6 @@
 #include "convert/analyze/select/roots.h"
 #include "convert/analyze/tables/tables.h"
 #include "convert/analyze/waits/calls.h"
-#include "convert/description.h"
 #include "convert/outputs.h"
 #include "convert/reader.h"
 #include "convert/resolve/resolver.h"
@@ -146,7 +145,7 @@ static struct error *read_once(struct conversion *conversion, json_t **descripti
 
 	requester_warn(conversion->job->requester, &pipeline.reader.source.diagnostics);
 	json_decref(*description);
-	*description = description_make(&pipeline.reader.source);
+	*description = reader_describe(&pipeline.reader);
 	pipeline_free(&pipeline);
 	requester_release_files(conversion->job->requester);
 	return error;

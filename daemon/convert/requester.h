@@ -1,7 +1,6 @@
 /* The converter's side of the channel to whoever asked for the job: progress, warnings, and requests for files. */
 #pragma once
 
-#include "base/intern.h"
 #include "convert/model/diagnostics.h"
 #include "convert/model/host.h"
 #include "protocol/channel.h"

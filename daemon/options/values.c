@@ -67,7 +67,7 @@ static struct error *parse_amount(enum option_type type, const char *text, int64
 	if (type == OPTION_INTEGER)
 		return integer_parse(text, 0, INT64_MAX, out);
 	TRY(type == OPTION_SIZE ? size_parse(text, &amount) : duration_parse(text, &amount));
-	*out = (int64_t)MIN(amount, INT64_MAX);
+	*out = (int64_t)amount;
 	return NULL;
 }
 
@@ -150,8 +150,8 @@ static struct error *read_member(const struct option_spec *spec, const json_t *p
 		return json_get_strings(parameters, spec->key, member) ? NULL
 								       : error_usage("it must be a list of names");
 	case OPTION_IDS:
-		for (size_t index = 0; index < json_array_size(value); index++)
-			vector_push((int_vector *)member, (int)json_integer_value(json_array_get(value, index)));
+		json_for_each(id, value)
+			vector_push((int_vector *)member, (int)json_integer_value(id));
 		return NULL;
 	case OPTION_REAL:
 		*(double *)member = json_number_value(value);

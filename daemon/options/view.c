@@ -11,15 +11,13 @@ static const struct option_spec *const all_tables[] = {VIEW_OPTION_SPECS,  limit
 struct error *view_read(const json_t *parameters, struct view *out)
 {
 	AUTO_JSON json_t *given = json_object();
-	const char *key;
-	json_t *value;
 
 	*out = (struct view){.start_ns = INT64_MIN,
 			     .end_ns = INT64_MAX,
 			     .time = TIME_REQUEST_NONE,
 			     .limit = VIEW_UNSET,
 			     .fail_above = VIEW_UNSET};
-	json_object_foreach((json_t *)parameters, key, value)
+	json_for_each_member(key, value, parameters)
 		if (!json_is_null(value))
 			json_object_set(given, key, value);
 	return options_read(all_tables, given, out);

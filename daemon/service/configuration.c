@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/quantity.h"
 #include "capture/capture.h"
-#include "protocol/config_files.h"
 #include "service/headings.h"
 #include "service/sessions.h"
 
@@ -19,7 +18,7 @@ static struct error *parse_size(const char *text, int64_t *out)
 	uint64_t size;
 
 	TRY(size_parse(text, &size));
-	*out = size < INT64_MAX ? (int64_t)size : INT64_MAX;
+	*out = (int64_t)size;
 	return NULL;
 }
 

@@ -168,8 +168,6 @@ static void renew_plans(struct configured *configured)
 {
 	string_vector *names = &configured->sessions->reserved_names;
 	size_t kept = 0;
-	const char *name;
-	json_t *settings;
 
 	vector_for_each(plan, &configured->plans) {
 		if (plan->running)
@@ -179,7 +177,7 @@ static void renew_plans(struct configured *configured)
 	}
 	configured->plans.count = kept;
 	string_vector_free(names);
-	json_object_foreach(configured->current.sessions, name, settings) {
+	json_for_each_member(name, settings, configured->current.sessions) {
 		vector_push(names, string_copy(name));
 		if (!find_plan(configured, name))
 			vector_push(&configured->plans, {string_copy(name)});

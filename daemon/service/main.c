@@ -4,7 +4,6 @@
 #include "capture/events/tracefs.h"
 #include "capture/processes/procfs.h"
 #include "config.h"
-#include "options/option.h"
 #include "paths.h"
 #include "protocol/endpoint.h"
 #include "service/methods.h"

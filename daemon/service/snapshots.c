@@ -113,13 +113,12 @@ static void begin(struct session *source, struct session *session, struct time_r
 
 struct error *snapshots_take(struct session *source, struct call *call)
 {
-	json_t *parameters = message_parameters(&call->message), *value;
+	json_t *parameters = message_parameters(&call->message);
 	AUTO_FREE char *name = NULL;
 	struct session *session = NULL;
 	CLEANUP(view_free) struct view view = {0};
-	const char *key;
 
-	json_object_foreach(parameters, key, value) {
+	json_for_each_member(key, value, parameters) {
 		if (STRING_IS_ONE_OF(key, "session", "name"))
 			continue;
 		if (!STRING_IS_ONE_OF(key, "last_ns", "since_unix_ns", "until_unix_ns", "since_ago_ns", "until_ago_ns"))

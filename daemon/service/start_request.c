@@ -45,15 +45,13 @@ static struct error *parse_processes(const struct message *message, const json_t
 				     struct capture_request *request)
 {
 	AUTO_VECTOR byte_vector scope = {0};
-	json_t *index;
-	size_t position;
 
 	if (!json_array_size(pidfds) || json_array_size(pidfds) > (request->options.from_exec ? 1 : TRACER_PIDS_MAX))
 		return error_usage("a session takes 1 to %d processes, or one from its exec; for more, use --cgroup",
 				   TRACER_PIDS_MAX);
 	request->target = TARGET_PROCESSES;
 	text_append_raw(&scope, json_array_size(pidfds) > 1 ? "processes" : "process");
-	json_array_foreach(pidfds, position, index) {
+	json_for_each(index, pidfds) {
 		int fd = message_descriptor(message, index), pid = procfs_pid_of(fd);
 
 		if (fd < 0)
@@ -64,7 +62,7 @@ static struct error *parse_processes(const struct message *message, const json_t
 						 : "the process is outside the daemon's pid namespace; use a daemon "
 						   "that can see it");
 		vector_push(&request->pids, pid);
-		text_append_format(&scope, "%s %d", position ? "," : "", pid);
+		text_append_format(&scope, "%s %d", request->pids.count > 1 ? "," : "", pid);
 	}
 	request->scope = string_format("%s and %s", text_terminate(&scope), describe_children(request));
 	return NULL;
@@ -135,26 +133,10 @@ static struct error *parse_target(const struct message *message, struct capture_
 	return NULL;
 }
 
-static struct error *parse_probes(const struct message *message, struct capture_request *request)
-{
-	const json_t *probes = json_object_get(message_parameters(message), "probes");
-
-	for (size_t index = 0; index < json_array_size(probes); index++) {
-		const json_t *probe = json_array_get(probes, index);
-
-		TRY(probe_parse(probe, message_descriptor(message, json_object_get(probe, "file")),
-				vector_slot(&request->probes, index)));
-	}
-	return NULL;
-}
-
 /* A misspelt target must not become a capture of the whole system. */
 static struct error *refuse_unknown(json_t *parameters)
 {
-	const char *key;
-	json_t *value;
-
-	json_object_foreach(parameters, key, value)
+	json_for_each_member(key, value, parameters)
 		if (!options_have_key(SESSION_OPTIONS, key) && !STRING_IS_ONE_OF(key, "pidfds", "cgroup", "probes"))
 			return error_usage("Start has no parameter '%s'", key);
 	return NULL;
@@ -180,7 +162,9 @@ struct error *start_request_parse(const struct message *message, const struct us
 		request->stacks++;
 	options->stack_size &= ~7;
 	request->is_paused = options->delay_ns || options->paused;
-	TRY(parse_probes(message, request));
+	json_for_each(probe, json_object_get(parameters, "probes"))
+		TRY(probe_parse(probe, message_descriptor(message, json_object_get(probe, "file")),
+				vector_slot(&request->probes, request->probes.count)));
 	return parse_target(message, request);
 }
 

@@ -44,11 +44,6 @@ static const struct {
 	[LAYOUT_SIZED_BYTES] = {VALUE_TEXT},
 };
 
-static enum value_kind layout_type_kind(enum layout_type type)
-{
-	return type < LAYOUT_STRUCTURE ? types[type].kind : VALUE_JSON;
-}
-
 /* In bytes, or 0 where that varies. */
 static size_t layout_type_size(enum layout_type type, uint8_t pointer_size)
 {
@@ -300,7 +295,9 @@ static void read_array(struct reader *reader, const struct layout_field *array, 
 
 static enum value_kind kind_of(const struct layout_field *field)
 {
-	return is_text_array(field) ? VALUE_TEXT : layout_type_kind(field->type);
+	if (is_text_array(field))
+		return VALUE_TEXT;
+	return field->type < LAYOUT_STRUCTURE ? types[field->type].kind : VALUE_JSON;
 }
 
 /* What is JSON goes to the reader's output, which is then also `text`. */

@@ -92,18 +92,6 @@ struct frame_place pool_own_frame(const struct pool *pool, uint32_t stack)
 	return place.location ? place : (struct frame_place){leaf, leaf->lines, 0};
 }
 
-uint32_t pool_add_group_text(struct pool *pool, uint32_t group)
-{
-	AUTO_VECTOR byte_vector text = {0};
-	size_t count;
-	const struct group_label *labels = pool_group(pool, group, &count);
-
-	for (size_t index = 0; index < count; index++)
-		text_append_format(&text, "%s%s=%s", index ? " " : "", pool_string(pool, labels[index].name),
-				   pool_string(pool, labels[index].value));
-	return pool_add_string(pool, text_terminate(&text));
-}
-
 void pool_free(struct pool *pool)
 {
 	vector_for_each(file, &pool->found_files)

@@ -93,8 +93,6 @@ struct frame_place {
 	const struct line *line;
 	size_t depth; /* among the stack's functions */
 } pool_own_frame(const struct pool *pool, uint32_t stack);
-/* "name=value name=value", as a string. */
-uint32_t pool_add_group_text(struct pool *pool, uint32_t group);
 void pool_free(struct pool *pool);
 
 static inline uint32_t pool_add_bytes(struct pool *pool, struct bytes text)

@@ -26,7 +26,7 @@ struct source {
 	struct host *host;
 	struct time_range *range;    /* for one with a timeline to resolve */
 	struct bookmark *bookmark;   /* for --follow, else NULL. It gives only what comes after, and moves it on */
-	const schema_vector *wanted; /* while it runs: says which are selected; NULL if none is */
+	const schema_vector *wanted; /* while it runs: it need derive only those that are selected; NULL if none is */
 	bool shows_progress;
 
 	/* For the timed events of another tool: see recording.h. */
@@ -51,12 +51,6 @@ struct importer {
 static inline struct schema *source_schema(const struct trace *trace, uint32_t id)
 {
 	return &trace->schemas.items[id];
-}
-
-/* An importer may spare itself the deriving of events that are not wanted. */
-static inline bool source_wants(const struct source *source, uint32_t schema)
-{
-	return source->wanted && source->wanted->items[schema].is_selected;
 }
 
 /* For a change that is only a text about a whole process. */

@@ -116,7 +116,7 @@ struct value operand_read(const struct operand *operand, const struct stream *st
 	case BUILTIN_EVENT:
 		return (struct value){VALUE_TEXT, .bytes = bytes_of_string(schema->name)};
 	case BUILTIN_DURATION:
-		return (struct value){event->span.state ? VALUE_UNSIGNED : VALUE_NULL, event->span.duration_ns};
+		return value_if(event->span.state, VALUE_UNSIGNED, event->span.duration_ns);
 	default:
 		if (number && operand->members)
 			return read_member(operand->members, &schema->fields.items[number - 1],

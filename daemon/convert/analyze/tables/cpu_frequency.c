@@ -63,10 +63,10 @@ static struct error *take(void *self, struct event *event)
 
 static struct error *finish(void *self)
 {
-	struct table_stage *rows = self;
+	struct cpu_states *all = self;
 
-	vector_for_each(state, &((struct cpu_states *)self)->states)
-		end(rows, state, rows->trace->duration_ns, SPAN_CLIPPED);
+	vector_for_each(state, &all->states)
+		end(&all->rows, state, all->rows.trace->duration_ns, SPAN_CLIPPED);
 	return NULL;
 }
 

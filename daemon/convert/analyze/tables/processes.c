@@ -67,7 +67,6 @@ static void fork_process(struct processes *processes, const struct process_chang
 
 static void change(void *self, const struct process_change *change)
 {
-	struct table_stage *rows = self;
 	struct processes *processes = self;
 
 	if (change->kind == PROCESS_RUN)
@@ -81,7 +80,7 @@ static void change(void *self, const struct process_change *change)
 	const struct process *known = find(processes, change->pid);
 	struct process *process =
 		process_of(processes, change->pid, change->kind == PROCESS_FOUND && known && known->has_ended);
-	uint32_t text = change->kind == PROCESS_MAP ? 0 : pool_add_bytes(rows->pool, change->text);
+	uint32_t text = change->kind == PROCESS_MAP ? 0 : pool_add_bytes(processes->rows.pool, change->text);
 
 	switch (change->kind) {
 	case PROCESS_EXEC:

@@ -63,6 +63,19 @@ static int compare_rows(const void *left, const void *right)
 	return COMPARE(b->weight - b->blocked_ns, a->weight - a->blocked_ns) ?: COMPARE(b->weight, a->weight) ?: COMPARE(a->key.schema, b->key.schema);
 }
 
+/* "name=value name=value", as a string. */
+static uint32_t describe_group(struct pool *pool, uint32_t group)
+{
+	AUTO_VECTOR byte_vector text = {0};
+	size_t count;
+	const struct group_label *labels = pool_group(pool, group, &count);
+
+	for (size_t index = 0; index < count; index++)
+		text_append_format(&text, "%s%s=%s", index ? " " : "", pool_string(pool, labels[index].name),
+				   pool_string(pool, labels[index].value));
+	return pool_add_string(pool, text_terminate(&text));
+}
+
 static struct error *finish(void *self)
 {
 	struct syscalls *syscalls = self;
@@ -98,7 +111,7 @@ static struct error *finish(void *self)
 		table_add_percentiles(table, aggregator_durations(&syscalls->rows, row));
 		table_add_number(table, (double)row->incomplete);
 		if (has_groups)
-			table_add_id(table, pool_add_group_text(pool, row->key.group));
+			table_add_id(table, describe_group(pool, row->key.group));
 	}
 	return NULL;
 }

@@ -294,9 +294,9 @@ void calls_append(struct stage **chain, struct call_outcomes *outcomes, const st
 	static const struct stage_methods methods = {.add = annotate, .finish = count_incomplete};
 	struct calls *calls = stages_append(chain, &methods, sizeof(*calls));
 
-	*calls = (struct calls){calls->stage,
-				outcomes,
-				stream->trace,
+	*calls = (struct calls){.stage = calls->stage,
+				.outcomes = outcomes,
+				.trace = stream->trace,
 				.stream = stream,
 				.diagnostics = diagnostics,
 				.recalls_enters = recalls_enters};

@@ -1,6 +1,5 @@
 /* One pprof file with all events. */
 #include "base/quantity.h"
-#include "convert/export/exporter.h"
 #include "convert/export/pprof/pprof_comments.h"
 #include "convert/export/pprof/pprof_writer.h"
 

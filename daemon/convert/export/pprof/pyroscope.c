@@ -2,7 +2,6 @@
  * docs/protocol.md has the layout. */
 #include "base/clock.h"
 #include "base/json.h"
-#include "convert/export/exporter.h"
 #include "convert/export/pprof/pprof_comments.h"
 #include "convert/export/pprof/pprof_writer.h"
 
@@ -76,8 +75,9 @@ static void find_owner(const struct stream *stream, uint32_t cgroup, struct seri
 	}
 }
 
-static uint32_t find_series(struct pyroscope *pyroscope, const struct stream *stream, uint32_t schema, uint32_t cgroup)
+static uint32_t find_series(struct pyroscope *pyroscope, uint32_t schema, uint32_t cgroup)
 {
+	const struct stream *stream = pyroscope->output.stream;
 	struct series_key key = {name_profile(pyroscope, stream, &stream->schemas.items[schema])};
 
 	find_owner(stream, cgroup, &key);
@@ -91,14 +91,12 @@ static uint32_t find_series(struct pyroscope *pyroscope, const struct stream *st
 
 static struct error *add(void *self, struct event *event)
 {
-	struct output *output = self;
 	struct pyroscope *pyroscope = self;
-	uint32_t origin[] = {event->schema, pool_task(output->pool, event->task)->cgroup};
+	uint32_t origin[] = {event->schema, pool_task(pyroscope->output.pool, event->task)->cgroup};
 	uint32_t id = intern(&pyroscope->series_of_origins.keys, origin, sizeof(origin));
 
 	if (id == pyroscope->series_of_origins.count)
-		vector_push(&pyroscope->series_of_origins,
-			    find_series(pyroscope, output->stream, origin[0], origin[1]));
+		vector_push(&pyroscope->series_of_origins, find_series(pyroscope, origin[0], origin[1]));
 	sums_add(&pyroscope->series.items[pyroscope->series_of_origins.items[id]].sums, event);
 	return NULL;
 }

@@ -4,8 +4,6 @@
 #include "convert/import/archive/ctf_values.h"
 #include "convert/source/recording.h"
 
-#include <babeltrace2/babeltrace.h>
-
 /* The messages of several CTF traces in order of time. libbabeltrace2 decodes each stream, but they are merged here:
  * its own merger ends them all where one is damaged. */
 

@@ -83,7 +83,7 @@ bool etl_images_survey(struct etl_images *images, enum etl_role role, struct etl
 	if (role >= ETL_IMAGE_PDB) {
 		struct pdb_key pdb = role == ETL_IMAGE_PDB ? read_pdb(pool, fields, record) : (struct pdb_key){0};
 
-		vector_push(&images->pdbs, {place, intern(&images->pdb_keys, &pdb, sizeof(pdb)), record->ticks});
+		vector_push(&images->pdbs, {place, intern(&images->modules.keys, &pdb, sizeof(pdb)), record->ticks});
 		return true;
 	}
 	struct image_place image = read_image(pool, role, fields, record->ticks), *first = &images->places.items[place];
@@ -192,7 +192,7 @@ static struct process_change change_at(const struct etl_images *images, uint32_t
 static uint32_t module_of(struct etl_images *images, uint32_t pdb_id, uint32_t path)
 {
 	struct pool *pool = images->pool;
-	const struct pdb_key *pdb = pdb_id == INTERN_MISSING ? NULL : intern_key(&images->pdb_keys, pdb_id);
+	const struct pdb_key *pdb = pdb_id == INTERN_MISSING ? NULL : intern_key(&images->modules.keys, pdb_id);
 
 	if (!pdb || !pdb->build_id)
 		return pool_add_module(pool, (struct module_key){MODULE_WINDOWS_IMAGE, path});
@@ -265,11 +265,10 @@ void etl_images_apply(struct etl_images *images, enum etl_role role, struct etl_
 
 void etl_images_free(struct etl_images *images)
 {
-	intern_table_free(&images->pdb_keys);
 	intern_table_free(&images->managed_pids);
 	map_free(&images->places);
 	vector_free(&images->pdbs);
-	vector_free(&images->modules);
+	map_free(&images->modules);
 	vector_free(&images->volumes);
 	clr_code_free(&images->managed);
 }

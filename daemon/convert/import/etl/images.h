@@ -11,10 +11,10 @@ struct etl_images {
 	struct pool *pool;
 	const struct etl_tasks *tasks;
 	uint64_t kernel_start; /* the lowest of its addresses */
-	struct intern_table pdb_keys, managed_pids;
+	struct intern_table managed_pids;
 	MAP(struct image_place) places;
 	VECTOR(struct pdb_sighting) pdbs;
-	id_vector modules; /* for each PDB file */
+	MAP(uint32_t) modules; /* for each PDB file */
 	VECTOR(struct volume) volumes;
 	struct clr_code managed; /* by the recorder's own clock */
 	struct method_finder finder;

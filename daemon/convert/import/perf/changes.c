@@ -122,7 +122,6 @@ static uint32_t name_kernel_module(struct pool *pool, const char *path)
 static void apply_mapping(const struct perf_header *header, struct perf_record record, int64_t time_ns,
 			  struct stage *sink)
 {
-	struct trace *trace = &header->source->trace;
 	struct mapping mapping;
 
 	if (!read_mapping(header, record, &mapping) || !mapping.is_code ||
@@ -130,7 +129,7 @@ static void apply_mapping(const struct perf_header *header, struct perf_record r
 		return;
 	if (mapping.is_in_kernel)
 		mapping.key = (struct module_key){MODULE_KERNEL, name_kernel_module(header->pool, mapping.path),
-						  .kernel = trace->kernel.build_id};
+						  .kernel = header->source->trace.kernel.build_id};
 	else if (has_no_file(mapping.path) || path_is_jitdump(mapping.path))
 		mapping.key = (struct module_key){MODULE_GENERATED, *mapping.path == '['
 									    ? mapping.key.path

@@ -49,7 +49,7 @@ static struct error *deliver(void *context, int64_t clock_ns, struct bytes bytes
 	struct packets *packets = &perfetto->packets;
 	struct source *source = perfetto->source;
 	int64_t time_ns = MIN(MAX(clock_ns - source->trace.clock_origin_ns, 0), source->trace.duration_ns);
-	bool wants_slices = source_wants(source, SCHEMA_SLICE), is_mark;
+	bool wants_slices = source->wanted && source->wanted->items[SCHEMA_SLICE].is_selected, is_mark;
 	struct cursor in = cursor_over(bytes);
 	struct record_head head;
 	struct track_record record;

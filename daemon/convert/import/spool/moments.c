@@ -5,13 +5,11 @@
 void moments_read_marks(struct source *source, const struct segment_summary *summary, const struct chunk *chunk)
 {
 	AUTO_JSON json_t *marks = NULL;
-	json_t *mark;
-	size_t index;
 
 	error_free(chunk_decode_json(chunk, &marks));
 	if (!marks)
 		diagnostics_gap(&source->diagnostics, "a chunk of marks is damaged");
-	json_array_foreach(marks, index, mark) {
+	json_for_each(mark, marks) {
 		const char *kind = json_get_string(mark, "kind", "");
 		int64_t time_ns = summary_time(summary, json_get_integer(mark, "time_ns"));
 		enum mark_kind meaning = !strcmp(kind, "pause") ? MARK_PAUSE : MARK_NAMED;
@@ -28,16 +26,15 @@ void moments_read_marks(struct source *source, const struct segment_summary *sum
 
 void moments_add_outages(struct source *source)
 {
-	json_t *outages = json_object_get(source->description, "outages"), *outage;
+	json_t *outages = json_object_get(source->description, "outages");
 	AUTO_VECTOR windows kept = {0};
-	size_t index;
 
 	vector_for_each(part, &source->range->windows)
 		windows_add_overlap(&kept, *part, (struct window){source->trace.timeline->kept.start_ns, INT64_MAX});
 	if (time_request_is_set(source->range->request))
 		json_object_del(source->description, LOWER_BOUND_KEY);
 	outages_select(source->description, &kept, 0);
-	json_array_foreach(outages, index, outage)
+	json_for_each(outage, outages)
 		diagnostics_gap(
 			&source->diagnostics, "records could not be written from %s to %s%s",
 			local_time_text(trace_unix_ns(&source->trace, json_get_integer(outage, "start_ns"))).text,
