@@ -12,15 +12,9 @@
 enum { REQUESTS_MAX = 64, CONVERSIONS_MAX = 2, TURN_SECONDS_MAX = 30, SECONDS_DEFAULT = 30, SECONDS_MAX = 3600 };
 
 struct query {
-	json_t *view;
 	uint64_t next_ns; /* 0 where `seconds` is not given */
 	bool is_of_past;
 };
-
-static void query_free(struct query *query)
-{
-	json_decref(query->view);
-}
 
 static struct error *parse_seconds(const char *text, uint64_t *out_ns)
 {
@@ -32,7 +26,7 @@ static struct error *parse_seconds(const char *text, uint64_t *out_ns)
 	return error_usage("seconds must be a number above 0, and at most %d", SECONDS_MAX);
 }
 
-static struct error *parse_query(const json_t *parameters, struct query *out)
+static struct error *parse_query(const json_t *parameters, struct query *out, json_t **view)
 {
 	const struct option_spec *tables[] = {time_option_specs, selection_option_specs, NULL};
 	/* Its options come first. */
@@ -53,7 +47,7 @@ static struct error *parse_query(const json_t *parameters, struct query *out)
 	if (out->next_ns && out->is_of_past)
 		return error_usage("seconds asks for what comes next, and since, until and last for the past; give one "
 				   "or the other");
-	return view_options_parse(&invocation, &out->view);
+	return view_options_parse(&invocation, view);
 }
 
 /* With or without its system. */
@@ -91,7 +85,7 @@ static struct error *find_session(const struct pull_request *request, const json
 			     request->name);
 }
 
-static struct error *await_range(const json_t *session, const struct query *query, int socket)
+static struct error *await_range(const json_t *session, const struct query *query, json_t *view, int socket)
 {
 	uint64_t length_ns = query->next_ns ?: SECONDS_DEFAULT * NS_PER_SECOND;
 	int64_t now_ns = json_get_integer(session, "duration_ns");
@@ -102,9 +96,9 @@ static struct error *await_range(const json_t *session, const struct query *quer
 		return error_of_kind(ERROR_WRONG_STATE,
 				     "session '%s' is not running; leave seconds out for what it has",
 				     json_get_string(session, "name", ""));
-	json_set_integer(query->view, "since_ns", now_ns);
-	json_set_integer(query->view, "until_ns", now_ns + (int64_t)length_ns);
-	json_object_set_new(query->view, "whole_waits", json_true());
+	json_set_integer(view, "since_ns", now_ns);
+	json_set_integer(view, "until_ns", now_ns + (int64_t)length_ns);
+	json_object_set_new(view, "whole_waits", json_true());
 	return stopping_sleep(length_ns + SETTLING_NS, socket)
 		       ? NULL
 		       : error_of_kind(ERROR_NO_DAEMON, "the agent is stopping, or the client has hung up");
@@ -156,15 +150,15 @@ static struct error *convert(const json_t *session, json_t *view, int socket, st
 
 static struct error *answer(const struct pull_request *request, struct converted *out)
 {
-	CLEANUP(query_free) struct query query = {0};
-	AUTO_JSON json_t *list = NULL;
+	struct query query = {0};
+	AUTO_JSON json_t *list = NULL, *view = NULL;
 	json_t *session = NULL;
 
-	TRY(parse_query(request->query, &query));
+	TRY(parse_query(request->query, &query, &view));
 	TRY(sessions_list(&list));
-	TRY(find_session(request, list, query.view, &session));
-	TRY(await_range(session, &query, request->socket));
-	return convert(session, query.view, request->socket, out);
+	TRY(find_session(request, list, view, &session));
+	TRY(await_range(session, &query, view, request->socket));
+	return convert(session, view, request->socket, out);
 }
 
 struct error *pull_profile(const struct pull_request *request, struct converted *out)
