@@ -36,6 +36,7 @@ libbase_a_SOURCES = \
 	daemon/base/processor/x86_64.h \
 	daemon/base/quantity.c daemon/base/quantity.h \
 	daemon/base/range_map.c daemon/base/range_map.h \
+	daemon/base/sparse_words.h \
 	daemon/base/spelling.c daemon/base/spelling.h \
 	daemon/base/text.c daemon/base/text.h \
 	daemon/base/timeline.c daemon/base/timeline.h \
@@ -148,7 +149,7 @@ UNIT_TESTS += tests/unit/sandbox
 tests_unit_sandbox_SOURCES = tests/unit/sandbox.c daemon/convert/sandbox.c
 tests_unit_sandbox_LDADD = $(SECCOMP_LIBS) $(LDADD)
 
-WORKLOADS = arguments calls carrier cpu_split frames futex_storm generated lifecycle probed ticker two_locks waits
+WORKLOADS = arguments calls carrier cpu_split frames futex_storm generated lifecycle many_paths probed ticker two_locks waits
 WORKLOAD_FILES = $(WORKLOADS:%=tests/bin/%) $(WORKLOADS:%=tests/bin/%.nofp)
 WORKLOAD_COMPILE = $(AM_V_GEN)$(MKDIR_P) tests/bin && $(CC) -O2 -g -pthread $(WARNINGS) $< -o $@
 CLEANFILES += $(WORKLOAD_FILES) test-times.json

@@ -121,9 +121,9 @@ static void write_records(struct page *page, json_t *sessions)
 
 static void write_sessions(struct page *page, json_t *sessions)
 {
-	static const char *const losses[] = {"skipped",		 "throttled",
-					     "unread_strings",	 "lost_process_changes",
-					     "late_attachments", "withheld_processes"};
+	static const char *const losses[] = {
+		"skipped",	    "throttled",	  "unread_strings", "lost_process_changes",
+		"late_attachments", "withheld_processes", "shed_stacks"};
 
 	write_states(page, sessions);
 	write_records(page, sessions);

@@ -55,10 +55,13 @@ static void print_facts(const json_t *source)
 						{"Truncated stacks", "truncated_stacks"},
 						{"Clipped calls", "clipped_calls"},
 						{"Unpaired calls", "unpaired_calls"}};
-	static const char *const rare_counts[][2] = {
-		{"Damaged chunks", "damaged_chunks"},	      {"Skipped records", "unknown_records"},
-		{"Undecoded records", "undecoded_records"},   {"Late attachments", "late_attachments"},
-		{"Withheld processes", "withheld_processes"}, {"Suppressed triggers", "suppressed_triggers"}};
+	static const char *const rare_counts[][2] = {{"Damaged chunks", "damaged_chunks"},
+						     {"Skipped records", "unknown_records"},
+						     {"Undecoded records", "undecoded_records"},
+						     {"Late attachments", "late_attachments"},
+						     {"Withheld processes", "withheld_processes"},
+						     {"Suppressed triggers", "suppressed_triggers"},
+						     {"Shed stacks", "shed_stacks"}};
 	struct table table = {"ll"};
 
 	for (size_t index = 0; index < ARRAY_LENGTH(texts); index++)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/processor/processor.h"
+#include "capture/reader_threads.h"
 #include "capture/sources.h"
 
 #include <errno.h>
@@ -13,7 +14,7 @@
 #include <sys/timerfd.h>
 #include <sys/utsname.h>
 
-enum { DRAIN_NICENESS = -20, MARKS_MAX = 100000, CATCH_UP_ROUNDS_MAX = 3 };
+enum { MARKS_MAX = 100000, CATCH_UP_ROUNDS_MAX = 3 };
 
 /* The first places among the drain thread's descriptors. */
 enum { WAKEUP_ASKED, WAKEUP_CLOCK, WAKEUP_UNIT };
@@ -185,15 +186,6 @@ static bool drain_round(struct capture *capture, bool is_unit_stirring)
 	return true;
 }
 
-/* A reader at normal priority loses records as soon as the targets outnumber the CPUs. Niceness alone has so much
- * weight that the scheduler crowds the other threads of its group onto the other CPUs. It is what counts where real
- * time is refused, as in the service, which has a group to itself. */
-static void raise_priority(void)
-{
-	setpriority(PRIO_PROCESS, gettid(), DRAIN_NICENESS);
-	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){.sched_priority = 1});
-}
-
 static void *drain(void *context)
 {
 	struct capture *capture = context;
@@ -201,7 +193,7 @@ static void *drain(void *context)
 	AUTO_CLOSE int wall_clock = watch_wall_clock();
 
 	log_set_session(capture->home.session_name);
-	raise_priority();
+	reader_raise_priority();
 	vector_push(&watched, {.fd = capture->wakeup_fd, .events = POLLIN});
 	vector_push(&watched, {.fd = wall_clock, .events = POLLIN});
 	sources_list_wakeups(&capture->sources, &watched);
@@ -224,9 +216,9 @@ static json_t *describe_opening(const struct sources *sources)
 	uname(&system);
 	vector_for_each(event, &sources->events)
 		json_array_append_new(events, capture_event_describe(event));
-	return json_pack("{s:s, s:o, s:s, s:I, s:o}", "processor", PROCESSOR_NATIVE.name, "kernel",
-			 json_text(system.release), "stacks", stack_mode_name(sources->request->stacks), "frequency_hz",
-			 (json_int_t)sources->request->options.frequency_hz, "events", events);
+	return json_pack("{s:i, s:s, s:o, s:s, s:I, s:o}", "version", SPOOL_VERSION, "processor", PROCESSOR_NATIVE.name,
+			 "kernel", json_text(system.release), "stacks", stack_mode_name(sources->request->stacks),
+			 "frequency_hz", (json_int_t)sources->request->options.frequency_hz, "events", events);
 }
 
 static struct error *open_spool(struct capture *capture)

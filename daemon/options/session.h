@@ -9,8 +9,8 @@ struct session_options {
 	char *name; /* NULL leaves the choice to the daemon */
 	string_vector events;
 	char *unit, *stacks, *filter, *snapshot_on;
-	int64_t frequency_hz, stack_size;
-	int64_t buffer_size; /* for each CPU; 0 leaves the choice to the capture */
+	int64_t frequency_hz;
+	int64_t stack_size, buffer_size; /* 0 leaves the choice to the capture */
 	int64_t duration_ns, delay_ns, wait_min_ns;
 	int64_t max_size, max_age_ns;
 	int64_t snapshot_last_ns, snapshot_interval_ns;
@@ -40,8 +40,8 @@ OPTION_TABLE session_option_specs[] = {
 	{"--system", NULL, "capture the whole system"},
 	{"--stacks", "MODE", "how to take stacks", SESSION_MEMBER(TEXT, stacks), .choices = "auto, fp, dwarf, none",
 	 .fallback = "auto"},
-	{"--stack-size", "SIZE", "most of a stack to copy for unwinding", SESSION_MEMBER(SIZE, stack_size),
-	 .minimum = "64", .maximum = "63K", .fallback = "32K"},
+	{"--stack-size", "SIZE", "most of a stack to copy for unwinding (by default, 32K to 256K)",
+	 SESSION_MEMBER(SIZE, stack_size), .minimum = "64", .maximum = "63K"},
 	{"--buffer-size", "SIZE", "buffer for each CPU (by default, up to 16M)", SESSION_MEMBER(SIZE, buffer_size),
 	 .minimum = "128K", .maximum = "256M"},
 	{"--duration", "TIME", "stop capturing after this long, such as 30s", SESSION_MEMBER(DURATION, duration_ns),

@@ -283,6 +283,8 @@ static struct error *open_again(struct transition *transition)
 	AUTO_JSON json_t *totals = expiry_read_totals(transition->manifest);
 
 	position->earlier_counts = totals;
+	/* An earlier release could not read what this run adds. */
+	json_set_integer(transition->manifest, "version", SPOOL_VERSION);
 	return begin_capture(transition);
 }
 

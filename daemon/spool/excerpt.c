@@ -1,7 +1,7 @@
 #include "spool/excerpt.h"
 
 #include "spool/expiry.h"
-#include "spool/record.h"
+#include "spool/repeats.h"
 
 #include <sys/param.h>
 
@@ -24,20 +24,24 @@ static void keep_records(const struct copy *copy, struct bytes records, struct c
 {
 	const struct excerpt *excerpt = copy->excerpt;
 	struct cursor in = cursor_over(records);
+	AUTO_FREE struct repeats *repeats = NEW(struct repeats);
 
 	header->first_ns = header->last_ns = 0;
-	for (struct bytes record; chunk_next_record(&in, &record);) {
+	for (struct bytes record, stack; chunk_next_record(&in, &record);) {
 		uint64_t time_ns = chunk_record_time(record);
 		int64_t own_ns = summary_time(copy->source, time_ns);
 
-		if (record.size < sizeof(struct event_record) || !windows_touch(excerpt->windows, own_ns, own_ns) ||
+		if (!repeats_find_stack(records.data, record, &stack) ||
+		    !windows_touch(excerpt->windows, own_ns, own_ns) ||
 		    (excerpt->takes &&
 		     !excerpt->takes(excerpt->context, excerpt->chunk_count, record.data - records.data)))
 			continue;
 		header->first_ns = out->count ? MIN(header->first_ns, time_ns) : time_ns;
 		header->last_ns = MAX(header->last_ns, time_ns);
-		struct event_record *kept = memcpy(vector_extend(out, record.size), record.data, record.size);
+		const struct event_record *kept = (const struct event_record *)record.data;
 
+		repeats_append(repeats, out, kept, stack);
+		tally_add(tally, COUNTER_SHED_STACKS, 0, (kept->flags & RECORD_STACK_SHED) != 0);
 		tally_add(tally, COUNTER_RECORDS, kept->event % SPOOL_EVENTS_MAX, 1);
 	}
 }
@@ -65,7 +69,7 @@ static struct bytes copy_events(const struct copy *copy, const struct chunk *chu
 		return chunk_bytes(chunk);
 	keep_records(copy, (struct bytes){raw, header.raw_size}, &header, &records, &tally);
 	for (struct cursor in = cursor_over(chunk->counters); chunk_next_counter(&in, &counter);)
-		if (counter.kind != COUNTER_RECORDS)
+		if (counter.kind != COUNTER_RECORDS && counter.kind != COUNTER_SHED_STACKS)
 			tally_add(&tally, counter.kind, counter.event, counter.value);
 	tally_drain(&tally, &counters);
 	header.watermark_ns = within_bounds(copy, header.watermark_ns);

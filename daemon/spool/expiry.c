@@ -16,6 +16,7 @@ static const char *const count_keys[] = {
 	"withheld_processes",
 	"late_attachments",
 	"suppressed_triggers",
+	"shed_stacks",
 };
 
 static bool is_nonzero(const json_t *value)

@@ -13,6 +13,9 @@ enum record_flag {
 	RECORD_FOREIGN = 1 << 3,	/* the running task is no target; the event is about one */
 	RECORD_STRINGS_UNREAD = 1 << 4, /* a late-strings record with this time and tid may have them */
 	RECORD_LATE_STRINGS = 1 << 5,	/* no event, but the strings of an earlier one */
+	RECORD_STACK_SHED = 1 << 6,	/* its ring was too full for the stack, and it has only the first frame */
+	RECORD_STACK_REDUCED = 1 << 7,	/* the copy of the stack is sparse words */
+	RECORD_STACK_REPEATED = 1 << 8, /* a stack_reference stands for the user frames and all after them */
 };
 
 /* Followed by these parts, each padded to 8 bytes: payload, strings, comm, kernel frames, user frames, then a mask of
@@ -29,15 +32,27 @@ struct event_record {
 	__u8 kernel_frame_count, user_frame_count;
 };
 
+/* Where an earlier record of the chunk has the same bytes. */
+struct stack_reference {
+	__u32 offset, size;
+};
+
 enum {
 	RECORD_COMM_SIZE = 16,
 	RECORD_FRAMES_MAX = 255,
-	/* With `auto` stacks, samples have a copy of the whole stack up to this frequency, and of its top above. */
+	/* In version 1, `auto` gave samples a copy of the whole stack up to this frequency, and of its top above. */
 	FULL_COPY_FREQUENCY_MAX_HZ = 1000,
 	/* A string is its 16-bit length and its bytes, or one of these lengths alone. */
 	RECORD_STRING_NULL = 0xffff,
 	RECORD_STRING_UNREAD = 0xfffe,
 };
+
+/* The size of all that comes before the user frames. */
+static inline __u32 event_record_head_size(const struct event_record *record)
+{
+	return sizeof(*record) + ((record->payload_size + 7) & ~7U) + ((record->strings_size + 7) & ~7U) +
+	       (record->flags & RECORD_HAS_COMM ? RECORD_COMM_SIZE : 0) + record->kernel_frame_count * sizeof(__u64);
+}
 
 /* The payload of a system call's exit, when the call's enter was captured too. Otherwise it ends after the result. */
 struct exit_payload {

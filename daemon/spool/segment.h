@@ -8,7 +8,7 @@
 
 #include <zstd.h>
 
-enum { SPOOL_VERSION = 1, SPOOL_EVENTS_MAX = 4096, CHUNK_RAW_SIZE_MAX = 256 << 20 };
+enum { SPOOL_VERSION = 2, SPOOL_EVENTS_MAX = 4096, CHUNK_RAW_SIZE_MAX = 256 << 20 };
 
 #define SEGMENT_SUFFIX ".segment"
 

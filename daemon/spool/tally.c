@@ -13,6 +13,7 @@ static const char *const counter_keys[COUNTER_KINDS] = {
 	[COUNTER_WITHHELD] = "withheld_processes",
 	[COUNTER_LATE_ATTACHMENTS] = "late_attachments",
 	[COUNTER_TRIGGERS_SUPPRESSED] = "suppressed_triggers",
+	[COUNTER_SHED_STACKS] = "shed_stacks",
 };
 
 void tally_drain(struct tally *tally, counter_vector *out)

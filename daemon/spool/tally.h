@@ -18,6 +18,7 @@ enum counter_kind {
 	COUNTER_WITHHELD, /* processes that were no longer followed, since the session's owner may not inspect them */
 	COUNTER_LATE_ATTACHMENTS, /* times that a CPU or a unit was running before its events were open */
 	COUNTER_TRIGGERS_SUPPRESSED,
+	COUNTER_SHED_STACKS, /* records in this chunk that have RECORD_STACK_SHED */
 	COUNTER_KINDS,
 };
 

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "spool/expiry.h"
 #include "spool/outage_file.h"
+#include "spool/repeats.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -40,6 +41,7 @@ struct spool_writer {
 	struct chunk_encoder encoder;
 
 	struct batch events, changes, late_strings;
+	struct repeats repeats;
 	uint64_t newest_ns;
 	uint64_t watermark_ns, written_watermark_ns;
 	int64_t wall_offset_ns; /* as of the last flush, since it dates the records from there on */
@@ -378,10 +380,15 @@ bool spool_writer_wants_segment(const struct spool_writer *writer)
 	       (content_size && writer->watermark_ns - segment->start_ns >= writer->destination.segment_span_ns);
 }
 
-static void batch_add(struct batch *batch, const void *record, size_t size, uint64_t time_ns)
+static void batch_count(struct batch *batch, uint64_t time_ns)
 {
 	batch->first_ns = batch->count++ ? MIN(batch->first_ns, time_ns) : time_ns;
 	batch->last_ns = MAX(batch->last_ns, time_ns);
+}
+
+static void batch_add(struct batch *batch, const void *record, size_t size, uint64_t time_ns)
+{
+	batch_count(batch, time_ns);
 	byte_vector_append(&batch->records, record, size);
 }
 
@@ -391,7 +398,12 @@ void spool_writer_add_event(struct spool_writer *writer, const struct event_reco
 		batch_add(&writer->late_strings, record, record->size, record->time_ns);
 		return;
 	}
-	batch_add(&writer->events, record, record->size, record->time_ns);
+	size_t head_size = event_record_head_size(record);
+
+	batch_count(&writer->events, record->time_ns);
+	repeats_append(&writer->repeats, &writer->events.records, record,
+		       (struct bytes){(const uint8_t *)record + head_size, record->size - head_size});
+	tally_add(&writer->pending, COUNTER_SHED_STACKS, 0, (record->flags & RECORD_STACK_SHED) != 0);
 	tally_add(&writer->pending, COUNTER_RECORDS, record->event, 1);
 	if (writer->events.records.count >= CHUNK_TARGET_SIZE)
 		spool_writer_flush(writer);

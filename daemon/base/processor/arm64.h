@@ -73,7 +73,7 @@ static __always_inline void registers_save_arguments(const struct pt_regs *regis
 
 /* Writes the mask of the registers that call-frame information is based on, then their values. Returns the number of
  * words. */
-static __always_inline __u32 registers_save(const struct pt_regs *registers, __u64 *out)
+static __always_inline __u32 registers_save(const struct pt_regs *registers, bool is_in_system_call, __u64 *out)
 {
 	out[0] = 15ULL << 29;
 	out[1] = registers->regs[29];

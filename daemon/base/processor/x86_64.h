@@ -72,16 +72,36 @@ static __always_inline void registers_save_arguments(const struct pt_regs *regis
 	out[5] = registers->r9;
 }
 
-/* Writes the mask of the registers that call-frame information is based on, then their values. Returns the number of
- * words. */
-static __always_inline __u32 registers_save(const struct pt_regs *registers, __u64 *out)
+/* Writes the mask of the registers that call-frame information may be based on, then their values. Returns the number
+ * of words. Around a system call those are few; vfork() has its return address in rdi. */
+static __always_inline __u32 registers_save(const struct pt_regs *registers, bool is_in_system_call, __u64 *out)
 {
-	out[0] = 1 << 3 | 1 << 6 | 1 << 7 | 1 << 16;
-	out[1] = registers->bx;
-	out[2] = registers->bp;
-	out[3] = registers->sp;
-	out[4] = registers->ip;
-	return 5;
+	const __u64 mask = is_in_system_call ? 1 << 3 | 1 << 5 | 1 << 6 | 1 << 7 | 1 << 16 : (1 << 17) - 1;
+	__u32 count = 1;
+
+#define SAVE(number, name)        \
+	if (mask & 1 << (number)) \
+	out[count++] = registers->name
+	SAVE(0, ax);
+	SAVE(1, dx);
+	SAVE(2, cx);
+	SAVE(3, bx);
+	SAVE(4, si);
+	SAVE(5, di);
+	SAVE(6, bp);
+	SAVE(7, sp);
+	SAVE(8, r8);
+	SAVE(9, r9);
+	SAVE(10, r10);
+	SAVE(11, r11);
+	SAVE(12, r12);
+	SAVE(13, r13);
+	SAVE(14, r14);
+	SAVE(15, r15);
+	SAVE(16, ip);
+#undef SAVE
+	out[0] = mask;
+	return count;
 }
 
 #endif

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/processor/processor.h"
-#include "capture/perf/stack_thinning.h"
 
 #include <sys/param.h>
 
@@ -44,11 +43,7 @@ static void ask_for_stacks(struct perf_event_attr *attributes, const struct capt
 	attributes->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	for (int number = 0; number < PROCESSOR_NATIVE.register_count; number++)
 		attributes->sample_regs_user |= 1ULL << PROCESSOR_NATIVE.perf_registers[number];
-	attributes->sample_stack_user =
-		request->stacks == STACKS_DWARF ||
-				(attributes->freq && request->options.frequency_hz <= FULL_COPY_FREQUENCY_MAX_HZ)
-			? request->options.stack_size
-			: MIN(request->options.stack_size, STACK_WINDOW_SIZE);
+	attributes->sample_stack_user = request->options.stack_size ?: STACK_COPY_USUAL;
 }
 
 struct error *sampler_open(struct sampler *sampler, const struct capture_event *event, uint16_t index,
@@ -68,7 +63,7 @@ struct error *sampler_open(struct sampler *sampler, const struct capture_event *
 	/* A program writes its own events, always by the same way through the kernel. */
 	sampler->hides_kernel = request->owner.is_restricted || is_tracepoint;
 	sampler->frames_max = MIN(read_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH), RECORD_FRAMES_MAX);
-	sampler->thins_stacks = request->stacks == STACKS_AUTO && request->options.frequency_hz <= LOW_FREQUENCY_MAX_HZ;
+	sampler->reduces_stacks = request->stacks == STACKS_AUTO;
 	sampler->stream.name = event->name;
 	*attributes = perf_attributes(event->perf_type, event->perf_config);
 	attributes->freq = !is_tracepoint;
@@ -127,7 +122,7 @@ static void add_call_chain(struct sampler *sampler, struct cursor *in)
 		header->flags |= RECORD_STACK_CUT;
 }
 
-static void add_registers_and_copy(struct sampler *sampler, struct cursor *in, const range_map *code)
+static void add_registers_and_copy(struct sampler *sampler, struct cursor *in)
 {
 	uint64_t abi = cursor_u64(in), wanted = sampler->stream.attributes.sample_regs_user;
 	uint64_t by_perf_number[64] = {0}, mask = (1ULL << PROCESSOR_NATIVE.register_count) - 1;
@@ -144,15 +139,10 @@ static void add_registers_and_copy(struct sampler *sampler, struct cursor *in, c
 		return;
 	header_of(sampler)->flags |= RECORD_HAS_REGISTERS;
 	byte_vector_append(&sampler->record, &mask, sizeof(mask));
-	size_t start = sampler->record.count;
-
 	for (int number = 0; number < PROCESSOR_NATIVE.register_count; number++)
 		byte_vector_append(&sampler->record, &by_perf_number[PROCESSOR_NATIVE.perf_registers[number]],
 				   sizeof(uint64_t));
 	byte_vector_append(&sampler->record, copy.data, MIN(copy.size, filled) & ~7ULL);
-	if (code)
-		stack_thin((uint64_t *)(sampler->record.items + start),
-			   (sampler->record.count - start) / sizeof(uint64_t), code);
 }
 
 static bool is_repeat(struct sampler *sampler, const struct sample_start *sample, int cpu)
@@ -217,11 +207,17 @@ static void spool_sample(struct sampler *sampler, const struct sample_start *sam
 	else
 		add_frame(sampler, in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER, sample->address);
 	if (type & PERF_SAMPLE_REGS_USER)
-		add_registers_and_copy(sampler, in,
-				       sampler->thins_stacks ? processes_code(processes, sample->pid, sample->time_ns)
-							     : NULL);
+		add_registers_and_copy(sampler, in);
+	const struct event_record *record = header_of(sampler);
+
 	header_of(sampler)->size = sampler->record.count;
-	spool_writer_add_event(writer, header_of(sampler));
+	if (sampler->reduces_stacks && record->flags & RECORD_HAS_REGISTERS) {
+		sampler->reduced.count = 0;
+		reducer_append(&sampler->reducer, record, processes_code(processes, record->pid, record->time_ns),
+			       &sampler->reduced);
+		record = (const struct event_record *)sampler->reduced.items;
+	}
+	spool_writer_add_event(writer, record);
 }
 
 /* Each thread starts a period of its own, so one that ends within that period is never sampled. */
@@ -244,6 +240,7 @@ void sampler_drain(struct sampler *sampler, uint64_t before_ns, struct processes
 {
 	struct perf_stream *stream = &sampler->stream;
 
+	reducer_forget(&sampler->reducer);
 	vector_for_each(ring, &stream->rings) {
 		for (struct bytes record; perf_ring_peek(stream, ring, &record); perf_ring_advance(ring, record)) {
 			struct cursor in = cursor_over(record);
@@ -277,4 +274,6 @@ void sampler_close(struct sampler *sampler)
 	perf_stream_close(&sampler->stream);
 	map_free(&sampler->sources);
 	vector_free(&sampler->record);
+	vector_free(&sampler->reduced);
+	reducer_free(&sampler->reducer);
 }

@@ -10,12 +10,13 @@
 struct sampler {
 	struct perf_stream stream;
 	uint16_t event;
-	bool hides_kernel, thins_stacks;
+	bool hides_kernel, reduces_stacks;
 	uint32_t frames_max; /* where the kernel ends a call chain */
 	/* Where the stream may repeat: by thread and CPU, the one perf event whose samples count. */
 	MAP(struct sample_source) sources;
 	const struct filter *filter;
-	byte_vector record;
+	struct reducer reducer;
+	byte_vector record, reduced;
 	uint64_t sampled_total; /* of the periods */
 };
 

@@ -33,8 +33,18 @@ void processes_init(struct processes *processes, const struct capture_request *r
 /* An empty process under this pid, in place of any earlier one. */
 static struct process *renew(struct processes *processes, int pid, int parent_pid, uint64_t time_ns)
 {
-	struct process *process = process_table_renew(&processes->table, pid);
+	struct process *process = process_table_find(&processes->table, pid);
+	range_map earlier = {0};
 
+	/* Records of the programs before may still be in their rings, unless those have been read since. */
+	if (process) {
+		range_map_assign(&earlier, &process->mappings);
+		for (size_t index = 0;
+		     process->known_ns >= processes->time_ns && index < process->earlier_mappings.count; index++)
+			range_map_insert(&earlier, process->earlier_mappings.items[index]);
+	}
+	process = process_table_renew(&processes->table, pid);
+	process->earlier_mappings = earlier;
 	process->parent_pid = parent_pid;
 	process->known_ns = process->seen_ns = time_ns;
 	process->command_line_due_ns = process->withheld_ns = UINT64_MAX;
@@ -56,11 +66,15 @@ static void note_end(struct processes *processes, struct process *process, uint6
 	copier_note_end(processes->copier, process->pid, time_ns);
 }
 
-const range_map *processes_code(const struct processes *processes, int pid, uint64_t time_ns)
+struct process_code processes_code(const struct processes *processes, int pid, uint64_t time_ns)
 {
 	const struct process *process = process_table_find(&processes->table, pid);
 
-	return process && process->known_ns <= time_ns ? &process->mappings : NULL;
+	if (!process)
+		return (struct process_code){0};
+	return (struct process_code){.mappings = &process->mappings,
+				     .more_mappings = time_ns < process->known_ns ? &process->earlier_mappings : NULL,
+				     .is_withheld = time_ns >= process->withheld_ns};
 }
 
 const char *processes_thread_name(const struct processes *processes, int pid, int tid)
@@ -271,11 +285,6 @@ void processes_require(struct processes *processes, int pid)
 bool processes_admit(struct processes *processes, int pid, uint64_t time_ns)
 {
 	return pid <= 0 ? !processes->request->owner.is_restricted : is_recorded(require(processes, pid), time_ns);
-}
-
-bool processes_withhold(struct processes *processes, int pid, uint64_t time_ns)
-{
-	return pid > 0 && time_ns >= require(processes, pid)->withheld_ns;
 }
 
 /* A child goes on generating code in its parent's memory, and names it in a map of its own. */

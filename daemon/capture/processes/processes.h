@@ -4,6 +4,7 @@
 
 #include "capture/processes/table.h"
 #include "capture/request.h"
+#include "capture/stacks/reducer.h"
 #include "capture/store/copier.h"
 
 /* The spool's watermark stays this far behind: a perf record takes a while from its time stamp to its ring. */
@@ -36,8 +37,6 @@ void processes_apply(struct processes *processes, struct change_record change, c
 void processes_require(struct processes *processes, int pid);
 /* Says whether its sample of this time belongs in the session. */
 bool processes_admit(struct processes *processes, int pid, uint64_t time_ns);
-/* Says whether its record of this time is not for the owner's eyes. */
-bool processes_withhold(struct processes *processes, int pid, uint64_t time_ns);
 /* Changes may have been lost from this time, or from `time_ns` if that is later, up to now. The caller
  * then applies those that did arrive, and calls processes_reread(). */
 void processes_note_loss(struct processes *processes, uint64_t from_ns);
@@ -46,8 +45,7 @@ void processes_reread(struct processes *processes);
 void processes_maintain(struct processes *processes, uint64_t now_ns);
 /* For each process that the kernel has stopped reporting on: calls the function, then reads the process anew. */
 void processes_recover_detached(struct processes *processes, void (*attach)(void *context, int pid), void *context);
-/* Returns ranges that cover all that the process had mapped for execution at that time. NULL if that is no longer
- * known. */
-const range_map *processes_code(const struct processes *processes, int pid, uint64_t time_ns);
+/* It has no mappings for a process that is not known. Other threads may call it while the drain thread waits. */
+struct process_code processes_code(const struct processes *processes, int pid, uint64_t time_ns);
 const char *processes_thread_name(const struct processes *processes, int pid, int tid);
 void processes_free(struct processes *processes);

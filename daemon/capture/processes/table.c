@@ -31,6 +31,7 @@ static void clear(struct process *process)
 	vector_free(&process->command_line);
 	vector_free(&process->threads);
 	vector_free(&process->mappings);
+	vector_free(&process->earlier_mappings);
 }
 
 struct process *process_table_renew(struct process_table *table, int pid)

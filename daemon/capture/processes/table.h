@@ -18,6 +18,7 @@ struct process {
 	uint64_t uid_plus_one;	       /* as it was when the command line was read; or 0 */
 	VECTOR(struct thread) threads; /* by tid */
 	range_map mappings;	       /* ids are in `files` */
+	range_map earlier_mappings;    /* those before known_ns; only their addresses count */
 	uint64_t known_ns;	       /* since when the mappings are those of this program */
 	uint64_t seen_ns;	       /* a time at which it was running */
 	uint64_t reread_ns;	       /* when it was read from /proc after a loss, or 0 */

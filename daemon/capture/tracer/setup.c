@@ -111,7 +111,6 @@ struct error *tracer_configure(struct tracer_bpf *bpf, const struct tracer_plan 
 	settings->execve_number = SYS_execve;
 	settings->execveat_number = SYS_execveat;
 	settings->stacks = plan->request->stacks;
-	settings->stack_copy_size = plan->request->options.stack_size;
 	settings->wait_min_ns = plan->request->options.wait_min_ns;
 	settings->comparison_count = plan->filter->comparisons.count;
 	settings->filter_reads_strings = plan->filter->reads_strings;

@@ -7,9 +7,9 @@ struct tracer {
 	struct tracer_bpf *bpf;
 	int_vector attachments; /* descriptors that hold the programs in place */
 	struct ring_buffer *doorbell;
-	uint8_t *rings;
-	size_t ring_count, ring_stride, ring_size;
-	uint64_t *ring_watermarks_ns;
+	uint8_t *ring_memory;
+	size_t ring_count, ring_stride;
+	struct rings *rings;
 	size_t event_count;
 	uint64_t reported_skipped, reported_filtered;
 	uint32_t last_epoch;

@@ -1,6 +1,7 @@
 #include "capture/tracer/tracer.h"
 
 #include "base/log.h"
+#include "capture/tracer/rings.h"
 #include "tracer.skel.h"
 
 #include <bpf/bpf.h>
@@ -31,17 +32,21 @@ static int ignore_ring(void *context, void *data, size_t size)
 	return 0;
 }
 
-static void configure_rings(struct tracer *tracer, const capture_event_vector *events)
+static void configure_rings(struct tracer *tracer, const struct tracer_plan *plan, size_t ring_size)
 {
 	struct tracer_settings *settings = &tracer->bpf->rodata->settings;
-	bool has_copies = settings->stacks == STACKS_DWARF || (settings->stacks == STACKS_AUTO && settings->wait_event);
 
-	settings->ring_size = tracer->ring_size;
-	settings->wakeup_size = MIN(tracer->ring_size / 4, BATCH_SIZE);
-	settings->record_size_max = RECORD_SIZE_WITHOUT_COPY_MAX + (has_copies ? settings->stack_copy_size : 0);
-	settings->rings_per_cpu = tracer_rings_per_cpu(events);
+	settings->ring_size = ring_size;
+	settings->wakeup_size = MIN(ring_size / 4, BATCH_SIZE);
+	settings->rings_per_cpu = tracer_rings_per_cpu(plan->events);
+	/* Only what is reduced can be this large without filling the disk. */
+	settings->stack_copy_size =
+		settings->stacks == STACKS_AUTO ? MIN(ring_size / 4, STACK_COPY_MAX) : STACK_COPY_USUAL;
+	settings->stack_copy_size = plan->request->options.stack_size ?: settings->stack_copy_size;
 	tracer->ring_count = (size_t)libbpf_num_possible_cpus() * settings->rings_per_cpu;
-	tracer->ring_stride = roundup(sizeof(struct ring) + tracer->ring_size + RING_SPARE_SIZE, getpagesize());
+	tracer->ring_stride = roundup(sizeof(struct ring) + RING_SCRATCH_SIZE + ring_size + RING_SPARE_SIZE +
+					      settings->stack_copy_size,
+				      getpagesize());
 	bpf_map__set_value_size(tracer->bpf->maps.rings, tracer->ring_stride);
 	bpf_map__set_max_entries(tracer->bpf->maps.rings, tracer->ring_count);
 }
@@ -50,13 +55,12 @@ struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, stru
 {
 	struct tracer *tracer = *out = NEW(struct tracer);
 
-	tracer->ring_size = ring_size;
 	tracer->event_count = plan->events->count;
 	tracer->bpf = tracer_bpf__open();
 	if (!tracer->bpf)
 		return error_errno("cannot open the BPF programs");
 	TRY(tracer_configure(tracer->bpf, plan));
-	configure_rings(tracer, plan->events);
+	configure_rings(tracer, plan, ring_size);
 	if (tracer_bpf__load(tracer->bpf)) {
 		struct error *error = error_errno("cannot load the BPF programs");
 
@@ -74,8 +78,8 @@ struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, stru
 
 	if (rings == MAP_FAILED)
 		return error_errno("cannot map the buffers");
-	tracer->rings = rings;
-	tracer->ring_watermarks_ns = memory_allocate(tracer->ring_count, sizeof(uint64_t));
+	tracer->ring_memory = rings;
+	tracer->rings = rings_new(rings, tracer->ring_count, tracer->ring_stride, &tracer->bpf->rodata->settings);
 	tracer->doorbell = ring_buffer__new(bpf_map__fd(tracer->bpf->maps.doorbell), ignore_ring, NULL, NULL);
 	if (!tracer->doorbell)
 		return error_errno("cannot map the doorbell");
@@ -97,76 +101,18 @@ int tracer_wakeup_fd(const struct tracer *tracer)
 	return bpf_map__fd(tracer->bpf->maps.doorbell);
 }
 
-static struct ring *ring_at(const struct tracer *tracer, size_t index)
-{
-	return (struct ring *)(tracer->rings + index * tracer->ring_stride);
-}
-
-static void drain_ring(struct tracer *tracer, size_t index, uint64_t before_ns, struct processes *processes,
-		       struct spool_writer *writer)
-{
-	struct ring *ring = ring_at(tracer, index);
-	uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE), tail = ring->tail, released = tail;
-	uint64_t *watermark_ns = &tracer->ring_watermarks_ns[index];
-	bool is_complete = !(head & RING_BUSY);
-
-	while (tail < (head & ~(uint64_t)RING_BUSY)) {
-		const struct event_record *record =
-			(const struct event_record *)(ring->data + (tail & (tracer->ring_size - 1)));
-
-		if (record->time_ns >= before_ns) {
-			is_complete = true;
-			break;
-		}
-		if (record->flags & RECORD_FOREIGN || !processes_withhold(processes, record->pid, record->time_ns))
-			spool_writer_add_event(writer, record);
-		*watermark_ns = MAX(*watermark_ns, record->time_ns);
-		tail += record->size;
-		/* Seldom, since each store takes the cache line from the writer. */
-		if (tail - released >= tracer->ring_size / 16)
-			__atomic_store_n(&ring->tail, released = tail, __ATOMIC_RELEASE);
-	}
-	if (tail != released)
-		__atomic_store_n(&ring->tail, tail, __ATOMIC_RELEASE);
-	/* A record that is being written may have any time since the one before it. */
-	if (is_complete)
-		*watermark_ns = before_ns;
-}
-
 uint64_t tracer_drain(struct tracer *tracer, uint64_t before_ns, struct processes *processes,
 		      struct spool_writer *writer)
 {
-	uint64_t watermark_ns = before_ns;
-
 	ring_buffer__consume(tracer->doorbell);
-	for (size_t index = 0; index < tracer->ring_count; index++) {
-		drain_ring(tracer, index, before_ns, processes, writer);
-		watermark_ns = MIN(watermark_ns, tracer->ring_watermarks_ns[index]);
-	}
-	return watermark_ns;
+	return rings_drain(tracer->rings, before_ns, processes, writer);
 }
 
 uint64_t tracer_discard(struct tracer *tracer, size_t event_count, uint64_t *first_ns)
 {
-	uint64_t count = 0, lost = 0;
-
 	ring_buffer__consume(tracer->doorbell);
-	for (size_t index = 0; index < tracer->ring_count; index++) {
-		struct ring *ring = ring_at(tracer, index);
-		uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE) & ~(uint64_t)RING_BUSY;
+	uint64_t count = rings_discard(tracer->rings, event_count, first_ns), lost = 0;
 
-		for (uint64_t tail = ring->tail; tail < head;) {
-			const struct event_record *record =
-				(const struct event_record *)(ring->data + (tail & (tracer->ring_size - 1)));
-
-			if (record->event < event_count && !(record->flags & RECORD_LATE_STRINGS)) {
-				*first_ns = MIN(*first_ns, record->time_ns);
-				count++;
-			}
-			tail += record->size;
-		}
-		__atomic_store_n(&ring->tail, head, __ATOMIC_RELEASE);
-	}
 	for (size_t event = 0; event < event_count; event++)
 		lost += __atomic_exchange_n(&tracer->bpf->bss->lost[event], 0, __ATOMIC_RELAXED);
 	/* A record that found its ring full has passed the filter. One that found it busy has not been judged, and must
@@ -196,10 +142,8 @@ void tracer_count_losses(struct tracer *tracer, struct spool_writer *writer)
 	uint64_t skipped = skipped_runs(bpf->progs.syscall_enter) + skipped_runs(bpf->progs.syscall_exit) +
 			   skipped_runs(bpf->progs.any_tracepoint) + skipped_runs(bpf->progs.task_switch) +
 			   skipped_runs(bpf->progs.any_probe);
-	uint64_t filtered = 0;
+	uint64_t filtered = rings_count_filtered(tracer->rings);
 
-	for (size_t index = 0; index < tracer->ring_count; index++)
-		filtered += __atomic_load_n(&ring_at(tracer, index)->filtered, __ATOMIC_RELAXED);
 	spool_writer_count(writer, COUNTER_FILTERED, 0, filtered - tracer->reported_filtered);
 	tracer->reported_filtered = filtered;
 	take_count(writer, COUNTER_FILTERED, 0, &bpf->bss->filtered_exits);
@@ -217,13 +161,13 @@ void tracer_free(struct tracer *tracer)
 {
 	if (!tracer)
 		return;
-	if (tracer->rings)
-		munmap(tracer->rings, tracer->ring_count * tracer->ring_stride);
+	rings_free(tracer->rings);
+	if (tracer->ring_memory)
+		munmap(tracer->ring_memory, tracer->ring_count * tracer->ring_stride);
 	ring_buffer__free(tracer->doorbell);
 	vector_for_each(fd, &tracer->attachments)
 		close(*fd);
 	vector_free(&tracer->attachments);
 	tracer_bpf__destroy(tracer->bpf);
-	free(tracer->ring_watermarks_ns);
 	free(tracer);
 }

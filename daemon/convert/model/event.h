@@ -37,6 +37,7 @@ struct raw_stack {
 	uint64_t register_mask; /* of DWARF numbers; each has a 64-bit value */
 	struct bytes registers;
 	struct bytes memory; /* from the stack pointer up */
+	bool is_sparse;	     /* the memory has been reduced to addresses, and is in the form of base/sparse_words.h */
 	bool is_cut;	     /* there were more frames */
 };
 

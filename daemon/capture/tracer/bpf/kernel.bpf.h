@@ -28,7 +28,7 @@ struct pid {
 } RELOCATED;
 
 struct mm_struct {
-	unsigned long start_stack, env_end;
+	unsigned long start_code, end_code, start_brk, brk, start_stack, env_end;
 } RELOCATED;
 
 struct kernfs_node {
@@ -77,6 +77,7 @@ struct task_struct {
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
 	struct css_set *cgroups;
+	int *clear_child_tid;
 	struct thread_struct thread;
 } RELOCATED;
 

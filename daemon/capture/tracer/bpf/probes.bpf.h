@@ -71,6 +71,6 @@ int any_probe(void *context)
 		return 0;
 	if (failures)
 		__sync_fetch_and_add(&strings_unread, failures);
-	record_end_with_stack(&place, task, sizeof(*place.record) + size + PADDED(place.record->strings_size));
+	record_end_with_stack(&place, task, sizeof(*place.record) + size + PADDED(place.record->strings_size), false);
 	return 0;
 }

@@ -31,8 +31,27 @@ struct reservation {
 	__u64 overflows; /* there is no room: the record is lost, if it is to be kept */
 };
 
+/* Where a record is made. */
+enum ring_use { USE_RING, USE_RING_OR_SCRATCH, USE_SCRATCH };
+
+static __always_inline __u64 free_size(struct ring *ring, __u64 head)
+{
+	return settings.ring_size + *(volatile __u64 *)&ring->tail - head;
+}
+
+/* How large a copy of a stack the record may have. */
+static __always_inline __u64 room_for_copy(const struct reservation *place)
+{
+	__s64 room = (__s64)(free_size(place->ring, place->head) - RECORD_SIZE_WITHOUT_COPY_MAX -
+			     settings.ring_size / RING_RESERVED_RATIO);
+	__u64 is_negative = room >> 63;
+
+	OPAQUE(is_negative);
+	return room & ~is_negative;
+}
+
 static __always_inline bool record_reserve(struct reservation *place, __u32 ring_index, struct task_struct *task,
-					   __u32 event, bool may_overflow)
+					   __u32 event, enum ring_use use)
 {
 	__u32 cpu = bpf_get_smp_processor_id(), key = cpu * settings.rings_per_cpu + ring_index;
 	struct ring *ring = bpf_map_lookup_elem(&rings, &key);
@@ -42,15 +61,15 @@ static __always_inline bool record_reserve(struct reservation *place, __u32 ring
 	__u64 head = *(volatile __u64 *)&ring->head & ~(__u64)RING_BUSY;
 
 	/* As a number and not a branch, so that the verifier checks what follows only once. */
-	__u64 overflows = (settings.ring_size + *(volatile __u64 *)&ring->tail - head - settings.record_size_max) >> 63;
-	__u64 offset = head & (settings.ring_size - 8);
+	__u64 overflows = (free_size(ring, head) - RECORD_SIZE_WITHOUT_COPY_MAX) >> 63;
+	__u64 offset = RING_SCRATCH_SIZE + (head & (settings.ring_size - 8));
 
 	OPAQUE(overflows);
-	if (may_overflow)
-		offset = (offset & (overflows - 1)) | (-overflows & (settings.ring_size + RING_OVERFLOW_OFFSET));
+	if (use != USE_RING)
+		offset &= use == USE_SCRATCH ? 0 : overflows - 1;
 	OPAQUE(offset);
 	/* The ring is busy when this program has preempted another. */
-	if ((overflows && !may_overflow) || offset > settings.ring_size + RING_OVERFLOW_OFFSET ||
+	if ((overflows && use == USE_RING) || offset > RING_SCRATCH_SIZE + settings.ring_size ||
 	    __sync_val_compare_and_swap(&ring->head, head, head | RING_BUSY) != head)
 		return false;
 	struct event_record *record = (struct event_record *)(ring->data + offset);
@@ -62,7 +81,7 @@ static __always_inline bool record_reserve(struct reservation *place, __u32 ring
 		.tid = visible_tid(task),
 		.cpu = cpu,
 	};
-	*place = (struct reservation){ring, record, head, may_overflow ? overflows : 0};
+	*place = (struct reservation){ring, record, head, use == USE_RING ? 0 : overflows};
 	return true;
 }
 
@@ -77,7 +96,7 @@ static __always_inline void count_lost(__u64 event)
 static __always_inline bool record_begin(struct reservation *place, __u32 ring_index, struct task_struct *task,
 					 __u32 event)
 {
-	if (record_reserve(place, ring_index, task, event, settings.comparison_count))
+	if (record_reserve(place, ring_index, task, event, settings.comparison_count ? USE_RING_OR_SCRATCH : USE_RING))
 		return true;
 	count_lost(event);
 	return false;
@@ -103,13 +122,15 @@ static __always_inline void record_end(const struct reservation *place, __u64 si
 		bpf_ringbuf_output(&doorbell, &head, sizeof(head), BPF_RB_FORCE_WAKEUP);
 }
 
-static __always_inline void record_end_with_stack(const struct reservation *place, struct task_struct *task, __u64 size)
+static __always_inline void record_end_with_stack(const struct reservation *place, struct task_struct *task, __u64 size,
+						  bool is_in_system_call)
 {
 	/* Read back, so that the verifier checks the rest once and not once per way of getting here. */
 	place->record->size = size;
 	size = *(volatile __u32 *)&place->record->size & 0x3ff8;
 	if (settings.stacks != STACKS_NONE)
-		size += write_user_stack(task, place->ring, place->record, (__u8 *)place->record + size,
-					 settings.stacks, settings.stack_copy_size);
+		size += write_user_stack(
+			task, place->ring, place->record, (__u64 *)((__u8 *)place->record + size),
+			(struct stack_request){settings.stack_copy_size, room_for_copy(place), is_in_system_call});
 	record_end(place, size);
 }

@@ -18,12 +18,16 @@ enum {
 	TRACEPOINT_PAYLOAD_MAX = 8192,
 	LOCATOR_RELATIVE = 0x8000,
 	STACK_WINDOW_SIZE = 1024,
-	STACK_COPY_MAX = 63 * 1024,
+	STACK_COPY_MAX = 256 * 1024,
+	/* For a stack whose start is not known, and for a sample, which takes this much of its ring in any case. */
+	STACK_COPY_USUAL = 32 * 1024,
 	RECORD_SIZE_WITHOUT_COPY_MAX = 20 * 1024,
-	/* A record never wraps: one that starts near a ring's end runs on into spare room. Further on, there is room to
-	 * work on a record for which the ring is too full. */
-	RING_OVERFLOW_OFFSET = 96 * 1024,
-	RING_SPARE_SIZE = RING_OVERFLOW_OFFSET + 160 * 1024,
+	/* In front of a ring there is room to work on a record that does not go into it. A record never wraps: one that
+	 * starts near the ring's end runs on into spare room behind it, of this size and that of a copy. */
+	RING_SCRATCH_SIZE = 64 * 1024,
+	RING_SPARE_SIZE = 64 * 1024,
+	/* Copies of stacks leave one part in so many of a ring free, for records without them. */
+	RING_RESERVED_RATIO = 8,
 	FILTER_COMPARISONS_MAX = 16,
 	FILTER_TEXT_MAX = 127,
 	FILTER_INPUT_OFFSET = 16 * 1024, /* in a record's room: past any payload and strings */
@@ -106,7 +110,6 @@ struct tracer_settings {
 	__u32 stacks, target;
 	__u32 stack_copy_size;
 	__u32 ring_size, wakeup_size; /* powers of two */
-	__u32 record_size_max;
 	/* A CPU has one ring for system calls and probes, and one for the rest, as one kind can interrupt the other. */
 	__u32 rings_per_cpu;
 	__u32 in_root_namespace;
@@ -120,7 +123,7 @@ struct tracer_settings {
 };
 
 /* One writer at a time, one reader. Positions count bytes and never go back; the record at a position is at
- * data[position % ring_size]. */
+ * data[RING_SCRATCH_SIZE + position % ring_size]. */
 struct ring {
 	__u64 head;	/* with RING_BUSY from before a record takes its time until it is whole */
 	__u64 filtered; /* records that the filter left out */
@@ -135,10 +138,17 @@ struct ring {
 	/* The writer's scratch space. */
 	struct stack_walk {
 		__u64 frame_pointer;
-		__u64 window_start, window_size, window_offset;
+		__u64 window_start, window_size;
 		__u64 count;
+		__u64 top_frame; /* the chain's highest on the stack where it starts */
+		__u64 has_ended; /* with a frame pointer of 0, or on another stack */
 	} walk;
-	__u8 windows[2 * STACK_WINDOW_SIZE + 88];
+	struct stack_copy {
+		__u64 start, size; /* in the task's memory */
+		__u64 offset;	   /* in `data` */
+		__u64 done, readable;
+	} copy;
+	__u8 window[STACK_WINDOW_SIZE + 40];
 
 	__u8 data[];
 };

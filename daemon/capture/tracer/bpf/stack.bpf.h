@@ -1,141 +1,131 @@
-/* A task's user stack: return addresses by frame pointer, and a copy for the converter's unwinder. */
+/* A task's user stack: its registers and a copy for the converter's unwinder and, where the copy is not enough, return
+ * addresses by frame pointer. */
 #pragma once
 
-#include "capture/tracer/bpf/target.bpf.h"
+#include "capture/tracer/bpf/frame_chain.bpf.h"
 
 enum {
-	/* A larger step between frames is taken for a register that holds no frame pointer. */
-	FRAME_SIZE_MAX = 8 << 20,
-	/* A chain this long is trusted, and the copy need only reach its start. */
-	TRUSTED_CHAIN_LENGTH = 4,
-	STACK_TOP_MIN = 128,
+	/* Above the last frame of a chain, for functions there that keep no frame pointer. */
+	CHAIN_MARGIN_SIZE = 1024,
+	MAIN_STACK_SIZE_MAX = 128 << 20, /* the kernel maps nothing else this near */
+	STACK_SIZE_UNKNOWN = -1,
 };
 
-struct walker {
-	struct ring *ring;
-	__u64 *frames;
-};
-
-/* A read costs far more than its bytes, so frames are read a window at a time. */
-static __always_inline __u64 read_window(void *window, __u64 address)
+/* From the stack pointer to where the thread's own stack starts, which keeps the environment and thread-local data out.
+ * It is unknown on the stack of a goroutine, a coroutine or a signal handler. */
+static __always_inline __u64 live_stack_size(const struct task_struct *task, __u64 stack_pointer)
 {
-	/* A read that crosses the end of the mapping fails whole. */
-	__u64 to_page_end = PAGE_SIZE - address % PAGE_SIZE;
+	__u64 to_main_start = task->mm->start_stack - stack_pointer;
+	__u64 to_thread_start = TASK_THREAD_POINTER(task) - stack_pointer;
 
-	if (!bpf_probe_read_user(window, STACK_WINDOW_SIZE, (void *)address))
-		return STACK_WINDOW_SIZE;
-	OPAQUE(to_page_end);
-	if (to_page_end < STACK_WINDOW_SIZE && !bpf_probe_read_user(window, to_page_end, (void *)address))
-		return to_page_end;
+	/* C libraries keep a thread's data above its stack. Go, whose threads ask to have no tid cleared, does not. */
+	if (task->clear_child_tid && to_thread_start < FRAME_SIZE_MAX)
+		return to_thread_start;
+	return to_main_start < MAIN_STACK_SIZE_MAX ? to_main_start : (__u64)STACK_SIZE_UNKNOWN;
+}
+
+static long copy_one_page(__u64 index, struct walker *walker)
+{
+	struct stack_copy *copy = &walker->ring->copy;
+	__u64 address = copy->start + copy->done, offset = copy->offset + copy->done;
+	__u64 part = PAGE_SIZE - address % PAGE_SIZE;
+
+	if (part > copy->size - copy->done)
+		part = copy->size - copy->done;
+	OPAQUE(part);
+	OPAQUE(offset);
+	if (!part || part > PAGE_SIZE ||
+	    offset > RING_SCRATCH_SIZE + settings.ring_size + RECORD_SIZE_WITHOUT_COPY_MAX + settings.stack_copy_size)
+		return 1;
+	copy->done += part;
+	if (!bpf_probe_read_user(walker->ring->data + offset, part, (void *)address))
+		copy->readable = copy->done;
 	return 0;
 }
 
-/* The state is in the ring, where the verifier does not follow its values from step to step. */
-static long walk_one_frame(__u64 index, struct walker *walker)
+/* Returns the size of what it could copy. */
+static __always_inline __u64 copy_stack(struct ring *ring, __u64 stack_pointer, __u8 *out, __u64 size)
 {
-	struct stack_walk *walk = &walker->ring->walk;
-	__u64 frame_pointer = walk->frame_pointer, offset = frame_pointer - walk->window_start;
+	struct walker walker = {ring};
 
-	if (offset + 16 > walk->window_size) {
-		walk->window_start = frame_pointer;
-		walk->window_offset = STACK_WINDOW_SIZE;
-		walk->window_size = read_window(walker->ring->windows + STACK_WINDOW_SIZE, frame_pointer);
-		offset = 0;
-		if (walk->window_size < 16)
-			return 1;
-	}
-	__u64 *frame =
-		(__u64 *)(walker->ring->windows + ((walk->window_offset + offset) & (2 * STACK_WINDOW_SIZE - 8)));
-	__u64 outer = frame[0], count = walk->count & RECORD_FRAMES_MAX;
-
-	if (!frame[1])
-		return 1;
-	walker->frames[count] = frame[1];
-	walk->count = count + 1;
-	walk->frame_pointer = outer;
-	return outer - frame_pointer - 1 >= FRAME_SIZE_MAX || outer % 8;
-}
-
-/* Copies up to where the stack starts, which keeps the environment and thread-local data out. */
-static __always_inline __u64 copy_stack(struct task_struct *task, __u64 stack_pointer, __u8 *out, __u64 size_max)
-{
-	__u64 to_main_start = task->mm->start_stack - stack_pointer,
-	      to_thread_start = TASK_THREAD_POINTER(task) - stack_pointer;
-	__u64 size = to_main_start < to_thread_start ? to_main_start : to_thread_start, copied = 0;
-
-	if (size > size_max)
-		size = size_max;
 	size &= ~7ULL;
 	OPAQUE(size);
-	if (size > STACK_COPY_MAX)
+	if (size > settings.stack_copy_size)
 		return 0;
+	ring->copy =
+		(struct stack_copy){.start = stack_pointer, .size = size, .offset = out - ring->data, .readable = size};
 	if (!bpf_probe_read_user(out, size, (void *)stack_pointer))
 		return size;
 	/* A page is absent: one of a large array that was never touched, or the first past the stack's end. */
-	__u64 done = 0;
-
-	for (int page = 0; page <= STACK_COPY_MAX / PAGE_SIZE + 1; page++) {
-		__u64 part = PAGE_SIZE - (stack_pointer + done) % PAGE_SIZE;
-
-		if (done >= size)
-			break;
-		if (part > size - done)
-			part = size - done;
-		OPAQUE(part);
-		OPAQUE(done);
-		if (part > PAGE_SIZE || done > STACK_COPY_MAX)
-			break;
-		if (!bpf_probe_read_user(out + done, part, (void *)stack_pointer + done))
-			copied = done + part;
-		done += part;
-	}
-	return copied & ~7ULL;
+	ring->copy.readable = 0;
+	bpf_loop(STACK_COPY_MAX / PAGE_SIZE + 1, copy_one_page, &walker, 0);
+	return ring->copy.readable & ~7ULL;
 }
+
+/* How much to copy of a stack whose start is not known, once its chain has been followed. */
+static __always_inline __u64 guess_stack_size(const struct ring *ring, __u64 stack_pointer)
+{
+	__u64 chain_size = ring->walk.top_frame - stack_pointer;
+
+	if (!ring->walk.has_ended || !chain_size)
+		return settings.stacks == STACKS_DWARF ? settings.stack_copy_size : STACK_COPY_USUAL;
+	return chain_size + CHAIN_MARGIN_SIZE;
+}
+
+/* The reader must be left room for the events themselves, however far behind it is. */
+static __always_inline __u64 shed_stack(struct event_record *record)
+{
+	record->user_frame_count = 1;
+	record->flags = (record->flags & ~RECORD_HAS_REGISTERS) | RECORD_STACK_SHED | RECORD_STACK_CUT;
+	return sizeof(__u64);
+}
+
+struct stack_request {
+	__u64 copy_size_max;
+	__u64 room; /* for the copy, in the ring */
+	bool is_in_system_call;
+};
 
 /* Writes the record's last parts at `out`, and returns their size. */
 static __always_inline __u64 write_user_stack(struct task_struct *task, struct ring *ring, struct event_record *record,
-					      __u8 *out, enum stack_mode mode, __u64 copy_size_max)
+					      __u64 *out, struct stack_request request)
 {
 	if (!task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER))
 		return 0;
 	const struct pt_regs *registers = (const struct pt_regs *)bpf_task_pt_regs(task);
-	__u64 stack_pointer = REGISTERS_SP(registers), frame_pointer = REGISTERS_FP(registers);
-	struct walker walker = {ring, (__u64 *)out};
+	__u64 stack_pointer = REGISTERS_SP(registers), frame_pointer = REGISTERS_FP(registers), count;
 
-	walker.frames[0] = REGISTERS_PC(registers);
+	out[0] = REGISTERS_PC(registers);
 	record->user_frame_count = 1;
 	if (REGISTERS_ARE_32_BIT(registers)) {
 		record->flags |= RECORD_STACK_CUT;
 		return sizeof(__u64);
 	}
-	__u64 top_size = read_window(ring->windows, stack_pointer);
+	__u64 size = settings.stacks == STACKS_FP ? 0 : live_stack_size(task, stack_pointer);
 
-	ring->walk = (struct stack_walk){frame_pointer, stack_pointer, top_size, 0, 1};
-	if (frame_pointer - stack_pointer < FRAME_SIZE_MAX && frame_pointer % 8 == 0)
-		bpf_loop(RECORD_FRAMES_MAX - 1, walk_one_frame, &walker, 0);
-	__u64 count = ring->walk.count & RECORD_FRAMES_MAX, size = count * sizeof(__u64);
+	/* The usual case needs no chain, since the copy has it all. */
+	if (settings.stacks != STACKS_FP && size <= request.copy_size_max) {
+		if (size > request.room)
+			return shed_stack(record);
+		record->flags |= RECORD_HAS_REGISTERS;
+		count = 1 + registers_save(registers, request.is_in_system_call, out + 1);
+		__u64 copied = copy_stack(ring, stack_pointer, (__u8 *)(out + count), size);
 
-	record->user_frame_count = count;
+		if (!chain_leaves_copy(ring, frame_pointer))
+			return count * sizeof(__u64) + copied;
+	}
+	record->user_frame_count = count = walk_chain(ring, stack_pointer, frame_pointer, out);
 	if (count == RECORD_FRAMES_MAX)
 		record->flags |= RECORD_STACK_CUT;
-	if (mode == STACKS_FP)
-		return size;
-
+	if (settings.stacks == STACKS_FP)
+		return count * sizeof(__u64);
+	if (size == (__u64)STACK_SIZE_UNKNOWN)
+		size = guess_stack_size(ring, stack_pointer);
+	if (size > request.copy_size_max)
+		size = request.copy_size_max;
+	if (size > request.room)
+		return shed_stack(record);
 	record->flags |= RECORD_HAS_REGISTERS;
-	size += registers_save(registers, (__u64 *)(out + size)) * sizeof(__u64);
-	if (mode == STACKS_DWARF)
-		return size + copy_stack(task, stack_pointer, out + size, copy_size_max);
-	/* The frames that the chain misses lie between the stack pointer and the chain's start. */
-	__u64 needed = frame_pointer + 16 - stack_pointer;
-
-	if (needed < STACK_TOP_MIN)
-		needed = STACK_TOP_MIN;
-	if (count >= TRUSTED_CHAIN_LENGTH && needed < top_size)
-		top_size = needed;
-	top_size &= ~7ULL;
-	OPAQUE(top_size);
-	if (top_size > STACK_WINDOW_SIZE)
-		return size;
-	bpf_probe_read_kernel(out + size, top_size, ring->windows);
-	return size + top_size;
+	count += registers_save(registers, request.is_in_system_call, out + count);
+	return count * sizeof(__u64) + copy_stack(ring, stack_pointer, (__u8 *)(out + count), size);
 }

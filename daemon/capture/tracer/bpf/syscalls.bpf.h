@@ -122,7 +122,7 @@ int syscall_enter(__u64 *context)
 	note_call(state, number, CALL_KEPT, place.record->time_ns);
 	if (failures)
 		note_unread(task, &place, number, failures);
-	record_end_with_stack(&place, task, size_so_far(place.record));
+	record_end_with_stack(&place, task, size_so_far(place.record), true);
 	return 0;
 }
 
@@ -147,7 +147,7 @@ static __always_inline void write_late_strings(struct task_struct *task, __u64 n
 	if (!unread)
 		return;
 	if (unread->number == number && follow_strings(task, number, result, unread->arguments) &&
-	    record_reserve(&place, 0, task, call->enter_event - 1, false)) {
+	    record_reserve(&place, 0, task, call->enter_event - 1, USE_RING)) {
 		__u32 failures =
 			write_strings(place.record, (__u8 *)(place.record + 1), &call->strings, unread->arguments, 6);
 
@@ -191,7 +191,7 @@ static __always_inline void write_deferred_enter(struct task_struct *task, struc
 	if (syscalls[number].exec_kind && !result)
 		record_end(&place, size_so_far(place.record));
 	else
-		record_end_with_stack(&place, task, size_so_far(place.record));
+		record_end_with_stack(&place, task, size_so_far(place.record), true);
 }
 
 /* An exit goes with its enter. One without is judged by its own fields. */
@@ -219,7 +219,7 @@ static __always_inline void write_exit(struct task_struct *task, const struct ca
 	} else if (filter_rejects(&place)) {
 		return;
 	}
-	record_end_with_stack(&place, task, size_so_far(place.record));
+	record_end_with_stack(&place, task, size_so_far(place.record), true);
 }
 
 /* On x86-64, an execveat that succeeds returns with the number of execve. */

@@ -89,6 +89,6 @@ int any_tracepoint(void *context)
 			size += written;
 		}
 	}
-	record_end_with_stack(&place, task, size);
+	record_end_with_stack(&place, task, size, false);
 	return 1;
 }

@@ -77,12 +77,11 @@ static __always_inline void open_wait(struct wait *wait, __u32 task_state, bool 
 	*wait = (struct wait){.epoch = epoch, .start_ns = now_ns, .payload.state = state};
 }
 
-/* With `auto` it takes as much as a sample does, so that the two fit together in a wall-clock profile. */
 static __always_inline void save_stack(void *context, struct task_struct *task, struct wait *wait)
 {
 	struct reservation place;
 
-	if (!record_reserve(&place, settings.rings_per_cpu - 1, task, settings.wait_event - 1, true))
+	if (!record_reserve(&place, settings.rings_per_cpu - 1, task, settings.wait_event - 1, USE_SCRATCH))
 		return;
 	__u8 *stack = (__u8 *)place.record + WAIT_STACK_OFFSET;
 	long written = bpf_get_stack(context, stack, WAIT_KERNEL_FRAMES_MAX * sizeof(__u64), 0);
@@ -90,9 +89,11 @@ static __always_inline void save_stack(void *context, struct task_struct *task, 
 	wait->kernel_frame_count = written > 0 ? (__u64)written / sizeof(__u64) : 0;
 	__u64 size = *(volatile __u8 *)&wait->kernel_frame_count * sizeof(__u64);
 
-	size += write_user_stack(
-		task, place.ring, place.record, stack + size, settings.stacks == STACKS_FP ? STACKS_FP : STACKS_DWARF,
-		settings.stack_copy_size < WAIT_STACK_COPY_MAX ? settings.stack_copy_size : WAIT_STACK_COPY_MAX);
+	__u64 size_max =
+		settings.stack_copy_size < WAIT_STACK_COPY_MAX ? settings.stack_copy_size : WAIT_STACK_COPY_MAX;
+
+	size += write_user_stack(task, place.ring, place.record, (__u64 *)(stack + size),
+				 (struct stack_request){.copy_size_max = size_max, .room = size_max});
 	wait->user_frame_count = place.record->user_frame_count;
 	wait->flags = place.record->flags;
 	wait->stack_size = size;
@@ -126,14 +127,21 @@ static __always_inline void write_wait(struct task_struct *task, struct wait *wa
 		if (filter_rejects_input(&place))
 			return;
 	}
-	if (!wait->stack_size || !copy_stack_parts(task, &place, wait->stack_size, false)) {
+	__u64 size = wait->stack_size;
+	bool sheds = wait->flags & RECORD_HAS_REGISTERS && size > room_for_copy(&place);
+
+	if (sheds)
+		size = (wait->kernel_frame_count + 1) * sizeof(__u64);
+	if (!size || !copy_stack_parts(task, &place, size, false)) {
 		record_end(&place, WAIT_STACK_OFFSET);
 		return;
 	}
 	place.record->flags |= wait->flags;
 	place.record->kernel_frame_count = wait->kernel_frame_count;
 	place.record->user_frame_count = wait->user_frame_count;
-	record_end(&place, WAIT_STACK_OFFSET + wait->stack_size);
+	if (sheds)
+		shed_stack(place.record);
+	record_end(&place, WAIT_STACK_OFFSET + size);
 }
 
 SEC("tp_btf/sched_switch")

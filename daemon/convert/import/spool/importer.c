@@ -161,7 +161,7 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		deliver_change(spool, record, item->time_ns);
 		return NULL;
 	}
-	if (!records_read_event(record, &header, &event) || event.schema >= schemas->count) {
+	if (!records_read_event(batch->data, record, &header, &event) || event.schema >= schemas->count) {
 		spool->malformed_count++;
 		return NULL;
 	}

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "convert/decode/tracefs.h"
 #include "convert/source/recording.h"
+#include "spool/repeats.h"
 #include "spool/segment.h"
 
 _Static_assert(EVENT_STRING_ABSENT == RECORD_STRING_UNREAD, "strings pass unchanged");
@@ -46,7 +47,7 @@ static void read_stack_mode(struct schema *schema, const json_t *opening)
 
 	schema->has_callers = strcmp(stacks, "none") != 0;
 	schema->has_stack_top =
-		!strcmp(stacks, "auto") && schema->role != ROLE_OFF_CPU &&
+		!json_object_get(opening, "version") && !strcmp(stacks, "auto") && schema->role != ROLE_OFF_CPU &&
 		(schema->is_tracepoint || json_get_integer(opening, "frequency_hz") > FULL_COPY_FREQUENCY_MAX_HZ);
 }
 
@@ -95,10 +96,11 @@ static struct bytes take_padded(struct cursor *in, size_t size)
 	return taken;
 }
 
-bool records_read_event(struct bytes record, struct event_record *header, struct event *out)
+bool records_read_event(const uint8_t *chunk, struct bytes record, struct event_record *header, struct event *out)
 {
 	struct cursor in = cursor_over(record);
 	struct raw_stack *stack = &out->raw_stack;
+	struct bytes user_stack;
 
 	cursor_read(&in, header, sizeof(*header));
 	*out = (struct event){
@@ -109,12 +111,16 @@ bool records_read_event(struct bytes record, struct event_record *header, struct
 	if (header->flags & RECORD_HAS_COMM)
 		out->comm = bytes_until_nul(cursor_take(&in, RECORD_COMM_SIZE));
 	stack->kernel_frames = cursor_take(&in, header->kernel_frame_count * sizeof(uint64_t));
+	if (in.overrun || !repeats_find_stack(chunk, record, &user_stack))
+		return false;
+	in = cursor_over(user_stack);
 	stack->user_frames = cursor_take(&in, header->user_frame_count * sizeof(uint64_t));
 	stack->is_cut = header->flags & RECORD_STACK_CUT;
 	if (header->flags & RECORD_HAS_REGISTERS) {
 		stack->register_mask = cursor_u64(&in);
 		stack->registers = cursor_take(&in, __builtin_popcountll(stack->register_mask) * sizeof(uint64_t));
 		stack->memory = cursor_take(&in, in.left);
+		stack->is_sparse = header->flags & RECORD_STACK_REDUCED;
 	}
 	return !in.overrun;
 }

@@ -16,7 +16,7 @@ static void read_late_strings(struct survey *survey, const struct segment_summar
 
 	error_free(chunk_decode(chunk, NULL, &raw));
 	for (struct cursor in = cursor_over((struct bytes){raw, raw ? chunk->header.raw_size : 0});
-	     chunk_next_record(&in, &record) && records_read_event(record, &header, &event);) {
+	     chunk_next_record(&in, &record) && records_read_event(raw, record, &header, &event);) {
 		struct late_key key = {summary_time(summary, header.time_ns), header.tid};
 
 		*map_slot(&survey->late_strings, key) =
@@ -327,11 +327,12 @@ void survey_free(struct survey *survey)
 
 static void survey_records(struct carried *carried, struct trace *trace, const id_vector *schemas, struct cursor in)
 {
+	const uint8_t *chunk = in.next;
 	struct event_record header;
 	struct event event;
 
 	for (struct bytes record; chunk_next_record(&in, &record);) {
-		if (!records_read_event(record, &header, &event) || event.schema >= schemas->count)
+		if (!records_read_event(chunk, record, &header, &event) || event.schema >= schemas->count)
 			continue;
 		event.schema = schemas->items[event.schema];
 		if (carried->carriers.items[event.schema])

@@ -1,10 +1,11 @@
 /* Tracepoints meet the same few stacks over and over. Their copies differ by local variables, so an earlier result is
- * taken when only the words that its unwinding needed are the same. All zeroes is an empty table. */
+ * taken when only the words that its unwinding needed are the same. A reduced copy is compared whole. All zeroes is an
+ * empty table. */
 #pragma once
 
 #include "convert/resolve/unwind/unwind.h"
 
-enum { RECENT_STACKS = 1024 };
+enum { RECENT_STACKS = 4096 };
 
 struct recent_stacks {
 	struct recent_stack {
@@ -12,6 +13,7 @@ struct recent_stacks {
 		address_vector words; /* what was unwound, then the addresses that came of it */
 		uint32_t given_count;
 	} slots[RECENT_STACKS];
+	byte_vector expanded; /* the last reduced copy that was unwound */
 };
 
 /* Gives what unwind() gives for a chain that need not be kept. */

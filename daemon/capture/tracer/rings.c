@@ -1,0 +1,207 @@
+#include "capture/tracer/rings.h"
+
+#include "capture/reader_threads.h"
+#include "spool/segment.h"
+
+#include <sys/param.h>
+
+enum {
+	/* For less than this in a ring, it is not worth waking another thread. */
+	BACKLOG_SIZE_MIN = 64 * 1024,
+	REDUCED_SIZE_MAX = 128 * 1024,
+};
+
+struct ring_state {
+	struct ring *ring;
+	uint64_t watermark_ns;
+	byte_vector reduced; /* records that have left the ring, and wait for the drain thread */
+};
+
+struct rings {
+	VECTOR(struct ring_state) states;
+	size_t size;
+	bool reduces;
+	VECTOR(struct reducer) reducers; /* one for each thread */
+	struct reader_threads *threads;	 /* NULL if the drain thread reads alone */
+	/* Of the round of reading that is going on. */
+	struct processes *processes;
+	uint64_t before_ns;
+	size_t next_ring;
+};
+
+static const struct event_record *record_at(const struct rings *rings, const struct ring *ring, uint64_t position)
+{
+	return (const struct event_record *)(ring->data + RING_SCRATCH_SIZE + (position & (rings->size - 1)));
+}
+
+static uint64_t load_head(const struct ring *ring)
+{
+	return __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
+}
+
+static void spool_reduced(struct ring_state *state, struct spool_writer *writer)
+{
+	struct cursor in = cursor_over((struct bytes){state->reduced.items, state->reduced.count});
+
+	for (struct bytes record; chunk_next_record(&in, &record);)
+		spool_writer_add_event(writer, (const struct event_record *)record.data);
+	state->reduced.count = 0;
+}
+
+/* Without a writer it changes nothing that another thread may read. It then fails for a record whose process has yet to
+ * be read from /proc. */
+static bool take_record(struct rings *rings, struct ring_state *state, struct reducer *reducer,
+			const struct event_record *record, struct spool_writer *writer)
+{
+	bool is_of_target = record->pid > 0 && !(record->flags & RECORD_FOREIGN);
+
+	if (writer && is_of_target)
+		processes_require(rings->processes, record->pid);
+	struct process_code code = processes_code(rings->processes, record->pid, record->time_ns);
+
+	if (is_of_target && (!code.mappings || code.is_withheld))
+		return code.mappings;
+	if (rings->reduces && record->flags & RECORD_HAS_REGISTERS)
+		reducer_append(reducer, record, code, &state->reduced);
+	else if (writer)
+		spool_writer_add_event(writer, record);
+	else
+		byte_vector_append(&state->reduced, record, record->size);
+	if (writer)
+		spool_reduced(state, writer);
+	return true;
+}
+
+static void read_ring(struct rings *rings, struct ring_state *state, struct reducer *reducer,
+		      struct spool_writer *writer)
+{
+	struct ring *ring = state->ring;
+	uint64_t head = load_head(ring), tail = ring->tail, released = tail;
+	/* A record that is being written may have any time since the one before it. */
+	bool is_complete = !(head & RING_BUSY);
+
+	while (tail < (head & ~(uint64_t)RING_BUSY)) {
+		const struct event_record *record = record_at(rings, ring, tail);
+
+		if (record->time_ns >= rings->before_ns || state->reduced.count >= REDUCED_SIZE_MAX ||
+		    !take_record(rings, state, reducer, record, writer)) {
+			is_complete = record->time_ns >= rings->before_ns;
+			break;
+		}
+		state->watermark_ns = MAX(state->watermark_ns, record->time_ns);
+		tail += record->size;
+		/* Seldom, since each store takes the cache line from the writer. */
+		if (tail - released >= rings->size / 16)
+			__atomic_store_n(&ring->tail, released = tail, __ATOMIC_RELEASE);
+	}
+	if (tail != released)
+		__atomic_store_n(&ring->tail, tail, __ATOMIC_RELEASE);
+	if (is_complete)
+		state->watermark_ns = rings->before_ns;
+}
+
+static void reduce_some_rings(void *context, size_t thread)
+{
+	struct rings *rings = context;
+
+	for (size_t index; (index = __atomic_fetch_add(&rings->next_ring, 1, __ATOMIC_RELAXED)) < rings->states.count;)
+		read_ring(rings, &rings->states.items[index], &rings->reducers.items[thread], NULL);
+}
+
+struct rings *rings_new(uint8_t *memory, size_t count, size_t stride, const struct tracer_settings *settings)
+{
+	struct rings *rings = NEW(struct rings);
+
+	rings->size = settings->ring_size;
+	rings->reduces = settings->stacks == STACKS_AUTO;
+	for (size_t index = 0; index < count; index++)
+		vector_push(&rings->states, {.ring = (struct ring *)(memory + index * stride)});
+	vector_slot(&rings->reducers, rings->reduces ? reader_threads_wanted() - 1 : 0);
+	if (rings->reducers.count > 1)
+		rings->threads = reader_threads_new(rings->reducers.count, reduce_some_rings, rings);
+	return rings;
+}
+
+static bool has_work_for_threads(const struct rings *rings)
+{
+	size_t busy_count = 0;
+
+	vector_for_each(state, &rings->states)
+		busy_count += state->watermark_ns < rings->before_ns &&
+			      load_head(state->ring) - state->ring->tail >= BACKLOG_SIZE_MIN;
+	return busy_count > 1;
+}
+
+static void drain_with_threads(struct rings *rings, struct spool_writer *writer)
+{
+	for (bool has_advanced = true; has_advanced && has_work_for_threads(rings);) {
+		rings->next_ring = 0;
+		reader_threads_run(rings->threads);
+		has_advanced = false;
+		vector_for_each(state, &rings->states) {
+			has_advanced |= state->reduced.count > 0;
+			spool_reduced(state, writer);
+		}
+	}
+}
+
+uint64_t rings_drain(struct rings *rings, uint64_t before_ns, struct processes *processes, struct spool_writer *writer)
+{
+	uint64_t watermark_ns = before_ns;
+
+	rings->processes = processes;
+	rings->before_ns = before_ns;
+	vector_for_each(reducer, &rings->reducers)
+		reducer_forget(reducer);
+	if (rings->threads)
+		drain_with_threads(rings, writer);
+	vector_for_each(state, &rings->states) {
+		read_ring(rings, state, rings->reducers.items, writer);
+		watermark_ns = MIN(watermark_ns, state->watermark_ns);
+	}
+	return watermark_ns;
+}
+
+uint64_t rings_discard(struct rings *rings, size_t event_count, uint64_t *first_ns)
+{
+	uint64_t count = 0;
+
+	vector_for_each(state, &rings->states) {
+		uint64_t head = load_head(state->ring) & ~(uint64_t)RING_BUSY;
+
+		for (uint64_t tail = state->ring->tail; tail < head;) {
+			const struct event_record *record = record_at(rings, state->ring, tail);
+
+			if (record->event < event_count && !(record->flags & RECORD_LATE_STRINGS)) {
+				*first_ns = MIN(*first_ns, record->time_ns);
+				count++;
+			}
+			tail += record->size;
+		}
+		__atomic_store_n(&state->ring->tail, head, __ATOMIC_RELEASE);
+	}
+	return count;
+}
+
+uint64_t rings_count_filtered(const struct rings *rings)
+{
+	uint64_t count = 0;
+
+	vector_for_each(state, &rings->states)
+		count += __atomic_load_n(&state->ring->filtered, __ATOMIC_RELAXED);
+	return count;
+}
+
+void rings_free(struct rings *rings)
+{
+	if (!rings)
+		return;
+	reader_threads_free(rings->threads);
+	vector_for_each(state, &rings->states)
+		vector_free(&state->reduced);
+	vector_for_each(reducer, &rings->reducers)
+		reducer_free(reducer);
+	vector_free(&rings->states);
+	vector_free(&rings->reducers);
+	free(rings);
+}
