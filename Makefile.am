@@ -145,7 +145,8 @@ UNIT_TESTS = tests/unit/base tests/unit/expression tests/unit/formats tests/unit
 	tests/unit/sorter tests/unit/stages tests/unit/timeline
 check_PROGRAMS = $(UNIT_TESTS) tests/name_addresses
 LDADD = $(CMOCKA_LIBS) $(CONVERT)
-UNIT_TESTS += tests/unit/sandbox
+UNIT_TESTS += tests/unit/reducing tests/unit/sandbox
+tests_unit_reducing_LDADD = $(CMOCKA_LIBS) $(DAEMON)
 tests_unit_sandbox_SOURCES = tests/unit/sandbox.c daemon/convert/sandbox.c
 tests_unit_sandbox_LDADD = $(SECCOMP_LIBS) $(LDADD)
 

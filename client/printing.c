@@ -67,5 +67,5 @@ void print_outcome(const json_t *description)
 	else if (json_get_integer(description, "filtered"))
 		log_message("%s more left out as asked", count_text(json_get_integer(description, "filtered")).text);
 	if (lost && !json_get_string(description, "problem", NULL))
-		log_message("to lose less, give a larger --buffer-size, cheaper --stacks or fewer --events");
+		log_message("to lose less, give a larger --buffer-size, a --filter or fewer --events");
 }

@@ -169,6 +169,8 @@ struct error *sources_open(struct sources *sources)
 
 		TRY(sampler_open(sampler, &sources->events.items[index], index, request, ring_size));
 		sampler->filter = &sources->filter;
+		if (sampler_wants_spare(sampler))
+			TRY(sampler_open_spare(vector_slot(&sources->samplers, sources->samplers.count) - 1, request));
 	}
 	if (tracer_rings_per_cpu(&sources->events))
 		TRY(tracer_open(&(struct tracer_plan){.events = &sources->events,

@@ -12,6 +12,9 @@ enum {
 	/* Such a rate is for leaving a capture running, where memory and disk count for most. */
 	LOW_FREQUENCY_MAX_HZ = 50,
 	SOURCES_MAX = 16384,
+	READER_DELAY_MS = 40,
+	SPARE_RING_RATIO = 8,
+	SPARE_RING_SIZE_MIN = 64 * 1024,
 };
 
 struct sample_source {
@@ -88,6 +91,45 @@ struct error *sampler_open(struct sampler *sampler, const struct capture_event *
 	return perf_stream_attach(&sampler->stream, request);
 }
 
+static bool is_clock(const struct perf_event_attr *attributes)
+{
+	return attributes->type == PERF_TYPE_SOFTWARE && attributes->config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
+/* A spare doubles the interrupts, so it is only for rings that an ordinary delay of the reader would fill. A second
+ * hardware event would take a counter from the first. */
+bool sampler_wants_spare(const struct sampler *sampler)
+{
+	const struct perf_event_attr *attributes = &sampler->stream.attributes;
+
+	return is_clock(attributes) &&
+	       attributes->sample_stack_user * attributes->sample_freq * READER_DELAY_MS / 1000 >
+		       sampler->stream.rings.items->page->data_size;
+}
+
+struct error *sampler_open_spare(struct sampler *sampler, const struct capture_request *request)
+{
+	struct sampler *spare = sampler + 1;
+	struct perf_event_attr *attributes = &spare->stream.attributes;
+	size_t ring_size = MAX(sampler->stream.rings.items->page->data_size / SPARE_RING_RATIO, SPARE_RING_SIZE_MIN);
+
+	*spare = (struct sampler){.stream = {.name = sampler->stream.name, .attributes = sampler->stream.attributes},
+				  .event = sampler->event,
+				  .hides_kernel = sampler->hides_kernel,
+				  .is_spare = true,
+				  .frames_max = sampler->frames_max,
+				  .filter = sampler->filter};
+	attributes->sample_type &= ~(uint64_t)PERF_SAMPLE_STACK_USER;
+	attributes->sample_stack_user = 0;
+	attributes->sample_regs_user = 1ULL << PROCESSOR_NATIVE.perf_registers[PROCESSOR_NATIVE.program_counter];
+	attributes->exclude_callchain_user = 1;
+	vector_slot(&sampler->stand_ins, sampler->stream.rings.count - 1);
+	TRY(perf_stream_open_rings(&spare->stream, ring_size, ring_size / 2));
+	if (spare->stream.rings.count != sampler->stream.rings.count)
+		return error_new("a CPU was added or removed just now; try again");
+	return perf_stream_attach(&spare->stream, request);
+}
+
 static struct event_record *header_of(struct sampler *sampler)
 {
 	return (struct event_record *)sampler->record.items;
@@ -143,6 +185,14 @@ static void add_registers_and_copy(struct sampler *sampler, struct cursor *in)
 		byte_vector_append(&sampler->record, &by_perf_number[PROCESSOR_NATIVE.perf_registers[number]],
 				   sizeof(uint64_t));
 	byte_vector_append(&sampler->record, copy.data, MIN(copy.size, filled) & ~7ULL);
+}
+
+static void add_shed_stack(struct sampler *sampler, struct cursor *in)
+{
+	if (cursor_u64(in) == PERF_SAMPLE_REGS_ABI_NONE)
+		return;
+	add_frame(sampler, PERF_CONTEXT_USER, cursor_u64(in));
+	header_of(sampler)->flags |= RECORD_STACK_SHED | RECORD_STACK_CUT;
 }
 
 static bool is_repeat(struct sampler *sampler, const struct sample_start *sample, int cpu)
@@ -206,7 +256,9 @@ static void spool_sample(struct sampler *sampler, const struct sample_start *sam
 		add_call_chain(sampler, &chain);
 	else
 		add_frame(sampler, in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER, sample->address);
-	if (type & PERF_SAMPLE_REGS_USER)
+	if (sampler->is_spare)
+		add_shed_stack(sampler, in);
+	else if (type & PERF_SAMPLE_REGS_USER)
 		add_registers_and_copy(sampler, in);
 	const struct event_record *record = header_of(sampler);
 
@@ -226,8 +278,7 @@ static void count_unsampled_time(const struct sampler *sampler, struct spool_wri
 	const struct perf_stream *stream = &sampler->stream;
 	const struct perf_event_attr *attributes = &stream->attributes;
 
-	if (!attributes->inherit || stream->may_repeat || attributes->type != PERF_TYPE_SOFTWARE ||
-	    attributes->config > PERF_COUNT_SW_TASK_CLOCK)
+	if (!attributes->inherit || stream->may_repeat || !is_clock(attributes))
 		return;
 	uint64_t total_ns = perf_stream_total(stream);
 	uint64_t seen_ns = sampler->sampled_total + stream->reported_lost * (NS_PER_SECOND / attributes->sample_freq);
@@ -235,36 +286,130 @@ static void count_unsampled_time(const struct sampler *sampler, struct spool_wri
 	spool_writer_count(writer, COUNTER_UNSAMPLED_NS, 0, total_ns - MIN(total_ns, seen_ns));
 }
 
+/* What one round of draining works with. */
+struct round {
+	uint64_t before_ns;
+	struct processes *processes;
+	struct spool_writer *writer;
+};
+
+static void take_sample(struct sampler *sampler, const struct sample_start *sample, int cpu, struct cursor *in,
+			const struct round *round)
+{
+	if (processes_admit(round->processes, sample->pid, sample->time_ns) &&
+	    !(sampler->stream.may_repeat && is_repeat(sampler, sample, cpu)))
+		spool_sample(sampler, sample, cpu, in, round->processes, round->writer);
+}
+
+/* Reads the spare ring up to a time. Its samples stand in while some are owed or, before the kernel has said how many,
+ * all of them. */
+static void read_spare_ring(struct sampler *sampler, size_t index, uint64_t before_ns, bool takes_all,
+			    const struct round *round)
+{
+	struct sampler *spare = sampler + 1;
+	struct perf_ring *ring = &spare->stream.rings.items[index];
+	struct stand_ins *stand_ins = &sampler->stand_ins.items[index];
+
+	for (struct bytes record; perf_ring_peek(&spare->stream, ring, &record); perf_ring_advance(ring, record)) {
+		struct cursor in = cursor_over(record);
+		struct sample_start sample;
+
+		if (!cursor_read(&in, &sample, sizeof(sample)) || sample.header.type != PERF_RECORD_SAMPLE)
+			continue;
+		if (sample.time_ns >= before_ns)
+			break;
+		if (sample.time_ns >= stand_ins->covered_until_ns && (takes_all || stand_ins->owed > 0)) {
+			stand_ins->owed--;
+			take_sample(spare, &sample, ring->cpu, &in, round);
+		}
+	}
+}
+
+/* For a sample of the main ring, before which all its losses have been reported. */
+static void settle_losses(struct sampler *sampler, size_t index, const struct sample_start *sample,
+			  const struct round *round)
+{
+	struct stand_ins *stand_ins = &sampler->stand_ins.items[index];
+
+	read_spare_ring(sampler, index, sample->time_ns, false, round);
+	spool_writer_count(round->writer, COUNTER_LOST, sampler->event, MAX(stand_ins->owed, 0));
+	stand_ins->owed = 0;
+	stand_ins->covered_until_ns = sample->time_ns + sample->period / 2;
+}
+
+/* Says whether samples may have been dropped since the last one that was read, with no report of it yet. */
+static bool ended_full(const struct perf_ring *ring)
+{
+	return ring->full_at && ring->full_at == ring->tail;
+}
+
+static void drain_ring(struct sampler *sampler, size_t index, const struct round *round)
+{
+	struct perf_stream *stream = &sampler->stream;
+	struct perf_ring *ring = &stream->rings.items[index];
+	struct stand_ins *stand_ins = sampler->stand_ins.count ? &sampler->stand_ins.items[index] : NULL;
+
+	for (struct bytes record; perf_ring_peek(stream, ring, &record); perf_ring_advance(ring, record)) {
+		struct cursor in = cursor_over(record);
+		uint32_t type = cursor_u32(&in);
+		uint64_t head = perf_ring_head(ring);
+		struct sample_start sample;
+
+		if (type == PERF_RECORD_LOST && stand_ins)
+			stand_ins->owed += (int64_t)perf_stream_take_lost(stream, record);
+		else if (type == PERF_RECORD_LOST)
+			spool_writer_count(round->writer, COUNTER_LOST, sampler->event,
+					   perf_stream_take_lost(stream, record));
+		if (type == PERF_RECORD_THROTTLE)
+			spool_writer_count(round->writer, COUNTER_THROTTLED, 0, 1);
+		if (type != PERF_RECORD_SAMPLE)
+			continue;
+		in = cursor_over(record);
+		cursor_read(&in, &sample, sizeof(sample));
+		if (head - ring->tail + record.size + RECORD_FRAMES_MAX * sizeof(uint64_t) > ring->page->data_size)
+			ring->full_at = head;
+		if (sample.time_ns >= round->before_ns)
+			break;
+		if (stand_ins)
+			settle_losses(sampler, index, &sample, round);
+		take_sample(sampler, &sample, ring->cpu, &in, round);
+	}
+	if (stand_ins)
+		read_spare_ring(sampler, index, round->before_ns, ended_full(ring), round);
+}
+
+/* Some kernels also count as lost the periods that a clock's timer missed by coming late. No buffer would have helped
+ * with those, so they are time without samples. */
+static void count_last_losses(struct sampler *sampler, struct spool_writer *writer)
+{
+	const struct perf_event_attr *attributes = &sampler->stream.attributes;
+	uint64_t unreported = perf_stream_take_unreported_lost(&sampler->stream);
+	bool may_have_dropped = !is_clock(attributes);
+	int64_t lost = 0;
+
+	vector_for_each(ring, &sampler->stream.rings)
+		may_have_dropped |= ended_full(ring);
+	vector_for_each(stand_ins, &sampler->stand_ins)
+		lost += stand_ins->owed;
+	if (may_have_dropped)
+		lost += (int64_t)unreported;
+	else
+		spool_writer_count(writer, COUNTER_UNSAMPLED_NS, 0,
+				   unreported * (NS_PER_SECOND / attributes->sample_freq));
+	spool_writer_count(writer, COUNTER_LOST, sampler->event, MAX(lost, 0));
+}
+
 void sampler_drain(struct sampler *sampler, uint64_t before_ns, struct processes *processes,
 		   struct spool_writer *writer)
 {
-	struct perf_stream *stream = &sampler->stream;
-
+	if (sampler->is_spare)
+		return;
 	reducer_forget(&sampler->reducer);
-	vector_for_each(ring, &stream->rings) {
-		for (struct bytes record; perf_ring_peek(stream, ring, &record); perf_ring_advance(ring, record)) {
-			struct cursor in = cursor_over(record);
-			uint32_t type = cursor_u32(&in);
-			struct sample_start sample;
-
-			if (type == PERF_RECORD_LOST)
-				spool_writer_count(writer, COUNTER_LOST, sampler->event,
-						   perf_stream_take_lost(stream, record));
-			if (type == PERF_RECORD_THROTTLE)
-				spool_writer_count(writer, COUNTER_THROTTLED, 0, 1);
-			if (type != PERF_RECORD_SAMPLE)
-				continue;
-			in = cursor_over(record);
-			cursor_read(&in, &sample, sizeof(sample));
-			if (sample.time_ns >= before_ns)
-				break;
-			if (processes_admit(processes, sample.pid, sample.time_ns) &&
-			    !(stream->may_repeat && is_repeat(sampler, &sample, ring->cpu)))
-				spool_sample(sampler, &sample, ring->cpu, &in, processes, writer);
-		}
-	}
+	for (size_t index = 0; index < sampler->stream.rings.count; index++)
+		drain_ring(sampler, index,
+			   &(struct round){.before_ns = before_ns, .processes = processes, .writer = writer});
 	if (before_ns == UINT64_MAX) {
-		spool_writer_count(writer, COUNTER_LOST, sampler->event, perf_stream_take_unreported_lost(stream));
+		count_last_losses(sampler, writer);
 		count_unsampled_time(sampler, writer);
 	}
 }
@@ -273,6 +418,7 @@ void sampler_close(struct sampler *sampler)
 {
 	perf_stream_close(&sampler->stream);
 	map_free(&sampler->sources);
+	vector_free(&sampler->stand_ins);
 	vector_free(&sampler->record);
 	vector_free(&sampler->reduced);
 	reducer_free(&sampler->reducer);

@@ -13,6 +13,7 @@ struct perf_ring {
 	size_t mapped_size;
 	uint64_t tail;
 	uint64_t cpu_life;     /* which of the CPU's times online its event is from */
+	uint64_t full_at;      /* for a sampler: the last position at which it was seen to be full; or 0 */
 	uint64_t crowded_from; /* for the watcher: reports after this position may have found it full; or 0 */
 };
 
