@@ -63,7 +63,7 @@ journalctl TRACECTL_SESSION=always-on
 	The socket.
 
 @localstatedir@/lib/tracectl
-	The sessions, which hold stack memory, paths and copies of the captured programs. Removing the Debian package keeps
+	The sessions, which hold stacks, paths and copies of the captured programs. Removing the Debian package keeps
 	them, and purging it deletes them.
 
 # SEE ALSO

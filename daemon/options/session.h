@@ -40,7 +40,7 @@ OPTION_TABLE session_option_specs[] = {
 	{"--system", NULL, "capture the whole system"},
 	{"--stacks", "MODE", "how to take stacks", SESSION_MEMBER(TEXT, stacks), .choices = "auto, fp, dwarf, none",
 	 .fallback = "auto"},
-	{"--stack-size", "SIZE", "most of a stack to copy for unwinding (by default, 32K to 256K)",
+	{"--stack-size", "SIZE", "most of a stack to copy for unwinding (by default, 30K to 256K)",
 	 SESSION_MEMBER(SIZE, stack_size), .minimum = "64", .maximum = "63K"},
 	{"--buffer-size", "SIZE", "buffer for each CPU (by default, up to 16M)", SESSION_MEMBER(SIZE, buffer_size),
 	 .minimum = "128K", .maximum = "256M"},
