@@ -97,8 +97,8 @@ These are for *start* and *record*.
 	Without it, there is a warning if there are any.
 
 *--stacks* auto|fp|dwarf|none, *--stack-size* _SIZE_
-	How to take stacks (auto), and the most of one to copy for unwinding, from 64 to 63K bytes. By default
-	that is up to 256K for tracepoints and probes, 32K for samples and 30K for waits.
+	How to take stacks (auto), and the most of one to copy for unwinding, in place of defaults of 30K to 256K that
+	depend on the event. It takes 64 to 63K bytes.
 
 *--buffer-size* _SIZE_
 	The buffer for each CPU, from 128K to 256M.

@@ -54,6 +54,11 @@ journalctl TRACECTL_SESSION=always-on
 
 *systemctl status tracectld* shows the number of sessions, the lost records and the spool's size.
 
+# ENVIRONMENT
+
+TRACECTL_READERS
+	How many threads of a session reduce copies of stacks, from 1 to 8. By default there is one for every four CPUs.
+
 # FILES
 
 @sysconfdir@/tracectl/tracectld.conf

@@ -132,6 +132,8 @@ static void wait_for_work(struct capture *capture, poll_vector *watched)
 	poll(watched->items, watched->count, due_ns > now_ns ? (int)howmany(due_ns - now_ns, NS_PER_MS) : 0);
 	if (watched->items[WAKEUP_ASKED].revents)
 		eventfd_read(capture->wakeup_fd, &ignored);
+	if (capture->sources.tracer)
+		tracer_clear_wakeup(capture->sources.tracer);
 	/* A chunk has one reading of the wall clock, so it must end where that clock is set. */
 	if (watched->items[WAKEUP_CLOCK].revents && read(watched->items[WAKEUP_CLOCK].fd, &ignored, sizeof(ignored))) {
 		spool_writer_tell_time(capture->writer);

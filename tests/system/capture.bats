@@ -182,12 +182,12 @@ record_arguments() {
 @test "samples that a stalled daemon loses are counted" {
 	start_daemon
 	hold bash -c 'echo ready; read -r; exec cpu_split 500'
-	tracectl start --buffer-size 128K --pid "$held"
+	tracectl start --buffer-size 2M --pid "$held"
 	kill -STOP "$daemon"
 	release
 	kill -CONT "$daemon"
 	tracectl stop
-	between "$(fact last .records)" 1 50
+	between "$(fact last .records)" 1 150
 	between "$(fact last '.records + .lost')" 400 750
 }
 

@@ -172,7 +172,7 @@ overwrite() {
 	storm_session newer 1
 	storm_session broken 1000
 	stop_daemon
-	sed -i 's/"version": 1/"version": 99/' "$STATE/sessions/newer/manifest.json"
+	sed -Ei 's/"version": [0-9]+/"version": 99/' "$STATE/sessions/newer/manifest.json"
 	truncate -s 20 "$STATE/sessions/broken/manifest.json"
 	start_daemon
 	equal "$(tracectl list --json | jq -c 'map(.state)')" '["failed","interrupted"]'

@@ -27,3 +27,22 @@ gives_expected() {
 	tracectl fetch stored -o again.tracectl
 	gives_expected again.tracectl 1
 }
+
+# bats test_tags=root
+@test "a configured session of version 1 goes on, and keeps what it had" {
+	new_cgroup
+	mkdir -p "$STATE/sessions"
+	cp -r --no-preserve=mode "$STORED/1/session" "$STATE/sessions/stored"
+	jq '.configured = true | .owner_uid = 0 | .restricted = false' "$STORED/1/session/manifest.json" >"$STATE/sessions/stored/manifest.json"
+	printf '%s\n' '[session stored]' "cgroup = $cgroup" "events = $FUTEX" >tracectld.conf
+	background tracectld --state-dir "$STATE" --config tracectld.conf
+	is_running() {
+		[[ $(fact stored .state) == running ]]
+	}
+	eventually is_running
+	(exec_in_cgroup "$cgroup" futex_storm.nofp 100)
+	tracectl fetch stored -o both.tracectl
+	equal "$(jq .version "$STATE/sessions/stored/manifest.json") $(fact both.tracectl .records)" '2 192'
+	equal "$(tracectl convert both.tracectl --event "$FUTEX" --counts --format folded -o - | total ';_start;.*;main;storm;')" 100
+	diff <(rows both.tracectl '.[:92]') <(rows "$STORED/1/session" .)
+}

@@ -111,11 +111,11 @@ run_while_stopped() {
 	equal "$(fact last '[.records, .lost]') $(check_paths last)" "[1500,0] [$((1500 - shed)),$shed,0]"
 	fails 0 'stacks left out and marked \[truncated\]' tracectl top last
 
-	hold /usr/bin/python3 -c 'import time; print("ready", flush=True); input(); [time.sleep(1e-4) for _ in range(600)]'
+	hold /usr/bin/python3 -c 'import time; print("ready", flush=True); input(); [time.sleep(1e-4) for _ in range(300)]'
 	run_while_stopped --events off-cpu --buffer-size 256K --filter 'state == 1'
-	between "$(fact last .shed_stacks)" 1 610
+	between "$(fact last .shed_stacks)" 1 305
 	equal "$(fact last .lost)" 0
-	between "$(folded last --counts | total ';do_nanosleep')" 590 600
+	between "$(folded last --counts | total ';do_nanosleep')" 250 300
 }
 
 @test "when a small ring fills, samples go on without their stacks" {

@@ -101,16 +101,19 @@ int tracer_wakeup_fd(const struct tracer *tracer)
 	return bpf_map__fd(tracer->bpf->maps.doorbell);
 }
 
+void tracer_clear_wakeup(struct tracer *tracer)
+{
+	ring_buffer__consume(tracer->doorbell);
+}
+
 uint64_t tracer_drain(struct tracer *tracer, uint64_t before_ns, struct processes *processes,
 		      struct spool_writer *writer)
 {
-	ring_buffer__consume(tracer->doorbell);
 	return rings_drain(tracer->rings, before_ns, processes, writer);
 }
 
 uint64_t tracer_discard(struct tracer *tracer, size_t event_count, uint64_t *first_ns)
 {
-	ring_buffer__consume(tracer->doorbell);
 	uint64_t count = rings_discard(tracer->rings, event_count, first_ns), lost = 0;
 
 	for (size_t event = 0; event < event_count; event++)

@@ -13,6 +13,8 @@ struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, stru
 void tracer_set_recording(struct tracer *tracer, bool recording);
 /* The descriptor is readable when a batch is ready. */
 int tracer_wakeup_fd(const struct tracer *tracer);
+/* Call it before reading the time for tracer_drain(). A ring that has filled since that time wakes nobody again. */
+void tracer_clear_wakeup(struct tracer *tracer);
 /* Spools the records from before the given time. Returns the time up to which no more can come. */
 uint64_t tracer_drain(struct tracer *tracer, uint64_t before_ns, struct processes *processes,
 		      struct spool_writer *writer);

@@ -27,7 +27,7 @@ enum {
 	RING_SCRATCH_SIZE = 64 * 1024,
 	RING_SPARE_SIZE = 64 * 1024,
 	/* Copies of stacks leave one part in so many of a ring free, for records without them. */
-	RING_RESERVED_RATIO = 8,
+	RING_RESERVED_RATIO = 4,
 	FILTER_COMPARISONS_MAX = 16,
 	FILTER_TEXT_MAX = 127,
 	FILTER_INPUT_OFFSET = 16 * 1024, /* in a record's room: past any payload and strings */
