@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+enum { PAGE_SIZE_MIN = 4096 };
+
 static char *perf_cache(void)
 {
 	const char *chosen = getenv("PERF_BUILDID_DIR");
@@ -50,9 +52,27 @@ static int open_with_magic(const json_t *parameters, const char *magic)
 	return !inode || is_same_file(fd, inode, json_get_integer(parameters, "generation")) ? take_fd(&fd) : -1;
 }
 
+/* A library that can be mapped from a zip file is not compressed, and starts on a page. */
+static bool holds_mappable_library(int fd)
+{
+	char start[SELFMAG];
+
+	for (off_t offset = PAGE_SIZE_MIN; pread(fd, start, sizeof(start), offset) == sizeof(start);
+	     offset += PAGE_SIZE_MIN)
+		if (!memcmp(start, ELFMAG, sizeof(start)))
+			return true;
+	return false;
+}
+
 int host_open_elf_file(const json_t *parameters)
 {
-	return open_with_magic(parameters, ELFMAG);
+	int fd = open_with_magic(parameters, ELFMAG);
+
+	if (fd >= 0)
+		return fd;
+	AUTO_CLOSE int zip = open_with_magic(parameters, "PK\3\4");
+
+	return holds_mappable_library(zip) ? take_fd(&zip) : -1;
 }
 
 int host_open_jitdump(const json_t *parameters)

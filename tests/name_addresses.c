@@ -1,8 +1,11 @@
 /* name_addresses FILE: for each file offset on standard input, in hexadecimal, prints what the converter names it:
- * "function at file:line" from the innermost on, separated by tabs. */
+ * "function at file:line" from the innermost on, separated by tabs. Debug files are read only from below the
+ * current folder. */
 #include "base/file.h"
 #include "base/log.h"
 #include "convert/resolve/sites.h"
+
+#include <limits.h>
 
 static struct error *read_attachment(void *content, const char *name, struct bytes *out)
 {
@@ -10,9 +13,14 @@ static struct error *read_attachment(void *content, const char *name, struct byt
 	return NULL;
 }
 
-static struct bytes open_nothing(void *context, struct file_query query)
+static struct bytes open_beside(void *folder, struct file_query query)
 {
-	return (struct bytes){0};
+	AUTO_CLOSE int fd = string_starts_with(query.name, folder) ? open(query.name, O_RDONLY) : -1;
+	struct bytes content = {0};
+
+	if (fd >= 0)
+		log_error(file_map(fd, &content));
+	return content;
 }
 
 static struct bytes download_nothing(void *context, const char *build_id)
@@ -35,7 +43,7 @@ int main(int argument_count, char **arguments)
 {
 	AUTO_CLOSE int fd = argument_count == 2 ? open(arguments[1], O_RDONLY) : -1;
 	static struct bytes content;
-	static struct host host = {.open = open_nothing, .download = download_nothing};
+	static struct host host = {.open = open_beside, .download = download_nothing};
 	static struct diagnostics diagnostics;
 	static struct pool pool;
 	static struct naming naming = {.finder = {.attachments = {read_attachment, &content},
@@ -43,8 +51,9 @@ int main(int argument_count, char **arguments)
 						  .seeks_names = true,
 						  .diagnostics = &diagnostics}};
 	static struct sites sites = {.naming = &naming, .pool = &pool};
-	char line[64];
+	char line[64], folder[PATH_MAX];
 
+	host.context = getcwd(folder, sizeof(folder));
 	log_error(file_map(fd, &content));
 	pool_init(&pool);
 	uint32_t module =

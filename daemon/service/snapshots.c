@@ -94,9 +94,10 @@ static void begin(struct session *source, struct session *session, struct time_r
 	struct snapshot_job *job = NEW(struct snapshot_job);
 	json_t *manifest = json_deep_copy(session->manifest);
 
-	for (const char *const *key = (const char *const[]){"scope", "stacks", "filter", NULL}; *key; key++)
+	for (const char *const *key = (const char *const[]){"scope", "stacks", "stack_size", "filter", NULL}; *key;
+	     key++)
 		if (json_object_get(source->manifest, *key))
-			json_set_string(manifest, *key, json_get_string(source->manifest, *key, ""));
+			json_object_set_new(manifest, *key, json_deep_copy(json_object_get(source->manifest, *key)));
 	json_set_string(manifest, "state", "finished");
 	json_set_string(manifest, "snapshot_of", source->name);
 	json_object_set_new(manifest, "automatic", json_boolean(!call));

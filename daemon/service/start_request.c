@@ -182,6 +182,7 @@ void start_request_describe(const struct capture_request *request, json_t *descr
 
 	json_set_string(description, "scope", request->scope);
 	json_set_string(description, "stacks", stack_mode_name(request->stacks));
+	set_or_remove(description, "stack_size", options->stack_size ? json_integer(options->stack_size) : NULL);
 	set_or_remove(description, "filter", options->filter ? json_text(options->filter) : NULL);
 	set_or_remove(description, "snapshot_on", options->snapshot_on ? json_text(options->snapshot_on) : NULL);
 	set_or_remove(description, "max_size", options->max_size ? json_integer(options->max_size) : NULL);

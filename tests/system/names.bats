@@ -77,7 +77,7 @@ count_agreement() {
 @test "a stripped function is one frame, named by its start, and the message says how to get names" {
 	compile full cpu_split
 	strip full -o stripped
-	fails 0 '% of frames have no name, most of them in [^ ]*/stripped; install its debug symbols' tracectl record -o s.folded -o s.tracectl -- ./stripped 300
+	fails 0 '% of frames have no name, most of them in [^ ]*/stripped; it is stripped: give --symbol-dir' tracectl record -o s.folded -o s.tracectl -- ./stripped 300
 	start_of() {
 		printf 'stripped\\+0x%x' "0x$(nm full | awk -v name="$1" '$3 == name { print $1 }')"
 	}

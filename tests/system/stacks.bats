@@ -92,7 +92,7 @@ while time.process_time() < 3:
 	record_markers --stack-size 2K -- frames.nofp deep 100
 	matches "$(markers)" '^1 frames.nofp \[truncated\];(recurse;){5,9}marker;syscall$'
 	equal "$(fact m.tracectl .truncated_stacks)" 1
-	fails 0 '1 of 1 stacks are cut short.*larger --stack-size' tracectl convert m.tracectl -o m.folded
+	fails 0 '1 of 1 stacks are cut short.*without --stacks dwarf and --stack-size' tracectl convert m.tracectl -o m.folded
 	record_markers -- frames.nofp deep 100
 	matches "$(markers)" ' _start;.*;main;(recurse;){100}marker;syscall$'
 	record_markers --stacks fp -- frames deep 300

@@ -1,5 +1,6 @@
-/* generated map|dump: runs machine code that it has written itself, and names it as a JIT runtime would. With `dump`,
- * a second function then takes the first one's address. Prints the path of the file with the names. */
+/* generated map|dump|double: runs machine code that it has written itself, and names it as a JIT runtime would. With
+ * `dump`, a second function then takes the first one's address. `double` is like `map`, but writes the code through one
+ * mapping of a memfd and runs it through another, as .NET does. Prints the path of the file with the names. */
 #include "marker.h"
 
 #include <fcntl.h>
@@ -83,13 +84,33 @@ static void run_in_child(void)
 	wait(NULL);
 }
 
+static char *map_twice(void)
+{
+	int fd = memfd_create("doublemapper", 0);
+	off_t offset = 1 << 20;
+
+	require(!ftruncate(fd, 1LL << 41), "ftruncate");
+	char *writable = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
+
+	require(writable != MAP_FAILED, "mmap");
+	memcpy(writable, code, sizeof(code));
+	return mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_SHARED, fd, offset);
+}
+
+static char *map_once(void)
+{
+	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return page == MAP_FAILED ? page : memcpy(page, code, sizeof(code));
+}
+
 int main(int argc, char **argv)
 {
 	int is_dump = argc > 1 && !strcmp(argv[1], "dump");
-	char path[64], *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char path[64], *page = argc > 1 && !strcmp(argv[1], "double") ? map_twice() : map_once();
 
 	require(page != MAP_FAILED, "mmap");
-	function = (void (*)(int, void (*)(int)))memcpy(page, code, sizeof(code));
+	function = (void (*)(int, void (*)(int)))page;
 	__builtin___clear_cache(page, page + sizeof(code));
 	snprintf(path, sizeof(path), is_dump ? "jit-%d.dump" : "/tmp/perf-%d.map", getpid());
 	FILE *names = fopen(path, "w+");

@@ -155,6 +155,8 @@ static bool read_memory(struct processes *processes, struct process *process, in
 	AUTO_FREE char *link = string_format("/proc/%d/exe", tid);
 	struct change_record change = {
 		.time_ns = processes->time_ns, .pid = process->pid, .tid = tid, .mapped_ns = clock_now_ns()};
+	struct change_record program_start = {0};
+	bool has_program_code = false;
 	struct procfs_mapping mapping;
 	char executable[PATH_MAX] = "";
 
@@ -168,13 +170,21 @@ static bool read_memory(struct processes *processes, struct process *process, in
 	if (!may_inspect(processes, process, tid, processes->time_ns))
 		return false;
 	while (procfs_next_mapping(&text, &mapping)) {
+		bool is_program = *executable && !strcmp(mapping.path, executable);
+
 		change.start = mapping.start;
 		change.end = mapping.end;
 		change.file_offset = mapping.file_offset;
 		change.file = mapping.file;
 		if (mapping.is_executable)
 			add_mapping(processes, process, change, mapping.path);
+		if (is_program && !mapping.file_offset && !program_start.end)
+			program_start = change;
+		has_program_code |= is_program && mapping.is_executable;
 	}
+	/* A program that has moved all its code into other memory, such as huge pages, is known only by its headers. */
+	if (!has_program_code && program_start.end)
+		add_mapping(processes, process, program_start, executable);
 	process->executable = process_table_add_text(&processes->table, executable);
 	set_command_line(process, tid, &command_line);
 	read_cgroup(processes, process, tid);

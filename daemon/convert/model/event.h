@@ -39,6 +39,7 @@ struct raw_stack {
 	struct bytes memory; /* from the stack pointer up */
 	bool is_sparse;	     /* the memory has been reduced to addresses, and is in the form of base/sparse_words.h */
 	bool is_cut;	     /* there were more frames */
+	bool is_shed;	     /* the capture had no room for more than the first frame */
 };
 
 enum span_state {

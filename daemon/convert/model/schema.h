@@ -90,6 +90,8 @@ struct schema {
 	bool has_callers;	/* user stacks are meant to be whole */
 	bool has_stack_top;	/* copies of the stack are meant only to repair the start of the frame-pointer chain */
 
+	uint32_t stack_copy_size; /* that another tool was asked for; or 0 */
+
 	VECTOR(struct field) fields;
 	struct value (*read_field)(const struct schema *schema, const struct event *event, uint32_t field);
 	void (*free_decoder)(void *decoder);

@@ -80,7 +80,11 @@ struct trace {
 	enum { KERNEL_SYMBOLS_ATTACHED, KERNEL_SYMBOLS_ON_HOST, KERNEL_SYMBOLS_IN_IMAGES } kernel_symbols;
 	/* How to get a source that has what this one lacks. Each ends a warning, and may be NULL. */
 	struct {
-		const char *on_missing_pids, *on_missing_cpus, *on_cut_stacks;
+		const char *on_missing_pids, *on_missing_cpus;
+		/* For a stack of which `copied` bytes were copied, and at least `needed` should have been. Both are 0
+		 * if there is no copy. It gives NULL where nothing would help. */
+		const char *(*on_cut_stack)(const struct trace *trace, const struct schema *schema, uint64_t copied,
+					    uint64_t needed);
 	} advice;
 
 	VECTOR(struct symbol_file) symbol_files;

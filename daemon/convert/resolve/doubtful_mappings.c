@@ -67,8 +67,8 @@ static bool is_linked(struct sites *sites, const struct process *process, uint32
 	return contains(&linked, module);
 }
 
-static bool is_permanent(struct doubtful_mappings *doubtful, struct sites *sites, const struct process *process,
-			 uint32_t module)
+bool doubtful_mappings_is_permanent(struct doubtful_mappings *doubtful, struct sites *sites,
+				    const struct process *process, uint32_t module)
 {
 	struct module_key key = sites->pool->modules.items[module].key;
 	uint32_t pair[] = {process->executable, module};
@@ -91,7 +91,8 @@ void doubtful_mappings_replace(struct doubtful_mappings *doubtful, struct sites 
 
 	doubtful->module = pool_add_module(sites->pool, stand_in);
 	vector_for_each(mapping, &process->mappings) {
-		if (mapping->is_unconfirmed && mapping->id && !is_permanent(doubtful, sites, process, mapping->id))
+		if (mapping->is_unconfirmed && mapping->id &&
+		    !doubtful_mappings_is_permanent(doubtful, sites, process, mapping->id))
 			mapping->id = doubtful->module;
 		mapping->is_unconfirmed = false;
 	}

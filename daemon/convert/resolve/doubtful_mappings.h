@@ -17,4 +17,7 @@ struct doubtful_mappings {
 /* Decides on each of the process's unconfirmed mappings. */
 void doubtful_mappings_replace(struct doubtful_mappings *doubtful, struct sites *sites, struct process *process);
 bool doubtful_mappings_cover(const struct doubtful_mappings *doubtful, const struct process *process, uint64_t address);
+/* Whether the module is one that the process cannot unload. */
+bool doubtful_mappings_is_permanent(struct doubtful_mappings *doubtful, struct sites *sites,
+				    const struct process *process, uint32_t module);
 void doubtful_mappings_free(struct doubtful_mappings *doubtful);

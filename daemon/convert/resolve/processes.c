@@ -53,6 +53,11 @@ static struct process *process_of(struct processes *processes, int32_t pid)
 	return process;
 }
 
+const struct process *processes_find(struct processes *processes, int32_t pid)
+{
+	return process_of(processes, pid);
+}
+
 static void start_thread(struct processes *processes, struct process *process, struct thread *thread, uint32_t name)
 {
 	*thread = (struct thread){++processes->last_serial, process->serial, name};

@@ -39,6 +39,8 @@ struct processes {
 /* Says whether that has changed anything: a source may list the same mappings again. */
 bool mappings_add(range_map *mappings, const struct process_change *change);
 void processes_apply(struct processes *processes, const struct process_change *change);
+/* The result lasts until the next call. */
+const struct process *processes_find(struct processes *processes, int32_t pid);
 /* Sets the event's task. The result lasts until the next call. */
 struct process *processes_identify(struct processes *processes, struct event *event);
 /* Whether changes of this time may be missing. */

@@ -1,6 +1,8 @@
 #include "convert/resolve/resolver.h"
 
 #include "base/quantity.h"
+#include "convert/resolve/advice.h"
+#include "convert/resolve/mapped_code.h"
 #include "convert/resolve/stacks.h"
 #include "convert/resolve/variables.h"
 
@@ -11,6 +13,7 @@ struct resolver {
 	bool gives_advice;
 	struct processes processes;
 	struct stacks stacks;
+	struct adviser adviser;
 	struct variables variables;
 	struct variable_namer namer;
 	VECTOR(uint64_t) uses; /* for each stack */
@@ -35,6 +38,8 @@ static void apply_change(void *self, const struct process_change *change)
 		resolver->stacks.process = NULL;
 	} else if (change->kind == PROCESS_KERNEL_CODE || change->kind == PROCESS_KERNEL_MAP) {
 		kernel_add_code(&resolver->stacks.kernel, change);
+	} else if (change->kind == PROCESS_MAP) {
+		mapped_code_apply(&resolver->processes, &resolver->stacks.sites, &resolver->stacks.doubtful, *change);
 	} else {
 		processes_apply(&resolver->processes, change);
 	}
@@ -66,6 +71,8 @@ static struct error *set_stack(void *self, struct event *event)
 	if (!event->is_resolved && !event->stack)
 		event->stack = stacks_resolve(&resolver->stacks, event);
 	*vector_slot(&resolver->uses, event->stack) += event->count;
+	if (resolver->gives_advice)
+		adviser_add(&resolver->adviser, resolver->stacks.process, event);
 	return stage_pass(self, event);
 }
 
@@ -94,7 +101,7 @@ static struct error *count_frames(void *self)
 				count_text(resolver->stacks.doubtful_count).text,
 				plural(resolver->stacks.doubtful_count));
 	if (resolver->gives_advice)
-		resolver_advise(naming->trace, naming->pool, naming->diagnostics);
+		adviser_warn(&resolver->adviser);
 	return NULL;
 }
 
@@ -106,6 +113,7 @@ static void free_resolver(void *self)
 		regfree(&resolver->source_prefix);
 	processes_free(&resolver->processes);
 	stacks_free(&resolver->stacks);
+	adviser_free(&resolver->adviser);
 	vector_free(&resolver->uses);
 }
 
@@ -133,6 +141,7 @@ struct error *resolver_append(struct stage **chain, const struct trace *trace, c
 	resolver->processes.naming = resolver->stacks.kernel.naming = resolver->stacks.sites.naming = &resolver->naming;
 	resolver->stacks.processes = &resolver->processes;
 	resolver->stacks.sites.pool = pool;
+	resolver->adviser.sites = &resolver->stacks.sites;
 	resolver->namer = (struct variable_namer){name_pointer, resolver};
 	resolver->stacks.sites.without_inlines = view->no_inline;
 	pool->kernel = trace->kernel;

@@ -16,5 +16,3 @@ struct error *resolver_append(struct stage **chain, const struct trace *trace, c
 /* Adds the stage that sets stacks, and counts in the end how many were cut short and how much of each module was
  * named. Each event must reach it before the next gets its task. */
 void resolver_append_stacks(struct stage **chain, struct resolver *resolver, bool gives_advice);
-/* Warns when too many frames have no name or too many stacks are cut, and says what would help. */
-void resolver_advise(const struct trace *trace, const struct pool *pool, struct diagnostics *diagnostics);

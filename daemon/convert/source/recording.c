@@ -8,7 +8,6 @@ void recording_begin(struct source *source, const char *format)
 		return;
 	source->recording = (struct recording){.is_one = true, .times = {INT64_MAX, INT64_MIN}};
 	source->trace.kernel_symbols = KERNEL_SYMBOLS_ON_HOST;
-	source->trace.advice.on_cut_stacks = "; unwinding needs each binary, and a copy of the whole stack";
 	source->trace.advice.on_missing_pids = "; 'perf script -F +pid' says it";
 	source->description =
 		json_pack("{s:s, s:n, s:i, s:{}}", "format", format, "start_time", "lost", 0, "lost_by_event");

@@ -36,7 +36,8 @@ static struct error *add_event(struct perf_header *header, struct cursor in, str
 				 offsetof(struct perf_event_attr, wakeup_events));
 	event.branch_type = cursor_u64(&in);
 	event.user_registers = cursor_u64(&in);
-	cursor_u64(&in);
+	event.stack_copy_size = cursor_u32(&in);
+	cursor_u32(&in);
 	event.interrupt_registers = cursor_u64(&in);
 	TRY(recording_check_schema(header->events.count));
 	while (ids.left >= sizeof(uint64_t)) {

@@ -9,6 +9,7 @@ struct perf_attributes {
 	uint32_t type;
 	uint64_t config, period; /* the period is a frequency with ATTRIBUTE_FREQUENCY */
 	uint64_t sample_type, read_format, branch_type, user_registers, interrupt_registers;
+	uint32_t stack_copy_size;
 	uint64_t flags;
 	uint32_t name;	 /* a string, or 0 */
 	bool is_off_cpu; /* its samples are the waits of `perf record --off-cpu` */

@@ -199,6 +199,18 @@ static struct error *read_batches(struct perf *perf, struct error *(*take)(struc
 	return NULL;
 }
 
+static const char *advise_on_cut_stack(const struct trace *trace, const struct schema *schema, uint64_t copied,
+				       uint64_t needed)
+{
+	/* A record has at most 64 KiB, with all else that it holds. */
+	enum { COPY_SIZE_MAX = 63 << 10 };
+
+	/* A copy also ends at the first page that is not in memory, whatever its size. */
+	if (!copied || copied < schema->stack_copy_size || needed > COPY_SIZE_MAX)
+		return NULL;
+	return "record with 'perf record --call-graph dwarf,65528'";
+}
+
 static void choose_processor(struct perf *perf)
 {
 	const char *name = pool_string(perf->header.pool, perf->header.processor);
@@ -208,6 +220,7 @@ static void choose_processor(struct perf *perf)
 			STRING_IS_ONE_OF(name, "aarch64", "arm64") ? &processor_arm64 : &processor_x86_64;
 	perf->stacks.can_unwind =
 		!perf->header.is_big_endian && STRING_IS_ONE_OF(name, "", "x86_64", "aarch64", "arm64");
+	perf->source->trace.advice.on_cut_stack = perf->stacks.can_unwind ? advise_on_cut_stack : NULL;
 }
 
 static struct error *open_perf(const struct input *input, struct source *source, void **out)

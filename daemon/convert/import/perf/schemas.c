@@ -200,6 +200,7 @@ struct perf_schema perf_schema_add(const struct perf_header *header, const struc
 
 	schema->is_extra = schema->is_derived = !event->period && event->sample_type & PERF_SAMPLE_READ;
 	schema->has_callers = event->sample_type & PERF_SAMPLE_STACK_USER;
+	schema->stack_copy_size = event->stack_copy_size;
 	if (tracepoint && tracepoint->format && event->sample_type & PERF_SAMPLE_RAW && !schema->is_derived) {
 		struct error *error = tracefs_decoder_attach_whole(
 			schema, pool_string(&source->pool, tracepoint->format), header->is_big_endian);

@@ -4,6 +4,7 @@
  * half, and its offset in that chunk's records in the lower. */
 #include "base/clock.h"
 #include "convert/import/spool/attachments.h"
+#include "convert/import/spool/copy_advice.h"
 #include "convert/import/spool/records.h"
 #include "convert/source/sorter.h"
 #include "spool/manifest.h"
@@ -56,9 +57,7 @@ static struct error *read_manifest(struct source *source)
 		return error->system_code == ENOENT ? error_wrap(error, "it is no session's folder") : error;
 	TRY(manifest_parse(text, &source->description));
 	source->trace.session.manifest = source->description;
-	source->trace.advice.on_cut_stacks = strcmp(json_get_string(source->description, "stacks", ""), "dwarf") != 0
-						     ? "; capture with --stacks dwarf"
-						     : "; capture with a larger --stack-size if they are deep";
+	source->trace.advice.on_cut_stack = copy_advice_find;
 	source->trace.start_unix_ns =
 		(int64_t)((uint64_t)json_get_integer(source->description, "start_unix_us") * 1000);
 	source->trace.duration_ns = MAX(0, json_get_integer(source->description, "duration_ns"));

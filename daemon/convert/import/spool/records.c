@@ -116,6 +116,7 @@ bool records_read_event(const uint8_t *chunk, struct bytes record, struct event_
 	in = cursor_over(user_stack);
 	stack->user_frames = cursor_take(&in, header->user_frame_count * sizeof(uint64_t));
 	stack->is_cut = header->flags & RECORD_STACK_CUT;
+	stack->is_shed = header->flags & RECORD_STACK_SHED;
 	if (header->flags & RECORD_HAS_REGISTERS) {
 		stack->register_mask = cursor_u64(&in);
 		stack->registers = cursor_take(&in, __builtin_popcountll(stack->register_mask) * sizeof(uint64_t));

@@ -1,6 +1,7 @@
 #include "convert/resolve/elf/binary.h"
 
 #include "convert/resolve/elf/elf_open.h"
+#include "convert/resolve/elf/embedded_files.h"
 #include "convert/resolve/elf/function_extents.h"
 #include "convert/resolve/elf/host_files.h"
 #include "convert/resolve/symbolizers.h"
@@ -22,16 +23,48 @@ struct binary {
 	bool has_debug_parts, has_symbols, has_extents;
 };
 
-static Elf *open_attached(const struct code_file *file)
+static struct error *read_content(const struct code_file *file, struct bytes *out)
 {
 	const struct attachment_reader *attachments = &file->finder->attachments;
+
+	if (file->is_on_host) {
+		*out = host_find_binary(file);
+		return NULL;
+	}
+	if (!*file->attachment)
+		return error_new("%s", file->problem && *file->problem ? file->problem : "it was not kept");
+	return attachments->read(attachments->context, file->attachment, out);
+}
+
+struct bytes binary_read(const struct code_file *file)
+{
 	struct bytes content = {0};
-	struct error *error = *file->attachment ? attachments->read(attachments->context, file->attachment, &content)
-						: error_new("%s", *file->problem ? file->problem : "it was not kept");
+
+	error_free(read_content(file, &content));
+	return content;
+}
+
+/* NULL unless the path is that of a file in an archive. */
+static Elf *open_embedded(const struct code_file *file)
+{
+	const char *separator = strstr(file->path, EMBEDDED_FILE_SEPARATOR);
+	struct code_file archive = *file;
+
+	if (!separator)
+		return NULL;
+	AUTO_FREE char *archive_path = memory_copy(file->path, separator - file->path);
+
+	archive.path = archive_path;
+	return elf_open(embedded_file_find(binary_read(&archive), separator + strlen(EMBEDDED_FILE_SEPARATOR)));
+}
+
+static Elf *open_whole(const struct code_file *file)
+{
+	struct bytes content = {0};
+	struct error *error = read_content(file, &content);
 	Elf *elf = elf_open(content);
 
-	/* Runtimes keep generated code in files without a name. */
-	if (!elf && !string_starts_with(file->path, "/memfd:"))
+	if (!elf && !file->is_on_host)
 		diagnostics_warn(file->finder->diagnostics, "the functions of %s have no names: %s", file->path,
 				 error ? error->message : "it is not an ELF file");
 	error_free(error);
@@ -40,7 +73,7 @@ static Elf *open_attached(const struct code_file *file)
 
 struct binary *binary_open(struct code_file *file)
 {
-	Elf *elf = file->is_on_host ? elf_open(host_find_binary(file)) : open_attached(file);
+	Elf *elf = open_embedded(file) ?: open_whole(file);
 
 	file->is_missing = file->is_on_host && !elf;
 	if (!elf)
@@ -103,6 +136,7 @@ static void load_debug_parts(struct binary *binary)
 		binary->debug_elf = debug_file_find(binary->finder, &query);
 	}
 	binary->lines.dwarf = dwarf_begin_elf(binary->debug_elf ?: binary->elf, DWARF_C_READ, NULL);
+	binary->lines.split_files = (struct split_files){.finder = binary->finder, .binary_path = binary->path};
 	if (binary->lines.dwarf)
 		attach_shared_dwarf(binary);
 }

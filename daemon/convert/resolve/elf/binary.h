@@ -8,6 +8,8 @@
 
 struct binary;
 
+/* The file's content, ELF or not. Gives no bytes, and no warning, when it is not there. */
+struct bytes binary_read(const struct code_file *file);
 /* NULL, after a warning, when the file's content is not there. */
 struct binary *binary_open(struct code_file *file);
 /* In hexadecimal, or NULL. */

@@ -4,8 +4,6 @@
 
 #include <zlib.h>
 
-#define SYSTEM_FOLDER "/usr/lib/debug"
-
 static void list_in_folder(const char *folder, const struct debug_file_query *query, string_vector *out)
 {
 	const char *path = query->binary_path, *name = basename(path), *id = query->build_id;
@@ -34,7 +32,7 @@ static void list_candidates(const struct host *host, const struct debug_file_que
 
 	vector_for_each(folder, &host->symbol_folders)
 		list_in_folder(*folder, query, out);
-	list_in_folder(SYSTEM_FOLDER, query, out);
+	list_in_folder(SYSTEM_DEBUG_FOLDER, query, out);
 	if (query->build_id && host->perf_cache)
 		vector_push(out, string_format("%s/.build-id/%.2s/%s/debug", host->perf_cache, query->build_id,
 					       query->build_id + 2));

@@ -5,6 +5,8 @@
 #include "convert/resolve/code_file.h"
 #include "convert/resolve/elf/elf_file.h"
 
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
 struct debug_file_query {
 	const char *binary_path;
 	const char *build_id;  /* or NULL */

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "convert/resolve/elf/section_headers.h"
 
 #include <libdeflate.h>
 #include <sys/mman.h>
@@ -82,6 +83,25 @@ static void unpack_sections(Elf *elf, struct bytes content, int copy)
 	}
 }
 
+static bool lacks_sections(Elf *elf)
+{
+	const Elf64_Ehdr *file = elf64_getehdr(elf);
+
+	return file && file->e_ident[EI_DATA] == ELFDATA2LSB && !elf_nextscn(elf, NULL);
+}
+
+static struct error *append_section_headers(Elf *elf, struct bytes content, int copy)
+{
+	AUTO_VECTOR byte_vector added = {0};
+	Elf64_Ehdr header;
+
+	gelf_getehdr(elf, &header);
+	section_headers_rebuild(elf, content, &header, &added);
+	if (pwrite(copy, &header, sizeof(header), 0) < 0)
+		return error_errno("cannot write a file in memory");
+	return file_write_all(copy, added.items, added.count);
+}
+
 Elf *elf_open(struct bytes content)
 {
 	elf_version(EV_CURRENT);
@@ -89,12 +109,14 @@ Elf *elf_open(struct bytes content)
 
 	if (elf_kind(elf) != ELF_K_ELF)
 		elf_file_close(&elf);
-	if (!has_compressed_sections(elf))
+	if (!has_compressed_sections(elf) && !lacks_sections(elf))
 		return elf;
 	AUTO_CLOSE int copy = memfd_create("elf", MFD_CLOEXEC);
 	struct error *error = file_write_all(copy, content.data, content.size);
 
-	if (!error)
+	if (!error && lacks_sections(elf))
+		error = append_section_headers(elf, content, copy);
+	else if (!error)
 		unpack_sections(elf, content, copy);
 	elf_end(elf);
 	elf = error ? NULL : elf_begin(copy, ELF_C_READ_MMAP_PRIVATE, NULL);

@@ -1,5 +1,6 @@
 /* Opens an ELF file in memory, and decompresses its debug sections. Left to libdw, that would take most of a short
- * conversion's time: it decompresses them all, with zlib, and rewrites their headers in bytes that others need. */
+ * conversion's time: it decompresses them all, with zlib, and rewrites their headers in bytes that others need. A file
+ * without section headers gets them. */
 #pragma once
 
 #include "convert/resolve/elf/elf_file.h"

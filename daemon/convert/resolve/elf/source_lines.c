@@ -11,6 +11,7 @@ struct code_range {
 
 struct source_unit {
 	Dwarf_Die die;
+	struct split_unit *split; /* has the functions, if the unit is only a skeleton; or NULL */
 	bool is_indexed;
 	code_range_vector function_ranges;
 	VECTOR(Dwarf_Die) functions;
@@ -18,13 +19,30 @@ struct source_unit {
 
 typedef VECTOR(Dwarf_Die) die_vector;
 
+static ptrdiff_t next_range(const struct split_unit *split, Dwarf_Die *die, ptrdiff_t next, Dwarf_Addr *base,
+			    Dwarf_Addr *start, Dwarf_Addr *end)
+{
+	return split ? split_unit_ranges(split, die, next, base, start, end)
+		     : dwarf_ranges(die, next, base, start, end);
+}
+
+static bool has_address(const struct split_unit *split, Dwarf_Die *die, uint64_t address)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t next = 0; (next = next_range(split, die, next, &base, &start, &end)) > 0;)
+		if (start <= address && address < end)
+			return true;
+	return false;
+}
+
 /* Says whether there were any. A linker leaves the ranges of code that it has dropped at 0 or 1. */
-static bool add_ranges(Dwarf_Die *die, size_t index, code_range_vector *out)
+static bool add_ranges(const struct split_unit *split, Dwarf_Die *die, size_t index, code_range_vector *out)
 {
 	Dwarf_Addr base, start, end;
 	size_t before = out->count;
 
-	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+	for (ptrdiff_t next = 0; (next = next_range(split, die, next, &base, &start, &end)) > 0;)
 		if (start > 1 && start < end)
 			vector_push(out, {start, end, index});
 	return out->count > before;
@@ -59,7 +77,7 @@ static void index_units(struct source_lines *lines)
 	lines->is_indexed = true;
 	for (Dwarf_CU *next = NULL; !dwarf_get_units(lines->dwarf, next, &next, NULL, NULL, &die, NULL);)
 		if (die.addr)
-			add_ranges(&die, add_unit(lines, &die), &lines->unit_ranges);
+			add_ranges(NULL, &die, add_unit(lines, &die), &lines->unit_ranges);
 	vector_sort(&lines->unit_ranges, compare_ranges);
 }
 
@@ -71,7 +89,8 @@ static void index_functions(struct source_unit *unit, Dwarf_Die *parent, int dep
 	     ended = dwarf_siblingof(&die, &die)) {
 		int tag = dwarf_tag(&die);
 
-		if (tag == DW_TAG_subprogram && add_ranges(&die, unit->functions.count, &unit->function_ranges))
+		if (tag == DW_TAG_subprogram &&
+		    add_ranges(unit->split, &die, unit->functions.count, &unit->function_ranges))
 			vector_push(&unit->functions, die);
 		if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_enumeration_type)
 			index_functions(unit, &die, depth + 1);
@@ -79,7 +98,8 @@ static void index_functions(struct source_unit *unit, Dwarf_Die *parent, int dep
 }
 
 /* Appends the inlined calls that hold the address, from the outermost on, and says whether there was one. */
-static bool find_inlined(Dwarf_Die *parent, uint64_t address, int depth, die_vector *out)
+static bool find_inlined(const struct split_unit *split, Dwarf_Die *parent, uint64_t address, int depth,
+			 die_vector *out)
 {
 	Dwarf_Die die;
 
@@ -87,14 +107,14 @@ static bool find_inlined(Dwarf_Die *parent, uint64_t address, int depth, die_vec
 	     ended = dwarf_siblingof(&die, &die)) {
 		int tag = dwarf_tag(&die);
 
-		if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
+		if (tag == DW_TAG_inlined_subroutine && has_address(split, &die, address)) {
 			vector_push(out, die);
-			find_inlined(&die, address, depth + 1, out);
+			find_inlined(split, &die, address, depth + 1, out);
 			return true;
 		}
 		/* A block's own ranges do not always cover what is in it. */
 		if ((tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) &&
-		    find_inlined(&die, address, depth + 1, out))
+		    find_inlined(split, &die, address, depth + 1, out))
 			return true;
 	}
 	return false;
@@ -115,18 +135,26 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name, Dwarf_Word fallback)
 	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ? fallback : number;
 }
 
-static void find_functions(struct source_unit *unit, uint64_t address, die_vector *out)
+static void index_unit(struct source_lines *lines, struct source_unit *unit)
 {
-	if (!unit->is_indexed) {
-		unit->is_indexed = true;
-		index_functions(unit, &unit->die, 0);
-		vector_sort(&unit->function_ranges, compare_ranges);
-	}
+	uint8_t type;
+
+	unit->is_indexed = true;
+	if (!dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) && type == DW_UT_skeleton)
+		unit->split = split_files_find(&lines->split_files, &unit->die);
+	index_functions(unit, unit->split ? &unit->split->die : &unit->die, 0);
+	vector_sort(&unit->function_ranges, compare_ranges);
+}
+
+static void find_functions(struct source_lines *lines, struct source_unit *unit, uint64_t address, die_vector *out)
+{
+	if (!unit->is_indexed)
+		index_unit(lines, unit);
 	const struct code_range *range = find_range(&unit->function_ranges, address);
 
 	if (range) {
 		vector_push(out, unit->functions.items[range->index]);
-		find_inlined(&unit->functions.items[range->index], address, 0, out);
+		find_inlined(unit->split, &unit->functions.items[range->index], address, 0, out);
 	}
 }
 
@@ -158,7 +186,7 @@ bool source_lines_function(struct source_lines *lines, uint64_t address, Dwarf_D
 	AUTO_VECTOR die_vector functions = {0};
 
 	if (unit)
-		find_functions(unit, address, &functions);
+		find_functions(lines, unit, address, &functions);
 	if (functions.count)
 		*out = functions.items[0];
 	return functions.count > 0;
@@ -177,7 +205,7 @@ void source_lines_find(struct source_lines *lines, uint64_t address, source_fram
 
 	dwarf_lineno(line, &number);
 	dwarf_getsrcfiles(&unit->die, &files, NULL);
-	find_functions(unit, address, &functions);
+	find_functions(lines, unit, address, &functions);
 	struct source_frame frame = {NULL, string_of(&unit->die, DW_AT_comp_dir), dwarf_linesrc(line, NULL, NULL),
 				     number};
 
@@ -186,7 +214,8 @@ void source_lines_find(struct source_lines *lines, uint64_t address, source_fram
 	while (functions.count) {
 		Dwarf_Die *die = &functions.items[--functions.count];
 
-		frame.function = string_of(die, DW_AT_linkage_name) ?: string_of(die, DW_AT_MIPS_linkage_name) ?: string_of(die, DW_AT_name);
+		frame.function = string_of(die, DW_AT_linkage_name) ?: string_of(die, DW_AT_MIPS_linkage_name);
+		frame.function = frame.function ?: scoped_names_find(&lines->names, die);
 		frame.start_line = number_of(die, DW_AT_decl_line, 0);
 		vector_push(out, frame);
 		frame.file = dwarf_filesrc(files, number_of(die, DW_AT_call_file, UINT32_MAX), NULL, NULL);
@@ -199,7 +228,10 @@ void source_lines_free(struct source_lines *lines)
 	vector_for_each(unit, &lines->units) {
 		vector_free(&unit->function_ranges);
 		vector_free(&unit->functions);
+		split_unit_free(unit->split);
 	}
+	split_files_free(&lines->split_files);
+	scoped_names_free(&lines->names);
 	map_free(&lines->units);
 	intern_table_free(&lines->units.keys);
 	vector_free(&lines->unit_ranges);

@@ -1,14 +1,12 @@
 /* Files, lines and inlined functions, from DWARF. Units are indexed as addresses reach them. */
 #pragma once
 
-#include "base/intern.h"
-
-#include <elfutils/libdw.h>
-#include <stdbool.h>
+#include "convert/resolve/elf/scoped_names.h"
+#include "convert/resolve/elf/split_files.h"
 
 /* Strings are borrowed from the DWARF data, and may be NULL. */
 struct source_frame {
-	const char *function; /* its linkage name where it has one */
+	const char *function; /* its linkage name, or else its name with its scopes */
 	const char *folder, *file;
 	uint32_t line, start_line;
 };
@@ -16,12 +14,14 @@ struct source_frame {
 typedef VECTOR(struct source_frame) source_frame_vector;
 typedef VECTOR(struct code_range) code_range_vector;
 
-/* All zeroes but `dwarf` is a new one. */
+/* All zeroes but the first two members is a new one. */
 struct source_lines {
 	Dwarf *dwarf;
+	struct split_files split_files;
 	bool is_indexed;
 	code_range_vector unit_ranges;
 	MAP(struct source_unit) units;
+	struct scoped_names names;
 };
 
 /* Appends the innermost function first, and last the one that the others were inlined into. */

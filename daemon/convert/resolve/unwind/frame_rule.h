@@ -13,6 +13,7 @@ struct machine {
 	uint64_t registers[PROCESSOR_REGISTERS_MAX];
 	struct bytes memory;
 	uint64_t memory_start;
+	uint64_t missed_end;   /* the size that the memory would need for the nearest read that failed; or 0 */
 	uint64_t needed_words; /* of the memory: a bit for each on which the steps so far depend */
 };
 
@@ -65,8 +66,11 @@ static inline bool machine_read(struct machine *machine, uint64_t address, uint6
 {
 	uint64_t offset = address - machine->memory_start, word = offset / sizeof(*out);
 
-	if (!machine_peek(machine, address, out))
+	if (!machine_peek(machine, address, out)) {
+		if (!machine->missed_end || offset + sizeof(*out) < machine->missed_end)
+			machine->missed_end = offset + sizeof(*out);
 		return false;
+	}
 	machine->needed_words |= offset % sizeof(*out) || word > 63 ? NEEDS_MORE : 1ULL << word;
 	return true;
 }

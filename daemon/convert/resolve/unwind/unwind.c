@@ -142,7 +142,7 @@ struct unwinding unwind(struct sites *sites, const struct process *process, cons
 		unwinder.chain_frame = unwinder.machine.registers[unwinder.machine.processor->frame_pointer];
 		enum stack_ending ending = walk(&unwinder, out);
 
-		return (struct unwinding){ending, unwinder.machine.needed_words};
+		return (struct unwinding){ending, unwinder.machine.needed_words, unwinder.machine.missed_end};
 	}
 	if (!stack->user_frames.size)
 		return (struct unwinding){stack->is_cut ? ENDING_CUT : ENDING_WHOLE};

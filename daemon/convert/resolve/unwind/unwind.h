@@ -13,6 +13,7 @@ enum stack_ending {
 struct unwinding {
 	enum stack_ending ending;
 	uint64_t needed_words; /* as a machine has them */
+	uint64_t missed_end;   /* likewise */
 };
 
 typedef VECTOR(uint64_t) address_vector;
