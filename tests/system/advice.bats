@@ -84,6 +84,8 @@ DEEP='cut because they are deeper than the copy of the stack'
 	compile plain frames -g0 -fomit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables
 	capture -- ./plain deep 3
 	matches "$(cut_warning)" "without call-frame information, in $PWD/plain; compile that code with -fasynchronous-unwind-tables"
+	capture --stacks fp -- ./plain deep 3
+	lacks "$(cut_warning)" unwind-tables
 	compile plain frames -g0 -fomit-frame-pointer -fasynchronous-unwind-tables
 	capture -- ./plain deep 3
 	is_whole
@@ -113,6 +115,25 @@ DEEP='cut because they are deeper than the copy of the stack'
 	compile storm futex_storm -s -Wl,--build-id=none
 	capture -- ./storm 1
 	fails 0 'no build id to find a debug file by: run a build that keeps its symbols' stacks_of m.tracectl
+}
+
+# bats test_tags=slow
+@test "java is told its own options for names and for frame pointers" {
+	command -v javac >/dev/null || skip 'there is no JDK'
+	cat >Hot.java <<-'EOF'
+		class Hot {
+		    static long sum(long n) { return n < 2 ? n : sum(n - 1) + sum(n - 2); }
+		    public static void main(String[] arguments) { System.out.println(ProcessHandle.current().pid() + " " + sum(41)); }
+		}
+	EOF
+	javac Hot.java
+	run --separate-stderr tracectl record -o m.folded -- java Hot
+	mapfile -t options < <(grep -oE -- '-XX:[+A-Za-z]+' <<<"$stderr")
+	equal "${#options[@]}" 3
+	run --separate-stderr tracectl record -o m.folded -- java "${options[@]}" Hot
+	remove_at_end "/tmp/perf-${output% *}.map"
+	lacks "$stderr" warning
+	between $((100 * $(total ';JavaMain;.*Hot.sum' <m.folded) / $(total <m.folded))) 50 100
 }
 
 # stacks.bats follows this remedy.

@@ -39,9 +39,9 @@ callers_in_gdb() {
 		equal "$(head -n 1 expected)" 'main;(anonymous namespace)::Parser::run'
 		for source in m.tracectl perf.data; do
 			callers "$source" >ours
-			# The demangler, which clang's names go through, adds a template's result type and a number's suffix.
-			diff expected <(head -n 5 ours | sed -E 's/;void /;/; s/([0-9])ul>/\1>/')
-			equal "$(tail -n 2 ours | grep 'second_unit.*operator()' | sort -u | wc -l)" 2
+			# The demangler, which clang's names go through, adds a template's result type.
+			diff expected <(head -n 5 ours | sed -E 's/;void /;/')
+			equal "$(tail -n 2 ours | grep ';second_unit.*::operator' | sort -u | wc -l)" 2
 		done
 	done
 }
@@ -110,6 +110,17 @@ name_all_code() {
 	mkdir symbols
 	objcopy --only-keep-debug full symbols/bare.debug
 	equal "$(callers m.tracectl --symbol-dir symbols)" 'main;recurse;recurse'
+}
+
+@test "a static program that has lost its section headers is unwound without an index of its frames" {
+	mkdir symbols
+	compile symbols/bare frames -static -fomit-frame-pointer -Wl,--no-eh-frame-hdr
+	# The headers come last, so this leaves a file that points past its own end.
+	head -c "$(readelf -h symbols/bare | awk '/Start of section headers/ { print $5 }')" symbols/bare >bare
+	chmod +x bare
+	tracectl record --events "$FUTEX" -o m.tracectl -- ./bare deep 2
+	equal "$(fact m.tracectl .truncated_stacks)" 0
+	matches "$(markers m.tracectl --symbol-dir symbols)" ' _start;.*;main;recurse;recurse;marker;syscall$'
 }
 
 @test "code that a program has moved into other memory keeps its names" {

@@ -63,6 +63,15 @@ make_programs() {
 	equal "$(rows last 'map(.pid) | unique | length')" 1
 }
 
+@test "a stack that is cut at a mapping in doubt is given that reason, and no remedy" {
+	compile reloader reloader
+	compile one.so plugin -shared -fPIC -fomit-frame-pointer -DNAME=in_one
+	cp one.so two.so
+	capture_with_loss ./reloader plugins ./one.so ./two.so
+	run --separate-stderr folded last --where 'val == 4 || val == 5'
+	matches "$stderr" $'2 of 2 stacks are cut short[^;\n]* because they end in code whose mapping is in doubt(\n|$)'
+}
+
 @test "a plugin has no name from the loss on when its process ends before the daemon can look" {
 	make_plugins
 	ENDS_UNSEEN=1 capture_with_loss ./reloader plugins ./one.so ./two.so

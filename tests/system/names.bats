@@ -27,7 +27,18 @@ count_agreement() {
 	local join='/^0x/ { if (NR > 1) print line; line = ""; next } { name = $0; getline; sub(/ \(discr.*/, ""); sub(/:\?$/, ":0"); line = line (line ? "\t" : "") name " at " $0 } END { print line }'
 	addr2line -afiC -e "$1" <addresses | awk "$join" >gnu
 	llvm-symbolizer --output-style=GNU -afi --no-demangle -e "$1" <addresses | c++filt -i | awk "$join" >llvm
-	awk '{ getline gnu <"gnu"; getline llvm <"llvm" } $0 == gnu || $0 == llvm { same++; next } ++shown < 10 { print $0 "\n" gnu "\n" llvm "\n" >"/dev/stderr" } END { print same }' ours
+	# Neither gives the scopes of a function that has no linkage name. code_layouts.bats compares those with gdb's.
+	awk -F '\t' '
+		function agrees(line, frames, n) {
+			if (split(line, frames) != NF) return 0
+			for (n = 1; n <= NF; n++)
+				if ($n != frames[n] && substr($n, length($n) - length(frames[n]) - 1) != "::" frames[n]) return 0
+			return 1
+		}
+		{ getline gnu <"gnu"; getline llvm <"llvm" }
+		agrees(gnu) || agrees(llvm) { same++; next }
+		++shown < 10 { print $0 "\n" gnu "\n" llvm "\n" >"/dev/stderr" }
+		END { print same }' ours
 }
 
 # bats test_tags=slow
@@ -41,6 +52,14 @@ count_agreement() {
 	MAKEFLAGS='' compile_once collections collections.rs rustc -O -g
 	equal "$(count_agreement collections)" 1000
 	between "$(grep -c $'\t' ours)" 500 1000
+}
+
+@test "Rust's legacy names are decoded beyond ASCII" {
+	# shellcheck disable=SC2016 # The escapes are Rust's.
+	printf 'r 1 1.000000: 1000 cpu-clock:\n\t13ed0 %s+0x0 (/opt/r)\n\t13fd0 %s+0x0 (/opt/r)\n\n' \
+		'_ZN1r13gr$uf6$$udf$e17h8b5c846402833d9cE' \
+		'_ZN52_$LT$r..Ma$udf$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h8b5c846402833d9cE' >r.txt
+	equal "$(rows r.txt '.[0].stack | join(";")')" 'r::größe;<r::Maß as core::ops::drop::Drop>::drop'
 }
 
 # bats test_tags=root,slow

@@ -80,7 +80,10 @@ static const char *find_remedy(struct adviser *adviser, const struct process *pr
 			       ? "give --symbol-dir with the build that was recorded"
 			       : NULL;
 	case CUT_WITHOUT_RULES:
-		if (is_packaged(path) || *path != '/')
+		/* The C runtime gives every program an .eh_frame. Where none is found, one that the compiler adds would
+		 * not be found either. */
+		if (is_packaged(path) || *path != '/' ||
+		    !elf_file_section(binary_elf(sites_binary(adviser->sites, cut.module)), ".eh_frame"))
 			return NULL;
 		/* Call-frame information is of no use without a copy of the stack. */
 		if (!event->raw_stack.memory.size)

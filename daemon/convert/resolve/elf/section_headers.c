@@ -2,6 +2,9 @@
 
 #include <dwarf.h>
 
+/* Each segment may be sought among all the others. No linker makes this many. */
+enum { SEGMENTS_MAX = 256 };
+
 struct rebuilding {
 	Elf *elf;
 	struct bytes content;
@@ -14,7 +17,7 @@ static struct cursor loaded_at(const struct rebuilding *file, uint64_t address)
 {
 	GElf_Phdr segment;
 
-	for (int index = 0; address && gelf_getphdr(file->elf, index, &segment); index++) {
+	for (int index = 0; address && index < SEGMENTS_MAX && gelf_getphdr(file->elf, index, &segment); index++) {
 		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz) {
 			struct cursor in = cursor_at(file->content, segment.p_offset);
 
@@ -117,14 +120,48 @@ static void add_frame_sections(struct rebuilding *file, const GElf_Phdr *index)
 		    (Elf64_Shdr){.sh_type = SHT_PROGBITS, .sh_addr = address, .sh_size = UINT64_MAX});
 }
 
+/* .eh_frame starts with a common entry, which has a length, an id of 0, version 1 and an augmentation that starts with
+ * 'z'. The entry of a function follows, with its distance from the common one. */
+static bool starts_frame_section(struct cursor in)
+{
+	uint64_t length = cursor_u32(&in);
+	struct cursor common = cursor_over(cursor_take(&in, length));
+
+	if (cursor_u32(&common) || cursor_u8(&common) != 1 || cursor_u8(&common) != 'z')
+		return false;
+	return cursor_u32(&in) && cursor_u32(&in) == length + 2 * sizeof(uint32_t);
+}
+
+/* A static program may have no index. */
+static void seek_frame_section(struct rebuilding *file)
+{
+	GElf_Phdr segment;
+
+	for (int index = 0; index < SEGMENTS_MAX && gelf_getphdr(file->elf, index, &segment); index++) {
+		if (segment.p_type != PT_LOAD || segment.p_flags & PF_W)
+			continue;
+		struct cursor in = loaded_at(file, segment.p_vaddr);
+
+		for (uint64_t address = segment.p_vaddr; in.left; address += sizeof(uint32_t), cursor_u32(&in)) {
+			if (!starts_frame_section(in))
+				continue;
+			add_section(file, ".eh_frame",
+				    (Elf64_Shdr){.sh_type = SHT_PROGBITS, .sh_addr = address, .sh_size = UINT64_MAX});
+			return;
+		}
+	}
+}
+
 void section_headers_rebuild(Elf *elf, struct bytes content, Elf64_Ehdr *header, byte_vector *out)
 {
 	struct rebuilding file = {.elf = elf, .content = content};
+	bool has_frame_index = false;
 	GElf_Phdr segment;
 
 	vector_push(&file.sections, {0});
 	vector_push(&file.names, '\0');
-	for (int index = 0; gelf_getphdr(elf, index, &segment); index++) {
+	for (int index = 0; index < SEGMENTS_MAX && gelf_getphdr(elf, index, &segment); index++) {
+		has_frame_index |= segment.p_type == PT_GNU_EH_FRAME;
 		if (segment.p_type == PT_DYNAMIC)
 			add_dynamic_sections(&file, &segment);
 		else if (segment.p_type == PT_GNU_EH_FRAME)
@@ -136,6 +173,8 @@ void section_headers_rebuild(Elf *elf, struct bytes content, Elf64_Ehdr *header,
 						 .sh_size = segment.p_filesz,
 						 .sh_addralign = segment.p_align});
 	}
+	if (!has_frame_index)
+		seek_frame_section(&file);
 	vector_push(&file.sections, {.sh_type = SHT_STRTAB, .sh_offset = content.size, .sh_size = file.names.count});
 	while ((content.size + file.names.count) % _Alignof(Elf64_Shdr))
 		vector_push(&file.names, '\0');
