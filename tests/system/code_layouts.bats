@@ -64,8 +64,10 @@ name_all_code() {
 @test "split DWARF 4 and 5, in .dwo files or a package, names all code as the same build does without splitting" {
 	for build in 'g++ -gdwarf-4 dwp' 'g++ -gdwarf-5' 'clang++ -gdwarf-4 llvm-dwp' 'clang++ -gdwarf-5 llvm-dwp'; do
 		read -r compiler version packer <<<"$build"
-		link_units "$compiler" "$version"
-		name_all_code >expected
+		if [[ $version == -gdwarf-4 ]]; then
+			link_units "$compiler"
+			name_all_code >expected
+		fi
 		grep -q 'Counter::count' expected
 		link_units "$compiler" "$version" -gsplit-dwarf
 		name_all_code | diff expected -
@@ -79,8 +81,8 @@ name_all_code() {
 
 @test "split DWARF is found by the client, goes into bundles, and is asked for when it is missing or stale" {
 	link_units clang++ -gdwarf-5 -gsplit-dwarf
-	record_both ./scopes
-	callers perf.data >expected
+	tracectl record --events "$FUTEX" -o m.tracectl -- ./scopes
+	callers m.tracectl >expected
 	equal "$(head -n 1 expected)" 'main;(anonymous namespace)::Parser::run'
 	mv objects moved
 	callers m.tracectl | diff expected -

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-extern char _init[], etext[];
+extern char first_code[] __asm__("_init"), etext[];
 
 FRAME void leaf(void)
 {
@@ -21,7 +21,7 @@ FRAME void middle(void)
 int main(int argc, char **argv)
 {
 	size_t page_size = getpagesize();
-	char *start = _init - (size_t)_init % page_size;
+	char *start = first_code - (size_t)first_code % page_size;
 
 	require(argc == 3, "two arguments");
 	size_t size = ((etext - start - 1) / page_size + !strcmp(argv[2], "all")) * page_size;
