@@ -218,9 +218,10 @@ static json_t *describe_opening(const struct sources *sources)
 	uname(&system);
 	vector_for_each(event, &sources->events)
 		json_array_append_new(events, capture_event_describe(event));
-	return json_pack("{s:i, s:s, s:o, s:s, s:I, s:o}", "version", SPOOL_VERSION, "processor", PROCESSOR_NATIVE.name,
-			 "kernel", json_text(system.release), "stacks", stack_mode_name(sources->request->stacks),
-			 "frequency_hz", (json_int_t)sources->request->options.frequency_hz, "events", events);
+	return json_pack("{s:i, s:s, s:i, s:o, s:s, s:I, s:o}", "version", SPOOL_VERSION, "processor",
+			 PROCESSOR_NATIVE.name, "address_bits", processor_native_address_bits(), "kernel",
+			 json_text(system.release), "stacks", stack_mode_name(sources->request->stacks), "frequency_hz",
+			 (json_int_t)sources->request->options.frequency_hz, "events", events);
 }
 
 static struct error *open_spool(struct capture *capture)

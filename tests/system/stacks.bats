@@ -105,11 +105,12 @@ while time.process_time() < 3:
 	equal "$(fact s.tracectl .truncated_stacks)" 0
 }
 
-@test "a Go program's default stacks are whole" {
-	printf 'package main\nimport "syscall"\n//go:noinline\nfunc work() { syscall.Getppid() }\nfunc main() { work() }\n' >main.go
-	HOME=$PWD go build -o gopher main.go
-	tracectl record --events syscalls:sys_enter_getppid -o go.folded -- ./gopher
-	matches "$(cat go.folded)" '^gopher;gopher;runtime.goexit[^;]*;runtime.main;main.main;main.work;'
+@test "the stack of a return from a signal handler leads on to the interrupted code" {
+	printf '#include <signal.h>\nstatic void handle(int number) {}\n' >main.c
+	echo 'int main(void) { signal(SIGUSR1, handle); return raise(SIGUSR1) != 0; }' >>main.c
+	cc -O2 main.c -o raiser
+	tracectl record --events syscalls:sys_enter_rt_sigreturn -o s.folded -- ./raiser
+	matches "$(cat s.folded)" '^raiser;raiser;_start;.*;main;[^;]*raise;.*;syscalls:sys_enter_rt_sigreturn 1$'
 }
 
 @test "stacks lead through generated code, which its perf map names" {

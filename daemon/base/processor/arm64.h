@@ -11,8 +11,13 @@ static const struct processor processor_arm64 = {
 	.frame_pointer = 29,
 	.program_counter = 32,
 	.link_register = 30,
-	/* Pointer authentication signs return addresses in the bits above. */
-	.address_mask = (1ULL << 48) - 1,
+	.address_bits_min = 36,
+	.address_bits_max = 52,
+	/* mov x8, #139; svc #0 */
+	.signal_return_size = 8,
+	.signal_return_code = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4},
+	.signal_words = {39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55,
+			 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71},
 	.open_direct = 0200000,
 	.open_directory = 040000,
 	.open_large_file = 0400000,
@@ -33,6 +38,16 @@ static const struct processor processor_arm64 = {
 #ifdef __aarch64__
 #define PROCESSOR_NATIVE processor_arm64
 #define PROCESSOR_SYSCALLS
+
+/* Pointer authentication signs a return address in the bits above the kernel's size of addresses. The instruction
+ * xpaclri (hint 7) clears those bits, and does nothing on a processor that cannot sign. */
+static inline int processor_native_address_bits(void)
+{
+	register uint64_t address __asm__("x30") = (1ULL << processor_arm64.address_bits_max) - 1;
+
+	__asm__("hint #7" : "+r"(address));
+	return __builtin_popcountll(address);
+}
 #endif
 
 #elif defined(TARGET_aarch64)

@@ -11,8 +11,13 @@ struct processor {
 	uint8_t register_count, stack_pointer, frame_pointer, program_counter;
 	/* Holds the return address on entry to a function; 0 where that is on top of the stack. */
 	uint8_t link_register;
-	/* The bits of a return address that are address. */
-	uint64_t address_mask;
+	/* How few and how many bits of a return address are address; the others may hold a signature. It depends on the
+	 * machine, and processor_native_address_bits() gives it for this one. */
+	uint8_t address_bits_min, address_bits_max;
+	/* The instructions to which a signal handler returns. */
+	uint8_t signal_return_size, signal_return_code[9];
+	/* For each register, the word above the stack pointer in which the kernel has then saved it. */
+	uint8_t signal_words[PROCESSOR_REGISTERS_MAX];
 	/* The flags of open() that differ between processors. */
 	uint32_t open_direct, open_directory, open_large_file, open_no_follow;
 	/* Those that hold a function's integer arguments on entry. */

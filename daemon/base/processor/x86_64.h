@@ -10,7 +10,12 @@ static const struct processor processor_x86_64 = {
 	.stack_pointer = 7,
 	.frame_pointer = 6,
 	.program_counter = 16,
-	.address_mask = UINT64_MAX,
+	.address_bits_min = 64,
+	.address_bits_max = 64,
+	/* mov $15, %rax; syscall */
+	.signal_return_size = 9,
+	.signal_return_code = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05},
+	.signal_words = {18, 17, 19, 16, 14, 13, 15, 20, 5, 6, 7, 8, 9, 10, 11, 12, 21},
 	.open_direct = 040000,
 	.open_directory = 0200000,
 	.open_large_file = 0100000,
@@ -31,6 +36,11 @@ static const struct processor processor_x86_64 = {
 #define PROCESSOR_NATIVE processor_x86_64
 /* System calls of this processor alone that are newer than the oldest supported kernel headers. */
 #define PROCESSOR_SYSCALLS {"uretprobe", 335}, {"uprobe", 336},
+
+static inline int processor_native_address_bits(void)
+{
+	return processor_x86_64.address_bits_max;
+}
 #endif
 
 #elif defined(TARGET_x86_64)

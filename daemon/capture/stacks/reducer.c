@@ -14,6 +14,7 @@ struct stack {
 	const uint64_t *chain, *registers, *words;
 	uint64_t register_mask, start;
 	size_t chain_count, word_count;
+	size_t unbroken_count; /* of the chain's frames before its first gap */
 	/* The first frame of the chain that lies outside the copy, as on the way from C code into Go; or 0. */
 	uint64_t outer_frame;
 };
@@ -44,14 +45,25 @@ static bool is_in_copy(const struct stack *stack, uint64_t word)
 	return word - stack->start <= stack->word_count * sizeof(uint64_t);
 }
 
+static bool chain_has_code(const struct stack *stack, size_t index)
+{
+	return index < stack->chain_count && code_map_has(stack->code, stack->chain[index] & stack->code->scan.mask);
+}
+
+/* Go has two kinds of gap, which are stored as 0: before a chain that does not start at the frame pointer, and where C
+ * calls Go through a frame record without a return address. */
+static bool chain_has_gap(const struct stack *stack, size_t index)
+{
+	return chain_has_code(stack, index + 1) && (index > 1 || !stack->chain[index]);
+}
+
 /* A register that was no frame pointer has led to data, and not to return addresses. */
 static void check_chain(struct stack *stack)
 {
 	uint64_t frame = register_value(stack, PROCESSOR_NATIVE.frame_pointer);
 	size_t count = MIN(stack->chain_count, 1);
 
-	for (; count < stack->chain_count && code_map_has(stack->code, stack->chain[count] & stack->code->scan.mask);
-	     count++) {
+	for (; chain_has_code(stack, count); count++) {
 		size_t index = (frame - stack->start) / sizeof(uint64_t);
 
 		if (!stack->outer_frame && index < stack->word_count)
@@ -59,6 +71,9 @@ static void check_chain(struct stack *stack)
 		else
 			stack->outer_frame = frame;
 	}
+	stack->unbroken_count = count;
+	while (chain_has_code(stack, count) || chain_has_gap(stack, count))
+		count++;
 	stack->chain_count = count;
 }
 
@@ -157,6 +172,9 @@ void reducer_append(struct reducer *reducer, const struct event_record *record, 
 
 	for (size_t index = 0; index < stack.chain_count; index++)
 		chain[index] = stack.chain[index] & (index ? stack.code->scan.mask : UINT64_MAX);
+	for (size_t index = stack.unbroken_count; index < stack.chain_count; index++)
+		if (!chain_has_code(&stack, index))
+			chain[index] = 0;
 	reduced->size = write_words(&stack, write_registers(&stack, chain + stack.chain_count)) - (uint8_t *)reduced;
 	reduced->flags |= RECORD_STACK_REDUCED;
 	if (stack.chain_count < record->user_frame_count)

@@ -55,6 +55,7 @@ struct trace {
 	const char *name, *scope, *start_time, *kernel_release;
 	uint32_t host_name; /* a string, or 0 */
 	const struct processor *processor;
+	int64_t address_bits; /* of a return address, below its signature; 0 if the source does not say */
 	struct kernel_identity kernel;
 	schema_vector schemas;
 

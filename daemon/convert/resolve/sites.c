@@ -1,6 +1,7 @@
 #include "convert/resolve/sites.h"
 
 #include "convert/resolve/demangle.h"
+#include "convert/resolve/machine_code.h"
 #include "convert/resolve/symbolizers.h"
 
 #include <inttypes.h>
@@ -11,7 +12,8 @@ struct site_key {
 
 struct site {
 	struct frame_rule *rule;
-	bool has_rule;
+	struct go_frame go_frame;
+	bool has_rule, has_sought_go_frame, is_go;
 	uint32_t location;
 };
 
@@ -73,6 +75,17 @@ bool sites_is_in_binary(struct sites *sites, uint32_t site)
 	return binary_of(sites, site, &(uint64_t){0}) != NULL;
 }
 
+/* Go's trampoline for signals, musl's and the one in arm64's vDSO have no call-frame information that restores the
+ * interrupted registers. */
+static struct frame_rule *find_rule(struct sites *sites, struct binary *binary, uint64_t address)
+{
+	const struct processor *processor = sites->naming->finder.processor;
+
+	if (machine_code_is_signal_return(binary_elf(binary), processor, address))
+		return frame_rule_for_signal(processor);
+	return binary_frame_rule(binary, address);
+}
+
 const struct frame_rule *sites_rule(struct sites *sites, uint32_t site)
 {
 	if (site == SITE_UNMAPPED)
@@ -84,9 +97,98 @@ const struct frame_rule *sites_rule(struct sites *sites, uint32_t site)
 		struct binary *binary = binary_of(sites, site, &address);
 
 		known->has_rule = true;
-		known->rule = binary ? binary_frame_rule(binary, address) : NULL;
+		known->rule = binary ? find_rule(sites, binary, address) : NULL;
 	}
 	return known->rule;
+}
+
+static uint32_t module_of(const struct sites *sites, uint32_t site)
+{
+	return ((const struct site_key *)intern_key(&sites->sites.keys, site))->module;
+}
+
+static struct go_program *go_program_of(struct sites *sites, uint32_t site, uint64_t *address)
+{
+	if (site == SITE_UNMAPPED || !binary_of(sites, site, address))
+		return NULL;
+	struct code_file *file = open_file(sites, module_of(sites, site));
+
+	return go_program_open(file, symbolizers_state(file, &go_symbolizer));
+}
+
+bool sites_go_frame(struct sites *sites, uint32_t site, struct go_frame *out)
+{
+	if (site == SITE_UNMAPPED)
+		return false;
+	struct site *known = &sites->sites.items[site];
+	uint64_t address;
+
+	if (!known->has_sought_go_frame) {
+		const struct go_program *program = go_program_of(sites, site, &address);
+
+		known->has_sought_go_frame = true;
+		known->is_go = program && go_program_frame(program, address, &known->go_frame) &&
+			       !machine_code_is_signal_return(binary_elf(binary_of(sites, site, &address)),
+							      sites->naming->finder.processor, address);
+	}
+	*out = known->go_frame;
+	return known->is_go;
+}
+
+static bool is_in_module_of(struct sites *sites, const struct process *process, uint64_t address, uint32_t site)
+{
+	uint32_t other = sites_find(sites, process, address);
+
+	return other != SITE_UNMAPPED && module_of(sites, other) == module_of(sites, site);
+}
+
+struct go_callee sites_go_callee(struct sites *sites, const struct process *process, uint64_t return_address,
+				 uint64_t inner)
+{
+	uint32_t site = sites_find(sites, process, return_address - 1);
+	uint64_t call;
+	struct go_program *program = go_program_of(sites, site, &call);
+
+	if (!program)
+		return (struct go_callee){.relation = GO_CALLEE_UNKNOWN};
+	uint64_t bias = return_address - 1 - call;
+	struct go_callee callee =
+		go_program_callee(program, call + 1, is_in_module_of(sites, process, inner, site) ? inner - bias : 0);
+
+	callee.address += bias;
+	return callee;
+}
+
+bool sites_go_enclosing_call(struct sites *sites, const struct process *process, uint64_t literal, uint64_t called,
+			     uint64_t *out)
+{
+	uint32_t site = sites_find(sites, process, literal);
+	uint64_t address = 0;
+	struct go_program *program = go_program_of(sites, site, &address);
+	uint64_t bias = literal - address;
+
+	if (!program || !is_in_module_of(sites, process, called, site) ||
+	    !go_program_enclosing_call(program, address, called - bias, out))
+		return false;
+	*out += bias;
+	return true;
+}
+
+bool sites_arm64_frame_end(struct sites *sites, const struct process *process, uint64_t return_address, uint64_t inner,
+			   uint64_t *out)
+{
+	uint32_t site = sites_find(sites, process, return_address - 1);
+	uint64_t call, function;
+	struct binary *binary = site == SITE_UNMAPPED ? NULL : binary_of(sites, site, &call);
+
+	if (!binary || !is_in_module_of(sites, process, inner, site) ||
+	    !machine_code_call_target(binary_elf(binary), &processor_arm64, call + 1, &function))
+		return false;
+	uint64_t called = return_address - 1 - call + function;
+
+	/* A function that has call-frame information is not the one at `inner`: it has jumped there. */
+	return called <= inner && !sites_rule(sites, sites_find(sites, process, called)) &&
+	       machine_code_arm64_frame_end(binary_elf(binary), function, out);
 }
 
 uint32_t sites_demangle(struct sites *sites, uint32_t linkage_name)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "convert/resolve/elf/binary.h"
+#include "convert/resolve/go/go_program.h"
 #include "convert/resolve/processes.h"
 #include "convert/resolve/runtime/native_images.h"
 
@@ -42,6 +43,17 @@ static inline uint32_t sites_find(struct sites *sites, const struct process *pro
 
 /* NULL where there is no call-frame information. */
 const struct frame_rule *sites_rule(struct sites *sites, uint32_t site);
+/* Fails for code that is not Go's. */
+bool sites_go_frame(struct sites *sites, uint32_t site, struct go_frame *out);
+/* As go_program_callee(), with the addresses of a process. */
+struct go_callee sites_go_callee(struct sites *sites, const struct process *process, uint64_t return_address,
+				 uint64_t inner);
+/* As go_program_enclosing_call(), with the addresses of a process. */
+bool sites_go_enclosing_call(struct sites *sites, const struct process *process, uint64_t literal, uint64_t called,
+			     uint64_t *out);
+/* As machine_code_arm64_frame_end(), for the function at `inner` that returns to this address. */
+bool sites_arm64_frame_end(struct sites *sites, const struct process *process, uint64_t return_address, uint64_t inner,
+			   uint64_t *out);
 bool sites_is_in_binary(struct sites *sites, uint32_t site);
 /* By the module's file or, where that has no name for it, by what the process's runtime has said of the address. */
 uint32_t sites_location(struct sites *sites, struct process *process, uint32_t site, uint64_t address, int64_t time_ns);

@@ -1,5 +1,7 @@
 #include "convert/resolve/stacks.h"
 
+#include "base/sparse_words.h"
+
 enum {
 	KNOWN_STACKS_SIZE_MAX = 32 << 20,
 	/* Known stacks are also dropped once this much, and one part in so many, will never be found again. */
@@ -68,7 +70,7 @@ static uint32_t locate_user_frame(struct stacks *stacks, uint64_t address, struc
 	bool is_doubtful = doubtful_mappings_cover(&stacks->doubtful, stacks->process, address);
 
 	stack->has_doubtful_frames |= is_doubtful;
-	stack->has_unmapped_frames |= site == SITE_UNMAPPED;
+	stack->has_unmapped_frames |= site == SITE_UNMAPPED && address != UNKNOWN_CALLERS;
 	if (site == SITE_UNMAPPED || is_doubtful)
 		return pool_add_label(stacks->sites.pool, UNKNOWN_CODE_NAME);
 	return sites_location(&stacks->sites, stacks->process, site, address, stacks->time_ns);
@@ -104,8 +106,14 @@ static void locate_user_frames(struct stacks *stacks, const struct frame *frames
 	}
 	if (out->key->ending != ENDING_OPEN)
 		return;
-	const struct frame_rule *rule =
-		sites_rule(&stacks->sites, sites_find(&stacks->sites, stacks->process, frames[count - 1].address));
+	uint32_t site = sites_find(&stacks->sites, stacks->process, frames[count - 1].address);
+	struct go_frame go;
+
+	if (sites_go_frame(&stacks->sites, site, &go)) {
+		out->is_whole = go.role == GO_OUTERMOST || go.role == GO_MORESTACK || go.role == GO_CLONE;
+		return;
+	}
+	const struct frame_rule *rule = sites_rule(&stacks->sites, site);
 
 	out->is_whole =
 		(rule && rule->is_outermost) || starts_thread(stacks->sites.pool, out->locations.items + first, count);
@@ -148,14 +156,21 @@ static struct known_stack build_stack(struct stacks *stacks, const struct stack_
 	return out.stack;
 }
 
-/* Inside exec, the stack of the program before is gone with its mappings. */
+static bool has_empty_copy(const struct raw_stack *raw)
+{
+	return raw->registers.size && raw->memory.size <= (raw->is_sparse ? sizeof(struct sparse_header) : 0);
+}
+
+/* Inside exec, the stack of the program before is gone with its mappings. Programs that are linked for a fixed address,
+ * as Go's are, have their code in the same place, so that only the missing stack tells. */
 static bool has_stale_registers(struct stacks *stacks, const struct raw_stack *raw)
 {
 	struct process *process = stacks->process;
 	struct cursor frames = cursor_over(raw->user_frames);
 
-	process->is_in_exec = process->is_in_exec && raw->kernel_frames.size &&
-			      sites_find(&stacks->sites, process, cursor_u64(&frames)) == SITE_UNMAPPED;
+	process->is_in_exec =
+		process->is_in_exec && raw->kernel_frames.size &&
+		(has_empty_copy(raw) || sites_find(&stacks->sites, process, cursor_u64(&frames)) == SITE_UNMAPPED);
 	return process->is_in_exec;
 }
 
@@ -211,7 +226,8 @@ static struct stack_key list_addresses(struct stacks *stacks, const struct event
 	if (!schema->has_callers)
 		key.ending = ENDING_WHOLE;
 	if (schema->has_stack_top && raw->user_frames.size > sizeof(uint64_t))
-		key.chain_end = (cursor_u64(&chain_end) & stacks->sites.naming->trace->processor->address_mask) - 1;
+		key.chain_end =
+			(cursor_u64(&chain_end) & unwind_address_mask(stacks->sites.naming->trace, process)) - 1;
 	return key;
 }
 

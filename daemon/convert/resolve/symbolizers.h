@@ -19,8 +19,10 @@ struct symbolizer {
 	void (*free)(void *state); /* may be NULL */
 };
 
-extern const struct symbolizer elf_symbolizer, pdb_symbolizer;
+extern const struct symbolizer go_symbolizer, elf_symbolizer, pdb_symbolizer;
 
 /* The caller frees the frames. */
 struct code_name symbolizers_find(struct code_file *file, uint64_t offset);
+/* For a symbolizer whose data also serves unwinding. It must be in the list. */
+void **symbolizers_state(struct code_file *file, const struct symbolizer *symbolizer);
 void symbolizers_free(struct code_file *file);

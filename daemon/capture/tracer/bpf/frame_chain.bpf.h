@@ -55,6 +55,7 @@ static __always_inline bool leads_on(struct stack_walk *walk, __u64 from, __u64 
 		return true;
 	bool is_other = settings.stacks != STACKS_FP && is_frame_on_other_stack(to);
 
+	walk->has_left |= is_other;
 	walk->has_ended |= is_other || (!to && walk->count > 1);
 	return is_other;
 }
@@ -83,15 +84,28 @@ static long walk_one_frame(__u64 index, struct walker *walker)
 	return !leads_on(walk, frame_pointer + 1, frame[0]);
 }
 
-/* Writes the return addresses behind the first frame, and returns the number of all frames. */
-static __always_inline __u64 walk_chain(struct ring *ring, __u64 stack_pointer, __u64 frame_pointer, __u64 *frames)
+/* Writes the return addresses behind the `count` frames that are there, and returns the number of all frames. */
+static __always_inline __u64 walk_chain(struct ring *ring, __u64 stack_pointer, __u64 frame_pointer, __u64 *frames,
+					__u64 count)
 {
 	struct walker walker = {ring, frames};
 
-	ring->walk = (struct stack_walk){.count = 1, .top_frame = stack_pointer};
+	ring->walk = (struct stack_walk){.count = count, .top_frame = stack_pointer};
 	if (leads_on(&ring->walk, stack_pointer, frame_pointer))
 		bpf_loop(RECORD_FRAMES_MAX - 1, walk_one_frame, &walker, 0);
 	return *(volatile __u64 *)&ring->walk.count & RECORD_FRAMES_MAX;
+}
+
+/* Gives 0 for a word beyond the copy that has just been made. */
+static __always_inline __u64 copied_word(const struct ring *ring, __u64 offset)
+{
+	if (offset >= ring->copy.readable)
+		return 0;
+	offset += ring->copy.offset;
+	OPAQUE(offset);
+	if (offset > RING_SCRATCH_SIZE + settings.ring_size + RECORD_SIZE_WITHOUT_COPY_MAX + settings.stack_copy_size)
+		return 0;
+	return *(const __u64 *)(ring->data + (offset & ~7ULL));
 }
 
 static long skip_copied_frame(__u64 index, struct walker *walker)
@@ -101,11 +115,7 @@ static long skip_copied_frame(__u64 index, struct walker *walker)
 
 	if (offset >= ring->copy.readable)
 		return 1;
-	offset += ring->copy.offset;
-	OPAQUE(offset);
-	if (offset > RING_SCRATCH_SIZE + settings.ring_size + RECORD_SIZE_WITHOUT_COPY_MAX + settings.stack_copy_size)
-		return 1;
-	ring->walk.frame_pointer = *(__u64 *)(ring->data + (offset & ~7ULL));
+	ring->walk.frame_pointer = copied_word(ring, offset);
 	return ring->walk.frame_pointer <= frame_pointer;
 }
 

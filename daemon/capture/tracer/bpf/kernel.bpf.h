@@ -78,6 +78,7 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct css_set *cgroups;
 	int *clear_child_tid;
+	unsigned long sas_ss_size;
 	struct thread_struct thread;
 } RELOCATED;
 

@@ -140,8 +140,10 @@ struct ring {
 		__u64 frame_pointer;
 		__u64 window_start, window_size;
 		__u64 count;
-		__u64 top_frame; /* the chain's highest on the stack where it starts */
-		__u64 has_ended; /* with a frame pointer of 0, or on another stack */
+		__u64 top_frame;			    /* the chain's highest on the stack where it starts */
+		__u64 has_ended;			    /* with a frame pointer of 0, or on another stack */
+		__u64 has_left;				    /* for another stack */
+		__u64 goroutine_stack_pointer, call_offset; /* while a goroutine is sought */
 	} walk;
 	struct stack_copy {
 		__u64 start, size; /* in the task's memory */

@@ -2,7 +2,7 @@
  * addresses by frame pointer. */
 #pragma once
 
-#include "capture/tracer/bpf/frame_chain.bpf.h"
+#include "capture/tracer/bpf/goroutine.bpf.h"
 
 enum {
 	/* Above the last frame of a chain, for functions there that keep no frame pointer. */
@@ -63,11 +63,14 @@ static __always_inline __u64 copy_stack(struct ring *ring, __u64 stack_pointer, 
 }
 
 /* How much to copy of a stack whose start is not known, once its chain has been followed. */
-static __always_inline __u64 guess_stack_size(const struct ring *ring, __u64 stack_pointer)
+static __always_inline __u64 guess_stack_size(const struct task_struct *task, const struct ring *ring,
+					      __u64 stack_pointer)
 {
 	__u64 chain_size = ring->walk.top_frame - stack_pointer;
+	/* Where C has called Go, the chain leaves the goroutine's stack below the functions that called C. */
+	bool is_callback = ring->walk.has_left && task->clear_child_tid;
 
-	if (!ring->walk.has_ended || !chain_size)
+	if (!ring->walk.has_ended || !chain_size || is_callback)
 		return settings.stacks == STACKS_DWARF ? settings.stack_copy_size : STACK_COPY_USUAL;
 	return chain_size + CHAIN_MARGIN_SIZE;
 }
@@ -93,7 +96,7 @@ static __always_inline __u64 write_user_stack(struct task_struct *task, struct r
 	if (!task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER))
 		return 0;
 	const struct pt_regs *registers = (const struct pt_regs *)bpf_task_pt_regs(task);
-	__u64 stack_pointer = REGISTERS_SP(registers), frame_pointer = REGISTERS_FP(registers), count;
+	__u64 stack_pointer = REGISTERS_SP(registers), frame_pointer = REGISTERS_FP(registers), count, known_frames = 1;
 
 	out[0] = REGISTERS_PC(registers);
 	record->user_frame_count = 1;
@@ -111,16 +114,22 @@ static __always_inline __u64 write_user_stack(struct task_struct *task, struct r
 		count = 1 + registers_save(registers, request.is_in_system_call, out + 1);
 		__u64 copied = copy_stack(ring, stack_pointer, (__u8 *)(out + count), size);
 
-		if (!chain_leaves_copy(ring, frame_pointer))
-			return count * sizeof(__u64) + copied;
+		if (!chain_leaves_copy(ring, frame_pointer)) {
+			frame_pointer = find_goroutine_frame(task, ring);
+			if (!frame_pointer)
+				return count * sizeof(__u64) + copied;
+			/* This says that the chain does not start at the frame pointer. */
+			out[1] = 0;
+			known_frames = 2;
+		}
 	}
-	record->user_frame_count = count = walk_chain(ring, stack_pointer, frame_pointer, out);
+	record->user_frame_count = count = walk_chain(ring, stack_pointer, frame_pointer, out, known_frames);
 	if (count == RECORD_FRAMES_MAX)
 		record->flags |= RECORD_STACK_CUT;
 	if (settings.stacks == STACKS_FP)
 		return count * sizeof(__u64);
 	if (size == (__u64)STACK_SIZE_UNKNOWN)
-		size = guess_stack_size(ring, stack_pointer);
+		size = guess_stack_size(task, ring, stack_pointer);
 	if (size > request.copy_size_max)
 		size = request.copy_size_max;
 	if (size > request.room)

@@ -74,6 +74,7 @@ struct error *records_read_opening(struct trace *trace, const json_t *opening, s
 			processor);
 	if (json_array_size(events) > SPOOL_EVENTS_MAX)
 		return error_new("it lists more than %d events", SPOOL_EVENTS_MAX);
+	trace->address_bits = json_get_integer(opening, "address_bits");
 	schemas->count = 0;
 	for (size_t index = 0; index < json_array_size(events); index++) {
 		uint32_t id = identify(keys, json_array_get(events, index));

@@ -65,6 +65,72 @@ struct frame_rule *frame_rule_find(Dwarf_CFI *information, const struct processo
 	return result;
 }
 
+static void add_sum(struct frame_rule *rule, uint8_t target, uint8_t base, int32_t offset)
+{
+	rule->expressions[rule->expression_count++] =
+		(struct frame_expression){.target = target, .is_sum = true, .base = base, .offset = offset};
+}
+
+struct frame_rule *frame_rule_for_signal(const struct processor *processor)
+{
+	struct frame_rule *rule = NEW(struct frame_rule);
+
+	rule->is_signal = true;
+	rule->return_register = processor->program_counter;
+	add_sum(rule, 0, processor->stack_pointer, 0);
+	for (int number = 0; number < processor->register_count; number++)
+		add_sum(rule, number, BASE_FRAME, processor->signal_words[number] * (int32_t)sizeof(uint64_t));
+	return rule;
+}
+
+/* Where the rule says that a register is saved, from the frame's address. */
+static bool find_slot(const struct frame_rule *rule, uint8_t number, int64_t *out)
+{
+	for (size_t index = 1; index < rule->expression_count; index++) {
+		const struct frame_expression *expression = &rule->expressions[index];
+
+		if (expression->target == number && expression->is_sum && expression->base == BASE_FRAME) {
+			*out = expression->offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* On arm64 the frame's address is mostly given by the stack pointer, even in a function that has a record. */
+static bool find_arm64_record(const struct frame_rule *rule, const struct processor *processor, int64_t *out)
+{
+	int64_t link;
+
+	return processor->link_register && find_slot(rule, processor->frame_pointer, out) &&
+	       find_slot(rule, processor->link_register, &link) && link == *out + (int64_t)sizeof(uint64_t);
+}
+
+bool frame_rule_has_record(const struct frame_rule *rule, const struct processor *processor)
+{
+	/* A function that realigns its stack needs an expression for its frame's address, and has a record. */
+	return !rule->expressions->is_sum || rule->expressions->base == processor->frame_pointer ||
+	       find_arm64_record(rule, processor, &(int64_t){0});
+}
+
+bool frame_rule_find_stack_pointer(const struct frame_rule *rule, struct machine *machine)
+{
+	const struct processor *processor = machine->processor;
+	const struct frame_expression *frame = rule->expressions;
+	int64_t record;
+
+	if (frame->is_sum && frame->base == processor->frame_pointer)
+		return true;
+	if (!frame->is_sum || frame->base != processor->stack_pointer || !find_arm64_record(rule, processor, &record))
+		return false;
+	uint64_t found = machine->registers[processor->frame_pointer] - record - frame->offset;
+
+	if (found < machine->registers[processor->stack_pointer])
+		return false;
+	machine_set(machine, processor->stack_pointer, found);
+	return true;
+}
+
 static bool leads(const struct machine *machine, uint64_t number)
 {
 	return leading_registers(machine->processor) >> number % 64 & 1;
@@ -207,6 +273,6 @@ bool frame_rule_apply(const struct frame_rule *rule, struct machine *machine)
 	machine_set(machine, processor->stack_pointer, frame_address);
 	for (; changed; changed &= changed - 1)
 		machine->registers[__builtin_ctzll(changed)] = values[__builtin_ctzll(changed)];
-	machine_set(machine, processor->program_counter, machine->registers[source] & processor->address_mask);
+	machine_set(machine, processor->program_counter, machine->registers[source] & machine->address_mask);
 	return true;
 }

@@ -9,7 +9,8 @@
 /* A thread's registers, and what was copied of its stack. */
 struct machine {
 	const struct processor *processor;
-	uint64_t known; /* a bit per register */
+	uint64_t address_mask; /* removes the signature from a return address */
+	uint64_t known;	       /* a bit per register */
 	uint64_t registers[PROCESSOR_REGISTERS_MAX];
 	struct bytes memory;
 	uint64_t memory_start;
@@ -44,6 +45,13 @@ struct frame_rule {
 
 /* The caller frees the result, which is NULL where the information has no rule. */
 struct frame_rule *frame_rule_find(Dwarf_CFI *information, const struct processor *processor, uint64_t address);
+
+/* The rule of the trampoline to which signal handlers return. The caller frees it. */
+struct frame_rule *frame_rule_for_signal(const struct processor *processor);
+/* Whether the frame pointer points at the function's own frame record. */
+bool frame_rule_has_record(const struct frame_rule *rule, const struct processor *processor);
+/* Works out the stack pointer from the frame pointer, if the rule needs it. The machine has a lower bound of it. */
+bool frame_rule_find_stack_pointer(const struct frame_rule *rule, struct machine *machine);
 
 /* Leaves the machine as it is, and fails, when the rule needs a register or memory that was not captured. */
 bool frame_rule_apply(const struct frame_rule *rule, struct machine *machine);
