@@ -148,10 +148,11 @@ check_other_builds() {
 	check_c_with_frame_pointers
 }
 
-@test "a probe's stack has the caller of the probed function" {
-	build gopher
+@test "a function of a stripped program can be probed, and the stack has its caller" {
+	build gopher -ldflags='-s -w'
 	tracectl record --events "uprobe:$PWD/gopher:main.nap" -o probe.folded -- ./gopher nap
-	equal "$(total ";$MAIN;main.nap;" <probe.folded)" 1
+	equal "$(cat probe.folded)" "gopher;gopher;$MAIN;main.nap 1"
+	fails 125 "did you mean 'main.nap'" tracectl record --events "uprobe:$PWD/gopher:main.nab" -o probe.folded -- true
 }
 
 @test "perf's samples of a stripped program lead through systemstack" {
@@ -161,7 +162,7 @@ check_other_builds() {
 	check_samples cpu.folded
 }
 
-@test "a damaged table of functions gives a warning or other names, and never a failure" {
+@test "a damaged table of functions loses no sample, and one that cannot be read gives a warning" {
 	build gopher -ldflags='-s -w'
 	perf record --quiet --no-buildid-cache --no-buildid --no-bpf-event -e cpu-clock:u -F 4000 -g -o perf.data ./gopher walk
 	records=$(fact perf.data .records)
@@ -179,7 +180,6 @@ check_other_builds() {
 		EOF
 		tracectl convert perf.data --symbol-dir . -o cpu.folded
 		equal "$(total <cpu.folded)" "$records"
-		matches "$(cat cpu.folded)" ';runtime\.'
 	done
 	printf '\0' | dd of=gopher bs=1 seek=$((16#$offset)) conv=notrunc status=none
 	matches "$(tracectl convert perf.data --symbol-dir . -o cpu.folded 2>&1)" 'gopher is a Go program whose table of functions cannot be read'

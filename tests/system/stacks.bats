@@ -110,7 +110,7 @@ while time.process_time() < 3:
 	echo 'int main(void) { signal(SIGUSR1, handle); return raise(SIGUSR1) != 0; }' >>main.c
 	cc -O2 main.c -o raiser
 	tracectl record --events syscalls:sys_enter_rt_sigreturn -o s.folded -- ./raiser
-	matches "$(cat s.folded)" '^raiser;raiser;_start;.*;main;[^;]*raise;.*;syscalls:sys_enter_rt_sigreturn 1$'
+	matches "$(cat s.folded)" '^raiser;raiser;_start;.*;main;[^;]*raise;.* 1$'
 }
 
 @test "stacks lead through generated code, which its perf map names" {

@@ -1,6 +1,7 @@
 /* Probes at the start of a function, with the arguments that DWARF declares. */
 #include "base/spelling.h"
 #include "convert/probes/probes.h"
+#include "convert/resolve/go/module_data.h"
 
 #include <dwarf.h>
 #include <libiberty/demangle.h>
@@ -106,6 +107,24 @@ static bool is_named(const struct symbol *symbol, const char *name, const char *
 	return demangled && !strcmp(demangled, name) && !strchr(symbol->name, '.');
 }
 
+/* A stripped Go program still lists its functions in a table of its own. */
+static void find_go_starts(Elf *elf, struct spelling *spelling, start_vector *out)
+{
+	struct pclntab table;
+	struct go_function function;
+
+	if (!module_data_is_expected(elf) || !module_data_find_table(elf, &table))
+		return;
+	for (uint32_t index = 0; index < table.function_count; index++) {
+		if (!pclntab_read_function(&table, index, &function))
+			continue;
+		if (!strcmp(function.name, spelling->typed))
+			vector_push(out, function.start);
+		else
+			spelling_consider(spelling, function.name);
+	}
+}
+
 static struct error *find_starts(struct binary *binary, const char *name, start_vector *out)
 {
 	CLEANUP(intern_table_free) struct intern_table seen = {0};
@@ -123,6 +142,8 @@ static struct error *find_starts(struct binary *binary, const char *name, start_
 		else if (intern(&seen, &symbol->start, sizeof(symbol->start)) == out->count)
 			vector_push(out, symbol->start);
 	}
+	if (!out->count)
+		find_go_starts(binary_elf(binary), &spelling, out);
 	if (out->count)
 		return NULL;
 	if (relative || spelling.best)

@@ -174,6 +174,15 @@ static bool has_stale_registers(struct stacks *stacks, const struct raw_stack *r
 	return process->is_in_exec;
 }
 
+/* Go's table tells which callers such a chain has skipped, so it is mended even if another tool has walked it. */
+static bool is_go_chain(struct stacks *stacks, const struct raw_stack *raw)
+{
+	struct cursor last = cursor_at(raw->user_frames, raw->user_frames.size - sizeof(uint64_t));
+
+	return sites_go_frame(&stacks->sites, sites_find(&stacks->sites, stacks->process, cursor_u64(&last)),
+			      &(struct go_frame){0});
+}
+
 /* Brings what addresses mean up to the event's time, and notes that in the key. */
 static void advance(struct stacks *stacks, const struct event *event, bool has_kernel_frames, struct stack_key *key)
 {
@@ -220,7 +229,7 @@ static struct stack_key list_addresses(struct stacks *stacks, const struct event
 	if (key.kernel_count)
 		memcpy(stacks->key.items + KEY_WORDS, raw->kernel_frames.data, key.kernel_count * sizeof(uint64_t));
 	if (schema->has_walked_stacks)
-		key.ending = unwind(&stacks->sites, process, raw, true, &stacks->key).ending;
+		key.ending = unwind(&stacks->sites, process, raw, !is_go_chain(stacks, raw), &stacks->key).ending;
 	else if (!has_stale_registers(stacks, raw))
 		key.ending = recent_stacks_unwind(&stacks->recent, &stacks->sites, process, raw, &stacks->key);
 	if (!schema->has_callers)

@@ -75,7 +75,7 @@ static uint64_t start_of(const struct pclntab *table, uint64_t index)
 	return table->text_start + item_at(table->functions, 2 * index, 0);
 }
 
-static bool read_function(const struct pclntab *table, uint64_t index, struct go_function *out)
+bool pclntab_read_function(const struct pclntab *table, uint64_t index, struct go_function *out)
 {
 	struct cursor in = cursor_at(table->functions, item_at(table->functions, 2 * index + 1, UINT32_MAX));
 
@@ -114,7 +114,7 @@ bool pclntab_find(const struct pclntab *table, uint64_t address, struct go_funct
 		else
 			high = middle;
 	}
-	return read_function(table, low, out) && address >= out->start && address < out->end;
+	return pclntab_read_function(table, low, out) && address >= out->start && address < out->end;
 }
 
 /* A table of values is a list of steps. Each changes the value, and says for how many instructions it then holds. The
@@ -176,7 +176,7 @@ bool pclntab_fits_function_data(const struct pclntab *table, struct bytes functi
 		struct go_function function;
 		struct inlined_call call;
 
-		if (!read_function(table, index, &function))
+		if (!pclntab_read_function(table, index, &function))
 			return false;
 		if (function.inline_tree == NO_FUNCTION_DATA)
 			continue;

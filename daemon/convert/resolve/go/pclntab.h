@@ -39,6 +39,8 @@ struct go_function {
 bool pclntab_open(struct bytes bytes, struct pclntab *out);
 /* Whether the first trees of inlined calls make sense when they are read from these bytes. */
 bool pclntab_fits_function_data(const struct pclntab *table, struct bytes function_data);
+/* The index is below `function_count`. */
+bool pclntab_read_function(const struct pclntab *table, uint64_t index, struct go_function *out);
 bool pclntab_find(const struct pclntab *table, uint64_t address, struct go_function *out);
 /* How far the function has lowered the stack pointer. Fails in the padding after a function. */
 bool pclntab_frame_size(const struct pclntab *table, const struct go_function *function, uint64_t address,

@@ -37,8 +37,20 @@ static enum go_relation relation_to(struct unwinder *unwinder, uint64_t return_a
 	return sites_go_callee(unwinder->sites, unwinder->process, return_address, unwinder_address(unwinder)).relation;
 }
 
-/* On arm64 the leaf's saved frame pointer lies below the copy. It follows from the stack pointer if the caller is on
- * the same stack, and is otherwise left 0. */
+/* In a prologue or an epilogue, the frame pointer may be the caller's. On x86-64, the runtime's routines that copy and
+ * clear memory have no frame, but their caller makes them a record below the stack pointer. */
+static bool has_own_record(const struct unwinder *unwinder, const struct go_frame *frame)
+{
+	const struct machine *machine = &unwinder->machine;
+
+	if (!unwinder->is_interrupted)
+		return frame->size > 0;
+	return (frame->size || !machine->processor->link_register) &&
+	       machine->registers[machine->processor->frame_pointer] == record_address(machine, frame);
+}
+
+/* The leaf's saved frame pointer may lie below the copy, as it does on arm64. It follows from the stack pointer if the
+ * caller is on the same stack, and is otherwise left 0. */
 static void infer_frame_pointer(struct unwinder *unwinder, uint64_t record, uint64_t return_address)
 {
 	struct machine *machine = &unwinder->machine;
@@ -61,8 +73,7 @@ static bool step_in_copy(struct unwinder *unwinder, const struct go_frame *frame
 	uint64_t *frame_pointer = &machine->registers[processor->frame_pointer];
 	uint64_t *stack_pointer = &machine->registers[processor->stack_pointer];
 	uint64_t record = record_address(machine, frame), return_address, link;
-	/* In a prologue or an epilogue, the frame pointer may be the caller's. */
-	bool has_record = frame->size && (!unwinder->is_interrupted || *frame_pointer == record);
+	bool has_record = has_own_record(unwinder, frame);
 
 	if (!read_return_address(unwinder, frame, &return_address))
 		return false;
