@@ -148,6 +148,13 @@ check_other_builds() {
 	check_c_with_frame_pointers
 }
 
+@test "stacks lead through the runtime's C code, from which Go's own linker drops the call-frame information" {
+	build gopher_libc -ldflags='-s -w -linkmode=internal'
+	tracectl record --events syscalls:sys_enter_rt_sigaction -o calls.folded -- ./gopher
+	between "$(total ';runtime.mstart;.*;runtime.initsig;.*;runtime.callCgoSigaction;x_cgo_sigaction;' <calls.folded)" 60 200
+	equal "$(total 'truncated.*;x_cgo_sigaction;' <calls.folded)" 0
+}
+
 @test "a function of a stripped program can be probed, and the stack has its caller" {
 	build gopher -ldflags='-s -w'
 	tracectl record --events "uprobe:$PWD/gopher:main.nap" -o probe.folded -- ./gopher nap

@@ -3,6 +3,9 @@
 enum {
 	X86_CALL = 0xe8,
 	X86_CALL_SIZE = 5,
+	X86_PROLOGUE_LENGTH_MAX = 32,
+	X86_FRAME_SIZE_MAX = 1 << 20,
+	X86_STACK_ALIGNMENT = 16,
 	ARM64_INSTRUCTION_SIZE = 4,
 	ARM64_PROLOGUE_LENGTH_MAX = 32,
 };
@@ -83,6 +86,58 @@ bool machine_code_is_signal_return(Elf *elf, const struct processor *processor, 
 
 	code.size = code.size < 2 * size + 1 ? code.size : 2 * size + 1;
 	return code.size && memmem(code.data, code.size, processor->signal_return_code, size);
+}
+
+/* Skips the operands of the moves and comparisons that compilers schedule among a prologue's pushes. */
+static bool x86_skip_operands(struct cursor *in, uint8_t opcode, bool is_wide)
+{
+	if ((opcode & 0xf8) == 0xb8) /* mov of a constant */
+		return cursor_take(in, is_wide ? 8 : 4).size > 0;
+	/* These are xor, cmp, movsxd, test, mov in both directions, and lea. */
+	if (!memchr("\x31\x39\x63\x85\x89\x8b\x8d", opcode, 7))
+		return false;
+	uint8_t operands = cursor_u8(in), mode = operands >> 6, base = operands & 7;
+
+	if (mode != 3 && base == 4)
+		base = cursor_u8(in) & 7;
+	if (mode == 1)
+		cursor_u8(in);
+	else if (mode == 2 || (mode == 0 && base == 5))
+		cursor_u32(in);
+	return true;
+}
+
+bool machine_code_x86_frame(Elf *elf, uint64_t function, uint32_t *size, uint32_t *saved_frame_pointer)
+{
+	struct cursor in = cursor_over(loaded_bytes_at(elf, function));
+
+	*size = sizeof(uint64_t);
+	*saved_frame_pointer = 0;
+	if (bytes_start_with(cursor_rest(&in), "\xf3\x0f\x1e\xfa")) /* endbr64 */
+		cursor_u32(&in);
+	for (int count = 0; count < X86_PROLOGUE_LENGTH_MAX; count++) {
+		uint8_t opcode = cursor_u8(&in), prefix = 0;
+
+		if ((opcode & 0xf0) == 0x40) {
+			prefix = opcode;
+			opcode = cursor_u8(&in);
+		}
+		if (opcode == X86_CALL)
+			return *size % X86_STACK_ALIGNMENT == 0;
+		if (prefix == 0x48 && (opcode == 0x81 || opcode == 0x83) && cursor_u8(&in) == 0xec) { /* sub from rsp */
+			int32_t room = opcode == 0x81 ? (int32_t)cursor_u32(&in) : (int8_t)cursor_u8(&in);
+
+			*size += room;
+			return room > 0 && room < X86_FRAME_SIZE_MAX && *size % X86_STACK_ALIGNMENT == 0;
+		}
+		if ((opcode & 0xf8) == 0x50) /* push */
+			*size += sizeof(uint64_t);
+		else if (!x86_skip_operands(&in, opcode, prefix & 8))
+			break;
+		if (opcode == 0x55 && !prefix)
+			*saved_frame_pointer = *size;
+	}
+	return false;
 }
 
 /* What the instruction adds to the stack pointer, if it is one of those with which prologues make room. */

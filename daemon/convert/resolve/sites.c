@@ -75,33 +75,6 @@ bool sites_is_in_binary(struct sites *sites, uint32_t site)
 	return binary_of(sites, site, &(uint64_t){0}) != NULL;
 }
 
-/* Go's trampoline for signals, musl's and the one in arm64's vDSO have no call-frame information that restores the
- * interrupted registers. */
-static struct frame_rule *find_rule(struct sites *sites, struct binary *binary, uint64_t address)
-{
-	const struct processor *processor = sites->naming->finder.processor;
-
-	if (machine_code_is_signal_return(binary_elf(binary), processor, address))
-		return frame_rule_for_signal(processor);
-	return binary_frame_rule(binary, address);
-}
-
-const struct frame_rule *sites_rule(struct sites *sites, uint32_t site)
-{
-	if (site == SITE_UNMAPPED)
-		return NULL;
-	struct site *known = &sites->sites.items[site];
-	uint64_t address;
-
-	if (!known->has_rule) {
-		struct binary *binary = binary_of(sites, site, &address);
-
-		known->has_rule = true;
-		known->rule = binary ? find_rule(sites, binary, address) : NULL;
-	}
-	return known->rule;
-}
-
 static uint32_t module_of(const struct sites *sites, uint32_t site)
 {
 	return ((const struct site_key *)intern_key(&sites->sites.keys, site))->module;
@@ -114,6 +87,37 @@ static struct go_program *go_program_of(struct sites *sites, uint32_t site, uint
 	struct code_file *file = open_file(sites, module_of(sites, site));
 
 	return go_program_open(file, symbolizers_state(file, &go_symbolizer));
+}
+
+/* Go's trampoline for signals, musl's and the one in arm64's vDSO have no call-frame information that restores the
+ * interrupted registers. */
+static struct frame_rule *find_rule(struct sites *sites, uint32_t site)
+{
+	const struct processor *processor = sites->naming->finder.processor;
+	uint64_t address;
+	struct binary *binary = binary_of(sites, site, &address);
+
+	if (!binary)
+		return NULL;
+	if (machine_code_is_signal_return(binary_elf(binary), processor, address))
+		return frame_rule_for_signal(processor);
+	struct frame_rule *rule = binary_frame_rule(binary, address);
+	const struct go_program *program = rule ? NULL : go_program_of(sites, site, &address);
+
+	return program ? go_program_c_rule(program, address) : rule;
+}
+
+const struct frame_rule *sites_rule(struct sites *sites, uint32_t site)
+{
+	if (site == SITE_UNMAPPED)
+		return NULL;
+	struct site *known = &sites->sites.items[site];
+
+	if (!known->has_rule) {
+		known->has_rule = true;
+		known->rule = find_rule(sites, site);
+	}
+	return known->rule;
 }
 
 bool sites_go_frame(struct sites *sites, uint32_t site, struct go_frame *out)

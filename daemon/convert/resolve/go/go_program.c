@@ -107,6 +107,19 @@ bool go_program_frame(const struct go_program *program, uint64_t address, struct
 	return has_size || out->is_assembly;
 }
 
+struct frame_rule *go_program_c_rule(const struct go_program *program, uint64_t address)
+{
+	struct go_function function;
+	uint32_t size, saved_frame_pointer;
+
+	if (!program->processor || program->processor->elf_machine != processor_x86_64.elf_machine ||
+	    !pclntab_find(&program->table, address, &function) || function.frame_sizes ||
+	    !machine_code_call_target(program->elf, program->processor, address + 1, &(uint64_t){0}) ||
+	    !machine_code_x86_frame(program->elf, function.start, &size, &saved_frame_pointer))
+		return NULL;
+	return frame_rule_for_x86_frame(size, saved_frame_pointer);
+}
+
 static bool has_frame(const struct pclntab *table, const struct go_function *function)
 {
 	uint32_t size;

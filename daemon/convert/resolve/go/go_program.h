@@ -3,6 +3,7 @@
 #pragma once
 
 #include "convert/resolve/code_file.h"
+#include "convert/resolve/unwind/frame_rule.h"
 
 /* The functions of Go's runtime that unwinding treats specially. */
 enum go_role {
@@ -44,6 +45,9 @@ struct go_program;
 struct go_program *go_program_open(struct code_file *file, void **state);
 /* Fails for code that is not Go's, and in a file for another processor. */
 bool go_program_frame(const struct go_program *program, uint64_t address, struct go_frame *out);
+/* Go's own linker drops the call-frame information of the C code that it links in. For an address in such a function's
+ * direct call, this makes a rule from the prologue. The caller frees it. Otherwise the result is NULL. */
+struct frame_rule *go_program_c_rule(const struct go_program *program, uint64_t address);
 /* `inner` is an address in the function that runs beneath, or 0 if that is not in this program. */
 struct go_callee go_program_callee(struct go_program *program, uint64_t return_address, uint64_t inner);
 /* Finds the function that defines the function literal at `literal`. Fails unless that calls the function at `called`.

@@ -83,6 +83,19 @@ struct frame_rule *frame_rule_for_signal(const struct processor *processor)
 	return rule;
 }
 
+struct frame_rule *frame_rule_for_x86_frame(uint32_t size, uint32_t saved_frame_pointer)
+{
+	const struct processor *processor = &processor_x86_64;
+	struct frame_rule *rule = NEW(struct frame_rule);
+
+	rule->return_register = processor->program_counter;
+	add_sum(rule, 0, processor->stack_pointer, (int32_t)size);
+	add_sum(rule, processor->program_counter, BASE_FRAME, -(int32_t)sizeof(uint64_t));
+	if (saved_frame_pointer)
+		add_sum(rule, processor->frame_pointer, BASE_FRAME, -(int32_t)saved_frame_pointer);
+	return rule;
+}
+
 /* Where the rule says that a register is saved, from the frame's address. */
 static bool find_slot(const struct frame_rule *rule, uint8_t number, int64_t *out)
 {

@@ -48,6 +48,8 @@ struct frame_rule *frame_rule_find(Dwarf_CFI *information, const struct processo
 
 /* The rule of the trampoline to which signal handlers return. The caller frees it. */
 struct frame_rule *frame_rule_for_signal(const struct processor *processor);
+/* The rule of an x86-64 frame as machine_code_x86_frame() describes it. The caller frees it. */
+struct frame_rule *frame_rule_for_x86_frame(uint32_t size, uint32_t saved_frame_pointer);
 /* Whether the frame pointer points at the function's own frame record. */
 bool frame_rule_has_record(const struct frame_rule *rule, const struct processor *processor);
 /* Works out the stack pointer from the frame pointer, if the rule needs it. The machine has a lower bound of it. */
