@@ -2,29 +2,7 @@
  * output. The calls are _start, main, outer, middle, gap, inner and leaf; gap has no call-frame information. */
 #define FRAME __attribute__((noipa))
 
-enum { SYSCALL_WRITE = 64, SYSCALL_EXIT = 93, FRAME_POINTER = 29, LINK = 30, STACK_POINTER = 31, PROGRAM_COUNTER = 32 };
-
-static unsigned long registers[33], stack_start;
 static volatile int sink;
-
-static inline __attribute__((always_inline)) void call_kernel(long number, long first, unsigned long second,
-							      unsigned long third)
-{
-	__asm__ volatile("mov x8, %0; mov x0, %1; mov x1, %2; mov x2, %3; svc #0"
-			 :
-			 : "r"(number), "r"(first), "r"(second), "r"(third)
-			 : "x0", "x1", "x2", "x8", "memory");
-}
-
-FRAME static void leaf(void)
-{
-	__asm__ volatile("mov %0, x29; mov %1, x30; mov %2, sp; adr %3, ."
-			 : "=r"(registers[FRAME_POINTER]), "=r"(registers[LINK]), "=r"(registers[STACK_POINTER]),
-			   "=r"(registers[PROGRAM_COUNTER]));
-	call_kernel(SYSCALL_WRITE, 1, (unsigned long)registers, sizeof(registers));
-	call_kernel(SYSCALL_WRITE, 1, registers[STACK_POINTER], stack_start - registers[STACK_POINTER]);
-	call_kernel(SYSCALL_EXIT, 0, 0, 0);
-}
 
 /* Each has variables above its frame record, so the record does not say where the frame ends. */
 #define CALLER(name, callee)                 \
@@ -36,20 +14,38 @@ FRAME static void leaf(void)
 		sink += variables[0];        \
 	}
 
+void leaf(void);
 void gap(void);
 
 CALLER(inner, leaf)
 CALLER(middle, gap)
 CALLER(outer, middle)
 
-FRAME int main(unsigned long stack_pointer)
+FRAME int main(void)
 {
-	stack_start = stack_pointer;
 	outer();
 	return sink;
 }
 
-__asm__(".text\n"
+__asm__(".bss\n"
+	".balign 8\n"
+	"registers: .skip 33 * 8\n"
+	"stack_start: .skip 8\n"
+	".text\n"
+	".type leaf, %function\n"
+	"leaf:\n"
+	"	.cfi_startproc\n"
+	"	adr x1, registers\n"
+	"	mov x3, sp\n"
+	"	adr x4, .\n"
+	"	stp x29, x30, [x1, #29 * 8]\n"
+	"	stp x3, x4, [x1, #31 * 8]\n"
+	/* It calls write() for the registers and for the stack, and then exit(). */
+	"	mov x8, #64; mov x0, #1; mov x2, #33 * 8; svc #0\n"
+	"	mov x0, #1; mov x1, sp; ldr x2, stack_start; sub x2, x2, x1; svc #0\n"
+	"	mov x8, #93; mov x0, #0; svc #0\n"
+	"	.cfi_endproc\n"
+	".size leaf, . - leaf\n"
 	".type gap, %function\n"
 	"gap:\n"
 #ifdef UNUSUAL_PROLOGUE
@@ -68,6 +64,8 @@ __asm__(".text\n"
 	"	.cfi_undefined x30\n"
 	"	mov x29, #0\n"
 	"	mov x0, sp\n"
+	"	adr x1, stack_start\n"
+	"	str x0, [x1]\n"
 	"	bl main\n"
 	"	brk #0\n"
 	"	.cfi_endproc\n"

@@ -91,10 +91,12 @@ bool machine_code_is_signal_return(Elf *elf, const struct processor *processor, 
 /* Skips the operands of the moves and comparisons that compilers schedule among a prologue's pushes. */
 static bool x86_skip_operands(struct cursor *in, uint8_t opcode, bool is_wide)
 {
+	/* These are xor, cmp, movsxd, test, mov in both directions, and lea. */
+	static const uint8_t opcodes[] = {0x31, 0x39, 0x63, 0x85, 0x89, 0x8b, 0x8d};
+
 	if ((opcode & 0xf8) == 0xb8) /* mov of a constant */
 		return cursor_take(in, is_wide ? 8 : 4).size > 0;
-	/* These are xor, cmp, movsxd, test, mov in both directions, and lea. */
-	if (!memchr("\x31\x39\x63\x85\x89\x8b\x8d", opcode, 7))
+	if (!memchr(opcodes, opcode, sizeof(opcodes)))
 		return false;
 	uint8_t operands = cursor_u8(in), mode = operands >> 6, base = operands & 7;
 

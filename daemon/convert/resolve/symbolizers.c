@@ -24,7 +24,7 @@ void **symbolizers_state(struct code_file *file, const struct symbolizer *symbol
 
 void symbolizers_free(struct code_file *file)
 {
-	for (size_t index = 0; index < SYMBOLIZERS_MAX; index++)
+	for (size_t index = 0; index < SYMBOLIZERS_MAX && symbolizers[index]; index++)
 		if (file->states[index])
 			symbolizers[index]->free(file->states[index]);
 }
