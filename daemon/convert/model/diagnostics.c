@@ -14,7 +14,9 @@ const struct count_name count_kinds[COUNT_KINDS] = {
 				      "not followed, for having privileges that the session's owner lacks"},
 	[COUNT_LATE_ATTACHMENTS] = {"late_attachments", "moment",
 				    "not captured, after a CPU came online or the unit started"},
-	[COUNT_SHED_STACKS] = {"shed_stacks", "stack", "left out and marked [truncated], so that no record was lost"},
+	[COUNT_SHED_STACKS] =
+		{"shed_stacks", "stack",
+		 "left out and marked [truncated], so that no record was lost; a larger --buffer-size keeps more"},
 	[COUNT_LOST_CHANGES] = {"lost_process_changes", "change", "to processes lost, so some names may be missing"},
 	[COUNT_FILTERED] = {"filtered"},
 	[COUNT_UNSAMPLED_NS] = {"unsampled_ns"},

@@ -40,6 +40,9 @@ struct raw_stack {
 	bool is_sparse;	     /* the memory has been reduced to addresses, and is in the form of base/sparse_words.h */
 	bool is_cut;	     /* there were more frames */
 	bool is_shed;	     /* the capture had no room for more than the first frame */
+	/* How it was taken, which can differ between the runs of a session. */
+	bool is_leaf_only; /* no callers were asked for */
+	bool is_top_only;  /* the memory is meant only to repair the start of the frame-pointer chain */
 };
 
 enum span_state {

@@ -88,7 +88,7 @@ struct schema {
 	bool has_walked_stacks; /* another tool has walked them, and they stay as they are */
 	bool is_tracepoint;	/* kernel stacks start inside the tracer */
 	bool has_callers;	/* user stacks are meant to be whole */
-	bool has_stack_top;	/* copies of the stack are meant only to repair the start of the frame-pointer chain */
+	bool has_stack_top;	/* some of its stacks are is_top_only */
 
 	uint32_t stack_copy_size; /* that another tool was asked for; or 0 */
 

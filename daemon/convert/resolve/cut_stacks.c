@@ -27,7 +27,7 @@ static struct cut explain_code(struct sites *sites, const struct process *proces
 	uint32_t site = sites_find(sites, process, address), module = range_map_find(&process->mappings, address)->id;
 	struct module_key key = sites->pool->modules.items[module].key;
 
-	if (sites_rule(sites, site))
+	if (sites_rule(sites, site) || sites_go_frame(sites, site, &(struct go_frame){0}))
 		return (struct cut){.reason = CUT_UNEXPLAINED};
 	if (!strcmp(pool_string(sites->pool, key.path), UNKNOWN_CODE_NAME))
 		return (struct cut){.reason = CUT_IN_DOUBT};

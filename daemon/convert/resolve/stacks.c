@@ -232,9 +232,9 @@ static struct stack_key list_addresses(struct stacks *stacks, const struct event
 		key.ending = unwind(&stacks->sites, process, raw, !is_go_chain(stacks, raw), &stacks->key).ending;
 	else if (!has_stale_registers(stacks, raw))
 		key.ending = recent_stacks_unwind(&stacks->recent, &stacks->sites, process, raw, &stacks->key);
-	if (!schema->has_callers)
+	if (!schema->has_callers || raw->is_leaf_only)
 		key.ending = ENDING_WHOLE;
-	if (schema->has_stack_top && raw->user_frames.size > sizeof(uint64_t))
+	if (raw->is_top_only && raw->user_frames.size > sizeof(uint64_t))
 		key.chain_end =
 			(cursor_u64(&chain_end) & unwind_address_mask(stacks->sites.naming->trace, process)) - 1;
 	return key;

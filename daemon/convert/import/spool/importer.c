@@ -28,6 +28,7 @@ struct spool {
 	struct session_run run; /* the one that is being read */
 	uint64_t event_chunk_count;
 	uint64_t malformed_count;
+	struct stack_mode_facts stack_mode; /* of the run */
 	bool needs_snapshot;
 	/* Of the chunks that have been passed, by the capture's clock. */
 	uint64_t watermark_ns;
@@ -171,7 +172,11 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 	event.position = batch->tag << 32 | item->offset;
 	if (spool->source->bookmark && !is_new(spool, event.time_ns, batch->tag))
 		return NULL;
-	records_read_weight(source_schema(&spool->source->trace, event.schema), &event);
+	const struct schema *schema = source_schema(&spool->source->trace, event.schema);
+
+	event.raw_stack.is_leaf_only = spool->stack_mode.is_leaf_only;
+	event.raw_stack.is_top_only = stack_mode_is_top_only(spool->stack_mode, schema);
+	records_read_weight(schema, &event);
 	if (header.flags & RECORD_STRINGS_UNREAD)
 		use_late_strings(spool, &event);
 	if (spool->carried.carriers.items[event.schema])
@@ -293,9 +298,8 @@ static struct error *begin_run(struct spool *spool, uint32_t number)
 	if (run->opening)
 		spool->run.clock_origin_ns = json_get_integer(run->opening, "origin_ns");
 	stage_change(spool->sink, &(struct process_change){PROCESS_RUN, TIME_BEFORE_ALL, .run = spool->run});
-	return run->opening ? records_read_opening(&spool->source->trace, run->opening, &spool->survey.schema_keys,
-						   &run->schemas)
-			    : NULL;
+	spool->stack_mode = records_read_stack_mode(run->opening);
+	return NULL;
 }
 
 static void move_bookmark(const struct survey *survey, struct source *source)

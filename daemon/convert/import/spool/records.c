@@ -41,14 +41,17 @@ static struct error *read_schema(struct schema *schema, const json_t *opening, c
 	return NULL;
 }
 
-static void read_stack_mode(struct schema *schema, const json_t *opening)
+struct stack_mode_facts records_read_stack_mode(const json_t *opening)
 {
 	const char *stacks = json_get_string(opening, "stacks", "");
+	bool copies_tops = !json_object_get(opening, "version") && !strcmp(stacks, "auto");
 
-	schema->has_callers = strcmp(stacks, "none") != 0;
-	schema->has_stack_top =
-		!json_object_get(opening, "version") && !strcmp(stacks, "auto") && schema->role != ROLE_OFF_CPU &&
-		(schema->is_tracepoint || json_get_integer(opening, "frequency_hz") > FULL_COPY_FREQUENCY_MAX_HZ);
+	return (struct stack_mode_facts){
+		.is_leaf_only = !strcmp(stacks, "none"),
+		.has_tops_of_tracepoints = copies_tops,
+		.has_tops_of_samples =
+			copies_tops && json_get_integer(opening, "frequency_hz") > FULL_COPY_FREQUENCY_MAX_HZ,
+	};
 }
 
 /* A tracepoint's number, which comes before its fields, may differ from boot to boot. */
@@ -66,6 +69,7 @@ struct error *records_read_opening(struct trace *trace, const json_t *opening, s
 {
 	const char *processor = json_get_string(opening, "processor", "");
 	const json_t *events = json_object_get(opening, "events");
+	struct stack_mode_facts mode = records_read_stack_mode(opening);
 
 	trace->processor = !strcmp(processor, processor_arm64.name) ? &processor_arm64 : &processor_x86_64;
 	if (strcmp(processor, trace->processor->name) != 0)
@@ -75,7 +79,6 @@ struct error *records_read_opening(struct trace *trace, const json_t *opening, s
 	if (json_array_size(events) > SPOOL_EVENTS_MAX)
 		return error_new("it lists more than %d events", SPOOL_EVENTS_MAX);
 	trace->address_bits = json_get_integer(opening, "address_bits");
-	schemas->count = 0;
 	for (size_t index = 0; index < json_array_size(events); index++) {
 		uint32_t id = identify(keys, json_array_get(events, index));
 		struct schema *schema = vector_slot(&trace->schemas, id);
@@ -83,7 +86,8 @@ struct error *records_read_opening(struct trace *trace, const json_t *opening, s
 
 		if (error)
 			return error_wrap(error, "%s", schema->name);
-		read_stack_mode(schema, opening);
+		schema->has_callers |= !mode.is_leaf_only;
+		schema->has_stack_top |= stack_mode_is_top_only(mode, schema);
 		vector_push(schemas, id);
 	}
 	return NULL;

@@ -4,8 +4,21 @@
 #include "convert/source/source.h"
 #include "spool/record.h"
 
-/* Gives the schema of each event that an opening lists, adding those that `keys` does not know. It also sets what
- * differs from run to run: the processor, the clock, and how stacks were taken. */
+/* How one run took its stacks. In format version 1, `auto` copied only the top of some. */
+struct stack_mode_facts {
+	bool is_leaf_only, has_tops_of_tracepoints, has_tops_of_samples;
+};
+
+struct stack_mode_facts records_read_stack_mode(const json_t *opening);
+
+static inline bool stack_mode_is_top_only(struct stack_mode_facts mode, const struct schema *schema)
+{
+	return schema->role != ROLE_OFF_CPU &&
+	       (schema->is_tracepoint ? mode.has_tops_of_tracepoints : mode.has_tops_of_samples);
+}
+
+/* Gives the schema of each event that an opening lists, adding those that `keys` does not know. It also sets the
+ * processor. */
 struct error *records_read_opening(struct trace *trace, const json_t *opening, struct intern_table *keys,
 				   id_vector *schemas);
 /* These leave time, weight and module to the caller, and fail for a record whose parts do not fit into it. */
