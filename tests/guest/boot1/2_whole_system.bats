@@ -55,7 +55,7 @@ teardown_file() {
 	matches "$(markers)" ' _start;.*;main;interrupted;kill;.*;on_signal;marker;syscall$'
 	for stacks in fp auto; do
 		record_markers --stacks "$stacks" -- frames deep 20
-		matches "$(markers)" ' libc.so.6\+0x[0-9a-f]+;main;(recurse;){19}'
+		matches "$(markers)" '[ ;]libc.so.6\+0x[0-9a-f]+;main;(recurse;){19}'
 	done
 }
 
