@@ -130,9 +130,12 @@ static struct error *copy_in(struct store *store, struct store_content content, 
 
 		intern(&store->verified, &state, sizeof(state));
 	}
-	/* If another session has stored the same content just now, its copy is shared. */
-	if (linkat(session, out->text, store->folder, out->text, 0) && errno == EEXIST && !link_shared(store, out))
-		linkat(session, out->text, store->folder, out->text, 0);
+	/* If another session has stored the same content just now, its copy is shared. A damaged one is removed by
+	 * that, and the second attempt puts this one in its place. */
+	for (int attempt = 0; attempt < 2; attempt++)
+		if (!linkat(session, out->text, store->folder, out->text, 0) || errno != EEXIST ||
+		    link_shared(store, out))
+			break;
 	return NULL;
 }
 
