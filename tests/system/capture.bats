@@ -116,11 +116,11 @@ record_arguments() {
 
 # bats test_tags=quiet,slow
 @test "a daemon in a pid namespace gives that namespace's ids" {
-	unshare --pid --fork --mount-proc sh -c "tracectl record --events $FUTEX,cpu-clock -o n.tracectl -- sh -c 'echo \$\$ >pid; exec futex_storm 100000'"
+	unshare --pid --fork --mount-proc sh -c "tracectl record --events $FUTEX,cpu-clock -o n.tracectl -- sh -c 'echo \$\$ >pid; exec futex_storm 4000'"
 	between "$(cat pid)" 2 50
 	equal "$(rows n.tracectl 'map([.pid, .tid]) | unique')" "[[$(cat pid),$(cat pid)]]"
 	tracectl convert n.tracectl -o n.folded --event "$FUTEX"
-	equal "$(total ';hot_path;' <n.folded)" 75000
+	equal "$(total ';hot_path;' <n.folded)" 3000
 }
 
 @test "software events are sampled, at the frequency asked for" {

@@ -78,7 +78,7 @@ number() {
 
 # bats test_tags=root,browser,quiet
 @test "with a million events the report counts all, and says which rows it left out" {
-	tracectl record --events "$FUTEX" --buffer-size 256M -o r.html -- futex_storm 1000000
+	tracectl record --events "$FUTEX" --stacks fp --buffer-size 256M -o r.html -- futex_storm 1000000
 	browse r.html read '#left-out' read '#row-count' type '#search' cold_path read '#found' \
 		type '#filter' cold_word read '#row-count' type '#filter' '' drag 0 0.5 read '#row-count' read '#flame-total'
 	matches "${lines[0]}" 'holds 100,000 of 1,000,000 events'
