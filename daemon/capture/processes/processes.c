@@ -334,6 +334,7 @@ static struct process *apply_fork(struct processes *processes, const struct chan
 		process->uid_plus_one = parent->uid_plus_one;
 		byte_vector_append(&process->command_line, parent->command_line.items, parent->command_line.count);
 		range_map_assign(&process->mappings, &parent->mappings);
+		process->program_start_ns = change->time_ns;
 		schedule_command_line(processes, process, change->time_ns);
 		note_inherited_code(processes, process, change->time_ns);
 	}
@@ -357,7 +358,7 @@ static struct process *apply_exec(struct processes *processes, const struct chan
 	copier_note_end(processes->copier, change->pid, change->time_ns);
 	process_name_thread(process, change->tid, name);
 	process->awaits_executable = !process->is_own;
-	process->exec_ns = change->time_ns;
+	process->program_start_ns = change->time_ns;
 	schedule_command_line(processes, process, change->time_ns);
 	return process;
 }
@@ -551,7 +552,8 @@ void processes_reread(struct processes *processes)
 static void check_command_line(struct processes *processes, struct process *process, uint64_t now_ns)
 {
 	/* What the first look finds was there from the exec on, and the spool can still be told so. */
-	uint64_t time_ns = process->command_line.count ? now_ns : MAX(process->exec_ns, now_ns - WATERMARK_LAG_NS);
+	uint64_t time_ns =
+		process->command_line.count ? now_ns : MAX(process->program_start_ns, now_ns - WATERMARK_LAG_NS);
 	AUTO_VECTOR byte_vector text = {0};
 	int tid = process->threads.items[0].tid;
 

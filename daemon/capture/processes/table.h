@@ -22,7 +22,8 @@ struct process {
 	uint64_t known_ns;	       /* since when the mappings are those of this program */
 	uint64_t seen_ns;	       /* a time at which it was running */
 	uint64_t reread_ns;	       /* when it was read from /proc after a loss, or 0 */
-	uint64_t exec_ns, renamed_ns, ended_ns, command_line_due_ns;
+	uint64_t program_start_ns;     /* its fork or its last exec */
+	uint64_t renamed_ns, ended_ns, command_line_due_ns;
 	uint64_t withheld_ns; /* from then on nothing of it is recorded; UINT64_MAX for never */
 	size_t command_line_reads;
 };
