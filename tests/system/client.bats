@@ -173,7 +173,7 @@ as_nobody() {
 
 # bats test_tags=root
 @test "a full disk is an error, and a reader that has seen enough is none" {
-	tracectl record --events "$FUTEX" -o s.tracectl -- futex_storm 20000
+	tracectl record --events "$FUTEX" --stacks fp -o s.tracectl -- futex_storm 20000
 	for format in pprof bundle csv; do
 		fails 1 'cannot write /dev/full: No space left' tracectl convert s.tracectl --format "$format" -o /dev/full
 	done

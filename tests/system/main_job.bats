@@ -31,8 +31,9 @@ open_in_speedscope() {
 # bats test_tags=quiet
 @test "a million calls are all kept, in order, each under its caller" {
 	start_daemon
-	# The sanitizers slow the daemon's reading to below the workload's pace, and copies of stacks would be shed.
-	tracectl record --events "$FUTEX" ${TRACECTL_SANITIZED:+--stacks fp --buffer-size 256M} -- futex_storm 1000000
+	# The sanitizers slow the daemon's reading to below the workload's pace. Whether it keeps up with copies of stacks
+	# depends on the machine, and is for the benchmark to say.
+	tracectl record --events "$FUTEX" --stacks fp ${TRACECTL_SANITIZED:+--buffer-size 256M} -- futex_storm 1000000
 	equal "$(fact last '[.records, .lost, .skipped]')" '[1000000,0,0]'
 	equal "$(tracectl events last --format csv | awk -F, 'NR > 1 && $8 == 129 && $9 == NR - 2 && $1 >= time { good++ } { time = $1 + 0 } END { print good }')" 1000000
 	folded last >stacks

@@ -111,7 +111,7 @@ check_filters() {
 }
 
 @test "--group-by gives variables as frames, labels and rows" {
-	tracectl record --events "$FUTEX" --group-by uaddr,op -o g.folded -o g.pb.gz -o g.tracectl ${TRACECTL_SANITIZED:+--buffer-size 64M} -- futex_storm 100000
+	tracectl record --events "$FUTEX" --stacks fp --group-by uaddr,op -o g.folded -o g.pb.gz -o g.tracectl ${TRACECTL_SANITIZED:+--buffer-size 64M} -- futex_storm 100000
 	equal "$(total '^futex_storm;futex_storm;uaddr=hot_word;op=129 \(FUTEX_WAKE_PRIVATE\);.*;hot_path;' <g.folded)" 75000
 	equal "$(total ';uaddr=cold_word;.*;cold_path;' <g.folded)" 25000
 	matches "$(pprof -tags g.pb.gz)" '75000.0 \(75.00%\): hot_word.*25000.0 \(25.00%\): cold_word'
