@@ -42,6 +42,7 @@ libbase_a_SOURCES = \
 	daemon/base/timeline.c daemon/base/timeline.h \
 	daemon/base/user.c daemon/base/user.h \
 	daemon/base/varint.h \
+	daemon/base/wake.h \
 	daemon/base/vector.h \
 	daemon/expression/expression.c daemon/expression/expression.h \
 	daemon/expression/names.c daemon/expression/names.h \
@@ -96,6 +97,7 @@ tracectl_SOURCES = \
 	client/commands/stop.c \
 	client/commands/table.c \
 	client/commands/top.c \
+	client/commands/why.c \
 	client/main.c \
 	client/private_daemon.c client/private_daemon.h \
 	client/probes.c client/probes.h \
@@ -150,7 +152,8 @@ tests_unit_reducing_LDADD = $(CMOCKA_LIBS) $(DAEMON)
 tests_unit_sandbox_SOURCES = tests/unit/sandbox.c daemon/convert/sandbox.c
 tests_unit_sandbox_LDADD = $(SECCOMP_LIBS) $(LDADD)
 
-WORKLOADS = arguments calls carrier cpu_split frames futex_storm generated lifecycle many_paths probed ticker two_locks waits
+WORKLOADS = arguments blocked calls carrier cpu_split frames futex_storm generated lifecycle many_paths ping_pong probed \
+	stalls ticker two_locks waits
 WORKLOAD_FILES = $(WORKLOADS:%=tests/bin/%) $(WORKLOADS:%=tests/bin/%.nofp)
 WORKLOAD_COMPILE = $(AM_V_GEN)$(MKDIR_P) tests/bin && $(CC) -O2 -g -pthread $(WARNINGS) $< -o $@
 CLEANFILES += $(WORKLOAD_FILES) test-times.json

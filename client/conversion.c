@@ -81,6 +81,16 @@ static struct error *conclude(struct conversion *conversion)
 				       : error_new("the converter ended without an answer");
 }
 
+/* A bundle may be asked why later on. */
+static bool needs_open_waits(const struct conversion *conversion)
+{
+	vector_for_each(file, &conversion->outputs)
+		if (!strcmp(file->format, "bundle"))
+			return true;
+	return json_get_boolean(conversion->view, "why") ||
+	       STRING_IS_ONE_OF(json_get_string(conversion->view, "table", ""), "why", "locks");
+}
+
 struct error *conversion_run_on_session(struct conversion *conversion, const char *socket_path, const char *name)
 {
 	AUTO_CHANNEL struct channel connection = NO_CONNECTION, channel = NO_CONNECTION;
@@ -93,9 +103,11 @@ struct error *conversion_run_on_session(struct conversion *conversion, const cha
 	TRY(connection_open(socket_path, PATIENCE_MS, &connection));
 	TRY(open_channel(conversion, &channel, &far_end));
 	/* A daemon that has hung up has said why, and that is read below. */
-	error_free(channel_send(
-		&connection, message_call("Convert", json_pack("{s:o, s:i}", "session", json_text(name), "channel", 0)),
-		&far_end, 1));
+	error_free(
+		channel_send(&connection,
+			     message_call("Convert", json_pack("{s:o, s:i, s:b}", "session", json_text(name), "channel",
+							       0, "open_waits", needs_open_waits(conversion))),
+			     &far_end, 1));
 	cleanup_close(&far_end);
 	TRY(run_job(conversion, &channel, "Run", job, &descriptors, NULL));
 	TRY(channel_receive(&connection, &reply));

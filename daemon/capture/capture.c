@@ -14,7 +14,7 @@
 #include <sys/timerfd.h>
 #include <sys/utsname.h>
 
-enum { MARKS_MAX = 100000, CATCH_UP_ROUNDS_MAX = 3 };
+enum { MARKS_MAX = 100000, CATCH_UP_ROUNDS_MAX = 3, SWEEP_PARTS_MAX = 1000 };
 
 /* The first places among the drain thread's descriptors. */
 enum { WAKEUP_ASKED, WAKEUP_CLOCK, WAKEUP_UNIT };
@@ -33,7 +33,7 @@ struct capture {
 	int wakeup_fd;
 
 	/* The drain thread's own. */
-	uint64_t flush_due_ns, segment_retry_ns;
+	uint64_t flush_due_ns, segment_retry_ns, notes_due_ns;
 	json_t *unwritten_marks;
 	bool lacks_space;
 
@@ -41,7 +41,7 @@ struct capture {
 	pthread_cond_t synced;
 	uint64_t syncs_asked, syncs_done;
 	uint64_t end_ns;
-	bool is_paused, has_fired;
+	bool is_paused, has_fired, wants_open_waits;
 	json_t *marks; /* that the drain thread has not taken yet */
 	size_t mark_count;
 };
@@ -72,8 +72,10 @@ static void flush(struct capture *capture, uint64_t now_ns)
 		spool_writer_tell_time(capture->writer);
 	}
 	write_marks(capture);
-	if (capture->sources.tracer)
+	if (capture->sources.tracer) {
 		tracer_count_losses(capture->sources.tracer, capture->writer);
+		tracer_adjust_wait_period(capture->sources.tracer, now_ns);
+	}
 	spool_writer_flush(capture->writer);
 	capture->flush_due_ns = now_ns + FLUSH_INTERVAL_NS;
 	bool lacks_space = spool_writer_take_failure(capture->writer);
@@ -94,6 +96,13 @@ static struct error *begin_segment(struct capture *capture, uint32_t *number)
 
 	process_table_describe_all(&capture->processes.table, &snapshot);
 	return spool_writer_begin_segment(capture->writer, (struct bytes){snapshot.items, snapshot.count}, number);
+}
+
+/* Leaves the last of the notes in the rings. */
+static void note_open_waits(struct capture *capture)
+{
+	for (int part = 0; part < SWEEP_PARTS_MAX && sources_note_open_waits(&capture->sources, !part); part++)
+		spool_writer_advance(capture->writer, sources_drain(&capture->sources, clock_now_ns()));
 }
 
 /* A new segment opens with the processes as they were last read, which after a loss was later than the round's time.
@@ -165,10 +174,16 @@ static bool drain_round(struct capture *capture, bool is_unit_stirring)
 	pthread_mutex_lock(&capture->lock);
 	uint64_t asked = capture->syncs_asked, now_ns = clock_now_ns();
 	bool has_ended = capture->end_ns, is_sync = asked != capture->syncs_done;
+	bool wants_open_waits = capture->wants_open_waits;
 
+	capture->wants_open_waits = false;
 	pthread_mutex_unlock(&capture->lock);
 	if (has_ended)
 		return false;
+	if (wants_open_waits) {
+		note_open_waits(capture);
+		now_ns = clock_now_ns();
+	}
 	bool should_flush = is_sync || now_ns >= capture->flush_due_ns;
 	uint64_t watermark_ns = sources_drain(&capture->sources, now_ns);
 
@@ -183,6 +198,11 @@ static bool drain_round(struct capture *capture, bool is_unit_stirring)
 		flush(capture, now_ns);
 	if (now_ns >= capture->segment_retry_ns && spool_writer_wants_segment(capture->writer))
 		switch_segment(capture, now_ns);
+	/* So a reader need not look far ahead for a long wait, and a crash leaves a trace of a hang. */
+	if (now_ns >= capture->notes_due_ns) {
+		note_open_waits(capture);
+		capture->notes_due_ns = now_ns + WAIT_NOTE_INTERVAL_NS;
+	}
 	if (is_sync)
 		answer_syncs(capture, asked);
 	return true;
@@ -200,6 +220,7 @@ static void *drain(void *context)
 	vector_push(&watched, {.fd = wall_clock, .events = POLLIN});
 	sources_list_wakeups(&capture->sources, &watched);
 	capture->flush_due_ns = clock_now_ns() + FLUSH_INTERVAL_NS;
+	capture->notes_due_ns = clock_now_ns() + WAIT_NOTE_INTERVAL_NS;
 	do
 		wait_for_work(capture, &watched);
 	while (drain_round(capture, watched.items[WAKEUP_UNIT].revents));
@@ -210,14 +231,28 @@ static void *drain(void *context)
 	return NULL;
 }
 
+/* A session such as always-on gives the CPU profile unless it is asked for its waits. */
+static bool has_waits_on_request(const struct capture_request *request)
+{
+	vector_for_each(name, &request->options.events)
+		if (!strcasecmp(*name, "waits"))
+			return request->is_configured && request->options.wait_period_ns;
+	return false;
+}
+
 static json_t *describe_opening(const struct sources *sources)
 {
 	json_t *events = json_array();
 	struct utsname system;
 
 	uname(&system);
-	vector_for_each(event, &sources->events)
-		json_array_append_new(events, capture_event_describe(event));
+	vector_for_each(event, &sources->events) {
+		json_t *described = capture_event_describe(event);
+
+		if (event->source == SOURCE_OFF_CPU && has_waits_on_request(sources->request))
+			json_object_set_new(described, "on_request", json_true());
+		json_array_append_new(events, described);
+	}
 	return json_pack("{s:i, s:s, s:i, s:o, s:s, s:I, s:o}", "version", SPOOL_VERSION, "processor",
 			 PROCESSOR_NATIVE.name, "address_bits", processor_native_address_bits(), "kernel",
 			 json_text(system.release), "stacks", stack_mode_name(sources->request->stacks), "frequency_hz",
@@ -310,11 +345,12 @@ int64_t capture_start_unix_ns(const struct capture *capture)
 	return capture->start_unix_ns;
 }
 
-void capture_sync(struct capture *capture)
+void capture_sync(struct capture *capture, bool with_open_waits)
 {
 	pthread_mutex_lock(&capture->lock);
 	uint64_t ticket = ++capture->syncs_asked;
 
+	capture->wants_open_waits |= with_open_waits;
 	eventfd_write(capture->wakeup_fd, 1);
 	while (capture->syncs_done < ticket)
 		pthread_cond_wait(&capture->synced, &capture->lock);

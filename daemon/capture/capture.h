@@ -24,8 +24,9 @@ struct error *capture_check(const struct capture_request *request);
 struct error *capture_start(const struct capture_request *request, const struct capture_home *home,
 			    struct capture **out);
 int64_t capture_start_unix_ns(const struct capture *capture);
-/* Returns when all that has happened so far is in the session's folder. */
-void capture_sync(struct capture *capture);
+/* Returns when all that has happened so far is in the session's folder, if asked with notes of the waits that have not
+ * ended. */
+void capture_sync(struct capture *capture, bool with_open_waits);
 /* These two return once in force, and at once. They are for a capture that is not being stopped. */
 void capture_set_paused(struct capture *capture, bool is_paused);
 struct error *capture_mark(struct capture *capture, const char *name);

@@ -11,6 +11,7 @@ struct capture_request {
 	/* What the options and the descriptors that came with them have been turned into. */
 	VECTOR(struct probe) probes; /* those that the events name */
 	bool is_paused;		     /* at the start */
+	bool is_configured;
 	enum stack_mode stacks;
 	enum target_kind target;
 	int_vector pids; /* in the daemon's pid namespace */

@@ -15,6 +15,7 @@ enum {
 	RING_BUDGET = 32 << 20,
 	RING_SIZE_MIN = 1 << 20,
 	RING_SIZE_MAX = 16 << 20,
+	RING_SIZE_FOR_SAMPLED_WAITS = 4 << 20,
 	/* A target that forks all the time never gives a search without a new process. */
 	LATE_SEARCHES_MAX = 3,
 };
@@ -31,6 +32,9 @@ struct error *sources_plan(struct sources *sources, const struct capture_request
 
 	if (error)
 		return error_wrap(error, "--filter");
+	/* A file that changes the events of a configured session may have inherited its period. */
+	if (request->options.wait_period_ns && !request->is_configured && !capture_events_have(events, SOURCE_OFF_CPU))
+		return error_usage("--wait-period is for the event off-cpu; capture it, as with --events waits");
 	sources->with_kernel_frames =
 		!request->owner.is_restricted &&
 		(capture_events_have(events, SOURCE_SAMPLED) ||
@@ -49,6 +53,10 @@ static size_t choose_ring_size(const struct sources *sources)
 		return (size_t)1 << (64 - __builtin_clzll(sources->request->options.buffer_size - 1));
 	vector_for_each(event, &sources->events)
 		rings += event->source == SOURCE_SAMPLED;
+	/* Each event has a ring to itself then, so that of the waits gets no more than their budget. */
+	if (sources->request->options.wait_period_ns && rings == sources->events.count &&
+	    tracer_rings_per_cpu(&sources->events) == 1)
+		size = RING_SIZE_FOR_SAMPLED_WAITS;
 	while (size > RING_SIZE_MIN && size * rings * get_nprocs_conf() > RING_BUDGET)
 		size /= 2;
 	return size;
@@ -275,6 +283,16 @@ void sources_set_recording(struct sources *sources, bool is_recording, bool is_f
 		if (!is_first_time || !sources->request->options.from_exec)
 			perf_stream_enable(&sampler->stream, is_recording);
 	pthread_mutex_unlock(&sources->lock);
+}
+
+bool sources_note_open_waits(struct sources *sources, bool is_first_part)
+{
+	pthread_mutex_lock(&sources->lock);
+	bool has_more =
+		sources->tracer && sources->is_recording && tracer_note_open_waits(sources->tracer, is_first_part);
+
+	pthread_mutex_unlock(&sources->lock);
+	return has_more;
 }
 
 void sources_stop_watching(struct sources *sources)

@@ -48,6 +48,8 @@ uint64_t sources_drain(struct sources *sources, uint64_t before_ns);
 
 /* Any thread may call these two. Each call must change the state; the first does not start what waits for an exec. */
 void sources_set_recording(struct sources *sources, bool is_recording, bool is_first_time);
+/* As tracer_note_open_waits(). */
+bool sources_note_open_waits(struct sources *sources, bool is_first_part);
 void sources_stop_watching(struct sources *sources);
 /* Attaches to a unit's new cgroup, and to CPUs that have come back. It belongs right after a drain. */
 void sources_follow_target(struct sources *sources);

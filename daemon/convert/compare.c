@@ -56,7 +56,7 @@ static struct error *read_run(struct comparison *comparison, const struct job *j
 			    json_number_value(json_object_get(input, "operations")) ?: 1};
 	TRY(reader_open_input(&reader->input, message_descriptor(&job->message, json_object_get(input, "file")), NULL,
 			      &job->requester->host));
-	TRY(reader_open(&reader->reader, &reader->input, run->name, NULL, NULL));
+	TRY(reader_open(&reader->reader, &reader->input, run->name, NULL, NULL, false));
 	stream_init(&reader->stream, &source->trace, &source->pool);
 	vector_for_each(schema, &reader->stream.schemas)
 		schema->is_selected = true;

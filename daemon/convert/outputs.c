@@ -27,13 +27,15 @@ static const struct exporter *find_exporter(const json_t *wanted)
 
 struct purpose outputs_purpose(const struct job *job)
 {
-	struct purpose purpose = {.is_per_event = true};
+	struct purpose purpose = {.is_per_event = true, .is_text = true};
 
 	json_for_each(wanted, json_object_get(message_parameters(&job->message), "outputs")) {
 		const struct exporter *exporter = find_exporter(wanted);
 
 		purpose.is_summed = purpose.is_weighed |= exporter && exporter->is_profile;
 		purpose.is_per_event &= exporter && exporter->keeps_events_apart;
+		purpose.stores |= exporter == &bundle_exporter;
+		purpose.is_text &= exporter == &text_exporter;
 		purpose.emptiness = purpose.is_weighed ? EMPTY_IS_ERROR : EMPTY_IS_TOLD;
 	}
 	return purpose;
@@ -63,8 +65,10 @@ static struct error *add(void *self, struct event *event)
 
 	for (struct stage *sink = sinks; sink; sink = sink->next) {
 		const struct output *output = (const struct output *)sink;
+		bool is_taken = sink->methods == &bundle_exporter.methods ||
+				(!event_is_auxiliary(event) && !stream_schema(output->stream, event)->is_stored);
 
-		if (!output->error_code && sink->methods->add)
+		if (!output->error_code && sink->methods->add && is_taken)
 			TRY(stage_add(sink, event));
 		if (output->error_code)
 			TRY(check_writing(output));

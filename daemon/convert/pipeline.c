@@ -2,15 +2,18 @@
  * Builds the chain of stages that a job needs, and runs the source through it. Those in brackets are left out unless
  * the source, the view or an output needs them:
  *
- *   importer, [spans of calls], [waits], gate, tasks, [paired calls], [a table's deriver], selection,
- *   [stacks], [roots], [limit], [a table's collector], outputs
+ *   importer, [spans of calls], [waits], gate, tasks, [wakers], [timelines], [paired calls], [a table's deriver],
+ *   selection, [stacks], [the profile of --why], [roots], [limit], [a table's collector], outputs
  */
 #include "convert/analyze/select/roots.h"
+#include "convert/analyze/select/windows.h"
 #include "convert/analyze/tables/tables.h"
 #include "convert/analyze/waits/calls.h"
+#include "convert/analyze/why/why_profile.h"
 #include "convert/outputs.h"
 #include "convert/reader.h"
 #include "convert/resolve/resolver.h"
+#include "convert/resolve/wakes/wakers.h"
 
 enum { FOLLOW_INTERVAL_US = 300000 };
 
@@ -28,15 +31,38 @@ struct conversion {
 struct pipeline {
 	struct reader reader;
 	struct stream stream;
+	struct why_stream why;
+	const struct stream *last_stream; /* one of those two, for the outputs */
 	struct call_outcomes outcomes;
 	struct table table;
 	struct stage *chain;
 };
 
+static bool asks_why(const struct view *view)
+{
+	return view->why || !strcmp(view->table ?: "", "why");
+}
+
 static struct error *open_reader(struct reader *reader, struct conversion *conversion, struct bookmark *bookmark)
 {
+	const struct view *view = &conversion->job->view;
+
 	return reader_open(reader, &conversion->input, conversion->name, &conversion->range,
-			   conversion->job->view.follow ? bookmark : NULL);
+			   view->follow ? bookmark : NULL, asks_why(view));
+}
+
+static struct error *check_why(const struct view *view, const struct trace *trace, struct purpose purpose)
+{
+	if (view->table ? !STRING_IS_ONE_OF(view->table, "why", "top") : !purpose.is_weighed || purpose.stores)
+		return error_usage("--why makes a profile; use it with top, or with pprof, speedscope, folded or html");
+	if (view->events.count || view->counts)
+		return error_usage("why adds up the time of all waits; leave out %s",
+				   view->counts ? "--counts" : "--event");
+	if (trace_has_wakers(trace))
+		return NULL;
+	return error_new(
+		"it does not say who ended each wait; capture with --events waits, or give another tool's trace "
+		"with the events sched_switch and sched_waking");
 }
 
 static struct error *learn_calls(struct conversion *conversion, struct call_outcomes *out)
@@ -52,6 +78,28 @@ static struct error *learn_calls(struct conversion *conversion, struct call_outc
 	return stages_finish(chain);
 }
 
+/* The stages before a table's deriver, which complete every event whether or not it is selected. */
+static struct error *append_completers(struct pipeline *pipeline, const struct conversion *conversion,
+				       struct purpose purpose, struct table_stage *table, struct resolver **resolver)
+{
+	const struct view *view = table->view;
+	struct stream *stream = &pipeline->stream;
+	struct stage **chain = &pipeline->chain;
+	struct waker_needs needs = {.kinds = table->kind && table->kind->needs_wake_kinds,
+				    .stacks = purpose.wants_waits || view->show_stacks,
+				    .timelines = purpose.wants_waits,
+				    .auxiliary_events = purpose.stores};
+
+	reader_append_stages(&pipeline->reader, &stream->schemas, chain);
+	selection_append_gate(chain, stream);
+	TRY(resolver_append(chain, table->trace, view, conversion->input.host, table->pool, table->diagnostics,
+			    resolver));
+	wakers_append(chain, *resolver, stream, needs, table->diagnostics);
+	if (purpose.wants_waits)
+		table->timelines = timelines_append(chain, stream, view, purpose.explains);
+	return purpose.explains ? windows_open(&table->timelines->windows, view, stream, table->diagnostics) : NULL;
+}
+
 static struct error *build(struct pipeline *pipeline, struct conversion *conversion)
 {
 	const struct view *view = &conversion->job->view;
@@ -60,20 +108,26 @@ static struct error *build(struct pipeline *pipeline, struct conversion *convers
 	struct diagnostics *diagnostics = &pipeline->reader.source.diagnostics;
 	struct stream *stream = &pipeline->stream;
 	struct stage **chain = &pipeline->chain;
-	struct table_stage table = {
-		.trace = trace, .view = view, .stream = stream, .pool = pool, .diagnostics = diagnostics};
 	struct purpose purpose = outputs_purpose(conversion->job);
-	bool has_calls = trace_has_role(trace, ROLE_CALL_ENTER), has_profile = purpose.is_weighed;
+	struct table_stage table = {.trace = trace,
+				    .view = view,
+				    .stream = stream,
+				    .pool = pool,
+				    .diagnostics = diagnostics,
+				    .is_text = purpose.is_text};
+	bool has_calls = trace_has_role(trace, ROLE_CALL_ENTER) && !asks_why(view), has_profile = purpose.is_weighed;
 	struct resolver *resolver;
 
+	purpose.wants_waits = purpose.explains = asks_why(view);
+	if (purpose.explains)
+		TRY(check_why(view, trace, purpose));
 	if (view->table) {
 		TRY(table_stage_find_kind(&table));
 		purpose.is_weighed |= table.kind->is_weighed;
 		purpose.is_summed = true;
+		purpose.wants_waits |= table.kind->follows_waits && trace_has_wakers(trace);
 	}
-	reader_append_stages(&pipeline->reader, &stream->schemas, chain);
-	selection_append_gate(chain, stream);
-	TRY(resolver_append(chain, trace, view, conversion->input.host, pool, diagnostics, &resolver));
+	TRY(append_completers(pipeline, conversion, purpose, &table, &resolver));
 	if (has_calls)
 		calls_append(chain, &pipeline->outcomes, stream, view->whole_waits, diagnostics);
 	if (table.kind)
@@ -83,6 +137,10 @@ static struct error *build(struct pipeline *pipeline, struct conversion *convers
 	if (has_profile || purpose.emptiness == EMPTY_IS_FINE || view->show_stacks ||
 	    (table.kind && table.kind->needs_stacks))
 		resolver_append_stacks(chain, resolver, !stream->is_growing);
+	if (purpose.explains && table.kind != &why_table) {
+		why_profile_append(chain, table.timelines, &pipeline->why);
+		pipeline->last_stream = table.stream = &pipeline->why.stream;
+	}
 	if (has_profile)
 		roots_append(chain, view, pool, !trace->has_no_tasks);
 	if (table.kind)
@@ -99,6 +157,7 @@ static struct error *prepare(struct pipeline *pipeline, struct conversion *conve
 	TRY(open_reader(&pipeline->reader, conversion, &conversion->bookmark));
 	source->shows_progress = true;
 	stream_init(&pipeline->stream, &source->trace, &source->pool);
+	pipeline->last_stream = &pipeline->stream;
 	pipeline->stream.is_growing = source->bookmark;
 	pipeline->stream.is_continued = conversion->bookmark.is_set;
 	if (!lists_tables)
@@ -117,7 +176,7 @@ static struct error *run(struct pipeline *pipeline, struct conversion *conversio
 
 	if (error)
 		return error->kind == ERROR_USAGE ? error : error_wrap(error, "%s", conversion->name);
-	TRY(outputs_append(&pipeline->chain, job, &pipeline->stream, &source->diagnostics,
+	TRY(outputs_append(&pipeline->chain, job, pipeline->last_stream, &source->diagnostics,
 			   job->view.table ? &pipeline->table : NULL));
 	TRY(stages_start(pipeline->chain));
 	if (!lists_tables) {
@@ -135,6 +194,7 @@ static void pipeline_free(struct pipeline *pipeline)
 	table_free(&pipeline->table);
 	call_outcomes_free(&pipeline->outcomes);
 	stream_free(&pipeline->stream);
+	stream_free(&pipeline->why.stream);
 	reader_close(&pipeline->reader);
 }
 

@@ -46,12 +46,15 @@ struct error *reader_open_input(struct input *input, int fd, const char *member,
 }
 
 struct error *reader_open(struct reader *reader, const struct input *input, const char *name, struct time_range *range,
-			  struct bookmark *bookmark)
+			  struct bookmark *bookmark, bool looks_ahead)
 {
 	struct source *source = &reader->source;
 
 	*reader = (struct reader){.importer = find_importer(input), .all_time = {TIME_REQUEST_NONE}};
-	*source = (struct source){.host = input->host, .range = range ?: &reader->all_time, .bookmark = bookmark};
+	*source = (struct source){.host = input->host,
+				  .range = range ?: &reader->all_time,
+				  .bookmark = bookmark,
+				  .looks_ahead = looks_ahead};
 	trace_init(&source->trace);
 	pool_init(&source->pool);
 	source->trace.range = &source->range->windows;

@@ -15,7 +15,7 @@ struct reader {
 struct error *reader_open_input(struct input *input, int fd, const char *member, struct host *host);
 /* Even after a failure, the reader is to be closed. It must not move. The range and the bookmark may be NULL. */
 struct error *reader_open(struct reader *reader, const struct input *input, const char *name, struct time_range *range,
-			  struct bookmark *bookmark);
+			  struct bookmark *bookmark, bool looks_ahead);
 /* Adds the stages that derive for another tool's recording what a session has from its capture. The schemas, which may
  * be NULL, say which events are selected. */
 void reader_append_stages(struct reader *reader, const schema_vector *wanted, struct stage **chain);

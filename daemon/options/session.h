@@ -11,7 +11,7 @@ struct session_options {
 	char *unit, *stacks, *filter, *snapshot_on;
 	int64_t frequency_hz;
 	int64_t stack_size, buffer_size; /* 0 leaves the choice to the capture */
-	int64_t duration_ns, delay_ns, wait_min_ns;
+	int64_t duration_ns, delay_ns, wait_min_ns, wait_period_ns;
 	int64_t max_size, max_age_ns;
 	int64_t snapshot_last_ns, snapshot_interval_ns;
 	bool children, paused, from_exec, ends_with_client;
@@ -26,7 +26,7 @@ struct error *session_options_open_cgroup(const char *path, int *out);
 
 OPTION_TABLE session_option_specs[] = {
 	{"--name", "NAME", "name the session (by default, after the time)", SESSION_MEMBER(TEXT, name)},
-	{"--events", "LIST", "events, globs, syscalls, locks, off-cpu, uprobe:PATH:SYMBOL, usdt:PATH:PROVIDER:NAME",
+	{"--events", "LIST", "events, globs, syscalls, locks, waits, uprobe:PATH:SYMBOL, usdt:PATH:PROVIDER:NAME",
 	 SESSION_MEMBER(WORDS, events), .fallback = "cpu-clock", .offers = "events",
 	 .parse = session_options_add_events},
 	{"--freq", "HZ", "samples per second of each sampled event", SESSION_MEMBER(INTEGER, frequency_hz),
@@ -50,6 +50,8 @@ OPTION_TABLE session_option_specs[] = {
 	 SESSION_MEMBER(EXPRESSION, filter)},
 	{"--min-wait", "TIME", "leave out shorter off-cpu waits", SESSION_MEMBER(DURATION, wait_min_ns),
 	 .minimum = "0"},
+	{"--wait-period", "TIME", "sample shorter off-cpu waits, in proportion to their length",
+	 SESSION_MEMBER(DURATION, wait_period_ns), .minimum = "0", .maximum = "1min"},
 	{"--paused", NULL, "capture nothing until 'tracectl resume'", SESSION_MEMBER(FLAG, paused)},
 	{"--delay", "TIME", "capture nothing for this long", SESSION_MEMBER(DURATION, delay_ns), .minimum = "0"},
 	{"--max-size", "SIZE", "drop the oldest records to stay within this size, such as 512M",

@@ -20,7 +20,7 @@ struct view {
 	string_vector group_by, symbol_folders_hex;
 	string_vector by_fields; /* the last of `group_by`, which were typed after --by */
 	char *ids, *strip_source_prefix;
-	bool counts, split_processes, no_inline, no_symbols;
+	bool counts, why, split_processes, no_inline, no_symbols;
 	/* What is made of them. */
 	char *table, *by;
 	string_vector fields;
@@ -81,6 +81,7 @@ OPTION_TABLE time_option_specs[] = {
 OPTION_TABLE shaping_option_specs[] = {
 	{"--group-by", "LIST", "keep records apart by these fields", VIEW_MEMBER(WORDS, group_by)},
 	{"--counts", NULL, "count records, and leave out their times", VIEW_MEMBER(FLAG, counts)},
+	{"--why", NULL, "go on from a waiting stack into its waker's, down to the cause", VIEW_MEMBER(FLAG, why)},
 	{"--include-idle", NULL, "keep an ETL trace's samples of the idle thread, DPCs and ISRs",
 	 VIEW_MEMBER(FLAG, include_idle)},
 	{"--ids", "KIND", "keep namesakes apart by their ids", VIEW_MEMBER(TEXT, ids),

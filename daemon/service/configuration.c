@@ -115,7 +115,9 @@ struct error *configuration_start_request(const json_t *settings, bool opens_cgr
 		TRY(session_options_open_cgroup(json_get_string(settings, "cgroup", ""), &fd));
 		json_object_set_new(parameters, "cgroup", descriptors_add(&message.descriptors, fd));
 	}
-	return start_request_parse(&message, &(struct user){.uid = geteuid()}, request);
+	TRY(start_request_parse(&message, &(struct user){.uid = geteuid()}, request));
+	request->is_configured = true;
+	return NULL;
 }
 
 /* The line of the option that the message starts with; else that of the events, or the heading. */

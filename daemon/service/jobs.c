@@ -125,6 +125,6 @@ struct error *jobs_start(struct jobs *jobs, struct session *session, int channel
 
 	*job = (struct job){.slot = slot, .session = session, .call = call, .channel = channel};
 	session_hold(session);
-	session_sync(session, spawn, job);
+	session_sync(session, json_get_boolean(message_parameters(&call->message), "open_waits"), spawn, job);
 	return NULL;
 }

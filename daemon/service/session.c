@@ -19,6 +19,7 @@ struct transition {
 	json_t *manifest;
 	struct capture *capture;
 	struct capture_home home;
+	bool with_open_waits; /* for a sync */
 	void (*done)(void *context);
 	void *context;
 };
@@ -410,7 +411,7 @@ static struct error *sync_capture(void *context)
 {
 	struct transition *transition = context;
 
-	capture_sync(transition->capture);
+	capture_sync(transition->capture, transition->with_open_waits);
 	capture_describe(transition->capture, transition->manifest);
 	/* No chunk can tell a reader of the records that could not be written. */
 	if (json_object_get(transition->manifest, "problem"))
@@ -445,7 +446,7 @@ void session_save_losses(struct session *session)
 	session->saved_lost = lost;
 	session->saved_outage_count = json_array_size(json_object_get(description, "outages"));
 	session_hold(session);
-	session_sync(session, release_saved, session);
+	session_sync(session, false, release_saved, session);
 }
 
 void session_save_new_outage(struct session *session)
@@ -456,7 +457,7 @@ void session_save_new_outage(struct session *session)
 		session_save_losses(session);
 }
 
-void session_sync(struct session *session, void (*done)(void *context), void *context)
+void session_sync(struct session *session, bool with_open_waits, void (*done)(void *context), void *context)
 {
 	if (session->phase != PHASE_RUNNING && session->phase != PHASE_STOPPING) {
 		done(context);
@@ -466,6 +467,7 @@ void session_sync(struct session *session, void (*done)(void *context), void *co
 
 	transition->capture = session->capture;
 	transition->manifest = json_deep_copy(session->manifest);
+	transition->with_open_waits = with_open_waits;
 	transition->done = done;
 	transition->context = context;
 	session->syncs++;

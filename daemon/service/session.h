@@ -105,7 +105,7 @@ void session_check_trigger(struct session *session);
 /* The session must be running. Pausing and resuming both end a --delay. */
 void session_set_paused(struct session *session, bool is_paused);
 /* Calls back when the session's folder has all that has happened so far. The session must be held. */
-void session_sync(struct session *session, void (*done)(void *context), void *context);
+void session_sync(struct session *session, bool with_open_waits, void (*done)(void *context), void *context);
 
 /* Has the manifest of a running session tell of records that could not be written, in case the power fails. */
 void session_save_losses(struct session *session);

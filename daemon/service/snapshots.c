@@ -86,7 +86,7 @@ static void begin_copy(void *context)
 
 static void sync_source(void *context)
 {
-	session_sync(((struct snapshot_job *)context)->source, begin_copy, context);
+	session_sync(((struct snapshot_job *)context)->source, true, begin_copy, context);
 }
 
 static void begin(struct session *source, struct session *session, struct time_request range, struct call *call)

@@ -119,10 +119,10 @@ static struct error *parse_target(const struct message *message, struct capture_
 	if (!!pidfds + !!cgroup + !!options->unit > 1)
 		return error_usage("a session has one target; give processes, a cgroup or a unit");
 	if (request->owner.is_restricted && (!pidfds || json_array_size(json_object_get(parameters, "probes"))))
-		return error_of_kind(
-			ERROR_PERMISSION,
-			"you may capture only your own processes, with cpu-clock and system calls: give --pid, or "
-			"use 'tracectl record'; the rest is for root and the daemon's group");
+		return error_of_kind(ERROR_PERMISSION,
+				     "you may capture only your own processes, with cpu-clock, waits and system calls: "
+				     "give --pid, or "
+				     "use 'tracectl record'; the rest is for root and the daemon's group");
 	if (options->unit)
 		return parse_unit(request);
 	if (pidfds)
@@ -183,6 +183,8 @@ void start_request_describe(const struct capture_request *request, json_t *descr
 	json_set_string(description, "scope", request->scope);
 	json_set_string(description, "stacks", stack_mode_name(request->stacks));
 	set_or_remove(description, "stack_size", options->stack_size ? json_integer(options->stack_size) : NULL);
+	set_or_remove(description, "wait_period_ns",
+		      options->wait_period_ns ? json_integer(options->wait_period_ns) : NULL);
 	set_or_remove(description, "filter", options->filter ? json_text(options->filter) : NULL);
 	set_or_remove(description, "snapshot_on", options->snapshot_on ? json_text(options->snapshot_on) : NULL);
 	set_or_remove(description, "max_size", options->max_size ? json_integer(options->max_size) : NULL);

@@ -42,7 +42,7 @@ static void keep_records(const struct copy *copy, struct bytes records, struct c
 
 		repeats_append(repeats, out, kept, stack);
 		tally_add(tally, COUNTER_SHED_STACKS, 0, (kept->flags & RECORD_STACK_SHED) != 0);
-		tally_add(tally, COUNTER_RECORDS, kept->event % SPOOL_EVENTS_MAX, 1);
+		tally_add(tally, COUNTER_RECORDS, kept->event % SPOOL_EVENTS_MAX, !(kept->flags & RECORD_AUXILIARY));
 	}
 }
 

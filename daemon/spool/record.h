@@ -2,9 +2,13 @@
  * Every record starts with its size, a multiple of 8, and has its time at byte 8. */
 #pragma once
 
+#include "base/wake.h"
+
 #include <linux/types.h>
 
 #define RECORD_ID_UNKNOWN (-1)
+/* While waits are captured, every thread gets a record or a note about this often. */
+#define WAIT_NOTE_INTERVAL_NS (300 * 1000000000LL)
 
 enum record_flag {
 	RECORD_HAS_COMM = 1 << 0,
@@ -16,6 +20,12 @@ enum record_flag {
 	RECORD_STACK_SHED = 1 << 6,	/* its ring was too full for the stack, and it has only the first frame */
 	RECORD_STACK_REDUCED = 1 << 7,	/* the copy of the stack is sparse words */
 	RECORD_STACK_REPEATED = 1 << 8, /* a stack_reference stands for the user frames and all after them */
+	/* These two have the index of off-cpu, but are no events, and are not counted. */
+	RECORD_WAKE = 1 << 9,	    /* the task and the stack that end a wait, with a wake_payload */
+	RECORD_WAIT_NOTE = 1 << 10, /* a wait_payload that only says what a thread's time has gone to */
+	RECORD_AUXILIARY = RECORD_WAKE | RECORD_WAIT_NOTE,
+	/* The scheduler's tracepoints of a wake-up have its wake_kind in the three bits from here on. */
+	RECORD_WAKE_KIND_SHIFT = 11,
 };
 
 /* Followed by these parts, each padded to 8 bytes: payload, strings, comm, kernel frames, user frames, then a mask of
@@ -61,11 +71,34 @@ struct exit_payload {
 	__u64 duration_ns, blocked_ns;
 };
 
-/* The payload of an off-cpu record, whose time is the wait's end. */
+/* The first arguments of the futex call that a thread is in; or zeroes. */
+struct futex_arguments {
+	__u64 address;
+	__u32 operation, value;
+};
+
+/* The payload of an off-cpu record, whose time is the wait's end. In version 1 it ends after is_clipped. */
 struct wait_payload {
 	__u64 state; /* as in sched_switch's prev_state */
 	__u64 duration_ns;
 	__u64 is_clipped;
+	__u64 runnable_ns; /* its last part, from the wake on */
+	/* For so long before it began, the thread was running, but for omitted_ns in waits that have no record. */
+	__u64 preceding_ns, omitted_ns;
+	/* A short wait that was sampled stands for this much waiting, at that time after its start. Else both are 0. */
+	__u64 weight_ns, tick_ns;
+	struct futex_arguments futex;
+	struct wait_wake {
+		__u32 kind;
+		__s32 pid, tid;
+		char comm[RECORD_COMM_SIZE];
+	} wake;
+	__u32 period_us; /* of the sampling, or 0 */
+};
+
+struct wake_payload {
+	struct futex_arguments futex;
+	__s64 woken_tid;
 };
 
 enum change_kind {

@@ -247,7 +247,8 @@ static void flush_events(struct spool_writer *writer)
 	tally_drain(&writer->pending, &counters);
 	writer->newest_ns = MAX(writer->newest_ns, writer->events.last_ns);
 	/* Even an empty chunk is written if its watermark lets a reader that follows show the last records. */
-	if ((counters.count || writer->tells_time || writer->newest_ns > writer->written_watermark_ns) &&
+	if ((counters.count || writer->events.count || writer->tells_time ||
+	     writer->newest_ns > writer->written_watermark_ns) &&
 	    !write_batch(writer, CHUNK_EVENTS, &writer->events, &counters))
 		turn_into_losses(writer, &counters, first_new, time);
 	writer->tells_time = false;
@@ -404,7 +405,7 @@ void spool_writer_add_event(struct spool_writer *writer, const struct event_reco
 	repeats_append(&writer->repeats, &writer->events.records, record,
 		       (struct bytes){(const uint8_t *)record + head_size, record->size - head_size});
 	tally_add(&writer->pending, COUNTER_SHED_STACKS, 0, (record->flags & RECORD_STACK_SHED) != 0);
-	tally_add(&writer->pending, COUNTER_RECORDS, record->event, 1);
+	tally_add(&writer->pending, COUNTER_RECORDS, record->event, !(record->flags & RECORD_AUXILIARY));
 	if (writer->events.records.count >= CHUNK_TARGET_SIZE)
 		spool_writer_flush(writer);
 }

@@ -71,6 +71,10 @@ struct thread_struct {
 #define REGISTERS_SP(registers) ((registers)->sp)
 #define REGISTERS_FP(registers) ((registers)->regs[29])
 #define REGISTERS_SYSCALL(registers) ((registers)->syscallno)
+/* Every interrupt runs on a stack of its own. */
+#define REGISTERS_MAY_BE_OF_INTERRUPT(registers) false
+/* It follows frame pointers, which is quick, and its return addresses may be signed. */
+#define KERNEL_UNWINDS_BY_TABLE false
 #define REGISTERS_ARE_32_BIT(registers) ((registers)->pstate & 0x10)
 #define TASK_IN_32_BIT_SYSCALL(task) ((task)->thread_info.flags & 1 << 22)
 #define TASK_THREAD_POINTER(task) ((task)->thread.uw.tp_value)

@@ -63,6 +63,9 @@ struct thread_struct {
 #define REGISTERS_SP(registers) ((registers)->sp)
 #define REGISTERS_FP(registers) ((registers)->bp)
 #define REGISTERS_SYSCALL(registers) ((registers)->orig_ax)
+/* An interrupt from user mode runs on the task's own stack, and looks like a fault. */
+#define REGISTERS_MAY_BE_OF_INTERRUPT(registers) ((__s64)(registers)->orig_ax < 0)
+#define KERNEL_UNWINDS_BY_TABLE true
 #define REGISTERS_ARE_32_BIT(registers) ((registers)->cs == 0x23)
 #define TASK_IN_32_BIT_SYSCALL(task) ((task)->thread_info.status & 2)
 #define TASK_THREAD_POINTER(task) ((task)->thread.fsbase)

@@ -17,6 +17,7 @@ static const struct builtin_event {
 	uint64_t config;
 	const char *glob; /* of a group, with ksh's @(a|b) */
 	bool is_off_cpu;
+	bool is_of_builtins; /* the group is of the events in this table */
 } builtins[] = {
 	{"cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK},
 	{"task-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK},
@@ -39,6 +40,7 @@ static const struct builtin_event {
 	{"stalled-cycles-backend", PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND},
 	{"ref-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES},
 	{"off-cpu", PERF_TYPE_SOFTWARE, .is_off_cpu = true},
+	{"waits", PERF_TYPE_SOFTWARE, .glob = "@(cpu-clock|off-cpu)", .is_of_builtins = true},
 	{"syscalls", PERF_TYPE_TRACEPOINT, .glob = "syscalls:*"},
 	{"locks", PERF_TYPE_TRACEPOINT, .glob = "syscalls:sys_@(enter|exit)_futex?(_time32|_waitv|_wait|_wake)"},
 };
@@ -191,7 +193,8 @@ static struct error *refuse_unknown(const struct catalog *catalog, const char *p
 static bool names_own_event(const char *pattern)
 {
 	for (size_t index = 0; index < ARRAY_LENGTH(builtins); index++)
-		if (!builtins[index].glob && !strcasecmp(pattern, builtins[index].name))
+		if ((!builtins[index].glob || builtins[index].is_of_builtins) &&
+		    !strcasecmp(pattern, builtins[index].name))
 			return true;
 	return false;
 }
@@ -273,10 +276,12 @@ static struct error *restrict_events(const struct user *owner, capture_event_vec
 	if (!owner->is_restricted)
 		return NULL;
 	vector_for_each(event, events) {
-		if (strcmp(event->name, "cpu-clock") != 0 && !string_starts_with(event->name, "syscalls:"))
-			return error_of_kind(ERROR_PERMISSION,
-					     "you may capture cpu-clock and syscalls:*, but not '%s'; " ACCESS_ADVICE,
-					     event->name);
+		if (!STRING_IS_ONE_OF(event->name, "cpu-clock", "off-cpu") &&
+		    !string_starts_with(event->name, "syscalls:"))
+			return error_of_kind(
+				ERROR_PERMISSION,
+				"you may capture cpu-clock, off-cpu and syscalls:*, but not '%s'; " ACCESS_ADVICE,
+				event->name);
 		kept += event->source != SOURCE_TRACEPOINT;
 	}
 	if (!kept && events->count)

@@ -188,7 +188,8 @@ uint64_t rings_count_filtered(const struct rings *rings)
 	uint64_t count = 0;
 
 	vector_for_each(state, &rings->states)
-		count += __atomic_load_n(&state->ring->filtered, __ATOMIC_RELAXED);
+		count += __atomic_load_n(&state->ring->filtered, __ATOMIC_RELAXED) +
+			 __atomic_load_n(&state->ring->unsampled, __ATOMIC_RELAXED);
 	return count;
 }
 

@@ -38,6 +38,8 @@ static struct error *configure_tracepoint(struct tracepoint_settings *tracepoint
 	tracepoint->fixed_size = tracepoint_format_fixed_size(&event->format);
 	/* A system call's way into the kernel is always the same. */
 	tracepoint->has_kernel_stack = !event->format.is_syscall && !string_starts_with(event->name, "raw_syscalls:");
+	tracepoint->is_wakeup =
+		STRING_IS_ONE_OF(event->name, "sched:sched_waking", "sched:sched_wakeup", "sched:sched_wakeup_new");
 	vector_for_each(field, &event->format.fields) {
 		if (field->storage == FIELD_DATA_LOC || field->storage == FIELD_REL_LOC) {
 			if (locator_count == TRACEPOINT_LOCATORS_MAX)
@@ -62,6 +64,48 @@ static void configure_target(struct tracer_settings *settings, const struct capt
 	settings->in_root_namespace = !stat("/proc/self/ns/pid", &status) && status.st_ino == ROOT_PID_NAMESPACE_INODE;
 	settings->is_restricted = request->owner.is_restricted;
 	settings->owner_uid = request->owner.uid;
+}
+
+/* Those that end an interrupt come first. They are attached in this order, so that none is seen to begin and not end.
+ */
+#define INTERRUPT_PROGRAMS(bpf)                                                                           \
+	{                                                                                                 \
+		(bpf)->progs.leave_handler, (bpf)->progs.leave_timer, (bpf)->progs.leave_softirq,         \
+			(bpf)->progs.enter_handler, (bpf)->progs.enter_timer, (bpf)->progs.enter_softirq, \
+			(bpf)->progs.note_sender                                                          \
+	}
+
+static void configure_waits(struct tracer_bpf *bpf, const struct tracer_plan *plan)
+{
+	static const uint32_t syncing_calls[SYNCING_CALLS] = {SYS_fsync,  SYS_fdatasync, SYS_sync,
+							      SYS_syncfs, SYS_msync,	 SYS_sync_file_range};
+	struct tracer_settings *settings = &bpf->rodata->settings;
+	struct bpf_program *interrupt_programs[] = INTERRUPT_PROGRAMS(bpf);
+	bool has_wakeups = false;
+
+	settings->wait_min_ns = plan->request->options.wait_min_ns;
+	settings->samples_waits = plan->request->options.wait_period_ns > 0;
+	settings->follows_wakes = settings->wait_event && !plan->only_counts;
+	settings->sees_returns = settings->wait_event && settings->stacks >= STACKS_AUTO &&
+				 libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0;
+	settings->futex_number = SYS_futex;
+	bpf->bss->wait_period_ns = plan->request->options.wait_period_ns;
+	if (!settings->wait_event || settings->samples_waits)
+		bpf_map__set_max_entries(bpf->maps.known_kernel_stacks, 1);
+	memcpy(bpf->rodata->syncing_calls, syncing_calls, sizeof(syncing_calls));
+	for (size_t index = 0; index < plan->events->count; index++)
+		has_wakeups |= bpf->rodata->tracepoints[index].is_wakeup && !plan->only_counts;
+	for (size_t index = 0; index < ARRAY_LENGTH(interrupt_programs); index++)
+		bpf_program__set_autoload(interrupt_programs[index], settings->follows_wakes || has_wakeups);
+	bpf_program__set_autoload(bpf->progs.task_switch, settings->pairs_calls || settings->wait_event);
+	bpf_program__set_autoload(bpf->progs.task_return, settings->sees_returns);
+	bpf_program__set_autoload(bpf->progs.task_waking, settings->follows_wakes);
+	bpf_program__set_autoload(bpf->progs.task_birth, settings->follows_wakes);
+	bpf_program__set_autoload(bpf->progs.task_exec, settings->follows_wakes && settings->from_exec);
+	bpf_program__set_autoload(bpf->progs.save_sleepers, settings->wait_event && settings->stacks >= STACKS_AUTO);
+	bpf_program__set_autoload(bpf->progs.open_waits, settings->wait_event);
+	bpf_program__set_autoload(bpf->progs.close_waits, settings->wait_event);
+	bpf_program__set_autoload(bpf->progs.note_waits, settings->follows_wakes);
 }
 
 static struct error *configure_events(struct tracer_bpf *bpf, const struct tracer_plan *plan)
@@ -96,8 +140,7 @@ static struct error *configure_events(struct tracer_bpf *bpf, const struct trace
 	bpf_program__set_autoload(bpf->progs.syscall_exit, needs_exits);
 	bpf_program__set_autoload(bpf->progs.any_tracepoint, capture_events_have(plan->events, SOURCE_TRACEPOINT));
 	bpf_program__set_autoload(bpf->progs.any_probe, site_count);
-	bpf_program__set_autoload(bpf->progs.task_switch, settings->pairs_calls || settings->wait_event);
-	bpf_program__set_autoload(bpf->progs.sweep_waits, settings->wait_event);
+	configure_waits(bpf, plan);
 	return NULL;
 }
 
@@ -111,7 +154,6 @@ struct error *tracer_configure(struct tracer_bpf *bpf, const struct tracer_plan 
 	settings->execve_number = SYS_execve;
 	settings->execveat_number = SYS_execveat;
 	settings->stacks = plan->request->stacks;
-	settings->wait_min_ns = plan->request->options.wait_min_ns;
 	settings->comparison_count = plan->filter->comparisons.count;
 	settings->filter_reads_strings = plan->filter->reads_strings;
 	filter_fill_verdicts(plan->filter, bpf->rodata->filter_verdicts);
@@ -238,6 +280,7 @@ struct error *tracer_add_processes(struct tracer *tracer, const int_vector *pids
 
 struct error *tracer_attach(struct tracer *tracer, const struct tracer_plan *plan)
 {
+	struct bpf_program *interrupt_programs[] = INTERRUPT_PROGRAMS(tracer->bpf);
 	uint32_t site_count = 0;
 
 	for (uint32_t index = 0; index < plan->filter->comparisons.count; index++)
@@ -249,6 +292,12 @@ struct error *tracer_attach(struct tracer *tracer, const struct tracer_plan *pla
 	TRY(attach_hook(tracer, tracer->bpf->progs.guard_exec));
 	TRY(tracer_add_processes(tracer, &plan->request->pids));
 	TRY(attach_hook(tracer, tracer->bpf->progs.follow_exec));
+	for (size_t index = 0; index < ARRAY_LENGTH(interrupt_programs); index++)
+		TRY(attach_hook(tracer, interrupt_programs[index]));
+	TRY(attach_hook(tracer, tracer->bpf->progs.task_exec));
+	TRY(attach_hook(tracer, tracer->bpf->progs.task_birth));
+	TRY(attach_hook(tracer, tracer->bpf->progs.task_waking));
+	TRY(attach_hook(tracer, tracer->bpf->progs.task_return));
 	TRY(attach_hook(tracer, tracer->bpf->progs.task_switch));
 	TRY(attach_hook(tracer, tracer->bpf->progs.syscall_enter));
 	TRY(attach_hook(tracer, tracer->bpf->progs.syscall_exit));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/events/filter.h"
+#include "capture/tracer/wait_period.h"
 
 struct tracer {
 	struct tracer_bpf *bpf;
@@ -13,12 +14,14 @@ struct tracer {
 	size_t event_count;
 	uint64_t reported_skipped, reported_filtered;
 	uint32_t last_epoch;
+	struct wait_period wait_period;
 };
 
 struct tracer_plan {
 	const capture_event_vector *events;
 	const struct capture_request *request;
 	const struct filter *filter;
+	bool only_counts; /* its records are not kept, so waits need no wakers */
 };
 
 /* Configures the programs before they are loaded, and leaves the rings to the caller. */

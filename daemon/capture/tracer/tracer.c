@@ -1,5 +1,6 @@
 #include "capture/tracer/tracer.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "capture/tracer/rings.h"
 #include "tracer.skel.h"
@@ -10,11 +11,16 @@
 
 enum { BATCH_SIZE = 1 << 20 };
 
+static bool has_calls_or_probes(const capture_event_vector *events)
+{
+	return capture_events_have(events, SOURCE_SYSCALL_ENTER) || capture_events_have(events, SOURCE_SYSCALL_EXIT) ||
+	       capture_events_have(events, SOURCE_PROBE);
+}
+
 unsigned tracer_rings_per_cpu(const capture_event_vector *events)
 {
-	return (capture_events_have(events, SOURCE_SYSCALL_ENTER) || capture_events_have(events, SOURCE_SYSCALL_EXIT) ||
-		capture_events_have(events, SOURCE_PROBE)) +
-	       (capture_events_have(events, SOURCE_TRACEPOINT) || capture_events_have(events, SOURCE_OFF_CPU));
+	return has_calls_or_probes(events) + capture_events_have(events, SOURCE_TRACEPOINT) +
+	       capture_events_have(events, SOURCE_OFF_CPU);
 }
 
 static int forward_warning(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -39,6 +45,8 @@ static void configure_rings(struct tracer *tracer, const struct tracer_plan *pla
 	settings->ring_size = ring_size;
 	settings->wakeup_size = MIN(ring_size / 4, BATCH_SIZE);
 	settings->rings_per_cpu = tracer_rings_per_cpu(plan->events);
+	settings->tracepoint_ring = has_calls_or_probes(plan->events);
+	settings->wait_ring = settings->rings_per_cpu - 1;
 	/* Only what is reduced can be this large without filling the disk. */
 	settings->stack_copy_size =
 		settings->stacks == STACKS_AUTO ? MIN(ring_size / 4, STACK_COPY_MAX) : STACK_COPY_USUAL;
@@ -56,6 +64,7 @@ struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, stru
 	struct tracer *tracer = *out = NEW(struct tracer);
 
 	tracer->event_count = plan->events->count;
+	tracer->wait_period = wait_period_start(&plan->request->options, clock_now_ns());
 	tracer->bpf = tracer_bpf__open();
 	if (!tracer->bpf)
 		return error_errno("cannot open the BPF programs");
@@ -86,14 +95,46 @@ struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, stru
 	return tracer_attach(tracer, plan);
 }
 
+static void sweep(const struct bpf_program *program)
+{
+	if (bpf_program__autoload(program))
+		log_error(tracer_visit_tasks(bpf_program__fd(program)));
+}
+
 void tracer_set_recording(struct tracer *tracer, bool recording)
 {
 	struct tracer_bpf *bpf = tracer->bpf;
 
 	bpf->bss->swept_epoch = tracer->last_epoch += recording;
-	__atomic_store_n(&bpf->bss->epoch, recording ? tracer->last_epoch : 0, __ATOMIC_SEQ_CST);
-	if (bpf_program__autoload(bpf->progs.sweep_waits))
-		log_error(tracer_visit_tasks(bpf_program__fd(bpf->progs.sweep_waits)));
+	if (!recording)
+		__atomic_store_n(&bpf->bss->epoch, 0, __ATOMIC_SEQ_CST);
+	bpf->bss->is_opening = recording;
+	sweep(bpf->progs.save_sleepers);
+	if (recording)
+		__atomic_store_n(&bpf->bss->epoch, tracer->last_epoch, __ATOMIC_SEQ_CST);
+	sweep(recording ? bpf->progs.open_waits : bpf->progs.close_waits);
+	bpf->bss->is_opening = false;
+}
+
+bool tracer_note_open_waits(struct tracer *tracer, bool is_first_part)
+{
+	struct tracer_bpf *bpf = tracer->bpf;
+
+	bpf->bss->note_sweep += is_first_part;
+	bpf->bss->is_sweep_unfinished = false;
+	if (is_first_part)
+		sweep(bpf->progs.save_sleepers);
+	sweep(bpf->progs.note_waits);
+	return bpf->bss->is_sweep_unfinished;
+}
+
+void tracer_adjust_wait_period(struct tracer *tracer, uint64_t now_ns)
+{
+	if (!tracer->wait_period.asked_ns)
+		return;
+	wait_period_adjust(&tracer->wait_period,
+			   __atomic_exchange_n(&tracer->bpf->bss->kept_waits, 0, __ATOMIC_RELAXED), now_ns);
+	__atomic_store_n(&tracer->bpf->bss->wait_period_ns, tracer->wait_period.period_ns, __ATOMIC_RELAXED);
 }
 
 int tracer_wakeup_fd(const struct tracer *tracer)
@@ -153,6 +194,7 @@ void tracer_count_losses(struct tracer *tracer, struct spool_writer *writer)
 
 	for (uint32_t event = 0; event < tracer->event_count; event++)
 		take_count(writer, COUNTER_LOST, event, &bpf->bss->lost[event]);
+	take_count(writer, COUNTER_SHED_STACKS, 0, &bpf->bss->shed_wakes);
 	take_count(writer, COUNTER_WITHHELD, 0, &bpf->bss->withheld);
 	take_count(writer, COUNTER_STRINGS_UNREAD, 0, &bpf->bss->strings_unread);
 	take_count(writer, COUNTER_STRINGS_RECOVERED, 0, &bpf->bss->strings_recovered);

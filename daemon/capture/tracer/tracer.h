@@ -11,6 +11,11 @@ unsigned tracer_rings_per_cpu(const capture_event_vector *events);
 struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, struct tracer **out);
 /* Each call must change the state. */
 void tracer_set_recording(struct tracer *tracer, bool recording);
+/* While recording, it writes a note of each thread's open wait, or of its time since the last. Says whether the rings
+ * must be drained before it can go on with another part. */
+bool tracer_note_open_waits(struct tracer *tracer, bool is_first_part);
+/* To be called about once a second. */
+void tracer_adjust_wait_period(struct tracer *tracer, uint64_t now_ns);
 /* The descriptor is readable when a batch is ready. */
 int tracer_wakeup_fd(const struct tracer *tracer);
 /* Call it before reading the time for tracer_drain(). A ring that has filled since that time wakes nobody again. */

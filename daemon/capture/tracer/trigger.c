@@ -93,11 +93,12 @@ struct error *trigger_open(struct trigger *trigger, const struct capture_request
 	struct capture_request lean = *request;
 
 	lean.stacks = STACKS_NONE;
-	lean.options.wait_min_ns = 0;
+	lean.options.wait_min_ns = lean.options.wait_period_ns = 0;
 	trigger->interval_ns = request->options.snapshot_interval_ns;
 	trigger->checked_ns = clock_now_ns();
 	return tracer_open(
-		&(struct tracer_plan){.events = &trigger->events, .request = &lean, .filter = &trigger->filter},
+		&(struct tracer_plan){
+			.events = &trigger->events, .request = &lean, .filter = &trigger->filter, .only_counts = true},
 		RING_SIZE, &trigger->tracer);
 }
 

@@ -24,7 +24,7 @@ static struct error *add(void *self, struct event *event)
 	uint32_t carrier = stream_schema(bundle->output.stream, event)->carrier;
 
 	*vector_slot(bits, place / 8) |= 1 << place % 8;
-	tally_add(&bundle->tally, COUNTER_RECORDS, carrier ? carrier - 1 : event->schema, 1);
+	tally_add(&bundle->tally, COUNTER_RECORDS, carrier ? carrier - 1 : event->schema, !event_is_auxiliary(event));
 	return NULL;
 }
 

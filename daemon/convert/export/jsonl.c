@@ -31,6 +31,11 @@ static struct error *add(void *self, struct event *event)
 		value_append_stack(out, stream, event->stack, ",", TEXT_JSON);
 		vector_push(out, ']');
 	}
+	if (output->view->show_stacks && schema->has_wakers) {
+		text_append_raw(out, ",\"waker_stack\":[");
+		value_append_stack(out, stream, event->wait ? event->wait->waker_stack : 0, ",", TEXT_JSON);
+		vector_push(out, ']');
+	}
 	text_append_raw(out, "}\n");
 	output_flush_if_full(output);
 	return NULL;

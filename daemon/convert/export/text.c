@@ -124,6 +124,10 @@ static struct error *add(void *self, struct event *event)
 		text_append_raw(out, "\n\t");
 		value_append_stack(out, stream, event->stack, "\n\t", TEXT_TERMINAL);
 	}
+	if (output->view->show_stacks && event->wait && event->wait->waker_stack) {
+		text_append_raw(out, "\n\twoken from:\n\t\t");
+		value_append_stack(out, stream, event->wait->waker_stack, "\n\t\t", TEXT_TERMINAL);
+	}
 	vector_push(out, '\n');
 	output_flush_if_full(output);
 	return NULL;

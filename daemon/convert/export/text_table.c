@@ -7,23 +7,13 @@
 
 enum { STACK_FRAMES = 3, TEXT_WIDTH_MAX = 100 };
 
-static void append_time(byte_vector *out, double time)
-{
-	static const char *const units[] = {"ns", "us", "ms", "s"};
-	size_t unit = 0;
-
-	for (; time >= 1000 && unit + 1 < ARRAY_LENGTH(units); unit++)
-		time /= 1000;
-	text_append_format(out, "%.*f %s", unit || time != (double)(int)time ? 2 : 0, time, units[unit]);
-}
-
 static void append_number(byte_vector *out, const struct column *column, double number)
 {
 	double size = __builtin_fabs(number);
 
 	text_append_raw(out, number < 0 ? "-" : column->is_signed && number > 0 ? "+" : "");
 	if (column->kind == COLUMN_NS)
-		append_time(out, size);
+		text_append_time(out, size);
 	else if (column->kind == COLUMN_TIME)
 		text_append_format(out, "%.6f", size / 1e9);
 	else if (column->kind == COLUMN_PERCENT)
@@ -117,6 +107,10 @@ struct error *text_table_write(void *self)
 	AUTO_FREE size_t *widths = memory_allocate(column_count, sizeof(size_t));
 	AUTO_STRINGS string_vector cells = {0};
 
+	if (table->text.count) {
+		byte_vector_append(&output->pending, table->text.items, table->text.count);
+		return NULL;
+	}
 	for (size_t index = 0; index < (row_count + 1) * column_count; index++) {
 		const struct column *column = &table->columns.items[index % column_count];
 		char *text = index < column_count

@@ -7,6 +7,7 @@
 struct trace_event {
 	struct output output;
 	bool has_entries;
+	uint64_t flow_count;
 	MAP(uint32_t) tasks; /* for each of those: the latest, since the format has one name for a thread */
 	struct intern_table stack_ids;
 	string_vector stack_texts; /* as JSON, for each of stack_ids */
@@ -110,6 +111,28 @@ static bool add_reading(struct output *output, const struct schema *schema, cons
 	return true;
 }
 
+/* An arrow from the waker to the wait. Each of its ends must lie in a slice, so the waker gets one of a nanosecond. */
+static void add_flow(struct trace_event *state, const struct event *event)
+{
+	struct output *output = &state->output;
+	const struct wait_facts *wait = event->wait;
+	int64_t end_ns = (int64_t)(event->span.start_ns + event->span.duration_ns);
+	int64_t wake_ns = (int64_t)((uint64_t)end_ns - (wait->runnable_ns ?: 1));
+	unsigned long long id = ++state->flow_count;
+
+	if (wake_ns < 0)
+		return;
+	begin_entry(output, "wake", wait->waker_pid, wait->waker_tid);
+	append_microseconds(&output->pending, ",\"cat\":\"wake\",\"ph\":\"X\",\"dur\":0.001,\"ts\":", wake_ns);
+	vector_push(&output->pending, '}');
+	begin_entry(output, "wake", wait->waker_pid, wait->waker_tid);
+	append_microseconds(&output->pending, ",\"cat\":\"wake\",\"ph\":\"s\",\"ts\":", wake_ns);
+	text_append_format(&output->pending, ",\"id\":%llu}", id);
+	begin_entry(output, "wake", event->pid, event->tid);
+	append_microseconds(&output->pending, ",\"cat\":\"wake\",\"ph\":\"f\",\"bp\":\"e\",\"ts\":", wake_ns);
+	text_append_format(&output->pending, ",\"id\":%llu}", id);
+}
+
 static struct error *add(void *self, struct event *event)
 {
 	struct output *output = self;
@@ -148,6 +171,8 @@ static struct error *add(void *self, struct event *event)
 		text_append_raw(out, stack_text(state, stream, event->stack));
 	}
 	text_append_raw(out, "}}");
+	if (event->wait && event->wait->wake == WAKE_TASK)
+		add_flow(state, event);
 	output_flush_if_full(output);
 	return NULL;
 }

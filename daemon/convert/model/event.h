@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/range_map.h"
+#include "base/wake.h"
 
 #define ID_UNKNOWN (-1)
 #define TIME_BEFORE_ALL INT64_MIN
@@ -60,6 +61,36 @@ struct span {
 	int64_t result;
 };
 
+/* Only the first is a record of the source. The others have no count, and only reach the stages that ask for them. */
+enum wait_part {
+	WAIT_RECORD,
+	WAIT_NOTE, /* of a wait that has not ended or, without a duration, of the time since the last */
+	WAIT_WAKE, /* the event has the task and the stack that ended the wait of `woken_tid` */
+};
+
+/* What is known of a wait off a CPU, besides its span. */
+struct wait_facts {
+	enum wait_part part;
+	enum wake_kind wake;
+	int32_t waker_pid, waker_tid, woken_tid;
+	struct bytes waker_name;
+	uint64_t runnable_ns; /* its last part, from the wake on */
+	/* For so long before it began, its thread was running, but for omitted_ns in waits that have no record. */
+	uint64_t preceding_ns, omitted_ns;
+	/* A wait that is shorter than the period stands for its event's weight, at this time. */
+	bool is_sampled;
+	int64_t tick_ns;
+	uint64_t period_ns;
+	bool is_uninterruptible;
+	/* Of the futex call that the thread was in. The address is 0 if there was none. */
+	uint64_t futex_address;
+	uint32_t futex_operation, futex_value;
+
+	/* Filled in on the way, where a stage asks for wakers' stacks. */
+	uint32_t waker_stack;
+	uint64_t waker_futex_address;
+};
+
 /* What was decided at a call's enter, and holds for its exit too. */
 struct call_note {
 	bool meets_condition;
@@ -87,8 +118,12 @@ struct event {
 	bool is_slice_mark; /* a slice that is selected is derived from it */
 	bool is_idle;	    /* a sample that profiles leave out unless they are asked: see --include-idle */
 	bool is_resolved;   /* it comes with its task and its stack */
+	/* For a wake-up: an enum wake_kind, as far as the source tells. A later stage completes it. */
+	uint8_t wake;
+	struct wait_facts *wait; /* for a wait off a CPU; NULL where the source has nothing but its span */
 
 	/* Filled in on the way. */
+	bool is_wake_assumed; /* nothing tells whether the task caused the wake-up, or was only interrupted */
 	bool is_paired_exit;
 	struct call_note *call_note;
 	uint32_t group;
@@ -140,6 +175,11 @@ struct process_change {
 	int64_t until_ns;
 	struct session_run run;
 };
+
+static inline bool event_is_auxiliary(const struct event *event)
+{
+	return event->wait && event->wait->part != WAIT_RECORD;
+}
 
 /* The variable that an address of the event's process lies in, as a string; or 0. */
 static inline uint32_t event_name_pointer(const struct event *event, uint64_t address)

@@ -47,6 +47,18 @@ bool pool_is_in_c_library(const struct pool *pool, uint32_t location)
 	       string_starts_with(name, "ld-musl");
 }
 
+static bool is_in_kernel(const struct pool *pool, uint32_t location)
+{
+	return pool->modules.items[frames_location(&pool->frames, location)->module].key.kind == MODULE_KERNEL;
+}
+
+uint32_t pool_user_stack(const struct pool *pool, uint32_t stack)
+{
+	while (stack && is_in_kernel(pool, frames_stack(&pool->frames, stack)->location))
+		stack = frames_stack(&pool->frames, stack)->parent;
+	return stack;
+}
+
 static bool is_no_runtime_function(const char *name)
 {
 	static const char *const starts[] = {"std::",	 "core::",   "alloc::", "void std::", "bool std::",
@@ -73,8 +85,8 @@ static struct frame_place find_frame(const struct pool *pool, uint32_t stack, bo
 		for (size_t line = 0; line < location->line_count; line++, depth++) {
 			const char *name = (const char *)pool_function_name(pool, location->lines[line].function).data;
 
-			if (location->module && !pool_is_in_c_library(pool, id) && strcmp(name, "_start") != 0 &&
-			    is_wanted(name))
+			if (location->module && !pool_is_in_c_library(pool, id) && !is_in_kernel(pool, id) &&
+			    strcmp(name, "_start") != 0 && is_wanted(name))
 				return (struct frame_place){location, &location->lines[line], depth};
 		}
 	}

@@ -87,6 +87,8 @@ void pool_list_used_modules(const struct pool *pool, module_vector *out);
 /* A path's last part. */
 const char *pool_module_name(const struct pool *pool, uint32_t module);
 bool pool_is_in_c_library(const struct pool *pool, uint32_t location);
+/* The stack without the kernel's frames at its leaf. */
+uint32_t pool_user_stack(const struct pool *pool, uint32_t stack);
 /* The innermost frame of the program's own, past the libraries through which it locks and waits. The stack is not 0. */
 struct frame_place {
 	const struct location *location;

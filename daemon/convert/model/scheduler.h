@@ -37,6 +37,16 @@ static inline struct context_switch context_switch_read(const struct schema *sch
 	return change;
 }
 
+/* By the common_flags of a wake-up's tracepoint. That runs with interrupts off, so 0 says that they were not kept. */
+static inline enum wake_kind wake_kind_of_flags(uint64_t flags)
+{
+	enum { IN_HARDIRQ = 0x08, IN_SOFTIRQ = 0x10, IN_NMI = 0x40 };
+
+	if (!flags)
+		return WAKE_UNKNOWN;
+	return flags & (IN_HARDIRQ | IN_SOFTIRQ | IN_NMI) ? WAKE_INTERRUPT : WAKE_TASK;
+}
+
 /* For an event whose role is ROLE_WAKEUP. */
 static inline int32_t woken_tid_read(const struct schema *schema, const struct event *event)
 {

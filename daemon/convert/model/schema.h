@@ -34,6 +34,16 @@ struct value {
 typedef void value_explainer(byte_vector *out, struct value value, const struct event *event,
 			     const struct processor *processor);
 
+/* The fields of a wait that come from its facts, and not from its payload. */
+enum wait_field {
+	WAIT_FIELD_NONE,
+	WAIT_FIELD_WAKE,
+	WAIT_FIELD_PID,
+	WAIT_FIELD_TID,
+	WAIT_FIELD_NAME,
+	WAIT_FIELD_RUNNABLE
+};
+
 struct field {
 	char *name;
 	enum value_kind kind;	  /* of its values, unless they are null */
@@ -42,6 +52,7 @@ struct field {
 	bool is_meta;		  /* its name starts with META_PREFIX */
 	bool is_hidden;		  /* from lists of events */
 	const char *counter_unit; /* set, if only to "", for a field whose values are a counter's */
+	enum wait_field of_wait;
 };
 
 enum weight_kind { WEIGHT_NONE, WEIGHT_CPU_NS, WEIGHT_DELAY_NS, WEIGHT_COUNT, WEIGHT_BYTES };
@@ -85,6 +96,8 @@ struct schema {
 	uint32_t weight_name;	 /* the id of a string, where the source has a name for the weight; or 0 */
 	uint8_t weight_decimals; /* for counts with fractions: with 3, a weight of 10500 stands for 10.5 */
 
+	bool has_wakers; /* it is of waits, whose facts say what ended them */
+
 	bool has_walked_stacks; /* another tool has walked them, and they stay as they are */
 	bool is_tracepoint;	/* kernel stacks start inside the tracer */
 	bool has_callers;	/* user stacks are meant to be whole */
@@ -100,13 +113,20 @@ struct schema {
 	/* These are set only in a stream's copy. */
 	bool is_selected;
 	bool is_uncounted;   /* it only adds weight to a view that has not asked for it */
+	bool is_stored;	     /* though it is not selected, it goes into bundles */
 	bool is_cut_to_view; /* its span is cut to the selected time */
 };
 
 typedef VECTOR(struct schema) schema_vector;
 
+/* Gives a schema of waits the fields that tell of the wake. */
+void schema_add_wakers(struct schema *schema);
+struct value wait_facts_read(const struct wait_facts *wait, enum wait_field field);
+
 static inline struct value schema_read(const struct schema *schema, const struct event *event, uint32_t field)
 {
+	if (schema->fields.items[field].of_wait)
+		return wait_facts_read(event->wait, schema->fields.items[field].of_wait);
 	if (schema->fields.items[field].is_result)
 		return (struct value){event->span.has_result ? VALUE_SIGNED : VALUE_NULL, event->span.result};
 	return schema->read_field(schema, event, field);

@@ -86,4 +86,5 @@ void table_free(struct table *table)
 {
 	vector_free(&table->columns);
 	vector_free(&table->cells);
+	vector_free(&table->text);
 }

@@ -39,6 +39,7 @@ struct cell {
 struct table {
 	VECTOR(struct column) columns;
 	VECTOR(struct cell) cells; /* row by row */
+	byte_vector text;	   /* if there is any, a terminal shows this in place of the rows */
 };
 
 static inline void table_add_number(struct table *table, double number)

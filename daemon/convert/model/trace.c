@@ -18,6 +18,14 @@ bool trace_has_role(const struct trace *trace, enum event_role role)
 	return false;
 }
 
+bool trace_has_wakers(const struct trace *trace)
+{
+	vector_for_each(schema, &trace->schemas)
+		if (schema->has_wakers)
+			return true;
+	return false;
+}
+
 void trace_free(struct trace *trace)
 {
 	vector_for_each(schema, &trace->schemas) {

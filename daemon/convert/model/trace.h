@@ -95,6 +95,7 @@ struct trace {
 
 void trace_init(struct trace *trace);
 bool trace_has_role(const struct trace *trace, enum event_role role);
+bool trace_has_wakers(const struct trace *trace);
 void trace_free(struct trace *trace);
 
 /* 0 when it is not known. */

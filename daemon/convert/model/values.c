@@ -57,6 +57,17 @@ void value_append(byte_vector *out, struct value value, enum text_style style)
 	}
 }
 
+void text_append_time(byte_vector *out, double time_ns)
+{
+	static const char *const units[] = {"ns", "us", "ms", "s"};
+	double time = time_ns;
+	size_t unit = 0;
+
+	for (; time >= 1000 && unit + 1 < ARRAY_LENGTH(units); unit++)
+		time /= 1000;
+	text_append_format(out, "%.*f %s", unit || time != (double)(int)time ? 2 : 0, time, units[unit]);
+}
+
 void value_append_stack(byte_vector *out, const struct stream *stream, uint32_t stack, const char *separator,
 			enum text_style style)
 {

@@ -10,6 +10,8 @@ void value_append_signed(byte_vector *out, int64_t number);
  * whether there was anything. */
 bool value_append_meaning(byte_vector *out, const struct stream *stream, const struct event *event,
 			  const struct field *field, struct value value);
+/* As tables show a length of time, such as 1.50 ms. */
+void text_append_time(byte_vector *out, double time_ns);
 /* The functions of a stack from the leaf on, with the separator between them. */
 void value_append_stack(byte_vector *out, const struct stream *stream, uint32_t stack, const char *separator,
 			enum text_style style);

@@ -59,6 +59,11 @@ static struct error *set_task(void *self, struct event *event)
 	return stage_pass(self, event);
 }
 
+uint32_t resolver_stack_of(struct resolver *resolver, struct event *event)
+{
+	return event->is_resolved || event->stack ? event->stack : stacks_resolve(&resolver->stacks, event);
+}
+
 struct stack_stage {
 	struct stage stage;
 	struct resolver *resolver;
@@ -68,8 +73,7 @@ static struct error *set_stack(void *self, struct event *event)
 {
 	struct resolver *resolver = ((struct stack_stage *)self)->resolver;
 
-	if (!event->is_resolved && !event->stack)
-		event->stack = stacks_resolve(&resolver->stacks, event);
+	event->stack = resolver_stack_of(resolver, event);
 	*vector_slot(&resolver->uses, event->stack) += event->count;
 	if (resolver->gives_advice)
 		adviser_add(&resolver->adviser, resolver->stacks.process, event);

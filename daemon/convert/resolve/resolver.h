@@ -16,3 +16,5 @@ struct error *resolver_append(struct stage **chain, const struct trace *trace, c
 /* Adds the stage that sets stacks, and counts in the end how many were cut short and how much of each module was
  * named. Each event must reach it before the next gets its task. */
 void resolver_append_stacks(struct stage **chain, struct resolver *resolver, bool gives_advice);
+/* For a stage between those two that needs the stack of the event that is passing, whether or not that is selected. */
+uint32_t resolver_stack_of(struct resolver *resolver, struct event *event);

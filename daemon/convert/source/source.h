@@ -27,6 +27,7 @@ struct source {
 	struct time_range *range;    /* for one with a timeline to resolve */
 	struct bookmark *bookmark;   /* for --follow, else NULL. It gives only what comes after, and moves it on */
 	const schema_vector *wanted; /* while it runs: it need derive only those that are selected; NULL if none is */
+	bool looks_ahead;	     /* a wait's record comes at its end, and so some are wanted from past the range */
 	bool shows_progress;
 
 	/* For the timed events of another tool: see recording.h. */

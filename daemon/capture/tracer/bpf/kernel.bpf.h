@@ -14,7 +14,7 @@
 #include "base/processor/arm64.h"
 #include "base/processor/x86_64.h"
 
-enum { PID_LIMIT = 4 << 20, PAGE_SIZE = 4096, PF_IO_WORKER = 0x10, PF_KTHREAD = 0x200000 };
+enum { PID_LIMIT = 4 << 20, PAGE_SIZE = 4096, PF_EXITING = 0x4, PF_IO_WORKER = 0x10, PF_KTHREAD = 0x200000 };
 enum { BINPRM_FLAGS_ENFORCE_NONDUMP = 1 };
 
 struct upid {
@@ -54,7 +54,7 @@ typedef struct {
 } kuid_t, kgid_t;
 
 struct cred {
-	kuid_t euid;
+	kuid_t uid, euid;
 	kgid_t gid, egid;
 	struct {
 		__u64 val;
@@ -69,11 +69,14 @@ struct linux_binprm {
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state, flags; /* NOLINT(bugprone-reserved-identifier): the kernel's name */
+	void *stack;
 	int on_cpu;
+	unsigned int in_execve : 1, in_iowait : 1;
+	unsigned long nvcsw, nivcsw;
 	int pid, tgid;
 	char comm[16];
 	struct mm_struct *mm;
-	const struct cred *cred;
+	const struct cred *cred, *real_cred;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
 	struct css_set *cgroups;
@@ -89,3 +92,9 @@ struct bpf_iter__task {
 /* Hides a value's origin from the compiler, which would otherwise drop or move a bound that the verifier needs. */
 #define OPAQUE(variable) asm volatile("" : "+r"(variable))
 #define PADDED(size) (((size) + 7) & ~7ULL)
+
+/* As the task has entered the kernel. They lie at the top of its stack there. */
+static __always_inline const struct pt_regs *registers_of(struct task_struct *task)
+{
+	return (const struct pt_regs *)bpf_task_pt_regs(task);
+}

@@ -32,6 +32,8 @@ enum {
 	FILTER_TEXT_MAX = 127,
 	FILTER_INPUT_OFFSET = 16 * 1024, /* in a record's room: past any payload and strings */
 	PROBE_ARGUMENTS_MAX = 12,
+	SYNCING_CALLS = 6,
+	KNOWN_KERNEL_STACKS = 128,
 	PROBE_NO_REGISTER = 0xff,
 	RING_BUSY = 1,
 };
@@ -100,7 +102,7 @@ struct syscall_settings {
 
 struct tracepoint_settings {
 	__u16 fixed_size;
-	__u16 has_kernel_stack;
+	__u8 has_kernel_stack, is_wakeup;
 	/* Offsets of fields, 0 where there are no more: those that locate data, and those that name another task. */
 	__u16 locators[TRACEPOINT_LOCATORS_MAX];
 	__u16 subjects[TRACEPOINT_SUBJECTS_MAX];
@@ -110,8 +112,9 @@ struct tracer_settings {
 	__u32 stacks, target;
 	__u32 stack_copy_size;
 	__u32 ring_size, wakeup_size; /* powers of two */
-	/* A CPU has one ring for system calls and probes, and one for the rest, as one kind can interrupt the other. */
-	__u32 rings_per_cpu;
+	/* System calls and probes have a CPU's first ring. Other tracepoints and waits each have their own, since one
+	 * kind can interrupt another. */
+	__u32 rings_per_cpu, tracepoint_ring, wait_ring;
 	__u32 in_root_namespace;
 	__u32 from_exec;
 	__u32 comparison_count, filter_reads_strings;
@@ -119,6 +122,10 @@ struct tracer_settings {
 	__u32 execve_number, execveat_number;
 	__u32 wait_event; /* the index of off-cpu plus one, or 0 */
 	__u64 wait_min_ns;
+	__u32 samples_waits;
+	__u32 follows_wakes; /* waits get their wakers, and the time between them is accounted for */
+	__u32 sees_returns;  /* the kernel has a tracepoint that a task passes once it is back on a CPU */
+	__u32 futex_number;
 	__u32 is_restricted, owner_uid;
 };
 
@@ -131,7 +138,8 @@ struct ring {
 		__u64 outcomes, matched[2];
 		__u32 text_offset, text_size;
 	} filter;
-	__u64 head_padding[10];
+	__u64 unsampled; /* waits that were left out on this CPU for their length */
+	__u64 head_padding[9];
 	__u64 tail;
 	__u64 tail_padding[15];
 

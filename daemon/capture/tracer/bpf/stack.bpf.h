@@ -95,7 +95,7 @@ static __always_inline __u64 write_user_stack(struct task_struct *task, struct r
 {
 	if (!task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER))
 		return 0;
-	const struct pt_regs *registers = (const struct pt_regs *)bpf_task_pt_regs(task);
+	const struct pt_regs *registers = registers_of(task);
 	__u64 stack_pointer = REGISTERS_SP(registers), frame_pointer = REGISTERS_FP(registers), count, known_frames = 1;
 
 	out[0] = REGISTERS_PC(registers);

@@ -98,17 +98,28 @@ static __always_inline bool is_in_cgroup(struct task_struct *task)
 	return false;
 }
 
+static __always_inline bool is_plain_owner(const struct cred *cred)
+{
+	__u64 capabilities = -1;
+
+	bpf_core_read(&capabilities, sizeof(capabilities), &cred->cap_permitted);
+	return cred->euid.val == settings.owner_uid && cred->egid.val == cred->gid.val && !capabilities;
+}
+
+/* Whether the session's owner may see the task's name and memory, at any point in the kernel. Inside an exec, those may
+ * be a privileged program's before its credentials are. */
+static __always_inline bool may_inspect(struct task_struct *task)
+{
+	return !settings.is_restricted ||
+	       (is_plain_owner(task->real_cred) && task->real_cred->uid.val == settings.owner_uid &&
+		!BPF_CORE_READ_BITFIELD_PROBED(task, in_execve));
+}
+
 /* Not left to guard_exec() alone, since the kernel may skip a program's run. It is for a system call's two ends: in
  * between, a task may act under other credentials. */
 static __always_inline bool stays_unprivileged(struct task_struct *task)
 {
-	const struct cred *cred = task->cred;
-	__u64 capabilities = -1;
-
-	if (!settings.is_restricted)
-		return true;
-	bpf_core_read(&capabilities, sizeof(capabilities), &cred->cap_permitted);
-	if (cred->euid.val == settings.owner_uid && cred->egid.val == cred->gid.val && !capabilities)
+	if (!settings.is_restricted || is_plain_owner(task->cred))
 		return true;
 	mark(task->tgid, false);
 	__sync_fetch_and_add(&withheld, 1);

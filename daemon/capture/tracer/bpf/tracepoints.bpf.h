@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/tracer/bpf/filter.bpf.h"
+#include "capture/tracer/bpf/interrupts.bpf.h"
 
 const volatile struct tracepoint_settings tracepoints[TRACER_EVENTS_MAX] = {};
 
@@ -67,7 +68,7 @@ int any_tracepoint(void *context)
 		mark(task->pid, is_target);
 	if (!is_target && !names_a_target(context, tracepoint))
 		return 1;
-	if (!record_begin(&place, settings.rings_per_cpu - 1, task, event))
+	if (!record_begin(&place, settings.tracepoint_ring, task, event))
 		return 1;
 	__u64 size = sizeof(*place.record) + write_payload(context, tracepoint, place.record);
 
@@ -76,6 +77,8 @@ int any_tracepoint(void *context)
 	bpf_get_current_comm((__u8 *)place.record + size, RECORD_COMM_SIZE);
 	size += RECORD_COMM_SIZE;
 	place.record->flags = RECORD_HAS_COMM;
+	if (tracepoint->is_wakeup)
+		place.record->flags |= wake_context(&place, task) << RECORD_WAKE_KIND_SHIFT;
 	if (!is_target) {
 		place.record->flags |= RECORD_FOREIGN;
 		record_end(&place, size);

@@ -2,7 +2,8 @@
 #include "capture/tracer/bpf/probes.bpf.h"
 #include "capture/tracer/bpf/syscalls.bpf.h"
 #include "capture/tracer/bpf/tracepoints.bpf.h"
-#include "capture/tracer/bpf/waits.bpf.h"
+#include "capture/tracer/bpf/wait_sweeps.bpf.h"
+#include "capture/tracer/bpf/wakes.bpf.h"
 
 /* The kernel offers the helpers that read memory only to programs that declare this. */
 char program_license[] SEC("license") = "GPL";

@@ -1,16 +1,17 @@
-/* Time off the CPU: as the off-cpu event, and as the blocked part of a system call. A task's memory can be read only
- * while it runs, so its stack is put by when it leaves the CPU, until the length of the wait is known. */
+/* Time off the CPU: as the off-cpu event, and as the blocked part of a system call. A wait is opened when its task
+ * leaves a CPU, and written when the task comes back. */
 #pragma once
 
 #include "capture/tracer/bpf/filter.bpf.h"
-#include "capture/tracer/bpf/task_state.bpf.h"
+#include "capture/tracer/bpf/saved_stack.bpf.h"
+#include "capture/tracer/bpf/wait_sampling.bpf.h"
 
 enum {
-	/* Some kernels give a task no larger piece of storage than a page. */
-	STACK_PART_SIZE = 3840,
-	WAIT_STACK_COPY_MAX = 30 * 1024,
-	WAIT_KERNEL_FRAMES_MAX = 64,
 	WAIT_STACK_OFFSET = sizeof(struct event_record) + sizeof(struct wait_payload) + RECORD_COMM_SIZE,
+	/* A task is asleep to its wakers from a little before it leaves the CPU. */
+	EARLY_WAKE_MAX_NS = 1000000,
+	LONG_WAIT_NS = 10000000,
+	TASK_UNINTERRUPTIBLE = 0x2,
 	TASK_DEAD = 0x80,
 	TASK_IDLE = 0x402,
 	REPORTED_STATES = 0x7f,
@@ -18,181 +19,295 @@ enum {
 	REPORTED_PREEMPTED = 0x100,
 };
 
-struct stack_part {
-	__u8 bytes[STACK_PART_SIZE];
-};
+/* For each CPU: whether the task that is coming onto it has a wait to write. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} awaited_returns SEC(".maps");
 
-#define FOR_EACH_STACK_PART(action) \
-	action(0) action(1) action(2) action(3) action(4) action(5) action(6) action(7) action(8)
+/* For the daemon, which sets the period by it. */
+__u64 kept_waits = 0;
 
-#define DECLARE_PART(index)                              \
-	struct {                                         \
-		__uint(type, BPF_MAP_TYPE_TASK_STORAGE); \
-		__uint(map_flags, BPF_F_NO_PREALLOC);    \
-		__type(key, int);                        \
-		__type(value, struct stack_part);        \
-	} stack_part_##index SEC(".maps");
-FOR_EACH_STACK_PART(DECLARE_PART)
-
-/* Which waits sweep_waits() opens, or closes when it is not the current one. */
-__u32 swept_epoch = 0;
-
-/* Says whether the storage is there. */
-static __always_inline bool copy_part(void *map, struct task_struct *task, __u8 *stack, __u64 size, __u64 offset,
-				      bool is_saving)
+/* A helper's call would cost more than the copy. */
+static __always_inline void read_comm(const struct task_struct *task, void *out)
 {
-	__u64 left = size - offset;
+	const __u32 *words = (const __u32 *)task->comm;
 
-	if (size <= offset)
-		return true;
-	struct stack_part *part = bpf_task_storage_get(map, task, NULL, is_saving ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
-
-	OPAQUE(left);
-	if (left > STACK_PART_SIZE)
-		left = STACK_PART_SIZE;
-	if (part)
-		bpf_probe_read_kernel(is_saving ? part->bytes : stack + offset, left,
-				      is_saving ? stack + offset : part->bytes);
-	return part != NULL;
+	for (size_t index = 0; index < RECORD_COMM_SIZE / sizeof(*words); index++)
+		((__u32 *)out)[index] = words[index];
 }
 
-static __always_inline bool copy_stack_parts(struct task_struct *task, const struct reservation *place, __u64 size,
-					     bool is_saving)
+static __always_inline void read_futex_arguments(struct task_struct *task, struct futex_arguments *out)
 {
-	__u8 *stack = (__u8 *)place->record + WAIT_STACK_OFFSET;
+	const struct pt_regs *registers = registers_of(task);
+	__u64 arguments[6];
 
-#define COPY_PART(index)                                                                            \
-	if (!copy_part(&stack_part_##index, task, stack, size, (index)*STACK_PART_SIZE, is_saving)) \
+	*out = (struct futex_arguments){};
+	if (REGISTERS_SYSCALL(registers) != settings.futex_number || task->flags & (PF_KTHREAD | PF_IO_WORKER) ||
+	    TASK_IN_32_BIT_SYSCALL(task))
+		return;
+	registers_save_arguments(registers, arguments);
+	*out = (struct futex_arguments){arguments[0], arguments[1], arguments[2]};
+}
+
+static __always_inline void begin_stretch(struct task_struct *task, struct task_state *state, __u32 current_epoch,
+					  __u64 now_ns)
+{
+	if (state->stretch.epoch != current_epoch) {
+		state->stretch.pid = visible_pid(task);
+		state->stretch.tid = visible_tid(task);
+	}
+	state->stretch.epoch = current_epoch;
+	state->stretch.start_ns = now_ns;
+	state->stretch.omitted_ns = 0;
+}
+
+static __always_inline void open_wait(struct task_struct *task, struct task_state *state, __u32 task_state,
+				      bool is_preempted, __u32 current_epoch, __u64 now_ns)
+{
+	struct wait *wait = &state->wait;
+	__u64 reported = is_preempted				 ? REPORTED_PREEMPTED
+			 : (task_state & TASK_IDLE) == TASK_IDLE ? REPORTED_IDLE
+								 : task_state & REPORTED_STATES;
+
+	*wait = (struct wait){.epoch = current_epoch, .state = reported, .start_ns = now_ns};
+	if (!settings.follows_wakes)
+		return;
+	if (state->stretch.epoch != current_epoch)
+		begin_stretch(task, state, current_epoch, wait->start_ns);
+	if (is_preempted || !task_state) {
+		state->wake = (struct wake){wait->start_ns, {WAKE_NONE, RECORD_ID_UNKNOWN, RECORD_ID_UNKNOWN}};
+		return;
+	}
+	wait->is_for_disk = reported == TASK_UNINTERRUPTIBLE && BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
+}
+
+static __always_inline void describe_stretch(const struct task_state *state, __u64 end_ns, struct wait_payload *payload)
+{
+	payload->preceding_ns = end_ns > state->stretch.start_ns ? end_ns - state->stretch.start_ns : 0;
+	payload->omitted_ns = state->stretch.omitted_ns;
+}
+
+static __always_inline void describe_wait(struct task_struct *task, const struct task_state *state, __u64 now_ns,
+					  struct wait_payload *payload)
+{
+	const struct wait *wait = &state->wait;
+	__u64 woken_ns = state->wake.time_ns;
+
+	*payload = (struct wait_payload){.state = wait->state,
+					 .duration_ns = now_ns - wait->start_ns,
+					 .is_clipped = wait->is_clipped,
+					 .wake = {WAKE_UNKNOWN, RECORD_ID_UNKNOWN, RECORD_ID_UNKNOWN},
+					 .period_us = wait_period_ns / 1000};
+	describe_stretch(state, wait->start_ns, payload);
+	if (wait->state && wait->state != REPORTED_PREEMPTED && may_inspect(task))
+		read_futex_arguments(task, &payload->futex);
+	if (woken_ns + EARLY_WAKE_MAX_NS < wait->start_ns)
+		return;
+	if (woken_ns > now_ns)
+		woken_ns = now_ns;
+	payload->wake = state->wake.waker;
+	payload->runnable_ns = now_ns - (woken_ns > wait->start_ns ? woken_ns : wait->start_ns);
+}
+
+static __always_inline struct wait_payload *begin_wait_record(const struct reservation *place, struct task_struct *task,
+							      __u64 now_ns, __u16 flags)
+{
+	struct wait_payload *payload = (struct wait_payload *)(place->record + 1);
+
+	place->record->time_ns = now_ns;
+	place->record->payload_size = sizeof(*payload);
+	place->record->flags = RECORD_HAS_COMM | flags;
+	read_comm(task, payload + 1);
+	return payload;
+}
+
+static __always_inline void end_wait_record(const struct reservation *place, struct task_struct *task,
+					    const struct task_state *state)
+{
+	if (settings.stacks == STACKS_NONE)
+		record_end(place, WAIT_STACK_OFFSET);
+	else
+		end_with_stack_of_sleeper(task, &state->stack, place, WAIT_STACK_OFFSET);
+}
+
+/* Says how the task has spent its time since its last wait with a record: when it ends, or has not left its CPU since.
+ * For a new task, it is the wait for its first CPU. A note that finds no room leaves that time unknown. */
+static __always_inline void note_running(struct task_struct *task, const struct task_state *state, __u64 now_ns,
+					 __u64 runnable_ns)
+{
+	struct reservation place;
+
+	if (!record_reserve(&place, settings.wait_ring, task, settings.wait_event - 1, USE_RING))
+		return;
+	struct wait_payload *payload = begin_wait_record(&place, task, now_ns, RECORD_WAIT_NOTE);
+
+	*payload = (struct wait_payload){.duration_ns = runnable_ns,
+					 .runnable_ns = runnable_ns,
+					 .wake = {WAKE_NONE, RECORD_ID_UNKNOWN, RECORD_ID_UNKNOWN}};
+	describe_stretch(state, now_ns - runnable_ns, payload);
+	if (place.record->tid == RECORD_ID_UNKNOWN) {
+		place.record->pid = state->stretch.pid;
+		place.record->tid = state->stretch.tid;
+	}
+	record_end(&place, WAIT_STACK_OFFSET);
+}
+
+static __always_inline void count_unsampled(void)
+{
+	__u32 key = bpf_get_smp_processor_id() * settings.rings_per_cpu;
+	struct ring *ring = bpf_map_lookup_elem(&rings, &key);
+
+	if (ring)
+		__sync_fetch_and_add(&ring->unsampled, 1);
+}
+
+/* Decides by the length of a wait that has ended. */
+static __always_inline bool is_wanted(struct wait *wait)
+{
+	struct wait_sample sample = {};
+
+	if (wait->end_ns - wait->start_ns < settings.wait_min_ns ||
+	    (settings.samples_waits && !sample_wait(wait->start_ns, wait->end_ns, wait_period_ns, &sample))) {
+		count_unsampled();
 		return false;
-	FOR_EACH_STACK_PART(COPY_PART)
+	}
+	wait->weight_ns = sample.weight_ns;
+	wait->tick_ns = sample.tick_ns;
 	return true;
 }
 
-static __always_inline void open_wait(struct wait *wait, __u32 task_state, bool is_preempted, __u64 now_ns)
+/* The time after a wait that was lost is accounted for afresh, which leaves the time up to there unknown. */
+static __always_inline void account_for_wait(struct task_struct *task, struct task_state *state, bool is_omitted)
 {
-	__u64 state = is_preempted			      ? REPORTED_PREEMPTED
-		      : (task_state & TASK_IDLE) == TASK_IDLE ? REPORTED_IDLE
-							      : task_state & REPORTED_STATES;
-
-	*wait = (struct wait){.epoch = epoch, .start_ns = now_ns, .payload.state = state};
+	if (is_omitted)
+		state->stretch.omitted_ns += state->wait.end_ns - state->wait.start_ns;
+	else
+		begin_stretch(task, state, state->stretch.epoch, state->wait.end_ns);
+	state->wake.time_ns = 0;
 }
 
-static __always_inline void save_stack(void *context, struct task_struct *task, struct wait *wait)
+/* Says whether the caller is to add the stack, and end the record. */
+static __always_inline bool begin_wanted_wait(struct reservation *place, struct task_struct *task,
+					      struct task_state *state)
 {
-	struct reservation place;
-
-	if (!record_reserve(&place, settings.rings_per_cpu - 1, task, settings.wait_event - 1, USE_SCRATCH))
-		return;
-	__u8 *stack = (__u8 *)place.record + WAIT_STACK_OFFSET;
-	long written = bpf_get_stack(context, stack, WAIT_KERNEL_FRAMES_MAX * sizeof(__u64), 0);
-
-	wait->kernel_frame_count = written > 0 ? (__u64)written / sizeof(__u64) : 0;
-	__u64 size = *(volatile __u8 *)&wait->kernel_frame_count * sizeof(__u64);
-
-	__u64 size_max =
-		settings.stack_copy_size < WAIT_STACK_COPY_MAX ? settings.stack_copy_size : WAIT_STACK_COPY_MAX;
-
-	size += write_user_stack(task, place.ring, place.record, (__u64 *)(stack + size),
-				 (struct stack_request){.copy_size_max = size_max, .room = size_max});
-	wait->user_frame_count = place.record->user_frame_count;
-	wait->flags = place.record->flags;
-	wait->stack_size = size;
-	if (!copy_stack_parts(task, &place, *(volatile __u64 *)&wait->stack_size, true))
-		wait->stack_size = 0;
-	record_cancel(&place);
-}
-
-static __always_inline void write_wait(struct task_struct *task, struct wait *wait, __u64 now_ns)
-{
-	struct reservation place;
-
-	wait->payload.duration_ns = now_ns - wait->start_ns;
-	if (wait->payload.duration_ns < settings.wait_min_ns) {
-		__sync_fetch_and_add(&filtered_exits, 1);
-		return;
+	if (!record_begin(place, settings.wait_ring, task, settings.wait_event - 1)) {
+		account_for_wait(task, state, false);
+		return false;
 	}
-	if (!record_begin(&place, settings.rings_per_cpu - 1, task, settings.wait_event - 1))
-		return;
-	struct wait_payload *payload = (struct wait_payload *)(place.record + 1);
-	struct filter_input *input = filter_input_of(&place);
+	struct wait_payload *payload = begin_wait_record(place, task, state->wait.end_ns, 0);
+	struct filter_input *input = filter_input_of(place);
 
-	place.record->time_ns = now_ns;
-	place.record->payload_size = sizeof(*payload);
-	place.record->flags = RECORD_HAS_COMM;
-	*payload = wait->payload;
-	bpf_probe_read_kernel(payload + 1, RECORD_COMM_SIZE, &task->comm);
+	describe_wait(task, state, state->wait.end_ns, payload);
+	payload->weight_ns = state->wait.weight_ns;
+	payload->tick_ns = state->wait.tick_ns;
 	if (settings.comparison_count) {
 		*input = (struct filter_input){.duration_ns = payload->duration_ns};
 		__builtin_memcpy(input->comm, payload + 1, RECORD_COMM_SIZE);
-		if (filter_rejects_input(&place))
-			return;
+		if (filter_rejects_input(place)) {
+			account_for_wait(task, state, true);
+			return false;
+		}
 	}
-	__u64 size = wait->stack_size;
-	bool sheds = wait->flags & RECORD_HAS_REGISTERS && size > room_for_copy(&place);
+	if (settings.samples_waits)
+		__sync_fetch_and_add(&kept_waits, 1);
+	account_for_wait(task, state, false);
+	return true;
+}
 
-	if (sheds)
-		size = (wait->kernel_frame_count + 1) * sizeof(__u64);
-	if (!size || !copy_stack_parts(task, &place, size, false)) {
-		record_end(&place, WAIT_STACK_OFFSET);
-		return;
+static __always_inline __u32 *awaited_return(void)
+{
+	__u32 key = 0;
+
+	return bpf_map_lookup_elem(&awaited_returns, &key);
+}
+
+static __always_inline void close_wait(struct task_struct *task, struct task_state *state, __u64 now_ns,
+				       bool is_returning)
+{
+	struct reservation place;
+
+	state->wait.end_ns = now_ns;
+	state->stack.is_worth_saving = now_ns - state->wait.start_ns >= LONG_WAIT_NS;
+	if (state->wait.is_first) {
+		note_running(task, state, now_ns, now_ns - state->wait.start_ns);
+		account_for_wait(task, state, false);
+	} else if (!is_wanted(&state->wait)) {
+		account_for_wait(task, state, true);
+	} else if (settings.sees_returns && is_returning) {
+		__u32 *is_awaited = awaited_return();
+
+		if (is_awaited)
+			*is_awaited = true;
+	} else if (begin_wanted_wait(&place, task, state)) {
+		end_wait_record(&place, task, state);
 	}
-	place.record->flags |= wait->flags;
-	place.record->kernel_frame_count = wait->kernel_frame_count;
-	place.record->user_frame_count = wait->user_frame_count;
-	if (sheds)
-		shed_stack(place.record);
-	record_end(&place, WAIT_STACK_OFFSET + size);
+}
+
+/* Gives the time, or 0 if it has not needed to read the clock. */
+static __always_inline __u64 leave_cpu(__u64 *context, struct task_struct *task, __u32 current_epoch)
+{
+	__u32 task_state = context[3];
+	bool has_ended = task_state & TASK_DEAD;
+	struct task_state *state =
+		task->pid && current_is_target(task) ? state_of(task, settings.wait_event && !has_ended) : NULL;
+
+	if (!state)
+		return 0;
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (has_ended) {
+		if (settings.follows_wakes && state->stretch.epoch == current_epoch)
+			note_running(task, state, now_ns, 0);
+		state->stretch.epoch = 0;
+		return now_ns;
+	}
+	open_wait(task, state, task_state, (bool)context[0], current_epoch, now_ns);
+	if (settings.wait_event && settings.stacks != STACKS_NONE && !state->stack.is_being_read &&
+	    (!settings.sees_returns || state->stack.is_worth_saving))
+		save_stack(context, task, state);
+	return now_ns;
 }
 
 SEC("tp_btf/sched_switch")
 int task_switch(__u64 *context)
 {
-	struct task_struct *previous = (struct task_struct *)context[1], *next = (struct task_struct *)context[2];
-	__u32 current_epoch = epoch, previous_state = context[3];
+	struct task_struct *next = (struct task_struct *)context[2];
+	__u32 current_epoch = epoch;
 
 	if (!current_epoch)
 		return 0;
-	struct task_state *state = previous->pid && !(previous_state & TASK_DEAD) && current_is_target(previous)
-					   ? state_of(previous, settings.wait_event)
-					   : NULL;
+	__u64 now_ns = leave_cpu(context, (struct task_struct *)context[1], current_epoch);
+	struct task_state *state = next->pid ? state_of(next, false) : NULL;
 
-	if (state) {
-		open_wait(&state->wait, previous_state, (bool)context[0], bpf_ktime_get_ns());
-		if (settings.wait_event && settings.stacks != STACKS_NONE)
-			save_stack(context, previous, &state->wait);
-	}
-	state = state_of(next, false);
 	if (!state || state->wait.epoch != current_epoch)
 		return 0;
-	__u64 now_ns = bpf_ktime_get_ns();
-
+	now_ns = now_ns ?: bpf_ktime_get_ns();
+	/* A sweep on another CPU may have opened the wait since the clock was read. */
+	if (now_ns < state->wait.start_ns)
+		now_ns = state->wait.start_ns;
 	state->wait.epoch = 0;
 	state->call.blocked_ns += now_ns - state->wait.start_ns;
 	if (settings.wait_event)
-		write_wait(next, &state->wait, now_ns);
+		close_wait(next, state, now_ns, true);
 	return 0;
 }
 
-/* Runs when capturing starts and when it ends, so that a wait across either has its part inside. */
-SEC("iter/task")
-int sweep_waits(struct bpf_iter__task *context)
+SEC("tp_btf/sched_exit_tp")
+int task_return(__u64 *context)
 {
-	struct task_struct *task = context->task;
-	bool is_opening = swept_epoch == epoch;
-	__u8 is_on_cpu = 0;
+	__u32 *is_awaited = awaited_return();
+	struct reservation place;
 
-	if (!task || !tid_is_target(task->pid) || task->__state & TASK_DEAD)
+	if (!is_awaited || !*is_awaited)
 		return 0;
-	/* Its type differs between kernels. */
-	bpf_probe_read_kernel(&is_on_cpu, sizeof(is_on_cpu), &task->on_cpu);
-	struct task_state *state = is_on_cpu ? NULL : state_of(task, is_opening);
+	*is_awaited = false;
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_state *state = state_of(task, false);
 
-	if (!state || (state->wait.epoch == swept_epoch) == is_opening)
-		return 0;
-	if (is_opening)
-		open_wait(&state->wait, task->__state, false, bpf_ktime_get_ns());
-	state->wait.payload.is_clipped = true;
-	if (!is_opening)
-		write_wait(task, &state->wait, bpf_ktime_get_ns());
+	if (state && begin_wanted_wait(&place, task, state))
+		end_with_own_stack(context, task, state, &place, WAIT_STACK_OFFSET);
 	return 0;
 }

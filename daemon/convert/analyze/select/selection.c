@@ -60,6 +60,7 @@ static struct error *choose_events(struct stream *stream, const struct view *vie
 	vector_for_each(schema, &stream->schemas) {
 		bool is_added = !view->counts && purpose.is_weighed &&
 				(schema->role == ROLE_SLICE ? schema->fills_profiles : purpose.is_per_event);
+		bool is_wanted_wait = purpose.wants_waits && schema->has_wakers;
 
 		if (view->counts && schema->role != ROLE_ROW)
 			schema->weight = WEIGHT_NONE;
@@ -68,6 +69,11 @@ static struct error *choose_events(struct stream *stream, const struct view *vie
 		schema->is_uncounted = schema->is_derived && is_added;
 		schema->is_selected =
 			schema->is_derived ? is_added && schema->record_count : !schema->is_extra || view->all;
+		schema->is_stored = purpose.stores && schema->has_wakers && !schema->is_selected;
+		if (is_wanted_wait || purpose.explains) {
+			schema->is_selected = is_wanted_wait;
+			schema->is_uncounted = false;
+		}
 	}
 	vector_for_each(pattern, &view->events) {
 		bool found = false;
@@ -128,19 +134,26 @@ static enum criterion judge_task(const struct selection *selection, const struct
 	return is_listed(&view->tids, task->tid) ? CRITERION_COUNT : BY_TID;
 }
 
+static bool is_in_time(const struct selection *selection, const struct schema *schema, struct event *event)
+{
+	if (selection->purpose.explains)
+		return true;
+	return selection->view->whole_waits
+		       ? windows_take_whole(&selection->windows, schema, event)
+		       : windows_take(&selection->windows, schema, selection->purpose.is_summed, event);
+}
+
 static enum criterion judge(struct selection *selection, struct event *event)
 {
 	const struct schema *schema = stream_schema(selection->stream, event);
 	/* This comes first, since a call's exit goes by its enter even where that is not selected. */
 	bool meets_condition = condition_holds(&selection->condition, selection->stream, event);
 
-	if (!schema->is_selected)
+	if (!schema->is_selected && !schema->is_stored)
 		return BY_EVENT;
 	if (event->is_idle && selection->purpose.is_weighed && !selection->view->include_idle)
 		return BY_IDLENESS;
-	if (selection->view->whole_waits
-		    ? !windows_take_whole(&selection->windows, schema, event)
-		    : !windows_take(&selection->windows, schema, selection->purpose.is_summed, event))
+	if (!is_in_time(selection, schema, event))
 		return BY_TIME;
 	uint8_t *verdict = vector_slot(&selection->verdicts, event->task);
 
@@ -307,7 +320,7 @@ static struct error *admit(void *self, struct event *event)
 
 	if (schema->is_uncounted)
 		event->count = 0;
-	return schema->is_extra && !schema->is_selected ? NULL : stage_pass(self, event);
+	return schema->is_extra && !schema->is_selected && !schema->is_stored ? NULL : stage_pass(self, event);
 }
 
 void selection_append_gate(struct stage **chain, const struct stream *stream)

@@ -11,6 +11,10 @@ struct purpose {
 	bool is_weighed;   /* as by a profile or `top`, which leave idle samples out and get slices unasked */
 	bool is_per_event; /* every output keeps events apart, so derived ones take nothing from the others */
 	bool is_summed;	   /* a call that began before the selected time counts with its part inside */
+	bool wants_waits;  /* also those that a view must otherwise ask for */
+	bool explains;	   /* it takes nothing but waits, at any time: a later stage cuts them to the selected time */
+	bool stores;	   /* one output is a bundle, which has all of a session's events */
+	bool is_text;	   /* every output is for a terminal */
 	/* What an empty selection is. A profile of nothing is a mistake in the options; a list of nothing is an answer.
 	 */
 	enum { EMPTY_IS_FINE, EMPTY_IS_TOLD, EMPTY_IS_ERROR } emptiness;

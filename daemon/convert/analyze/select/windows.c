@@ -62,6 +62,7 @@ struct error *windows_open(windows *out, const struct view *view, struct stream 
 		TRY(add_between_marks(out, trace, stream->pool, view, diagnostics));
 	else
 		add_window(out, trace, view, INT64_MIN, INT64_MAX);
+	stream->duration_ns = 0;
 	vector_for_each(window, out) {
 		int64_t start_ns = MIN(MAX(oldest_ns, window->start_ns), trace->duration_ns);
 
@@ -85,10 +86,14 @@ bool windows_take(const windows *list, const struct schema *schema, bool sums_ca
 {
 	/* A slice's weight is what its children leave, which may lie anywhere in it. So it is taken whole. */
 	int64_t time_ns = schema->role == ROLE_SLICE ? event->span.start_ns : event->time_ns;
+	/* A sampled wait stands for a time that is longer than its own. */
+	bool is_sampled = event->wait && event->wait->is_sampled;
+
+	time_ns = is_sampled ? event->wait->tick_ns : time_ns;
 	size_t count = vector_count_up_to(list, start_ns, time_ns);
 	bool is_inside = count && time_ns < list->items[count - 1].end_ns;
 
-	if (schema->weight != WEIGHT_DELAY_NS || !event->span.state || schema->role == ROLE_SLICE)
+	if (schema->weight != WEIGHT_DELAY_NS || !event->span.state || schema->role == ROLE_SLICE || is_sampled)
 		return is_inside;
 	int64_t start_ns = event->span.start_ns, end_ns = (int64_t)((uint64_t)start_ns + event->span.duration_ns);
 	size_t first = vector_count_up_to(list, end_ns, start_ns);

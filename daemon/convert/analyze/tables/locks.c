@@ -1,6 +1,7 @@
 /* Waits by lock, by the site that waits, or by both the waiting and the releasing stack. */
 #include "convert/analyze/tables/table_kind.h"
 #include "convert/analyze/waits/lock_waits.h"
+#include "convert/analyze/why/holders.h"
 
 enum part { PART_WAITING, PART_RELEASING, PART_SITE, PART_LOCK, PART_COUNT };
 
@@ -25,6 +26,8 @@ struct row {
 struct locks {
 	struct table_stage common;
 	bool by_site;
+	bool has_calls; /* which then give the waits, since they also have those that never slept */
+	struct holders holders;
 	struct lock_waits waits;
 	AGGREGATOR(struct row) rows;
 	MAP(uint64_t) shares;
@@ -66,30 +69,33 @@ static void add_share(struct locks *locks, struct share_key key, uint64_t delay_
 	}
 }
 
-static void receive(void *context, const struct lock_wait *wait)
+static void add_wait(struct locks *locks, const struct lock_wait *wait)
 {
-	struct locks *locks = context;
 	uint32_t *site = vector_slot(&locks->sites, wait->stack);
-	bool is_eagain = wait->span.has_result && wait->span.result == -EAGAIN;
 
 	*site = *site ?: describe_site(locks->waits.pool, wait->stack);
 	uint32_t parts[PART_COUNT] = {wait->stack, wait->releasing_stack, *site, wait->lock + 1};
 	bool by_releaser = locks->common.view->releasers;
-	uint64_t delay_ns = is_eagain ? 0 : wait->delay_ns;
+	uint64_t delay_ns = wait->is_eagain ? 0 : wait->delay_ns;
+	enum lock_kind kind = locks->by_site && wait->has_timed_out
+				      ? LOCK_SLEEP
+				      : lock_kind_of(&locks->waits.locks.items[wait->lock]);
 	struct row *row =
-		aggregator_add(&locks->rows, !is_eagain, delay_ns, locks->by_site ? *site : wait->lock, wait->kind,
+		aggregator_add(&locks->rows, !wait->is_eagain, delay_ns, locks->by_site ? *site : wait->lock, kind,
 			       by_releaser ? wait->stack : 0, by_releaser ? wait->releasing_stack : 0, wait->group);
 
-	row->eagain += is_eagain;
-	if (!is_eagain && wait->span.state == SPAN_WHOLE)
-		vector_push(aggregator_durations(&locks->rows, row), wait->span.duration_ns);
+	row->eagain += wait->is_eagain;
+	if (!wait->is_eagain && wait->is_whole)
+		vector_push(aggregator_durations(&locks->rows, row), (uint64_t)wait->time.end_ns - wait->time.start_ns);
 	for (uint32_t part = 0; part < PART_COUNT; part++)
 		add_share(locks, (struct share_key){row->id, part, parts[part]}, delay_ns);
+	if (wait->thread && delay_ns)
+		holders_add_wait(&locks->holders, row->id, wait->thread, wait->time);
 }
 
 static bool follows_from(const struct trace *trace, const struct schema *schema)
 {
-	return futex_calls_include(schema);
+	return futex_calls_include(schema) || (schema->has_wakers && !schema->is_derived);
 }
 
 static struct error *start(void *self)
@@ -97,15 +103,24 @@ static struct error *start(void *self)
 	struct locks *locks = self;
 
 	locks->by_site = !strcasecmp(locks->common.view->by ?: "", "site");
-	locks->waits = (struct lock_waits){.pool = locks->common.pool, .receive = receive, .context = locks};
+	locks->waits.pool = locks->common.pool;
+	vector_for_each(schema, &locks->common.stream->schemas)
+		locks->has_calls |= schema->is_selected && futex_calls_include(schema);
 	return NULL;
 }
 
 static struct error *add(void *self, struct event *event)
 {
 	struct locks *locks = self;
+	const struct schema *schema = stream_schema(locks->common.stream, event);
+	struct timelines *timelines = locks->common.timelines;
+	bool is_call = futex_calls_include(schema);
+	uint32_t thread = timelines && (is_call || event->wait) ? timelines_thread_of(timelines, event) : 0;
 
-	lock_waits_add(&locks->waits, stream_schema(locks->common.stream, event), event);
+	if (is_call)
+		lock_waits_add_call(&locks->waits, schema, event, thread);
+	else if (!locks->has_calls)
+		lock_waits_add_off_cpu(&locks->waits, event, thread);
 	return stage_pass(self, event);
 }
 
@@ -140,6 +155,7 @@ static void add_row(struct locks *locks, struct row *row)
 	table_add_id(table, row->lock_count == 1 ? pool_add_string(pool, address) : 0);
 	table_add_id(table, row->tops[PART_WAITING]);
 	table_add_id(table, row->tops[PART_RELEASING]);
+	holders_add_cells(&locks->holders, table, row->id);
 }
 
 static struct error *finish(void *self)
@@ -147,6 +163,10 @@ static struct error *finish(void *self)
 	struct locks *locks = self;
 
 	lock_waits_finish(&locks->waits);
+	holders_init(&locks->holders, locks->common.timelines);
+	vector_for_each(wait, &locks->waits.waits)
+		add_wait(locks, wait);
+	holders_finish(&locks->holders);
 	vector_for_each(row, &locks->rows)
 		row->is_idle = row->key.kind > LOCK_RWLOCK &&
 			       !(row->key.kind == LOCK_SEMAPHORE &&
@@ -158,6 +178,7 @@ static struct error *finish(void *self)
 			  {"eagain", COLUMN_COUNT}, {"locks", COLUMN_COUNT, .is_detail = !locks->by_site},
 			  {"pid", COLUMN_ID, .is_detail = true}, {"address", COLUMN_TEXT, .is_detail = true},
 			  {"waiting_stack", COLUMN_STACK}, {"releasing_stack", COLUMN_STACK});
+	holders_add_columns(&locks->holders, locks->common.table);
 	vector_for_each(row, &locks->rows)
 		add_row(locks, row);
 	return NULL;
@@ -171,13 +192,15 @@ static void free_state(void *self)
 	map_free(&locks->shares);
 	vector_free(&locks->sites);
 	lock_waits_free(&locks->waits);
+	holders_free(&locks->holders);
 }
 
 const struct table_kind locks_table = {
 	.row = "a lock, with the waits for it",
-	.absence = "it has no futex calls with both their enter and their exit; capture with --events locks",
+	.absence = "it has no futex calls with both their enter and their exit; capture with --events locks, or waits",
 	.follows_from = follows_from,
 	.size = sizeof(struct locks),
 	.methods = {.start = start, .add = add, .finish = finish, .free = free_state},
 	.needs_stacks = true,
+	.follows_waits = true,
 };

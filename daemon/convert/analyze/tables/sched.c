@@ -10,6 +10,8 @@ struct wake {
 	bool is_set;
 	int64_t time_ns;
 	uint32_t waker; /* a task */
+	enum wake_kind kind;
+	bool is_assumed;
 };
 
 struct thread {
@@ -75,7 +77,7 @@ static void end(struct sched *sched, struct run *run, int64_t end_ns, bool is_cl
 	struct table_stage *rows = &sched->rows;
 	struct thread *thread = thread_of(sched, run->tid);
 	const struct task *waker = pool_task(rows->pool, run->wake.waker);
-	bool has_waker = run->wake.is_set && waker->tid != ID_UNKNOWN;
+	bool has_waker = run->wake.is_set && run->wake.kind == WAKE_TASK && waker->tid != ID_UNKNOWN;
 
 	run->is_open = false;
 	/* A capture sees only the switches that touch its target, and so not where another thread's run ends. */
@@ -89,7 +91,8 @@ static void end(struct sched *sched, struct run *run, int64_t end_ns, bool is_cl
 	ROWS_ADD(rows, row, pool_string_value(rows->pool, state), run->priority,
 		 value_if(has_waker, VALUE_SIGNED, waker->tid),
 		 pool_string_value(rows->pool, has_waker ? waker->thread_name : 0),
-		 value_if(run->wake.is_set, VALUE_SIGNED, run->start_ns - run->wake.time_ns));
+		 value_if(run->wake.is_set, VALUE_SIGNED, run->start_ns - run->wake.time_ns),
+		 value_of_text(run->wake.is_set && !run->wake.is_assumed ? wake_kind_name(run->wake.kind) : NULL));
 }
 
 /* Another thread is on its CPU, and no switch has said so. A tracer lets go of a thread as that exits. */
@@ -206,7 +209,11 @@ static void take_wake(struct sched *sched, const struct event *event)
 	struct thread *thread = woken != ID_UNKNOWN ? thread_of(sched, woken) : NULL;
 
 	if (thread && !thread->wake.is_set)
-		thread->wake = (struct wake){true, event->time_ns, event->task};
+		thread->wake = (struct wake){.is_set = true,
+					     .time_ns = event->time_ns,
+					     .waker = event->task,
+					     .kind = event->wake,
+					     .is_assumed = event->is_wake_assumed};
 }
 
 static void interrupt(struct sched *sched, int64_t time_ns)
@@ -334,6 +341,7 @@ static const struct column columns[] = {
 	{"waker", COLUMN_TEXT},
 	{"latency_ns", COLUMN_NS},
 	{"clipped", COLUMN_ID, .is_detail = true},
+	{"wake", COLUMN_TEXT},
 	{0},
 };
 
@@ -344,6 +352,7 @@ const struct table_kind sched_table = {
 	.reads = reads,
 	.size = sizeof(struct sched),
 	.methods = {.start = start, .add = take, .change = change, .finish = finish, .free = free_state},
+	.needs_wake_kinds = true,
 	.columns = columns,
 	.timing = TIMED_AND_CUT,
 };

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "convert/analyze/why/timelines.h"
 #include "convert/model/diagnostics.h"
 #include "convert/model/stage.h"
 #include "convert/model/stream.h"
@@ -21,7 +22,9 @@ struct table_stage {
 	const struct stream *stream;
 	struct pool *pool;
 	struct diagnostics *diagnostics;
-	struct table *table; /* NULL in a deriver */
+	struct table *table;	     /* NULL in a deriver */
+	struct timelines *timelines; /* for a kind that follows waits, in a source with wakers; else NULL */
+	bool is_text;		     /* every output is for a terminal */
 };
 
 struct table_kind {
@@ -32,6 +35,7 @@ struct table_kind {
 	size_t size; /* of the stage's own structure */
 	struct stage_methods methods;
 	bool needs_stacks, is_weighed; /* see struct purpose for the second */
+	bool needs_wake_kinds, follows_waits;
 
 	/* With these, the methods are a deriver's, and rows.h has the rest. The last column has no name. */
 	const struct column *columns;
@@ -41,4 +45,4 @@ struct table_kind {
 
 #define TABLE_DECLARATION(kind, name, by) extern const struct table_kind kind;
 TABLES(TABLE_DECLARATION)
-extern const struct table_kind top_table;
+extern const struct table_kind top_table, why_table;

@@ -7,7 +7,8 @@
 /* The library that waits is never further from the call than this. */
 enum { LIBRARY_FRAMES_MAX = 12 };
 
-const char *const lock_kind_names[] = {"mutex", "rwlock", "semaphore", "condition", "barrier", "join", "other"};
+const char *const lock_kind_names[] = {"mutex",	  "rwlock", "semaphore", "condition",
+				       "barrier", "join",   "other",	 "sleep"};
 
 /* glibc's, musl's, Rust's, libstdc++'s and Go's. The innermost that fits decides: a condition's wait ends by locking a
  * mutex. */
@@ -46,6 +47,8 @@ static enum lock_kind guess_kind(uint32_t operation, uint64_t value)
 
 static void read_operation(struct futex_call *call, const struct event *event, uint32_t operation, uint64_t value)
 {
+	call->is_shared = !(operation & FUTEX_FLAG_PRIVATE);
+	call->is_as_glibc_locks = (operation & FUTEX_COMMAND_MASK) == FUTEX_COMMAND_WAIT && value == 2;
 	switch (operation & FUTEX_COMMAND_MASK) {
 	case FUTEX_COMMAND_WAIT:
 	case FUTEX_COMMAND_WAIT_BITSET:
@@ -81,17 +84,27 @@ struct futex_call futex_call_read(const struct schema *schema, const struct even
 	struct futex_waiter waiter;
 
 	if (!strcmp(schema->call, "futex_wake")) {
-		call.action = FUTEX_CALL_WAKE;
+		read_operation(&call, event, FUTEX_COMMAND_WAKE | (argument(schema, event, 3) & FUTEX_FLAG_PRIVATE), 0);
 	} else if (!strcmp(schema->call, "futex_wait")) {
-		read_operation(&call, event, FUTEX_COMMAND_WAIT, argument(schema, event, 1));
+		read_operation(&call, event, FUTEX_COMMAND_WAIT | (argument(schema, event, 3) & FUTEX_FLAG_PRIVATE),
+			       argument(schema, event, 1));
 	} else if (strcmp(schema->call, "futex_waitv") != 0) {
 		read_operation(&call, event, argument(schema, event, 1), argument(schema, event, 2));
 	} else if (futex_waiter_read(event, result, &waiter)) {
 		/* Its result says which of the words ended the wait. */
 		call.address = waiter.address;
-		read_operation(&call, event, FUTEX_COMMAND_WAIT, waiter.value);
+		read_operation(&call, event, FUTEX_COMMAND_WAIT | (waiter.flags & FUTEX_FLAG_PRIVATE), waiter.value);
 	}
 	return call;
+}
+
+struct futex_call futex_call_of_wait(const struct event *event)
+{
+	struct futex_call call = {FUTEX_CALL_OTHER, event->wait ? event->wait->futex_address : 0};
+
+	if (call.address)
+		read_operation(&call, event, event->wait->futex_operation, event->wait->futex_value);
+	return call.action == FUTEX_CALL_WAIT ? call : (struct futex_call){FUTEX_CALL_OTHER};
 }
 
 enum lock_kind lock_kind_of_stack(const struct pool *pool, uint32_t stack)

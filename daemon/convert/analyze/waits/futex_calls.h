@@ -12,6 +12,7 @@ enum lock_kind {
 	LOCK_BARRIER,
 	LOCK_JOIN,
 	LOCK_OTHER,
+	LOCK_SLEEP, /* a wait that has timed out, among the waits of a site */
 	LOCK_KIND_COUNT
 };
 
@@ -22,10 +23,14 @@ struct futex_call {
 	uint64_t address;
 	uint64_t woken_count;
 	enum lock_kind guessed_kind; /* by a wait's arguments alone */
+	bool is_as_glibc_locks;	     /* they are those with which glibc waits for a mutex */
+	bool is_shared;		     /* the word may be in memory that other processes map too */
 };
 
 bool futex_calls_include(const struct schema *schema);
 /* For the enter of such a call. */
 struct futex_call futex_call_read(const struct schema *schema, const struct event *event);
+/* For a wait off a CPU, by the futex call that it was in. */
+struct futex_call futex_call_of_wait(const struct event *event);
 /* By the functions that made the call; LOCK_KIND_COUNT when they do not tell. */
 enum lock_kind lock_kind_of_stack(const struct pool *pool, uint32_t stack);

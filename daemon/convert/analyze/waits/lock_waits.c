@@ -1,41 +1,122 @@
 #include "convert/analyze/waits/lock_waits.h"
 
+enum { PAGE_SIZE_MIN = 4096 };
+
 static int64_t end_of(const struct span *span)
 {
 	return (int64_t)(span->start_ns + span->duration_ns);
 }
 
+/* Invalidates pointers to locks. */
+static uint32_t find_word(struct lock_waits *waits, uint32_t process_serial, int32_t pid, uint64_t address)
+{
+	uint64_t key[] = {process_serial, address};
+	uint32_t id = intern(&waits->locks.keys, key, sizeof(key));
+
+	if (id == waits->locks.count)
+		vector_push(&waits->locks, {.pid = pid, .address = address, .same_as = id});
+	return id;
+}
+
+static uint32_t find_lock(struct lock_waits *waits, const struct event *event, uint64_t address)
+{
+	size_t count = waits->locks.count;
+	uint32_t id = find_word(waits, pool_task(waits->pool, event->task)->process_serial, event->pid, address);
+
+	if (id == count || (event->wait && !waits->locks.items[id].variable))
+		waits->locks.items[id].variable = event_name_pointer(event, address);
+	return id;
+}
+
+static uint32_t first_of_same(struct lock_waits *waits, uint32_t id)
+{
+	struct lock *locks = waits->locks.items;
+
+	while (locks[id].same_as != id)
+		id = locks[id].same_as = locks[locks[id].same_as].same_as;
+	return id;
+}
+
+static void join_words(struct lock_waits *waits, uint32_t one, uint32_t other)
+{
+	one = first_of_same(waits, one);
+	other = first_of_same(waits, other);
+	waits->locks.items[MAX(one, other)].same_as = MIN(one, other);
+}
+
 static void close_wait(struct lock_waits *waits, struct lock *lock, size_t index, uint32_t releasing_stack)
 {
-	struct lock_wait *wait = &lock->open_waits.items[index];
+	waits->waits.items[lock->open_waits.items[index]].releasing_stack = releasing_stack;
+	lock->open_waits.items[index] = lock->open_waits.items[--lock->open_waits.count];
+}
 
-	wait->releasing_stack = releasing_stack;
-	waits->receive(waits->context, wait);
-	*wait = lock->open_waits.items[--lock->open_waits.count];
+static int64_t end_of_open_wait(const struct lock_waits *waits, const struct lock *lock, size_t index)
+{
+	return waits->waits.items[lock->open_waits.items[index]].time.end_ns;
 }
 
 static void close_waits_before(struct lock_waits *waits, struct lock *lock, int64_t time_ns)
 {
 	for (size_t index = lock->open_waits.count; index-- > 0;)
-		if (end_of(&lock->open_waits.items[index].span) < time_ns)
+		if (end_of_open_wait(waits, lock, index) < time_ns)
 			close_wait(waits, lock, index, 0);
 }
 
-/* Of those that wait, it woke the ones that return first. One that unlocks with nobody waiting woke none. */
-static void add_wake(struct lock_waits *waits, struct lock *lock, const struct event *event, uint64_t count)
+static size_t first_to_return(const struct lock_waits *waits, const struct lock *lock)
 {
-	for (; count && lock->open_waits.count; count--) {
-		size_t first = 0;
+	size_t first = 0;
 
-		for (size_t index = 1; index < lock->open_waits.count; index++)
-			if (end_of(&lock->open_waits.items[index].span) < end_of(&lock->open_waits.items[first].span))
-				first = index;
-		close_wait(waits, lock, first, event->stack);
+	for (size_t index = 1; index < lock->open_waits.count; index++)
+		if (end_of_open_wait(waits, lock, index) < end_of_open_wait(waits, lock, first))
+			first = index;
+	return first;
+}
+
+/* Finds whose waiter a wake of a shared word has woken, among all processes. Another process may have the word at any
+ * address with the same offset in its page. So one with another address is taken only if nobody else is waiting. */
+static struct lock *find_shared_waiter(struct lock_waits *waits, uint32_t id, int64_t time_ns)
+{
+	struct lock *own = &waits->locks.items[id], *alike = NULL, *other = NULL;
+	uint64_t offset = own->address % PAGE_SIZE_MIN;
+	id_vector *listed = map_slot(&waits->shared, offset);
+	size_t other_count = 0;
+
+	for (size_t index = listed->count; index-- > 0;) {
+		struct lock *lock = &waits->locks.items[listed->items[index]];
+
+		close_waits_before(waits, lock, time_ns);
+		if (!lock->open_waits.count) {
+			lock->is_listed_as_shared = false;
+			listed->items[index] = listed->items[--listed->count];
+		} else if (lock->address != own->address &&
+			   first_of_same(waits, listed->items[index]) != first_of_same(waits, id)) {
+			other_count += lock->pid != own->pid;
+			other = lock->pid != own->pid ? lock : other;
+		} else if (!alike || end_of_open_wait(waits, lock, first_to_return(waits, lock)) <
+					     end_of_open_wait(waits, alike, first_to_return(waits, alike))) {
+			alike = lock;
+		}
 	}
-	if (count) {
-		lock->wake_stack = event->stack;
-		lock->wake_spare = count;
-		lock->wake_end_ns = end_of(&event->span);
+	return alike ?: other_count == 1 ? other : NULL;
+}
+
+/* Of those that wait, it woke the ones that return first. One that unlocks with nobody waiting woke none. */
+static void add_wake(struct lock_waits *waits, uint32_t id, const struct event *event, struct futex_call call)
+{
+	struct lock *own = &waits->locks.items[id];
+
+	for (; call.woken_count; call.woken_count--) {
+		struct lock *lock = call.is_shared ? find_shared_waiter(waits, id, event->time_ns) : own;
+
+		if (!lock || !lock->open_waits.count)
+			break;
+		join_words(waits, id, lock - waits->locks.items);
+		close_wait(waits, lock, first_to_return(waits, lock), event->stack);
+	}
+	if (call.woken_count) {
+		own->wake_stack = event->stack;
+		own->wake_spare = call.woken_count;
+		own->wake_end_ns = end_of(&event->span);
 	}
 }
 
@@ -51,73 +132,148 @@ static bool is_inside_unnamed_c_library(const struct pool *pool, uint32_t stack)
 	return true;
 }
 
-static enum lock_kind kind_of(struct lock_waits *waits, uint32_t stack, enum lock_kind guess)
+static void note_kind(struct lock_waits *waits, struct lock *lock, uint32_t stack, struct futex_call call)
 {
 	uint8_t *known = vector_slot(&waits->stack_kinds, stack);
 
 	if (!*known)
 		*known = lock_kind_of_stack(waits->pool, stack) + 1;
-	if (*known - 1 != LOCK_KIND_COUNT)
-		return *known - 1;
-	return guess == LOCK_OTHER && is_inside_unnamed_c_library(waits->pool, stack) ? LOCK_SEMAPHORE : guess;
+	enum lock_kind named = *known - 1;
+
+	/* A condition's wait ends by locking a mutex, in functions that only debug symbols name. */
+	if (named == LOCK_CONDITION && call.is_as_glibc_locks)
+		named = LOCK_MUTEX;
+	if (named != LOCK_KIND_COUNT)
+		lock->named_kinds |= 1 << named;
+	else if (call.guessed_kind == LOCK_OTHER && is_inside_unnamed_c_library(waits->pool, stack))
+		lock->guessed_kinds |= 1 << LOCK_SEMAPHORE;
+	else
+		lock->guessed_kinds |= 1 << call.guessed_kind;
 }
 
-static void add_wait(struct lock_waits *waits, struct lock *lock, const struct event *event, enum lock_kind guess)
+/* A mutex is guessed from a value that any other word may have too, but then not every time. */
+enum lock_kind lock_kind_of(const struct lock *lock)
 {
-	struct lock_wait wait = {lock - waits->locks.items,
-				 kind_of(waits, event->stack, guess),
-				 event->stack,
-				 0,
-				 event->group,
-				 event->weight,
-				 event->span};
-	bool was_woken = event->span.has_result && event->span.result >= 0;
+	unsigned kinds = lock->named_kinds ?: lock->guessed_kinds & ~(1U << LOCK_MUTEX) ?: lock->guessed_kinds;
 
-	if (was_woken && lock->wake_spare && event->time_ns <= lock->wake_end_ns) {
+	return kinds ? (enum lock_kind)__builtin_ctz(kinds) : LOCK_OTHER;
+}
+
+static struct lock_wait *add_wait(struct lock_waits *waits, uint32_t id, const struct event *event,
+				  struct futex_call call, uint32_t thread)
+{
+	uint32_t stack = pool_user_stack(waits->pool, event->stack);
+
+	waits->locks.items[id].waiter_bits |= 1ULL << (uint32_t)event->tid % 64;
+	note_kind(waits, &waits->locks.items[id], stack, call);
+	vector_push(&waits->waits, {.lock = id,
+				    .stack = stack,
+				    .group = event->group,
+				    .thread = thread,
+				    .is_whole = event->span.state == SPAN_WHOLE,
+				    .has_timed_out = event->span.has_result && event->span.result == -ETIMEDOUT,
+				    .is_eagain = event->span.has_result && event->span.result == -EAGAIN,
+				    .delay_ns = event->weight,
+				    .time = {event->span.start_ns, end_of(&event->span)}});
+	return &waits->waits.items[waits->waits.count - 1];
+}
+
+static void await_wake(struct lock_waits *waits, struct lock_wait *wait, bool is_shared)
+{
+	struct lock *lock = &waits->locks.items[wait->lock];
+	uint64_t offset = lock->address % PAGE_SIZE_MIN;
+
+	if (lock->wake_spare && wait->time.start_ns <= lock->wake_end_ns) {
 		lock->wake_spare--;
-		wait.releasing_stack = lock->wake_stack;
-	} else if (was_woken) {
-		vector_push(&lock->open_waits, wait);
+		wait->releasing_stack = lock->wake_stack;
 		return;
 	}
-	waits->receive(waits->context, &wait);
+	vector_push(&lock->open_waits, wait - waits->waits.items);
+	if (is_shared && !lock->is_listed_as_shared) {
+		id_vector *listed = map_slot(&waits->shared, offset);
+
+		vector_push(listed, wait->lock);
+		lock->is_listed_as_shared = true;
+	}
 }
 
-void lock_waits_add(struct lock_waits *waits, const struct schema *schema, const struct event *event)
+static void note_releaser(struct lock *lock, int32_t tid)
 {
-	struct futex_call call =
-		futex_calls_include(schema) ? futex_call_read(schema, event) : (struct futex_call){FUTEX_CALL_OTHER};
+	lock->is_handed_on |= lock->waiter_bits >> (uint32_t)tid % 64 & 1;
+}
+
+void lock_waits_add_call(struct lock_waits *waits, const struct schema *schema, const struct event *event,
+			 uint32_t thread)
+{
+	struct futex_call call = futex_call_read(schema, event);
 
 	if (call.action == FUTEX_CALL_OTHER || (call.action == FUTEX_CALL_WAKE && !call.woken_count))
 		return;
-	uint64_t key[] = {pool_task(waits->pool, event->task)->process_serial, call.address};
-	uint32_t id = intern(&waits->locks.keys, key, sizeof(key));
+	uint32_t id = find_lock(waits, event, call.address);
 
-	if (id == waits->locks.count)
-		vector_push(&waits->locks, {event->pid, call.address, event_name_pointer(event, call.address)});
-	struct lock *lock = &waits->locks.items[id];
+	close_waits_before(waits, &waits->locks.items[id], event->time_ns);
+	if (call.action == FUTEX_CALL_WAKE) {
+		note_releaser(&waits->locks.items[id], event->tid);
+		add_wake(waits, id, event, call);
+		return;
+	}
+	struct lock_wait *wait = add_wait(waits, id, event, call, thread);
 
-	uint64_t thread_bit = 1ULL << (uint32_t)event->tid % 64;
+	if (event->span.has_result && event->span.result >= 0)
+		await_wake(waits, wait, call.is_shared);
+}
 
-	lock->is_handed_on |= call.action == FUTEX_CALL_WAKE && lock->waiter_bits & thread_bit;
-	lock->waiter_bits |= call.action == FUTEX_CALL_WAIT ? thread_bit : 0;
-	close_waits_before(waits, lock, event->time_ns);
-	if (call.action == FUTEX_CALL_WAKE)
-		add_wake(waits, lock, event, call.woken_count);
-	else
-		add_wait(waits, lock, event, call.guessed_kind);
+/* The words of a process that is known only as a waker get this in place of its serial. */
+static uint32_t stand_in_serial(int32_t pid)
+{
+	return ~(uint32_t)pid;
+}
+
+void lock_waits_add_off_cpu(struct lock_waits *waits, const struct event *event, uint32_t thread)
+{
+	struct futex_call call = futex_call_of_wait(event);
+
+	if (call.action != FUTEX_CALL_WAIT)
+		return;
+	const struct wait_facts *facts = event->wait;
+	uint32_t id = find_lock(waits, event, call.address);
+	struct lock_wait *wait = add_wait(waits, id, event, call, thread);
+
+	wait->has_timed_out = facts->wake == WAKE_TIMER;
+	wait->releasing_stack = facts->waker_stack;
+	if (facts->wake == WAKE_TASK)
+		note_releaser(&waits->locks.items[id], facts->waker_tid);
+	if (!call.is_shared || !facts->waker_futex_address || facts->waker_pid == event->pid ||
+	    (facts->waker_futex_address - call.address) % PAGE_SIZE_MIN)
+		return;
+	join_words(waits, id, find_word(waits, stand_in_serial(event->pid), event->pid, call.address));
+	join_words(waits, id,
+		   find_word(waits, stand_in_serial(facts->waker_pid), facts->waker_pid, facts->waker_futex_address));
 }
 
 void lock_waits_finish(struct lock_waits *waits)
 {
-	vector_for_each(lock, &waits->locks)
-		close_waits_before(waits, lock, INT64_MAX);
+	for (uint32_t id = 0; id < waits->locks.count; id++) {
+		const struct lock *lock = &waits->locks.items[id];
+		struct lock *first = &waits->locks.items[first_of_same(waits, id)];
+
+		first->named_kinds |= lock->named_kinds;
+		first->guessed_kinds |= lock->guessed_kinds;
+		first->is_handed_on |= lock->is_handed_on;
+		first->variable = first->variable ?: lock->variable;
+	}
+	vector_for_each(wait, &waits->waits)
+		wait->lock = first_of_same(waits, wait->lock);
 }
 
 void lock_waits_free(struct lock_waits *waits)
 {
 	vector_for_each(lock, &waits->locks)
 		vector_free(&lock->open_waits);
+	vector_for_each(listed, &waits->shared)
+		vector_free(listed);
 	map_free(&waits->locks);
+	map_free(&waits->shared);
+	vector_free(&waits->waits);
 	vector_free(&waits->stack_kinds);
 }

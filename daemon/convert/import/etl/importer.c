@@ -8,7 +8,7 @@
 #include "convert/source/recording.h"
 #include "convert/source/sorter.h"
 
-enum { CLR_STACK_DISTANCE_MAX = 8 };
+enum { CLR_STACK_DISTANCE_MAX = 8, READIED_FROM_DPC = 1 };
 
 struct delivery {
 	struct etl *etl;
@@ -152,6 +152,11 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		etl_samples_decode(&etl->samples, &record, &event);
 	if (kind->role == ETL_SWITCH)
 		event.payload = etl_switches_decode(&etl->switches, &record);
+	const struct schema *schema = source_schema(&etl->source->trace, event.schema);
+
+	if (schema->role == ROLE_WAKEUP)
+		event.wake = schema_read_named(schema, &event, "Flags").number & READIED_FROM_DPC ? WAKE_INTERRUPT
+												  : WAKE_TASK;
 	return stage_add(delivery->sink, &event);
 }
 

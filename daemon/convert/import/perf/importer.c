@@ -9,8 +9,11 @@
 #include "convert/import/perf/other_records.h"
 #include "convert/import/perf/schemas.h"
 #include "convert/import/perf/stacks.h"
+#include "convert/model/scheduler.h"
 #include "convert/source/recording.h"
 #include "convert/source/sorter.h"
+
+enum { COMMON_FLAGS_OFFSET = 2 };
 
 struct perf {
 	struct source *source;
@@ -68,6 +71,8 @@ static struct error *emit_sample(struct perf *perf, const struct perf_sample *sa
 
 	event->schema = schema->id;
 	event->weight = sample->period;
+	if (schema->has_format && sample->raw.size >= PERF_COMMON_SIZE)
+		event->wake = wake_kind_of_flags(sample->raw.data[COMMON_FLAGS_OFFSET]);
 	event->payload = schema->has_format ? cursor_rest(&raw) : bytes_of_object(sample);
 	return receive(perf, sample, event);
 }

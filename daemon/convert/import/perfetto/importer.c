@@ -66,7 +66,8 @@ static struct error *deliver(void *context, int64_t clock_ns, struct bytes bytes
 			      .pid = head.pid,
 			      .tid = head.tid,
 			      .count = 1,
-			      .payload = cursor_rest(&in)};
+			      .payload = cursor_rest(&in),
+			      .wake = head.wake};
 
 	if (head.schema == SCHEMA_TRACK_EVENT) {
 		is_mark = track_record_read(&perfetto->decoder, &event, &record, &mark);

@@ -15,6 +15,7 @@ struct record {
 	struct record_head {
 		uint32_t schema;
 		int32_t cpu, pid, tid;
+		enum wake_kind wake;
 	} head;
 };
 

@@ -156,6 +156,7 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 	const id_vector *schemas = &spool->survey.runs.items[spool->run.number].schemas;
 	struct event_record header;
 	struct event event;
+	struct wait_facts wait;
 
 	if (batch->tag == TAG_CHANGES) {
 		deliver_change(spool, record, item->time_ns);
@@ -165,7 +166,7 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		spool->malformed_count++;
 		return NULL;
 	}
-	if (!windows_touch(&spool->source->range->windows, item->time_ns, item->time_ns))
+	if (!windows_touch(&spool->survey.reach, item->time_ns, item->time_ns))
 		return NULL;
 	event.schema = schemas->items[event.schema];
 	event.time_ns = item->time_ns;
@@ -176,7 +177,10 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 
 	event.raw_stack.is_leaf_only = spool->stack_mode.is_leaf_only;
 	event.raw_stack.is_top_only = stack_mode_is_top_only(spool->stack_mode, schema);
-	records_read_weight(schema, &event);
+	if (schema->role == ROLE_OFF_CPU)
+		records_read_wait(header.flags, &event, &wait);
+	else
+		records_read_weight(schema, &event);
 	if (header.flags & RECORD_STRINGS_UNREAD)
 		use_late_strings(spool, &event);
 	if (spool->carried.carriers.items[event.schema])
@@ -252,7 +256,7 @@ static struct error *apply_snapshot(struct spool *spool, struct bytes records)
 static bool is_needed(const struct spool *spool, const struct segment_summary *summary,
 		      const struct chunk_header *header)
 {
-	const windows *range = &spool->source->range->windows;
+	const windows *range = &spool->survey.reach;
 
 	if (header->kind == CHUNK_CHANGES)
 		return summary_time(summary, header->first_ns) < range->items[range->count - 1].end_ns;

@@ -8,6 +8,8 @@
 
 _Static_assert(EVENT_STRING_ABSENT == RECORD_STRING_UNREAD, "strings pass unchanged");
 
+enum { STATE_UNINTERRUPTIBLE = 2 };
+
 static struct value read_period(const struct schema *schema, const struct event *event, uint32_t field)
 {
 	return (struct value){VALUE_UNSIGNED, event->weight};
@@ -86,6 +88,10 @@ struct error *records_read_opening(struct trace *trace, const json_t *opening, s
 
 		if (error)
 			return error_wrap(error, "%s", schema->name);
+		if (schema->role == ROLE_OFF_CPU && json_object_get(opening, "version"))
+			schema_add_wakers(schema);
+		schema->is_extra |=
+			schema->role == ROLE_OFF_CPU && json_get_boolean(json_array_get(events, index), "on_request");
 		schema->has_callers |= !mode.is_leaf_only;
 		schema->has_stack_top |= stack_mode_is_top_only(mode, schema);
 		vector_push(schemas, id);
@@ -111,6 +117,7 @@ bool records_read_event(const uint8_t *chunk, struct bytes record, struct event_
 	*out = (struct event){
 		.schema = header->event, .count = 1, .cpu = header->cpu, .pid = header->pid, .tid = header->tid};
 	out->is_foreign = header->flags & RECORD_FOREIGN;
+	out->wake = (header->flags >> RECORD_WAKE_KIND_SHIFT) % WAKE_KINDS;
 	out->payload = take_padded(&in, header->payload_size);
 	out->strings = take_padded(&in, header->strings_size);
 	if (header->flags & RECORD_HAS_COMM)
@@ -135,7 +142,6 @@ void records_read_weight(const struct schema *schema, struct event *event)
 {
 	struct cursor in = cursor_over(event->payload);
 	struct exit_payload exit;
-	struct wait_payload wait;
 
 	if (!schema->is_tracepoint)
 		event->weight = cursor_u64(&in);
@@ -145,10 +151,61 @@ void records_read_weight(const struct schema *schema, struct event *event)
 					    .duration_ns = exit.duration_ns,
 					    .blocked_ns = exit.blocked_ns,
 					    .result = exit.result};
-	else if (schema->role == ROLE_OFF_CPU && cursor_read(&in, &wait, sizeof(wait)))
-		event->span =
-			span_of_wait(wait.is_clipped ? SPAN_CLIPPED : SPAN_WHOLE, 0, event->weight = wait.duration_ns);
 	event->span.start_ns = (int64_t)(event->time_ns - event->span.duration_ns);
+}
+
+static void set_futex(struct wait_facts *facts, struct futex_arguments futex)
+{
+	facts->futex_address = futex.address;
+	facts->futex_operation = futex.operation;
+	facts->futex_value = futex.value;
+}
+
+void records_read_wait(uint16_t flags, struct event *event, struct wait_facts *facts)
+{
+	struct cursor in = cursor_over(event->payload);
+	struct wake_payload wake = {0};
+	struct wait_payload wait = {0};
+
+	event->count = !(flags & RECORD_AUXILIARY);
+	if (flags & RECORD_WAKE) {
+		cursor_read(&in, &wake, sizeof(wake));
+		*facts = (struct wait_facts){.part = WAIT_WAKE,
+					     .waker_pid = ID_UNKNOWN,
+					     .waker_tid = ID_UNKNOWN,
+					     .woken_tid = (int32_t)wake.woken_tid};
+		set_futex(facts, wake.futex);
+		event->wait = facts;
+		return;
+	}
+	bool is_whole = in.left >= sizeof(wait);
+
+	if (!cursor_read(&in, &wait, is_whole ? sizeof(wait) : offsetof(struct wait_payload, runnable_ns)))
+		return;
+	event->weight = wait.weight_ns ?: wait.duration_ns;
+	event->span = span_of_wait(wait.is_clipped ? SPAN_CLIPPED : SPAN_WHOLE,
+				   (int64_t)(event->time_ns - wait.duration_ns), wait.duration_ns);
+	if (!is_whole)
+		return;
+	*facts = (struct wait_facts){
+		.part = flags & RECORD_WAIT_NOTE ? WAIT_NOTE : WAIT_RECORD,
+		.wake = wait.wake.kind < WAKE_KINDS ? wait.wake.kind : WAKE_UNKNOWN,
+		.waker_pid = wait.wake.pid,
+		.waker_tid = wait.wake.tid,
+		.waker_name = bytes_until_nul((struct bytes){
+			event->payload.data + offsetof(struct wait_payload, wake.comm), RECORD_COMM_SIZE}),
+		.runnable_ns = MIN(wait.runnable_ns, wait.duration_ns),
+		.preceding_ns = wait.preceding_ns,
+		.omitted_ns = MIN(wait.omitted_ns, wait.preceding_ns),
+		.is_sampled = wait.weight_ns,
+		.tick_ns = (int64_t)(event->span.start_ns + wait.tick_ns),
+		.period_ns = wait.period_us * (uint64_t)1000,
+		.is_uninterruptible = wait.state == STATE_UNINTERRUPTIBLE,
+	};
+	set_futex(facts, wait.futex);
+	event->wait = facts;
+	/* The rest is for the facts alone, and no part of the event's format. */
+	event->payload.size = offsetof(struct wait_payload, runnable_ns);
 }
 
 bool records_read_change(struct bytes record, struct change_record *header, struct process_change *out)

@@ -26,3 +26,5 @@ bool records_read_event(const uint8_t *chunk, struct bytes record, struct event_
 bool records_read_change(struct bytes record, struct change_record *header, struct process_change *out);
 /* Sets the weight and the span of an event that has its time. */
 void records_read_weight(const struct schema *schema, struct event *event);
+/* The same for a wait, whose event then points to the facts. */
+void records_read_wait(uint16_t flags, struct event *event, struct wait_facts *facts);

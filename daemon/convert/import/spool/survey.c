@@ -1,11 +1,14 @@
 #include "convert/import/spool/survey.h"
 
+#include "base/clock.h"
 #include "convert/import/spool/moments.h"
 #include "convert/import/spool/records.h"
 #include "spool/expiry.h"
 #include "spool/manifest.h"
 #include "spool/outage_file.h"
 #include "spool/unwritten.h"
+
+#define LOOK_AHEAD_NS (WAIT_NOTE_INTERVAL_NS + 5 * NS_PER_SECOND)
 
 static void read_late_strings(struct survey *survey, const struct segment_summary *summary, const struct chunk *chunk)
 {
@@ -131,7 +134,7 @@ static bool read_segment(struct survey *survey, struct source *source, const str
 
 	survey->size += listed->content.size;
 	while (segment_next_chunk(&reader, &chunk)) {
-		bool touches = summary_chunk_touches(&listed->summary, &chunk.header, &source->range->windows);
+		bool touches = summary_chunk_touches(&listed->summary, &chunk.header, &survey->reach);
 
 		if (chunk.header.kind == CHUNK_EVENTS && touches)
 			note_events(survey, listed, &chunk);
@@ -167,7 +170,7 @@ static struct error *read_segments(struct survey *survey, struct source *source)
 		bool follows = listed->number == next_number;
 
 		next_number = listed->number + 1;
-		if (!segment_touches(listed, &source->range->windows)) {
+		if (!segment_touches(listed, &survey->reach)) {
 			if (survey->segments.count)
 				survey->watermark_ns = MAX(survey->watermark_ns, listed->summary.start_ns);
 			is_whole = false;
@@ -199,6 +202,13 @@ static struct error *find_range(struct survey *survey, struct source *source)
 	timeline->is_live = survey->is_running;
 	source->trace.duration_ns = timeline->kept.end_ns = MAX(timeline->kept.end_ns, source->trace.duration_ns);
 	time_range_resolve(source->range, timeline);
+	vector_for_each(window, &source->range->windows)
+		vector_push(&survey->reach, *window);
+	if (source->looks_ahead && survey->reach.count) {
+		struct window *last = &survey->reach.items[survey->reach.count - 1];
+
+		last->end_ns = saturated_sum(last->end_ns, LOOK_AHEAD_NS);
+	}
 	return time_range_check(source->range, timeline);
 }
 
@@ -315,6 +325,7 @@ void survey_free(struct survey *survey)
 		json_decref(run->opening);
 		vector_free(&run->schemas);
 	}
+	vector_free(&survey->reach);
 	vector_free(&survey->runs);
 	vector_free(&survey->segments);
 	vector_free(&survey->chunks);

@@ -25,7 +25,8 @@ struct surveyed_chunk {
 
 struct survey {
 	struct inventory inventory;
-	/* These three have only what reaches into the range. */
+	windows reach; /* the range, and what is read past its end for the waits that were open there */
+	/* These three have only what reaches into that. */
 	VECTOR(struct surveyed_run) runs;
 	VECTOR(struct surveyed_segment) segments;
 	VECTOR(struct surveyed_chunk) chunks; /* of events */

@@ -14,6 +14,7 @@ enum {
 	WAKING_CPU,
 	WAKING_PRIORITY,
 	WAKING_NAME,
+	WAKING_FLAGS, /* older traces lack it */
 };
 
 static void read_columns(struct compact *compact, struct bytes data)
@@ -97,6 +98,8 @@ uint64_t compact_read(struct compact *compact, int32_t cpu, struct bytes data, c
 		bool is_waking = switches == switch_count ||
 				 (wakings < waking_count && waking_times[wakings] <= switch_times[switches]);
 		int32_t tid = running->is_known ? MAX((int32_t)running->tid, -1) : -1;
+		const number_vector *all_flags = &compact->columns[WAKING_FLAGS];
+		uint64_t flags = is_waking && wakings < all_flags->count ? all_flags->items[wakings] : 0;
 
 		compact->message.count = 0;
 		if (is_waking)
@@ -104,7 +107,7 @@ uint64_t compact_read(struct compact *compact, int32_t cpu, struct bytes data, c
 		else
 			write_switch(compact, running, switches);
 		receive(context, is_waking ? waking_times[wakings++] : switch_times[switches++], tid,
-			is_waking ? FTRACE_WAKING : FTRACE_SWITCH, vector_bytes(&compact->message));
+			is_waking ? FTRACE_WAKING : FTRACE_SWITCH, vector_bytes(&compact->message), flags);
 	}
 	return broken_count;
 }

@@ -4,7 +4,7 @@
 #include "base/intern.h"
 #include "convert/import/perfetto/wire.h"
 
-enum { COMPACT_COLUMNS = 12 };
+enum { COMPACT_COLUMNS = 13 };
 
 struct running {
 	bool is_known;
@@ -20,7 +20,8 @@ struct compact {
 	byte_vector message;
 };
 
-typedef void compact_receiver(void *context, uint64_t time, int32_t tid, uint32_t kind, struct bytes message);
+typedef void compact_receiver(void *context, uint64_t time, int32_t tid, uint32_t kind, struct bytes message,
+			      uint64_t flags);
 
 /* Gives each as the message that it stands for. Returns how many could not be read. */
 uint64_t compact_read(struct compact *compact, int32_t cpu, struct bytes data, compact_receiver *receive,

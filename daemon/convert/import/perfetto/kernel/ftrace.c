@@ -2,6 +2,7 @@
 
 #include "convert/import/perfetto/kernel/atrace.h"
 #include "convert/import/perfetto/kernel/ftrace_kinds.h"
+#include "convert/model/scheduler.h"
 #include "convert/source/recording.h"
 
 #include <sched.h>
@@ -99,13 +100,13 @@ static void add_generic(struct records *records, struct record record, struct by
 	records_add_message(records, record, vector_bytes(&records->payload));
 }
 
-static void add_event(void *context, uint64_t time, int32_t tid, uint32_t number, struct bytes message)
+static void add_event(void *context, uint64_t time, int32_t tid, uint32_t number, struct bytes message, uint64_t flags)
 {
 	const struct bundle *bundle = context;
 	struct ftrace *ftrace = bundle->ftrace;
 	struct records *records = ftrace->records;
 	struct record record = {clocks_convert(ftrace->clocks, 0, bundle->clock, time + bundle->offset_ns),
-				{0, bundle->cpu, ID_UNKNOWN, tid}};
+				{0, bundle->cpu, ID_UNKNOWN, tid, wake_kind_of_flags(flags)}};
 
 	if (number == FTRACE_GENERIC) {
 		add_generic(records, record, message);
@@ -148,7 +149,7 @@ static void read_event(struct bundle *bundle, struct bytes message)
 		}
 	}
 	if (kind)
-		add_event(bundle, time, tid, kind, payload);
+		add_event(bundle, time, tid, kind, payload, 0);
 	bundle->ftrace->records->malformed_count += !kind || field.in.overrun;
 }
 

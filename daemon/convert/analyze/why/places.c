@@ -1,0 +1,131 @@
+#include "convert/analyze/why/places.h"
+
+#include <fnmatch.h>
+
+enum {
+	FRAMES_WITH_LINES = 2,
+	/* How far above its wait a program's frames are taken to say what it waits for. */
+	TELLING_FRAMES = 5,
+	NAME_LENGTH_MAX = 60,
+};
+
+struct listed_frame {
+	const struct location *location;
+	const struct line *line;
+};
+
+typedef VECTOR(struct listed_frame) listed_frames;
+
+static void list_frames(const struct pool *pool, uint32_t stack, listed_frames *out)
+{
+	for (; stack; stack = frames_stack(&pool->frames, stack)->parent) {
+		const struct location *location =
+			frames_location(&pool->frames, frames_stack(&pool->frames, stack)->location);
+
+		for (size_t line = 0; line < location->line_count; line++)
+			vector_push(out, {location, &location->lines[line]});
+	}
+}
+
+static const char *name_of(const struct pool *pool, struct listed_frame frame)
+{
+	return (const char *)pool_function_name(pool, frame.line->function).data;
+}
+
+static bool is_called(const struct pool *pool, struct listed_frame frame, const char *pattern)
+{
+	return !fnmatch(pattern, name_of(pool, frame), FNM_EXTMATCH);
+}
+
+/* A long C++ name is cut where its template arguments begin. */
+static void append_frame(byte_vector *out, const struct pool *pool, struct listed_frame frame, bool with_line)
+{
+	const char *name = name_of(pool, frame);
+	size_t length = strlen(name), before_arguments = strcspn(name, "<");
+	bool is_cut = length > NAME_LENGTH_MAX && before_arguments && before_arguments < length;
+
+	text_append(out, (struct bytes){(const uint8_t *)name, is_cut ? before_arguments : length}, TEXT_TERMINAL);
+	text_append_raw(out, is_cut ? "<...>" : "");
+	if (!with_line || !frame.line->number)
+		return;
+	text_append_raw(out, " (");
+	text_append(out,
+		    bytes_of_string(
+			    basename(pool_string(pool, frames_function(&pool->frames, frame.line->function)->file))),
+		    TEXT_TERMINAL);
+	text_append_format(out, ":%u)", frame.line->number);
+}
+
+/* The frames that start every thread, and those of the scheduler, say nothing. */
+static bool is_commonplace(const struct pool *pool, struct listed_frame frame)
+{
+	return is_called(pool, frame,
+			 "@(_start|__libc_start*|start_thread|*(_)clone?(3)|runtime.goexit*|\\[truncated\\]|"
+			 "*(_)schedule*|ret_from_fork*|kthread|std::@(__invoke*|thread::*))");
+}
+
+void place_append(byte_vector *out, const struct pool *pool, uint32_t stack, size_t own_count)
+{
+	AUTO_VECTOR listed_frames frames = {0};
+	uint32_t user_stack = pool_user_stack(pool, stack);
+	size_t shown = 0, own_shown = 0;
+
+	list_frames(pool, user_stack, &frames);
+	/* A kernel thread has only the kernel's frames, and perhaps the mark of a stack that is cut short. */
+	if (!frames.count || (frames.count == 1 && !frames.items->location->module)) {
+		frames.count = 0;
+		list_frames(pool, stack, &frames);
+		user_stack = 0;
+	}
+	size_t own = user_stack ? pool_own_frame(pool, user_stack).depth : 0;
+
+	for (size_t index = own ? own - 1 : 0; index < frames.count && own_shown < own_count; index++) {
+		struct listed_frame frame = frames.items[index];
+
+		if (is_commonplace(pool, frame) || (index > own && !frame.location->is_named && own_shown))
+			continue;
+		text_append_raw(out, shown++ ? " < " : "");
+		append_frame(out, pool, frame, index >= own && own_shown < FRAMES_WITH_LINES);
+		own_shown += index >= own;
+	}
+}
+
+/* The kernel's functions, and for stacks without those the C library's and Go's. */
+#define IDLE_FUNCTIONS                                                                                               \
+	"*(_)?(GI_)*(_)?(libc_)?(do_|x64_sys_|arm64_sys_)"                                                           \
+	"@(epoll_?(p)wait?(2)|?(p)poll|?(p)select?(6)|accept?(4)|?(clock_)nanosleep*|?(rt_)sig@(timedwait|suspend)|" \
+	"pause|pthread_cond_*wait*|io_?(p)getevents|io_uring_enter|inotify_read|n_tty_read|worker_thread|"           \
+	"rescuer_thread|smpboot_thread_fn|kthread|runtime.@(notesleep|notetsleep*|netpoll|usleep*)|"                 \
+	"std::*@(Condvar|thread::park)*)"
+#define REAPING_FUNCTIONS "*(_)?(GI_)*(_)?(do_|x64_sys_|arm64_sys_)@(wait4|waitid|waitpid|pthread_*join*)"
+
+static bool is_about_lock(const struct pool *pool, struct listed_frame frame)
+{
+	const char *name = name_of(pool, frame);
+
+	return strstr(name, "Lock") || strcasestr(name, "acquire") ||
+	       (strstr(name, "lock") && !strstr(name, "clock") && !strstr(name, "block") && !strstr(name, "Block") &&
+		!strstr(name, "Clock") && !strstr(name, "unique_lock"));
+}
+
+/* Some programs, such as PostgreSQL, wait for their own locks in the call in which they wait for work. */
+enum wait_manner place_manner(const struct pool *pool, uint32_t stack)
+{
+	AUTO_VECTOR listed_frames frames = {0};
+	enum wait_manner manner = MANNER_STALLED;
+
+	list_frames(pool, stack, &frames);
+	size_t own = frames.count ? pool_own_frame(pool, stack).depth ?: frames.count : 0;
+
+	for (size_t index = 0; index < frames.count && index < own + TELLING_FRAMES; index++) {
+		if (index >= own && is_about_lock(pool, frames.items[index]))
+			return MANNER_STALLED;
+		if (index < own && is_called(pool, frames.items[index], "*(_)lll_lock_wait*"))
+			return MANNER_STALLED;
+		if (index <= own && is_called(pool, frames.items[index], IDLE_FUNCTIONS))
+			manner = MANNER_IDLE;
+		else if (index <= own && is_called(pool, frames.items[index], REAPING_FUNCTIONS))
+			manner = MANNER_REAPING;
+	}
+	return manner;
+}
