@@ -44,19 +44,25 @@ stacks_of_nginx() {
 	wait $!
 }
 
-stacks_of_postgresql() {
-	local folder=$scratch/postgresql as_nobody=(setpriv --reuid=65534 --regid=65534 --clear-groups --reset-env) server
-	local client=(-h "$folder" -U nobody postgres)
+# Sets $server, and $database to its clients' arguments. Usage: start_postgresql exec|exec_in_cgroup
+start_postgresql() {
+	local folder as_nobody=(setpriv --reuid=65534 --regid=65534 --clear-groups --reset-env)
 	chmod +x "$scratch"
-	install -d -o 65534 "$folder"
+	folder=$(mktemp -d "$scratch/postgresql.XXXXXX")
+	chown 65534 "$folder"
+	database=(-h "$folder" -U nobody postgres)
 	(cd / && "${as_nobody[@]}" "$(command -v initdb)" --no-sync --auth trust "$folder" >/dev/null)
-	(cd / && exec "${as_nobody[@]}" "$(command -v postgres)" -D "$folder" -k "$folder" -h '' 2>/dev/null) &
+	(cd / && "$1" "${as_nobody[@]}" "$(command -v postgres)" -D "$folder" -k "$folder" -h '' 2>/dev/null) &
 	server=$!
 	busy+=("$server")
 	until pg_isready --quiet -h "$folder"; do sleep 0.1; done
-	quietly pgbench --initialize "${client[@]}"
-	whole_stacks 'PostgreSQL under pgbench' syscalls --pid "$server" --children -- pgbench -c 4 -T 4 "${client[@]}"
-	pgbench -T 6 "${client[@]}" &>/dev/null &
+	quietly pgbench --initialize --scale 10 "${database[@]}"
+}
+
+stacks_of_postgresql() {
+	start_postgresql exec
+	whole_stacks 'PostgreSQL under pgbench' syscalls --pid "$server" --children -- pgbench -c 4 -T 4 "${database[@]}"
+	pgbench -T 6 "${database[@]}" &>/dev/null &
 	sleep 1
 	beside_gdb attach "$(pgrep --newest -P "$server")"
 	wait $!

@@ -323,6 +323,25 @@ def make_switches():
     return trace.as_file()
 
 
+def make_readied():
+    """Thread 104 waits for 108, which waits until a DPC readies it while the idle thread runs."""
+    trace = Trace()
+
+    def switch(time, old, new, state):
+        trace.brief(time, 0x524, pack("II8BII", new, old, 9, 9, 0, 0, 6, 0, state, 0, 0, 0))
+
+    trace.rundown(1, 3)
+    switch(2, 0, 104, 2)
+    switch(10, 104, 108, 5)
+    switch(20, 108, 0, 5)
+    trace.brief(50, 0x532, pack("I4B", 108, 1, 2, 1, 0))
+    switch(52, 0, 108, 2)
+    trace.brief(60, 0x532, pack("I4B", 104, 1, 2, 0, 0))
+    switch(61, 108, 104, 5)
+    switch(70, 104, 0, 5)
+    return trace.as_file()
+
+
 def describe(provider, names, properties, outermost):
     """A TRACE_EVENT_INFO of the event 7. A property is (flags, name, encoding, format, count, length)."""
     texts, start = bytearray(), 112 + 24 * len(properties)

@@ -91,6 +91,15 @@ def make_compact():
     return clocks() + bundle(0, [], 4, first) + bundle(0, [], 4, second) + tree()
 
 
+def make_interrupted():
+    """shop waits for till, which sleeps until an interrupt wakes it. Another thread happens to be running then."""
+    NAMES[12] = 'bystander'
+    switches = [(0, 0, 10, 0), (10 * MS, 10, 11, 1), (20 * MS, 11, 12, 1), (52 * MS, 12, 11, 0), (61 * MS, 11, 10, 1),
+                (70 * MS, 10, 0, 1)]
+    wakes = [(50 * MS, 12, 11), (60 * MS, 11, 10)]
+    return clocks() + bundle(0, [], 4, compact(switches, wakes) + (12, packed([0x09, 0x01]))) + tree()
+
+
 def make_deflated():
     return message(1, (50, zlib.compress(clocks()))) + message(1, (50, zlib.compress(make_sched()[len(clocks()):])))
 

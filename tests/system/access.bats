@@ -13,7 +13,7 @@ ADVICE='ask to join the group that may capture everything'
 start_public_daemon() {
 	public=$(mktemp -d /tmp/tracectl-test.XXXXXX)
 	remove_at_end "$public"
-	cp "$TRACECTL_BUILD"/tracectl{,-convert} "$TRACECTL_BUILD"/tests/bin/{cpu_split,futex_storm,lifecycle} "$public"
+	cp "$TRACECTL_BUILD"/tracectl{,-convert} "$TRACECTL_BUILD"/tests/bin/{cpu_split,futex_storm,lifecycle,stalls} "$public"
 	printf '%s\n' '[daemon]' "$@" >"$BATS_TEST_TMPDIR/tracectld.conf"
 	chmod 1777 "$public"
 	cd "$public" || return
@@ -56,6 +56,26 @@ capture_script() {
 	between "$(total '^cpu_split;.*;heavy;.*cpu-clock' <auto.folded)" 20 200
 }
 
+@test "a user captures their own waits, and learns nothing of the kernel or of others' tasks" {
+	start_public_daemon
+	mkfifo -m 666 from_stranger from_self
+	cp /bin/sh hidden_name && cp /bin/sh own_name
+	hold "${NOBODY[@]}" sh -c 'echo ready; read -r _; ./stalls relay; touch relayed; read -r _ <from_stranger; read -r _ <from_self'
+	as_nobody start --name s --pid "$held" --events waits
+	echo >gate
+	eventually test -e relayed
+	"${STRANGER[@]}" ./hidden_name -c 'exec >from_stranger; sleep 0.1; echo'
+	"${NOBODY[@]}" ./own_name -c 'exec >from_self; sleep 0.1; echo'
+	finish "$held"
+	as_nobody stop s
+	matches "$(as_nobody why s --process client)" 'worker \([0-9]+\): usleep < slow_query .*\[timer\]'
+	equal "$(rows s 'map(select(.fields.wake == "outside") | [.fields.waker, .fields.waker_pid != null]) | unique' --event off-cpu)" \
+		'[[null,false],["own_name",true]]'
+	lacks "$(rows s 'map(.stack + .waker_stack) | flatten | unique' --event off-cpu)" 'schedule|ffff'
+	/usr/bin/python3 "$BATS_TEST_DIRNAME/../oracles/decompress_segment.py" "$STATE"/sessions/s/*.segment >raw
+	equal "$(grep -ac own_name raw | sed 's/^[1-9].*/some/') $(grep -ac hidden_name <(grep -av 'read -r' raw) || true)" 'some 0'
+}
+
 @test "a user records a command through the daemon" {
 	start_public_daemon
 	as_nobody record --events "$FUTEX" -o r.folded -- ./futex_storm 40
@@ -71,7 +91,7 @@ capture_script() {
 	refused 'own processes' --cgroup "$cgroup"
 	refused 'own processes' --unit "$(basename "$cgroup").service"
 	refused 'group' --pid "$held" --events uprobe:./lifecycle:in_parent
-	for event in sched:sched_switch raw_syscalls:sys_enter off-cpu page-faults; do
+	for event in sched:sched_switch raw_syscalls:sys_enter page-faults; do
 		refused "but not '$event'; $ADVICE" --pid "$held" --events "cpu-clock,$event"
 	done
 	refused "--snapshot-on: .* but not 'sched:sched_switch'; $ADVICE" --pid "$held" --snapshot-on sched:sched_switch

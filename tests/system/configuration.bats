@@ -23,7 +23,7 @@ section() {
 @test "the shipped files give the always-on session, and their comments the defaults" {
 	shipped=$BATS_TEST_DIRNAME/../../conf/tracectld.conf
 	equal "$(checked .sessions "$shipped")" \
-		'{"always-on":{"events":["cpu-clock"],"frequency_hz":19,"max_age_ns":86400000000000,"max_size":1073741824,"name":"always-on"}}'
+		'{"always-on":{"events":["waits"],"frequency_hz":19,"max_age_ns":86400000000000,"max_size":1073741824,"name":"always-on","wait_period_ns":10000000}}'
 	sed -E 's/^#([[a-z])/\1/' "$shipped" >tracectld.conf
 	equal "$(checked .daemon)" "$(checked .daemon "$shipped")"
 	equal "$(checked '.sessions.database.max_age_ns')" 5400000000000

@@ -20,6 +20,16 @@ gives_expected() {
 	done
 }
 
+@test "those of version 2 do too, with their reduced stacks and their wakers" {
+	for source in "$STORED"/2/{session,stored.tracectl}; do
+		gives_expected "$source" 2
+		equal "$(rows "$source" '[length, (map(select(.fields.pathname == "/nowhere/late")) | length)]' --event sys_enter_readlinkat)" '[25,5]'
+		matches "$(tracectl convert "$source" --format folded -o - --event cpu-clock)" ';main;heavy;burn;mix '
+		equal "$(tracectl why "$source" --process client --json --limit 1 | jq -c '[.cause, (.chain | map(.comm))]')" \
+			'["timer",["client","server","worker"]]'
+	done
+}
+
 @test "a daemon takes up a spool of version 1" {
 	mkdir -p "$STATE/sessions"
 	cp -r --no-preserve=mode "$STORED/1/session" "$STATE/sessions/stored"

@@ -123,14 +123,14 @@ os.access("/no/such/shop", os.R_OK)'
 @test "options select among rows, and a time range cuts them" {
 	make_with perfetto sched s.pftrace
 	runs='map([.start_ns / 1e6, .duration_ns / 1e6, .tid, .end_state, .priority, .waker_tid, .latency_ns])'
-	equal "$(table_rows sched s.pftrace "$runs" --pid 10)" '[[0,10,10,"S",120,null,null],[10,30,11,"D",119,10,3000000],[50,50,10,"R+",120,0,2000000]]'
+	equal "$(table_rows sched s.pftrace "$runs" --pid 10)" '[[0,10,10,"S",120,null,null],[10,30,11,"D",119,10,3000000],[50,50,10,"R+",120,null,2000000]]'
 	equal "$(table_rows sched s.pftrace "$runs" --tid 11)" '[[10,30,11,"D",119,10,3000000]]'
 	equal "$(table_rows sched s.pftrace 'map(.tid)' --where 'latency_ns > 2500000 || end_state == "R+"')" '[11,10]'
 	equal "$(table_rows sched s.pftrace 'map([.start_ns / 1e6, .duration_ns / 1e6, .clipped])' --time-start 0.02 --time-end 0.06)" \
 		'[[20,20,true],[40,10,false],[50,10,true]]'
 	equal "$(tracectl table sched s.pftrace --limit 2 --format csv | sed -n '1p;$p')" \
-		'start_ns,duration_ns,cpu,pid,tid,process,comm,end_state,priority,waker_tid,waker,latency_ns,clipped
-10000000,30000000,0,10,11,shop,till,D,119,10,shop,3000000,false'
+		'start_ns,duration_ns,cpu,pid,tid,process,comm,end_state,priority,waker_tid,waker,latency_ns,clipped,wake
+10000000,30000000,0,10,11,shop,till,D,119,10,shop,3000000,false,'
 	equal "$(tracectl table sched s.pftrace --tid 11 | tail -n 1 | xargs)" '0.010000 30.00 ms 0 10 11 till D 119 10 shop 3.00 ms'
 	fails 0 'nothing is selected: --pid left out the last 5' tracectl table sched s.pftrace --pid 99
 }

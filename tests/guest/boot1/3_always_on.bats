@@ -22,6 +22,20 @@ source "$BATS_TEST_DIRNAME/../harness.bash"
 	equal "$(logged TRACECTL_SESSION TRACECTL_TOPIC=session-interrupted | sort | xargs)" 'always-on bystander'
 }
 
+@test "a stall in a service is explained afterwards, and so is a hang that goes on" {
+	at_end 'systemctl stop hung.service'
+	since=$(date --iso-8601=ns)
+	systemd-run --quiet --unit hung --property StandardOutput="file:$PWD/hung.out" "$(command -v stalls.nofp)" deadlock
+	systemd-run --quiet --unit shop --service-type=oneshot setarch x86_64 taskset --cpu-list 0,1 "$(command -v stalls.nofp)" stall
+	until=$(date --iso-8601=ns)
+	eventually grep -q ready hung.out
+	tracectl why always-on --since "$since" --until "$until" --process client --json --limit 1 >row
+	equal "$(jq -c '[.cause, (.chain | map(.comm)), (.chain[-1].stack | index("slow_query") != null), .total_ns > 2.9e9]' row)" \
+		'["timer",["client","server","worker"],true,true]'
+	matches "$(tracectl why always-on --since "$since" --pid "$(property MainPID hung.service)")" \
+		'lock second_lock in pthread_mutex_lock < look_up [^[]*\[unknown: it was still waiting'
+}
+
 @test "a session may be left running when the machine shuts down" {
 	tracectl start --name left-running --events "$FUTEX" --filter 'comm == "futex_storm"'
 	futex_storm 1000

@@ -49,10 +49,10 @@ holds() {
 
 @test "a user may not capture other events" {
 	hold_as alice lifecycle wait
-	for event in sched:sched_switch raw_syscalls:sys_enter off-cpu; do
-		fails 1 'you may capture cpu-clock and syscalls:\*, but not' as alice tracectl start --pid "$held" --events "$event"
+	for event in sched:sched_switch raw_syscalls:sys_enter page-faults; do
+		fails 1 'you may capture cpu-clock, off-cpu and syscalls:\*, but not' as alice tracectl start --pid "$held" --events "$event"
 	done
-	fails 1 'with cpu-clock and system calls' as alice tracectl start --pid "$held" --events uprobe:lifecycle:in_parent
+	fails 1 'with cpu-clock, waits and system calls' as alice tracectl start --pid "$held" --events uprobe:lifecycle:in_parent
 }
 
 @test "a user gets no kernel addresses or symbols, where a member of the group does" {
