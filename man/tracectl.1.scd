@@ -49,6 +49,9 @@ The session *last* is your newest. A _TIME_ is like 90s or 1h 30min, and a _SIZE
 *info* _SOURCE_, *events* _SOURCE_, *top* _SOURCE_
 	Describe a source, list its records, or show where its weight lies.
 
+*why* _SOURCE_
+	Show what threads waited for, from waker to waker down to the cause.
+
 *table* _TABLE_ _SOURCE_
 	Show a table. The tables are syscalls, locks, sched, cpu-frequency, cpu-usage, slices, counters, log and processes.
 
@@ -82,7 +85,7 @@ These are for *start* and *record*.
 	The session's name; by default, the date and time.
 
 *--events* _LIST_
-	What to capture (cpu-clock): events, globs, syscalls, locks, off-cpu, uprobe:PATH:SYMBOL or
+	What to capture (cpu-clock): events, globs, syscalls, locks, waits, uprobe:PATH:SYMBOL or
 	usdt:PATH:PROVIDER:NAME.
 
 *--freq* _HZ_
@@ -109,6 +112,9 @@ These are for *start* and *record*.
 *--min-wait* _TIME_
 	Leave out shorter off-cpu waits.
 
+*--wait-period* _TIME_
+	Sample shorter off-cpu waits, in proportion to their length. It takes 0 to 1min, and 0 keeps all.
+
 *--paused*, *--delay* _TIME_, *--duration* _TIME_
 	Capture nothing until *resume* or for this long, and stop after this long.
 
@@ -131,7 +137,7 @@ These are for *start* and *record*.
 
 # SELECTING
 
-These are for *record*, *fetch*, *convert*, *events*, *top*, *table*, *diff* and *push*.
+These are for *record*, *fetch*, *convert*, *events*, *top*, *why*, *table*, *diff* and *push*.
 
 *--last* _TIME_, *--since* _WHEN_, *--until* _WHEN_
 	Only this range. _WHEN_ is in ISO 8601, a time of day like 03:12, or relative like -2h. Not for *record*.
@@ -149,12 +155,12 @@ These are for *record*, *fetch*, *convert*, *events*, *top*, *table*, *diff* and
 	Only the records for which this holds.
 
 *--member* _NAME_
-	For *convert*, *info*, *events*, *top*, *table*, *diff* and *push*: in an archive or a folder, take the samples from
+	For *convert*, *info*, *events*, *top*, *why*, *table*, *diff* and *push*: in an archive or a folder, take the samples from
 	this file.
 
 # WRITING
 
-These are for *record*, *fetch*, *convert*, *events*, *top*, *table* and *diff*.
+These are for *record*, *fetch*, *convert*, *events*, *top*, *why*, *table* and *diff*.
 
 *-o*, *--output* _FILE_
 	Write this file, or with *-* standard output.
@@ -163,7 +169,7 @@ These are for *record*, *fetch*, *convert*, *events*, *top*, *table* and *diff*.
 	For *record*, *fetch* and *convert*: the format of all outputs, whatever their names.
 
 *--format* text|csv|jsonl
-	For *events*, *top* and *table*: how to write the rows.
+	For *events*, *top*, *why* and *table*: how to write the rows.
 
 *--format* text|csv|jsonl
 	For *diff*: how to write the table (text).
@@ -173,6 +179,9 @@ These are for *record*, *fetch*, *convert*, *events*, *top*, *table* and *diff*.
 
 *--counts*
 	Count records, and leave out their times.
+
+*--why*
+	In profiles and *top*, go on from a waiting stack into its waker's, down to the cause.
 
 *--ids* none|process|thread, *--split-processes*
 	Keep namesakes apart by their ids, or Chrome's kinds of process by their --type=.
@@ -216,7 +225,7 @@ Without *--format*, the ending of a file's name chooses its format.
 
 # NAMING
 
-These are for *record*, *fetch*, *convert*, *events*, *top*, *table*, *diff*, *push* and *info*.
+These are for *record*, *fetch*, *convert*, *events*, *top*, *why*, *table*, *diff*, *push* and *info*.
 
 *--no-inline*, *--no-symbols*
 	Give inlined functions no frames, or name frames module+0xoffset.
@@ -232,7 +241,7 @@ These are for *record*, *fetch*, *convert*, *events*, *top*, *table*, *diff*, *p
 
 # TABLES
 
-These are for *events*, *top*, *table* and *diff*.
+These are for *events*, *top*, *why*, *table* and *diff*.
 
 *--limit* _COUNT_
 	At most this many rows; 0 is all.
@@ -315,6 +324,7 @@ What the machine was doing at 03:12:
 
 ```
 tracectl top always-on --since 03:10 --until 03:15
+tracectl why always-on --since 03:10 --until 03:15 --process postgres
 ```
 
 A report on one command:

@@ -16,7 +16,7 @@ It stays in the foreground. Under systemd, tracectld.service runs it as the user
 its socket.
 
 Anyone may connect. Root and the members of the group tracectl may do everything. Other users may capture only their own
-processes, with cpu-clock and system calls and within a quota, and see only their own sessions.
+processes, with cpu-clock, waits and system calls and within a quota, and see only their own sessions.
 
 # OPTIONS
 

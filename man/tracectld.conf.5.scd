@@ -49,7 +49,7 @@ A session that runs from boot on, as one across restarts. An empty value takes b
 *unit* = _NAME_, *cgroup* = _PATH_, *system* = yes
 	The target; by default, the whole system.
 
-*events*, *freq*, *stacks*, *stack-size*, *buffer-size*, *filter*, *min-wait*, *paused*, *delay*, *duration*, *max-size*, *max-age*, *snapshot-on*, *snapshot-last*, *snapshot-interval*
+*events*, *freq*, *stacks*, *stack-size*, *buffer-size*, *filter*, *min-wait*, *wait-period*, *paused*, *delay*, *duration*, *max-size*, *max-age*, *snapshot-on*, *snapshot-last*, *snapshot-interval*
 	As the long options of *tracectl start*; see *tracectl*(1). The events cannot include probes.
 
 # EXAMPLES
