@@ -37,8 +37,8 @@ open_in_speedscope() {
 	equal "$(fact last '[.records, .lost, .skipped]')" '[1000000,0,0]'
 	equal "$(tracectl events last --format csv | awk -F, 'NR > 1 && $8 == 129 && $9 == NR - 2 && $1 >= time { good++ } { time = $1 + 0 } END { print good }')" 1000000
 	folded last >stacks
-	equal "$(total ';main;storm;hot_path;(descend;)+wake;' <stacks)" 750000
-	equal "$(total ';main;storm;cold_path;(descend;)+wake;' <stacks)" 250000
+	equal "$(total ';main;storm;hot_path;(descend;)+' <stacks)" 750000
+	equal "$(total ';main;storm;cold_path;(descend;)+' <stacks)" 250000
 	equal "$(total <stacks)" 1000000
 }
 

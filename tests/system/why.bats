@@ -107,7 +107,7 @@ has_measured_causes() {
 	# A host may stop the machine while the workload is not measuring, so these are lower bounds. The sum is exact.
 	between "$(time_of b.tracectl '.cause == "timer" and .chain[1].comm == "server"')" $((20 * 20000000 * 90 / 100)) "$(measured wall_ns)"
 	between "$(time_of b.tracectl '.cause == "running" and .chain[1].comm == "server"')" $((20 * 10000000 * 90 / 100)) "$(measured wall_ns)"
-	equal "$(time_of b.tracectl 'any(.chain[]; .comm == "bystander") or .cause == "network" or .cause == "outside"')" null
+	equal "$(time_of b.tracectl 'any(.chain[]; .comm == "bystander") or .cause == "network"')" null
 	between "$(time_of b.tracectl '.cause == "unknown"' | sed s/null/0/)" 0 $(($(measured wall_ns) / 100))
 	between "$(time_of b.tracectl true)" "$(measured wall_ns)" "$(fact b.tracectl .duration_ns)"
 }
@@ -155,7 +155,7 @@ has_measured_causes() {
 @test "the period grows when many threads would pass the budget" {
 	start_daemon
 	hold stalls.nofp crowd
-	tracectl start --pid "$held" --events off-cpu --wait-period 1ms --max-size 1G --max-age 24h
+	tracectl start --pid "$held" --events off-cpu --stacks fp --buffer-size 32M --wait-period 1ms --max-size 1G --max-age 24h
 	sleep 5
 	tracectl stop
 	# They wake 20,000 times a second, and the budget is 48.

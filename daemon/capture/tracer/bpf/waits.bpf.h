@@ -45,7 +45,7 @@ static __always_inline void read_futex_arguments(struct task_struct *task, struc
 	__u64 arguments[6];
 
 	*out = (struct futex_arguments){};
-	if (REGISTERS_SYSCALL(registers) != settings.futex_number || task->flags & (PF_KTHREAD | PF_IO_WORKER) ||
+	if ((__u32)REGISTERS_SYSCALL(registers) != settings.futex_number || task->flags & (PF_KTHREAD | PF_IO_WORKER) ||
 	    TASK_IN_32_BIT_SYSCALL(task))
 		return;
 	registers_save_arguments(registers, arguments);
