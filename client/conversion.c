@@ -88,7 +88,7 @@ static bool needs_open_waits(const struct conversion *conversion)
 		if (!strcmp(file->format, "bundle"))
 			return true;
 	return json_get_boolean(conversion->view, "why") ||
-	       STRING_IS_ONE_OF(json_get_string(conversion->view, "table", ""), "why", "locks");
+	       !strcmp(json_get_string(conversion->view, "table", ""), "why");
 }
 
 struct error *conversion_run_on_session(struct conversion *conversion, const char *socket_path, const char *name)

@@ -231,15 +231,6 @@ static void *drain(void *context)
 	return NULL;
 }
 
-/* A session such as always-on gives the CPU profile unless it is asked for its waits. */
-static bool has_waits_on_request(const struct capture_request *request)
-{
-	vector_for_each(name, &request->options.events)
-		if (!strcasecmp(*name, "waits"))
-			return request->is_configured && request->options.wait_period_ns;
-	return false;
-}
-
 static json_t *describe_opening(const struct sources *sources)
 {
 	json_t *events = json_array();
@@ -249,8 +240,11 @@ static json_t *describe_opening(const struct sources *sources)
 	vector_for_each(event, &sources->events) {
 		json_t *described = capture_event_describe(event);
 
-		if (event->source == SOURCE_OFF_CPU && has_waits_on_request(sources->request))
+		if (event->source == SOURCE_OFF_CPU && capture_request_has_optional_waits(sources->request))
 			json_object_set_new(described, "on_request", json_true());
+		if (event->source == SOURCE_OFF_CPU &&
+		    (sources->request->options.filter || sources->request->options.wait_min_ns))
+			json_object_set_new(described, "filtered", json_true());
 		json_array_append_new(events, described);
 	}
 	return json_pack("{s:i, s:s, s:i, s:o, s:s, s:I, s:o}", "version", SPOOL_VERSION, "processor",

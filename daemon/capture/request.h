@@ -25,3 +25,12 @@ static inline const char *stack_mode_name(enum stack_mode mode)
 {
 	return (const char *const[]){"none", "fp", "auto", "dwarf"}[mode];
 }
+
+/* A session such as always-on gives the CPU profile unless it is asked for its waits, and can do without them. */
+static inline bool capture_request_has_optional_waits(const struct capture_request *request)
+{
+	vector_for_each(name, &request->options.events)
+		if (!strcasecmp(*name, "waits"))
+			return request->is_configured && request->options.wait_period_ns;
+	return false;
+}

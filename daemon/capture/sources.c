@@ -154,6 +154,20 @@ static void list_warnings(struct sources *sources)
 		target_warn_of_descendants(request, &sources->warnings);
 }
 
+static struct error *open_tracer(struct sources *sources, size_t ring_size)
+{
+	struct tracer_plan plan = {.events = &sources->events, .request = sources->request, .filter = &sources->filter};
+	struct error *error = tracer_open(&plan, ring_size, &sources->tracer);
+
+	if (!error || tracer_rings_per_cpu(&sources->events) > 1 ||
+	    !capture_request_has_optional_waits(sources->request))
+		return error;
+	vector_push(&sources->warnings, string_format("it goes on without waits: %s", error->message));
+	error_free(error);
+	tracer_free(TAKE(sources->tracer));
+	return NULL;
+}
+
 struct error *sources_open(struct sources *sources)
 {
 	size_t ring_size = choose_ring_size(sources);
@@ -181,10 +195,7 @@ struct error *sources_open(struct sources *sources)
 			TRY(sampler_open_spare(vector_slot(&sources->samplers, sources->samplers.count) - 1, request));
 	}
 	if (tracer_rings_per_cpu(&sources->events))
-		TRY(tracer_open(&(struct tracer_plan){.events = &sources->events,
-						      .request = request,
-						      .filter = &sources->filter},
-				ring_size, &sources->tracer));
+		TRY(open_tracer(sources, ring_size));
 	if (request->options.snapshot_on)
 		TRY(trigger_open(&sources->trigger, request));
 	if (request->options.unit)

@@ -1,6 +1,7 @@
 #include "spool/excerpt.h"
 
 #include "spool/expiry.h"
+#include "spool/open_waits.h"
 #include "spool/repeats.h"
 
 #include <sys/param.h>
@@ -145,6 +146,36 @@ static void add_copied_counts(struct excerpt *excerpt)
 	counts_add(excerpt->copied_counts, counts, 1);
 }
 
+static bool is_last_segment(const struct excerpt *excerpt, const struct listed_segment *segment)
+{
+	vector_for_each(other, &excerpt->inventory->segments)
+		if (other->number > segment->number && segment_touches(other, excerpt->windows))
+			return false;
+	return true;
+}
+
+/* The header is that of the last chunk of events. */
+static void add_open_waits(const struct copy *copy, const struct listed_segment *segment, struct chunk_header header,
+			   byte_vector *out)
+{
+	struct excerpt *excerpt = copy->excerpt;
+	AUTO_VECTOR byte_vector notes = {0};
+	struct chunk chunk;
+
+	if (excerpt->inventory && is_last_segment(excerpt, segment))
+		open_waits_collect(excerpt->inventory, segment, copy->bounds.end_ns, &notes);
+	if (!notes.count)
+		return;
+	header.kind = CHUNK_EVENTS;
+	header.first_ns = header.last_ns = header.watermark_ns =
+		(uint64_t)copy->bounds.end_ns - 1 + copy->source->origin_ns;
+	struct bytes encoded = chunk_encode_records(&excerpt->encoder, header, &(counter_vector){0}, &notes);
+
+	byte_vector_append(out, encoded.data, encoded.size);
+	if (chunk_parse(encoded, &chunk))
+		summary_draft_add(&excerpt->draft, &chunk);
+}
+
 void excerpt_copy_segment(struct excerpt *excerpt, const struct listed_segment *segment, byte_vector *out)
 {
 	const windows *list = excerpt->windows;
@@ -156,6 +187,7 @@ void excerpt_copy_segment(struct excerpt *excerpt, const struct listed_segment *
 			    .source = &segment->summary,
 			    .bounds = {list->items[0].start_ns, list->items[list->count - 1].end_ns},
 			    .opening = opening};
+	struct chunk_header last = chunk.header;
 
 	begin_draft(&copy, chunk.header);
 	while (segment_next_chunk(&reader, &chunk)) {
@@ -166,7 +198,9 @@ void excerpt_copy_segment(struct excerpt *excerpt, const struct listed_segment *
 		copied = original.data + original.size;
 		if (result.size && chunk_parse(result, &chunk))
 			summary_draft_add(&excerpt->draft, &chunk);
+		last = result.size && chunk.header.kind == CHUNK_EVENTS ? chunk.header : last;
 	}
+	add_open_waits(&copy, segment, last, out);
 	add_copied_counts(excerpt);
 	if (!excerpt->is_running && segment->content.size)
 		byte_vector_append(out, copied, segment->content.data + segment->content.size - copied);

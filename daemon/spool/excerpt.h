@@ -12,6 +12,8 @@ struct excerpt {
 	 * touch the windows, and their offset in it. */
 	bool (*takes)(void *context, size_t chunk, size_t offset);
 	void *context;
+	/* If set, the copy gets notes of the waits that were open at its end, from these segments. */
+	const struct inventory *inventory;
 
 	size_t chunk_count;
 	struct chunk_encoder encoder;

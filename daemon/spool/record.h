@@ -9,6 +9,8 @@
 #define RECORD_ID_UNKNOWN (-1)
 /* While waits are captured, every thread gets a record or a note about this often. */
 #define WAIT_NOTE_INTERVAL_NS (300 * 1000000000LL)
+/* So a wait that is open at some time has a record or a note by this much later. */
+#define WAIT_LOOK_AHEAD_NS (WAIT_NOTE_INTERVAL_NS + 5 * 1000000000LL)
 
 enum record_flag {
 	RECORD_HAS_COMM = 1 << 0,

@@ -100,6 +100,7 @@ static struct error *write_all(struct snapshot *snapshot, json_t *manifest)
 	struct window *first = snapshot->range.windows.items;
 
 	snapshot->excerpt.windows = &snapshot->range.windows;
+	snapshot->excerpt.inventory = &snapshot->inventory;
 	snapshot->excerpt.shift_ns = first->start_ns =
 		MIN(MAX(first->start_ns, timeline->kept.start_ns), first->end_ns - 1);
 	TRY(folder_ensure(snapshot->request->folder, SESSION_FILES_FOLDER, &snapshot->files_folder));

@@ -146,7 +146,9 @@ has_measured_causes() {
 	matches "$(tracectl why b.tracectl | tail -n 1)" '^Waits shorter than 10.00 ms were sampled'
 }
 
-@test "waits that are left out are unknown, and never running" {
+@test "waits that are left out are unknown, and go neither to running nor to those that were sampled" {
+	tracectl record --events waits --wait-period 2ms --filter 'duration_ns < 15000000' -o f.tracectl -- stalls.nofp relay
+	between "$(why f.tracectl 'map(select(.cause == "unknown").total_ns) | add' --process client)" 250e6 30e9
 	tracectl record --events waits --min-wait 1s -o b.tracectl -- blocked.nofp pipe 5 10000 >truth
 	between "$(time_of b.tracectl '.cause == "unknown"')" $((5 * 20000000)) 30e9
 }
@@ -157,7 +159,13 @@ has_measured_causes() {
 	hold stalls.nofp crowd
 	tracectl start --pid "$held" --events off-cpu --stacks fp --buffer-size 32M --wait-period 1ms --max-size 1G --max-age 24h
 	sleep 5
+	kill -STOP "$held"
+	sleep 1.1
+	kill -CONT "$held"
+	sleep 0.1
 	tracectl stop
+	# Such a stall is kept, though it is shorter than the period by now.
+	between "$(rows last 'map(.tid) | unique | length' --where 'duration_ns > 1000000000 && state == 4')" 390 401
 	# They wake 20,000 times a second, and the budget is 48.
 	between "$(rows last length --time-start 3 --time-end 4 --where 'wake == timer')" 0 4000
 	equal "$(fact last .lost)" 0
@@ -201,6 +209,14 @@ second_lock: unknown, stalls.nofp look_up, it was still waiting at the end"
 	equal "$(why last '.[0] | [.cause, .total_ns > 4e8]' --process sleep --time-end "${middle}ns")" '["timer",true]'
 	until=$(($(fact last .start_unix_us) + middle / 1000))
 	equal "$(why last '.[0].cause' --process sleep --until "$(date --iso-8601=ns --date "@${until:0:-6}.${until: -6}")")" timer
+	range=(--since "$(date --iso-8601=ns --date "@$(((until - 200000) / 1000000)).$(printf %06d $(((until - 200000) % 1000000)))")"
+		--until "$(date --iso-8601=ns --date "@${until:0:-6}.${until: -6}")")
+	session=$(fact last .name)
+	tracectl fetch "$session" "${range[@]}" -o part.tracectl
+	tracectl snapshot "$session" "${range[@]}" --name part
+	for source in part.tracectl part; do
+		equal "$(why $source 'map([.cause, (.total_ns / 1e6 | round), (.chain[0].stack | index("clock_nanosleep") != null)])')" '[["timer",200,true]]'
+	done
 }
 
 @test "a wait for a lock that times out and is tried again goes to the lock's holder" {
@@ -217,6 +233,35 @@ second_lock: unknown, stalls.nofp look_up, it was still waiting at the end"
 	MAKEFLAGS='' tracectl record --events waits -o m.tracectl -- sh -c 'echo $$ >pid; exec make -j2'
 	equal "$(why m.tracectl 'map(select(.cause == "timer")) | group_by(.chain[-1].comm) | map([.[0].chain[-1].comm, (map(.total_ns) | add > 2.5e8)])' --tid "$(<pid)")" \
 		'[["first",true],["second",true]]'
+}
+
+@test "a shell's wait for a command does not go to a job in the background" {
+	tracectl record --events waits -o s.tracectl -- sh -c 'echo $$ >pid; cpu_split 60000 & sleep 0.3; kill $!; wait'
+	equal "$(why s.tracectl '.[0] | [.cause, .chain[1].comm]' --tid "$(<pid)")" '["timer","sleep"]'
+}
+
+@test "a pool's long waits for a busy thread still add up, when they are estimated" {
+	tracectl record --events off-cpu --stacks fp -o p.tracectl -- /usr/bin/python3 -c '
+import os, threading, time
+done = threading.Event()
+for _ in range(100): threading.Thread(target=done.wait).start()
+for _ in range(3000): time.sleep(0.00001)
+done.set()'
+	matches "$(tracectl why p.tracectl | tail -n 1)" 'causes of long waits are estimates'
+	near "$(why p.tracectl 'map(.total_ns) | add' --where 'duration_ns > 50000000')" \
+		"$(rows p.tracectl 'map(.duration_ns) | add' --where 'duration_ns > 50000000')" 1
+}
+
+@test "a task that has left the target's cgroup is not taken to be running" {
+	start_daemon
+	new_cgroup
+	outer=$cgroup
+	new_cgroup
+	tracectl start --cgroup "$cgroup" --events waits
+	hold sh -c "echo \$\$ >$cgroup/cgroup.procs; sleep 0.1; echo \$\$ >$outer/cgroup.procs; echo ready; read -r _"
+	sleep 0.5
+	equal "$(why last 'map(select(.cause == "running").total_ns) | add // 0 | . < 4e8' --tid "$held")" true
+	release
 }
 
 @test "table locks names the holder that unlocks in a tail call, past the others in the queue" {

@@ -1,8 +1,8 @@
 /* Reads the rings that the BPF programs fill, reduces the records' stacks, and gives the records to the spool. */
 #pragma once
 
-#include "capture/tracer/bpf/shared.h"
 #include "capture/processes/processes.h"
+#include "capture/tracer/bpf/shared.h"
 
 struct rings;
 

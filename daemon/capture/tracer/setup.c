@@ -84,6 +84,7 @@ static void configure_waits(struct tracer_bpf *bpf, const struct tracer_plan *pl
 	bool has_wakeups = false;
 
 	settings->wait_min_ns = plan->request->options.wait_min_ns;
+	settings->wait_period_min_ns = plan->request->options.wait_period_ns;
 	settings->samples_waits = plan->request->options.wait_period_ns > 0;
 	settings->follows_wakes = settings->wait_event && !plan->only_counts;
 	settings->sees_returns = settings->wait_event && settings->stacks >= STACKS_AUTO &&

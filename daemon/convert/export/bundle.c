@@ -130,6 +130,11 @@ static void write_file(struct output *output, const char *name)
 	archive_release(output->trace->session.archive, name);
 }
 
+static bool selects_only_by_time(const struct view *view)
+{
+	return !view->events.count && !view->processes.count && !view->pids.count && !view->tids.count && !view->where;
+}
+
 static struct error *finish(void *self)
 {
 	struct bundle *bundle = self;
@@ -138,6 +143,8 @@ static struct error *finish(void *self)
 	if (!output->trace->session.archive)
 		return error_new("cannot write %s: only a session can become a bundle; write pprof", output->name);
 	bundle->excerpt = (struct excerpt){output->trace->range, .context = bundle};
+	if (selects_only_by_time(output->view))
+		bundle->excerpt.inventory = output->trace->session.inventory;
 	if ((int64_t)bundle->tally.totals[COUNTER_RECORDS] <
 	    json_get_integer(output->trace->session.manifest, "records"))
 		bundle->excerpt.takes = was_selected;

@@ -61,8 +61,10 @@ uint32_t pool_user_stack(const struct pool *pool, uint32_t stack)
 
 static bool is_no_runtime_function(const char *name)
 {
-	static const char *const starts[] = {"std::",	 "core::",   "alloc::", "void std::", "bool std::",
-					     "gthread_", "pthread_", "lll_",	"futex_",     "runtime."};
+	static const char *const starts[] = {
+		"std::",    "core::", "alloc::",	  "void std::", "bool std::",	     "gthread_",
+		"pthread_", "lll_",   "futex_",		  "runtime.",	"runtime/internal/", "internal/",
+		"syscall.", "os.",    "golang.org/x/sys/"};
 
 	name += strspn(name, "<_");
 	for (size_t index = 0; index < ARRAY_LENGTH(starts); index++)

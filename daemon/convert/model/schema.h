@@ -96,7 +96,8 @@ struct schema {
 	uint32_t weight_name;	 /* the id of a string, where the source has a name for the weight; or 0 */
 	uint8_t weight_decimals; /* for counts with fractions: with 3, a weight of 10500 stands for 10.5 */
 
-	bool has_wakers; /* it is of waits, whose facts say what ended them */
+	bool has_wakers;       /* it is of waits, whose facts say what ended them */
+	bool lacks_some_waits; /* that a filter has left out, so that the sampled ones do not stand for all */
 
 	bool has_walked_stacks; /* another tool has walked them, and they stay as they are */
 	bool is_tracepoint;	/* kernel stacks start inside the tracer */

@@ -91,6 +91,9 @@ struct bpf_iter__task {
 
 /* Hides a value's origin from the compiler, which would otherwise drop or move a bound that the verifier needs. */
 #define OPAQUE(variable) asm volatile("" : "+r"(variable))
+/* Lowers a 64-bit variable to at most that. In C, the compiler may check one copy of it and use another, of which older
+ * verifiers know no bound. */
+#define LIMIT(variable, most) asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+&r"(variable) : "r"((__u64)(most)))
 #define PADDED(size) (((size) + 7) & ~7ULL)
 
 /* As the task has entered the kernel. They lie at the top of its stack there. */

@@ -53,8 +53,8 @@ static __always_inline bool is_known(const void *context, struct lesson *lesson)
 {
 	__u64 size = lesson->known->size;
 
-	OPAQUE(size);
-	if (!size || size > sizeof(lesson->copy->words) || bpf_probe_read_kernel(lesson->copy->words, size, context))
+	LIMIT(size, sizeof(lesson->copy->words));
+	if (!size || bpf_probe_read_kernel(lesson->copy->words, size, context))
 		return false;
 	__u64 difference = 0;
 
@@ -116,10 +116,11 @@ static __always_inline void learn_stack(const void *context, struct task_struct 
 
 	known->size = known->word_count = 0;
 	__builtin_memset(known->frames, 0, sizeof(known->frames));
-	OPAQUE(size);
-	OPAQUE(frames_size);
-	if (size > sizeof(lesson->copy->words) || frames_size > sizeof(known->frames) ||
-	    bpf_probe_read_kernel(lesson->copy->words, size, context) ||
+	if (size > sizeof(lesson->copy->words) || frames_size > sizeof(known->frames))
+		return;
+	LIMIT(size, sizeof(lesson->copy->words));
+	LIMIT(frames_size, sizeof(known->frames));
+	if (bpf_probe_read_kernel(lesson->copy->words, size, context) ||
 	    bpf_probe_read_kernel(known->frames, frames_size, frames))
 		return;
 	known->frame_count = frames_size / sizeof(__u64);

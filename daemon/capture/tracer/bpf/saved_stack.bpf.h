@@ -44,9 +44,7 @@ static __always_inline bool copy_part(void *map, struct task_struct *task, __u8 
 	__u64 left = size - offset;
 	struct stack_part *part = bpf_task_storage_get(map, task, NULL, is_saving ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
 
-	OPAQUE(left);
-	if (left > STACK_PART_SIZE)
-		left = STACK_PART_SIZE;
+	LIMIT(left, STACK_PART_SIZE);
 	if (part)
 		bpf_probe_read_kernel(is_saving ? part->bytes : stack + offset, left,
 				      is_saving ? stack + offset : part->bytes);
@@ -112,10 +110,10 @@ static __always_inline bool save_part_of_sleeper(void *map, struct task_struct *
 {
 	struct stack_part *part = bpf_task_storage_get(map, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 
-	OPAQUE(left);
-	if (left > STACK_PART_SIZE - head_size)
-		left = STACK_PART_SIZE - head_size;
-	if (!part || !left || bpf_copy_from_user_task(part->bytes + head_size, left, (void *)address, task, 0))
+	if (!part || !left)
+		return false;
+	LIMIT(left, STACK_PART_SIZE - head_size);
+	if (bpf_copy_from_user_task(part->bytes + head_size, left, (void *)address, task, 0))
 		return false;
 	saved->user_size += left;
 	return true;
@@ -179,8 +177,8 @@ static __always_inline void end_with_stack_of_sleeper(struct task_struct *task, 
 	__u8 *out = (__u8 *)place->record + offset;
 	__u64 size = is_stack_saved(task, saved) ? saved->kernel_frame_count * sizeof(__u64) : 0;
 
-	OPAQUE(size);
-	if (size && size <= sizeof(saved->kernel_frames)) {
+	LIMIT(size, sizeof(saved->kernel_frames));
+	if (size) {
 		bpf_probe_read_kernel(out, size, saved->kernel_frames);
 		place->record->kernel_frame_count = saved->kernel_frame_count;
 	} else if (!settings.is_restricted) {

@@ -121,7 +121,7 @@ struct tracer_settings {
 	__u32 pairs_calls;
 	__u32 execve_number, execveat_number;
 	__u32 wait_event; /* the index of off-cpu plus one, or 0 */
-	__u64 wait_min_ns;
+	__u64 wait_min_ns, wait_period_min_ns;
 	__u32 samples_waits;
 	__u32 follows_wakes; /* waits get their wakers, and the time between them is accounted for */
 	__u32 sees_returns;  /* the kernel has a tracepoint that a task passes once it is back on a CPU */

@@ -3,7 +3,7 @@
 
 #include "capture/tracer/bpf/ring.bpf.h"
 
-enum { WAIT_KERNEL_FRAMES_MAX = 64 };
+enum { WAIT_KERNEL_FRAMES_MAX = 64, HABITS_MAX = 4 };
 
 enum call_state {
 	CALL_NONE,
@@ -41,6 +41,11 @@ struct task_state {
 		__u64 start_ns, omitted_ns;
 		__s32 pid, tid; /* in a pid namespace, a task has lost its ids by its last switch */
 	} stretch;
+	/* The long waits that the task has had of late, at a few places: see wait_sampling.bpf.h. */
+	struct habit {
+		__u32 place, count;
+		__u64 duration_ns, last_ns;
+	} habits[HABITS_MAX];
 	/* The user stack's bytes are in storage of their own. */
 	struct saved_stack {
 		__u16 flags;

@@ -165,12 +165,15 @@ static __always_inline void count_unsampled(void)
 }
 
 /* Decides by the length of a wait that has ended. */
-static __always_inline bool is_wanted(struct wait *wait)
+static __always_inline bool is_wanted(struct task_struct *task, struct task_state *state)
 {
+	struct wait *wait = &state->wait;
+	__u64 duration_ns = wait->end_ns - wait->start_ns;
 	struct wait_sample sample = {};
 
-	if (wait->end_ns - wait->start_ns < settings.wait_min_ns ||
-	    (settings.samples_waits && !sample_wait(wait->start_ns, wait->end_ns, wait_period_ns, &sample))) {
+	if (duration_ns < settings.wait_min_ns ||
+	    (settings.samples_waits && !is_unusual(task, state, duration_ns, wait->end_ns, true) &&
+	     !sample_wait(wait->start_ns, wait->end_ns, wait_period_ns, &sample))) {
 		count_unsampled();
 		return false;
 	}
@@ -234,7 +237,7 @@ static __always_inline void close_wait(struct task_struct *task, struct task_sta
 	if (state->wait.is_first) {
 		note_running(task, state, now_ns, now_ns - state->wait.start_ns);
 		account_for_wait(task, state, false);
-	} else if (!is_wanted(&state->wait)) {
+	} else if (!is_wanted(task, state)) {
 		account_for_wait(task, state, true);
 	} else if (settings.sees_returns && is_returning) {
 		__u32 *is_awaited = awaited_return();
@@ -251,11 +254,18 @@ static __always_inline __u64 leave_cpu(__u64 *context, struct task_struct *task,
 {
 	__u32 task_state = context[3];
 	bool has_ended = task_state & TASK_DEAD;
-	struct task_state *state =
-		task->pid && current_is_target(task) ? state_of(task, settings.wait_event && !has_ended) : NULL;
+	bool is_target = task->pid && current_is_target(task);
+	struct task_state *state = is_target || (task->pid && settings.follows_wakes)
+					   ? state_of(task, is_target && settings.wait_event && !has_ended)
+					   : NULL;
 
 	if (!state)
 		return 0;
+	/* It has left the target's cgroup, or has gained privileges. */
+	if (!is_target) {
+		state->stretch.epoch = 0;
+		return 0;
+	}
 	__u64 now_ns = bpf_ktime_get_ns();
 
 	if (has_ended) {

@@ -36,13 +36,14 @@ static __always_inline bool is_from_disk(enum wake_kind kind, struct task_struct
 	return is_kernel_thread && wait->state == TASK_UNINTERRUPTIBLE && (is_journal(waker) || is_syncing(woken));
 }
 
-static __always_inline bool may_be_kept(const struct task_state *state, __u64 now_ns)
+static __always_inline bool may_be_kept(struct task_struct *task, struct task_state *state, __u64 now_ns)
 {
 	__u64 start_ns = state->wait.epoch == epoch ? state->wait.start_ns : now_ns;
 	struct wait_sample sample;
 
 	return now_ns - start_ns >= settings.wait_min_ns &&
-	       (!settings.samples_waits || sample_wait(start_ns, now_ns, wait_period_ns, &sample));
+	       (!settings.samples_waits || is_unusual(task, state, now_ns - start_ns, now_ns, false) ||
+		sample_wait(start_ns, now_ns, wait_period_ns, &sample));
 }
 
 static __always_inline void write_wake(struct task_struct *waker, struct task_struct *woken, __u64 now_ns)
@@ -95,7 +96,7 @@ int task_waking(__u64 *context)
 		read_comm(waker, wake.waker.comm);
 	}
 	state->wake = wake;
-	if (is_target && is_open_to_owner && waker->mm && waker != woken && may_be_kept(state, wake.time_ns))
+	if (is_target && is_open_to_owner && waker->mm && waker != woken && may_be_kept(woken, state, wake.time_ns))
 		write_wake(waker, woken, wake.time_ns);
 	return 0;
 }

@@ -279,6 +279,10 @@ static void append_sections(const struct tree *tree)
 		       !has_selection && sections[SECTION_BUSY].children.count);
 	if (!tree->out->count)
 		append_section(tree, SECTION_RUNNING, "NO THREAD WAITED", false);
+	if (tree->explanation->is_estimated)
+		text_append_raw(
+			tree->out,
+			"\nMany threads waited for the same busy ones, so the causes of long waits are estimates.\n");
 	if (!period_ns || !tree->out->count)
 		return;
 	text_append_raw(tree->out, "\nWaits shorter than ");

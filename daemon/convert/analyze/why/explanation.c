@@ -5,6 +5,13 @@
 enum {
 	HOPS_MAX = 64,
 	DEPTH_MAX = 1000, /* with the fellow waiters, which are no hops */
+	/* Each waiter goes over its waker's steps, so a pool of them would take time without end. After so many rounds
+	 * over all steps, and a few steps more, a long wait is explained by some of the steps in it. */
+	IDLE_ROUNDS = 1,
+	STALL_ROUNDS = 4,
+	FREE_STEPS = 100000,
+	IDLE_PICKS = 32,
+	STALL_PICKS = 256,
 };
 
 /* Amounts within a share count in its samples' own units. The share 0 is of nanoseconds. */
@@ -33,6 +40,7 @@ struct path {
 	/* A sampled wait is followed at its tick alone, with this weight. Otherwise it is 0. */
 	uint64_t weight_ns;
 	int64_t tick_ns;
+	double factor; /* for a part of the time that stands for more; 0 is 1 */
 	uint32_t share, tag, is_idle;
 	uint32_t chain, hop_count, depth;
 	const struct step *wait; /* the chain's last, or NULL */
@@ -49,7 +57,7 @@ const char *cause_reason(enum cause cause)
 {
 	static const char *const reasons[CAUSE_COUNT] = {
 		[CAUSE_NOT_CAPTURED] = "this time was lost or not captured",
-		[CAUSE_NOT_SAMPLED] = "short waits that were left out",
+		[CAUSE_NOT_SAMPLED] = "waits that the capture left out",
 		[CAUSE_NO_WAKE] = "its waker is not known",
 		[CAUSE_STILL_WAITING] = "it was still waiting at the end",
 		[CAUSE_TOO_DEEP] = "the chain is too long, or is a cycle",
@@ -85,11 +93,13 @@ static struct path narrowed(const struct path *path, int64_t start_ns, int64_t e
 /* How much of the path's time lies between two moments. */
 static double size_between(const struct path *path, int64_t start_ns, int64_t end_ns)
 {
+	double factor = path->factor ?: 1;
+
 	if (path->weight_ns)
-		return path->tick_ns >= start_ns && path->tick_ns < end_ns ? (double)path->weight_ns : 0;
+		return path->tick_ns >= start_ns && path->tick_ns < end_ns ? (double)path->weight_ns * factor : 0;
 	start_ns = MAX(start_ns, path->time.start_ns);
 	end_ns = MIN(end_ns, path->time.end_ns);
-	return end_ns > start_ns ? (double)(end_ns - start_ns) : 0;
+	return end_ns > start_ns ? (double)(end_ns - start_ns) * factor : 0;
 }
 
 static void add_amount(struct explanation *explanation, const struct path *path, uint32_t chain, enum cause cause,
@@ -132,9 +142,10 @@ static void explain_run(struct explanation *explanation, const struct path *path
 
 	if (size <= 0)
 		return;
-	/* At a tick, every wait has a record. */
-	double omitted =
-		path->weight_ns ? 0 : size * (double)step->omitted_ns / (double)(step->start_ns - step->run_start_ns);
+	/* At a tick, every wait has a record unless a filter has dropped it. */
+	double omitted = path->weight_ns && !explanation->timelines->lacks_some_waits
+				 ? 0
+				 : size * (double)step->omitted_ns / (double)(step->start_ns - step->run_start_ns);
 	struct path inner = narrowed(path, step->run_start_ns, step->start_ns);
 
 	if (omitted > 0)
@@ -240,7 +251,7 @@ static void explain_any_wait(struct explanation *explanation, const struct path 
 		add_to_share(explanation, path, step->task, true, size_between(path, step->start_ns, step->end_ns));
 	if (!has_tick(path, step))
 		return;
-	explanation->shares.items[inner.share].sampled += (double)step->weight_ns;
+	explanation->shares.items[inner.share].sampled += (double)step->weight_ns * (path->factor ?: 1);
 	explain_wait(explanation, &inner, step);
 }
 
@@ -261,29 +272,75 @@ static void explain_before_birth(struct explanation *explanation, const struct p
 		explain_thread(explanation, &inner, thread->creator);
 }
 
-static void explain_thread(struct explanation *explanation, const struct path *path, uint32_t number)
+static void explain_steps(struct explanation *explanation, const struct path *path,
+			  const struct thread_timeline *thread)
 {
-	const struct thread_timeline *thread = &explanation->timelines->threads.items[number];
 	struct window time = path->weight_ns ? (struct window){path->tick_ns, path->tick_ns + 1} : path->time;
 	uint32_t task = thread->first_task;
-	struct path alive = *path;
 
-	if (thread->creator && time.start_ns < thread->born_ns) {
-		explain_before_birth(explanation, path, thread);
-		if (time.end_ns <= thread->born_ns)
-			return;
-		alive = narrowed(path, time.start_ns = thread->born_ns, INT64_MAX);
-	}
 	for (size_t index = vector_count_up_to(&thread->steps, end_ns, time.start_ns);
 	     index < thread->steps.count && time.start_ns < time.end_ns; index++) {
 		struct step *step = &thread->steps.items[index];
 
-		add_gap(explanation, &alive, task = step->task, time.start_ns, step->run_start_ns);
-		explain_run(explanation, &alive, thread, step);
-		explain_any_wait(explanation, &alive, step);
+		add_gap(explanation, path, task = step->task, time.start_ns, step->run_start_ns);
+		explain_run(explanation, path, thread, step);
+		explain_any_wait(explanation, path, step);
 		time.start_ns = step->end_ns;
+		explanation->work[path->is_idle]++;
 	}
-	add_gap(explanation, &alive, task, time.start_ns, time.end_ns);
+	add_gap(explanation, path, task, time.start_ns, time.end_ns);
+}
+
+/* Gives 0 where all the steps are to be explained. */
+static size_t count_picks(const struct explanation *explanation, const struct path *path,
+			  const struct thread_timeline *thread)
+{
+	size_t picks = path->is_idle ? IDLE_PICKS : STALL_PICKS;
+	uint64_t work_max =
+		explanation->timelines->step_count * (path->is_idle ? IDLE_ROUNDS : STALL_ROUNDS) + FREE_STEPS;
+
+	if (path->weight_ns || !path->wait || explanation->work[path->is_idle] < work_max)
+		return 0;
+	size_t first = vector_count_up_to(&thread->steps, end_ns, path->time.start_ns);
+
+	return vector_count_up_to(&thread->steps, end_ns, path->time.end_ns) - first > 2 * picks ? picks : 0;
+}
+
+/* The step around each of some evenly spread moments stands for an equal part of the time. */
+static void explain_picked_steps(struct explanation *explanation, const struct path *path,
+				 const struct thread_timeline *thread, size_t picks)
+{
+	double part_ns = (double)(path->time.end_ns - path->time.start_ns) / (double)picks;
+
+	explanation->is_estimated = true;
+	for (size_t pick = 0; pick < picks; pick++) {
+		int64_t time_ns =
+			MIN(path->time.start_ns + (int64_t)(((double)pick + 0.5) * part_ns), path->time.end_ns - 1);
+		size_t index = vector_count_up_to(&thread->steps, end_ns, time_ns);
+		struct path picked =
+			narrowed(path, index ? thread->steps.items[index - 1].end_ns : INT64_MIN,
+				 index < thread->steps.count ? thread->steps.items[index].end_ns : INT64_MAX);
+
+		picked.factor = (path->factor ?: 1) * part_ns / (double)(picked.time.end_ns - picked.time.start_ns);
+		explain_steps(explanation, &picked, thread);
+	}
+}
+
+static void explain_thread(struct explanation *explanation, const struct path *path, uint32_t number)
+{
+	const struct thread_timeline *thread = &explanation->timelines->threads.items[number];
+	struct path alive = thread->creator ? narrowed(path, thread->born_ns, INT64_MAX) : *path;
+
+	if (thread->creator)
+		explain_before_birth(explanation, path, thread);
+	if (size_between(&alive, thread->creator ? thread->born_ns : INT64_MIN, INT64_MAX) <= 0)
+		return;
+	size_t picks = count_picks(explanation, &alive, thread);
+
+	if (picks)
+		explain_picked_steps(explanation, &alive, thread, picks);
+	else
+		explain_steps(explanation, &alive, thread);
 }
 
 void explanation_add_window(struct explanation *explanation, uint32_t thread, struct window window, uint32_t tag)
@@ -317,6 +374,9 @@ static void explain_selected(struct explanation *explanation, const struct threa
 
 void explanation_add_selection(struct explanation *explanation)
 {
+	/* A wait may have begun before the part of a session that is still there. */
+	int64_t oldest_ns = explanation->timelines->stream->start_ns;
+
 	vector_for_each(thread, &explanation->timelines->threads) {
 		vector_for_each(window, &explanation->timelines->windows) {
 			struct step *steps = thread->steps.items;
@@ -324,7 +384,8 @@ void explanation_add_selection(struct explanation *explanation)
 			for (size_t index = vector_count_up_to(&thread->steps, end_ns, window->start_ns);
 			     index < thread->steps.count && (!index || steps[index - 1].end_ns < window->end_ns);
 			     index++)
-				explain_selected(explanation, thread, &steps[index], *window);
+				explain_selected(explanation, thread, &steps[index],
+						 (struct window){MAX(window->start_ns, oldest_ns), window->end_ns});
 		}
 	}
 }
@@ -348,14 +409,19 @@ void explanation_finish(struct explanation *explanation)
 		const struct share_key *key = &share->key;
 		double size_ns = share->size * shares[key->outer].scale;
 		struct hop hop = {key->chain, key->task, .wake_stack = key->is_of_waits ? 0 : share->wake_stack};
+		double rest_ns = share->sampled > 0 ? 0 : size_ns;
 
-		if (share->sampled > 0)
-			share->scale = size_ns / share->sampled;
-		else
+		share->scale = share->sampled > 0 ? size_ns / share->sampled : 0;
+		/* The samples then stand only for their own weights. */
+		if (key->is_of_waits && explanation->timelines->lacks_some_waits && share->size > share->sampled) {
+			share->scale = shares[key->outer].scale;
+			rest_ns = size_ns - share->sampled * share->scale;
+		}
+		if (rest_ns > 0)
 			add_row(explanation,
 				(struct why_key){key->tag / 2, key->tag % 2, add_hop(explanation, hop),
 						 key->is_of_waits ? CAUSE_NOT_SAMPLED : CAUSE_RUNNING},
-				size_ns);
+				rest_ns);
 	}
 	for (uint32_t id = 0; id < explanation->amounts.count; id++) {
 		const struct amount_key *key = intern_key(&explanation->amounts.keys, id);

@@ -51,6 +51,8 @@ struct explanation {
 	struct intern_table hops;
 	MAP(struct share) shares;
 	MAP(double) amounts;
+	uint64_t work[2];	  /* the steps that have been gone over, for stalls and for idle waits */
+	bool is_estimated;	  /* some long waits were explained by a part of their wakers' steps */
 	MAP(struct why_row) rows; /* once it is finished */
 };
 

@@ -97,6 +97,8 @@ void place_append(byte_vector *out, const struct pool *pool, uint32_t stack, siz
 	"pause|pthread_cond_*wait*|io_?(p)getevents|io_uring_enter|inotify_read|n_tty_read|worker_thread|"           \
 	"rescuer_thread|smpboot_thread_fn|kthread|runtime.@(notesleep|notetsleep*|netpoll|usleep*)|"                 \
 	"std::*@(Condvar|thread::park)*)"
+/* These wait for work by means of a lock. */
+#define WORK_FUNCTIONS "@(*[Qq]ueue*_get*|runtime.@(stopm|stoplockedm|templateThread|sysmon))"
 #define REAPING_FUNCTIONS "*(_)?(GI_)*(_)?(do_|x64_sys_|arm64_sys_)@(wait4|waitid|waitpid|pthread_*join*)"
 
 static bool is_about_lock(const struct pool *pool, struct listed_frame frame)
@@ -117,6 +119,9 @@ enum wait_manner place_manner(const struct pool *pool, uint32_t stack)
 	list_frames(pool, stack, &frames);
 	size_t own = frames.count ? pool_own_frame(pool, stack).depth ?: frames.count : 0;
 
+	for (size_t index = 0; index < frames.count && index < own + TELLING_FRAMES; index++)
+		if (is_called(pool, frames.items[index], WORK_FUNCTIONS))
+			return MANNER_IDLE;
 	for (size_t index = 0; index < frames.count && index < own + TELLING_FRAMES; index++) {
 		if (index >= own && is_about_lock(pool, frames.items[index]))
 			return MANNER_STALLED;

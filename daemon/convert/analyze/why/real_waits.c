@@ -38,6 +38,24 @@ static bool is_server(struct finder *finder, uint32_t thread)
 	return false;
 }
 
+static bool are_at_same_place(const struct finder *finder, const struct step *first, const struct step *second)
+{
+	const struct pool *pool = finder->timelines->stream->pool;
+	uint32_t place = pool_user_stack(pool, first->stack);
+
+	return place && place == pool_user_stack(pool, second->stack) && first->futex_address == second->futex_address;
+}
+
+/* Waits at one place are for whichever child ends first, and so are all of make's. A shell's wait for a command is not,
+ * though a job in the background may outlast it. */
+static bool are_for_any_child(const struct finder *finder, const struct step *first, const struct step *second)
+{
+	const struct pool *pool = finder->timelines->stream->pool;
+
+	return are_at_same_place(finder, first, second) ||
+	       STRING_IS_ONE_OF(pool_string(pool, pool_task(pool, first->task)->thread_name), "make", "gmake");
+}
+
 /* A parent such as make wakes at the exit of each child, but only the last that it waits for holds it up. So from the
  * end backward, its waits for children go to the child that it was later still waiting for. That is the critical path.
  */
@@ -45,7 +63,7 @@ static void find_idle_and_critical(struct finder *finder, uint32_t parent)
 {
 	const struct thread_timeline *threads = finder->timelines->threads.items;
 	bool serves = is_server(finder, parent);
-	uint32_t critical = 0;
+	const struct step *critical = NULL; /* the wait that the critical child has ended */
 
 	for (size_t index = threads[parent].steps.count; index-- > 0;) {
 		struct step *step = &threads[parent].steps.items[index];
@@ -62,20 +80,14 @@ static void find_idle_and_critical(struct finder *finder, uint32_t parent)
 				(manner == MANNER_IDLE || (never_ends && (manner == MANNER_REAPING || !step->stack)));
 		if (!is_for_exit)
 			continue;
-		if (critical && threads[critical].born_ns <= step->start_ns &&
-		    threads[critical].roused_ns <= step->start_ns)
-			step->real_waker = critical;
+		const struct thread_timeline *child = critical ? &threads[critical->waker] : NULL;
+
+		if (child && child->born_ns <= step->start_ns && child->roused_ns <= step->start_ns &&
+		    are_for_any_child(finder, step, critical))
+			step->real_waker = critical->waker;
 		else
-			critical = step->waker;
+			critical = step;
 	}
-}
-
-static bool are_at_same_place(const struct finder *finder, const struct step *first, const struct step *second)
-{
-	const struct pool *pool = finder->timelines->stream->pool;
-	uint32_t place = pool_user_stack(pool, first->stack);
-
-	return place && place == pool_user_stack(pool, second->stack) && first->futex_address == second->futex_address;
 }
 
 /* A wait for a lock may time out only to be taken up again at once, as PostgreSQL's does to look for a deadlock. It was

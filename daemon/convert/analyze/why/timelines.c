@@ -207,6 +207,8 @@ static struct error *add(void *self, struct event *event)
 		uint32_t thread = timelines_thread_of(timelines, event);
 		struct step *step = add_step(&timelines->threads.items[thread], read);
 
+		timelines->step_count++;
+		timelines->lacks_some_waits |= stream_schema(timelines->stream, event)->lacks_some_waits;
 		timelines->period_max_ns = MAX(timelines->period_max_ns, event->wait->period_ns);
 		if (timelines->offers_steps)
 			return offer_step(timelines, step, event);

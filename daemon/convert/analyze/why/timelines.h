@@ -54,6 +54,8 @@ struct timelines {
 	const struct stream *stream;
 	const struct view *view;
 	bool offers_steps;
+	bool lacks_some_waits; /* as a schema does */
+	uint64_t step_count;
 	uint32_t sample_schema;
 	VECTOR(struct thread_timeline) threads;
 	MAP(uint32_t) current;	/* by tid */

@@ -90,6 +90,7 @@ struct error *records_read_opening(struct trace *trace, const json_t *opening, s
 			return error_wrap(error, "%s", schema->name);
 		if (schema->role == ROLE_OFF_CPU && json_object_get(opening, "version"))
 			schema_add_wakers(schema);
+		schema->lacks_some_waits |= json_get_boolean(json_array_get(events, index), "filtered");
 		schema->is_extra |=
 			schema->role == ROLE_OFF_CPU && json_get_boolean(json_array_get(events, index), "on_request");
 		schema->has_callers |= !mode.is_leaf_only;

@@ -1,14 +1,11 @@
 #include "convert/import/spool/survey.h"
 
-#include "base/clock.h"
 #include "convert/import/spool/moments.h"
 #include "convert/import/spool/records.h"
 #include "spool/expiry.h"
 #include "spool/manifest.h"
 #include "spool/outage_file.h"
 #include "spool/unwritten.h"
-
-#define LOOK_AHEAD_NS (WAIT_NOTE_INTERVAL_NS + 5 * NS_PER_SECOND)
 
 static void read_late_strings(struct survey *survey, const struct segment_summary *summary, const struct chunk *chunk)
 {
@@ -207,7 +204,7 @@ static struct error *find_range(struct survey *survey, struct source *source)
 	if (source->looks_ahead && survey->reach.count) {
 		struct window *last = &survey->reach.items[survey->reach.count - 1];
 
-		last->end_ns = saturated_sum(last->end_ns, LOOK_AHEAD_NS);
+		last->end_ns = saturated_sum(last->end_ns, WAIT_LOOK_AHEAD_NS);
 	}
 	return time_range_check(source->range, timeline);
 }

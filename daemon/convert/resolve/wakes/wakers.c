@@ -72,6 +72,15 @@ static struct waker waker_of(const struct wakers *wakers, const struct event *ev
 					pool_task(wakers->stream->pool, event->task)->thread_name};
 }
 
+/* One frame alone is the scheduler's, or stands in for a stack, and says nothing of a wait. */
+static bool has_callers(const struct wakers *wakers, const struct event *event)
+{
+	const struct raw_stack *stack = &event->raw_stack;
+
+	return stream_schema(wakers->stream, event)->has_callers || stack->frames.size > sizeof(struct frame) ||
+	       stack->kernel_frames.size + stack->user_frames.size > sizeof(uint64_t);
+}
+
 /* Spares unwinding the user's part. */
 static uint32_t kernel_stack_of(struct wakers *wakers, const struct event *event)
 {
@@ -111,7 +120,7 @@ static void classify(struct wakers *wakers, const struct schema *schema, struct 
 
 static void remember(struct wakers *wakers, int32_t woken_tid, enum wake_kind kind, struct event *event)
 {
-	bool has_stack = kind == WAKE_TASK && wakers->needs.stacks && stream_schema(wakers->stream, event)->has_callers;
+	bool has_stack = kind == WAKE_TASK && wakers->needs.stacks && has_callers(wakers, event);
 	struct waker waker = waker_of(wakers, event);
 
 	if (has_stack)
@@ -160,7 +169,7 @@ static void take_wait(struct wakers *wakers, const struct schema *schema, struct
 	struct wait_facts *wait = event->wait;
 	struct wake *wake = map_slot(&wakers->wakes, event->tid);
 
-	if (wakers->needs.timelines && schema->has_callers &&
+	if (wakers->needs.timelines && has_callers(wakers, event) &&
 	    (wait->part == WAIT_RECORD || wait->wake != WAKE_NONE || event->span.state == SPAN_CLIPPED))
 		event->stack = resolver_stack_of(wakers->resolver, event);
 	bool is_its_wake = wake->is_set && wait->wake != WAKE_NONE &&
