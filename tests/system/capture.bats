@@ -116,7 +116,7 @@ record_arguments() {
 
 # bats test_tags=quiet,slow
 @test "a daemon in a pid namespace gives that namespace's ids" {
-	unshare --pid --fork --mount-proc sh -c "tracectl record --events $FUTEX,cpu-clock -o n.tracectl -- sh -c 'echo \$\$ >pid; exec futex_storm 4000'"
+	unshare --pid --fork --mount-proc sh -c "tracectl record --events $FUTEX,cpu-clock --buffer-size 32M -o n.tracectl -- sh -c 'echo \$\$ >pid; exec futex_storm 4000'"
 	between "$(cat pid)" 2 50
 	equal "$(rows n.tracectl 'map([.pid, .tid]) | unique')" "[[$(cat pid),$(cat pid)]]"
 	tracectl convert n.tracectl -o n.folded --event "$FUTEX"

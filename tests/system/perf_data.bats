@@ -102,7 +102,8 @@ agrees_with_perf() {
 
 @test "lost records are counted once, though perf tells of them twice" {
 	# shellcheck disable=SC2016
-	perf record --quiet -N --no-bpf-event -m 1 -e "$FUTEX" -o p.data -- sh -c 'kill -STOP $PPID; futex_storm 5000; kill -CONT $PPID; sleep 0.1; futex_storm 4' >/dev/null
+	perf record --quiet -N --no-bpf-event -m 1 -e "$FUTEX" -o p.data -- sh -c 'kill -STOP $PPID; futex_storm 5000; kill -CONT $PPID
+		for _ in $(seq 10); do sleep 0.1; futex_storm 4; done' >/dev/null
 	lost=$(perf_script p.data --show-lost-events 2>/dev/null | awk '/PERF_RECORD_LOST lost/ { sum += $NF } END { print sum }')
 	between "$lost" 4000 5100
 	equal "$(fact p.data .lost)" "$lost"

@@ -8,6 +8,7 @@ ORACLES=$BATS_TEST_DIRNAME/../oracles
 
 # Prints how many records of many_paths have the stack that their `val` stands for, how many are cut, and how many are wrong.
 check_paths() {
+	# shellcheck disable=SC2016 # The variables are jq's.
 	tracectl events "$1" --json --show-stacks --where 'op == 129' "${@:2}" 2>/dev/null | "$PICK" -cs '
 		def path: reduce (.stack[] | select(. == "left" or . == "right")) as $side (0; 2 * . + if $side == "right" then 1 else 0 end);
 		map(if .stack[-1] == "[truncated]" then 1 elif (.stack | length) > 11 and path == .fields.val then 0 else 2 end) as $kinds |
