@@ -51,7 +51,8 @@ def last_message():
 
 
 def read_perf_data(path):
-    dump = subprocess.check_output(["perf", "script", "-i", path, "--dump-raw-trace", "--hide-call-graph", "-F", "tid"], text=True)
+    dump = subprocess.check_output(["perf", "script", "-i", path, "--dump-raw-trace", "--hide-call-graph",
+                                    "-F", "tid"], text=True)
     for sample in dump.split("PERF_RECORD_SAMPLE")[1:]:
         chain = [int(address, 16) for address in re.findall(r"^\.{5} *\d+: (\w+)$", sample, re.MULTILINE)]
         yield int(re.search(r"\d+/(\d+):", sample)[1]), *(address for address in chain if address < 1 << 63)

@@ -22,7 +22,7 @@ check() {
 		for name in always_on alwayson always-no allways-on always always-on2; do
 			for line in 'enabled = no' 'freq = 99'; do
 				check '' "[session $name]\n$line\n" "$file"
-				matches "$said" "^tracectld: warning: [^ ]*/$file.conf:1: \[session $name\] .*did you mean \[session always-on\], of [^ ]*always-on.conf:4\?$"
+				matches "$said" "^tracectld: warning: [^ ]*/$file.conf:1: \[session $name\] .*did you mean \[session always-on\], of [^ ]*always-on.conf:5\?$"
 			done
 		done
 	done

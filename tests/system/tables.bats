@@ -131,7 +131,7 @@ os.access("/no/such/shop", os.R_OK)'
 	equal "$(tracectl table sched s.pftrace --limit 2 --format csv | sed -n '1p;$p')" \
 		'start_ns,duration_ns,cpu,pid,tid,process,comm,end_state,priority,waker_tid,waker,latency_ns,clipped,wake
 10000000,30000000,0,10,11,shop,till,D,119,10,shop,3000000,false,'
-	equal "$(tracectl table sched s.pftrace --tid 11 | tail -n 1 | xargs)" '0.010000 30.00 ms 0 10 11 till D 119 10 shop 3.00 ms'
+	equal "$(tracectl table sched s.pftrace --tid 11 | tail -n 1 | xargs)" '0.010000 30.00 ms 0 10 11 till D 119 10 shop 3.00 ms -'
 	fails 0 'nothing is selected: --pid left out the last 5' tracectl table sched s.pftrace --pid 99
 }
 

@@ -45,7 +45,7 @@ static int read_segment(struct bytes segment, bool *is_harmed)
 
 static void the_layouts_are_those_that_the_manual_gives(void **state)
 {
-	assert_memory_equal(segment_signature().data, "tracectl-seg\1\0\0\0", SIGNATURE_SIZE);
+	assert_memory_equal(segment_signature().data, "tracectl-seg\2\0\0\0", SIGNATURE_SIZE);
 	assert_int_equal(sizeof(struct chunk_header), 72);
 	assert_int_equal(sizeof(struct counter), 16);
 	assert_int_equal(sizeof(struct event_record), 32);
