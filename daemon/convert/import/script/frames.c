@@ -92,7 +92,7 @@ void script_frames_add(struct script_frames *frames, struct bytes line)
 
 	if (id == frames->parsed.count)
 		vector_push(&frames->parsed, parse(frames->pool, line));
-	vector_push(&frames->stack, frames->parsed.items[id]);
+	vector_push(&frames->stack, *vector_slot(&frames->parsed, id));
 }
 
 void script_frames_add_source(struct script_frames *frames, struct bytes line)
