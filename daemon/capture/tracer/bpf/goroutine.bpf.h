@@ -21,6 +21,11 @@ struct goroutine {
 	__u64 saved_stack_pointer;
 };
 
+static __always_inline bool may_run_go(const struct task_struct *task)
+{
+	return task->sas_ss_size == GO_SIGNAL_STACK_SIZE;
+}
+
 static long seek_call_of_c(__u64 index, struct walker *walker)
 {
 	struct ring *ring = walker->ring;
@@ -54,12 +59,10 @@ static long seek_saved_frame_pointer(__u64 index, struct walker *walker)
 }
 
 /* Searches the copy that has just been made. Returns the goroutine's frame pointer, or 0. */
-static __always_inline __u64 find_goroutine_frame(const struct task_struct *task, struct ring *ring)
+static __always_inline __u64 find_goroutine_frame(struct ring *ring)
 {
 	struct walker walker = {ring};
 
-	if (task->sas_ss_size != GO_SIGNAL_STACK_SIZE)
-		return 0;
 	ring->walk.frame_pointer = ring->walk.call_offset = 0;
 	bpf_loop(ring->copy.readable / 8, seek_call_of_c, &walker, 0);
 	bpf_loop(ring->walk.call_offset / 8, seek_saved_frame_pointer, &walker, 0);

@@ -114,8 +114,12 @@ static __always_inline __u64 write_user_stack(struct task_struct *task, struct r
 		count = 1 + registers_save(registers, request.is_in_system_call, out + 1);
 		__u64 copied = copy_stack(ring, stack_pointer, (__u8 *)(out + count), size);
 
+		/* Only Go's chains leave a thread's own stack. In other programs the register may hold anything, and a
+		 * read that faults costs more than all the rest. */
+		if (!may_run_go(task))
+			return count * sizeof(__u64) + copied;
 		if (!chain_leaves_copy(ring, frame_pointer)) {
-			frame_pointer = find_goroutine_frame(task, ring);
+			frame_pointer = find_goroutine_frame(ring);
 			if (!frame_pointer)
 				return count * sizeof(__u64) + copied;
 			/* This says that the chain does not start at the frame pointer. */
