@@ -44,8 +44,9 @@ static __always_inline bool sample_wait(__u64 start_ns, __u64 end_ns, __u64 peri
 		return true;
 	__u64 number = start_ns / period_ns;
 
-	for (int later = 1; later >= 0; later--) {
-		__u64 tick_ns = tick_of_period(number + later, period_ns) - start_ns;
+	/* Of two ticks, it is followed at the last in this order. Always the earlier would favour a wait's start. */
+	for (__u64 turn = 0; turn < 2; turn++) {
+		__u64 tick_ns = tick_of_period(number + ((number ^ turn) & 1), period_ns) - start_ns;
 
 		if (tick_ns < end_ns - start_ns)
 			*out = (struct wait_sample){out->weight_ns + period_ns, tick_ns};
