@@ -101,10 +101,12 @@ check_other_builds() {
 	check_callers -buildmode=pie -ldflags='-s -w -linkmode=external -extldflags=-fuse-ld=lld'
 }
 
+# bats test_tags=slow
 @test "a stripped program has the functions, lines and inlined calls of runtime.Callers" {
 	check_callers -ldflags='-s -w'
 }
 
+# bats test_tags=slow
 @test "a stripped program has the functions, lines and inlined calls of runtime.Callers, with the newest Go" {
 	use_newest_go
 	check_callers -ldflags='-s -w'

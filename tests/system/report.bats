@@ -76,7 +76,7 @@ number() {
 	equal "$(jq -r '.traceEvents[] | select(.name == "thread_name").args.name' r.trace.json)" '</script><b>x'
 }
 
-# bats test_tags=root,browser,quiet
+# bats test_tags=root,browser,quiet,slow
 @test "with a million events the report counts all, and says which rows it left out" {
 	tracectl record --events "$FUTEX" --stacks fp --buffer-size 256M -o r.html -- futex_storm 1000000
 	browse r.html read '#left-out' read '#row-count' type '#search' cold_path read '#found' \
@@ -88,7 +88,7 @@ number() {
 	equal "$(($(number "${lines[4]}") + $(number "${lines[4]#*;}")))" "$(number "${lines[5]}")"
 }
 
-# bats test_tags=root,browser,quiet
+# bats test_tags=root,browser,quiet,slow
 @test "the report's totals hold when many distinct stacks widen its steps of time" {
 	tracectl record --events locks --stacks none --buffer-size 256M --group-by val -o r.html -- futex_storm 350000
 	browse r.html read '#left-out' choose '#measure' "$FUTEX: records" read '#flame-total' \
@@ -140,7 +140,7 @@ number() {
 	matches "$(jq -r '.traceEvents[] | select(.cat == "loss").name' r.trace.json)" 'records lost'
 }
 
-# bats test_tags=root,browser,quiet
+# bats test_tags=root,browser,quiet,slow
 @test "calls and waits have the durations that the workload measured" {
 	tracectl record --events locks,off-cpu,cpu-clock --group-by uaddr -o r.html -o r.trace.json -- two_locks 50 >measured
 	local wait_ms

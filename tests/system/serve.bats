@@ -20,7 +20,7 @@ refuses() {
 	matches "${lines[-1]}" "$2"
 }
 
-# bats test_tags=root,quiet
+# bats test_tags=root,quiet,slow
 @test "go tool pprof shows the next seconds of a running workload, and of nothing earlier" {
 	start_daemon
 	hold sh -c 'futex_storm 1000; echo ready; read -r _; futex_storm 200000; touch changed; exec cpu_split 600000'

@@ -18,7 +18,7 @@ stolen_ticks() {
 	awk '$1 == "cpu" { print $9 }' /proc/stat
 }
 
-# bats test_tags=root,quiet
+# bats test_tags=root,quiet,slow
 @test "the runs of a workload add up to its CPU time, with or without all the scheduler's events" {
 	for events in 'sched:*' sched:sched_switch; do
 		stolen=$(stolen_ticks)
@@ -68,7 +68,7 @@ os._exit(0)'
 		'[true,true,true]'
 }
 
-# bats test_tags=root,quiet
+# bats test_tags=root,quiet,slow
 @test "perf's switch records give runs, and a recording that lacks the way back says so" {
 	stolen=$(stolen_ticks)
 	perf_record -e cpu-clock --switch-events --sample-cpu -o s.data -- cpu_split 1000

@@ -18,7 +18,7 @@ printed() {
 	awk -v name="$1" '$1 == name { print $2 }' said
 }
 
-# bats test_tags=quiet
+# bats test_tags=quiet,slow
 @test "table locks has two_locks' waits, with who waited and who released" {
 	start_daemon
 	tracectl record --events locks -- two_locks 100 >said
@@ -32,7 +32,7 @@ printed() {
 	matches "$(tracectl table locks last --format csv | head -n 2 | xargs)" '^lock,kind,waits,wait_ns,p50_ns,p99_ns,max_ns,eagain,.* slow_lock,mutex,'
 }
 
-# bats test_tags=quiet
+# bats test_tags=quiet,slow
 @test "off-cpu gives the same waits" {
 	tracectl record --events off-cpu -o off.folded -o off.pb.gz -- two_locks.nofp 100 >said
 	near "$(total ';update_index;' <off.folded)" "$(printed slow_lock_wait_ns)" 10
@@ -41,7 +41,7 @@ printed() {
 	matches "$(grep update_index off.folded | grep futex | head -n 1)" ';start_thread;waiter;update_index;pthread_mutex_lock;.*;__schedule [0-9]+$'
 }
 
-# bats test_tags=quiet
+# bats test_tags=quiet,slow
 @test "sysbench's lock comes first, and not its start barrier" {
 	tracectl record --events locks --buffer-size 64M -o s.tracectl -- sysbench threads --threads=8 --thread-locks=1 --time=1 run
 	matches "$(table locks s.tracectl '.[0] | "\(.kind) \(.lock)"')" '^mutex sysbench\+0x[0-9a-f]+$'
@@ -105,7 +105,7 @@ for _ in range(3): threading.Thread(target=work).start()'
 	equal "$(tracectl convert n.tracectl --counts --format folded -o - | total)" 2
 }
 
-# bats test_tags=quiet
+# bats test_tags=quiet,slow
 @test "table syscalls has strace's counts, and a sleep does not top it" {
 	strace -f -c -o counted -- sh -c 'sleep 0.5; futex_storm 20000; cat /nowhere; true'
 	tracectl record --events syscalls -o s.tracectl -- sh -c 'sleep 0.5; futex_storm 20000; cat /nowhere; true'
@@ -165,7 +165,7 @@ for _ in range(3): threading.Thread(target=work).start()'
 	between "$(fact m.tracectl .filtered)" 4 100000
 }
 
-# bats test_tags=quiet
+# bats test_tags=quiet,slow
 @test "with cpu-clock, off-cpu gives a wall-clock profile" {
 	tracectl record --events cpu-clock,off-cpu -o w.tracectl -o w.json -o w.pb.gz -o w.folded -- /usr/bin/python3 -c '
 import time

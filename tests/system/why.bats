@@ -112,7 +112,7 @@ has_measured_causes() {
 	between "$(time_of b.tracectl true)" "$(measured wall_ns)" "$(fact b.tracectl .duration_ns)"
 }
 
-# bats test_tags=quiet
+# bats test_tags=quiet,slow
 @test "the causes are what a workload has measured, through a mutex and loopback TCP, and never a bystander" {
 	has_measured_causes mutex
 	equal "$(why b.tracectl '.[0].chain[0].lock' --tid "$(measured tid)")" ledger_lock
@@ -134,7 +134,7 @@ has_measured_causes() {
 	between "$(time_of b.tracectl '.cause == "disk"')" $(($(measured disk_ns) / 2)) "$(measured wall_ns)"
 }
 
-# bats test_tags=quiet
+# bats test_tags=quiet,slow
 @test "--wait-period keeps few of the short waits, and their totals stay true" {
 	tracectl record --events waits --wait-period 10ms -o b.tracectl -- blocked.nofp unix 4000 100 >truth
 	between "$(rows b.tracectl length --event off-cpu --tid "$(measured tid)")" 20 $(($(measured wall_ns) / 10000000 + 2))
