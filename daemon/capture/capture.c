@@ -264,8 +264,8 @@ static struct error *open_spool(struct capture *capture)
 		*position = spool_first_position();
 		start_ns = position->origin_ns;
 	}
-	capture->start_unix_ns = position->origin_ns + clock_wall_offset_ns();
 	capture->sources.writer = capture->writer = spool_writer_new(&capture->home.destination, opening);
+	capture->start_unix_ns = spool_writer_unix_ns(capture->writer, position->origin_ns);
 	capture->sources.processes = &capture->processes;
 	processes_init(&capture->processes, capture->sources.request, capture->writer, capture->copier, start_ns);
 	spool_writer_advance(capture->writer, start_ns);

@@ -94,6 +94,11 @@ struct spool_writer *spool_writer_new(const struct spool_destination *destinatio
 	return writer;
 }
 
+int64_t spool_writer_unix_ns(const struct spool_writer *writer, int64_t time_ns)
+{
+	return time_ns + writer->wall_offset_ns;
+}
+
 static void note_problem(struct spool_writer *writer, struct error *error)
 {
 	if (!writer->is_failing) {

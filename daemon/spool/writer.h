@@ -35,6 +35,8 @@ struct spool_position spool_first_position(void);
 
 /* Every segment starts with `opening` and the position. The folder must outlast the writer. */
 struct spool_writer *spool_writer_new(const struct spool_destination *destination, json_t *opening);
+/* Dates a time as the next chunk will. Another reading of the clocks would give a slightly different date. */
+int64_t spool_writer_unix_ns(const struct spool_writer *writer, int64_t time_ns);
 /* Flushes, then starts the next segment with these change records as its snapshot. */
 struct error *spool_writer_begin_segment(struct spool_writer *writer, struct bytes snapshot, uint32_t *number);
 /* The segment is full or old, a failed write has spoilt it, or it has to end so that it can be dropped. */

@@ -169,6 +169,11 @@ between() {
 		{ echo "$1 is not from $2 to $3" >&2 && return 1; }
 }
 
+# Usage: near VALUE EXPECTED PERCENT
+near() {
+	between "$1" $(($2 * (100 - $3) / 100)) $(($2 * (100 + $3) / 100))
+}
+
 # Usage: fails STATUS PATTERN COMMAND...
 fails() {
 	run --separate-stderr "${@:3}"

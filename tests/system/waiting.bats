@@ -9,11 +9,6 @@ table() {
 	tracectl table "$1" "$2" --json "${@:4}" | jq -crs "$3"
 }
 
-# Usage: near VALUE EXPECTED PERCENT
-near() {
-	between "$1" $(($2 * (100 - $3) / 100)) $(($2 * (100 + $3) / 100))
-}
-
 printed() {
 	awk -v name="$1" '$1 == name { print $2 }' said
 }

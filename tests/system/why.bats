@@ -16,11 +16,6 @@ locks() {
 	tracectl table locks "$1" --json "${@:3}" | jq -crs "$2"
 }
 
-# Usage: near VALUE EXPECTED PERCENT
-near() {
-	between "$1" $(($2 * (100 - $3) / 100)) $(($2 * (100 + $3) / 100))
-}
-
 measured() {
 	awk -v name="$1" '$1 == name { print $2 }' truth
 }

@@ -22,6 +22,7 @@ pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
 	long running_ns, timer_ns, disk_ns;
+	_Atomic int asking_tid; /* the waiter's, from just before the call in which it waits for the server */
 } * truth; /* shared with children */
 static const char *way;
 static long rounds, step_ns;
@@ -74,9 +75,30 @@ FRAME void doze(void)
 	NO_TAIL_CALL();
 }
 
+/* Until the waiter is asleep, its time is its own, whatever the server does. Gives the time from which it is. */
+static long await_sleeping_waiter(void)
+{
+	static int fd;
+	char text[100] = "";
+
+	while (!truth->asking_tid)
+		sched_yield();
+	if (!fd) {
+		snprintf(text, sizeof(text), "/proc/%d/task/%d/stat", truth->asking_tid, truth->asking_tid);
+		fd = open(text, O_RDONLY);
+	}
+	for (truth->asking_tid = 0;; sched_yield()) {
+		long now_ns = unhindered_ns();
+
+		require(pread(fd, text, sizeof(text) - 1, 0) > 0, "the waiter's state");
+		if (strstr(text, ") S "))
+			return now_ns;
+	}
+}
+
 FRAME void serve(void)
 {
-	long start_ns = unhindered_ns();
+	long start_ns = await_sleeping_waiter();
 
 	compute();
 	long middle_ns = unhindered_ns();
@@ -122,6 +144,7 @@ FRAME void ask(void)
 
 	if (!strcmp(way, "mutex")) {
 		sem_wait(&is_held);
+		truth->asking_tid = gettid();
 		pthread_mutex_lock(&ledger_lock);
 		pthread_mutex_unlock(&ledger_lock);
 		sem_post(&was_taken);
@@ -131,10 +154,12 @@ FRAME void ask(void)
 			serve();
 			_exit(0);
 		}
+		truth->asking_tid = gettid();
 		wait(NULL);
 	} else if (!strcmp(way, "fsync")) {
 		sync_file();
 	} else {
+		truth->asking_tid = gettid();
 		require(write(requests[1], &byte, 1) == 1 && read(replies[0], &byte, 1) == 1, "asking");
 	}
 	NO_TAIL_CALL();
