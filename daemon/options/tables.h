@@ -5,6 +5,7 @@
 #define TABLES(X)                                     \
 	X(syscalls_table, "syscalls", "call, thread") \
 	X(locks_table, "locks", "lock, site")         \
+	X(files_table, "files", "file, call, process") \
 	X(sched_table, "sched", NULL)                 \
 	X(cpu_frequency_table, "cpu-frequency", NULL) \
 	X(cpu_usage_table, "cpu-usage", NULL)         \

@@ -66,6 +66,26 @@ static inline __u32 event_record_head_size(const struct event_record *record)
 	       (record->flags & RECORD_HAS_COMM ? RECORD_COMM_SIZE : 0) + record->kernel_frame_count * sizeof(__u64);
 }
 
+enum described_kind { FILE_UNKNOWN, FILE_WITH_PATH, FILE_WITHOUT_PATH, FILE_SOCKET };
+
+/* The payload of a system call's enter goes on with one of these for each descriptor that is named. What follows it
+ * depends on the kind, and is padded to 8 bytes: the names in a path from the last on, each with a NUL byte; a name,
+ * which may be empty; or a socket_description and a Unix socket's address. */
+struct file_description {
+	__u8 kind, is_deleted;
+	__u16 size;	   /* of what follows */
+	__u32 file_system; /* these two are for a file without a path: the magic number of statfs(), and st_ino */
+	__u64 inode;
+};
+
+/* Addresses and ports are in network order. IPv4 takes the first 4 bytes of an address. */
+struct socket_description {
+	__u16 family, type, protocol;
+	__u16 local_port, remote_port, unused[3];
+	__u8 local_address[16], remote_address[16];
+	__u64 peer_inode;
+};
+
 /* The payload of a system call's exit, when the call's enter was captured too. Otherwise it ends after the result. */
 struct exit_payload {
 	__u64 number;

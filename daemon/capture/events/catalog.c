@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <sys/param.h>
 
 /* The events that are no tracepoints, and names for several tracepoints at once. */
 static const struct builtin_event {
@@ -134,6 +135,13 @@ static void recognise_syscall(struct capture_event *event)
 		if (event->string_fields.count < STRINGS_MAX &&
 		    syscall_argument_is_string(call, &event->format.fields.items[index]))
 			vector_push(&event->string_fields, index);
+	/* A record has room for no more paths, of files and strings together. */
+	size_t file_count = MIN(FILES_MAX, STRINGS_MAX - event->string_fields.count);
+
+	for (uint32_t index = 0; is_enter && index < event->format.fields.count; index++)
+		if (event->file_fields.count < file_count &&
+		    syscall_argument_is_descriptor(call, &event->format.fields.items[index]))
+			vector_push(&event->file_fields, index);
 }
 
 static struct error *set_builtin(struct capture_event *event, const struct builtin_event *builtin)
@@ -266,6 +274,7 @@ static void capture_event_free(struct capture_event *event)
 	free(event->format_text);
 	tracepoint_format_free(&event->format);
 	vector_free(&event->string_fields);
+	vector_free(&event->file_fields);
 }
 
 /* Also takes out the system calls that only a plain tracepoint can capture. */
@@ -324,6 +333,15 @@ struct error *catalog_select(const struct capture_request *request, const string
 	return restrict_events(&request->owner, out);
 }
 
+static json_t *list_names(const struct capture_event *event, const id_vector *fields)
+{
+	json_t *names = json_array();
+
+	vector_for_each(field, fields)
+		json_array_append_new(names, json_string(event->format.fields.items[*field].name));
+	return names;
+}
+
 json_t *capture_event_describe(const struct capture_event *event)
 {
 	if (!event->format_text) {
@@ -334,14 +352,12 @@ json_t *capture_event_describe(const struct capture_event *event)
 				 is_clock ? "nanoseconds" : "count");
 	}
 	const char *kind = event->source == SOURCE_OFF_CPU ? "off-cpu" : "tracepoint";
-	json_t *strings = json_array();
 
 	if (event->source == SOURCE_PROBE)
 		kind = "probe";
-	vector_for_each(field, &event->string_fields)
-		json_array_append_new(strings, json_string(event->format.fields.items[*field].name));
-	return json_pack("{s:o, s:s, s:s, s:o}", "name", json_text(event->name), "kind", kind, "format",
-			 event->format_text, "strings", strings);
+	return json_pack("{s:o, s:s, s:s, s:o, s:o*}", "name", json_text(event->name), "kind", kind, "format",
+			 event->format_text, "strings", list_names(event, &event->string_fields), "files",
+			 event->file_fields.count ? list_names(event, &event->file_fields) : NULL);
 }
 
 bool capture_events_have(const capture_event_vector *events, enum event_source source)

@@ -24,6 +24,7 @@ struct capture_event {
 	char *format_text;
 	struct tracepoint_format format;
 	id_vector string_fields; /* indexes of the arguments that are read as strings */
+	id_vector file_fields;	 /* indexes of the descriptors that are named */
 };
 
 /* An event's index here is its number in the session. */

@@ -137,12 +137,32 @@ static void list_fields(const capture_event_vector *events, known_fields *out)
 	}
 }
 
+/* The kernel's part of a file's name is not yet text. */
+static struct error *refuse_file_names(const struct expression *expression, const capture_event_vector *events)
+{
+	vector_for_each(comparison, &expression->comparisons) {
+		if (!name_is_field(comparison->name, "file") && !name_is_field(comparison->name, "other_file"))
+			continue;
+		vector_for_each(event, events)
+			if (event->file_fields.count)
+				return error_usage("'%s' gets its text only when the session is read; select by it "
+						   "then, with --where",
+						   comparison->name);
+	}
+	return NULL;
+}
+
 struct error *filter_compile(struct filter *filter, const char *text, const capture_event_vector *events)
 {
 	AUTO_VECTOR known_fields fields = {0};
 
 	list_fields(events, &fields);
-	TRY(expression_parse_for(text, &fields, &filter->expression));
+	struct error *error = expression_parse_for(text, &fields, &filter->expression);
+	struct error *refusal = refuse_file_names(&filter->expression, events);
+
+	if (refusal)
+		error_free(error);
+	TRY(refusal ?: error);
 	if (filter->expression.comparisons.count > FILTER_COMPARISONS_MAX)
 		return error_usage("it has more than %d comparisons; leave some to --where", FILTER_COMPARISONS_MAX);
 	vector_for_each(source, &filter->expression.comparisons) {

@@ -44,3 +44,12 @@ bool syscall_argument_is_string(const char *call, const struct tracepoint_field 
 	       (STRING_IS_ONE_OF(argument->name, "filename", "dev_name", "dir_name", "type") ||
 		!strcmp(call, "umount"));
 }
+
+bool syscall_argument_is_descriptor(const char *call, const struct tracepoint_field *argument)
+{
+	/* The arguments of close_range() are bounds, and need not be open. */
+	if (argument->type == FIELD_POINTER || !strcmp(call, "close_range"))
+		return false;
+	return string_ends_with(argument->name, "fd") ||
+	       STRING_IS_ONE_OF(argument->name, "fd_in", "fd_out", "fdin", "fdout", "fildes", "mqdes");
+}

@@ -23,6 +23,8 @@ static void configure_syscall(struct syscall_settings *call, const struct captur
 	call->argument_count = event->format.fields.count;
 	vector_for_each(field, &event->string_fields)
 		call->strings.arguments[call->strings.count++] = *field;
+	vector_for_each(field, &event->file_fields)
+		call->file_arguments[call->file_count++] = *field;
 	if (string_ends_with(event->name, "_futex_waitv"))
 		call->strings = (struct string_settings){.count = 1, .are_waiters = true};
 	if (string_ends_with(event->name, "_execve"))

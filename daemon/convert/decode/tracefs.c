@@ -3,11 +3,17 @@
 #include "convert/decode/constants.h"
 #include "tracepoint/format.h"
 
+struct added_field {
+	tail_decoder *decode;
+	byte_vector text; /* its last value */
+};
+
 struct decoder {
 	struct tracepoint_format format;
 	bool has_null_mask, is_big_endian;
 	uint32_t fields_end;
 	id_vector string_numbers; /* for each field: which string it is, counting from 1, or 0 */
+	VECTOR(struct added_field) added;
 };
 
 static const enum value_kind value_kinds[] = {
@@ -31,9 +37,22 @@ static struct value read_string(struct bytes strings, uint32_t number)
 	return value;
 }
 
+static struct value read_added(const struct decoder *decoder, const struct event *event, uint32_t index)
+{
+	struct added_field *field = &decoder->added.items[index];
+	struct cursor tail = cursor_at(event->payload, decoder->fields_end - TRACEPOINT_COMMON_SIZE);
+
+	field->text.count = 0;
+	field->decode(&field->text, cursor_rest(&tail), index);
+	return (struct value){field->text.count ? VALUE_TEXT : VALUE_NULL, .bytes = vector_bytes(&field->text)};
+}
+
 static struct value read_field(const struct schema *schema, const struct event *event, uint32_t index)
 {
 	const struct decoder *decoder = schema->decoder;
+
+	if (index >= decoder->format.fields.count)
+		return read_added(decoder, event, index - decoder->format.fields.count);
 	const struct tracepoint_field *field = &decoder->format.fields.items[index];
 	struct cursor in = cursor_at(event->payload, (size_t)field->offset - TRACEPOINT_COMMON_SIZE);
 	/* An array without a length fills the rest of the record. */
@@ -71,6 +90,9 @@ static void free_decoder(void *state)
 
 	tracepoint_format_free(&decoder->format);
 	vector_free(&decoder->string_numbers);
+	vector_for_each(field, &decoder->added)
+		vector_free(&field->text);
+	vector_free(&decoder->added);
 	free(decoder);
 }
 
@@ -139,4 +161,13 @@ void tracefs_decoder_use_null_mask(struct schema *schema)
 {
 	((struct decoder *)schema->decoder)->has_null_mask = true;
 	free(TAKE(schema->kernel_format));
+}
+
+void tracefs_decoder_add_text(struct schema *schema, const char *name, tail_decoder *decode)
+{
+	vector_for_each(field, &schema->fields)
+		if (!strcmp(field->name, name))
+			return;
+	vector_push(&((struct decoder *)schema->decoder)->added, {decode});
+	vector_push(&schema->fields, {string_copy(name), VALUE_TEXT});
 }

@@ -14,3 +14,9 @@ size_t tracefs_field_offset(const struct schema *schema, const char *name);
 bool tracefs_payload_is_whole(const struct schema *schema, struct bytes payload);
 /* For a probe, whose payload starts with a bit for each field that could not be read. */
 void tracefs_decoder_use_null_mask(struct schema *schema);
+
+/* Appends the text of an added field, or nothing for null. The tail is what follows the format's fields in the payload,
+ * and the index counts the added fields. */
+typedef void tail_decoder(byte_vector *out, struct bytes tail, uint32_t index);
+/* Adds a field that the format lacks, unless the schema has one of that name. */
+void tracefs_decoder_add_text(struct schema *schema, const char *name, tail_decoder *decode);

@@ -76,6 +76,7 @@ struct task_struct {
 	int pid, tgid;
 	char comm[16];
 	struct mm_struct *mm;
+	struct files_struct *files;
 	const struct cred *cred, *real_cred;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;

@@ -85,6 +85,12 @@ static __always_inline bool record_reserve(struct reservation *place, __u32 ring
 	return true;
 }
 
+/* Read back from the record, so that the verifier knows nothing of it but a bound. */
+static __always_inline __u64 payload_size_of(const struct event_record *record)
+{
+	return *(const volatile __u16 *)&record->payload_size & 0x3ff8;
+}
+
 static __always_inline void count_lost(__u64 event)
 {
 	OPAQUE(event);

@@ -13,6 +13,8 @@ enum {
 	TRACER_PIDS_MAX = 100,
 	STRINGS_MAX = 3,
 	STRING_SIZE_MAX = 4096,
+	FILES_MAX = 2,
+	FILE_PATH_MAX = 4096,
 	TRACEPOINT_LOCATORS_MAX = 12,
 	TRACEPOINT_SUBJECTS_MAX = 2,
 	TRACEPOINT_PAYLOAD_MAX = 8192,
@@ -96,6 +98,7 @@ struct syscall_settings {
 	__u16 enter_event, exit_event; /* the event's index plus one, or 0 */
 	__u8 argument_count;
 	struct string_settings strings;
+	__u8 file_count, file_arguments[FILES_MAX]; /* the descriptors that are named */
 	__u8 exec_kind;
 	__u8 awaits_result; /* for the filter */
 };
@@ -158,6 +161,12 @@ struct ring {
 		__u64 offset;	   /* in `data` */
 		__u64 done, readable;
 	} copy;
+	struct path_walk {
+		__u64 dentry, mount;
+		__u64 mount_root;
+		__u64 size;	  /* of the names so far */
+		__u64 has_ended; /* at the root */
+	} path;
 	__u8 window[STACK_WINDOW_SIZE + 40];
 
 	__u8 data[];

@@ -1,6 +1,7 @@
 /* One pair of programs for all system calls. */
 #pragma once
 
+#include "capture/tracer/bpf/files.bpf.h"
 #include "capture/tracer/bpf/filter.bpf.h"
 #include "capture/tracer/bpf/strings.bpf.h"
 #include "capture/tracer/bpf/task_state.bpf.h"
@@ -21,23 +22,48 @@ struct {
 	__type(value, struct unread_call);
 } unread_calls SEC(".maps");
 
+/* The payload of an enter that is written at its exit, when its descriptors may be closed or be others. */
+struct deferred_payload {
+	__u64 size;
+	__u8 bytes[7 * sizeof(__u64) + FILES_MAX * (sizeof(struct file_description) + FILE_PATH_MAX)];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct deferred_payload);
+} deferred_payloads SEC(".maps");
+
 static __always_inline __u64 *arguments_of(const struct reservation *place)
 {
 	return (__u64 *)(place->record + 1) + 1;
 }
 
-/* For a record that has its arguments. Returns the number of strings that could not be read. */
+/* For a record that has its arguments. */
+static __always_inline void complete_arguments(const struct reservation *place, __u64 number)
+{
+	*(__u64 *)(place->record + 1) = number;
+	place->record->payload_size = (1 + (syscalls[number].argument_count & 7)) * sizeof(__u64);
+}
+
+static __always_inline void write_files(const struct reservation *place, const volatile struct syscall_settings *call)
+{
+	for (int index = 0; index < FILES_MAX && index < call->file_count; index++)
+		write_file(place->record->cpu * settings.rings_per_cpu, (__u8 *)place->record - place->ring->data,
+			   arguments_of(place)[call->file_arguments[index] & 7]);
+}
+
+/* Returns the number of strings that could not be read. */
 static __always_inline __u32 complete_enter(const struct reservation *place, __u64 number,
 					    const __u64 *string_addresses)
 {
 	const volatile struct syscall_settings *call = &syscalls[number];
-	__u64 *payload = (__u64 *)(place->record + 1), size = (1 + (call->argument_count & 7)) * sizeof(__u64);
 
-	payload[0] = number;
-	place->record->payload_size = size;
-	return call->strings.count
-		       ? write_strings(place->record, (__u8 *)payload + size, &call->strings, string_addresses, 6)
-		       : 0;
+	if (!call->strings.count)
+		return 0;
+	return write_strings(place->record, (__u8 *)(place->record + 1) + payload_size_of(place->record),
+			     &call->strings, string_addresses, 6);
 }
 
 static __always_inline __u64 size_so_far(const struct event_record *record)
@@ -68,6 +94,32 @@ static __always_inline void note_call(struct task_state *state, __u64 number, en
 	state->call.blocked_ns = 0;
 }
 
+static __always_inline void save_files(struct task_struct *task, const struct event_record *record)
+{
+	struct deferred_payload *saved =
+		bpf_task_storage_get(&deferred_payloads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	__u64 size = record->payload_size;
+
+	if (!saved)
+		return;
+	saved->size = size;
+	LIMIT(size, sizeof(saved->bytes));
+	bpf_probe_read_kernel(saved->bytes, size, record + 1);
+}
+
+static __always_inline void restore_files(struct task_struct *task, struct event_record *record)
+{
+	struct deferred_payload *saved = bpf_task_storage_get(&deferred_payloads, task, NULL, 0);
+
+	if (!saved || !saved->size)
+		return;
+	__u64 size = record->payload_size = saved->size;
+
+	LIMIT(size, sizeof(saved->bytes));
+	bpf_probe_read_kernel(record + 1, size, saved->bytes);
+	saved->size = 0;
+}
+
 /* Says whether it could. */
 static __always_inline bool defer(struct task_struct *task, const struct reservation *place,
 				  const struct pt_regs *registers, __u64 number)
@@ -80,6 +132,8 @@ static __always_inline bool defer(struct task_struct *task, const struct reserva
 	state->call.cpu = place->record->cpu;
 	registers_save_arguments(registers, state->call.arguments);
 	bpf_get_current_comm(state->call.comm, RECORD_COMM_SIZE);
+	if (syscalls[number].file_count)
+		save_files(task, place->record);
 	record_cancel(place);
 	return true;
 }
@@ -110,6 +164,8 @@ int syscall_enter(__u64 *context)
 		return 0;
 	}
 	registers_save_arguments(registers, arguments_of(&place));
+	complete_arguments(&place, number);
+	write_files(&place, call);
 	__u32 failures = complete_enter(&place, number, arguments_of(&place));
 
 	if (settings.comparison_count && (call->awaits_result || (failures && settings.filter_reads_strings)) &&
@@ -177,6 +233,9 @@ static __always_inline void write_deferred_enter(struct task_struct *task, struc
 	place.record->time_ns = call->start_ns;
 	place.record->cpu = call->cpu;
 	__builtin_memcpy(arguments_of(&place), call->arguments, sizeof(call->arguments));
+	complete_arguments(&place, number);
+	if (syscalls[number].file_count)
+		restore_files(task, place.record);
 	if (!follow_strings(task, number, result, call->arguments))
 		call->arguments[1] = -1;
 	__u32 failures = complete_enter(&place, number, call->arguments);

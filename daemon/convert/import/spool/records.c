@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "convert/decode/tracefs.h"
+#include "convert/import/spool/file_names.h"
 #include "convert/source/recording.h"
 #include "spool/repeats.h"
 #include "spool/segment.h"
@@ -90,6 +91,8 @@ struct error *records_read_opening(struct trace *trace, const json_t *opening, s
 			return error_wrap(error, "%s", schema->name);
 		if (schema->role == ROLE_OFF_CPU && json_object_get(opening, "version"))
 			schema_add_wakers(schema);
+		if (schema->call && schema->is_tracepoint)
+			file_names_attach(schema, json_array_size(json_object_get(json_array_get(events, index), "files")));
 		schema->lacks_some_waits |= json_get_boolean(json_array_get(events, index), "filtered");
 		schema->is_extra |=
 			schema->role == ROLE_OFF_CPU && json_get_boolean(json_array_get(events, index), "on_request");
