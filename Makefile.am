@@ -14,7 +14,7 @@ noinst_LIBRARIES = libbase.a libspool.a libconvert.a libclient.a libdaemon.a
 
 BASE = libbase.a $(BASE_LIBS) -lunistring
 SPOOL = libspool.a $(SPOOL_LIBS) $(BASE)
-CONVERT = libconvert.a $(CONVERTER_LIBS) $(CTF_LIBS) -liberty -lm $(SPOOL)
+CONVERT = libconvert.a $(CONVERTER_LIBS) $(CTF_LIBS) -liberty -lZydis -lm $(SPOOL)
 CLIENT = libclient.a $(BASE)
 DAEMON = libdaemon.a $(DAEMON_LIBS) $(SPOOL)
 
@@ -152,8 +152,8 @@ tests_unit_reducing_LDADD = $(CMOCKA_LIBS) $(DAEMON)
 tests_unit_sandbox_SOURCES = tests/unit/sandbox.c daemon/convert/sandbox.c
 tests_unit_sandbox_LDADD = $(SECCOMP_LIBS) $(LDADD)
 
-WORKLOADS = arguments blocked calls carrier cpu_split frames futex_storm generated lifecycle many_paths ping_pong probed \
-	stalls ticker two_locks waits
+WORKLOADS = arguments blocked calls carrier cpu_split descriptors family frames futex_storm generated lifecycle many_paths \
+	ping_pong probed stalls ticker two_locks waits
 WORKLOAD_FILES = $(WORKLOADS:%=tests/bin/%) $(WORKLOADS:%=tests/bin/%.nofp)
 WORKLOAD_COMPILE = $(AM_V_GEN)$(MKDIR_P) tests/bin && $(CC) -O2 -g -pthread $(WARNINGS) $< -o $@
 CLEANFILES += $(WORKLOAD_FILES) test-times.json

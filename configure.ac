@@ -29,6 +29,7 @@ AC_DEFUN([NEED_LIBRARY], [
 	AC_CHECK_LIB([$1], [$2], [:], [AC_MSG_ERROR([lib$1 is missing; ./bootstrap deps installs it])])])
 NEED_LIBRARY([unistring], [u8_width])
 NEED_LIBRARY([iberty], [cplus_demangle])
+NEED_LIBRARY([Zydis], [ZydisDecoderDecodeInstruction])
 PKG_CHECK_MODULES([BASE], [inih jansson])
 PKG_CHECK_MODULES([SPOOL], [libzstd libxxhash nettle])
 PKG_CHECK_MODULES([DAEMON], [libbpf >= 1.1 libsystemd libuv])

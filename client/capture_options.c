@@ -52,13 +52,15 @@ static struct error *add_probes(struct capture_options *options, const struct in
 
 	json_get_strings(options->parameters, "events", &events);
 	vector_for_each(name, &events) {
-		if (!probes_include(*name))
+		if (!session_event_is_probe(*name))
 			continue;
-		struct error *error = probes_describe(invocation, *name, json_list(options->parameters, "probes"),
-						      &options->descriptors);
+		json_t *probes = json_list(options->parameters, "probes");
+		struct error *error = probes_describe(invocation, *name, probes, &options->descriptors);
 
 		if (error)
 			return error->kind == ERROR_USAGE ? error_wrap(error, "--events") : error;
+		json_array_set(json_object_get(options->parameters, "events"), name - events.items,
+			       json_object_get(json_array_get(probes, json_array_size(probes) - 1), "name"));
 	}
 	return NULL;
 }

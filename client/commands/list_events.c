@@ -2,11 +2,17 @@
 #include "client/connection.h"
 #include "client/printing.h"
 #include "client/private_daemon.h"
+#include "client/probes.h"
 
-static struct error *run(struct invocation *invocation)
+/* A plain word matches anywhere in a name. */
+static char *make_glob(const char *typed, const char *special_characters)
 {
-	const char *typed = invocation->operands.items[0] ?: "*";
-	AUTO_FREE char *pattern = strpbrk(typed, "*?[:") ? string_copy(typed) : string_format("*%s*", typed);
+	return strpbrk(typed, special_characters) ? string_copy(typed) : string_format("*%s*", typed);
+}
+
+static struct error *list_kernel_events(const struct invocation *invocation, const char *typed, json_t **out)
+{
+	AUTO_FREE char *pattern = make_glob(typed, "*?[:");
 	CLEANUP(private_daemon_stop) struct private_daemon daemon = {0};
 	AUTO_CHANNEL struct channel connection = NO_CONNECTION;
 	AUTO_JSON json_t *reply = NULL;
@@ -14,12 +20,38 @@ static struct error *run(struct invocation *invocation)
 	TRY(private_daemon_connect(&daemon, invocation->socket_path, &connection));
 	struct error *error = connection_call(&connection, "ListEvents",
 					      json_pack("{s:o}", "pattern", json_text(pattern)), NULL, &reply);
-	const json_t *events = json_object_get(reply, "events");
 
-	if (error)
-		return error->kind == ERROR_PERMISSION
-			       ? error_advise(error, "the kernel lists its events to root alone: try sudo")
-			       : error;
+	*out = json_incref(json_object_get(reply, "events"));
+	if (error && error->kind == ERROR_PERMISSION)
+		return error_advise(error, "the kernel lists its events to root alone: try sudo");
+	return error;
+}
+
+static struct error *list_probes(const struct invocation *invocation, json_t **out)
+{
+	const char *file = invocation->operands.items[0], *typed = invocation->operands.items[1];
+	AUTO_FREE char *pattern = make_glob(typed ?: "*", "*?[");
+
+	json_decref(TAKE(*out));
+	TRY(probes_list(invocation, file, pattern, out));
+	if (json_array_size(*out))
+		return NULL;
+	if (typed)
+		return error_new("%s has no probe that matches '%s'; without a pattern, all are listed", file, typed);
+	return error_new("%s has no USDT probes, and names no functions; install its debug package", file);
+}
+
+/* A word without a slash is taken for a program only if no event of the kernel matches it. */
+static struct error *run(struct invocation *invocation)
+{
+	const char *typed = invocation->operands.items[0] ?: "*";
+	bool is_file = strchr(typed, '/') || invocation->operands.count > 1;
+	AUTO_JSON json_t *events = NULL;
+
+	if (!is_file)
+		TRY(list_kernel_events(invocation, typed, &events));
+	if (is_file || (!json_array_size(events) && probes_have_file(typed)))
+		TRY(list_probes(invocation, &events));
 	if (invocation->wants_json)
 		print_json(events);
 	for (size_t index = 0; !invocation->wants_json && index < json_array_size(events); index++)
@@ -30,8 +62,8 @@ static struct error *run(struct invocation *invocation)
 
 const struct command list_events_command = {
 	.name = "list-events",
-	.usage = "[GLOB]",
-	.summary = "List the events that can be captured",
-	.operands_max = 1,
+	.usage = "[PATH] [GLOB]",
+	.summary = "List the events that can be captured, or a program's probes",
+	.operands_max = 2,
 	.run = run,
 };

@@ -1,6 +1,12 @@
 /* What ends a thread's wait. Spools store these numbers, and the BPF programs use them too. */
 #pragma once
 
+enum {
+	/* A task is asleep to its wakers from a little before it leaves the CPU. */
+	EARLY_WAKE_MAX_NS = 1000000,
+	TASK_UNINTERRUPTIBLE = 0x2, /* in the state with which it leaves */
+};
+
 enum wake_kind {
 	WAKE_UNKNOWN,
 	WAKE_TASK,    /* a thread that is captured too */

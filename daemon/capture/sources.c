@@ -39,7 +39,8 @@ struct error *sources_plan(struct sources *sources, const struct capture_request
 		!request->owner.is_restricted &&
 		(capture_events_have(events, SOURCE_SAMPLED) ||
 		 (request->stacks != STACKS_NONE &&
-		  (capture_events_have(events, SOURCE_TRACEPOINT) || capture_events_have(events, SOURCE_OFF_CPU))));
+		  (capture_events_have(events, SOURCE_TRACEPOINT) || capture_events_have(events, SOURCE_DISK) ||
+		   capture_events_have(events, SOURCE_OFF_CPU))));
 	if (request->options.snapshot_on && (error = trigger_compile(&sources->trigger, request)))
 		return error_wrap(error, "--snapshot-on");
 	return NULL;
@@ -68,6 +69,23 @@ static void drain_samplers(void *context, uint64_t before_ns)
 
 	vector_for_each(sampler, &sources->samplers)
 		sampler_drain(sampler, before_ns, sources->processes, sources->writer);
+}
+
+static void note_process(void *context, int pid, bool is_alive)
+{
+	struct sources *sources = context;
+
+	if (sources->tracer)
+		uprobes_note_process(&sources->tracer->uprobes, pid, is_alive);
+	if (sources->trigger.tracer)
+		uprobes_note_process(&sources->trigger.tracer->uprobes, pid, is_alive);
+}
+
+static struct error *attach_probes(struct sources *sources, int pid)
+{
+	if (sources->tracer)
+		TRY(uprobes_attach(&sources->tracer->uprobes, pid));
+	return sources->trigger.tracer ? uprobes_attach(&sources->trigger.tracer->uprobes, pid) : NULL;
 }
 
 static int target_cgroup(const struct sources *sources)
@@ -138,6 +156,8 @@ static struct error *attach_to_late_descendants(struct sources *sources)
 			TRY(tracer_add_processes(sources->tracer, &adopted));
 		if (sources->trigger.tracer)
 			TRY(tracer_add_processes(sources->trigger.tracer, &adopted));
+		vector_for_each(pid, &adopted)
+			TRY(attach_probes(sources, *pid));
 	}
 	return NULL;
 }
@@ -180,10 +200,10 @@ struct error *sources_open(struct sources *sources)
 	/* The watcher first: a child born meanwhile may be watched and not traced, but never the other way round. */
 	TRY(watcher_open(&sources->watcher, request, sources->with_kernel_frames));
 	/* A sample is then judged by the name that its thread had at the time. */
-	if (sources->filter.reads_comm) {
+	if (sources->filter.reads_comm)
 		sources->watcher.before_change = drain_samplers;
-		sources->watcher.context = sources;
-	}
+	sources->watcher.on_process = note_process;
+	sources->watcher.context = sources;
 	for (size_t index = 0; index < sources->events.count; index++) {
 		if (sources->events.items[index].source != SOURCE_SAMPLED)
 			continue;
@@ -196,6 +216,8 @@ struct error *sources_open(struct sources *sources)
 	}
 	if (tracer_rings_per_cpu(&sources->events))
 		TRY(open_tracer(sources, ring_size));
+	if (sources->tracer && sources->tracer->uprobes.warning)
+		vector_push(&sources->warnings, string_copy(sources->tracer->uprobes.warning));
 	if (request->options.snapshot_on)
 		TRY(trigger_open(&sources->trigger, request));
 	if (request->options.unit)
@@ -265,6 +287,7 @@ static void attach_again(void *context, int pid)
 	log_error(perf_stream_attach_again(&sources->watcher.stream, pid, sources->is_watching));
 	vector_for_each(sampler, &sources->samplers)
 		log_error(perf_stream_attach_again(&sampler->stream, pid, sources->is_recording));
+	log_error(attach_probes(sources, pid));
 	pthread_mutex_unlock(&sources->lock);
 }
 

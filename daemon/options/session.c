@@ -4,6 +4,7 @@
 #include "options/values.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 
 struct error *session_options_open_cgroup(const char *path, int *out)
 {
@@ -44,4 +45,9 @@ struct error *session_options_set_trigger(json_t *parameters, const char *key, c
 {
 	return json_object_get(parameters, key) ? error_usage("a session has one trigger")
 						: option_add_expression(parameters, key, trigger);
+}
+
+bool session_event_is_probe(const char *name)
+{
+	return !fnmatch("@(uprobe|usdt|call):*", name, FNM_EXTMATCH | FNM_CASEFOLD);
 }

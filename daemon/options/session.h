@@ -20,6 +20,8 @@ struct session_options {
 struct error *session_options_add_events(json_t *parameters, const char *key, const char *list);
 struct error *session_options_set_trigger(json_t *parameters, const char *key, const char *trigger);
 /* Also takes a path as /proc/PID/cgroup gives it. */
+/* Whether the client has to find the event's places in a program's file. */
+bool session_event_is_probe(const char *name);
 struct error *session_options_open_cgroup(const char *path, int *out);
 
 #define SESSION_MEMBER(kind, member) OPTION_MEMBER(OWNER_SESSION, struct session_options, kind, member)

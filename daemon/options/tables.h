@@ -2,16 +2,17 @@
 #pragma once
 
 /* X(kind, name, the choices of --by or NULL) */
-#define TABLES(X)                                     \
-	X(syscalls_table, "syscalls", "call, thread") \
-	X(locks_table, "locks", "lock, site")         \
+#define TABLES(X)                                      \
+	X(syscalls_table, "syscalls", "call, thread")  \
+	X(locks_table, "locks", "lock, site")          \
 	X(files_table, "files", "file, call, process") \
-	X(sched_table, "sched", NULL)                 \
-	X(cpu_frequency_table, "cpu-frequency", NULL) \
-	X(cpu_usage_table, "cpu-usage", NULL)         \
-	X(slices_table, "slices", NULL)               \
-	X(counters_table, "counters", NULL)           \
-	X(log_table, "log", NULL)                     \
+	X(disk_table, "disk", NULL)                    \
+	X(sched_table, "sched", NULL)                  \
+	X(cpu_frequency_table, "cpu-frequency", NULL)  \
+	X(cpu_usage_table, "cpu-usage", NULL)          \
+	X(slices_table, "slices", NULL)                \
+	X(counters_table, "counters", NULL)            \
+	X(log_table, "log", NULL)                      \
 	X(processes_table, "processes", NULL)
 
 /* A row of `top` may also be a value of a field. */

@@ -62,6 +62,17 @@ static struct error *apply_daemon_key(struct configuration *configuration, const
 		&spelling, "[daemon] takes max-spool-size, min-free, keep-finished, group, read-group and user-quota");
 }
 
+static bool names_a_probe(const char *list)
+{
+	AUTO_STRINGS string_vector events = {0};
+
+	text_split_list(list, &events);
+	vector_for_each(event, &events)
+		if (session_event_is_probe(*event))
+			return true;
+	return false;
+}
+
 static struct error *apply_option(json_t *settings, const struct option_spec *spec, char *value)
 {
 	struct option option = {spec, value};
@@ -71,7 +82,7 @@ static struct error *apply_option(json_t *settings, const struct option_spec *sp
 		return error_new("the heading names the session");
 	if (option_is(&option, "--pid"))
 		return error_new("process ids do not outlast a restart; give 'unit' or 'cgroup'");
-	if (option_is(&option, "--events") && (strcasestr(value, "uprobe:") || strcasestr(value, "usdt:")))
+	if (option_is(&option, "--events") && names_a_probe(value))
 		return error_new("the daemon reads no program files; start a session with probes by 'tracectl start'");
 	if (option_is(&option, "--events") || option_is(&option, "--unit"))
 		string_lower(value);

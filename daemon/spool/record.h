@@ -28,6 +28,9 @@ enum record_flag {
 	RECORD_AUXILIARY = RECORD_WAKE | RECORD_WAIT_NOTE,
 	/* The scheduler's tracepoints of a wake-up have its wake_kind in the three bits from here on. */
 	RECORD_WAKE_KIND_SHIFT = 11,
+	/* Only in a ring: the daemon holds the record until its ending comes, whose id it has in place of a duration.
+	 */
+	RECORD_AWAITS_ENDING = 1 << 15,
 };
 
 /* Followed by these parts, each padded to 8 bytes: payload, strings, comm, kernel frames, user frames, then a mask of
@@ -65,6 +68,17 @@ static inline __u32 event_record_head_size(const struct event_record *record)
 	return sizeof(*record) + ((record->payload_size + 7) & ~7U) + ((record->strings_size + 7) & ~7U) +
 	       (record->flags & RECORD_HAS_COMM ? RECORD_COMM_SIZE : 0) + record->kernel_frame_count * sizeof(__u64);
 }
+
+/* The payload of a function's call or a disk request starts with a bit for each null field, as a probe's does, and with
+ * these two. Its last 64 bits are the duration. */
+enum { OPERATION_IS_CLIPPED = 1 << 14, OPERATION_IS_UNTIMED = 1 << 15 };
+
+struct disk_payload {
+	__u64 null_fields;
+	char device[32], operation[8];
+	__u64 sector, bytes, failed;
+	__u64 duration_ns;
+};
 
 enum described_kind { FILE_UNKNOWN, FILE_WITH_PATH, FILE_WITHOUT_PATH, FILE_SOCKET };
 

@@ -23,7 +23,7 @@ pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
 	long running_ns, timer_ns, disk_ns;
 	_Atomic int asking_tid; /* the waiter's, from just before the call in which it waits for the server */
-} * truth; /* shared with children */
+} * truth;			/* shared with children */
 static const char *way;
 static long rounds, step_ns;
 static int requests[2], replies[2];

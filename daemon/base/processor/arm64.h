@@ -70,6 +70,10 @@ struct thread_struct {
 #define REGISTERS_PC(registers) ((registers)->pc)
 #define REGISTERS_SP(registers) ((registers)->sp)
 #define REGISTERS_FP(registers) ((registers)->regs[29])
+#define REGISTERS_GOROUTINE(registers) ((registers)->regs[28])
+/* A call pushes nothing onto the stack, and leaves its return address in the link register. */
+#define RETURN_ADDRESS_SIZE 0
+#define REGISTERS_LINK(registers) ((registers)->regs[30])
 #define REGISTERS_SYSCALL(registers) ((registers)->syscallno)
 /* Every interrupt runs on a stack of its own. */
 #define REGISTERS_MAY_BE_OF_INTERRUPT(registers) false

@@ -62,6 +62,10 @@ struct thread_struct {
 #define REGISTERS_PC(registers) ((registers)->ip)
 #define REGISTERS_SP(registers) ((registers)->sp)
 #define REGISTERS_FP(registers) ((registers)->bp)
+#define REGISTERS_GOROUTINE(registers) ((registers)->r14)
+/* What a call pushes onto the stack. */
+#define RETURN_ADDRESS_SIZE 8
+#define REGISTERS_LINK(registers) 0
 #define REGISTERS_SYSCALL(registers) ((registers)->orig_ax)
 /* An interrupt from user mode runs on the task's own stack, and looks like a fault. */
 #define REGISTERS_MAY_BE_OF_INTERRUPT(registers) ((__s64)(registers)->orig_ax < 0)

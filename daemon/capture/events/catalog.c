@@ -11,13 +11,24 @@
 #include <fnmatch.h>
 #include <sys/param.h>
 
+#define OFF_CPU_FORMAT "format:\n\tfield:unsigned long state;\toffset:8;\tsize:8;\tsigned:0;\n"
+/* Of struct disk_payload. */
+#define DISK_FORMAT                                                             \
+	"format:\n\tfield:long common_header;\toffset:0;\tsize:8;\tsigned:0;\n" \
+	"\tfield:char device[32];\toffset:16;\tsize:32;\tsigned:0;\n"           \
+	"\tfield:char operation[8];\toffset:48;\tsize:8;\tsigned:0;\n"          \
+	"\tfield:u64 sector;\toffset:56;\tsize:8;\tsigned:0;\n"                 \
+	"\tfield:u64 bytes;\toffset:64;\tsize:8;\tsigned:0;\n"                  \
+	"\tfield:u64 failed;\toffset:72;\tsize:8;\tsigned:0;\n"
+
 /* The events that are no tracepoints, and names for several tracepoints at once. */
 static const struct builtin_event {
 	const char *name;
 	uint32_t type;
 	uint64_t config;
 	const char *glob; /* of a group, with ksh's @(a|b) */
-	bool is_off_cpu;
+	enum event_source source;
+	const char *format;  /* of one that BPF programs make */
 	bool is_of_builtins; /* the group is of the events in this table */
 } builtins[] = {
 	{"cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK},
@@ -40,13 +51,12 @@ static const struct builtin_event {
 	{"stalled-cycles-frontend", PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_FRONTEND},
 	{"stalled-cycles-backend", PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND},
 	{"ref-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES},
-	{"off-cpu", PERF_TYPE_SOFTWARE, .is_off_cpu = true},
+	{"off-cpu", PERF_TYPE_SOFTWARE, .source = SOURCE_OFF_CPU, .format = OFF_CPU_FORMAT},
+	{"disk", PERF_TYPE_SOFTWARE, .source = SOURCE_DISK, .format = DISK_FORMAT},
 	{"waits", PERF_TYPE_SOFTWARE, .glob = "@(cpu-clock|off-cpu)", .is_of_builtins = true},
 	{"syscalls", PERF_TYPE_TRACEPOINT, .glob = "syscalls:*"},
 	{"locks", PERF_TYPE_TRACEPOINT, .glob = "syscalls:sys_@(enter|exit)_futex?(_time32|_waitv|_wait|_wake)"},
 };
-
-#define OFF_CPU_FORMAT "format:\n\tfield:unsigned long state;\toffset:8;\tsize:8;\tsigned:0;\n"
 
 /* The built-in names come first, in the order of their table, and then the tracepoints. */
 struct catalog {
@@ -146,9 +156,9 @@ static void recognise_syscall(struct capture_event *event)
 
 static struct error *set_builtin(struct capture_event *event, const struct builtin_event *builtin)
 {
-	if (builtin->is_off_cpu) {
-		event->source = SOURCE_OFF_CPU;
-		event->format_text = string_copy(OFF_CPU_FORMAT);
+	if (builtin->format) {
+		event->source = builtin->source;
+		event->format_text = string_copy(builtin->format);
 		return tracepoint_format_parse(event->format_text, &event->format);
 	}
 	event->perf_type = builtin->type;
@@ -355,6 +365,8 @@ json_t *capture_event_describe(const struct capture_event *event)
 
 	if (event->source == SOURCE_PROBE)
 		kind = "probe";
+	if (capture_event_is_operation(event))
+		kind = "operation";
 	return json_pack("{s:o, s:s, s:s, s:o, s:o*}", "name", json_text(event->name), "kind", kind, "format",
 			 event->format_text, "strings", list_names(event, &event->string_fields), "files",
 			 event->file_fields.count ? list_names(event, &event->file_fields) : NULL);

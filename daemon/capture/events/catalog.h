@@ -11,6 +11,7 @@ enum event_source {
 	SOURCE_TRACEPOINT,
 	SOURCE_OFF_CPU,
 	SOURCE_PROBE,
+	SOURCE_DISK,
 };
 
 struct capture_event {
@@ -43,4 +44,10 @@ void capture_events_free(capture_event_vector *events);
 static inline bool capture_event_is_syscall(const struct capture_event *event)
 {
 	return event->source == SOURCE_SYSCALL_ENTER || event->source == SOURCE_SYSCALL_EXIT;
+}
+
+/* Whether its record is made at its start, and completed with its duration. */
+static inline bool capture_event_is_operation(const struct capture_event *event)
+{
+	return event->source == SOURCE_DISK || (event->probe && event->probe->is_timed);
 }

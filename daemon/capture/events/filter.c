@@ -59,7 +59,7 @@ static struct filter_operand bind_field(const struct capture_event *event, const
 	uint32_t index = field - event->format.fields.items;
 	struct filter_operand operand = {.offset = PAYLOAD_OFFSET(field->offset), .size = field->width};
 
-	if (event->source == SOURCE_PROBE) {
+	if (event->source == SOURCE_PROBE || event->source == SOURCE_DISK) {
 		operand.null_offset = sizeof(struct event_record);
 		operand.null_mask = 1 << index;
 	}
@@ -87,6 +87,16 @@ static struct filter_operand timed_operand(enum operand_source source, size_t of
 	return (struct filter_operand){source, sizeof(uint64_t), offset, INPUT_OFFSET(is_untimed), 1};
 }
 
+/* An operation has it behind its fields. */
+static struct filter_operand bind_duration(const struct capture_event *event)
+{
+	size_t fields_end =
+		MAX(tracepoint_format_fixed_size(&event->format), TRACEPOINT_COMMON_SIZE + sizeof(uint64_t));
+
+	return (struct filter_operand){OPERAND_UNSIGNED, sizeof(uint64_t), PAYLOAD_OFFSET(fields_end),
+				       sizeof(struct event_record), OPERATION_IS_UNTIMED};
+}
+
 static struct filter_operand bind_name(const struct capture_event *event, const struct comparison *comparison)
 {
 	bool is_paired_enter = event->source == SOURCE_SYSCALL_ENTER && event->is_paired;
@@ -104,6 +114,8 @@ static struct filter_operand bind_name(const struct capture_event *event, const 
 		return (struct filter_operand){comparison_holds_for_event(comparison, event->name) ? OPERAND_TRUE
 												   : OPERAND_FALSE};
 	case BUILTIN_DURATION:
+		if (capture_event_is_operation(event))
+			return bind_duration(event);
 		return is_paired_enter || event->source == SOURCE_OFF_CPU
 			       ? timed_operand(OPERAND_UNSIGNED, INPUT_OFFSET(duration_ns))
 			       : (struct filter_operand){OPERAND_FALSE};
@@ -210,13 +222,32 @@ void filter_fill_verdicts(const struct filter *filter, uint8_t *out)
 	}
 }
 
-static bool compare(const struct comparison *comparison, const struct filter_operand *operand, struct bytes record,
-		    const char *comm)
+static bool holds_for_string(const struct comparison *comparison, const struct event_record *record, size_t index)
 {
-	struct cursor in = cursor_at(record, operand->offset);
+	struct cursor in =
+		cursor_over((struct bytes){(const uint8_t *)(record + 1) + record->payload_size, record->strings_size});
+
+	for (;; index--) {
+		uint16_t length = cursor_u16(&in);
+		struct bytes text = cursor_take(&in, length < RECORD_STRING_UNREAD ? length : 0);
+
+		if (!index)
+			return length < RECORD_STRING_UNREAD && comparison_holds_for_text(comparison, text);
+	}
+}
+
+static bool compare(const struct comparison *comparison, const struct filter_operand *operand,
+		    const struct event_record *whole, const char *comm)
+{
+	struct bytes record = {(const uint8_t *)whole, sizeof(*whole) + whole->payload_size};
+	struct cursor in = cursor_at(record, operand->offset), nulls = cursor_at(record, operand->null_offset);
 
 	if (operand->source <= OPERAND_TRUE)
 		return operand->source == OPERAND_TRUE;
+	if (cursor_u16(&nulls) & operand->null_mask)
+		return false;
+	if (operand->source == OPERAND_STRING)
+		return holds_for_string(comparison, whole, operand->size);
 	if (name_builtin(comparison->name) == BUILTIN_COMM)
 		return comparison_holds_for_text(comparison, bytes_of_string(comm));
 	if (operand->source >= OPERAND_TEXT) {
@@ -234,15 +265,14 @@ static bool compare(const struct comparison *comparison, const struct filter_ope
 	       comparison_holds_for_number(comparison, number, operand->source == OPERAND_SIGNED);
 }
 
-bool filter_takes_sample(const struct filter *filter, const struct event_record *record, const char *comm)
+bool filter_takes_record(const struct filter *filter, const struct event_record *record, const char *comm)
 {
-	struct bytes bytes = {(const uint8_t *)record, sizeof(*record) + record->payload_size};
 	bool outcomes[FILTER_COMPARISONS_MAX];
 
 	for (size_t index = 0; index < filter->comparisons.count; index++)
 		outcomes[index] = compare(&filter->expression.comparisons.items[index],
 					  &filter->operands.items[record->event * filter->comparisons.count + index],
-					  bytes, comm);
+					  record, comm);
 	return !filter->comparisons.count || expression_evaluate(&filter->expression, outcomes);
 }
 

@@ -1,4 +1,5 @@
-/* --filter: compiled into tables for the BPF programs, and applied here to samples, which pass through none. */
+/* --filter: compiled into tables for the BPF programs, and applied here to samples, which pass through none, and to
+ * operations, which the daemon completes. */
 #pragma once
 
 #include "capture/events/catalog.h"
@@ -19,6 +20,6 @@ struct error *filter_compile(struct filter *filter, const char *text, const capt
 bool filter_awaits_result(const struct filter *filter, size_t event);
 /* A bit for each combination of the comparisons' outcomes. */
 void filter_fill_verdicts(const struct filter *filter, uint8_t *out);
-/* The record is followed by its payload. */
-bool filter_takes_sample(const struct filter *filter, const struct event_record *record, const char *comm);
+/* The record is followed by its payload and its strings. */
+bool filter_takes_record(const struct filter *filter, const struct event_record *record, const char *comm);
 void filter_free(struct filter *filter);

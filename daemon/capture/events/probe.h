@@ -15,7 +15,8 @@ struct probe_place {
 struct probe {
 	char *name;
 	int fd;
-	char *format; /* as tracefs would describe its payload */
+	bool is_timed; /* it pairs a function's entries with its returns */
+	char *format;  /* as tracefs would describe its payload */
 	id_vector string_fields;
 	VECTOR(struct probe_place) places;
 };

@@ -32,7 +32,7 @@ struct error *tracefs_list(int tracefs, string_vector *out)
 	for (struct cursor in = cursor_over((struct bytes){text.items, text.count}); in.left;) {
 		struct bytes line = cursor_until(&in, '\n');
 
-		if (memchr(line.data, ':', line.size))
+		if (memchr(line.data, ':', line.size) && !bytes_start_with(line, TRACEFS_OWN_PREFIX))
 			vector_push(out, memory_copy(line.data, line.size));
 	}
 	return NULL;

@@ -4,6 +4,9 @@
 #include "base/error.h"
 #include "base/vector.h"
 
+/* Starts the names of the probes that captures define. They are not listed. */
+#define TRACEFS_OWN_PREFIX "tracectl_"
+
 /* Mounts tracefs if it is not mounted. */
 struct error *tracefs_open(int *out);
 /* Appends each tracepoint as "system:name". */

@@ -246,7 +246,7 @@ static void spool_sample(struct sampler *sampler, const struct sample_start *sam
 	byte_vector_append(&sampler->record, &header, sizeof(header));
 	byte_vector_append(&sampler->record, payload.data, payload.size);
 	byte_vector_append(&sampler->record, &(uint64_t){0}, ALIGN_8(payload.size) - payload.size);
-	if (!filter_takes_sample(
+	if (!filter_takes_record(
 		    sampler->filter, header_of(sampler),
 		    sampler->filter->reads_comm ? processes_thread_name(processes, sample->pid, sample->tid) : "")) {
 		spool_writer_count(writer, COUNTER_FILTERED, 0, 1);

@@ -158,6 +158,9 @@ void watcher_drain(struct watcher *watcher, uint64_t before_ns, struct processes
 	vector_for_each(item, &pending) {
 		if (watcher->before_change)
 			watcher->before_change(watcher->context, item->change.time_ns);
+		if (item->change.pid == item->change.tid &&
+		    (item->change.kind == CHANGE_FORK || item->change.kind == CHANGE_EXIT))
+			watcher->on_process(watcher->context, item->change.pid, item->change.kind == CHANGE_FORK);
 		processes_apply(processes, item->change, item->text);
 		free(item->text);
 	}

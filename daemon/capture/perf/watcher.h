@@ -9,6 +9,8 @@ struct watcher {
 	struct perf_stream kernel_code; /* BPF programs and trampolines, whoever loads them */
 	/* If set, it is called with each change's time before that is applied. */
 	void (*before_change)(void *context, uint64_t time_ns);
+	/* It is called when a process begins, and when its main thread ends. */
+	void (*on_process)(void *context, int pid, bool is_alive);
 	void *context;
 };
 

@@ -1,5 +1,6 @@
 #include "capture/tracer/rings.h"
 
+#include "base/clock.h"
 #include "capture/reader_threads.h"
 #include "spool/segment.h"
 
@@ -23,6 +24,7 @@ struct rings {
 	bool reduces;
 	VECTOR(struct reducer) reducers; /* one for each thread */
 	struct reader_threads *threads;	 /* NULL if the drain thread reads alone */
+	struct open_records *open_records;
 	/* Of the round of reading that is going on. */
 	struct processes *processes;
 	uint64_t before_ns;
@@ -39,12 +41,25 @@ static uint64_t load_head(const struct ring *ring)
 	return __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
 }
 
-static void spool_reduced(struct ring_state *state, struct spool_writer *writer)
+static void add_to_spool(void *writer, const struct event_record *record)
+{
+	spool_writer_add_event(writer, record);
+}
+
+static void spool_record(struct rings *rings, const struct event_record *record, struct spool_writer *writer)
+{
+	if (record->flags & RECORD_AWAITS_ENDING)
+		open_records_add(rings->open_records, record, (struct record_sink){add_to_spool, writer});
+	else
+		spool_writer_add_event(writer, record);
+}
+
+static void spool_reduced(struct rings *rings, struct ring_state *state, struct spool_writer *writer)
 {
 	struct cursor in = cursor_over((struct bytes){state->reduced.items, state->reduced.count});
 
 	for (struct bytes record; chunk_next_record(&in, &record);)
-		spool_writer_add_event(writer, (const struct event_record *)record.data);
+		spool_record(rings, (const struct event_record *)record.data, writer);
 	state->reduced.count = 0;
 }
 
@@ -64,11 +79,11 @@ static bool take_record(struct rings *rings, struct ring_state *state, struct re
 	if (rings->reduces && record->flags & RECORD_HAS_REGISTERS)
 		reducer_append(reducer, record, code, &state->reduced);
 	else if (writer)
-		spool_writer_add_event(writer, record);
+		spool_record(rings, record, writer);
 	else
 		byte_vector_append(&state->reduced, record, record->size);
 	if (writer)
-		spool_reduced(state, writer);
+		spool_reduced(rings, state, writer);
 	return true;
 }
 
@@ -108,10 +123,12 @@ static void reduce_some_rings(void *context, size_t thread)
 		read_ring(rings, &rings->states.items[index], &rings->reducers.items[thread], NULL);
 }
 
-struct rings *rings_new(uint8_t *memory, size_t count, size_t stride, const struct tracer_settings *settings)
+struct rings *rings_new(uint8_t *memory, size_t count, size_t stride, const struct tracer_settings *settings,
+			struct open_records *open_records)
 {
 	struct rings *rings = NEW(struct rings);
 
+	rings->open_records = open_records;
 	rings->size = settings->ring_size;
 	rings->reduces = settings->stacks == STACKS_AUTO;
 	for (size_t index = 0; index < count; index++)
@@ -140,15 +157,17 @@ static void drain_with_threads(struct rings *rings, struct spool_writer *writer)
 		has_advanced = false;
 		vector_for_each(state, &rings->states) {
 			has_advanced |= state->reduced.count > 0;
-			spool_reduced(state, writer);
+			spool_reduced(rings, state, writer);
 		}
 	}
 }
 
 uint64_t rings_drain(struct rings *rings, uint64_t before_ns, struct processes *processes, struct spool_writer *writer)
 {
+	struct record_sink sink = {add_to_spool, writer};
 	uint64_t watermark_ns = before_ns;
 
+	open_records_take_endings(rings->open_records, sink);
 	rings->processes = processes;
 	rings->before_ns = before_ns;
 	vector_for_each(reducer, &rings->reducers)
@@ -159,33 +178,53 @@ uint64_t rings_drain(struct rings *rings, uint64_t before_ns, struct processes *
 		read_ring(rings, state, rings->reducers.items, writer);
 		watermark_ns = MIN(watermark_ns, state->watermark_ns);
 	}
+	open_records_advance(rings->open_records, before_ns == UINT64_MAX ? before_ns : watermark_ns, sink);
 	return watermark_ns;
+}
+
+struct record_count {
+	size_t event_count;
+	uint64_t count, first_ns;
+};
+
+static void count_record(void *context, const struct event_record *record)
+{
+	struct record_count *counted = context;
+
+	if (record->event >= counted->event_count || record->flags & RECORD_LATE_STRINGS)
+		return;
+	counted->first_ns = MIN(counted->first_ns, record->time_ns);
+	counted->count++;
 }
 
 uint64_t rings_discard(struct rings *rings, size_t event_count, uint64_t *first_ns)
 {
-	uint64_t count = 0;
+	struct record_count counted = {.event_count = event_count, .first_ns = *first_ns};
+	struct record_sink sink = {count_record, &counted};
 
+	open_records_take_endings(rings->open_records, sink);
 	vector_for_each(state, &rings->states) {
 		uint64_t head = load_head(state->ring) & ~(uint64_t)RING_BUSY;
 
 		for (uint64_t tail = state->ring->tail; tail < head;) {
 			const struct event_record *record = record_at(rings, state->ring, tail);
 
-			if (record->event < event_count && !(record->flags & RECORD_LATE_STRINGS)) {
-				*first_ns = MIN(*first_ns, record->time_ns);
-				count++;
-			}
+			if (record->flags & RECORD_AWAITS_ENDING)
+				open_records_add(rings->open_records, record, sink);
+			else
+				count_record(&counted, record);
 			tail += record->size;
 		}
 		__atomic_store_n(&state->ring->tail, head, __ATOMIC_RELEASE);
 	}
-	return count;
+	open_records_advance(rings->open_records, clock_now_ns(), sink);
+	*first_ns = counted.first_ns;
+	return counted.count;
 }
 
 uint64_t rings_count_filtered(const struct rings *rings)
 {
-	uint64_t count = 0;
+	uint64_t count = open_records_count_filtered(rings->open_records);
 
 	vector_for_each(state, &rings->states)
 		count += __atomic_load_n(&state->ring->filtered, __ATOMIC_RELAXED) +

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "capture/processes/processes.h"
-#include "capture/tracer/bpf/shared.h"
+#include "capture/tracer/open_records.h"
 
 struct rings;
 
-/* The memory is the caller's. Each of the rings starts at a multiple of the stride. */
-struct rings *rings_new(uint8_t *memory, size_t count, size_t stride, const struct tracer_settings *settings);
+/* The memory and the open records are the caller's. Each of the rings starts at a multiple of the stride. */
+struct rings *rings_new(uint8_t *memory, size_t count, size_t stride, const struct tracer_settings *settings,
+			struct open_records *open_records);
 /* Takes the records from before this time. Returns a time before which no more will come. */
 uint64_t rings_drain(struct rings *rings, uint64_t before_ns, struct processes *processes, struct spool_writer *writer);
 /* Empties the rings. Returns the number of records of the first so many events, and lowers the time to the oldest. */

@@ -11,8 +11,6 @@
 /* The kernel gives its first pid namespace this inode. */
 #define ROOT_PID_NAMESPACE_INODE 0xEFFFFFFCU
 
-enum { SEMAPHORE_SHIFT = 32 };
-
 static void configure_syscall(struct syscall_settings *call, const struct capture_event *event, size_t index)
 {
 	if (event->source == SOURCE_SYSCALL_EXIT) {
@@ -111,6 +109,25 @@ static void configure_waits(struct tracer_bpf *bpf, const struct tracer_plan *pl
 	bpf_program__set_autoload(bpf->progs.note_waits, settings->follows_wakes);
 }
 
+static void configure_operations(struct tracer_bpf *bpf, const capture_event_vector *events)
+{
+	bool has_requests = capture_events_have(events, SOURCE_DISK), has_calls = false;
+
+	vector_for_each(event, events) {
+		has_calls |= event->probe && event->probe->is_timed;
+		if (event->source == SOURCE_DISK)
+			bpf->rodata->settings.disk_event = event - events->items;
+	}
+	bpf_program__set_autoload(bpf->progs.disk_request, has_requests);
+	bpf_program__set_autoload(bpf->progs.disk_completion, has_requests);
+	if (!has_requests)
+		bpf_map__set_max_entries(bpf->maps.open_requests, 1);
+	if (!has_calls)
+		bpf_map__set_max_entries(bpf->maps.open_calls, 1);
+	if (!has_requests && !has_calls)
+		bpf_map__set_max_entries(bpf->maps.endings, getpagesize());
+}
+
 static struct error *configure_events(struct tracer_bpf *bpf, const struct tracer_plan *plan)
 {
 	struct tracer_settings *settings = &bpf->rodata->settings;
@@ -143,6 +160,7 @@ static struct error *configure_events(struct tracer_bpf *bpf, const struct trace
 	bpf_program__set_autoload(bpf->progs.syscall_exit, needs_exits);
 	bpf_program__set_autoload(bpf->progs.any_tracepoint, capture_events_have(plan->events, SOURCE_TRACEPOINT));
 	bpf_program__set_autoload(bpf->progs.any_probe, site_count);
+	configure_operations(bpf, plan->events);
 	configure_waits(bpf, plan);
 	return NULL;
 }
@@ -211,35 +229,22 @@ static struct error *set_entry(const struct bpf_map *map, uint32_t key, const vo
 		       : NULL;
 }
 
-/* Sets a breakpoint in every process that maps the file, and not in the target's alone: the kernel cannot hand such an
- * event down to a child. */
-static struct error *open_uprobe(const struct probe *probe, const struct probe_place *place, int *out)
+static struct error *attach_probes(struct tracer *tracer, const struct tracer_plan *plan)
 {
-	AUTO_FREE char *path = string_format("/proc/self/fd/%d", probe->fd);
-	AUTO_VECTOR byte_vector type = {0};
-	struct error *error = file_read(AT_FDCWD, "/sys/bus/event_source/devices/uprobe/type", &type);
+	AUTO_VECTOR VECTOR(const struct probe *) probes = {0};
 
-	if (error)
-		return error_wrap(error, "%s: this kernel has no uprobes", probe->name);
-	struct perf_event_attr attributes =
-		perf_attributes(strtoul((char *)type.items, NULL, 10), place->semaphore_offset << SEMAPHORE_SHIFT);
+	vector_for_each(event, plan->events)
+		if (event->probe)
+			vector_push(&probes, event->probe);
+	TRY(uprobes_open(&tracer->uprobes, plan->request, probes.items, probes.count));
+	vector_for_each(uprobe, &tracer->uprobes.list) {
+		struct probe_site site = *uprobe->site;
+		uint32_t index = uprobe - tracer->uprobes.list.items;
 
-	attributes.uprobe_path = (uintptr_t)path;
-	attributes.probe_offset = place->offset;
-	*out = perf_event_open(&attributes, -1, 0, 0);
-	return *out < 0 ? error_errno("cannot set %s", probe->name) : NULL;
-}
-
-static struct error *attach_probe(struct tracer *tracer, const struct probe *probe, size_t index, uint32_t *site_count)
-{
-	vector_for_each(place, &probe->places) {
-		struct probe_site site = place->site;
-		AUTO_CLOSE int fd = -1;
-
-		site.event = index;
-		TRY(set_entry(tracer->bpf->maps.probe_sites, *site_count, &site));
-		TRY(open_uprobe(probe, place, &fd));
-		TRY(attach_to_event(tracer, tracer->bpf->progs.any_probe, fd, (*site_count)++, probe->name));
+		while (plan->events->items[site.event].probe != uprobe->probe)
+			site.event++;
+		TRY(set_entry(tracer->bpf->maps.probe_sites, index, &site));
+		TRY(attach_to_event(tracer, tracer->bpf->progs.any_probe, uprobe->fd, index, uprobe->probe->name));
 	}
 	return NULL;
 }
@@ -284,7 +289,6 @@ struct error *tracer_add_processes(struct tracer *tracer, const int_vector *pids
 struct error *tracer_attach(struct tracer *tracer, const struct tracer_plan *plan)
 {
 	struct bpf_program *interrupt_programs[] = INTERRUPT_PROGRAMS(tracer->bpf);
-	uint32_t site_count = 0;
 
 	for (uint32_t index = 0; index < plan->filter->comparisons.count; index++)
 		TRY(set_entry(tracer->bpf->maps.comparisons, index, &plan->filter->comparisons.items[index]));
@@ -304,13 +308,13 @@ struct error *tracer_attach(struct tracer *tracer, const struct tracer_plan *pla
 	TRY(attach_hook(tracer, tracer->bpf->progs.task_switch));
 	TRY(attach_hook(tracer, tracer->bpf->progs.syscall_enter));
 	TRY(attach_hook(tracer, tracer->bpf->progs.syscall_exit));
+	TRY(attach_hook(tracer, tracer->bpf->progs.disk_completion));
+	TRY(attach_hook(tracer, tracer->bpf->progs.disk_request));
 	for (size_t index = 0; index < plan->events->count; index++) {
 		const struct capture_event *event = &plan->events->items[index];
 
 		if (event->source == SOURCE_TRACEPOINT)
 			TRY(attach_tracepoint(tracer, event, index));
-		if (event->probe)
-			TRY(attach_probe(tracer, event->probe, index, &site_count));
 	}
-	return NULL;
+	return attach_probes(tracer, plan);
 }

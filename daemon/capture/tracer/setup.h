@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/events/filter.h"
+#include "capture/perf/uprobes.h"
 #include "capture/tracer/wait_period.h"
 
 struct tracer {
@@ -11,6 +12,8 @@ struct tracer {
 	uint8_t *ring_memory;
 	size_t ring_count, ring_stride;
 	struct rings *rings;
+	struct open_records *open_records;
+	struct uprobes uprobes;
 	size_t event_count;
 	uint64_t reported_skipped, reported_filtered;
 	uint32_t last_epoch;

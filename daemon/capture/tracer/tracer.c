@@ -20,7 +20,7 @@ static bool has_calls_or_probes(const capture_event_vector *events)
 unsigned tracer_rings_per_cpu(const capture_event_vector *events)
 {
 	return has_calls_or_probes(events) + capture_events_have(events, SOURCE_TRACEPOINT) +
-	       capture_events_have(events, SOURCE_OFF_CPU);
+	       capture_events_have(events, SOURCE_DISK) + capture_events_have(events, SOURCE_OFF_CPU);
 }
 
 static int forward_warning(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -46,6 +46,7 @@ static void configure_rings(struct tracer *tracer, const struct tracer_plan *pla
 	settings->wakeup_size = MIN(ring_size / 4, BATCH_SIZE);
 	settings->rings_per_cpu = tracer_rings_per_cpu(plan->events);
 	settings->tracepoint_ring = has_calls_or_probes(plan->events);
+	settings->disk_ring = settings->tracepoint_ring + capture_events_have(plan->events, SOURCE_TRACEPOINT);
 	settings->wait_ring = settings->rings_per_cpu - 1;
 	/* Only what is reduced can be this large without filling the disk. */
 	settings->stack_copy_size =
@@ -88,7 +89,11 @@ struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, stru
 	if (rings == MAP_FAILED)
 		return error_errno("cannot map the buffers");
 	tracer->ring_memory = rings;
-	tracer->rings = rings_new(rings, tracer->ring_count, tracer->ring_stride, &tracer->bpf->rodata->settings);
+	tracer->open_records = open_records_new(bpf_map__fd(tracer->bpf->maps.endings), plan->filter);
+	if (!tracer->open_records)
+		return error_errno("cannot map the buffer of endings");
+	tracer->rings = rings_new(rings, tracer->ring_count, tracer->ring_stride, &tracer->bpf->rodata->settings,
+				  tracer->open_records);
 	tracer->doorbell = ring_buffer__new(bpf_map__fd(tracer->bpf->maps.doorbell), ignore_ring, NULL, NULL);
 	if (!tracer->doorbell)
 		return error_errno("cannot map the doorbell");
@@ -185,7 +190,7 @@ void tracer_count_losses(struct tracer *tracer, struct spool_writer *writer)
 	struct tracer_bpf *bpf = tracer->bpf;
 	uint64_t skipped = skipped_runs(bpf->progs.syscall_enter) + skipped_runs(bpf->progs.syscall_exit) +
 			   skipped_runs(bpf->progs.any_tracepoint) + skipped_runs(bpf->progs.task_switch) +
-			   skipped_runs(bpf->progs.any_probe);
+			   skipped_runs(bpf->progs.any_probe) + skipped_runs(bpf->progs.disk_request);
 	uint64_t filtered = rings_count_filtered(tracer->rings);
 
 	spool_writer_count(writer, COUNTER_FILTERED, 0, filtered - tracer->reported_filtered);
@@ -207,12 +212,14 @@ void tracer_free(struct tracer *tracer)
 	if (!tracer)
 		return;
 	rings_free(tracer->rings);
+	open_records_free(tracer->open_records);
 	if (tracer->ring_memory)
 		munmap(tracer->ring_memory, tracer->ring_count * tracer->ring_stride);
 	ring_buffer__free(tracer->doorbell);
 	vector_for_each(fd, &tracer->attachments)
 		close(*fd);
 	vector_free(&tracer->attachments);
+	uprobes_close(&tracer->uprobes);
 	tracer_bpf__destroy(tracer->bpf);
 	free(tracer);
 }

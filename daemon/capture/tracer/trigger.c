@@ -59,8 +59,7 @@ struct error *trigger_compile(struct trigger *trigger, const struct capture_requ
 	vector_push(&patterns,
 		    string_copy(request->options.snapshot_on + strspn(request->options.snapshot_on, BLANKS)));
 	const char *name = patterns.items[0], *condition = split_condition(patterns.items[0]);
-	bool is_probe =
-		!strncasecmp(name, "uprobe:", strlen("uprobe:")) || !strncasecmp(name, "usdt:", strlen("usdt:"));
+	bool is_probe = session_event_is_probe(name);
 
 	if (!*name || (!is_probe && strpbrk(name, BLANKS)))
 		return error_usage("expected 'EVENT' or 'EVENT if EXPR', not '%s'", request->options.snapshot_on);

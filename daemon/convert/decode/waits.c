@@ -11,7 +11,6 @@ enum {
 	STATES_DEAD = 0x70,
 	/* A task without any of these is runnable. The bits above say that it was preempted. */
 	STATES_ASLEEP = 0xff,
-	STATE_UNINTERRUPTIBLE = 2,
 	/* With more waits unended than one in this many, the recording does not see threads return. */
 	UNENDED_RATIO_MAX = 10,
 };
@@ -153,7 +152,7 @@ static struct error *end(struct waits *waits, struct wait *wait, int64_t now_ns,
 		.runnable_ns = is_runnable_wait ? duration_ns : 0,
 		.preceding_ns = wait->preceding_ns,
 		.is_uninterruptible = wait->state.kind == VALUE_TEXT ? bytes_equal(wait->state.bytes, "D")
-								     : wait->state.number == STATE_UNINTERRUPTIBLE,
+								     : wait->state.number == TASK_UNINTERRUPTIBLE,
 	};
 
 	wait->is_open = false;

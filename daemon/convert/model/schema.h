@@ -71,6 +71,7 @@ enum event_role {
 	/* Those from here on have durations. */
 	ROLE_CALL_ENTER,
 	ROLE_CALL_EXIT,
+	ROLE_OPERATION, /* a function's call or a disk request, as one record */
 	ROLE_OFF_CPU,
 	ROLE_SLICE, /* see slice.h */
 	ROLE_ROW,   /* of the table that is being made */

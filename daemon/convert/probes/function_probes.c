@@ -1,5 +1,6 @@
-/* Probes at the start of a function, with the arguments that DWARF declares. */
+/* Probes at the start of a function, with the arguments that DWARF declares, and at its ends, with its result. */
 #include "base/spelling.h"
+#include "convert/probes/function_exits.h"
 #include "convert/probes/probes.h"
 #include "convert/resolve/go/module_data.h"
 
@@ -88,8 +89,6 @@ static bool add_declared(const struct file_finder *finder, Dwarf_Die *function, 
 	return true;
 }
 
-typedef VECTOR(uint64_t) start_vector;
-
 /* By its name in the table, or demangled with or without its parameters. Notes a near miss, such as a template's
  * instance. */
 static bool is_named(const struct symbol *symbol, const char *name, const char **relative)
@@ -108,7 +107,7 @@ static bool is_named(const struct symbol *symbol, const char *name, const char *
 }
 
 /* A stripped Go program still lists its functions in a table of its own. */
-static void find_go_starts(Elf *elf, struct spelling *spelling, start_vector *out)
+static void find_go_starts(Elf *elf, struct spelling *spelling, address_vector *out)
 {
 	struct pclntab table;
 	struct go_function function;
@@ -125,7 +124,7 @@ static void find_go_starts(Elf *elf, struct spelling *spelling, start_vector *ou
 	}
 }
 
-static struct error *find_starts(struct binary *binary, const char *name, start_vector *out)
+static struct error *find_starts(struct binary *binary, const char *name, address_vector *out)
 {
 	CLEANUP(intern_table_free) struct intern_table seen = {0};
 	struct spelling spelling = {.typed = name};
@@ -154,11 +153,16 @@ static struct error *find_starts(struct binary *binary, const char *name, start_
 			     name);
 }
 
+static bool is_go_function(struct binary *binary, const char *name)
+{
+	return elf_file_section(binary_elf(binary), ".go.buildinfo") && strchr(name, '.');
+}
+
 static void add_fields(const struct file_finder *finder, struct binary *binary, const char *name,
-		       const start_vector *starts, json_t *fields, json_t *arguments)
+		       const address_vector *starts, json_t *fields, json_t *arguments)
 {
 	const struct processor *processor = finder->processor;
-	bool is_go = elf_file_section(binary_elf(binary), ".go.buildinfo") && strchr(name, '.');
+	bool is_go = is_go_function(binary, name);
 	Dwarf_Die function;
 
 	if (starts->items && binary_function_die(binary, starts->items[0], &function)) {
@@ -179,10 +183,58 @@ static void add_fields(const struct file_finder *finder, struct binary *binary, 
 			  NULL, (struct parameter){"signed", sizeof(uint64_t)});
 }
 
-struct error *probes_find_function(const struct file_finder *finder, struct binary *binary, const char *name,
-				   json_t *out)
+/* The first register of results is number 0 on both processors, also for Go. Gives NULL for a function that returns
+ * nothing there. Without DWARF, all of the register is taken. */
+static json_t *describe_result(struct binary *binary, const char *name, const address_vector *starts)
 {
-	AUTO_VECTOR start_vector starts = {0};
+	struct parameter result = {"signed", sizeof(uint64_t)};
+	Dwarf_Die function, type;
+
+	if (starts->count == 1 && !is_go_function(binary, name) &&
+	    binary_function_die(binary, starts->items[0], &function))
+		result = type_of(&function, &type) ? classify(&type) : (struct parameter){0};
+	if (!result.type)
+		return NULL;
+	return json_pack("{s:s, s:i, s:i, s:b}", "type", result.type, "base", 0, "size", result.size, "is_signed",
+			 !strcmp(result.type, "signed"));
+}
+
+/* Where a function ends at its first instruction, one site does both, so that their order is certain. */
+static void add_exit(json_t *sites, uint64_t offset, const char *role)
+{
+	json_for_each(site, sites) {
+		if ((uint64_t)json_get_integer(site, "offset") == offset && !json_object_get(site, "role")) {
+			json_set_string(site, "role", role);
+			return;
+		}
+	}
+	json_array_append_new(sites, json_pack("{s:I, s:s}", "offset", (json_int_t)offset, "role", role));
+}
+
+static struct error *add_timing(const struct file_finder *finder, struct binary *binary, const char *name,
+				const address_vector *starts, json_t *out)
+{
+	AUTO_VECTOR function_exits exits = {0};
+	json_t *result = describe_result(binary, name, starts);
+	uint64_t offset;
+
+	json_object_set_new(out, "is_timed", json_true());
+	json_object_set_new(out, "is_go", json_boolean(is_go_function(binary, name)));
+	if (result)
+		json_object_set_new(out, "result", result);
+	if (gelf_getclass(binary_elf(binary)) != ELFCLASS64)
+		return error_new("the calls of a 32-bit program cannot be timed");
+	TRY_WRAP(function_exits_find(binary, finder->processor, starts, &exits), "'%s'", name);
+	vector_for_each(exit, &exits)
+		if (elf_file_offset_of(binary_elf(binary), exit->address, &offset))
+			add_exit(json_object_get(out, "sites"), offset, exit->role);
+	return NULL;
+}
+
+struct error *probes_find_function(const struct file_finder *finder, struct binary *binary, const char *name,
+				   bool is_timed, json_t *out)
+{
+	AUTO_VECTOR address_vector starts = {0};
 	AUTO_JSON json_t *arguments = json_array();
 	uint64_t offset;
 
@@ -193,5 +245,31 @@ struct error *probes_find_function(const struct file_finder *finder, struct bina
 			json_array_append_new(
 				json_object_get(out, "sites"),
 				json_pack("{s:I, s:O}", "offset", (json_int_t)offset, "arguments", arguments));
-	return NULL;
+	return is_timed ? add_timing(finder, binary, name, &starts, out) : NULL;
+}
+
+/* A name stays mangled where it has a comma, which would end it in a list of events, or what looks like parameters. */
+static char *name_for_listing(const struct symbol *symbol)
+{
+	struct bytes name = symbol_without_version(symbol->name);
+	AUTO_FREE char *plain = memory_copy(name.data, name.size);
+	AUTO_FREE char *demangled = *plain == '_' && !strchr(plain, '.') ? cplus_demangle(plain, DMGL_AUTO) : NULL;
+
+	return demangled && !strpbrk(demangled, ",(") ? TAKE(demangled) : TAKE(plain);
+}
+
+void probes_list_functions(struct binary *binary, string_vector *out)
+{
+	Elf *elf = binary_elf(binary);
+	struct go_function function;
+	struct pclntab table;
+
+	vector_for_each(symbol, &binary_symbols(binary)->functions.entries)
+		if (!symbol->is_indirect && !strstr(symbol->name, ".cold"))
+			vector_push(out, name_for_listing(symbol));
+	if (!module_data_is_expected(elf) || !module_data_find_table(elf, &table))
+		return;
+	for (uint32_t index = 0; index < table.function_count; index++)
+		if (pclntab_read_function(&table, index, &function))
+			vector_push(out, string_copy(function.name));
 }

@@ -172,3 +172,12 @@ struct error *probes_find_static(const struct file_finder *finder, struct binary
 	return error_of_kind(ERROR_NO_SUCH_EVENT, "it has no USDT probe '%s:%s'; it has %s", provider, name,
 			     listed.count ? text_terminate(&listed) : "none");
 }
+
+void probes_list_static(struct binary *binary, string_vector *out)
+{
+	Elf_Data *notes = elf_getdata(elf_file_section(binary_elf(binary), ".note.stapsdt"), NULL);
+	struct note note;
+
+	for (size_t next = 0; next_note(notes, &next, &note);)
+		vector_push(out, string_format("%s:%s", note.provider, note.name));
+}

@@ -37,7 +37,7 @@ static size_t call_size(const struct processor *processor)
 	return is_arm64(processor) ? ARM64_INSTRUCTION_SIZE : X86_CALL_SIZE;
 }
 
-static int64_t signed_field(uint32_t instruction, int low_bit, int width)
+int64_t machine_code_signed_field(uint32_t instruction, int low_bit, int width)
 {
 	return (int32_t)(instruction << (32 - low_bit - width)) >> (32 - width);
 }
@@ -47,7 +47,7 @@ static bool decode_call(const struct processor *processor, struct cursor in, uin
 	if (is_arm64(processor)) {
 		uint32_t instruction = cursor_u32(&in);
 
-		*out = address + signed_field(instruction, 0, 26) * ARM64_INSTRUCTION_SIZE;
+		*out = address + machine_code_signed_field(instruction, 0, 26) * ARM64_INSTRUCTION_SIZE;
 		return (instruction & 0xfc000000) == 0x94000000; /* bl */
 	}
 	if (cursor_u8(&in) != X86_CALL)
@@ -148,11 +148,11 @@ static int64_t arm64_stack_change(uint32_t instruction)
 	if ((instruction & 0xff8003ff) == 0xd10003ff) /* sub sp, sp, #n, which may be shifted by 12 bits */
 		return -((int64_t)(instruction >> 10 & 0xfff) << (instruction >> 22 & 1) * 12);
 	if ((instruction & 0xffc003e0) == 0xa98003e0 || (instruction & 0xffc003e0) == 0x6d8003e0)
-		return signed_field(instruction, 15, 7) * 8; /* stp of x or d registers, [sp, #n]! */
+		return machine_code_signed_field(instruction, 15, 7) * 8; /* stp of x or d registers, [sp, #n]! */
 	if ((instruction & 0xffc003e0) == 0xad8003e0)
-		return signed_field(instruction, 15, 7) * 16; /* stp of q registers, [sp, #n]! */
+		return machine_code_signed_field(instruction, 15, 7) * 16; /* stp of q registers, [sp, #n]! */
 	if ((instruction & 0xfbe00fe0) == 0xf8000fe0)
-		return signed_field(instruction, 12, 9); /* str of an x or d register, [sp, #n]! */
+		return machine_code_signed_field(instruction, 12, 9); /* str of an x or d register, [sp, #n]! */
 	return 0;
 }
 

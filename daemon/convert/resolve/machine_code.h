@@ -9,6 +9,8 @@
 /* The file's bytes from an address to the end of its segment. Empty where nothing is loaded from the file. */
 struct bytes loaded_bytes_at(Elf *elf, uint64_t address);
 
+/* Some bits of an arm64 instruction, as a signed number. */
+int64_t machine_code_signed_field(uint32_t instruction, int low_bit, int width);
 /* Where the instruction in front of a return address leads. Fails unless that is a direct call. */
 bool machine_code_call_target(Elf *elf, const struct processor *processor, uint64_t return_address, uint64_t *out);
 /* Counts the direct calls of `target` from `start` up to `end`, and gives the return address of the last. */

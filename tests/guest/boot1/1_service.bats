@@ -46,6 +46,7 @@ source "$BATS_TEST_DIRNAME/../harness.bash"
 
 @test "the unit leaves the daemon able to capture probes and waits, with a raised priority" {
 	tracectl record --events off-cpu,uprobe:two_locks:hold -- two_locks 5
+	equal "$(fact last .target_warnings)" null
 	equal "$(fact last '[.events[] > 0]')" '[true,true]'
 	matches "$(ps -L -o nice=,comm= "$(property MainPID)")" '-[0-9]+ drain'
 }

@@ -71,6 +71,21 @@ teardown_file() {
 	equal "$(rows u.tracectl 'map(.fields.arg2)')" '[-7,300,9]'
 }
 
+@test "file names, timed calls and disk requests work on this kernel" {
+	for stacks in none auto; do
+		mkdir "$stacks"
+		(cd "$stacks" && tracectl record --events 'syscalls:*_write,syscalls:*_close' --filter 'ret >= 0' --stacks "$stacks" -o ../w.tracectl -- descriptors hand-on)
+		equal "$(rows w.tracectl 'map(.fields.file | sub(".*/"; "")) | [.[0], .[2], .[-1]]' --event sys_enter_write)" '["first","second","memfd:scratch (deleted)"]'
+	done
+	tracectl record --events syscalls:sys_enter_write -o c.tracectl -- descriptors channels
+	matches "$(rows c.tracectl 'map(.fields.file) | join(" ")')" '^TCP:\[127.0.0.1:[0-9]+->127.*UNIX-STREAM:\[[0-9]+->[0-9]+,"door"\] pipe:.* /dev/null /proc/'
+	tracectl record --events call:family:work --filter 'ret > 2' -o f.tracectl -- family 3
+	equal "$(rows f.tracectl '[length, all(.fields.ret == .fields.number + 1 and .duration_ns > 0)]')" '[24,true]'
+	tracectl record --events disk --filter 'comm == dd' --system -o d.tracectl -- dd if=/dev/nvme0n1 of=/dev/null bs=64K count=5 iflag=direct
+	equal "$(rows d.tracectl 'map(select(.fields.bytes == 65536 and .fields.sector < 640) | [.fields.device, .fields.sector, .duration_ns > 0])')" \
+		"$(jq -nc '[range(5) | ["nvme0n1", 128 * ., true]]')"
+}
+
 @test "the whole system's off-cpu time has every sleeper's" {
 	hold lifecycle wait
 	tracectl record --system --events off-cpu -o o.tracectl -- sleep 1

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/tracer/bpf/filter.bpf.h"
+#include "capture/tracer/bpf/function_calls.bpf.h"
 #include "capture/tracer/bpf/strings.bpf.h"
 
 struct {
@@ -26,51 +27,87 @@ static __always_inline __u64 read_register(const struct argument_reader *reader,
 	return value;
 }
 
+/* Says whether it could. */
+static __always_inline bool read_value(const struct argument_reader *reader, const struct probe_argument *argument,
+				       __u64 *out)
+{
+	__u64 value = read_register(reader, argument->base) + read_register(reader, argument->index) * argument->scale +
+		      argument->offset;
+	__u64 size = argument->size, unused_bits = (64 - 8 * size) & 63;
+
+	*out = 0;
+	OPAQUE(size);
+	if (!size || size > sizeof(value) ||
+	    (argument->is_memory && bpf_probe_read_user(&value, size, (const void *)value)))
+		return false;
+	value <<= unused_bits;
+	*out = argument->is_signed ? (__u64)((__s64)value >> unused_bits) : value >> unused_bits;
+	return true;
+}
+
 /* The payload is a bit for each argument that could not be read, then the arguments. */
 static long read_argument(__u64 index, const struct argument_reader *reader)
 {
 	OPAQUE(index);
 	if (index >= PROBE_ARGUMENTS_MAX)
 		return 1;
-	const struct probe_argument *argument = &reader->site->arguments[index];
-	__u64 value = read_register(reader, argument->base) + read_register(reader, argument->index) * argument->scale +
-		      argument->offset;
-	__u64 size = argument->size, unused_bits = (64 - 8 * size) & 63;
-
-	OPAQUE(size);
-	if (!size || size > sizeof(value) ||
-	    (argument->is_memory && bpf_probe_read_user(&value, size, (const void *)value))) {
+	if (!read_value(reader, &reader->site->arguments[index], &reader->payload[1 + index]))
 		reader->payload[0] |= 1ULL << index;
-		value = 0;
-	}
-	value <<= unused_bits;
-	reader->payload[1 + index] = argument->is_signed ? (__u64)((__s64)value >> unused_bits) : value >> unused_bits;
 	return 0;
 }
 
+static __always_inline void write_probe(void *context, struct task_struct *task, const struct probe_site *site)
+{
+	struct call_place call = {};
+	struct reservation place;
+
+	if (site->is_timed) {
+		call = locate_call(task, site, false);
+		if (!enter_function(&call))
+			return;
+	}
+	if (!epoch || !record_begin(&place, 0, task, site->event))
+		return;
+	struct argument_reader reader = {context, site, (__u64 *)(place.record + 1)};
+
+	reader.payload[0] = 0;
+	bpf_loop(site->argument_count, read_argument, &reader, 0);
+	if (site->is_timed)
+		open_call(&place, task, &call, site);
+	place.record->payload_size = (1 + site->argument_count + site->has_result + site->is_timed) * sizeof(__u64);
+	__u32 failures = write_strings(place.record, (__u8 *)reader.payload + payload_size_of(place.record),
+				       &site->strings, reader.payload + 1, PROBE_ARGUMENTS_MAX);
+	__u64 size = sizeof(*place.record) + place.record->payload_size + PADDED(place.record->strings_size);
+
+	/* The daemon judges a timed call, when that has ended. */
+	if (site->is_timed) {
+		bpf_get_current_comm((__u8 *)place.record + (size & 0x3ff8), RECORD_COMM_SIZE);
+		place.record->flags |= RECORD_HAS_COMM;
+		size += RECORD_COMM_SIZE;
+	} else if (filter_rejects(&place)) {
+		return;
+	}
+	if (failures)
+		__sync_fetch_and_add(&strings_unread, failures);
+	record_end_with_stack(&place, task, size, false);
+}
+
+/* Calls are followed during a pause too, so that none is paired with the return of a later one. */
 SEC("uprobe")
 int any_probe(void *context)
 {
 	__u32 key = bpf_get_attach_cookie(context);
 	const struct probe_site *site = bpf_map_lookup_elem(&probe_sites, &key);
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct reservation place;
+	__u64 result;
 
-	if (!epoch || !site || !current_is_target(task) || !record_begin(&place, 0, task, site->event))
+	if (!site || !current_is_target(task))
 		return 0;
-	struct argument_reader reader = {context, site, (__u64 *)(place.record + 1)};
-	__u64 size = (1 + (site->argument_count & 15)) * sizeof(__u64);
-
-	reader.payload[0] = 0;
-	bpf_loop(site->argument_count, read_argument, &reader, 0);
-	place.record->payload_size = size;
-	__u32 failures = write_strings(place.record, (__u8 *)reader.payload + size, &site->strings, reader.payload + 1,
-				       PROBE_ARGUMENTS_MAX);
-
-	if (filter_rejects(&place))
-		return 0;
-	if (failures)
-		__sync_fetch_and_add(&strings_unread, failures);
-	record_end_with_stack(&place, task, sizeof(*place.record) + size + PADDED(place.record->strings_size), false);
+	if (site->makes_record)
+		write_probe(context, task, site);
+	if (site->role) {
+		read_value(&(struct argument_reader){context, site}, &site->result, &result);
+		follow_call(task, site, result);
+	}
 	return 0;
 }

@@ -140,3 +140,17 @@ static __always_inline void record_end_with_stack(const struct reservation *plac
 			(struct stack_request){settings.stack_copy_size, room_for_copy(place), is_in_system_call});
 	record_end(place, size);
 }
+
+static __always_inline void record_end_with_both_stacks(void *context, const struct reservation *place,
+							struct task_struct *task, __u64 size)
+{
+	long written = settings.stacks == STACKS_NONE
+			       ? 0
+			       : bpf_get_stack(context, (__u8 *)place->record + size, 127 * sizeof(__u64), 0);
+
+	if (written > 0) {
+		place->record->kernel_frame_count = (__u64)written / sizeof(__u64);
+		size += written;
+	}
+	record_end_with_stack(place, task, size, false);
+}

@@ -37,6 +37,8 @@ enum {
 	SYNCING_CALLS = 6,
 	KNOWN_KERNEL_STACKS = 128,
 	PROBE_NO_REGISTER = 0xff,
+	ENDINGS_SIZE = 4 << 20,
+	OPEN_OPERATIONS_MAX = 32 * 1024,
 	RING_BUSY = 1,
 };
 
@@ -52,13 +54,44 @@ struct probe_argument {
 	__u8 base, index; /* words of pt_regs */
 	__u8 scale, size;
 	__u8 is_signed, is_memory;
+	__u8 unused[2];
 };
 
+/* What a site does for a function whose calls are timed, besides perhaps being its entry. */
+enum site_role {
+	SITE_NO_ROLE,
+	SITE_RETURN,	 /* a return instruction */
+	SITE_AFTER_CALL, /* the instruction to which a call returns */
+	SITE_JUMP_AWAY,	 /* a jump to code that has no sites, which then returns for the function */
+	SITE_JUMP_BACK,	 /* a jump to the function's entry, which is then no new call */
+	SITE_NOT_BACK,	 /* the instruction after such a jump, if that is not taken */
+};
+
+/* It has no padding, since sites are compared whole. */
 struct probe_site {
 	__u16 event;
-	__u8 argument_count;
+	__u8 makes_record, is_timed, is_go, role;
+	__u8 argument_count, has_result;
 	struct string_settings strings;
-	struct probe_argument arguments[PROBE_ARGUMENTS_MAX];
+	__u8 unused[3];
+	struct probe_argument arguments[PROBE_ARGUMENTS_MAX], result;
+};
+
+enum ending_kind {
+	ENDING_WHOLE,
+	ENDING_SO_FAR,	  /* the operation has lasted this long at least, and another ending may follow */
+	ENDING_ABANDONED, /* no other will */
+};
+
+/* Completes a record with RECORD_AWAITS_ENDING. */
+struct ending {
+	struct ending_key {
+		__u64 id, event;
+	} key;
+	__u64 time_ns;
+	__u64 values[2]; /* the payload's last fields */
+	__u8 kind, value_count;
+	__u16 known_fields; /* the bits of those that are no longer null */
 };
 
 enum operand_source {
@@ -115,9 +148,10 @@ struct tracer_settings {
 	__u32 stacks, target;
 	__u32 stack_copy_size;
 	__u32 ring_size, wakeup_size; /* powers of two */
-	/* System calls and probes have a CPU's first ring. Other tracepoints and waits each have their own, since one
-	 * kind can interrupt another. */
-	__u32 rings_per_cpu, tracepoint_ring, wait_ring;
+	/* System calls and probes have a CPU's first ring. Other tracepoints, disk requests and waits each have their
+	 * own, since one kind can interrupt another. */
+	__u32 rings_per_cpu, tracepoint_ring, disk_ring, wait_ring;
+	__u32 disk_event; /* its index */
 	__u32 in_root_namespace;
 	__u32 from_exec;
 	__u32 comparison_count, filter_reads_strings;
@@ -164,7 +198,7 @@ struct ring {
 	struct path_walk {
 		__u64 dentry, mount;
 		__u64 mount_root;
-		__u64 size;	  /* of the names so far */
+		__u64 size;	 /* of the names so far */
 		__u64 has_ended; /* at the root */
 	} path;
 	__u8 window[STACK_WINDOW_SIZE + 40];

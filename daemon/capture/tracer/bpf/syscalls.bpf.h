@@ -25,7 +25,7 @@ struct {
 /* The payload of an enter that is written at its exit, when its descriptors may be closed or be others. */
 struct deferred_payload {
 	__u64 size;
-	__u8 bytes[7 * sizeof(__u64) + FILES_MAX * (sizeof(struct file_description) + FILE_PATH_MAX)];
+	__u8 bytes[7 * 1024]; /* new kernels allocate no more than 8 KiB at a time here */
 };
 
 struct {
@@ -102,7 +102,7 @@ static __always_inline void save_files(struct task_struct *task, const struct ev
 
 	if (!saved)
 		return;
-	saved->size = size;
+	saved->size = size <= sizeof(saved->bytes) ? size : 0;
 	LIMIT(size, sizeof(saved->bytes));
 	bpf_probe_read_kernel(saved->bytes, size, record + 1);
 }

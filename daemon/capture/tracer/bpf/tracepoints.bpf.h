@@ -84,14 +84,9 @@ int any_tracepoint(void *context)
 		record_end(&place, size);
 		return 1;
 	}
-	if (settings.stacks != STACKS_NONE && tracepoint->has_kernel_stack) {
-		long written = bpf_get_stack(context, (__u8 *)place.record + size, 127 * sizeof(__u64), 0);
-
-		if (written > 0) {
-			place.record->kernel_frame_count = (__u64)written / sizeof(__u64);
-			size += written;
-		}
-	}
-	record_end_with_stack(&place, task, size, false);
+	if (tracepoint->has_kernel_stack)
+		record_end_with_both_stacks(context, &place, task, size);
+	else
+		record_end_with_stack(&place, task, size, false);
 	return 1;
 }

@@ -1,4 +1,5 @@
 /* All of a session's programs, in one object. The loader takes those that its events need. */
+#include "capture/tracer/bpf/disk.bpf.h"
 #include "capture/tracer/bpf/probes.bpf.h"
 #include "capture/tracer/bpf/syscalls.bpf.h"
 #include "capture/tracer/bpf/tracepoints.bpf.h"

@@ -8,10 +8,7 @@
 
 enum {
 	WAIT_STACK_OFFSET = sizeof(struct event_record) + sizeof(struct wait_payload) + RECORD_COMM_SIZE,
-	/* A task is asleep to its wakers from a little before it leaves the CPU. */
-	EARLY_WAKE_MAX_NS = 1000000,
 	LONG_WAIT_NS = 10000000,
-	TASK_UNINTERRUPTIBLE = 0x2,
 	TASK_DEAD = 0x80,
 	TASK_IDLE = 0x402,
 	REPORTED_STATES = 0x7f,

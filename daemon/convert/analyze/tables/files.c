@@ -137,7 +137,8 @@ static struct error *finish(void *self)
 		table_add_number_if(table, row->has_times, row->weight);
 		table_add_percentiles(table, aggregator_durations(&files->rows, row));
 		if (files->by_call)
-			table_add_id(table, pool_add_string(pool, files->common.stream->schemas.items[row->key.schema].call));
+			table_add_id(table,
+				     pool_add_string(pool, files->common.stream->schemas.items[row->key.schema].call));
 		if (files->by_process) {
 			table_add_task_id(table, pool_task(pool, row->task)->pid);
 			table_add_id(table, pool_task(pool, row->task)->process_name);

@@ -28,7 +28,8 @@ struct spool {
 	struct session_run run; /* the one that is being read */
 	uint64_t event_chunk_count;
 	uint64_t malformed_count;
-	struct stack_mode_facts stack_mode; /* of the run */
+	uint64_t untimed_count, clipped_count; /* of the operations */
+	struct stack_mode_facts stack_mode;    /* of the run */
 	bool needs_snapshot;
 	/* Of the chunks that have been passed, by the capture's clock. */
 	uint64_t watermark_ns;
@@ -181,6 +182,10 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		records_read_wait(header.flags, &event, &wait);
 	else
 		records_read_weight(schema, &event);
+	if (schema->role == ROLE_OPERATION) {
+		spool->untimed_count += event.span.state == SPAN_NONE;
+		spool->clipped_count += event.span.state == SPAN_CLIPPED;
+	}
 	if (header.flags & RECORD_STRINGS_UNREAD)
 		use_late_strings(spool, &event);
 	if (spool->carried.carriers.items[event.schema])
@@ -319,6 +324,21 @@ static void move_bookmark(const struct survey *survey, struct source *source)
 		survey->watermark_ns, survey->chunks.count ? survey->chunks.items[survey->chunks.count - 1].place : 0};
 }
 
+static void count_unfinished_operations(const struct spool *spool)
+{
+	struct diagnostics *diagnostics = &spool->source->diagnostics;
+
+	if (!trace_has_role(&spool->source->trace, ROLE_OPERATION))
+		return;
+	diagnostics_count(diagnostics, COUNT_UNPAIRED_CALLS, spool->untimed_count);
+	diagnostics_count(diagnostics, COUNT_CLIPPED_CALLS, spool->clipped_count);
+	diagnostics_count_gap(diagnostics, "found no end for", spool->untimed_count, "record",
+			      "of calls or requests, which so have no duration: they went on past the capture, or were "
+			      "left by an exception, a longjmp or an exit");
+	diagnostics_count_gap(diagnostics, "clipped", spool->clipped_count, "call",
+			      "at a last jump into another file, whose return could not be probed");
+}
+
 static struct error *run(void *state, struct stage *sink)
 {
 	struct spool *spool = state;
@@ -352,6 +372,7 @@ static struct error *run(void *state, struct stage *sink)
 	if (spool->malformed_count)
 		diagnostics_gap(&source->diagnostics, "skipped %s malformed record%s",
 				count_text(spool->malformed_count).text, plural(spool->malformed_count));
+	count_unfinished_operations(spool);
 	if (spool->sorter.late_count)
 		diagnostics_warn(&source->diagnostics, "%s record%s came too late to be put in order of time",
 				 count_text(spool->sorter.late_count).text, plural(spool->sorter.late_count));

@@ -9,8 +9,6 @@
 
 _Static_assert(EVENT_STRING_ABSENT == RECORD_STRING_UNREAD, "strings pass unchanged");
 
-enum { STATE_UNINTERRUPTIBLE = 2 };
-
 static struct value read_period(const struct schema *schema, const struct event *event, uint32_t field)
 {
 	return (struct value){VALUE_UNSIGNED, event->weight};
@@ -28,8 +26,12 @@ static struct error *read_schema(struct schema *schema, const json_t *opening, c
 		json_get_strings(event, "strings", &string_fields);
 		TRY(tracefs_decoder_attach(schema, json_get_string(event, "format", ""), &string_fields));
 	}
-	if (!strcmp(kind, "probe"))
+	if (STRING_IS_ONE_OF(kind, "probe", "operation"))
 		tracefs_decoder_use_null_mask(schema);
+	if (!strcmp(kind, "operation")) {
+		schema->role = ROLE_OPERATION;
+		schema->weight = WEIGHT_DELAY_NS;
+	}
 	if (!strcmp(kind, "off-cpu")) {
 		schema->role = ROLE_OFF_CPU;
 		schema->weight = WEIGHT_DELAY_NS;
@@ -92,7 +94,8 @@ struct error *records_read_opening(struct trace *trace, const json_t *opening, s
 		if (schema->role == ROLE_OFF_CPU && json_object_get(opening, "version"))
 			schema_add_wakers(schema);
 		if (schema->call && schema->is_tracepoint)
-			file_names_attach(schema, json_array_size(json_object_get(json_array_get(events, index), "files")));
+			file_names_attach(schema,
+					  json_array_size(json_object_get(json_array_get(events, index), "files")));
 		schema->lacks_some_waits |= json_get_boolean(json_array_get(events, index), "filtered");
 		schema->is_extra |=
 			schema->role == ROLE_OFF_CPU && json_get_boolean(json_array_get(events, index), "on_request");
@@ -142,11 +145,29 @@ bool records_read_event(const uint8_t *chunk, struct bytes record, struct event_
 	return !in.overrun;
 }
 
+static void read_operation(struct event *event)
+{
+	struct cursor start = cursor_over(event->payload);
+	struct cursor end = cursor_at(event->payload, event->payload.size - sizeof(uint64_t));
+	uint64_t flags = cursor_u64(&start), duration_ns = cursor_u64(&end);
+
+	if (end.overrun || flags & OPERATION_IS_UNTIMED)
+		return;
+	event->weight = duration_ns;
+	event->span = (struct span){.state = flags & OPERATION_IS_CLIPPED ? SPAN_CLIPPED : SPAN_WHOLE,
+				    .start_ns = event->time_ns,
+				    .duration_ns = duration_ns};
+}
+
 void records_read_weight(const struct schema *schema, struct event *event)
 {
 	struct cursor in = cursor_over(event->payload);
 	struct exit_payload exit;
 
+	if (schema->role == ROLE_OPERATION) {
+		read_operation(event);
+		return;
+	}
 	if (!schema->is_tracepoint)
 		event->weight = cursor_u64(&in);
 	else if (schema->role == ROLE_CALL_EXIT && cursor_read(&in, &exit, sizeof(exit)))
@@ -204,7 +225,7 @@ void records_read_wait(uint16_t flags, struct event *event, struct wait_facts *f
 		.is_sampled = wait.weight_ns,
 		.tick_ns = (int64_t)(event->span.start_ns + wait.tick_ns),
 		.period_ns = wait.period_us * (uint64_t)1000,
-		.is_uninterruptible = wait.state == STATE_UNINTERRUPTIBLE,
+		.is_uninterruptible = wait.state == TASK_UNINTERRUPTIBLE,
 	};
 	set_futex(facts, wait.futex);
 	event->wait = facts;

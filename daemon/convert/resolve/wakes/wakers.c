@@ -4,9 +4,6 @@
 #include "convert/model/scheduler.h"
 #include "convert/resolve/wakes/wake_evidence.h"
 
-/* A thread is asleep to its wakers from a little before it leaves the CPU. */
-#define EARLY_WAKE_MAX_NS NS_PER_MS
-
 struct waker {
 	int32_t pid, tid;
 	uint32_t name;
