@@ -14,6 +14,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <sys/wait.h>
+#include <time.h>
 
 static void put(int fd, size_t size)
 {
@@ -106,9 +107,26 @@ static void use_channels(void)
 	put(open("/proc/self/comm", O_RDONLY), 5);
 }
 
+/* Prints what a call takes: lseek() has a descriptor, and getpriority() is as cheap without one. */
+FRAME void storm(const char *call, long count)
+{
+	int fd = create("stormed", 0);
+	long number = !strcmp(call, "lseek") ? SYS_lseek : SYS_getpriority;
+	struct timespec start, end;
+
+	clock_gettime(CLOCK_MONOTONIC, &start);
+	for (long done = 0; done < count; done++)
+		syscall(number, number == SYS_lseek ? fd : 0, 0, 0);
+	clock_gettime(CLOCK_MONOTONIC, &end);
+	printf("ns_per_call %.1f\n",
+	       ((double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec)) / (double)count);
+}
+
 int main(int argc, char **argv)
 {
-	require(argc == 2, "usage: descriptors reuse|hand-on|channels|held");
+	require(argc >= 2, "usage: descriptors reuse|hand-on|channels|held, or descriptors lseek|getpriority COUNT");
+	if (argc == 3)
+		storm(argv[1], strtol(argv[2], NULL, 10));
 	if (!strcmp(argv[1], "reuse"))
 		reuse();
 	if (!strcmp(argv[1], "hand-on"))

@@ -1,4 +1,5 @@
-/* Calls, bytes and latency by file. The time in the calls orders the rows. */
+/* Calls, bytes and latency by file. The time in the calls orders the rows, but the kernel's objects that exist to be
+ * waited on, such as epoll sets, come last. */
 #include "convert/analyze/tables/table_kind.h"
 
 enum transfer { MOVES_NOTHING, READS, WRITES };
@@ -17,7 +18,7 @@ struct file_sum {
 	SUM_BY(struct file_key);
 	uint32_t task;
 	uint64_t errors, bytes[WRITES + 1];
-	bool has_times;
+	bool has_times, is_for_waiting;
 	bool lacks_bytes[WRITES + 1]; /* a call that moves some has no result */
 };
 
@@ -78,6 +79,8 @@ static void add_call(struct files *files, const struct event *event, uint32_t fi
 	struct file_sum *row = aggregator_add(&files->rows, 1, event->weight, file, files->by_call ? event->schema : 0,
 					      process_serial, event->group);
 
+	if (row->count == 1)
+		row->is_for_waiting = bytes_start_with(pool_bytes(files->common.pool, file), "anon_inode:");
 	row->task = event->task;
 	row->has_times |= span->state != SPAN_NONE;
 	row->lacks_bytes[transfer] |= stream_schema(files->common.stream, event)->role != ROLE_CALL_ENTER;
@@ -110,7 +113,7 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct file_sum *a = left, *b = right;
 
-	return COMPARE(b->weight, a->weight) ?: COMPARE(b->count, a->count) ?: COMPARE(a->id, b->id);
+	return COMPARE(a->is_for_waiting, b->is_for_waiting) ?: COMPARE(b->weight, a->weight) ?: COMPARE(b->count, a->count) ?: COMPARE(a->id, b->id);
 }
 
 static struct error *finish(void *self)
