@@ -85,6 +85,7 @@ tracectl_SOURCES = \
 	client/commands/diff.c \
 	client/commands/events.c \
 	client/commands/fetch.c \
+	client/commands/hist.c \
 	client/commands/info.c \
 	client/commands/list.c \
 	client/commands/list_events.c \
@@ -93,6 +94,7 @@ tracectl_SOURCES = \
 	client/commands/reload.c \
 	client/commands/rm.c \
 	client/commands/snapshot.c \
+	client/commands/sql.c \
 	client/commands/start.c \
 	client/commands/stop.c \
 	client/commands/table.c \
@@ -106,6 +108,7 @@ tracectl_SOURCES = \
 # The larger folders list their own sources.
 include daemon/capture/capture.am
 include daemon/convert/convert.am
+include daemon/convert/sql/sql.am
 include daemon/service/service.am
 include daemon/spool/spool.am
 

@@ -26,6 +26,7 @@ extern const struct command start_command, stop_command, why_command, record_com
 	rm_command, list_events_command, fetch_command, convert_command, events_command, pause_command, resume_command,
 	mark_command, top_command, table_command, diff_command, snapshot_command, reload_command, serve_command,
 	push_command;
+extern const struct command hist_command, sql_command;
 
 /* The value that was given last; "" for an option without one; NULL when it was not given. */
 static inline const char *invocation_value(const struct invocation *invocation, const char *name)

@@ -9,6 +9,7 @@ struct job {
 	struct message message;
 	struct view view;
 	struct requester *requester;
+	struct receiver *receiver; /* see outputs.h; or NULL */
 };
 
 /* The methods Run, Compare and FindProbe. Each gives the parameters of its reply. */

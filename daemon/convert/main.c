@@ -3,15 +3,24 @@
 #include "convert/import/archive/ctf.h"
 #include "convert/job.h"
 #include "convert/sandbox.h"
+#include "convert/sql/export.h"
+#include "convert/sql/query.h"
 #include "protocol/endpoint.h"
 
 #include <fcntl.h>
 #include <signal.h>
 
+static struct error *convert(const struct job *job, json_t **out)
+{
+	if (job->view.query)
+		return sql_query_run(job, out);
+	return sql_export_is_wanted(job) ? sql_export_run(job, out) : pipeline_run(job, out);
+}
+
 static const struct {
 	const char *name;
 	struct error *(*run)(const struct job *job, json_t **out);
-} methods[] = {{"Run", pipeline_run}, {"Compare", compare_run}, {"FindProbe", probe_search_run}};
+} methods[] = {{"Run", convert}, {"Compare", compare_run}, {"FindProbe", probe_search_run}};
 
 static struct error *run(struct job *job, int scratch_folder, json_t **reply)
 {

@@ -10,11 +10,16 @@
 static const struct {
 	const char *format;
 	const struct exporter *exporter;
-} exporters[] = {{"pyroscope", &pyroscope_exporter}, OUTPUT_FORMATS(EXPORTER_ROW)};
+} exporters[] = {{"pyroscope", &pyroscope_exporter}, STREAMED_FORMATS(EXPORTER_ROW)};
 
 struct outputs {
 	struct stage stage;
 	struct stage *sinks; /* each is the start of a struct output */
+};
+
+struct receiving_stage {
+	struct stage stage;
+	struct receiver *receiver;
 };
 
 static const struct exporter *find_exporter(const json_t *wanted)
@@ -29,6 +34,8 @@ struct purpose outputs_purpose(const struct job *job)
 {
 	struct purpose purpose = {.is_per_event = true, .is_text = true};
 
+	if (job->receiver)
+		return (struct purpose){.emptiness = EMPTY_IS_TOLD};
 	json_for_each(wanted, json_object_get(message_parameters(&job->message), "outputs")) {
 		const struct exporter *exporter = find_exporter(wanted);
 
@@ -111,11 +118,49 @@ static void free_outputs(void *self)
 	stages_free(&outputs->sinks);
 }
 
+static struct error *start_receiver(void *self)
+{
+	struct receiver *receiver = ((struct receiving_stage *)self)->receiver;
+
+	return receiver->start ? receiver->start(receiver) : NULL;
+}
+
+static struct error *add_to_receiver(void *self, struct event *event)
+{
+	struct receiver *receiver = ((struct receiving_stage *)self)->receiver;
+
+	return receiver->add && !event_is_auxiliary(event) ? receiver->add(receiver, event) : NULL;
+}
+
+static struct error *finish_receiver(void *self)
+{
+	struct receiver *receiver = ((struct receiving_stage *)self)->receiver;
+
+	return receiver->finish ? receiver->finish(receiver) : NULL;
+}
+
+static void append_receiver(struct stage **chain, struct receiver *receiver)
+{
+	static const struct stage_methods methods = {
+		.start = start_receiver, .add = add_to_receiver, .finish = finish_receiver};
+	struct receiving_stage *stage = stages_append(chain, &methods, sizeof(*stage));
+
+	stage->receiver = receiver;
+}
+
 struct error *outputs_append(struct stage **chain, const struct job *job, const struct stream *stream,
 			     struct diagnostics *diagnostics, const struct table *table)
 {
 	static const struct stage_methods methods = {
 		.start = start, .add = add, .change = change, .finish = finish, .free = free_outputs};
+
+	if (job->receiver) {
+		job->receiver->stream = stream;
+		job->receiver->diagnostics = diagnostics;
+		job->receiver->table = table;
+		append_receiver(chain, job->receiver);
+		return NULL;
+	}
 	struct outputs *outputs = stages_append(chain, &methods, sizeof(*outputs));
 
 	json_for_each(wanted, json_object_get(message_parameters(&job->message), "outputs")) {

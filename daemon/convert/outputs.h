@@ -6,6 +6,18 @@
 #include "convert/job.h"
 #include "convert/model/table.h"
 
+/* Takes the place of a job's outputs, for a job that runs pipelines to get their results for itself. Its own structure
+ * starts with this. Its methods are called as a stage's are, and any may be NULL. */
+struct receiver {
+	struct error *(*start)(void *self);
+	struct error *(*add)(void *self, const struct event *event);
+	struct error *(*finish)(void *self);
+	/* These are set before it starts, and last until it has finished. */
+	const struct stream *stream;
+	struct diagnostics *diagnostics;
+	const struct table *table; /* or NULL */
+};
+
 struct purpose outputs_purpose(const struct job *job);
 /* With a table, which the stages before must have filled by the end, the formats that can hold one write that in place
  * of the events. */

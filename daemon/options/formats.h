@@ -8,7 +8,7 @@ enum format_traits {
 };
 
 /* X(exporter, name, traits, endings...). Of the endings that fit a file's name, the longest counts. */
-#define OUTPUT_FORMATS(X)                                                    \
+#define STREAMED_FORMATS(X)                                                  \
 	X(pprof_exporter, "pprof", FORMAT_BINARY, ".pb.gz", ".pprof")        \
 	X(speedscope_exporter, "speedscope", 0, ".speedscope.json", ".json") \
 	X(folded_exporter, "folded", 0, ".folded")                           \
@@ -19,3 +19,8 @@ enum format_traits {
 	X(text_exporter, "text", FORMAT_HOLDS_ROWS, ".txt")                  \
 	X(csv_exporter, "csv", FORMAT_HOLDS_ROWS, ".csv")                    \
 	X(jsonl_exporter, "jsonl", FORMAT_HOLDS_ROWS, ".jsonl")
+
+/* A database needs a reading of the source for each of its tables, so it has a job of its own, and no exporter. */
+#define OUTPUT_FORMATS(X)   \
+	STREAMED_FORMATS(X) \
+	X(sqlite_exporter, "sqlite", FORMAT_BINARY, ".sqlite")

@@ -5,8 +5,9 @@
 
 #include <regex.h>
 
-static const struct option_spec *const all_tables[] = {VIEW_OPTION_SPECS,  limit_option_specs,	 listing_option_specs,
-						       table_option_specs, derived_option_specs, NULL};
+static const struct option_spec *const all_tables[] = {
+	VIEW_OPTION_SPECS,	limit_option_specs, listing_option_specs, table_option_specs,
+	histogram_option_specs, query_option_specs, derived_option_specs, NULL};
 
 struct error *view_read(const json_t *parameters, struct view *out)
 {

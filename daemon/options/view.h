@@ -27,6 +27,9 @@ struct view {
 	int64_t limit;	   /* 0 is all; or VIEW_UNSET */
 	double fail_above; /* or VIEW_UNSET */
 	bool show_stacks, releasers;
+	char *query;	  /* of `sql` */
+	char *of;	  /* the field that `hist` counts */
+	int64_t every_ns; /* the length of its periods, or 0 */
 	/* For `serve` and `push`. */
 	bool whole_waits; /* a wait is taken whole where it ends, so that ranges which follow each other add up */
 	bool may_be_empty, dated_now;
@@ -125,6 +128,18 @@ OPTION_TABLE listing_option_specs[] = {
 OPTION_TABLE table_option_specs[] = {
 	{"--releasers", NULL, "for locks: a row for each waiting stack and the stack that released it",
 	 VIEW_MEMBER(FLAG, releasers)},
+	{0},
+};
+
+OPTION_TABLE histogram_option_specs[] = {
+	{"--of", "FIELD", "the numeric field whose values are counted", VIEW_MEMBER(TEXT, of)},
+	{"--every", "TIME", "make a histogram for each period of this length", VIEW_MEMBER(DURATION, every_ns),
+	 .minimum = "1ns"},
+	{0},
+};
+
+OPTION_TABLE query_option_specs[] = {
+	{NULL, VIEW_MEMBER(TEXT, query)},
 	{0},
 };
 

@@ -45,4 +45,4 @@ struct table_kind {
 
 #define TABLE_DECLARATION(kind, name, by) extern const struct table_kind kind;
 TABLES(TABLE_DECLARATION)
-extern const struct table_kind top_table, why_table;
+extern const struct table_kind top_table, why_table, hist_table;

@@ -32,9 +32,9 @@ struct wakers {
 	/* sched_waking runs in the waker. sched_wakeup follows it, perhaps in an interrupt of the woken thread's CPU.
 	 */
 	bool has_waking;
-	bool completes_waits;	   /* from wake-ups, since they are derived and selected */
-	MAP(struct wake) wakes;	   /* by the woken thread's tid */
-	MAP(struct waker) running; /* by CPU, where events do not name their threads */
+	const struct schema *derived_waits; /* or NULL */
+	MAP(struct wake) wakes;		    /* by the woken thread's tid */
+	MAP(struct waker) running;	    /* by CPU, where events do not name their threads */
 	uint64_t assumed_count;
 };
 
@@ -43,13 +43,20 @@ static bool is_late_wakeup(const struct schema *schema)
 	return schema_is_called(schema, "sched_wakeup");
 }
 
+/* Derived waits get their wakers from wake-ups. A later stage may still select them when it starts. */
+static bool completes_waits(const struct wakers *wakers)
+{
+	return wakers->derived_waits && wakers->derived_waits->is_selected;
+}
+
 static struct error *start(void *self)
 {
 	struct wakers *wakers = self;
 
 	vector_for_each(schema, &wakers->stream->schemas) {
 		wakers->has_waking |= schema->record_count && schema_is_called(schema, "sched_waking");
-		wakers->completes_waits |= schema->has_wakers && schema->is_derived && schema->is_selected;
+		if (schema->has_wakers && schema->is_derived)
+			wakers->derived_waits = schema;
 	}
 	wake_evidence_open(&wakers->evidence, wakers->stream->trace);
 	return NULL;
@@ -138,7 +145,7 @@ static void remember(struct wakers *wakers, int32_t woken_tid, enum wake_kind ki
 
 static void take_wakeup(struct wakers *wakers, const struct schema *schema, struct event *event)
 {
-	bool is_remembered = wakers->completes_waits && !(wakers->has_waking && is_late_wakeup(schema));
+	bool is_remembered = completes_waits(wakers) && !(wakers->has_waking && is_late_wakeup(schema));
 
 	if (is_remembered || wakers->needs.kinds)
 		classify(wakers, schema, event);
@@ -192,7 +199,7 @@ static struct error *add(void *self, struct event *event)
 
 	if (!event->wait) {
 		wake_evidence_follow(&wakers->evidence, schema, event);
-		if (schema->role == ROLE_SWITCH && event->tid == ID_UNKNOWN && wakers->completes_waits)
+		if (schema->role == ROLE_SWITCH && event->tid == ID_UNKNOWN && completes_waits(wakers))
 			follow_switch(wakers, schema, event);
 		else if (schema->role == ROLE_WAKEUP)
 			take_wakeup(wakers, schema, event);
