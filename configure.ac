@@ -32,7 +32,7 @@ NEED_LIBRARY([iberty], [cplus_demangle])
 PKG_CHECK_MODULES([BASE], [inih jansson])
 PKG_CHECK_MODULES([SPOOL], [libzstd libxxhash nettle])
 PKG_CHECK_MODULES([DAEMON], [libbpf >= 1.1 libsystemd libuv])
-PKG_CHECK_MODULES([CONVERTER], [libdw >= 0.188 libdeflate libelf liblzma libprotobuf-c libzip sqlite3 zlib])
+PKG_CHECK_MODULES([CONVERTER], [libdw >= 0.188 libdeflate libelf liblzma libprotobuf-c libzip sqlite3 >= 3.31 zlib])
 PKG_CHECK_MODULES([SECCOMP], [libseccomp >= 2.5])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_NOTICE([without cmocka, the unit tests cannot be built])])
 

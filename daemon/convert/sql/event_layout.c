@@ -17,21 +17,30 @@ static const struct own_column {
 	[PART_PROCESS] = {"process", SQL_TEXT},
 	[PART_DURATION] = {"duration_ns", SQL_UNSIGNED},
 	[PART_CLIPPED] = {"clipped", SQL_INTEGER},
-	[PART_RECORDS] = {"records", SQL_UNSIGNED},
 	[PART_WEIGHT] = {"weight", SQL_UNSIGNED},
 	[PART_STACK] = {"stack", SQL_INTEGER},
 	[PART_WAKER_STACK] = {"waker_stack", SQL_INTEGER},
 };
 
+static bool has_field(const struct schema *schema, const char *name)
+{
+	vector_for_each(field, &schema->fields)
+		if (!strcasecmp(field->name, name))
+			return true;
+	return false;
+}
+
+/* A profile's samples have their weights as fields, and a call's is its duration. */
 static bool has_part(const struct trace *trace, const struct schema *schema, enum event_part part)
 {
 	switch (part) {
+	case PART_PROCESS:
+		return !has_field(schema, own_columns[part].name);
 	case PART_CLIPPED:
 		return schema->role >= ROLE_CALL_ENTER;
-	case PART_RECORDS:
-		return trace->is_profile;
 	case PART_WEIGHT:
-		return schema->weight && schema->role != ROLE_CALL_ENTER;
+		return schema->weight && schema->role != ROLE_CALL_ENTER && !trace->is_profile &&
+		       !has_field(schema, own_columns[part].name);
 	case PART_WAKER_STACK:
 		return schema->has_wakers;
 	default:
@@ -144,13 +153,19 @@ static void add_columns(struct sql_table *table, const struct trace *trace, cons
 	name_field_columns(table);
 }
 
-/* In "cycles:u", what follows the colon is perf's modifiers. */
+static char *without_modifiers(const char *name)
+{
+	struct bytes shorter = event_short_name(name);
+
+	return memory_copy(shorter.data, shorter.size);
+}
+
+/* In "cycles:u" and "cpu_core/cycles:u/", what follows the colon is perf's modifiers. */
 static char *shorten_name(const struct schema *schema)
 {
-	bool may_have_modifiers =
-		schema->role == ROLE_SAMPLE || (schema->weight && !schema->is_tracepoint && schema->role == ROLE_PLAIN);
-	struct bytes name = may_have_modifiers ? event_short_name(schema->name) : bytes_of_string(schema->name);
-	AUTO_FREE char *clean = text_clean(name, TEXT_TERMINAL);
+	AUTO_FREE char *without_unit = without_modifiers(schema->name), *bare = without_modifiers(without_unit);
+	AUTO_FREE char *clean =
+		text_clean(bytes_of_string(schema->role == ROLE_SAMPLE ? bare : schema->name), TEXT_TERMINAL);
 	const char *colon = strrchr(clean, ':');
 
 	return string_copy(colon && colon[1] ? colon + 1 : clean);

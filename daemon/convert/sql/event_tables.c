@@ -58,8 +58,6 @@ static struct value read_cell(struct event_receiver *receiver, const struct even
 		return value_if(event->span.state, VALUE_UNSIGNED, event->span.duration_ns);
 	case PART_CLIPPED:
 		return value_if(event->span.state, VALUE_BOOLEAN, event->span.state == SPAN_CLIPPED);
-	case PART_RECORDS:
-		return (struct value){VALUE_UNSIGNED, event->count};
 	case PART_WEIGHT:
 		return (struct value){VALUE_UNSIGNED, event->weight};
 	case PART_STACK:
@@ -79,7 +77,6 @@ static struct error *add(void *self, const struct event *event)
 	struct event_receiver *receiver = self;
 	const struct event_route *route = &receiver->routes.items[event->schema];
 	const struct stream *stream = receiver->receiver.stream;
-	uint8_t decimals = schema_decimals(stream_schema(stream, event));
 
 	/* So the tables of stacks have the same rows whichever events a query names beside them. */
 	if (event->stack)
@@ -88,12 +85,8 @@ static struct error *add(void *self, const struct event *event)
 		stack_store_add(receiver->stacks, stream->pool, event->wait->waker_stack);
 	if (!route->inserter)
 		return NULL;
-	vector_for_each(source, &route->sources) {
-		if (source->part == PART_WEIGHT && decimals)
-			inserter_add_real(route->inserter, (double)event->weight / (double)decimals_divisor(decimals));
-		else
-			inserter_add(route->inserter, read_cell(receiver, event, *source));
-	}
+	vector_for_each(source, &route->sources)
+		inserter_add(route->inserter, read_cell(receiver, event, *source));
 	return inserter_end_row(route->inserter);
 }
 

@@ -50,8 +50,7 @@ static struct error *load_all(struct loader *loader, const char *file_system)
 	vector_for_each(table, &loader->catalog.tables)
 		if (table->is_present && table->kind != SQL_ROWS)
 			sql_table_want_whole(table);
-	TRY(loader_load_all_rows(loader));
-	return loader_finish(loader);
+	return loader_finish(loader, true);
 }
 
 static struct error *build(const struct job *job, int fd, const char *name, json_t **out)

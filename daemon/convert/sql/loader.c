@@ -22,11 +22,6 @@ static struct job reading_for(const struct loader *loader, struct receiver *rece
 	return job;
 }
 
-static struct error *read_source(struct loader *loader, const struct job *job)
-{
-	return pipeline_run(job, &loader->description);
-}
-
 static struct error *fill_catalog(void *self)
 {
 	struct survey *survey = self;
@@ -56,33 +51,42 @@ struct error *loader_open(struct loader *loader, const char *file_system)
 	job.view.where = NULL;
 	job.view.group_by.count = 0;
 	catalog_init(&loader->catalog);
-	TRY(read_source(loader, &job));
+	TRY(pipeline_run(&job, &loader->description));
 	TRY(database_open(&loader->database, file_system));
 	return database_execute(&loader->database, "BEGIN");
 }
 
-struct error *loader_load_rows(struct loader *loader, struct sql_table *table)
+/* Without a list of notes, the table's warnings go to the user. */
+static struct error *load_rows(struct loader *loader, struct sql_table *table, string_vector *notes)
 {
 	struct row_receiver receiver;
 	struct job job = reading_for(loader, &receiver.receiver);
+	AUTO_JSON json_t *description = NULL;
 
 	if (table->is_created)
 		return NULL;
 	row_receiver_init(&receiver, &loader->database, table, &loader->stacks);
+	receiver.notes = notes;
+	receiver.told = &job.requester->warnings;
 	job.view.table = table->origin;
-	/* An export has all tables, and that some are empty is nothing to warn of. */
-	job.view.may_be_empty = loader->database.is_exported;
-	return read_source(loader, &job);
+	job.view.may_be_empty = notes;
+	return pipeline_run(&job, &description);
 }
 
-struct error *loader_load_all_rows(struct loader *loader)
+struct error *loader_load_rows(struct loader *loader, struct sql_table *table)
+{
+	return load_rows(loader, table, NULL);
+}
+
+static struct error *load_all_rows(struct loader *loader)
 {
 	CLEANUP(diagnostics_free) struct diagnostics diagnostics = {0};
 	AUTO_VECTOR byte_vector left_out = {0};
 
 	vector_for_each(table, &loader->catalog.tables) {
-		struct error *error =
-			table->kind == SQL_ROWS && table->is_present ? loader_load_rows(loader, table) : NULL;
+		if (table->kind != SQL_ROWS || !table->is_present)
+			continue;
+		struct error *error = load_rows(loader, table, &loader->notes);
 
 		if (!error)
 			continue;
@@ -148,9 +152,9 @@ static struct error *load_events(struct loader *loader)
 	list_derived_events(loader, &patterns);
 	if (patterns.count)
 		job.view.events = patterns;
-	return wants_all_stacks || wants(loader, SQL_EVENTS) || wants(loader, SQL_SOURCE_INFO)
-		       ? read_source(loader, &job)
-		       : NULL;
+	if (!wants_all_stacks && !wants(loader, SQL_EVENTS) && !wants(loader, SQL_SOURCE_INFO))
+		return NULL;
+	return pipeline_run(&job, &loader->description);
 }
 
 static struct error *write_source_info(struct loader *loader, struct inserter *inserter)
@@ -167,6 +171,8 @@ static struct error *write_source_info(struct loader *loader, struct inserter *i
 	}
 	vector_for_each(gap, &loader->gaps)
 		TRY(INSERTER_ADD_ROW(inserter, value_of_string("gap"), value_of_string(*gap)));
+	vector_for_each(note, &loader->notes)
+		TRY(INSERTER_ADD_ROW(inserter, value_of_string("note"), value_of_string(*note)));
 	return inserter_flush(inserter);
 }
 
@@ -193,16 +199,18 @@ static struct error *write_fixed_table(struct loader *loader, struct sql_table *
 	return table->kind == SQL_TABLES ? write_table_list(loader, &inserter) : write_source_info(loader, &inserter);
 }
 
-struct error *loader_finish(struct loader *loader)
+struct error *loader_finish(struct loader *loader, bool has_all)
 {
 	vector_for_each(table, &loader->catalog.tables) {
-		if (!table->is_wanted || table->kind == SQL_ROWS)
+		if (table->kind == SQL_ROWS || !(table->is_wanted || (has_all && table->is_present)))
 			continue;
 		/* A query that only counts rows reads no column, and a row cannot be added without one. */
 		table->columns.items[0].is_read = true;
 		TRY(sql_table_create(table, &loader->database));
 	}
 	TRY(load_events(loader));
+	if (has_all)
+		TRY(load_all_rows(loader));
 	vector_for_each(table, &loader->catalog.tables)
 		if (table->is_wanted && table->kind != SQL_EVENTS && table->kind != SQL_ROWS)
 			TRY(write_fixed_table(loader, table));
@@ -216,4 +224,5 @@ void loader_close(struct loader *loader)
 	stack_store_free(&loader->stacks);
 	json_decref(loader->description);
 	string_vector_free(&loader->gaps);
+	string_vector_free(&loader->notes);
 }

@@ -16,14 +16,14 @@ struct loader {
 	struct stack_store stacks;
 	json_t *description; /* of the source */
 	string_vector gaps;  /* what the events lack */
+	string_vector notes; /* on the tables of rows that nobody has named */
 };
 
 /* Opens the database as database_open() does, and makes the catalog. Even after a failure, it is to be closed. */
 struct error *loader_open(struct loader *loader, const char *file_system);
 /* Creates and fills a table of rows, unless that has been done. Only then are its columns known. */
 struct error *loader_load_rows(struct loader *loader, struct sql_table *table);
-/* The same for all that the source has. One that lacks a name in --where or --group-by is left out, with a warning. */
-struct error *loader_load_all_rows(struct loader *loader);
-/* Creates and fills the other tables that are wanted. It is the last step. */
-struct error *loader_finish(struct loader *loader);
+/* Creates and fills the other tables that are wanted. With `has_all`, every table that the source has is created, and
+ * those of rows are filled, but for any that lacks a name in --where or --group-by. It is the last step. */
+struct error *loader_finish(struct loader *loader, bool has_all);
 void loader_close(struct loader *loader);

@@ -1,5 +1,6 @@
 #include "convert/sql/planner.h"
 
+#include "base/spelling.h"
 #include "convert/sql/statement.h"
 
 /* SQLite has one bit for each of the first columns, and the last bit for all others. */
@@ -69,11 +70,26 @@ static struct error *add_stand_in(struct database *database, const char *name, s
 		    : NULL;
 }
 
+static struct error *suggest_table(const struct catalog *catalog, struct error *error)
+{
+	static const char complaint[] = "no such table: ";
+
+	if (!string_starts_with(error->message, complaint))
+		return error;
+	struct spelling spelling = {.typed = error->message + strlen(complaint)};
+
+	vector_for_each(table, &catalog->tables)
+		if (table->is_present)
+			spelling_consider(&spelling, table->alias ?: table->name);
+	return spelling.best ? error_advise(error, "did you mean '%s'?", spelling.best) : error;
+}
+
 static struct error *advise(const struct catalog *catalog, struct error *error)
 {
 	AUTO_FREE char *tables = catalog_list(catalog);
 	bool lacks_column = strstr(error->message, "column");
 
+	error = suggest_table(catalog, error);
 	vector_for_each(table, &catalog->tables) {
 		if (!lacks_column || !table->is_wanted)
 			continue;

@@ -91,13 +91,7 @@ static struct error *load(struct loader *loader, const char *query)
 {
 	TRY(loader_open(loader, NULL));
 	TRY(planner_mark(loader, query));
-	if (may_describe_tables(loader, query)) {
-		TRY(loader_load_all_rows(loader));
-		vector_for_each(table, &loader->catalog.tables)
-			if (table->is_present)
-				TRY(sql_table_create(table, &loader->database));
-	}
-	return loader_finish(loader);
+	return loader_finish(loader, may_describe_tables(loader, query));
 }
 
 static struct error *answer(struct result *result, const struct job *job, json_t **out)
@@ -110,6 +104,7 @@ static struct error *answer(struct result *result, const struct job *job, json_t
 	requester_warn(job->requester, &result->diagnostics);
 	TRY(collect_rows(result, &loader.database, &job->view));
 	*out = json_incref(loader.description);
+	json_set_integer(*out, "selected", (int64_t)table_row_count(&result->table));
 	/* A query has its own LIMIT, so a terminal too gets all rows. */
 	printing.view.limit = 0;
 	TRY(outputs_append(&result->outputs, &printing, &result->stream, &result->diagnostics, &result->table));

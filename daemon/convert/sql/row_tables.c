@@ -60,12 +60,33 @@ static void add_cell(struct row_receiver *receiver, struct inserter *inserter, e
 		inserter_add_real(inserter, cell.number);
 }
 
+/* Such a warning says nothing to someone who does not know which table it is about. Gaps are still told. */
+static void take_notes(struct row_receiver *receiver)
+{
+	struct diagnostics *diagnostics = receiver->receiver.diagnostics;
+
+	vector_for_each(gap, &diagnostics->gaps) {
+		if (intern_find(receiver->told, *gap, strlen(*gap)) != INTERN_MISSING)
+			continue;
+		AUTO_FREE char *bare = *gap;
+
+		*gap = string_format("table %s: %s", receiver->table->name, bare);
+		vector_push(receiver->notes, string_copy(*gap));
+	}
+	vector_for_each(warning, &diagnostics->warnings)
+		if (intern_find(receiver->told, *warning, strlen(*warning)) == INTERN_MISSING)
+			vector_push(receiver->notes, string_format("table %s: %s", receiver->table->name, *warning));
+	string_vector_free(&diagnostics->warnings);
+}
+
 static struct error *finish(void *self)
 {
 	struct row_receiver *receiver = self;
 	const struct table *rows = receiver->receiver.table;
 	CLEANUP(inserter_close) struct inserter inserter = {0};
 
+	if (receiver->notes)
+		take_notes(receiver);
 	add_columns(receiver->table, rows);
 	TRY(sql_table_create(receiver->table, receiver->database));
 	inserter_open(&inserter, receiver->database, receiver->table);

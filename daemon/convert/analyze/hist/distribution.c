@@ -34,13 +34,12 @@ static exact_value decode(enum form form, uint64_t bits)
 	return real;
 }
 
-void value_store_add(value_store *store, const struct event *event, int64_t period, struct number number,
-		     bool is_clipped)
+void value_store_add(value_store *store, const struct observation *seen)
 {
 	uint64_t bits = 0;
-	enum form form = encode(number, &bits);
-	const struct counted_list *list = aggregator_add(store, event->count, is_clipped ? event->count : 0, period,
-							 event->count, event->group, form);
+	enum form form = encode(seen->number, &bits);
+	const struct counted_list *list = aggregator_add(store, seen->repeats, seen->is_clipped ? seen->repeats : 0,
+							 seen->period, seen->repeats, seen->group, form);
 
 	if (form != FORM_MISSING)
 		vector_push(aggregator_durations(store, list), bits);

@@ -40,9 +40,16 @@ struct counted_list {
 /* All zeroes is an empty one. */
 typedef AGGREGATOR(struct counted_list) value_store;
 
-/* Notes the event's value, or that it has none. */
-void value_store_add(value_store *store, const struct event *event, int64_t period, struct number number,
-		     bool is_clipped);
+/* A record's value, which is NUMBER_NONE if it has none. */
+struct observation {
+	struct number number;
+	uint32_t group;
+	int64_t period;
+	uint64_t repeats; /* of the records that it stands for */
+	bool is_clipped;
+};
+
+void value_store_add(value_store *store, const struct observation *seen);
 /* Empties the store. The group with the most values comes first, and a group's periods are in order. */
 void value_store_distribute(value_store *store, distributions *out);
 void distributions_free(distributions *list);

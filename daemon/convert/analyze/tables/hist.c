@@ -17,6 +17,7 @@ struct event_use {
 struct hist {
 	struct table_stage common;
 	struct operand operand;
+	bool is_of_sums; /* the field is what a profile's sample has added up, and not a label of each of its records */
 	windows windows;
 	VECTOR(struct event_use) uses; /* for each schema */
 	value_store store;
@@ -93,6 +94,9 @@ static struct error *start(void *self)
 		return error_new("--every: the source's samples have no times; leave the option out");
 	hist->operand = operand_bind(&stream, view->of);
 	TRY(check_field(hist));
+	hist->is_of_sums = hist->common.trace->is_profile &&
+			   (name_is_field(view->of, "count") || name_is_field(view->of, "weight") ||
+			    string_starts_with(view->of, "weight_"));
 	if (!view->events.count)
 		select_derived_event(hist);
 	vector_for_each(schema, &stream.schemas) {
@@ -119,20 +123,23 @@ static struct error *add(void *self, struct event *event)
 	struct hist *hist = self;
 	const struct schema *schema = stream_schema(hist->common.stream, event);
 	struct event_use *use = &hist->uses.items[event->schema];
-	bool is_duration = hist->operand.builtin == BUILTIN_DURATION;
+	struct observation seen = {
+		.group = event->group,
+		.period = period_of(hist->common.view, event->time_ns),
+		.repeats = hist->is_of_sums ? 1 : event->count,
+		.is_clipped = hist->operand.builtin == BUILTIN_DURATION && event->span.state == SPAN_CLIPPED,
+	};
 
-	if (use->is_left_out || (use->repeats_enter && event->is_paired_exit) || !event->count ||
+	if (use->is_left_out || (use->repeats_enter && event->is_paired_exit) || !seen.repeats ||
 	    event_is_auxiliary(event))
 		return NULL;
 	/* Tables that add time up also get the calls that began before the selected time. */
 	if (schema->role == ROLE_CALL_ENTER && !windows_take(&hist->windows, schema, false, event))
 		return NULL;
-	struct number number = number_of_value(operand_read(&hist->operand, hist->common.stream, event));
-
-	value_store_add(&hist->store, event, period_of(hist->common.view, event->time_ns), number,
-			is_duration && event->span.state == SPAN_CLIPPED);
-	use->gave_value |= number.kind != NUMBER_NONE;
-	hist->sampled_count += number.kind != NUMBER_NONE && event->wait && event->wait->is_sampled;
+	seen.number = number_of_value(operand_read(&hist->operand, hist->common.stream, event));
+	value_store_add(&hist->store, &seen);
+	use->gave_value |= seen.number.kind != NUMBER_NONE;
+	hist->sampled_count += seen.number.kind != NUMBER_NONE && event->wait && event->wait->is_sampled;
 	return NULL;
 }
 
@@ -228,8 +235,7 @@ static void warn_of_omissions(const struct hist *hist, const distributions *list
 				 "their fields",
 				 count_text(count).text, plural(count), name);
 	else if (count && !hist->common.is_text)
-		diagnostics_warn(diagnostics,
-				 "no row counts the %s record%s of groups or periods that have no %s at all",
+		diagnostics_warn(diagnostics, "left out %s record%s whose group or period has no value of %s",
 				 count_text(count).text, plural(count), name);
 	if (hist->sampled_count)
 		diagnostics_warn(diagnostics,
