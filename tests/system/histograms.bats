@@ -101,6 +101,13 @@ agrees() {
 		"$(awk -F '|' '$1 == "write" { sum += $4 } END { print sum }' "$SALES.held")"
 }
 
+@test "a structure's member can be counted, whatever its size" {
+	make_with perfetto tracks tracks.pftrace
+	for member in cents:18446744073709551615 debt:-9223372036854775808 rate:0.1; do
+		equal "$(tracectl hist tracks.pftrace --of "args.${member%:*}" --event slice --json | jq -r '"\(.count) \(.max)"')" "1 ${member#*:}"
+	done
+}
+
 @test "text has bars for one histogram, and a line for each of many" {
 	printf 'main;f%s %s\n' 1 1 2 2 3 2 4 3 5 3 6 3 7 3 8 5000 >few.folded
 	equal "$(tracectl hist few.folded --of count)" "$(

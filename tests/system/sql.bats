@@ -101,6 +101,7 @@ print(sum(serials), sum(prices), sep="|")')"
 	equal "$(ask "$SALES" 'SELECT count(*) FROM sold' --tid 12 --where 'grams < 1000')" \
 		"$(held sold 3,6 | grep -c '^12|9')"
 	equal "$(ask "$SALES" 'SELECT grams FROM sold' --limit 2)" "$(held sold 6 | head -n 2)"
+	fails 0 'write GROUP BY in the query' tracectl sql "$SALES" 'SELECT count(*) FROM sold' --group-by tid
 	make_with perfetto sched sched.pftrace
 	equal "$(ask sched.pftrace 'SELECT comm, duration_ns FROM sched' --where 'end_state == D')" 'till|30000000'
 	equal "$(ask sched.pftrace 'SELECT duration_ns, runnable_ns FROM off_cpu WHERE tid = 10 AND NOT clipped AND duration_ns')" \
@@ -135,7 +136,7 @@ print(sum(serials), sum(prices), sep="|")')"
 		'CREATE TABLE t (a)' 'PRAGMA temp_store = FILE'; do
 		fails 2 'can only read' tracectl sql "$SALES" "$query"
 	done
-	equal "$(ls -A . "$TMPDIR" | xargs)" ".: $TMPDIR:"
+	equal "$(find . "$TMPDIR" -mindepth 1)" ''
 	# These 20 MB are ten times what SQLite sorts without temporary storage.
 	equal "$(ask "$SALES" "WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 20000)
 		SELECT count(*), count(DISTINCT wide), sum(i) FROM (SELECT i, printf('%01000d', i * 7 % 20000) AS wide FROM n GROUP BY wide)")" \

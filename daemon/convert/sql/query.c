@@ -94,6 +94,14 @@ static struct error *load(struct loader *loader, const char *query)
 	return loader_finish(loader, may_describe_tables(loader, query));
 }
 
+static bool names_rows(const struct catalog *catalog)
+{
+	vector_for_each(table, &catalog->tables)
+		if (table->kind == SQL_ROWS && table->is_wanted)
+			return true;
+	return false;
+}
+
 static struct error *answer(struct result *result, const struct job *job, json_t **out)
 {
 	CLEANUP(loader_close) struct loader loader = {.job = job};
@@ -101,6 +109,9 @@ static struct error *answer(struct result *result, const struct job *job, json_t
 
 	TRY(load(&loader, job->view.query));
 	big_integers_check_literals(job->view.query, &result->diagnostics);
+	if (job->view.group_by.count && !names_rows(&loader.catalog))
+		diagnostics_warn(&result->diagnostics, "--group-by changes only the tables that 'tracectl table' has; "
+						       "for events, write GROUP BY in the query");
 	requester_warn(job->requester, &result->diagnostics);
 	TRY(collect_rows(result, &loader.database, &job->view));
 	*out = json_incref(loader.description);

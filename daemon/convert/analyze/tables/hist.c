@@ -118,6 +118,21 @@ static int64_t period_of(const struct view *view, int64_t time_ns)
 	return view->every_ns ? time_ns / view->every_ns - (time_ns % view->every_ns < 0) : 0;
 }
 
+/* In a structure, an integer that a double cannot hold is a string of its digits. */
+static struct number read_number(const struct hist *hist, const struct event *event)
+{
+	const int64_t exact_max = 1LL << 53;
+	struct value value = operand_read(&hist->operand, hist->common.stream, event);
+
+	if (value.kind != VALUE_TEXT || !hist->operand.members)
+		return number_of_value(value);
+	struct number number = number_parse(value.bytes);
+
+	if (number.kind == NUMBER_INTEGER && (number.integer > exact_max || number.integer < -exact_max))
+		return number;
+	return (struct number){NUMBER_NONE};
+}
+
 static struct error *add(void *self, struct event *event)
 {
 	struct hist *hist = self;
@@ -136,7 +151,7 @@ static struct error *add(void *self, struct event *event)
 	/* Tables that add time up also get the calls that began before the selected time. */
 	if (schema->role == ROLE_CALL_ENTER && !windows_take(&hist->windows, schema, false, event))
 		return NULL;
-	seen.number = number_of_value(operand_read(&hist->operand, hist->common.stream, event));
+	seen.number = read_number(hist, event);
 	value_store_add(&hist->store, &seen);
 	use->gave_value |= seen.number.kind != NUMBER_NONE;
 	hist->sampled_count += seen.number.kind != NUMBER_NONE && event->wait && event->wait->is_sampled;
