@@ -36,6 +36,7 @@ libbase_a_SOURCES = \
 	daemon/base/processor/x86_64.h \
 	daemon/base/quantity.c daemon/base/quantity.h \
 	daemon/base/range_map.c daemon/base/range_map.h \
+	daemon/base/runtime.h \
 	daemon/base/sparse_words.h \
 	daemon/base/spelling.c daemon/base/spelling.h \
 	daemon/base/text.c daemon/base/text.h \

@@ -95,6 +95,7 @@ static struct error *begin_segment(struct capture *capture, uint32_t *number)
 	AUTO_VECTOR byte_vector snapshot = {0};
 
 	process_table_describe_all(&capture->processes.table, &snapshot);
+	runtimes_note_segment(&capture->processes.runtimes);
 	return spool_writer_begin_segment(capture->writer, (struct bytes){snapshot.items, snapshot.count}, number);
 }
 
@@ -135,7 +136,8 @@ static void switch_segment(struct capture *capture, uint64_t now_ns)
 static void wait_for_work(struct capture *capture, poll_vector *watched)
 {
 	uint64_t now_ns = clock_now_ns();
-	uint64_t due_ns = MIN(capture->flush_due_ns, capture->processes.next_due_ns);
+	uint64_t due_ns = MIN(capture->flush_due_ns,
+			      MIN(capture->processes.next_due_ns, capture->processes.runtimes.next_due_ns));
 	eventfd_t ignored;
 
 	poll(watched->items, watched->count, due_ns > now_ns ? (int)howmany(due_ns - now_ns, NS_PER_MS) : 0);
@@ -191,6 +193,7 @@ static bool drain_round(struct capture *capture, bool is_unit_stirring)
 	if (should_flush || is_unit_stirring)
 		sources_follow_target(&capture->sources);
 	processes_maintain(&capture->processes, now_ns);
+	runtimes_maintain(&capture->processes.runtimes, now_ns, is_sync);
 	spool_writer_advance(capture->writer, watermark_ns);
 	if (is_sync)
 		spool_writer_tell_time(capture->writer);
@@ -225,6 +228,7 @@ static void *drain(void *context)
 		wait_for_work(capture, &watched);
 	while (drain_round(capture, watched.items[WAKEUP_UNIT].revents));
 	sources_drain(&capture->sources, UINT64_MAX);
+	runtimes_maintain(&capture->processes.runtimes, capture->end_ns, true);
 	spool_writer_advance(capture->writer, capture->end_ns);
 	flush(capture, capture->end_ns);
 	answer_syncs(capture, UINT64_MAX);
@@ -268,6 +272,8 @@ static struct error *open_spool(struct capture *capture)
 	capture->start_unix_ns = spool_writer_unix_ns(capture->writer, position->origin_ns);
 	capture->sources.processes = &capture->processes;
 	processes_init(&capture->processes, capture->sources.request, capture->writer, capture->copier, start_ns);
+	capture->processes.runtimes.sources = &capture->sources;
+	capture->processes.runtimes.inspector = inspector_new(capture->wakeup_fd);
 	spool_writer_advance(capture->writer, start_ns);
 	return begin_segment(capture, &number);
 }
@@ -283,16 +289,21 @@ static struct error *start(struct capture *capture, const struct capture_request
 	TRY(sources_open(sources));
 	if (sources->with_kernel_frames)
 		copier_sync(capture->copier);
+	capture->wakeup_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (capture->wakeup_fd < 0)
+		return error_errno("cannot make an eventfd");
 	TRY(open_spool(capture));
 	sources_start(sources);
+	/* The runtimes that are running already then have their frames from the first record on. */
+	runtimes_maintain(&capture->processes.runtimes, clock_now_ns(), true);
 	vector_for_each(warning, &sources->warnings)
 		if (!request->options.ends_with_client)
 			log_about(LOG_LEVEL_WARNING, "target-warning", capture->home.session_name, "%s", *warning);
 	capture->is_paused = request->is_paused;
 	if (request->is_paused)
 		add_mark(capture->marks, "pause", NULL, clock_now_ns());
-	capture->wakeup_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (capture->wakeup_fd < 0 || (errno = pthread_create(&capture->thread, NULL, drain, capture)))
+	errno = pthread_create(&capture->thread, NULL, drain, capture);
+	if (errno)
 		return error_errno("cannot start the drain thread");
 	pthread_setname_np(capture->thread, "drain");
 	capture->is_draining = true;

@@ -1,6 +1,7 @@
 /* tracectl-convert: runs one job. docs/protocol.md describes the channel on which it gets the job and answers. */
 #include "base/log.h"
 #include "convert/import/archive/ctf.h"
+#include "convert/inspect/inspector.h"
 #include "convert/job.h"
 #include "convert/sandbox.h"
 #include "convert/sql/export.h"
@@ -40,20 +41,34 @@ static struct error *run(struct job *job, int scratch_folder, json_t **reply)
 			     json_get_string(job->message.body, "method", ""));
 }
 
+static int inspect(struct channel *channel)
+{
+	struct error *error = sandbox_enter(CONVERTER_CHANNEL_FD, -1, -1);
+	int status = error != NULL;
+
+	if (!error)
+		inspector_serve(channel);
+	log_error(error);
+	return status;
+}
+
 int main(int argument_count, char **arguments)
 {
 	bool has_scratch = argument_count > 1 && !strcmp(arguments[1], CONVERTER_SCRATCH_OPTION);
+	bool is_inspector = argument_count > 1 && !strcmp(arguments[1], CONVERTER_INSPECT_OPTION);
 	CLEANUP(requester_close) struct requester requester = {channel_over(CONVERTER_CHANNEL_FD)};
 	struct job job = {.source = CONVERTER_SOURCE_FD, .requester = &requester};
 	json_t *reply = NULL;
 
-	if (fcntl(CONVERTER_CHANNEL_FD, F_GETFD) < 0 || fcntl(CONVERTER_SOURCE_FD, F_GETFD) < 0) {
+	if (fcntl(CONVERTER_CHANNEL_FD, F_GETFD) < 0 || (!is_inspector && fcntl(CONVERTER_SOURCE_FD, F_GETFD) < 0)) {
 		log_message("this program is started by tracectl and tracectld; use 'tracectl convert'");
 		return 2;
 	}
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	memory_exit_when_exhausted(CONVERTER_STATUS_NO_MEMORY);
+	if (is_inspector)
+		return inspect(&requester.channel);
 	struct error *error = run(&job, has_scratch ? CONVERTER_SCRATCH_FD : -1, &reply);
 
 	error_free(channel_send(&requester.channel, message_reply(error, reply), NULL, 0));

@@ -10,6 +10,8 @@
 enum { CONVERTER_CHANNEL_FD = 3, CONVERTER_SOURCE_FD = 4, CONVERTER_SCRATCH_FD = 5 };
 /* Its one argument, when it has a scratch folder. */
 #define CONVERTER_SCRATCH_OPTION "--scratch"
+/* Its one argument as an inspector, which answers calls until its channel is closed, and has no source. */
+#define CONVERTER_INSPECT_OPTION "--inspect"
 /* Its limit of CPU time, and its exit status when it is refused memory. */
 enum { CONVERTER_CPU_HOURS = 4, CONVERTER_STATUS_NO_MEMORY = 12 };
 

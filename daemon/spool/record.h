@@ -2,6 +2,7 @@
  * Every record starts with its size, a multiple of 8, and has its time at byte 8. */
 #pragma once
 
+#include "base/runtime.h"
 #include "base/wake.h"
 
 #include <linux/types.h>
@@ -149,6 +150,7 @@ enum change_kind {
 	CHANGE_KERNEL_CODE,  /* text: the name of the function now at start..end */
 	CHANGE_CGROUP,	     /* text: the process's path in the unified hierarchy */
 	CHANGE_REPORTS_LOST, /* changes of any process may be missing, from its time up to the time in `end` */
+	CHANGE_RUNTIME_NOTE, /* text: what the runtime in `file_offset` says under the key in `start` */
 };
 
 struct file_identity {

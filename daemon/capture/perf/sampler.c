@@ -225,7 +225,7 @@ static struct bytes find_payload(struct cursor *in, uint64_t type, const struct 
 }
 
 static void spool_sample(struct sampler *sampler, const struct sample_start *sample, int cpu, struct cursor *in,
-			 const struct processes *processes, struct spool_writer *writer)
+			 struct processes *processes, struct spool_writer *writer)
 {
 	uint64_t type = sampler->stream.attributes.sample_type;
 	bool in_kernel = (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
@@ -269,7 +269,7 @@ static void spool_sample(struct sampler *sampler, const struct sample_start *sam
 			       &sampler->reduced);
 		record = (const struct event_record *)sampler->reduced.items;
 	}
-	spool_writer_add_event(writer, record);
+	processes_spool_record(processes, record);
 }
 
 /* Each thread starts a period of its own, so one that ends within that period is never sampled. */

@@ -28,6 +28,8 @@ void processes_init(struct processes *processes, const struct capture_request *r
 					.next_due_ns = UINT64_MAX,
 					.next_roll_call_ns = start_ns + ROLL_CALL_INTERVAL_NS};
 	process_table_init(&processes->table);
+	processes->runtimes = (struct runtimes){
+		.request = request, .writer = writer, .table = &processes->table, .next_due_ns = UINT64_MAX};
 }
 
 /* An empty process under this pid, in place of any earlier one. */
@@ -43,6 +45,7 @@ static struct process *renew(struct processes *processes, int pid, int parent_pi
 		     process->known_ns >= processes->time_ns && index < process->earlier_mappings.count; index++)
 			range_map_insert(&earlier, process->earlier_mappings.items[index]);
 	}
+	runtimes_note_end(&processes->runtimes, pid, time_ns);
 	process = process_table_renew(&processes->table, pid);
 	process->earlier_mappings = earlier;
 	process->parent_pid = parent_pid;
@@ -57,6 +60,7 @@ static void withhold(struct processes *processes, struct process *process, uint6
 	if (!process_is_withheld(process))
 		spool_writer_count(processes->writer, COUNTER_WITHHELD, 0, 1);
 	process->withheld_ns = MIN(process->withheld_ns, time_ns);
+	runtimes_note_end(&processes->runtimes, process->pid, time_ns);
 }
 
 static void note_end(struct processes *processes, struct process *process, uint64_t time_ns)
@@ -64,6 +68,7 @@ static void note_end(struct processes *processes, struct process *process, uint6
 	process->threads.count = 0;
 	process->ended_ns = time_ns;
 	copier_note_end(processes->copier, process->pid, time_ns);
+	runtimes_note_end(&processes->runtimes, process->pid, time_ns);
 }
 
 struct process_code processes_code(const struct processes *processes, int pid, uint64_t time_ns)
@@ -109,6 +114,7 @@ static void add_mapping(struct processes *processes, struct process *process, st
 	process_table_map(&processes->table, process, &change, path);
 	change.parent_pid = process->parent_pid;
 	copier_note_mapping(processes->copier, &change, path);
+	runtimes_note_mapping(&processes->runtimes, &change, path);
 }
 
 /* Asked after reading from /proc too, since the task may run another program by the time that it is read. */
@@ -337,6 +343,7 @@ static struct process *apply_fork(struct processes *processes, const struct chan
 		process->program_start_ns = change->time_ns;
 		schedule_command_line(processes, process, change->time_ns);
 		note_inherited_code(processes, process, change->time_ns);
+		runtimes_note_fork(&processes->runtimes, parent->pid, process->pid, change->time_ns);
 	}
 	return process;
 }
@@ -610,6 +617,7 @@ void processes_maintain(struct processes *processes, uint64_t now_ns)
 
 void processes_free(struct processes *processes)
 {
+	runtimes_free(&processes->runtimes);
 	process_table_free(&processes->table);
 	vector_free(&processes->detached);
 	vector_free(&processes->scratch);

@@ -4,6 +4,7 @@
 
 #include "capture/processes/table.h"
 #include "capture/request.h"
+#include "capture/runtimes/runtimes.h"
 #include "capture/stacks/reducer.h"
 #include "capture/store/copier.h"
 
@@ -15,6 +16,7 @@ struct processes {
 	struct spool_writer *writer;
 	struct copier *copier;
 	struct process_table table;
+	struct runtimes runtimes; /* the owner sets its sources and its inspector */
 	/* What is read from /proc counts from this time. The owner advances it, and keeps it at or above the spool's
 	 * watermark. */
 	uint64_t time_ns;
@@ -49,3 +51,11 @@ void processes_recover_detached(struct processes *processes, void (*attach)(void
 struct process_code processes_code(const struct processes *processes, int pid, uint64_t time_ns);
 const char *processes_thread_name(const struct processes *processes, int pid, int tid);
 void processes_free(struct processes *processes);
+
+/* Every record of a task goes into the spool this way. */
+static inline void processes_spool_record(struct processes *processes, const struct event_record *record)
+{
+	if (processes->runtimes.has_followers)
+		runtimes_note_record(&processes->runtimes, record);
+	spool_writer_add_event(processes->writer, record);
+}

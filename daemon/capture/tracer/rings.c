@@ -41,25 +41,25 @@ static uint64_t load_head(const struct ring *ring)
 	return __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
 }
 
-static void add_to_spool(void *writer, const struct event_record *record)
+static void add_to_spool(void *processes, const struct event_record *record)
 {
-	spool_writer_add_event(writer, record);
+	processes_spool_record(processes, record);
 }
 
-static void spool_record(struct rings *rings, const struct event_record *record, struct spool_writer *writer)
+static void spool_record(struct rings *rings, const struct event_record *record)
 {
 	if (record->flags & RECORD_AWAITS_ENDING)
-		open_records_add(rings->open_records, record, (struct record_sink){add_to_spool, writer});
+		open_records_add(rings->open_records, record, (struct record_sink){add_to_spool, rings->processes});
 	else
-		spool_writer_add_event(writer, record);
+		processes_spool_record(rings->processes, record);
 }
 
-static void spool_reduced(struct rings *rings, struct ring_state *state, struct spool_writer *writer)
+static void spool_reduced(struct rings *rings, struct ring_state *state)
 {
 	struct cursor in = cursor_over((struct bytes){state->reduced.items, state->reduced.count});
 
 	for (struct bytes record; chunk_next_record(&in, &record);)
-		spool_record(rings, (const struct event_record *)record.data, writer);
+		spool_record(rings, (const struct event_record *)record.data);
 	state->reduced.count = 0;
 }
 
@@ -79,11 +79,11 @@ static bool take_record(struct rings *rings, struct ring_state *state, struct re
 	if (rings->reduces && record->flags & RECORD_HAS_REGISTERS)
 		reducer_append(reducer, record, code, &state->reduced);
 	else if (writer)
-		spool_record(rings, record, writer);
+		spool_record(rings, record);
 	else
 		byte_vector_append(&state->reduced, record, record->size);
 	if (writer)
-		spool_reduced(rings, state, writer);
+		spool_reduced(rings, state);
 	return true;
 }
 
@@ -149,7 +149,7 @@ static bool has_work_for_threads(const struct rings *rings)
 	return busy_count > 1;
 }
 
-static void drain_with_threads(struct rings *rings, struct spool_writer *writer)
+static void drain_with_threads(struct rings *rings)
 {
 	for (bool has_advanced = true; has_advanced && has_work_for_threads(rings);) {
 		rings->next_ring = 0;
@@ -157,14 +157,14 @@ static void drain_with_threads(struct rings *rings, struct spool_writer *writer)
 		has_advanced = false;
 		vector_for_each(state, &rings->states) {
 			has_advanced |= state->reduced.count > 0;
-			spool_reduced(rings, state, writer);
+			spool_reduced(rings, state);
 		}
 	}
 }
 
 uint64_t rings_drain(struct rings *rings, uint64_t before_ns, struct processes *processes, struct spool_writer *writer)
 {
-	struct record_sink sink = {add_to_spool, writer};
+	struct record_sink sink = {add_to_spool, processes};
 	uint64_t watermark_ns = before_ns;
 
 	open_records_take_endings(rings->open_records, sink);
@@ -173,7 +173,7 @@ uint64_t rings_drain(struct rings *rings, uint64_t before_ns, struct processes *
 	vector_for_each(reducer, &rings->reducers)
 		reducer_forget(reducer);
 	if (rings->threads)
-		drain_with_threads(rings, writer);
+		drain_with_threads(rings);
 	vector_for_each(state, &rings->states) {
 		read_ring(rings, state, rings->reducers.items, writer);
 		watermark_ns = MIN(watermark_ns, state->watermark_ns);

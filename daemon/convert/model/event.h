@@ -158,6 +158,7 @@ enum process_change_kind {
 	/* A run of a session begins, perhaps after another boot. Nothing known of any process or of the kernel holds.
 	 */
 	PROCESS_RUN,
+	PROCESS_RUNTIME_NOTE, /* text: what the runtime in file_offset says under the key in start */
 };
 
 struct session_run {

@@ -30,6 +30,7 @@ static void forget_memory(struct processes *processes, struct process *process)
 {
 	vector_free(&process->mappings);
 	jit_free(&process->jit);
+	runtime_notes_free(&process->notes);
 	processes_renew_generation(processes, process);
 }
 
@@ -225,6 +226,10 @@ void processes_apply(struct processes *processes, const struct process_change *c
 		break;
 	case PROCESS_CGROUP:
 		process->cgroup = pool_add_bytes(naming->pool, change->text);
+		break;
+	case PROCESS_RUNTIME_NOTE:
+		if (runtime_notes_apply(&process->notes, change))
+			processes_renew_generation(processes, process);
 		break;
 	default:
 		break;

@@ -4,6 +4,7 @@
 #include "base/range_map.h"
 #include "convert/resolve/naming.h"
 #include "convert/resolve/runtime/jit.h"
+#include "convert/resolve/runtime/notes.h"
 
 struct process {
 	uint32_t serial;
@@ -19,6 +20,7 @@ struct process {
 	range_map mappings;	       /* ids are modules */
 	bool has_unconfirmed_mappings; /* see doubtful_mappings.h */
 	struct jit jit;
+	struct runtime_notes notes;
 };
 
 /* All zeroes but `naming` is an empty one. */

@@ -247,6 +247,7 @@ bool records_read_change(struct bytes record, struct change_record *header, stru
 		[CHANGE_KERNEL_CODE] = PROCESS_KERNEL_CODE,
 		[CHANGE_CGROUP] = PROCESS_CGROUP,
 		[CHANGE_REPORTS_LOST] = PROCESS_REPORTS_LOST,
+		[CHANGE_RUNTIME_NOTE] = PROCESS_RUNTIME_NOTE,
 	};
 	struct cursor in = cursor_over(record);
 

@@ -101,8 +101,19 @@ static void note_events(struct survey *survey, const struct listed_segment *segm
 {
 	const struct chunk_header *header = &chunk->header;
 
-	vector_push(&survey->chunks, {header->raw_size ? summary_time(&segment->summary, header->first_ns) : INT64_MAX,
-				      (uint64_t)segment->number << 32 | (chunk->body.data - segment->content.data)});
+	vector_push(&survey->chunks,
+		    {header->raw_size ? summary_time(&segment->summary, header->first_ns) : INT64_MAX,
+		     (uint64_t)segment->number << 32 | (chunk->body.data - segment->content.data), INT64_MAX});
+}
+
+/* A runtime's note may be written well after the record that needs it, so the chunk before waits for it. */
+static void note_changes(struct survey *survey, const struct listed_segment *segment, const struct chunk *chunk)
+{
+	if (!survey->chunks.count || !chunk->header.raw_size)
+		return;
+	int64_t *oldest_ns = &survey->chunks.items[survey->chunks.count - 1].changes_oldest_ns;
+
+	*oldest_ns = MIN(*oldest_ns, summary_time(&segment->summary, chunk->header.first_ns));
 }
 
 static void note_damage(struct survey *survey, struct diagnostics *diagnostics, const struct listed_segment *segment,
@@ -135,6 +146,8 @@ static bool read_segment(struct survey *survey, struct source *source, const str
 
 		if (chunk.header.kind == CHUNK_EVENTS && touches)
 			note_events(survey, listed, &chunk);
+		if (chunk.header.kind == CHUNK_CHANGES)
+			note_changes(survey, listed, &chunk);
 		if (!run->opening)
 			continue;
 		if (chunk.header.kind == CHUNK_EVENTS || chunk.header.kind == CHUNK_OPENING)

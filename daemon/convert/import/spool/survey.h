@@ -19,8 +19,9 @@ struct surveyed_segment {
 };
 
 struct surveyed_chunk {
-	int64_t oldest_ns; /* in it or after it. A filter can keep an enter until its exit */
-	uint64_t place;	   /* grows from chunk to chunk, and stays when segments are dropped */
+	int64_t oldest_ns;	   /* in it or after it. A filter can keep an enter until its exit */
+	uint64_t place;		   /* grows from chunk to chunk, and stays when segments are dropped */
+	int64_t changes_oldest_ns; /* of the changes between it and the next */
 };
 
 struct survey {
@@ -49,7 +50,10 @@ struct late_key {
 struct error *survey_take(struct survey *survey, struct source *source);
 static inline int64_t survey_oldest_from(const struct survey *survey, uint64_t chunk)
 {
-	return chunk < survey->chunks.count ? survey->chunks.items[chunk].oldest_ns : INT64_MAX;
+	int64_t oldest_ns = chunk < survey->chunks.count ? survey->chunks.items[chunk].oldest_ns : INT64_MAX;
+
+	return chunk - 1 < survey->chunks.count ? MIN(oldest_ns, survey->chunks.items[chunk - 1].changes_oldest_ns)
+						: oldest_ns;
 }
 
 /* Counts a damaged chunk's records as lost. */
