@@ -31,6 +31,7 @@ libbase_a_SOURCES = \
 	daemon/base/json.h \
 	daemon/base/log.c daemon/base/log.h \
 	daemon/base/memory.c daemon/base/memory.h \
+	daemon/base/pattern.c daemon/base/pattern.h \
 	daemon/base/processor/arm64.h \
 	daemon/base/processor/processor.h \
 	daemon/base/processor/x86_64.h \
@@ -77,10 +78,12 @@ libclient_a_SOURCES = \
 	client/output_files.c client/output_files.h \
 	client/printing.c client/printing.h \
 	client/scratch.c client/scratch.h \
+	client/source_code.c client/source_code.h \
 	client/view_options.c client/view_options.h
 
 tracectl_SOURCES = \
 	client/capture_options.c client/capture_options.h \
+	client/commands/annotate.c \
 	client/commands/convert.c \
 	client/commands/diff.c \
 	client/commands/events.c \
@@ -97,6 +100,7 @@ tracectl_SOURCES = \
 	client/commands/stop.c \
 	client/commands/table.c \
 	client/commands/top.c \
+	client/commands/tree.c \
 	client/commands/why.c \
 	client/main.c \
 	client/private_daemon.c client/private_daemon.h \

@@ -22,6 +22,7 @@ struct command {
 	struct error *(*run)(struct invocation *invocation);
 };
 
+extern const struct command tree_command, annotate_command;
 extern const struct command start_command, stop_command, why_command, record_command, list_command, info_command,
 	rm_command, list_events_command, fetch_command, convert_command, events_command, pause_command, resume_command,
 	mark_command, top_command, table_command, diff_command, snapshot_command, reload_command, serve_command,

@@ -30,6 +30,13 @@ struct error *conversion_prepare(struct conversion *conversion, const struct inv
 	return debug_downloads_open(&conversion->downloads, invocation);
 }
 
+struct error *conversion_check_formats(const struct conversion *conversion)
+{
+	vector_for_each(file, &conversion->outputs)
+		TRY(view_check_format(conversion->view, file->format));
+	return NULL;
+}
+
 struct error *conversion_require_outputs(const struct conversion *conversion, const struct invocation *invocation)
 {
 	if (!conversion->outputs.count)
@@ -58,8 +65,8 @@ static struct error *run_job(struct conversion *conversion, struct channel *chan
 					 shows_progress && !json_get_boolean(conversion->view, "follow")));
 	error_free(
 		channel_send(channel, message_call(method, json_incref(job)), descriptors->items, descriptors->count));
-	return converter_serve(channel, &conversion->downloads, scratch, conversion->is_quiet,
-			       &conversion->description);
+	return converter_serve(channel, &conversion->downloads, scratch, conversion->source_search,
+			       conversion->is_quiet, &conversion->description);
 }
 
 static struct error *open_channel(struct conversion *conversion, struct channel *channel, int *far_end)

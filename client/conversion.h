@@ -3,13 +3,15 @@
 
 #include "client/debug_downloads.h"
 #include "client/output_files.h"
+#include "client/source_code.h"
 
 struct conversion {
 	json_t *view;
 	output_files outputs;
 	struct debug_downloads downloads;
-	json_t *description; /* of the source, afterwards */
-	bool is_quiet;	     /* shows neither progress nor warnings */
+	const struct source_search *source_search; /* NULL unless the converter may read source code */
+	json_t *description;			   /* of the source, afterwards */
+	bool is_quiet;				   /* shows neither progress nor warnings */
 };
 
 #define AUTO_CONVERSION CLEANUP(conversion_free)
@@ -31,6 +33,8 @@ struct error *conversion_run_on_source(struct conversion *conversion, const char
 /* For a conversion that has only its view: runs it, with the rows going to standard output unless -o names a file. */
 struct error *conversion_print_rows(struct conversion *conversion, const struct invocation *invocation,
 				    const char *source);
+/* Refuses a view that one of the outputs would not show. */
+struct error *conversion_check_formats(const struct conversion *conversion);
 /* For a command whose result is its files. */
 struct error *conversion_require_outputs(const struct conversion *conversion, const struct invocation *invocation);
 void conversion_report(const struct conversion *conversion, bool as_json);

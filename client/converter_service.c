@@ -48,8 +48,18 @@ static void create_file(struct channel *channel, const struct scratch *scratch, 
 		hand_over(channel, fd);
 }
 
+static void hand_over_source_code(struct channel *channel, const struct source_search *search, const json_t *parameters)
+{
+	json_t *reply = json_object();
+	AUTO_CLOSE int fd = source_code_open(search, parameters, reply);
+
+	if (fd >= 0)
+		json_set_integer(reply, "file", 0);
+	error_free(channel_send(channel, message_reply(NULL, reply), &fd, fd >= 0));
+}
+
 struct error *converter_serve(struct channel *channel, struct debug_downloads *downloads, const struct scratch *scratch,
-			      bool is_quiet, json_t **out)
+			      const struct source_search *source_search, bool is_quiet, json_t **out)
 {
 	CLEANUP(hide_progress) struct progress progress = {clock_now_ns()};
 
@@ -72,8 +82,10 @@ struct error *converter_serve(struct channel *channel, struct debug_downloads *d
 			hand_over(channel, host_open_perf_map(parameters));
 		} else if (scratch && !strcmp(method, "OpenKernelSymbols")) {
 			hand_over(channel, host_open_kernel_symbols(parameters));
-		} else if (scratch && !strcmp(method, "CreateFile")) {
-			create_file(channel, scratch, parameters);
+		} else if (!strcmp(method, "CreateFile")) {
+			create_file(channel, scratch ?: &(struct scratch)NO_SCRATCH, parameters);
+		} else if (source_search && !strcmp(method, "OpenSourceCode")) {
+			hand_over_source_code(channel, source_search, parameters);
 		} else if (!strcmp(method, "DownloadDebugFile")) {
 			hand_over(channel,
 				  debug_downloads_fetch(downloads, json_get_string(parameters, "build_id", "")));

@@ -71,6 +71,9 @@ static struct error *convert_run(const struct invocation *invocation, const char
 		return error_errno("cannot make room for %s", name);
 	TRY(view_options_parse(invocation, &conversion.view));
 	json_object_del(conversion.view, "limit");
+	/* A function that only one side has is a difference, and no mistake. */
+	if (invocation_value(invocation, "--focus") || invocation_value(invocation, "--ignore"))
+		json_object_set_new(conversion.view, "may_be_empty", json_true());
 	TRY(debug_downloads_open(&conversion.downloads, invocation));
 	vector_push(&conversion.outputs, {name, "pprof", fcntl(fd, F_DUPFD_CLOEXEC, 0)});
 	return conversion_run_on_source(&conversion, invocation->socket_path, name);

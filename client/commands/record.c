@@ -82,6 +82,7 @@ static struct error *run(struct invocation *invocation)
 		return error_usage("--snapshot-on needs a running daemon to keep the snapshots; start tracectld");
 	if (daemon.socket_path && !conversion.outputs.count)
 		TRY(output_files_add(&conversion.outputs, DEFAULT_OUTPUT, NULL, NULL));
+	TRY(conversion_check_formats(&conversion));
 	TRY(capture(invocation, &options, &connection, &daemon, &session));
 	if (!session)
 		return NULL;

@@ -2,18 +2,24 @@
  * Builds the chain of stages that a job needs, and runs the source through it. Those in brackets are left out unless
  * the source, the view or an output needs them:
  *
- *   importer, [spans of calls], [waits], gate, tasks, [wakers], [timelines], [paired calls], [a table's deriver],
- *   selection, [stacks], [the profile of --why], [roots], [limit], [a table's collector], outputs
+ *   importer, [spans of calls], [waits], gate, tasks, [wakers], [timelines], [paired calls], [--span],
+ *   [a table's deriver], selection, [stacks], [the profile of --why], [the stack filter], [roots], [--sort], [limit],
+ *   [a table's collector], outputs
  */
 #include "convert/analyze/select/roots.h"
 #include "convert/analyze/select/windows.h"
+#include "convert/analyze/sort/sorted_events.h"
+#include "convert/analyze/spans/spans.h"
 #include "convert/analyze/tables/tables.h"
+#include "convert/analyze/tables/top.h"
 #include "convert/analyze/waits/calls.h"
 #include "convert/analyze/why/why_profile.h"
+#include "convert/loss_times.h"
 #include "convert/outputs.h"
 #include "convert/reader.h"
 #include "convert/resolve/resolver.h"
 #include "convert/resolve/wakes/wakers.h"
+#include "convert/view_checks.h"
 
 enum { FOLLOW_INTERVAL_US = 300000 };
 
@@ -30,9 +36,13 @@ struct conversion {
 /* One reading. It owns what the stages point to. */
 struct pipeline {
 	struct reader reader;
+	struct view view; /* the job's, as it is meant for this source. It borrows from that */
 	struct stream stream;
+	struct span_stream spans;
 	struct why_stream why;
-	const struct stream *last_stream; /* one of those two, for the outputs */
+	struct stream sorted_stream;
+	const struct stream *last_stream; /* one of those four, for the outputs */
+	struct stack_filter filter;
 	struct call_outcomes outcomes;
 	struct table table;
 	struct stage *chain;
@@ -53,8 +63,12 @@ static struct error *open_reader(struct reader *reader, struct conversion *conve
 
 static struct error *check_why(const struct view *view, const struct trace *trace, struct purpose purpose)
 {
-	if (view->table ? !STRING_IS_ONE_OF(view->table, "why", "top") : !purpose.is_weighed || purpose.stores)
+	if (view->table ? !STRING_IS_ONE_OF(view->table, "why", "top", "tree", "annotate")
+			: !purpose.is_weighed || purpose.stores)
 		return error_usage("--why makes a profile; use it with top, or with pprof, speedscope, folded or html");
+	if (view->weight || view->span.count)
+		return error_usage("why adds up the time of all waits; leave out %s",
+				   view->weight ? "--weight" : "--span");
 	if (view->events.count || view->counts)
 		return error_usage("why adds up the time of all waits; leave out %s",
 				   view->counts ? "--counts" : "--event");
@@ -100,9 +114,59 @@ static struct error *append_completers(struct pipeline *pipeline, const struct c
 	return purpose.explains ? windows_open(&table->timelines->windows, view, stream, table->diagnostics) : NULL;
 }
 
+static uint32_t resolve_stack(void *resolver, struct event *event)
+{
+	return resolver_stack_of(resolver, event);
+}
+
+/* A start's stack must be resolved while it passes, long before the selection judges its span. */
+static struct error *append_spans(struct pipeline *pipeline, struct resolver *resolver, bool needs_stacks)
+{
+	struct diagnostics *diagnostics = &pipeline->reader.source.diagnostics;
+	windows losses = {0};
+
+	TRY(spans_append_gate(&pipeline->chain, &pipeline->view, &pipeline->stream));
+	if (needs_stacks)
+		resolver_append_stacks(&pipeline->chain, resolver, true);
+	loss_times_list(&pipeline->stream, diagnostics, &losses);
+	spans_append(&pipeline->chain, &pipeline->view, &pipeline->stream, losses, diagnostics, &pipeline->spans);
+	return NULL;
+}
+
+/* The stages from the completed events up to the selected ones with their final stacks. */
+static struct error *append_selectors(struct pipeline *pipeline, struct purpose purpose, struct table_stage *table,
+				      struct resolver *resolver, bool needs_stacks)
+{
+	const struct view *view = table->view;
+	struct stream *stream = view->span.count ? &pipeline->spans.stream : &pipeline->stream;
+	struct stage **chain = &pipeline->chain;
+	bool filters = view_filters_stacks(view) && !(table->kind && table->kind->filters_stacks);
+	struct stack_judge judge = {filters && !purpose.explains ? table->filter : NULL, resolve_stack, resolver};
+
+	TRY(stack_filter_open(table->filter, view, table->trace, table->pool));
+	if (!needs_stacks && !view->focus.count && !view->ignore.count)
+		judge.filter = NULL;
+	needs_stacks |= judge.filter != NULL;
+	if (view->span.count)
+		TRY(append_spans(pipeline, resolver, needs_stacks));
+	pipeline->last_stream = table->stream = stream;
+	if (table->kind)
+		table_append_deriver(chain, table, stream);
+	TRY(selection_append(chain, view, purpose, stream, judge, table->diagnostics));
+	if (needs_stacks && !view->span.count)
+		resolver_append_stacks(chain, resolver, !stream->is_growing);
+	if (purpose.explains && table->kind != &why_table) {
+		why_profile_append(chain, table->timelines, &pipeline->why);
+		pipeline->last_stream = table->stream = &pipeline->why.stream;
+	}
+	if (filters && (purpose.explains || view_removes_frames(view)))
+		stack_filter_append(chain, table->filter, purpose.explains);
+	return NULL;
+}
+
 static struct error *build(struct pipeline *pipeline, struct conversion *conversion)
 {
-	const struct view *view = &conversion->job->view;
+	const struct view *view = &pipeline->view;
 	const struct trace *trace = &pipeline->reader.source.trace;
 	struct pool *pool = &pipeline->reader.source.pool;
 	struct diagnostics *diagnostics = &pipeline->reader.source.diagnostics;
@@ -114,6 +178,8 @@ static struct error *build(struct pipeline *pipeline, struct conversion *convers
 				    .stream = stream,
 				    .pool = pool,
 				    .diagnostics = diagnostics,
+				    .filter = &pipeline->filter,
+				    .host = conversion->input.host,
 				    .is_text = purpose.is_text};
 	bool has_calls = trace_has_role(trace, ROLE_CALL_ENTER) && !asks_why(view), has_profile = purpose.is_weighed;
 	struct resolver *resolver;
@@ -127,22 +193,21 @@ static struct error *build(struct pipeline *pipeline, struct conversion *convers
 		purpose.is_summed = true;
 		purpose.wants_waits |= table.kind->follows_waits && trace_has_wakers(trace);
 	}
+	TRY(view_checks_run(conversion->job, table.kind, purpose));
 	TRY(append_completers(pipeline, conversion, purpose, &table, &resolver));
 	if (has_calls)
 		calls_append(chain, &pipeline->outcomes, stream, view->whole_waits, diagnostics);
-	if (table.kind)
-		table_append_deriver(chain, &table, stream);
-	TRY(selection_append(chain, view, purpose, stream, diagnostics));
 	/* Without an output, the job is for the description, which says how well the stacks were named. */
-	if (has_profile || purpose.emptiness == EMPTY_IS_FINE || view->show_stacks ||
-	    (table.kind && table.kind->needs_stacks))
-		resolver_append_stacks(chain, resolver, !stream->is_growing);
-	if (purpose.explains && table.kind != &why_table) {
-		why_profile_append(chain, table.timelines, &pipeline->why);
-		pipeline->last_stream = table.stream = &pipeline->why.stream;
-	}
+	bool needs_stacks = has_profile || purpose.emptiness == EMPTY_IS_FINE || view->show_stacks ||
+			    (table.kind && table.kind->needs_stacks);
+
+	TRY(append_selectors(pipeline, purpose, &table, resolver, needs_stacks));
 	if (has_profile)
 		roots_append(chain, view, pool, !trace->has_no_tasks);
+	if (view->sort) {
+		TRY(sorted_events_append(chain, view, table.stream, table.host, diagnostics, &pipeline->sorted_stream));
+		pipeline->last_stream = &pipeline->sorted_stream;
+	}
 	if (table.kind)
 		table_append_collector(chain, &table, &pipeline->table);
 	else if (view->limit > 0)
@@ -156,6 +221,7 @@ static struct error *prepare(struct pipeline *pipeline, struct conversion *conve
 
 	TRY(open_reader(&pipeline->reader, conversion, &conversion->bookmark));
 	source->shows_progress = true;
+	pipeline->view = top_settle_rows(&conversion->job->view, &source->trace);
 	stream_init(&pipeline->stream, &source->trace, &source->pool);
 	pipeline->last_stream = &pipeline->stream;
 	pipeline->stream.is_growing = source->bookmark;
@@ -185,7 +251,10 @@ static struct error *run(struct pipeline *pipeline, struct conversion *conversio
 	}
 	if (error && error != &error_stop)
 		return error;
-	return stages_finish(pipeline->chain) ?: error;
+	error = stages_finish(pipeline->chain) ?: error;
+	if (!lists_tables && !pipeline->stream.is_growing)
+		stack_filter_warn(&pipeline->filter, &source->diagnostics);
+	return error;
 }
 
 static void pipeline_free(struct pipeline *pipeline)
@@ -194,7 +263,10 @@ static void pipeline_free(struct pipeline *pipeline)
 	table_free(&pipeline->table);
 	call_outcomes_free(&pipeline->outcomes);
 	stream_free(&pipeline->stream);
+	stream_free(&pipeline->spans.stream);
 	stream_free(&pipeline->why.stream);
+	stream_free(&pipeline->sorted_stream);
+	stack_filter_free(&pipeline->filter);
 	reader_close(&pipeline->reader);
 }
 

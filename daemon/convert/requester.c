@@ -37,20 +37,39 @@ void requester_warn(struct requester *requester, const struct diagnostics *diagn
 	warn(requester, &diagnostics->warnings);
 }
 
-/* Consumes the parameters. */
-static struct bytes ask_for_file(struct requester *requester, const char *method, json_t *parameters)
+static struct bytes map_file(struct requester *requester, const struct message *reply)
 {
-	AUTO_MESSAGE struct message reply = {0};
+	int fd = message_descriptor(reply, json_object_get(message_parameters(reply), "file"));
 	struct bytes content = {0};
-
-	error_free(channel_call(&requester->channel, method, parameters, NULL, &reply));
-	int fd = message_descriptor(&reply, json_object_get(message_parameters(&reply), "file"));
 
 	if (fd >= 0)
 		error_free(file_map(fd, &content));
 	if (content.size)
 		vector_push(&requester->files, content);
 	return content;
+}
+
+/* Consumes the parameters. */
+static struct bytes ask_for_file(struct requester *requester, const char *method, json_t *parameters)
+{
+	AUTO_MESSAGE struct message reply = {0};
+
+	error_free(channel_call(&requester->channel, method, parameters, NULL, &reply));
+	return map_file(requester, &reply);
+}
+
+static struct source_code open_source_code(void *context, const char *path, const char *binary_path)
+{
+	struct requester *requester = context;
+	AUTO_FREE char *hex = hex_encode(bytes_of_string(path)), *binary_hex = hex_encode(bytes_of_string(binary_path));
+	AUTO_MESSAGE struct message reply = {0};
+
+	error_free(channel_call(&requester->channel, "OpenSourceCode",
+				json_pack("{s:s, s:s}", "path_hex", hex, "binary_path_hex", binary_hex), NULL, &reply));
+	return (struct source_code){
+		.content = map_file(requester, &reply),
+		.modified_unix_ns = json_get_integer(message_parameters(&reply), "modified_unix_ns"),
+		.binary_modified_unix_ns = json_get_integer(message_parameters(&reply), "binary_modified_unix_ns")};
 }
 
 static struct bytes open_file(void *context, struct file_query query)
@@ -94,6 +113,7 @@ void requester_take_job(struct requester *requester, const json_t *parameters, c
 	requester->host = (struct host){
 		.open = open_file,
 		.download = download,
+		.open_source_code = open_source_code,
 		.create = create_file,
 		.tell_progress = tell_progress,
 		.context = requester,

@@ -4,6 +4,7 @@
 
 #include "base/timeline.h"
 #include "options/option.h"
+#include "options/tables.h"
 
 enum { VIEW_UNSET = -1 };
 
@@ -16,13 +17,21 @@ struct view {
 	struct time_request time;
 	char *where, *member;
 	bool all, include_idle, follow;
+	string_vector span; /* the events that start and end one; or none */
+	/* Which stacks, and which of their frames. The lists are of regular expressions. */
+	string_vector focus, ignore, hide;
+	bool no_kernel, all_frames;
 	/* How they are grouped and named. */
 	string_vector group_by, symbol_folders_hex;
 	string_vector by_fields; /* the last of `group_by`, which were typed after --by */
-	char *ids, *strip_source_prefix;
+	char *ids, *strip_source_prefix, *weight;
 	bool counts, why, split_processes, no_inline, no_symbols;
 	/* What is made of them. */
 	char *table, *by;
+	char *order;	/* of `top` */
+	char *function; /* of `annotate` */
+	char *sort;	/* of `events` */
+	bool reverse, callers;
 	string_vector fields;
 	int64_t limit;	   /* 0 is all; or VIEW_UNSET */
 	double fail_above; /* or VIEW_UNSET */
@@ -36,6 +45,21 @@ struct view {
 struct error *view_read(const json_t *parameters, struct view *out);
 void view_free(struct view *view);
 
+/* Refuses a view, as the client sends it, that an output of this format would not show. */
+struct error *view_check_format(const json_t *parameters, const char *format);
+
+static inline bool view_removes_frames(const struct view *view)
+{
+	return view->hide.count || view->no_kernel;
+}
+
+static inline bool view_filters_stacks(const struct view *view)
+{
+	return view->focus.count || view->ignore.count || view_removes_frames(view);
+}
+
+struct error *view_add_frame_pattern(json_t *parameters, const char *key, const char *pattern);
+struct error *view_set_span(json_t *parameters, const char *key, const char *list);
 struct error *view_set_marks(json_t *parameters, const char *key, const char *list);
 struct error *view_set_pattern(json_t *parameters, const char *key, const char *pattern);
 struct error *view_add_folder(json_t *parameters, const char *key, const char *path);
@@ -80,6 +104,16 @@ OPTION_TABLE time_option_specs[] = {
 
 OPTION_TABLE shaping_option_specs[] = {
 	{"--group-by", "LIST", "keep records apart by these fields", VIEW_MEMBER(WORDS, group_by)},
+	{"--focus", "REGEX", "only stacks with a function, file or module that matches", VIEW_MEMBER(WORDS, focus),
+	 .parse = view_add_frame_pattern},
+	{"--ignore", "REGEX", "leave out stacks with a function, file or module that matches",
+	 VIEW_MEMBER(WORDS, ignore), .parse = view_add_frame_pattern},
+	{"--hide", "REGEX", "remove the frames that match, so that their callers get their weight",
+	 VIEW_MEMBER(WORDS, hide), .parse = view_add_frame_pattern},
+	{"--no-kernel", NULL, "remove the kernel's frames", VIEW_MEMBER(FLAG, no_kernel)},
+	{"--weight", "FIELD", "add up this numeric field, such as ret or size", VIEW_MEMBER(TEXT, weight)},
+	{"--span", "START,END", "pair these two events of a thread into records with a duration",
+	 VIEW_MEMBER(WORDS, span), .parse = view_set_span},
 	{"--counts", NULL, "count records, and leave out their times", VIEW_MEMBER(FLAG, counts)},
 	{"--why", NULL, "go on from a waiting stack into its waker's, down to the cause", VIEW_MEMBER(FLAG, why)},
 	{"--include-idle", NULL, "keep an ETL trace's samples of the idle thread, DPCs and ISRs",
@@ -118,9 +152,40 @@ OPTION_TABLE listing_option_specs[] = {
 	{"--fields", "LIST", "show only these fields", VIEW_MEMBER(WORDS, fields)},
 	{"--show-stacks", NULL, "give each event's stack, from the leaf on", VIEW_MEMBER(FLAG, show_stacks)},
 	{"--all", NULL, "list perf's other records too, such as mmap, comm and fork", VIEW_MEMBER(FLAG, all)},
+	{"--sort", "FIELD", "list the largest values of this field first, or texts from A to Z",
+	 VIEW_MEMBER(TEXT, sort)},
+	{"--reverse", NULL, "with --sort: the smallest first", VIEW_MEMBER(FLAG, reverse)},
 	{"--follow", NULL, "go on listing until the session stops", 'f', VIEW_MEMBER(FLAG, follow)},
 	{0},
 };
+
+/* What `top --by` takes besides a field. */
+#define TOP_CHOICES TOP_ROWS ", line, stack"
+
+OPTION_TABLE top_option_specs[] = {
+	{"--sort", "WHAT", "the weight that orders the rows", VIEW_MEMBER(TEXT, order), .choices = "self, total",
+	 .fallback = "self"},
+	{0},
+};
+
+OPTION_TABLE tree_option_specs[] = {
+	{"--callers", NULL, "start at the innermost functions, and go on to their callers", VIEW_MEMBER(FLAG, callers)},
+	{0},
+};
+
+OPTION_TABLE own_code_option_specs[] = {
+	{"--all-frames", NULL, "in text, keep the libraries' and the kernel's frames of waits and calls",
+	 VIEW_MEMBER(FLAG, all_frames)},
+	{0},
+};
+
+/* The operand of `annotate`. */
+OPTION_TABLE annotation_option_specs[] = {
+	{NULL, VIEW_MEMBER(TEXT, function)},
+	{0},
+};
+
+#define STACK_TABLE_OPTION_SPECS top_option_specs, tree_option_specs, own_code_option_specs, annotation_option_specs
 
 OPTION_TABLE table_option_specs[] = {
 	{"--releasers", NULL, "for locks: a row for each waiting stack and the stack that released it",

@@ -132,7 +132,8 @@ static void write_file(struct output *output, const char *name)
 
 static bool selects_only_by_time(const struct view *view)
 {
-	return !view->events.count && !view->processes.count && !view->pids.count && !view->tids.count && !view->where;
+	return !view->events.count && !view->processes.count && !view->pids.count && !view->tids.count &&
+	       !view->where && !view->focus.count && !view->ignore.count;
 }
 
 static struct error *finish(void *self)

@@ -84,12 +84,13 @@ static struct error *add(void *self, struct event *event)
 {
 	struct speedscope *speedscope = self;
 	const struct stream *stream = speedscope->output.stream;
+	bool is_on_timeline = stream_schema(stream, event)->role == ROLE_SLICE && !stream->field_weight.name;
 
-	if (stream_schema(stream, event)->role == ROLE_SLICE)
+	if (is_on_timeline)
 		evented_add(&speedscope->evented, stream, event,
 			    frame_of(speedscope, &stream->pool->frames,
 				     frames_leaf_function(&stream->pool->frames, event->stack)));
-	if (stream_schema(stream, event)->role == ROLE_SLICE || event->is_slice_mark)
+	if (is_on_timeline || (event->is_slice_mark && !stream->field_weight.name))
 		return NULL;
 	uint32_t sum = sums_add(&speedscope->sums, event);
 

@@ -101,7 +101,7 @@ static void append_row(byte_vector *out, const struct table *table, char *const 
 struct error *text_table_write(void *self)
 {
 	struct output *output = self;
-	const struct table *table = output->table;
+	const struct table *table = output->table->for_terminal ?: output->table;
 	size_t column_count = table->columns.count, row_count = table_shown_rows(table, output->view, true),
 	       left_out = table_row_count(table) - row_count;
 	AUTO_FREE size_t *widths = memory_allocate(column_count, sizeof(size_t));
@@ -129,5 +129,7 @@ struct error *text_table_write(void *self)
 	if (left_out && output->view->limit == VIEW_UNSET)
 		text_append_format(&output->pending, "and %s more row%s, which --limit 0 shows\n",
 				   count_text(left_out).text, plural(left_out));
+	if (table->note && output->view->limit == VIEW_UNSET)
+		text_append_format(&output->pending, "%s\n", table->note);
 	return NULL;
 }

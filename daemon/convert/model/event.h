@@ -93,7 +93,7 @@ struct wait_facts {
 
 /* What was decided at a call's enter, and holds for its exit too. */
 struct call_note {
-	bool meets_condition;
+	bool meets_condition, has_wanted_stack;
 	uint32_t group;
 };
 
@@ -126,6 +126,7 @@ struct event {
 	bool is_wake_assumed; /* nothing tells whether the task caused the wake-up, or was only interrupted */
 	bool is_paired_exit;
 	struct call_note *call_note;
+	uint64_t field_weight; /* the value of --weight, in units of its last decimal; or 0 */
 	uint32_t group;
 	uint32_t task;
 	uint32_t stack; /* unless it has come with one */

@@ -35,6 +35,22 @@ uint32_t frames_push(struct frames *frames, uint32_t parent, uint32_t location)
 	return intern(&frames->stacks, &(struct stack){parent, location}, sizeof(struct stack));
 }
 
+uint32_t frames_drop_functions(struct frames *frames, uint32_t stack, size_t count)
+{
+	for (; stack && count; stack = frames_stack(frames, stack)->parent) {
+		const struct location *location = frames_location(frames, frames_stack(frames, stack)->location);
+		struct location rest = *location;
+
+		if (count < location->line_count) {
+			rest.line_count -= count;
+			return frames_push(frames, frames_stack(frames, stack)->parent,
+					   frames_add_location(frames, &rest, location->lines + count));
+		}
+		count -= location->line_count;
+	}
+	return stack;
+}
+
 void frames_list_locations(const struct frames *frames, uint32_t stack, id_vector *out)
 {
 	for (; stack; stack = frames_stack(frames, stack)->parent)

@@ -38,6 +38,8 @@ uint32_t frames_add_location(struct frames *frames, const struct location *locat
 /* The name is an id of the pool's strings. */
 uint32_t frames_add_label(struct frames *frames, uint32_t name);
 uint32_t frames_push(struct frames *frames, uint32_t parent, uint32_t location);
+/* The stack without so many of its innermost functions, which may end inside a location with inlined ones. */
+uint32_t frames_drop_functions(struct frames *frames, uint32_t stack, size_t count);
 /* These append from the leaf to the root. */
 void frames_list_locations(const struct frames *frames, uint32_t stack, id_vector *out);
 void frames_list_functions(const struct frames *frames, uint32_t stack, id_vector *out);

@@ -14,10 +14,17 @@ struct file_query {
 	uint32_t generation;
 };
 
+/* A file of source code. A time that is not known is 0. */
+struct source_code {
+	struct bytes content; /* none where there is no such file */
+	int64_t modified_unix_ns, binary_modified_unix_ns;
+};
+
 struct host {
 	/* The bytes outlast all stages; none means no file. */
 	struct bytes (*open)(void *context, struct file_query query);
 	struct bytes (*download)(void *context, const char *build_id);
+	struct source_code (*open_source_code)(void *context, const char *path, const char *binary_path);
 	/* An empty file: without a name, or in the scratch folder as NUMBER/NUMBER or NUMBER/metadata. */
 	struct error *(*create)(void *context, const char *name, int *out);
 	void (*tell_progress)(void *context, uint64_t done, uint64_t total);

@@ -58,6 +58,10 @@ struct measure measure_wall_clock(const struct stream *stream)
 
 static struct measure measure_like(const struct stream *stream, struct diagnostics *diagnostics, uint32_t first)
 {
+	if (stream->field_weight.name)
+		return (struct measure){.kind = MEASURE_ALL,
+					.weight = stream->field_weight.kind,
+					.decimals = stream->field_weight.decimals};
 	if (first == NO_SCHEMA)
 		return (struct measure){MEASURE_ALL};
 	const struct schema *schema = &stream->schemas.items[first];

@@ -22,7 +22,7 @@ struct measure {
 	uint8_t decimals;	 /* of its weights */
 };
 
-/* The first event that has records decides. These two warn of the events that they leave out. */
+/* --weight decides, or else the first event that has records. These two warn of the events that they leave out. */
 struct measure measure_choose(const struct stream *stream, struct diagnostics *diagnostics);
 /* Nanoseconds where there are waits; else the number of all records. A profile with separate measures has its own. */
 struct measure measure_of_waits(const struct stream *stream, struct diagnostics *diagnostics);

@@ -11,11 +11,25 @@ void pool_init(struct pool *pool)
 	frames_init(&pool->frames);
 }
 
+/* A source that has only the names of its modules does not say which are the kernel's. */
+static bool is_kernel_path(const char *path)
+{
+	return !fnmatch(
+		       "@(\\[!(vdso*|vsyscall|vectors|sigpage|uprobes|heap|stack*|anon*|jit|unknown*|.*)\\]|\\[kernel*|"
+		       "?(*/)vmlinux*|*.ko?(.*))",
+		       path, FNM_EXTMATCH) ||
+	       !fnmatch("*[/\\\\]@(*.sys|ntoskrnl.exe|ntkrnl*.exe|hal.dll)", path, FNM_EXTMATCH | FNM_CASEFOLD);
+}
+
 uint32_t pool_add_module(struct pool *pool, struct module_key key)
 {
 	uint32_t id = intern(&pool->module_keys, &key, sizeof(key));
 
-	vector_slot(&pool->modules, id)->key = key;
+	if (id == pool->modules.count)
+		vector_push(&pool->modules, {.key = key,
+					     .is_in_kernel = key.kind == MODULE_KERNEL ||
+							     (key.kind != MODULE_GENERATED &&
+							      is_kernel_path(pool_string(pool, key.path)))});
 	return id;
 }
 
@@ -47,14 +61,14 @@ bool pool_is_in_c_library(const struct pool *pool, uint32_t location)
 	       string_starts_with(name, "ld-musl");
 }
 
-static bool is_in_kernel(const struct pool *pool, uint32_t location)
+bool pool_is_in_kernel(const struct pool *pool, uint32_t location)
 {
-	return pool->modules.items[frames_location(&pool->frames, location)->module].key.kind == MODULE_KERNEL;
+	return pool->modules.items[frames_location(&pool->frames, location)->module].is_in_kernel;
 }
 
 uint32_t pool_user_stack(const struct pool *pool, uint32_t stack)
 {
-	while (stack && is_in_kernel(pool, frames_stack(&pool->frames, stack)->location))
+	while (stack && pool_is_in_kernel(pool, frames_stack(&pool->frames, stack)->location))
 		stack = frames_stack(&pool->frames, stack)->parent;
 	return stack;
 }
@@ -87,7 +101,7 @@ static struct frame_place find_frame(const struct pool *pool, uint32_t stack, bo
 		for (size_t line = 0; line < location->line_count; line++, depth++) {
 			const char *name = (const char *)pool_function_name(pool, location->lines[line].function).data;
 
-			if (location->module && !pool_is_in_c_library(pool, id) && !is_in_kernel(pool, id) &&
+			if (location->module && !pool_is_in_c_library(pool, id) && !pool_is_in_kernel(pool, id) &&
 			    strcmp(name, "_start") != 0 && is_wanted(name))
 				return (struct frame_place){location, &location->lines[line], depth};
 		}

@@ -36,6 +36,7 @@ struct method_finder {
 struct module {
 	struct module_key key;
 	uint32_t build_id;
+	bool is_in_kernel;
 	bool is_missing;			 /* it was sought on the host */
 	uint64_t frame_count, named_frame_count; /* over all selected records */
 	const struct method_finder *methods;	 /* for the code in it that no file names; or NULL */
@@ -87,6 +88,7 @@ void pool_list_used_modules(const struct pool *pool, module_vector *out);
 /* A path's last part. */
 const char *pool_module_name(const struct pool *pool, uint32_t module);
 bool pool_is_in_c_library(const struct pool *pool, uint32_t location);
+bool pool_is_in_kernel(const struct pool *pool, uint32_t location);
 /* The stack without the kernel's frames at its leaf. */
 uint32_t pool_user_stack(const struct pool *pool, uint32_t stack);
 /* The innermost frame of the program's own, past the libraries through which it locks and waits. The stack is not 0. */

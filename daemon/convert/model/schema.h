@@ -73,6 +73,7 @@ enum event_role {
 	ROLE_CALL_EXIT,
 	ROLE_OFF_CPU,
 	ROLE_SLICE, /* see slice.h */
+	ROLE_SPAN,  /* from one event of a thread to another: see --span */
 	ROLE_ROW,   /* of the table that is being made */
 };
 
@@ -113,9 +114,10 @@ struct schema {
 
 	/* These are set only in a stream's copy. */
 	bool is_selected;
-	bool is_uncounted;   /* it only adds weight to a view that has not asked for it */
-	bool is_stored;	     /* though it is not selected, it goes into bundles */
-	bool is_cut_to_view; /* its span is cut to the selected time */
+	bool is_uncounted;     /* it only adds weight to a view that has not asked for it */
+	bool is_stored;	       /* though it is not selected, it goes into bundles */
+	bool has_field_weight; /* it has the field that --weight names */
+	bool is_cut_to_view;   /* its span is cut to the selected time */
 };
 
 typedef VECTOR(struct schema) schema_vector;

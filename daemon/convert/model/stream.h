@@ -13,6 +13,12 @@ struct stream {
 	int64_t start_ns, duration_ns; /* of the selected time */
 	bool is_growing;	       /* more events may come in a later reading, as with --follow */
 	bool is_continued;	       /* an earlier reading has written its events already */
+	/* What --weight adds up. Without that option, the name is NULL. */
+	struct {
+		const char *name;
+		enum weight_kind kind;
+		uint8_t decimals;
+	} field_weight;
 };
 
 void stream_init(struct stream *stream, const struct trace *trace, struct pool *pool);

@@ -1,5 +1,7 @@
 #include "convert/model/table.h"
 
+#include <float.h>
+
 enum { TEXT_ROWS = 30 };
 
 void table_add_columns(struct table *table, const struct column *columns, size_t count)
@@ -15,6 +17,14 @@ void table_add_value(struct table *table, struct pool *pool, struct value value)
 				    has_text ? pool_add_bytes(pool, value.bytes) : 0,
 				    !value.kind || value.kind == VALUE_ARRAY,
 				    value.kind == VALUE_ARRAY ? VALUE_NULL : value.kind});
+}
+
+void table_add_sum(struct table *table, uint64_t sum, uint8_t decimals)
+{
+	if (decimals || sum <= 1ULL << DBL_MANT_DIG)
+		table_add_number(table, (double)sum / (double)decimals_divisor(decimals));
+	else
+		vector_push(&table->cells, {.bits = sum, .kind = VALUE_UNSIGNED});
 }
 
 void table_add_group_columns(struct table *table, const struct view *view)
@@ -69,6 +79,8 @@ size_t table_shown_rows(const struct table *table, const struct view *view, bool
 {
 	size_t limit = view->limit;
 
+	if (table->is_pruned)
+		return table_row_count(table);
 	if (view->limit == VIEW_UNSET)
 		limit = is_text ? TEXT_ROWS : 0;
 	return MIN(table_row_count(table), limit ?: SIZE_MAX);
@@ -87,4 +99,8 @@ void table_free(struct table *table)
 	vector_free(&table->columns);
 	vector_free(&table->cells);
 	vector_free(&table->text);
+	if (table->for_terminal)
+		table_free(table->for_terminal);
+	free(TAKE(table->for_terminal));
+	free(TAKE(table->note));
 }

@@ -38,8 +38,11 @@ struct cell {
 
 struct table {
 	VECTOR(struct column) columns;
-	VECTOR(struct cell) cells; /* row by row */
-	byte_vector text;	   /* if there is any, a terminal shows this in place of the rows */
+	VECTOR(struct cell) cells;  /* row by row */
+	byte_vector text;	    /* if there is any, a terminal shows this in place of the rows */
+	struct table *for_terminal; /* if there is one, a terminal shows this table instead. It is owned */
+	char *note;		    /* for a terminal, below the rows, unless the view has a limit; or NULL */
+	bool is_pruned;		    /* its maker has applied the view's limit */
 };
 
 static inline void table_add_number(struct table *table, double number)
@@ -62,6 +65,14 @@ static inline void table_add_id(struct table *table, uint32_t id)
 static inline void table_add_task_id(struct table *table, int32_t id)
 {
 	vector_push(&table->cells, {{id}, .is_null = id < 0});
+}
+
+/* A sum of weights, which stays exact where a double would not hold it. */
+void table_add_sum(struct table *table, uint64_t sum, uint8_t decimals);
+/* A cell that a terminal leaves empty. */
+static inline void table_add_blank(struct table *table)
+{
+	vector_push(&table->cells, {.kind = VALUE_TEXT});
 }
 
 void table_add_value(struct table *table, struct pool *pool, struct value value);

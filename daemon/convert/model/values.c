@@ -2,6 +2,20 @@
 
 #define EXACT_MAX (1ULL << 53)
 
+bool value_to_number(struct value value, long double *out)
+{
+	char text[64] = "", *end;
+
+	*out = value.kind == VALUE_SIGNED ? (long double)(int64_t)value.number : (long double)value.number;
+	if (value.kind != VALUE_JSON)
+		return value.kind != VALUE_NULL && value.kind < VALUE_TEXT;
+	if (!value.bytes.size || value.bytes.size >= sizeof(text))
+		return false;
+	memcpy(text, value.bytes.data, value.bytes.size);
+	*out = strtold(text, &end);
+	return !*end && __builtin_isfinite(*out);
+}
+
 void value_append_signed(byte_vector *out, int64_t number)
 {
 	if (number < 0)

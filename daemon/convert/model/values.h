@@ -5,6 +5,8 @@
 
 /* In the style TEXT_JSON the result is JSON, and pointers and integers that a double cannot hold are strings. */
 void value_append(byte_vector *out, struct value value, enum text_style style);
+/* Says whether the value is a number. A long double holds any integer of 64 bits exactly. */
+bool value_to_number(struct value value, long double *out);
 void value_append_signed(byte_vector *out, int64_t number);
 /* Appends, as raw bytes, what the value means: a constant's name, or the variable that a pointer points into. Says
  * whether there was anything. */

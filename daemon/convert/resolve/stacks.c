@@ -54,8 +54,10 @@ static void locate_kernel_frames(struct stacks *stacks, const struct frame *fram
 {
 	for (size_t index = 0; index < count; index++) {
 		struct kernel_place place = kernel_find(&stacks->kernel, frames[index].address - (index > 0));
+		struct module *module = &stacks->sites.pool->modules.items[place.module];
 
-		if (stacks->sites.pool->modules.items[place.module].key.kind == MODULE_WINDOWS_IMAGE)
+		module->is_in_kernel = true;
+		if (module->key.kind == MODULE_WINDOWS_IMAGE)
 			vector_push(&out->locations, sites_file_location(&stacks->sites, place.module, place.offset));
 		else if (out->locations.count || !out->key->is_tracepoint || !is_tracer_function(place.name))
 			vector_push(&out->locations,

@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 #include "convert/analyze/select/condition.h"
 #include "convert/analyze/select/grouping.h"
+#include "convert/analyze/select/weighing.h"
 #include "convert/analyze/select/windows.h"
 
 #include <fnmatch.h>
@@ -10,7 +11,18 @@
 enum { EXAMPLES_MAX = 8 };
 
 /* In the order in which they are tried. */
-enum criterion { BY_EVENT, BY_IDLENESS, BY_TIME, BY_PROCESS, BY_PID, BY_TID, BY_CONDITION, CRITERION_COUNT };
+enum criterion {
+	BY_EVENT,
+	BY_IDLENESS,
+	BY_TIME,
+	BY_PROCESS,
+	BY_PID,
+	BY_TID,
+	BY_CONDITION,
+	BY_STACK,
+	BY_WEIGHT,
+	CRITERION_COUNT
+};
 
 struct selection {
 	struct stage stage;
@@ -23,6 +35,8 @@ struct selection {
 	windows windows;
 	struct condition condition;
 	struct grouping grouping;
+	struct stack_judge stacks;
+	struct weighing weighing;
 	byte_vector verdicts; /* for each task: the criterion that it fails, or CRITERION_COUNT; plus one */
 	uint64_t counts[CRITERION_COUNT + 1]; /* of records that failed each, then of those that were taken */
 };
@@ -33,7 +47,7 @@ static void add_example(struct intern_table *seen, byte_vector *list, const char
 		text_append_listed(list, text, intern_count(seen) - 1, EXAMPLES_MAX);
 }
 
-static char *list_events(const struct stream *stream)
+char *selection_list_events(const struct stream *stream)
 {
 	CLEANUP(intern_table_free) struct intern_table seen = {0};
 	byte_vector list = {0};
@@ -45,7 +59,7 @@ static char *list_events(const struct stream *stream)
 }
 
 /* With or without its system, and with or without perf's modifiers. */
-static bool is_called(const struct schema *schema, const char *pattern)
+bool selection_names_event(const char *pattern, const struct schema *schema)
 {
 	const char *colon = strchr(schema->name, ':');
 	struct bytes short_name = event_short_name(schema->name);
@@ -58,15 +72,16 @@ static bool is_called(const struct schema *schema, const char *pattern)
 static struct error *choose_events(struct stream *stream, const struct view *view, struct purpose purpose)
 {
 	vector_for_each(schema, &stream->schemas) {
-		bool is_added = !view->counts && purpose.is_weighed &&
-				(schema->role == ROLE_SLICE ? schema->fills_profiles : purpose.is_per_event);
+		bool is_added =
+			!view->counts && purpose.is_weighed &&
+			(schema->role == ROLE_SLICE ? schema->fills_profiles : purpose.is_per_event && !view->weight);
 		bool is_wanted_wait = purpose.wants_waits && schema->has_wakers;
 
 		if (view->counts && schema->role != ROLE_ROW)
 			schema->weight = WEIGHT_NONE;
 		if (view->events.count)
 			continue;
-		schema->is_uncounted = schema->is_derived && is_added;
+		schema->is_uncounted = schema->is_derived && is_added && !view->weight;
 		schema->is_selected =
 			schema->is_derived ? is_added && schema->record_count : !schema->is_extra || view->all;
 		schema->is_stored = purpose.stores && schema->has_wakers && !schema->is_selected;
@@ -84,12 +99,12 @@ static struct error *choose_events(struct stream *stream, const struct view *vie
 
 			/* A glob reaches no extra event unless all are asked for. */
 			if ((!schema->is_extra || view->all || !strpbrk(*pattern, "*?[")) &&
-			    (is_called(schema, *pattern) || is_called(carrier, *pattern) ||
+			    (selection_names_event(*pattern, schema) || selection_names_event(*pattern, carrier) ||
 			     (schema->weight_name &&
 			      !strcasecmp(*pattern, pool_string(stream->pool, schema->weight_name)))))
 				found = schema->is_selected = true;
 		}
-		AUTO_FREE char *present = found ? NULL : list_events(stream);
+		AUTO_FREE char *present = found ? NULL : selection_list_events(stream);
 
 		if (!found)
 			return error_of_kind(ERROR_NO_SUCH_EVENT,
@@ -138,6 +153,9 @@ static bool is_in_time(const struct selection *selection, const struct schema *s
 {
 	if (selection->purpose.explains)
 		return true;
+	/* A field's value cannot be cut to the selected time as a delay is. */
+	if (selection->view->weight && selection->purpose.is_weighed)
+		return windows_touch(&selection->windows, event->time_ns, event->time_ns);
 	return selection->view->whole_waits
 		       ? windows_take_whole(&selection->windows, schema, event)
 		       : windows_take(&selection->windows, schema, selection->purpose.is_summed, event);
@@ -162,11 +180,47 @@ static enum criterion judge(struct selection *selection, struct event *event)
 	return *verdict - 1 == CRITERION_COUNT && !meets_condition ? BY_CONDITION : *verdict - 1;
 }
 
+/* A call's exit goes by its enter. The wakes and notes that a bundle keeps serve whichever waits it has. */
+static bool has_wanted_stack(const struct selection *selection, struct event *event, bool is_taken_so_far)
+{
+	const struct stack_judge *stacks = &selection->stacks;
+
+	if (event->is_paired_exit)
+		return event->call_note->has_wanted_stack;
+	if (event_is_auxiliary(event) || (!is_taken_so_far && !event->call_note))
+		return true;
+	event->stack = stacks->resolve(stacks->context, event);
+	bool is_wanted = stack_filter_takes(stacks->filter, stack_filter_match(stacks->filter, event->stack),
+					    is_taken_so_far ? event->count : 0);
+
+	if (event->call_note)
+		event->call_note->has_wanted_stack = is_wanted;
+	return is_wanted;
+}
+
+/* Says whether the event is still of use. A table that has its own weights shows the field's sum beside them. */
+static bool weigh(struct selection *selection, struct event *event)
+{
+	const struct schema *schema = stream_schema(selection->stream, event);
+
+	if (!selection->purpose.is_weighed && (!schema->has_field_weight || schema->role == ROLE_CALL_EXIT))
+		return true;
+	bool has_weight = weighing_read(&selection->weighing, selection->stream, event);
+
+	if (selection->purpose.is_weighed)
+		event->weight = event->field_weight;
+	return has_weight || !selection->purpose.is_weighed;
+}
+
 static struct error *add(void *self, struct event *event)
 {
 	struct selection *selection = self;
 	enum criterion failed = judge(selection, event);
 
+	if (selection->stacks.filter && !has_wanted_stack(selection, event, failed == CRITERION_COUNT))
+		failed = MIN(failed, BY_STACK);
+	if (failed == CRITERION_COUNT && selection->view->weight && !weigh(selection, event))
+		failed = BY_WEIGHT;
 	selection->counts[failed] += event->count;
 	if (failed == CRITERION_COUNT || event->call_note)
 		grouping_set(&selection->grouping, selection->stream, event);
@@ -201,6 +255,13 @@ static const char *name_time_options(const struct view *view)
 	return time_request_is_set(view->time) ? "--since and --until" : NULL;
 }
 
+static const char *name_stack_options(const struct view *view)
+{
+	if (view->focus.count)
+		return view->ignore.count ? "--focus and --ignore" : "--focus";
+	return view->ignore.count ? "--ignore" : "--hide";
+}
+
 /* Gives NULL unless the options have left nothing of a source that has records. */
 static struct error *explain_emptiness(const struct selection *selection)
 {
@@ -210,7 +271,9 @@ static struct error *explain_emptiness(const struct selection *selection)
 				 "--process",
 				 "--pid",
 				 "--tid",
-				 "--where"};
+				 "--where",
+				 name_stack_options(selection->view),
+				 "--weight"};
 	int last = CRITERION_COUNT;
 
 	while (last >= 0 && !selection->counts[last])
@@ -218,13 +281,17 @@ static struct error *explain_emptiness(const struct selection *selection)
 	if (last < 0 || last == CRITERION_COUNT)
 		return NULL;
 	uint64_t count = selection->counts[last];
-	AUTO_FREE char *present = last == BY_EVENT ? list_events(selection->stream) : list_tasks(selection, last);
+	AUTO_FREE char *present =
+		last == BY_EVENT ? selection_list_events(selection->stream) : list_tasks(selection, last);
 	struct error *error = error_new("nothing is selected: %s left out the last %s record%s", options[last],
 					count_text(count).text, plural(count));
 
 	if (last == BY_IDLENESS)
 		return error;
-	if (last == BY_CONDITION)
+	if (last == BY_STACK)
+		return error_advise(error,
+				    "'tracectl top --sort total --all-frames' without that shows their functions");
+	if (last == BY_CONDITION || last == BY_WEIGHT)
 		return error_advise(error, "'tracectl events' without it shows their fields");
 	if (last == BY_TIME)
 		return error_advise(error, "the source lasts %s", duration_text(selection->trace->duration_ns).text);
@@ -254,6 +321,7 @@ static struct error *finish(void *self)
 	uint64_t idle_count = selection->counts[BY_IDLENESS];
 
 	diagnostics_count(diagnostics, COUNT_SELECTED, selection->counts[CRITERION_COUNT]);
+	TRY(weighing_finish(&selection->weighing, diagnostics));
 	if (idle_count)
 		diagnostics_warn(diagnostics,
 				 "left out %s sample%s of the idle thread, DPCs and ISRs; --include-idle keeps them",
@@ -282,10 +350,11 @@ static void free_selection(void *self)
 	vector_free(&selection->windows);
 	condition_free(&selection->condition);
 	grouping_free(&selection->grouping);
+	weighing_free(&selection->weighing);
 }
 
 struct error *selection_append(struct stage **chain, const struct view *view, struct purpose purpose,
-			       struct stream *stream, struct diagnostics *diagnostics)
+			       struct stream *stream, struct stack_judge stacks, struct diagnostics *diagnostics)
 {
 	static const struct stage_methods methods = {.add = add, .finish = finish, .free = free_selection};
 	const struct trace *trace = stream->trace;
@@ -297,7 +366,8 @@ struct error *selection_append(struct stage **chain, const struct view *view, st
 					.stream = stream,
 					.pool = stream->pool,
 					.diagnostics = diagnostics,
-					.purpose = purpose};
+					.purpose = purpose,
+					.stacks = stacks};
 	TRY(choose_events(stream, view, purpose));
 	if (trace->has_no_times && name_time_options(view))
 		return error_new("%s samples have no times to select by",
@@ -305,6 +375,8 @@ struct error *selection_append(struct stage **chain, const struct view *view, st
 	TRY(windows_open(&selection->windows, view, stream, diagnostics));
 	if (view->where)
 		TRY(condition_open(&selection->condition, stream, diagnostics, view->where));
+	if (view->weight)
+		TRY(weighing_open(&selection->weighing, stream, view->weight, purpose.is_weighed));
 	TRY(grouping_open(&selection->grouping, stream, view));
 	return operands_hide_fields(stream, &view->fields);
 }

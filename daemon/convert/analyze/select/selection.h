@@ -1,6 +1,7 @@
 /* The stages that choose which records a view takes, and give each its group. */
 #pragma once
 
+#include "convert/analyze/select/stack_filter.h"
 #include "convert/model/diagnostics.h"
 #include "convert/model/stage.h"
 #include "convert/model/stream.h"
@@ -20,11 +21,22 @@ struct purpose {
 	enum { EMPTY_IS_FINE, EMPTY_IS_TOLD, EMPTY_IS_ERROR } emptiness;
 };
 
+/* How the selection judges stacks, which it has resolved only for the events that pass all else. */
+struct stack_judge {
+	struct stack_filter *filter; /* NULL where stacks do not matter, or a later stage judges them */
+	uint32_t (*resolve)(void *context, struct event *event);
+	void *context;
+};
+
+/* Whether a name or a glob, as --event takes it, stands for the event. */
+bool selection_names_event(const char *pattern, const struct schema *schema);
+/* Some of the events that have records, for a message. */
+char *selection_list_events(const struct stream *stream);
 /* Adds the chain's first stage, which spares the others the extra events that nobody has asked for. */
 void selection_append_gate(struct stage **chain, const struct stream *stream);
 /* Marks in the stream what is selected and hidden, and adds the stage that takes only that. The events must have their
  * tasks by then. A delay may be cut to the selected time. */
 struct error *selection_append(struct stage **chain, const struct view *view, struct purpose purpose,
-			       struct stream *stream, struct diagnostics *diagnostics);
+			       struct stream *stream, struct stack_judge stacks, struct diagnostics *diagnostics);
 /* Adds a stage that stops the chain once so many more events have passed it. */
 void selection_append_limit(struct stage **chain, uint64_t *events_left);

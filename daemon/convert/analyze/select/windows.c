@@ -84,8 +84,10 @@ bool windows_take_whole(const windows *list, const struct schema *schema, struct
 
 bool windows_take(const windows *list, const struct schema *schema, bool sums_calls, struct event *event)
 {
-	/* A slice's weight is what its children leave, which may lie anywhere in it. So it is taken whole. */
-	int64_t time_ns = schema->role == ROLE_SLICE ? event->span.start_ns : event->time_ns;
+	/* The weight of a slice or a span is what its children leave, which may lie anywhere in it. So it is taken
+	 * whole. */
+	bool is_taken_whole = schema->role == ROLE_SLICE || schema->role == ROLE_SPAN;
+	int64_t time_ns = is_taken_whole ? event->span.start_ns : event->time_ns;
 	/* A sampled wait stands for a time that is longer than its own. */
 	bool is_sampled = event->wait && event->wait->is_sampled;
 
@@ -93,7 +95,7 @@ bool windows_take(const windows *list, const struct schema *schema, bool sums_ca
 	size_t count = vector_count_up_to(list, start_ns, time_ns);
 	bool is_inside = count && time_ns < list->items[count - 1].end_ns;
 
-	if (schema->weight != WEIGHT_DELAY_NS || !event->span.state || schema->role == ROLE_SLICE || is_sampled)
+	if (schema->weight != WEIGHT_DELAY_NS || !event->span.state || is_taken_whole || is_sampled)
 		return is_inside;
 	int64_t start_ns = event->span.start_ns, end_ns = (int64_t)((uint64_t)start_ns + event->span.duration_ns);
 	size_t first = vector_count_up_to(list, end_ns, start_ns);

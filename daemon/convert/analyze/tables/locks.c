@@ -158,6 +158,16 @@ static void add_row(struct locks *locks, struct row *row)
 	holders_add_cells(&locks->holders, table, row->id);
 }
 
+/* Only the waiting stack is judged, so that a wait keeps its releaser. Says whether the wait is taken. */
+static bool filter_wait(struct stack_filter *filter, struct lock_wait *wait)
+{
+	if (!view_filters_stacks(filter->view))
+		return true;
+	wait->stack = stack_filter_rewrite(filter, wait->stack);
+	wait->releasing_stack = stack_filter_rewrite(filter, wait->releasing_stack);
+	return stack_filter_takes(filter, stack_filter_match(filter, wait->whole_stack), 1);
+}
+
 static struct error *finish(void *self)
 {
 	struct locks *locks = self;
@@ -165,8 +175,11 @@ static struct error *finish(void *self)
 	lock_waits_finish(&locks->waits);
 	holders_init(&locks->holders, locks->common.timelines);
 	vector_for_each(wait, &locks->waits.waits)
-		add_wait(locks, wait);
-	holders_finish(&locks->holders);
+		if (filter_wait(locks->common.filter, wait))
+			add_wait(locks, wait);
+	if (locks->waits.waits.count && !locks->rows.count)
+		diagnostics_warn(locks->common.diagnostics, "--focus and --ignore have left none of the waits");
+	holders_finish(&locks->holders, locks->common.filter);
 	vector_for_each(row, &locks->rows)
 		row->is_idle = row->key.kind > LOCK_RWLOCK &&
 			       !(row->key.kind == LOCK_SEMAPHORE &&
@@ -203,4 +216,5 @@ const struct table_kind locks_table = {
 	.methods = {.start = start, .add = add, .finish = finish, .free = free_state},
 	.needs_stacks = true,
 	.follows_waits = true,
+	.filters_stacks = true,
 };

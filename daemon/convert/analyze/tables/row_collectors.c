@@ -79,6 +79,7 @@ const struct table_kind row_list = {
 
 struct group_sum {
 	SUM_BY(uint32_t);
+	uint64_t field_weight;
 };
 
 struct row_sums {
@@ -89,8 +90,9 @@ struct row_sums {
 static struct error *add_to_sums(void *self, struct event *event)
 {
 	struct row_sums *sums = self;
-	const struct group_sum *sum = aggregator_add(&sums->groups, 1, event->span.duration_ns, event->group);
+	struct group_sum *sum = aggregator_add(&sums->groups, 1, event->span.duration_ns, event->group);
 
+	sum->field_weight += event->field_weight;
 	if (event->span.state == SPAN_WHOLE)
 		vector_push(aggregator_durations(&sums->groups, sum), event->span.duration_ns);
 	return NULL;
@@ -100,22 +102,26 @@ static int compare_by_count(const void *left, const void *right)
 {
 	const struct group_sum *a = left, *b = right;
 
-	return COMPARE(b->count, a->count) ?: COMPARE(a->id, b->id);
+	return COMPARE(b->field_weight, a->field_weight) ?: COMPARE(b->count, a->count) ?: COMPARE(a->id, b->id);
 }
 
 static int compare_by_time(const void *left, const void *right)
 {
-	return COMPARE(((const struct group_sum *)right)->weight, ((const struct group_sum *)left)->weight)
-		       ?: compare_by_count(left, right);
+	const struct group_sum *a = left, *b = right;
+
+	return COMPARE(b->field_weight, a->field_weight) ?: COMPARE(b->weight, a->weight) ?: compare_by_count(left, right);
 }
 
 static struct error *finish_sums(void *self)
 {
 	struct row_sums *sums = self;
 	struct table *table = sums->common.table;
+	const struct stream *stream = sums->common.stream;
 	bool has_durations = !strcmp(sums->common.kind->columns[1].name, "duration_ns");
 
 	table_add_group_columns(table, sums->common.view);
+	if (stream->field_weight.name)
+		TABLE_ADD_COLUMNS(table, {"weight", column_kind_of(stream->field_weight.kind)});
 	TABLE_ADD_COLUMNS(table, {"rows", COLUMN_COUNT});
 	if (has_durations)
 		TABLE_ADD_COLUMNS(table, {"total_ns", COLUMN_NS}, {"p50_ns", COLUMN_NS}, {"p99_ns", COLUMN_NS},
@@ -123,6 +129,8 @@ static struct error *finish_sums(void *self)
 	vector_sort(&sums->groups, has_durations ? compare_by_time : compare_by_count);
 	vector_for_each(sum, &sums->groups) {
 		table_add_group(table, sums->common.pool, sums->common.view, sum->key);
+		if (stream->field_weight.name)
+			table_add_sum(table, sum->field_weight, stream->field_weight.decimals);
 		table_add_number(table, (double)sum->count);
 		if (!has_durations)
 			continue;

@@ -9,7 +9,7 @@ struct call_key {
 struct call_sum {
 	SUM_BY(struct call_key);
 	uint32_t task;
-	uint64_t errors, incomplete, blocked_ns;
+	uint64_t errors, incomplete, blocked_ns, field_weight;
 };
 
 struct syscalls {
@@ -47,6 +47,7 @@ static struct error *add(void *self, struct event *event)
 	row->task = event->task;
 	row->incomplete += !is_enter || (event->span.state != SPAN_WHOLE && !call_never_returns(schema));
 	if (is_enter) {
+		row->field_weight += event->field_weight;
 		row->errors +=
 			event->span.has_result && event->span.result < 0 && event->span.result >= -ERROR_NUMBER_MAX;
 		row->blocked_ns += MIN(event->span.blocked_ns, event->weight);
@@ -60,7 +61,7 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct call_sum *a = left, *b = right;
 
-	return COMPARE(b->weight - b->blocked_ns, a->weight - a->blocked_ns) ?: COMPARE(b->weight, a->weight) ?: COMPARE(a->key.schema, b->key.schema);
+	return COMPARE(b->field_weight, a->field_weight) ?: COMPARE(b->weight - b->blocked_ns, a->weight - a->blocked_ns) ?: COMPARE(b->weight, a->weight) ?: COMPARE(a->key.schema, b->key.schema);
 }
 
 /* "name=value name=value", as a string. */
@@ -81,11 +82,14 @@ static struct error *finish(void *self)
 	struct syscalls *syscalls = self;
 	struct table *table = syscalls->common.table;
 	struct pool *pool = syscalls->common.pool;
+	const struct stream *stream = syscalls->common.stream;
 	bool has_groups = syscalls->common.view->group_by.count, is_split = syscalls->common.trace->has_blocked_time;
 
 	TABLE_ADD_COLUMNS(table, {"syscall", COLUMN_TEXT});
 	if (syscalls->by_thread)
 		TABLE_ADD_COLUMNS(table, {"pid", COLUMN_ID}, {"tid", COLUMN_ID}, {"comm", COLUMN_TEXT});
+	if (stream->field_weight.name)
+		TABLE_ADD_COLUMNS(table, {"weight", column_kind_of(stream->field_weight.kind)});
 	TABLE_ADD_COLUMNS(table, {"calls", COLUMN_COUNT}, {"errors", COLUMN_COUNT}, {"total_ns", COLUMN_NS},
 			  {"on_cpu_ns", COLUMN_NS}, {"blocked_ns", COLUMN_NS}, {"p50_ns", COLUMN_NS},
 			  {"p99_ns", COLUMN_NS}, {"max_ns", COLUMN_NS}, {"incomplete", COLUMN_COUNT});
@@ -103,6 +107,10 @@ static struct error *finish(void *self)
 			table_add_task_id(table, task->tid);
 			table_add_id(table, task->thread_name);
 		}
+		if (enter->has_field_weight)
+			table_add_sum(table, row->field_weight, stream->field_weight.decimals);
+		else if (stream->field_weight.name)
+			table_add_id(table, 0);
 		table_add_number(table, (double)row->count);
 		table_add_number(table, (double)row->errors);
 		table_add_number_if(table, has_times, row->weight);
@@ -128,4 +136,5 @@ const struct table_kind syscalls_table = {
 	.follows_from = follows_from,
 	.size = sizeof(struct syscalls),
 	.methods = {.start = start, .add = add, .finish = finish, .free = free_state},
+	.sums_field_weight = true,
 };

@@ -6,8 +6,10 @@
  */
 #pragma once
 
+#include "convert/analyze/select/stack_filter.h"
 #include "convert/analyze/why/timelines.h"
 #include "convert/model/diagnostics.h"
+#include "convert/model/host.h"
 #include "convert/model/stage.h"
 #include "convert/model/stream.h"
 #include "convert/model/table.h"
@@ -22,6 +24,8 @@ struct table_stage {
 	const struct stream *stream;
 	struct pool *pool;
 	struct diagnostics *diagnostics;
+	struct stack_filter *filter;
+	const struct host *host;
 	struct table *table;	     /* NULL in a deriver */
 	struct timelines *timelines; /* for a kind that follows waits, in a source with wakers; else NULL */
 	bool is_text;		     /* every output is for a terminal */
@@ -36,12 +40,16 @@ struct table_kind {
 	struct stage_methods methods;
 	bool needs_stacks, is_weighed; /* see struct purpose for the second */
 	bool needs_wake_kinds, follows_waits;
+	bool filters_stacks;	/* by itself, since it needs all records and all their frames first */
+	bool sums_field_weight; /* though it is not weighed, it has a column for --weight */
 
 	/* With these, the methods are a deriver's, and rows.h has the rest. The last column has no name. */
 	const struct column *columns;
 	bool (*reads)(const struct trace *trace, const struct schema *schema); /* NULL: those that it follows from */
 	enum { TIMED_BY_START, TIMED_BY_OVERLAP, TIMED_AND_CUT } timing;       /* how a row is in the selected time */
 };
+
+extern const struct table_kind tree_table, annotation_table;
 
 #define TABLE_DECLARATION(kind, name, by) extern const struct table_kind kind;
 TABLES(TABLE_DECLARATION)

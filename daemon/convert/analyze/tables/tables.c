@@ -9,7 +9,11 @@ static const struct listed_table {
 	const char *name;
 	const struct table_kind *kind;
 	const char *by_choices;
-} tables[] = {{"top", &top_table, TOP_ROWS}, {"why", &why_table}, TABLES(TABLE_ROW)};
+} tables[] = {{"top", &top_table, TOP_CHOICES},
+	      {"tree", &tree_table},
+	      {"annotate", &annotation_table},
+	      {"why", &why_table},
+	      TABLES(TABLE_ROW)};
 
 static bool is_in(const struct table_kind *kind, const struct trace *trace)
 {

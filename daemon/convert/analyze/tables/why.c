@@ -1,5 +1,6 @@
 /* `tracectl why`: a row for each chain of wakers and its cause. A terminal gets them as a tree. */
 #include "convert/analyze/tables/why_tree.h"
+#include "convert/analyze/why/chain_filter.h"
 #include "convert/analyze/why/places.h"
 #include "convert/model/values.h"
 
@@ -116,11 +117,17 @@ static struct error *finish(void *self)
 	explanation_init(&why->explanation, why->common.timelines);
 	explanation_add_selection(&why->explanation);
 	explanation_finish(&why->explanation);
+	bool is_known = why->explanation.rows.count;
+
+	if (view_filters_stacks(why->common.view))
+		chain_filter_apply(&why->explanation, why->common.filter);
 	table_add_group_columns(table, why->common.view);
 	TABLE_ADD_COLUMNS(table, {"total_ns", COLUMN_NS}, {"percent", COLUMN_PERCENT}, {"cause", COLUMN_TEXT},
 			  {"reason", COLUMN_TEXT}, {"idle", COLUMN_ID}, {"chain", COLUMN_JSON});
 	if (!why->explanation.rows.count && why->common.diagnostics->counts[COUNT_SELECTED])
-		diagnostics_warn(why->common.diagnostics, "none of the selected threads is known in the selected time");
+		diagnostics_warn(why->common.diagnostics,
+				 is_known ? "--focus and --ignore have left none of the chains"
+					  : "none of the selected threads is known in the selected time");
 	why_tree_append(&table->text, &why->explanation, why->common.view);
 	if (!why->common.is_text)
 		add_rows(why);
@@ -136,4 +143,5 @@ const struct table_kind why_table = {
 	.size = sizeof(struct why),
 	.methods = {.add = add, .finish = finish, .free = free_state},
 	.needs_stacks = true,
+	.filters_stacks = true,
 };

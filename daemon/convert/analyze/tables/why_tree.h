@@ -10,7 +10,7 @@ void why_tree_append(byte_vector *out, const struct explanation *explanation, co
 /* Whether the view says which threads or waits it is about. */
 static inline bool why_has_selection(const struct view *view)
 {
-	return view->processes.count || view->pids.count || view->tids.count || view->where;
+	return view->processes.count || view->pids.count || view->tids.count || view->where || view->focus.count;
 }
 
 static inline bool why_is_own_run(const struct explanation *explanation, const struct why_row *row)

@@ -168,6 +168,7 @@ static struct lock_wait *add_wait(struct lock_waits *waits, uint32_t id, const s
 	note_kind(waits, &waits->locks.items[id], stack, call);
 	vector_push(&waits->waits, {.lock = id,
 				    .stack = stack,
+				    .whole_stack = event->stack,
 				    .group = event->group,
 				    .thread = thread,
 				    .is_whole = event->span.state == SPAN_WHOLE,

@@ -8,7 +8,8 @@
 struct lock_wait {
 	uint32_t lock; /* counts from 0, over the words of all processes */
 	uint32_t stack, releasing_stack, group;
-	uint32_t thread; /* the caller's own number for it */
+	uint32_t whole_stack; /* with the kernel's frames */
+	uint32_t thread;      /* the caller's own number for it */
 	bool is_whole, has_timed_out, is_eagain;
 	uint64_t delay_ns;
 	struct window time;

@@ -22,7 +22,7 @@ void holders_add_wait(struct holders *holders, uint32_t row, uint32_t thread, st
 	explanation_add_window(&holders->explanation, thread, time, row);
 }
 
-void holders_finish(struct holders *holders)
+void holders_finish(struct holders *holders, struct stack_filter *filter)
 {
 	struct explanation *explanation = &holders->explanation;
 	AUTO_VECTOR id_vector hops = {0};
@@ -33,9 +33,9 @@ void holders_finish(struct holders *holders)
 		if (hops.count < 2)
 			continue;
 		const struct hop *hop = explanation_hop(explanation, hops.items[1]);
-		struct activity_key key = {row->key.tag,
-					   pool_task(explanation->timelines->stream->pool, hop->task)->thread_name,
-					   hop->stack, hops.count == 2 ? row->key.cause : CAUSE_COUNT};
+		struct activity_key key = {
+			row->key.tag, pool_task(explanation->timelines->stream->pool, hop->task)->thread_name,
+			stack_filter_rewrite(filter, hop->stack), hops.count == 2 ? row->key.cause : CAUSE_COUNT};
 		double total_ns = *map_slot(&holders->totals, key) += row->total_ns;
 		struct activity *heaviest = vector_slot(&holders->heaviest, key.row);
 

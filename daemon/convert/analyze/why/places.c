@@ -90,6 +90,36 @@ void place_append(byte_vector *out, const struct pool *pool, uint32_t stack, siz
 	}
 }
 
+/* A row that names one frame must get past more than a place does, which also shows that frame's callers. */
+static bool is_of_platform(const struct pool *pool, struct listed_frame frame)
+{
+	return is_called(pool, frame, "@(@(sync|time|net|io|bufio|fmt).*|net/*|__gthread_*|__gnu_cxx::*)") ||
+	       !fnmatch("@(lib@(stdc++|c++|gcc_s).so*|ld-linux*|\\[vdso\\]|@(ntdll|kernel32|kernelbase|win32u|user32|"
+			"wow64*).dll)",
+			pool_module_name(pool, frame.location->module), FNM_EXTMATCH | FNM_CASEFOLD);
+}
+
+uint32_t place_own_stack(struct pool *pool, uint32_t stack)
+{
+	struct frames *frames = &pool->frames;
+	uint32_t user_stack = pool_user_stack(pool, stack);
+	const struct stack *leaf = frames_stack(frames, user_stack);
+	bool is_kernel_thread = !leaf->parent && !frames_location(frames, leaf->location)->module;
+
+	for (uint32_t rest = is_kernel_thread ? stack : user_stack; rest;
+	     rest = frames_drop_functions(frames, rest, 1)) {
+		if (!is_kernel_thread)
+			rest = frames_drop_functions(frames, rest, pool_own_frame(pool, rest).depth);
+		uint32_t id = frames_stack(frames, rest)->location;
+		const struct location *location = frames_location(frames, id);
+		struct listed_frame frame = {location, location->lines};
+
+		if (!is_commonplace(pool, frame) && !is_of_platform(pool, frame) && !pool_is_in_c_library(pool, id))
+			return rest;
+	}
+	return is_kernel_thread ? stack : user_stack;
+}
+
 /* The kernel's functions, and for stacks without those the C library's and Go's. */
 #define IDLE_FUNCTIONS                                                                                               \
 	"*(_)?(GI_)*(_)?(libc_)?(do_|x64_sys_|arm64_sys_)"                                                           \

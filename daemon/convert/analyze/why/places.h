@@ -7,6 +7,9 @@
  * leaf on. The innermost two have their file and line. It appends nothing for the stack 0. */
 void place_append(byte_vector *out, const struct pool *pool, uint32_t stack, size_t own_count);
 
+/* The stack up to the program's own innermost frame, without the libraries and the kernel through which that waits. */
+uint32_t place_own_stack(struct pool *pool, uint32_t stack);
+
 enum wait_manner {
 	MANNER_STALLED,
 	MANNER_IDLE,	/* it waits for work, or sleeps */

@@ -249,11 +249,26 @@ static bool can_keep_source_types(const struct stream *stream)
 	return stream->trace->sample_types.list.count > 0;
 }
 
+/* All events share two types. The ending tells a reader that the second is a weight, even where its unit is a count. */
+static void name_after_field(struct pprof_types *types, const struct stream *stream)
+{
+	struct measure measure = {.weight = stream->field_weight.kind, .decimals = stream->field_weight.decimals};
+	struct pprof_event_types added = no_types;
+
+	added.count = add_type(types, "", "samples", "count", true);
+	added.weight = add_type(types, stream->field_weight.name, "total", measure_unit(&measure), false);
+	vector_for_each(event, &types->events)
+		*event = added;
+	set_default(types, added.weight, 0);
+}
+
 void pprof_types_choose(struct pprof_types *types, const struct stream *stream, const stack_sums *sums)
 {
 	for (size_t id = 0; id < stream->schemas.count; id++)
 		vector_push(&types->events, no_types);
-	if (can_keep_source_types(stream))
+	if (stream->field_weight.name)
+		name_after_field(types, stream);
+	else if (can_keep_source_types(stream))
 		keep_source_types(types, stream);
 	else
 		name_after_events(types, stream, sums);

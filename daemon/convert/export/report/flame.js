@@ -14,17 +14,27 @@ const nodeTotals = new Float64Array(data.nodes.length);
 const measures = listMeasures();
 let zoomedNode = 0;
 
+/** With --weight, calls weigh something other than time. @param {number[]} events @returns {Measure} */
+function sumOfCalls(events) {
+	const { unit } = data.events[events[0]];
+	return { label: `all system calls: ${weightName(unit)}`, events, unit };
+}
+
+/** @param {string} unit */
+function weightName(unit) {
+	return unit === "nanoseconds" ? "time" : unit === "bytes" ? unit : "total";
+}
+
 /** @returns {Measure[]} */
 function listMeasures() {
 	const list = presentEvents.flatMap(event => {
 		const { name, unit } = data.events[event], counted = { label: `${name}: records`, events: [event], unit: "" };
-		const what = unit === "nanoseconds" ? "time" : unit === "bytes" ? unit : "total";
-		return unit ? [{ label: `${name}: ${what}`, events: [event], unit }, counted] : [counted];
+		return unit ? [{ label: `${name}: ${weightName(unit)}`, events: [event], unit }, counted] : [counted];
 	});
 	const wallClock = presentEvents.filter(event => data.events[event].isWallClock);
 	const calls = presentEvents.filter(event => data.events[event].unit && data.events[event].isCall);
 	if (calls.length > 1)
-		list.unshift({ label: "all system calls: time", events: calls, unit: "nanoseconds" });
+		list.unshift(sumOfCalls(calls));
 	if (wallClock.length > 1)
 		list.unshift({ label: "wall-clock", events: wallClock, unit: "nanoseconds" });
 	if (presentEvents.length !== 1)
