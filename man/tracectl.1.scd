@@ -49,6 +49,9 @@ The session *last* is your newest. A _TIME_ is like 90s or 1h 30min, and a _SIZE
 *info* _SOURCE_, *events* _SOURCE_, *top* _SOURCE_
 	Describe a source, list its records, or show where its weight lies.
 
+*tree* _SOURCE_, *annotate* _SOURCE_ _FUNCTION_
+	Show the heaviest paths of calls, or a function's source lines with their weights.
+
 *why* _SOURCE_
 	Show what threads waited for, from waker to waker down to the cause.
 
@@ -137,7 +140,7 @@ These are for *start* and *record*.
 
 # SELECTING
 
-These are for *record*, *fetch*, *convert*, *events*, *top*, *why*, *table*, *diff* and *push*.
+These are for *record*, *fetch*, *convert*, *events*, *top*, *tree*, *annotate*, *why*, *table*, *diff* and *push*.
 
 *--last* _TIME_, *--since* _WHEN_, *--until* _WHEN_
 	Only this range. _WHEN_ is in ISO 8601, a time of day like 03:12, or relative like -2h. Not for *record*.
@@ -155,12 +158,12 @@ These are for *record*, *fetch*, *convert*, *events*, *top*, *why*, *table*, *di
 	Only the records for which this holds.
 
 *--member* _NAME_
-	For *convert*, *info*, *events*, *top*, *why*, *table*, *diff* and *push*: in an archive or a folder, take the samples from
+	For *convert*, *info*, *events*, *top*, *tree*, *annotate*, *why*, *table*, *diff* and *push*: in an archive or a folder, take the samples from
 	this file.
 
 # WRITING
 
-These are for *record*, *fetch*, *convert*, *events*, *top*, *why*, *table* and *diff*.
+These are for *record*, *fetch*, *convert*, *events*, *top*, *tree*, *annotate*, *why*, *table* and *diff*.
 
 *-o*, *--output* _FILE_
 	Write this file, or with *-* standard output.
@@ -169,13 +172,26 @@ These are for *record*, *fetch*, *convert*, *events*, *top*, *why*, *table* and 
 	For *record*, *fetch* and *convert*: the format of all outputs, whatever their names.
 
 *--format* text|csv|jsonl
-	For *events*, *top*, *why* and *table*: how to write the rows.
+	For *events*, *top*, *tree*, *annotate*, *why* and *table*: how to write the rows.
 
 *--format* text|csv|jsonl
 	For *diff*: how to write the table (text).
 
 *--group-by* _LIST_
 	Keep records apart by these fields.
+
+*--focus* _REGEX_, *--ignore* _REGEX_
+	Take only the records with, or without, a frame whose function, source file or module matches. The syntax is that
+	of pprof.
+
+*--hide* _REGEX_, *--no-kernel*
+	Remove the frames that match, or the kernel's, so that their callers get their weight.
+
+*--weight* _FIELD_
+	Add up this numeric field. Negative and missing values add nothing, and are counted.
+
+*--span* _START_,_END_
+	Pair these two events of a thread into records with a duration.
 
 *--counts*
 	Count records, and leave out their times.
@@ -225,7 +241,7 @@ Without *--format*, the ending of a file's name chooses its format.
 
 # NAMING
 
-These are for *record*, *fetch*, *convert*, *events*, *top*, *why*, *table*, *diff*, *push* and *info*.
+These are for *record*, *fetch*, *convert*, *events*, *top*, *tree*, *annotate*, *why*, *table*, *diff*, *push* and *info*.
 
 *--no-inline*, *--no-symbols*
 	Give inlined functions no frames, or name frames module+0xoffset.
@@ -241,7 +257,7 @@ These are for *record*, *fetch*, *convert*, *events*, *top*, *why*, *table*, *di
 
 # TABLES
 
-These are for *events*, *top*, *why*, *table* and *diff*.
+These are for *events*, *top*, *tree*, *annotate*, *why*, *table* and *diff*.
 
 *--limit* _COUNT_
 	At most this many rows; 0 is all.
@@ -252,8 +268,23 @@ These are for *events*, *top*, *why*, *table* and *diff*.
 *--all*
 	For *events*: list perf's other records too, such as mmap, comm and fork.
 
-*--by* function|module|thread|process
+*--sort* _FIELD_, *--reverse*
+	For *events*: list the largest values of this field first, or the smallest.
+
+*--by* function|module|thread|process|line|stack
 	For *top*: what a row is (function). It may also be the name of a field.
+
+*--sort* self|total
+	For *top*: the weight that orders the rows (self).
+
+*--all-frames*
+	For *top* and *tree*: in text, do not charge waits and calls to the program's own innermost frame.
+
+*--callers*
+	For *tree*: start at the innermost functions, and go on to their callers.
+
+*--source-dir* _DIR_
+	For *annotate*: look for the source code here first.
 
 *--by* call|thread|lock|site
 	For *table*: what a row is. The table syscalls takes the first two, and locks the others.

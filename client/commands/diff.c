@@ -71,7 +71,7 @@ static struct error *convert_run(const struct invocation *invocation, const char
 		return error_errno("cannot make room for %s", name);
 	TRY(view_options_parse(invocation, &conversion.view));
 	json_object_del(conversion.view, "limit");
-	/* A function that only one side has is a difference, and no mistake. */
+	/* Often only one side lacks a function. The comparison then refuses it too, and says which side that is. */
 	if (invocation_value(invocation, "--focus") || invocation_value(invocation, "--ignore"))
 		json_object_set_new(conversion.view, "may_be_empty", json_true());
 	TRY(debug_downloads_open(&conversion.downloads, invocation));

@@ -234,8 +234,9 @@ static struct error *parse_group(struct parser *parser, struct flags *flags, uns
 
 static struct error *parse_atom(struct parser *parser, struct flags *flags, unsigned *repeats)
 {
-	static const char *const anchors[][2] = {{"^", "(\\`)"},   {"\\A", "(\\`)"}, {"$", "(\\')"},
-						 {"\\z", "(\\')"}, {"\\b", "(\\b)"}, {"\\B", "(\\B)"}};
+	/* \B is not among them, since the C library would find it between the bytes of one character. */
+	static const char *const anchors[][2] = {
+		{"^", "(\\`)"}, {"\\A", "(\\`)"}, {"$", "(\\')"}, {"\\z", "(\\')"}, {"\\b", "(\\b)"}};
 	struct character_set set = {0};
 
 	if (parser->is_quoting)

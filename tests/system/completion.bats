@@ -81,7 +81,7 @@ completes() {
 	equal "$(offered start --stacks '' | xargs)" 'auto dwarf fp none'
 	equal "$(offered fetch last --format '' | xargs)" 'bundle csv folded html jsonl perf pprof speedscope text trace-event'
 	equal "$(offered fetch last --ids '' | xargs)" 'none process thread'
-	equal "$(offered top last --by '' | xargs)" 'function module process thread'
+	equal "$(offered top last --by '' | xargs)" 'function line module process stack thread'
 	equal "$(offered table locks last --by '' | xargs)" 'lock site'
 	equal "$(offered table syscalls last --by '' | xargs)" 'call thread'
 	equal "$(offered diff a b --by '' | xargs)" 'share weight'

@@ -41,7 +41,7 @@ load imports
 }
 
 @test "a message names the option that was typed" {
-	fails 2 "--by takes function, module, thread, process or a field: no field 'line'" tracectl top "$MAKERS/script.txt" --by line
+	fails 2 "--by takes function, module, thread, process, line, stack or a field: no field 'row'" tracectl top "$MAKERS/script.txt" --by row
 	lacks "$stderr" group-by
 	fails 2 "^tracectl: --group-by: no field 'line'" tracectl top "$MAKERS/script.txt" --group-by line --by cpu
 }

@@ -14,11 +14,14 @@ void pool_init(struct pool *pool)
 /* A source that has only the names of its modules does not say which are the kernel's. */
 static bool is_kernel_path(const char *path)
 {
-	return !fnmatch(
-		       "@(\\[!(vdso*|vsyscall|vectors|sigpage|uprobes|heap|stack*|anon*|jit|unknown*|.*)\\]|\\[kernel*|"
-		       "?(*/)vmlinux*|*.ko?(.*))",
-		       path, FNM_EXTMATCH) ||
-	       !fnmatch("*[/\\\\]@(*.sys|ntoskrnl.exe|ntkrnl*.exe|hal.dll)", path, FNM_EXTMATCH | FNM_CASEFOLD);
+	if (*path != '[')
+		return !fnmatch("@(vmlinux*|*.ko?(.gz|.xz|.zst)|*.sys|ntoskrnl.exe|ntkrnl*.exe|hal.dll)",
+				basename(path), FNM_EXTMATCH | FNM_CASEFOLD);
+	/* perf writes the kernel's modules in brackets, as the kernel does a process's mappings without a file. */
+	return string_starts_with(path, "[kernel") ||
+	       (!strcmp(path + 1 + strspn(path + 1, "abcdefghijklmnopqrstuvwxyz0123456789_"), "]") &&
+		!STRING_IS_ONE_OF(path, "[vdso]", "[vdso32]", "[vdsox32]", "[vsyscall]", "[vectors]", "[sigpage]",
+				  "[uprobes]", "[heap]", "[stack]", "[anon]", "[jit]", "[unknown]", "[unnamed]"));
 }
 
 uint32_t pool_add_module(struct pool *pool, struct module_key key)

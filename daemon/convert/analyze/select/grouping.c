@@ -10,8 +10,7 @@ struct error *grouping_open(struct grouping *grouping, const struct stream *stre
 	vector_for_each(name, &view->group_by) {
 		bool is_of_by = grouping->names.count + view->by_fields.count >= view->group_by.count;
 
-		TRY_WRAP(name_check(*name, &fields),
-			 is_of_by ? "--by takes function, module, thread, process or a field" : "--group-by");
+		TRY_WRAP(name_check(*name, &fields), is_of_by ? "--by takes " TOP_CHOICES " or a field" : "--group-by");
 		vector_push(&grouping->operands, operand_bind(stream, *name));
 		vector_push(&grouping->names, pool_add_string(stream->pool, *name));
 	}

@@ -58,7 +58,7 @@ char *selection_list_events(const struct stream *stream)
 	return text_terminate(&list);
 }
 
-/* With or without its system, and with or without perf's modifiers. */
+/* With or without its system, and with or without perf's modifiers. A probe also goes by the last part of its name. */
 bool selection_names_event(const char *pattern, const struct schema *schema)
 {
 	const char *colon = strchr(schema->name, ':');
@@ -66,7 +66,7 @@ bool selection_names_event(const char *pattern, const struct schema *schema)
 	AUTO_FREE char *without_modifiers = memory_copy(short_name.data, short_name.size);
 
 	return !fnmatch(pattern, schema->name, FNM_CASEFOLD) || !fnmatch(pattern, without_modifiers, FNM_CASEFOLD) ||
-	       (colon && !fnmatch(pattern, colon + 1, FNM_CASEFOLD));
+	       (colon && (!fnmatch(pattern, colon + 1, FNM_CASEFOLD) || !strcasecmp(pattern, strrchr(colon, ':') + 1)));
 }
 
 static struct error *choose_events(struct stream *stream, const struct view *view, struct purpose purpose)

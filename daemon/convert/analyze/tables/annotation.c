@@ -32,9 +32,12 @@ enum fit { FIT_UNKNOWN, FIT_NONE, FIT_WITHOUT_SCOPE, FIT_EXACT };
 /* After the name may come parameters, template arguments, or the ending that a compiler gives to a part or a copy. */
 static bool starts_with_name(const char *name, const char *wanted)
 {
-	return string_starts_with(name, wanted) &&
-	       !fnmatch("?([(<]*|[. ]?(\\[clone .)@(cold|part|isra|constprop|lto_priv|llvm|abi0)*)",
-			name + strlen(wanted), FNM_EXTMATCH);
+	if (!string_starts_with(name, wanted))
+		return false;
+	const char *rest = name + strlen(wanted);
+
+	return !*rest || strchr("(<[", *rest) ||
+	       !fnmatch(".@(cold|part|isra|constprop|lto_priv|llvm|abi0)?(.*)", rest, FNM_EXTMATCH);
 }
 
 static enum fit judge_fit(const struct pool *pool, const struct function *function, const char *wanted)

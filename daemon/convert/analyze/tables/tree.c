@@ -2,9 +2,8 @@
 #include "base/quantity.h"
 #include "convert/analyze/tables/stack_table.h"
 
-/* Text shows the paths with at least the first of these percentages that leaves no more than so many rows. */
-static const unsigned least_percents[] = {1, 2, 5, 10};
-enum { TEXT_ROWS_MAX = 60 };
+/* Text shows the paths with at least 1% of the whole, and raises that percentage while it has too many rows. */
+enum { TEXT_ROWS_MAX = 60, LEAST_PERCENT_MAX = 10 };
 
 struct node_key {
 	uint32_t parent, group;
@@ -81,7 +80,7 @@ static bool reaches(const struct tree *tree, uint32_t id, unsigned percent)
 static unsigned prune(const struct tree *tree, id_vector *heaviest, bool is_text)
 {
 	int64_t limit = tree->stacks.common.view->limit;
-	size_t step = 0;
+	unsigned percent = 0;
 
 	if (limit != VIEW_UNSET || !is_text) {
 		heaviest->count = limit > 0 ? MIN(heaviest->count, (uint64_t)limit) : heaviest->count;
@@ -89,12 +88,14 @@ static unsigned prune(const struct tree *tree, id_vector *heaviest, bool is_text
 	}
 	size_t count = heaviest->count;
 
-	for (; step < ARRAY_LENGTH(least_percents) && (!step || count > TEXT_ROWS_MAX); step++)
-		while (count && !reaches(tree, heaviest->items[count - 1], least_percents[step]))
+	do {
+		percent++;
+		while (count && !reaches(tree, heaviest->items[count - 1], percent))
 			count--;
+	} while (count > TEXT_ROWS_MAX && percent < LEAST_PERCENT_MAX);
 	/* A profile can be so flat that no path reaches the percentage. */
 	heaviest->count = count ?: MIN(heaviest->count, TEXT_ROWS_MAX);
-	return count ? least_percents[step - 1] : 0;
+	return count ? percent : 0;
 }
 
 static void add_columns(const struct tree *tree, struct table *table)

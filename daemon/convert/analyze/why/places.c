@@ -93,10 +93,41 @@ void place_append(byte_vector *out, const struct pool *pool, uint32_t stack, siz
 /* A row that names one frame must get past more than a place does, which also shows that frame's callers. */
 static bool is_of_platform(const struct pool *pool, struct listed_frame frame)
 {
-	return is_called(pool, frame, "@(@(sync|time|net|io|bufio|fmt).*|net/*|__gthread_*|__gnu_cxx::*)") ||
+	return is_called(pool, frame,
+			 "@(@(sync|time|net|io|bufio|fmt).*|net/"
+			 "*|__gthread_*|__gnu_cxx::*|*(_)cond_resched*|preempt_schedule*)") ||
 	       !fnmatch("@(lib@(stdc++|c++|gcc_s).so*|ld-linux*|\\[vdso\\]|@(ntdll|kernel32|kernelbase|win32u|user32|"
 			"wow64*).dll)",
 			pool_module_name(pool, frame.location->module), FNM_EXTMATCH | FNM_CASEFOLD);
+}
+
+/* An offset alone says nothing, so a frame without a name is given that of the function which it called. */
+static uint32_t name_after_callee(struct pool *pool, uint32_t own_stack, uint32_t whole_stack)
+{
+	struct stack own = *frames_stack(&pool->frames, own_stack);
+	struct location location = *frames_location(&pool->frames, own.location);
+	struct line line = frames_location(&pool->frames, own.location)->lines[0];
+	struct function function = *frames_function(&pool->frames, line.function);
+	const struct location *callee = NULL;
+
+	if (location.is_named || !location.module)
+		return own_stack;
+	for (uint32_t id = whole_stack; id > own_stack; id = frames_stack(&pool->frames, id)->parent) {
+		const struct location *inner =
+			frames_location(&pool->frames, frames_stack(&pool->frames, id)->location);
+
+		callee = inner->is_named ? inner : callee;
+	}
+	if (!callee)
+		return own_stack;
+	AUTO_FREE char *name =
+		string_format("%s (in %s)", pool_string(pool, function.name),
+			      pool_function_name(pool, callee->lines[callee->line_count - 1].function).data);
+
+	function.name = pool_add_string(pool, name);
+	line.function = frames_add_function(&pool->frames, function);
+	location.line_count = 1;
+	return frames_push(&pool->frames, own.parent, frames_add_location(&pool->frames, &location, &line));
 }
 
 uint32_t place_own_stack(struct pool *pool, uint32_t stack)
@@ -115,7 +146,7 @@ uint32_t place_own_stack(struct pool *pool, uint32_t stack)
 		struct listed_frame frame = {location, location->lines};
 
 		if (!is_commonplace(pool, frame) && !is_of_platform(pool, frame) && !pool_is_in_c_library(pool, id))
-			return rest;
+			return name_after_callee(pool, rest, user_stack);
 	}
 	return is_kernel_thread ? stack : user_stack;
 }
