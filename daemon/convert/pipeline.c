@@ -14,7 +14,7 @@
 #include "convert/analyze/tables/top.h"
 #include "convert/analyze/waits/calls.h"
 #include "convert/analyze/why/why_profile.h"
-#include "convert/loss_times.h"
+#include "convert/import/spool/loss_times.h"
 #include "convert/outputs.h"
 #include "convert/reader.h"
 #include "convert/resolve/resolver.h"

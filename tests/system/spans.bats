@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # --span.
-load imports
+# shellcheck source=imports.bash
+source "$BATS_TEST_DIRNAME/imports.bash"
 
 # Writes s.txt from arguments of the form "TID SECOND start|done|lost FIELDS".
 write_events() {

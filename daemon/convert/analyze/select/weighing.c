@@ -63,11 +63,11 @@ static bool is_offered(const struct stream *stream, const struct schema *schema)
 static struct error *refuse_field(const struct weighing *weighing, const struct stream *stream)
 {
 	for (uint32_t id = 0; id < stream->schemas.count; id++)
-		if (has_number(weighing, stream, id))
+		if (stream->schemas.items[id].record_count && has_number(weighing, stream, id))
 			return error_usage("--weight: none of the selected events has the field '%s'; %s has, so name "
 					   "that in --event",
 					   weighing->name, stream->schemas.items[id].name);
-	return error_usage("--weight: '%s' is not a number in any of its events; 'tracectl events' shows their fields",
+	return error_usage("--weight: '%s' is not a number in any of its records; 'tracectl events' shows their fields",
 			   weighing->name);
 }
 

@@ -1,4 +1,4 @@
-#include "convert/loss_times.h"
+#include "convert/import/spool/loss_times.h"
 
 #include "base/clock.h"
 #include "spool/inventory.h"
