@@ -35,6 +35,7 @@ libbase_a_SOURCES = \
 	daemon/base/processor/arm64.h \
 	daemon/base/processor/processor.h \
 	daemon/base/processor/x86_64.h \
+	daemon/base/python.h \
 	daemon/base/quantity.c daemon/base/quantity.h \
 	daemon/base/range_map.c daemon/base/range_map.h \
 	daemon/base/runtime.h \
@@ -136,7 +137,7 @@ syscall_numbers.h:
 	$(AM_V_GEN)echo '#include <asm/unistd.h>' | $(CC) $(CPPFLAGS) -dM -E - | \
 		sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/{"\1", __NR_\1},/p' | sort >$@
 
-tracer.bpf.o: $(BPF_FILES) daemon/spool/record.h daemon/base/processor/arm64.h daemon/base/processor/x86_64.h
+tracer.bpf.o: $(BPF_FILES) daemon/base/python.h daemon/base/wake.h daemon/spool/record.h daemon/base/processor/arm64.h daemon/base/processor/x86_64.h
 	$(AM_V_GEN)$(CLANG) -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -DTARGET_$(host_cpu) -I$(srcdir)/daemon \
 		$(DAEMON_CFLAGS) -idirafter /usr/include/$(MULTIARCH) -idirafter /usr/$(MULTIARCH)/include \
 		-c $(srcdir)/daemon/capture/tracer/bpf/tracer.bpf.c -o $@
@@ -160,7 +161,7 @@ tests_unit_reducing_LDADD = $(CMOCKA_LIBS) $(DAEMON)
 tests_unit_sandbox_SOURCES = tests/unit/sandbox.c daemon/convert/sandbox.c
 tests_unit_sandbox_LDADD = $(SECCOMP_LIBS) $(LDADD)
 
-WORKLOADS = arguments blocked calls carrier cpu_split descriptors family frames futex_storm generated lifecycle many_paths \
+WORKLOADS = allocator arguments blocked calls carrier cpu_split descriptors family frames futex_storm generated lifecycle many_paths \
 	ping_pong probed stalls ticker two_locks waits
 WORKLOAD_FILES = $(WORKLOADS:%=tests/bin/%) $(WORKLOADS:%=tests/bin/%.nofp)
 WORKLOAD_COMPILE = $(AM_V_GEN)$(MKDIR_P) tests/bin && $(CC) -O2 -g -pthread $(WARNINGS) $< -o $@

@@ -58,6 +58,12 @@ The session *last* is your newest. A _TIME_ is like 90s or 1h 30min, and a _SIZE
 *table* _TABLE_ _SOURCE_
 	Show a table. The tables are syscalls, locks, sched, cpu-frequency, cpu-usage, slices, counters, log and processes.
 
+*hist* _SOURCE_ *--of* _FIELD_
+	Draw a histogram of a field, with percentiles, by group or over time.
+
+*sql* _SOURCE_ _QUERY_
+	Query events, stacks and tables with SQLite. The query "SELECT \* FROM tables" lists them.
+
 *diff* _BASE_ _NEW_
 	Show which functions changed between runs.
 
@@ -140,7 +146,7 @@ These are for *start* and *record*.
 
 # SELECTING
 
-These are for *record*, *fetch*, *convert*, *events*, *top*, *tree*, *annotate*, *why*, *table*, *diff* and *push*.
+These are for *record*, *fetch*, *convert*, *events*, *top*, *tree*, *annotate*, *why*, *table*, *hist*, *sql*, *diff* and *push*.
 
 *--last* _TIME_, *--since* _WHEN_, *--until* _WHEN_
 	Only this range. _WHEN_ is in ISO 8601, a time of day like 03:12, or relative like -2h. Not for *record*.
@@ -158,21 +164,21 @@ These are for *record*, *fetch*, *convert*, *events*, *top*, *tree*, *annotate*,
 	Only the records for which this holds.
 
 *--member* _NAME_
-	For *convert*, *info*, *events*, *top*, *tree*, *annotate*, *why*, *table*, *diff* and *push*: in an archive or a folder, take the samples from
+	For *convert*, *info*, *events*, *top*, *tree*, *annotate*, *why*, *table*, *hist*, *sql*, *diff* and *push*: in an archive or a folder, take the samples from
 	this file.
 
 # WRITING
 
-These are for *record*, *fetch*, *convert*, *events*, *top*, *tree*, *annotate*, *why*, *table* and *diff*.
+These are for *record*, *fetch*, *convert*, *events*, *top*, *tree*, *annotate*, *why*, *table*, *hist*, *sql* and *diff*.
 
 *-o*, *--output* _FILE_
 	Write this file, or with *-* standard output.
 
-*--format* pprof|speedscope|folded|html|trace-event|perf|bundle|text|csv|jsonl
+*--format* pprof|speedscope|folded|html|trace-event|perf|bundle|text|csv|jsonl|sqlite
 	For *record*, *fetch* and *convert*: the format of all outputs, whatever their names.
 
 *--format* text|csv|jsonl
-	For *events*, *top*, *tree*, *annotate*, *why* and *table*: how to write the rows.
+	For *events*, *top*, *tree*, *annotate*, *why*, *table*, *hist* and *sql*: how to write the rows.
 
 *--format* text|csv|jsonl
 	For *diff*: how to write the table (text).
@@ -239,9 +245,12 @@ Without *--format*, the ending of a file's name chooses its format.
 *jsonl*
 	A JSON object for each row: .jsonl
 
+*sqlite*
+	A database with the tables that *sql* has: .sqlite
+
 # NAMING
 
-These are for *record*, *fetch*, *convert*, *events*, *top*, *tree*, *annotate*, *why*, *table*, *diff*, *push* and *info*.
+These are for *record*, *fetch*, *convert*, *events*, *top*, *tree*, *annotate*, *why*, *table*, *hist*, *sql*, *diff*, *push* and *info*.
 
 *--no-inline*, *--no-symbols*
 	Give inlined functions no frames, or name frames module+0xoffset.
@@ -257,7 +266,7 @@ These are for *record*, *fetch*, *convert*, *events*, *top*, *tree*, *annotate*,
 
 # TABLES
 
-These are for *events*, *top*, *tree*, *annotate*, *why*, *table* and *diff*.
+These are for *events*, *top*, *tree*, *annotate*, *why*, *table*, *hist*, *sql* and *diff*.
 
 *--limit* _COUNT_
 	At most this many rows; 0 is all.
@@ -267,6 +276,9 @@ These are for *events*, *top*, *tree*, *annotate*, *why*, *table* and *diff*.
 
 *--all*
 	For *events*: list perf's other records too, such as mmap, comm and fork.
+
+*--of* _FIELD_, *--every* _TIME_
+	For *hist*: the numeric field whose values are counted, and the length of each period.
 
 *--sort* _FIELD_, *--reverse*
 	For *events*: list the largest values of this field first, or the smallest.

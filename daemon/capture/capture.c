@@ -72,10 +72,9 @@ static void flush(struct capture *capture, uint64_t now_ns)
 		spool_writer_tell_time(capture->writer);
 	}
 	write_marks(capture);
-	if (capture->sources.tracer) {
-		tracer_count_losses(capture->sources.tracer, capture->writer);
+	sources_count_losses(&capture->sources);
+	if (capture->sources.tracer)
 		tracer_adjust_wait_period(capture->sources.tracer, now_ns);
-	}
 	spool_writer_flush(capture->writer);
 	capture->flush_due_ns = now_ns + FLUSH_INTERVAL_NS;
 	bool lacks_space = spool_writer_take_failure(capture->writer);
@@ -140,11 +139,13 @@ static void wait_for_work(struct capture *capture, poll_vector *watched)
 			      MIN(capture->processes.next_due_ns, capture->processes.runtimes.next_due_ns));
 	eventfd_t ignored;
 
+	/* A runtime's follower may have added a sampler. */
+	watched->count = WAKEUP_UNIT;
+	sources_list_wakeups(&capture->sources, watched);
 	poll(watched->items, watched->count, due_ns > now_ns ? (int)howmany(due_ns - now_ns, NS_PER_MS) : 0);
 	if (watched->items[WAKEUP_ASKED].revents)
 		eventfd_read(capture->wakeup_fd, &ignored);
-	if (capture->sources.tracer)
-		tracer_clear_wakeup(capture->sources.tracer);
+	sources_clear_wakeups(&capture->sources);
 	/* A chunk has one reading of the wall clock, so it must end where that clock is set. */
 	if (watched->items[WAKEUP_CLOCK].revents && read(watched->items[WAKEUP_CLOCK].fd, &ignored, sizeof(ignored))) {
 		spool_writer_tell_time(capture->writer);
@@ -221,7 +222,6 @@ static void *drain(void *context)
 	reader_raise_priority();
 	vector_push(&watched, {.fd = capture->wakeup_fd, .events = POLLIN});
 	vector_push(&watched, {.fd = wall_clock, .events = POLLIN});
-	sources_list_wakeups(&capture->sources, &watched);
 	capture->flush_due_ns = clock_now_ns() + FLUSH_INTERVAL_NS;
 	capture->notes_due_ns = clock_now_ns() + WAIT_NOTE_INTERVAL_NS;
 	do

@@ -88,7 +88,7 @@ static struct error *attach_probes(struct sources *sources, int pid)
 	return sources->trigger.tracer ? uprobes_attach(&sources->trigger.tracer->uprobes, pid) : NULL;
 }
 
-static int target_cgroup(const struct sources *sources)
+int sources_target_cgroup(const struct sources *sources)
 {
 	return sources->request->options.unit ? sources->unit.cgroup : sources->request->cgroup_fd;
 }
@@ -246,7 +246,7 @@ static bool find_running_processes(struct sources *sources)
 	if (request->target == TARGET_SYSTEM)
 		procfs_list_processes(&everyone);
 	else if (request->target == TARGET_CGROUP)
-		procfs_list_cgroup(target_cgroup(sources), &everyone);
+		procfs_list_cgroup(sources_target_cgroup(sources), &everyone);
 	vector_for_each(pid, pids)
 		processes_require(sources->processes, *pid);
 	return pids->count;
@@ -275,8 +275,12 @@ void sources_list_wakeups(const struct sources *sources, poll_vector *out)
 	vector_push(out, {.fd = sources->tracer ? tracer_wakeup_fd(sources->tracer) : -1, .events = POLLIN});
 	list_rings(&sources->watcher.stream, out);
 	list_rings(&sources->watcher.kernel_code, out);
-	vector_for_each(sampler, &sources->samplers)
-		list_rings(&sampler->stream, out);
+	vector_for_each(sampler, &sources->samplers) {
+		if (sampler->tracer)
+			vector_push(out, {.fd = tracer_wakeup_fd(sampler->tracer), .events = POLLIN});
+		else
+			list_rings(&sampler->stream, out);
+	}
 }
 
 static void attach_again(void *context, int pid)
@@ -302,7 +306,32 @@ uint64_t sources_drain(struct sources *sources, uint64_t before_ns)
 	drain_samplers(sources, before_ns);
 	if (sources->tracer)
 		watermark_ns = tracer_drain(sources->tracer, before_ns, sources->processes, sources->writer);
+	vector_for_each(sampler, &sources->samplers) {
+		if (!sampler->tracer)
+			continue;
+		uint64_t own_ns = tracer_drain(sampler->tracer, before_ns, sources->processes, sources->writer);
+
+		watermark_ns = MIN(watermark_ns, own_ns);
+	}
 	return MIN(watermark_ns, before_ns - WATERMARK_LAG_NS);
+}
+
+void sources_clear_wakeups(struct sources *sources)
+{
+	if (sources->tracer)
+		tracer_clear_wakeup(sources->tracer);
+	vector_for_each(sampler, &sources->samplers)
+		if (sampler->tracer)
+			tracer_clear_wakeup(sampler->tracer);
+}
+
+void sources_count_losses(struct sources *sources)
+{
+	if (sources->tracer)
+		tracer_count_losses(sources->tracer, sources->writer);
+	vector_for_each(sampler, &sources->samplers)
+		if (sampler->tracer)
+			tracer_count_losses(sampler->tracer, sources->writer);
 }
 
 void sources_set_recording(struct sources *sources, bool is_recording, bool is_first_time)
@@ -377,8 +406,10 @@ void sources_follow_target(struct sources *sources)
 void sources_free(struct sources *sources)
 {
 	watcher_close(&sources->watcher);
-	vector_for_each(sampler, &sources->samplers)
+	vector_for_each(sampler, &sources->samplers) {
 		sampler_close(sampler);
+		tracer_free(sampler->tracer);
+	}
 	vector_free(&sources->samplers);
 	tracer_free(sources->tracer);
 	trigger_free(&sources->trigger);

@@ -48,6 +48,11 @@ uint64_t sources_drain(struct sources *sources, uint64_t before_ns);
 
 /* Any thread may call these two. Each call must change the state; the first does not start what waits for an exec. */
 void sources_set_recording(struct sources *sources, bool is_recording, bool is_first_time);
+/* These are as the tracer's functions of like names, for all tracers. */
+void sources_clear_wakeups(struct sources *sources);
+void sources_count_losses(struct sources *sources);
+/* The descriptor of the cgroup that is the target now; or -1. */
+int sources_target_cgroup(const struct sources *sources);
 /* As tracer_note_open_waits(). */
 bool sources_note_open_waits(struct sources *sources, bool is_first_part);
 void sources_stop_watching(struct sources *sources);

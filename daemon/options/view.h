@@ -25,7 +25,7 @@ struct view {
 	string_vector group_by, symbol_folders_hex;
 	string_vector by_fields; /* the last of `group_by`, which were typed after --by */
 	char *ids, *strip_source_prefix, *weight;
-	bool counts, why, split_processes, no_inline, no_symbols;
+	bool counts, why, split_processes, no_inline, no_symbols, interpreter_frames;
 	/* What is made of them. */
 	char *table, *by;
 	char *order;	/* of `top` */
@@ -130,6 +130,8 @@ OPTION_TABLE shaping_option_specs[] = {
 
 OPTION_TABLE naming_option_specs[] = {
 	{"--no-inline", NULL, "give inlined functions no frames", VIEW_MEMBER(FLAG, no_inline)},
+	{"--interpreter-frames", NULL, "keep CPython's own functions among the frames of Python code",
+	 VIEW_MEMBER(FLAG, interpreter_frames)},
 	{"--no-symbols", NULL, "name frames module+0xoffset", VIEW_MEMBER(FLAG, no_symbols)},
 	{"--strip-source-prefix", "REGEX", "remove this from the start of source paths",
 	 VIEW_MEMBER(TEXT, strip_source_prefix), .parse = view_set_pattern},

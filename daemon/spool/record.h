@@ -29,13 +29,15 @@ enum record_flag {
 	RECORD_AUXILIARY = RECORD_WAKE | RECORD_WAIT_NOTE,
 	/* The scheduler's tracepoints of a wake-up have its wake_kind in the three bits from here on. */
 	RECORD_WAKE_KIND_SHIFT = 11,
+	RECORD_HAS_RUNTIME_FRAMES = 1 << 14,
 	/* Only in a ring: the daemon holds the record until its ending comes, whose id it has in place of a duration.
 	 */
 	RECORD_AWAITS_ENDING = 1 << 15,
 };
 
-/* Followed by these parts, each padded to 8 bytes: payload, strings, comm, kernel frames, user frames, then a mask of
- * DWARF register numbers with one value per bit, and a copy of the stack up to the record's end. */
+/* Followed by these parts, each padded to 8 bytes: payload, strings, comm, kernel frames, a runtime's frames, user
+ * frames, then a mask of DWARF register numbers with one value per bit, and a copy of the stack up to the record's end.
+ */
 struct event_record {
 	__u32 size;
 	__u16 event;
@@ -63,11 +65,33 @@ enum {
 	RECORD_STRING_UNREAD = 0xfffe,
 };
 
-/* The size of all that comes before the user frames. */
-static inline __u32 event_record_head_size(const struct event_record *record)
+/* Followed by 64 bits for each frame, from the innermost on. */
+struct runtime_frames {
+	__u32 count;
+	__u16 runtime, is_cut;
+};
+
+static inline __u32 event_record_comm_offset(const struct event_record *record)
 {
-	return sizeof(*record) + ((record->payload_size + 7) & ~7U) + ((record->strings_size + 7) & ~7U) +
-	       (record->flags & RECORD_HAS_COMM ? RECORD_COMM_SIZE : 0) + record->kernel_frame_count * sizeof(__u64);
+	return sizeof(*record) + ((record->payload_size + 7) & ~7U) + ((record->strings_size + 7) & ~7U);
+}
+
+static inline __u32 event_record_runtime_offset(const struct event_record *record)
+{
+	return event_record_comm_offset(record) + (record->flags & RECORD_HAS_COMM ? RECORD_COMM_SIZE : 0) +
+	       record->kernel_frame_count * sizeof(__u64);
+}
+
+/* The size of all that comes before the user frames. For a damaged record it may be more than the record's. */
+static inline __u64 event_record_head_size(const struct event_record *record)
+{
+	__u64 size = event_record_runtime_offset(record);
+	const struct runtime_frames *frames = (const struct runtime_frames *)((const __u8 *)record + size);
+
+	if (!(record->flags & RECORD_HAS_RUNTIME_FRAMES))
+		return size;
+	size += sizeof(*frames);
+	return size + (size <= record->size ? frames->count * sizeof(__u64) : 0);
 }
 
 /* The payload of a function's call or a disk request starts with a bit for each null field, as a probe's does, and with

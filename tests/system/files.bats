@@ -59,6 +59,7 @@ needs_disk() {
 		"$(rows r.tracectl 'group_by(.event) | map([.[0].event[19:], length, (map(.duration_ns) | add, max)])' --event '*enter*' --where 'file ~ "*/wal.log"')"
 	equal "$(table files r.tracectl 'map(.process) | unique' --by process)" '["descriptors"]'
 	tracectl record --events $WRITE -o w.tracectl -- descriptors reuse
+	equal "$(table files w.tracectl 'map(.weight)' --weight count)" '[1312720,81920]'
 	equal "$(table files w.tracectl '.[0] | [.calls, .written_bytes, .total_ns]')" '[40,null,null]'
 	record_markers -- futex_storm 1
 	fails 1 'no system call that names its file; capture with --events syscalls' tracectl table files m.tracectl

@@ -82,6 +82,9 @@ struct thread_struct {
 #define REGISTERS_ARE_32_BIT(registers) ((registers)->pstate & 0x10)
 #define TASK_IN_32_BIT_SYSCALL(task) ((task)->thread_info.flags & 1 << 22)
 #define TASK_THREAD_POINTER(task) ((task)->thread.uw.tp_value)
+#define SAMPLE_REGISTER_WORDS 34
+/* How far below the thread pointer a pthread_t may point: the size of the C library's structure, at most. */
+#define PTHREAD_DISTANCE_MAX 4096
 #define STORE_RELEASE(pointer, value) __sync_lock_test_and_set(pointer, value)
 
 static __always_inline void registers_save_arguments(const struct pt_regs *registers, __u64 *out)

@@ -73,6 +73,9 @@ struct thread_struct {
 #define REGISTERS_ARE_32_BIT(registers) ((registers)->cs == 0x23)
 #define TASK_IN_32_BIT_SYSCALL(task) ((task)->thread_info.status & 2)
 #define TASK_THREAD_POINTER(task) ((task)->thread.fsbase)
+#define SAMPLE_REGISTER_WORDS 21
+/* How far below the thread pointer a pthread_t may point. */
+#define PTHREAD_DISTANCE_MAX 0
 #define STORE_RELEASE(pointer, value)                   \
 	({                                              \
 		asm volatile("" ::: "memory");          \

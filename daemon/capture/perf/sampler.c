@@ -296,8 +296,12 @@ struct round {
 static void take_sample(struct sampler *sampler, const struct sample_start *sample, int cpu, struct cursor *in,
 			const struct round *round)
 {
-	if (processes_admit(round->processes, sample->pid, sample->time_ns) &&
-	    !(sampler->stream.may_repeat && is_repeat(sampler, sample, cpu)))
+	if (!processes_admit(round->processes, sample->pid, sample->time_ns) ||
+	    (sampler->stream.may_repeat && is_repeat(sampler, sample, cpu)))
+		return;
+	if (sampler->has_twin && runtimes_take_samples(&round->processes->runtimes, sample->pid, sample->time_ns))
+		sampler->sampled_total += sample->period;
+	else
 		spool_sample(sampler, sample, cpu, in, round->processes, round->writer);
 }
 
@@ -402,7 +406,7 @@ static void count_last_losses(struct sampler *sampler, struct spool_writer *writ
 void sampler_drain(struct sampler *sampler, uint64_t before_ns, struct processes *processes,
 		   struct spool_writer *writer)
 {
-	if (sampler->is_spare)
+	if (sampler->is_spare || sampler->tracer)
 		return;
 	reducer_forget(&sampler->reducer);
 	for (size_t index = 0; index < sampler->stream.rings.count; index++)

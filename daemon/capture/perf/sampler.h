@@ -21,6 +21,9 @@ struct sampler {
 	struct perf_stream stream;
 	uint16_t event;
 	bool hides_kernel, reduces_stacks;
+	/* Of a sampler whose samples a BPF program takes. It comes after all others, and owns the tracer. */
+	struct tracer *tracer;
+	bool has_twin;			    /* such a sampler of its event takes the samples of some processes */
 	bool is_spare;			    /* it then follows its main sampler in their array, which drains it */
 	VECTOR(struct stand_ins) stand_ins; /* for each ring, if it has a spare */
 	uint32_t frames_max;		    /* where the kernel ends a call chain */

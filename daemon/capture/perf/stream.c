@@ -101,6 +101,8 @@ static struct error *open_event(const struct perf_stream *stream, struct perf_ev
 		return error_errno("cannot open %s", stream->name);
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
 		return error_errno("cannot give %s its buffer", stream->name);
+	if (stream->program_fd && ioctl(fd, PERF_EVENT_IOC_SET_BPF, stream->program_fd))
+		return error_errno("cannot give %s its BPF program", stream->name);
 	*out = take_fd(&fd);
 	return NULL;
 }

@@ -24,6 +24,7 @@ struct perf_stream {
 	VECTOR(struct perf_ring) rings;
 	/* For a cgroup or the system, one for each ring, which is -1 until its CPU is online. */
 	int_vector events;
+	int program_fd; /* borrowed: a BPF program that each event runs; or 0 */
 	bool is_per_cpu;
 	int cgroup_fd; /* borrowed; -1 for the system */
 	/* A thread that was born while the events were being opened may have inherited one and been given another. */

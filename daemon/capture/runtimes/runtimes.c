@@ -3,7 +3,9 @@
 #include <fnmatch.h>
 #include <sys/param.h>
 
-static const struct runtime_follower *const followers[] = {};
+extern const struct runtime_follower python_follower;
+
+static const struct runtime_follower *const followers[] = {&python_follower};
 
 _Static_assert(ARRAY_LENGTH(followers) <= RUNTIME_FOLLOWERS_MAX, "each has a place");
 
@@ -54,6 +56,15 @@ void runtimes_note_fork(struct runtimes *runtimes, int parent_pid, int pid, uint
 void runtimes_note_record(struct runtimes *runtimes, const struct event_record *record)
 {
 	TELL_FOLLOWERS(runtimes, note_record, record);
+}
+
+bool runtimes_take_samples(struct runtimes *runtimes, int pid, uint64_t time_ns)
+{
+	for (size_t index = 0; index < ARRAY_LENGTH(followers); index++)
+		if (runtimes->followers[index] && followers[index]->takes_samples &&
+		    followers[index]->takes_samples(runtimes->followers[index], pid, time_ns))
+			return true;
+	return false;
 }
 
 void runtimes_note_segment(struct runtimes *runtimes)

@@ -26,6 +26,8 @@ struct runtime_follower {
 	void (*note_fork)(void *self, int parent_pid, int pid, uint64_t time_ns);
 	/* For every record of any process, just before it is spooled. */
 	void (*note_record)(void *self, const struct event_record *record);
+	/* Whether the process's samples of that time come another way, so that perf's own are left out. */
+	bool (*takes_samples)(void *self, int pid, uint64_t time_ns);
 	/* Old segments may be dropped, so each needs the notes for its own records. */
 	void (*note_segment)(void *self);
 	/* After each round of draining. Gives the time by which it wants the next one, or UINT64_MAX. With `is_sync`, a
@@ -57,6 +59,7 @@ void runtimes_note_mapping(struct runtimes *runtimes, const struct change_record
 void runtimes_note_end(struct runtimes *runtimes, int pid, uint64_t time_ns);
 void runtimes_note_fork(struct runtimes *runtimes, int parent_pid, int pid, uint64_t time_ns);
 void runtimes_note_record(struct runtimes *runtimes, const struct event_record *record);
+bool runtimes_take_samples(struct runtimes *runtimes, int pid, uint64_t time_ns);
 void runtimes_note_segment(struct runtimes *runtimes);
 /* With `is_sync`, it waits for the inspector. */
 void runtimes_maintain(struct runtimes *runtimes, uint64_t now_ns, bool is_sync);

@@ -77,10 +77,7 @@ static bool apply_ending(struct open_records *records, const struct held_record 
 
 static void let_go(struct open_records *records, struct event_record *record, struct record_sink sink)
 {
-	const char *comm = (const char *)record + event_record_head_size(record) -
-			   record->kernel_frame_count * sizeof(uint64_t) - RECORD_COMM_SIZE;
-
-	if (filter_takes_record(records->filter, record, comm))
+	if (filter_takes_record(records->filter, record, (const char *)record + event_record_comm_offset(record)))
 		sink.take(sink.context, record);
 	else
 		records->filtered_count++;

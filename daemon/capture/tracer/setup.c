@@ -165,6 +165,20 @@ static struct error *configure_events(struct tracer_bpf *bpf, const struct trace
 	return NULL;
 }
 
+/* The processes that it is told of are its whole target, so it marks no tasks. */
+static void configure_sampling(struct tracer_bpf *bpf, const struct tracer_plan *plan)
+{
+	bpf_program__set_autoload(bpf->progs.python_sample, plan->sampled_event);
+	if (!plan->sampled_event)
+		return;
+	bpf->rodata->settings.sample_event = plan->sampled_event - 1;
+	bpf_program__set_autoload(bpf->progs.follow_new_task, false);
+	bpf_program__set_autoload(bpf->progs.follow_fork, false);
+	bpf_program__set_autoload(bpf->progs.follow_exec, false);
+	bpf_program__set_autoload(bpf->progs.guard_exec, false);
+	bpf_map__set_max_entries(bpf->maps.marks, 1);
+}
+
 struct error *tracer_configure(struct tracer_bpf *bpf, const struct tracer_plan *plan)
 {
 	struct tracer_settings *settings = &bpf->rodata->settings;
@@ -180,6 +194,7 @@ struct error *tracer_configure(struct tracer_bpf *bpf, const struct tracer_plan 
 	filter_fill_verdicts(plan->filter, bpf->rodata->filter_verdicts);
 	bpf_map__set_max_entries(bpf->maps.comparisons, plan->filter->comparisons.count ?: 1);
 	bpf_map__set_max_entries(bpf->maps.operands, plan->filter->operands.count ?: 1);
+	configure_sampling(bpf, plan);
 	return configure_events(bpf, plan);
 }
 

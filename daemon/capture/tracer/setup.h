@@ -25,6 +25,8 @@ struct tracer_plan {
 	const struct capture_request *request;
 	const struct filter *filter;
 	bool only_counts; /* its records are not kept, so waits need no wakers */
+	/* For a tracer without events, which takes the samples of Python processes: that event's index plus one. */
+	uint32_t sampled_event;
 };
 
 /* Configures the programs before they are loaded, and leaves the rings to the caller. */

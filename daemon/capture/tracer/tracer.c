@@ -44,7 +44,7 @@ static void configure_rings(struct tracer *tracer, const struct tracer_plan *pla
 
 	settings->ring_size = ring_size;
 	settings->wakeup_size = MIN(ring_size / 4, BATCH_SIZE);
-	settings->rings_per_cpu = tracer_rings_per_cpu(plan->events);
+	settings->rings_per_cpu = plan->sampled_event ? 1 : tracer_rings_per_cpu(plan->events);
 	settings->tracepoint_ring = has_calls_or_probes(plan->events);
 	settings->disk_ring = settings->tracepoint_ring + capture_events_have(plan->events, SOURCE_TRACEPOINT);
 	settings->wait_ring = settings->rings_per_cpu - 1;
@@ -64,7 +64,7 @@ struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, stru
 {
 	struct tracer *tracer = *out = NEW(struct tracer);
 
-	tracer->event_count = plan->events->count;
+	tracer->event_count = plan->sampled_event ?: plan->events->count;
 	tracer->wait_period = wait_period_start(&plan->request->options, clock_now_ns());
 	tracer->bpf = tracer_bpf__open();
 	if (!tracer->bpf)
@@ -140,6 +140,33 @@ void tracer_adjust_wait_period(struct tracer *tracer, uint64_t now_ns)
 	wait_period_adjust(&tracer->wait_period,
 			   __atomic_exchange_n(&tracer->bpf->bss->kept_waits, 0, __ATOMIC_RELAXED), now_ns);
 	__atomic_store_n(&tracer->bpf->bss->wait_period_ns, tracer->wait_period.period_ns, __ATOMIC_RELAXED);
+}
+
+void tracer_set_python(struct tracer *tracer, int pid, const struct python_process *process)
+{
+	int map = bpf_map__fd(tracer->bpf->maps.python_processes);
+
+	if (!process)
+		tracer->bpf->bss->python_process_count -= !bpf_map_delete_elem(map, &pid);
+	else if (!bpf_map_update_elem(map, &pid, process, BPF_NOEXIST))
+		tracer->bpf->bss->python_process_count++;
+	else
+		bpf_map_update_elem(map, &pid, process, BPF_EXIST);
+}
+
+int tracer_python_codes_fd(const struct tracer *tracer)
+{
+	return bpf_map__fd(tracer->bpf->maps.python_codes);
+}
+
+int tracer_sample_program_fd(const struct tracer *tracer)
+{
+	return bpf_program__fd(tracer->bpf->progs.python_sample);
+}
+
+void tracer_expect_repeated_samples(struct tracer *tracer)
+{
+	tracer->bpf->bss->samples_may_repeat = true;
 }
 
 int tracer_wakeup_fd(const struct tracer *tracer)

@@ -16,6 +16,13 @@ void tracer_set_recording(struct tracer *tracer, bool recording);
 bool tracer_note_open_waits(struct tracer *tracer, bool is_first_part);
 /* To be called about once a second. */
 void tracer_adjust_wait_period(struct tracer *tracer, uint64_t now_ns);
+/* Gives a process's records their Python frames or, with NULL, stops that. */
+void tracer_set_python(struct tracer *tracer, int pid, const struct python_process *process);
+/* The ring buffer in which it sends each struct python_code. */
+int tracer_python_codes_fd(const struct tracer *tracer);
+/* These two are for a tracer that samples. The second is for a clock, of which a thread may have got two events. */
+int tracer_sample_program_fd(const struct tracer *tracer);
+void tracer_expect_repeated_samples(struct tracer *tracer);
 /* The descriptor is readable when a batch is ready. */
 int tracer_wakeup_fd(const struct tracer *tracer);
 /* Call it before reading the time for tracer_drain(). A ring that has filled since that time wakes nobody again. */

@@ -1,9 +1,11 @@
 #include "convert/inspect/inspector.h"
 
+inspector_method python_inspect;
+
 static const struct {
 	const char *name;
 	inspector_method *run;
-} methods[] = {};
+} methods[] = {{"InspectPython", python_inspect}};
 
 static struct error *dispatch(const struct message *call, json_t **out)
 {

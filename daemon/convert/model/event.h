@@ -35,6 +35,8 @@ struct frame {
 struct raw_stack {
 	struct bytes frames;
 	struct bytes kernel_frames, user_frames;
+	struct bytes python_frames; /* as base/python.h describes them */
+	bool is_python_cut;
 	uint64_t register_mask; /* of DWARF numbers; each has a 64-bit value */
 	struct bytes registers;
 	struct bytes memory; /* from the stack pointer up */

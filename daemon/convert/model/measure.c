@@ -12,6 +12,11 @@ static bool is_off_cpu_time(const struct schema *schema)
 	return schema->role == ROLE_OFF_CPU && schema->weight;
 }
 
+static bool is_operation_time(const struct schema *schema)
+{
+	return schema->role == ROLE_OPERATION && schema->weight;
+}
+
 static bool is_delay(const struct schema *schema)
 {
 	return schema->weight == WEIGHT_DELAY_NS;
@@ -66,7 +71,8 @@ static struct measure measure_like(const struct stream *stream, struct diagnosti
 		return (struct measure){MEASURE_ALL};
 	const struct schema *schema = &stream->schemas.items[first];
 	struct measure measure = measure_wall_clock(stream);
-	bool has_kin = !stream->trace->has_separate_measures &&
+	/* An operation may lie within a system call or another operation, so their times do not add up. */
+	bool has_kin = !stream->trace->has_separate_measures && !is_operation_time(schema) &&
 		       (!schema->weight || (is_delay(schema) && !is_off_cpu_time(schema)));
 
 	if (!measure_includes(&measure, stream, first))
@@ -118,7 +124,8 @@ bool measure_includes(const struct measure *measure, const struct stream *stream
 			(id == measure->first || (measure->kind == MEASURE_WALL_CLOCK && id == measure->second)));
 	const struct schema *first = &stream->schemas.items[measure->first], *schema = &stream->schemas.items[id];
 
-	return schema->weight == first->weight && is_no_exit(schema) == is_no_exit(first) && !is_off_cpu_time(schema);
+	return schema->weight == first->weight && is_no_exit(schema) == is_no_exit(first) && !is_off_cpu_time(schema) &&
+	       !is_operation_time(schema);
 }
 
 const char *measure_unit(const struct measure *measure)

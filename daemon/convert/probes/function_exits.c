@@ -1,9 +1,9 @@
 #include "convert/probes/function_exits.h"
 
 #include "base/intern.h"
-#include "convert/probes/instructions.h"
 #include "convert/probes/probes.h"
 #include "convert/resolve/go/module_data.h"
+#include "convert/resolve/instructions.h"
 
 enum { FOLLOWED_FUNCTIONS_MAX = 32 };
 
@@ -22,11 +22,6 @@ static void search_free(struct search *search)
 {
 	vector_free(&search->extents);
 	intern_table_free(&search->followed);
-}
-
-static bool is_inside(struct function_extent extent, uint64_t address)
-{
-	return address >= extent.start && address < extent.end;
 }
 
 /* The stubs there go on to a function that the loader chooses. */
@@ -49,7 +44,7 @@ static struct function_extent find_extent(struct search *search, uint64_t addres
 	const struct symbol *symbol = symbols_find(&binary_symbols(search->binary)->functions, address);
 	struct go_function function;
 
-	if (count && is_inside(search->extents.items[count - 1], address))
+	if (count && function_extent_has(search->extents.items[count - 1], address))
 		return search->extents.items[count - 1];
 	if (symbol && symbol->is_sized)
 		return (struct function_extent){symbol->start, symbol->end};
@@ -71,8 +66,7 @@ static bool has_no_frame(const struct search *search, uint64_t address)
 {
 	AUTO_FREE struct frame_rule *rule = binary_frame_rule(search->binary, address);
 
-	return rule && rule->expressions[0].is_sum && rule->expressions[0].base == search->processor->stack_pointer &&
-	       rule->expressions[0].offset == (search->processor->link_register ? 0 : (int32_t)sizeof(uint64_t));
+	return rule && frame_rule_is_of_entry(rule, search->processor);
 }
 
 static void add_exit(struct search *search, const struct instruction *instruction, const char *role)
@@ -118,7 +112,7 @@ static bool follow(struct search *search, struct function_extent extent) /* NOLI
 		}
 		if (next->kind == INSTRUCTION_INDIRECT_JUMP && has_no_frame(search, next->address))
 			add_jump_away(search, next);
-		if (next->kind < INSTRUCTION_JUMP || is_inside(extent, next->target))
+		if (next->kind < INSTRUCTION_JUMP || function_extent_has(extent, next->target))
 			continue;
 		struct function_extent target = find_extent(search, next->target);
 
@@ -147,7 +141,7 @@ static void list_edges(const struct search *search, edge_vector *out)
 		vector_for_each(next, &list) {
 			if (next->kind == INSTRUCTION_CALL && next + 1 < list.items + list.count)
 				vector_push(out, {.target = next->target, .after_call = next[1]});
-			if (next->kind >= INSTRUCTION_JUMP && !is_inside(*extent, next->target))
+			if (next->kind >= INSTRUCTION_JUMP && !function_extent_has(*extent, next->target))
 				vector_push(out, {.target = next->target, .jumper = extent->start});
 		}
 	}

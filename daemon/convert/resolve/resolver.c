@@ -104,8 +104,10 @@ static struct error *count_frames(void *self)
 				", since reports of mappings were lost and other code may have been there",
 				count_text(resolver->stacks.doubtful_count).text,
 				plural(resolver->stacks.doubtful_count));
-	if (resolver->gives_advice)
+	if (resolver->gives_advice) {
+		python_stacks_warn(&resolver->stacks.python, naming);
 		adviser_warn(&resolver->adviser);
+	}
 	return NULL;
 }
 
@@ -148,6 +150,7 @@ struct error *resolver_append(struct stage **chain, const struct trace *trace, c
 	resolver->adviser.sites = &resolver->stacks.sites;
 	resolver->namer = (struct variable_namer){name_pointer, resolver};
 	resolver->stacks.sites.without_inlines = view->no_inline;
+	resolver->stacks.python.shows_interpreter = view->interpreter_frames;
 	pool->kernel = trace->kernel;
 	if (!view->strip_source_prefix)
 		return NULL;

@@ -11,7 +11,8 @@ enum {
 	START_FRAMES_MAX = 2,
 };
 
-/* Followed by the kernel's addresses, then the process's; or by a list of frames. It has no padding. */
+/* Followed by the kernel's addresses, then the process's, then Python's frames; or by a list of frames. It has no
+ * padding. */
 struct stack_key {
 	uint64_t process_generation, kernel_generation;
 	uint64_t chain_end; /* where an unwound stack is cut off to be like its kin that the copy did not cover; or 0 */
@@ -20,7 +21,7 @@ struct stack_key {
 		int32_t pid; /* with frames */
 	};
 	uint8_t ending, is_tracepoint;
-	uint16_t has_frames;
+	uint16_t has_frames : 1, is_python_cut : 1, python_count : 14;
 };
 
 enum { KEY_WORDS = sizeof(struct stack_key) / sizeof(uint64_t) };
@@ -29,6 +30,7 @@ enum { KEY_WORDS = sizeof(struct stack_key) / sizeof(uint64_t) };
 struct known_stack {
 	uint32_t id, kernel_count, user_count;
 	bool has_doubtful_frames, has_unmapped_frames;
+	uint8_t python; /* an enum python_outcome */
 };
 
 static bool is_tracer_function(struct bytes name)
@@ -134,7 +136,7 @@ static void (*const locators[])(struct stacks *stacks, const struct frame *frame
 static struct known_stack build_stack(struct stacks *stacks, const struct stack_key *key)
 {
 	const uint64_t *words = stacks->key.items + KEY_WORDS;
-	size_t word_count = stacks->key.count - KEY_WORDS;
+	size_t word_count = stacks->key.count - KEY_WORDS - key->python_count;
 	AUTO_VECTOR VECTOR(struct frame) frames = {0};
 	struct locating out = {key, .is_whole = key->ending == ENDING_WHOLE};
 
@@ -149,6 +151,11 @@ static struct known_stack build_stack(struct stacks *stacks, const struct stack_
 		locators[frames.items[first].kind](stacks, frames.items + first, end - first, &out);
 	}
 	out.stack.user_count = out.locations.count - out.stack.kernel_count;
+	if (!key->has_frames)
+		out.stack.python = python_stacks_merge(
+			&stacks->python, &stacks->sites, stacks->process,
+			(struct python_stack){words + word_count, key->python_count, key->is_python_cut},
+			&out.locations, out.stack.kernel_count, &out.is_whole);
 	if (!out.is_whole)
 		vector_push(&out.locations, pool_add_label(stacks->sites.pool, "[truncated]"));
 	while (out.locations.count)
@@ -239,6 +246,10 @@ static struct stack_key list_addresses(struct stacks *stacks, const struct event
 	if (raw->is_top_only && raw->user_frames.size > sizeof(uint64_t))
 		key.chain_end =
 			(cursor_u64(&chain_end) & unwind_address_mask(stacks->sites.naming->trace, process)) - 1;
+	key.python_count = raw->python_frames.size / sizeof(uint64_t);
+	key.is_python_cut = raw->is_python_cut;
+	if (key.python_count)
+		memcpy(vector_extend(&stacks->key, key.python_count), raw->python_frames.data, raw->python_frames.size);
 	return key;
 }
 
@@ -283,6 +294,8 @@ uint32_t stacks_resolve(struct stacks *stacks, struct event *event)
 	}
 	struct known_stack stack = stacks->known.items[known];
 
+	if (stack.python)
+		python_stacks_count(&stacks->python, &stacks->sites, stacks->process, stack.python, event->count);
 	if (stack.has_doubtful_frames ||
 	    (stack.has_unmapped_frames && processes_lack_reports(stacks->processes, event->time_ns)))
 		stacks->doubtful_count += event->count;
@@ -302,6 +315,7 @@ void stacks_free(struct stacks *stacks)
 	kernel_free(&stacks->kernel);
 	sites_free(&stacks->sites);
 	recent_stacks_free(&stacks->recent);
+	python_stacks_free(&stacks->python);
 	named_frames_free(&stacks->named);
 	doubtful_mappings_free(&stacks->doubtful);
 	map_free(&stacks->known);

@@ -21,9 +21,5 @@ static __always_inline __u64 await_ending(const struct reservation *place, __u64
 /* Without room for it, its record stays without a duration, and the converter counts that. */
 static __always_inline void send_ending(struct ending *ending)
 {
-	bool is_filling = bpf_ringbuf_query(&endings, BPF_RB_AVAIL_DATA) > ENDINGS_SIZE / 4;
-
-	bpf_ringbuf_output(&endings, ending, sizeof(*ending), BPF_RB_NO_WAKEUP);
-	if (is_filling)
-		bpf_ringbuf_output(&doorbell, &ending->time_ns, sizeof(ending->time_ns), 0);
+	send_quietly(&endings, ENDINGS_SIZE, ending, sizeof(*ending));
 }

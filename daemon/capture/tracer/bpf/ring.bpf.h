@@ -2,6 +2,7 @@
  * copied or locked for, and none waits in the kernel for a flush. */
 #pragma once
 
+#include "capture/tracer/bpf/python.bpf.h"
 #include "capture/tracer/bpf/stack.bpf.h"
 
 struct {
@@ -11,12 +12,6 @@ struct {
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(struct ring)); /* the loader sets the real size and number */
 } rings SEC(".maps");
-
-/* Carries no data: it wakes the daemon once per batch. */
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, PAGE_SIZE);
-} doorbell SEC(".maps");
 
 /* 0 while nothing is captured. Each resumption has a new one. */
 __u32 epoch = 0;
@@ -134,10 +129,12 @@ static __always_inline void record_end_with_stack(const struct reservation *plac
 	/* Read back, so that the verifier checks the rest once and not once per way of getting here. */
 	place->record->size = size;
 	size = *(volatile __u32 *)&place->record->size & 0x3ff8;
-	if (settings.stacks != STACKS_NONE)
+	if (settings.stacks != STACKS_NONE) {
+		size = append_python_frames(task, place->record, size, find_python_frames(place->record));
 		size += write_user_stack(
 			task, place->ring, place->record, (__u64 *)((__u8 *)place->record + size),
 			(struct stack_request){settings.stack_copy_size, room_for_copy(place), is_in_system_call});
+	}
 	record_end(place, size);
 }
 

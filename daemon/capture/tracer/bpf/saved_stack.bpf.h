@@ -76,6 +76,7 @@ static __always_inline bool is_stack_saved(const struct task_struct *task, const
 static __always_inline void forget_stack(struct saved_stack *saved)
 {
 	saved->switch_count = saved->flags = saved->kernel_frame_count = saved->user_frame_count = saved->user_size = 0;
+	saved->has_python_frames = false;
 }
 
 /* For the current task. The kernel's frames are left for later if it can be seen to return, or if most waits are not
@@ -94,6 +95,7 @@ static __always_inline void save_stack(void *context, struct task_struct *task, 
 		return;
 	__u64 *stack = (__u64 *)(place.record + 1);
 
+	saved->has_python_frames = find_python_frames(place.record);
 	saved->user_size =
 		write_user_stack(task, place.ring, place.record, stack,
 				 (struct stack_request){.copy_size_max = saved_size_max(), .room = saved_size_max()});
@@ -128,6 +130,7 @@ static __always_inline void save_stack_of_sleeper(struct task_struct *task, stru
 
 	if (!first || REGISTERS_ARE_32_BIT(registers))
 		return;
+	saved->has_python_frames = python_process_count && walk_python(task, visible_pid(task), true);
 	size = (size < saved_size_max() ? size : saved_size_max()) & ~7ULL;
 	head[0] = REGISTERS_PC(registers);
 	const __u64 head_size = (1 + registers_save(registers, false, head + 1)) * sizeof(__u64);
@@ -149,6 +152,7 @@ static __always_inline void end_with_saved_user_stack(struct task_struct *task, 
 	struct event_record *record = place->record;
 	bool sheds = saved->flags & RECORD_HAS_REGISTERS && saved->user_size > room_for_copy(place);
 
+	offset = append_python_frames(task, record, offset, is_stack_saved(task, saved) && saved->has_python_frames);
 	record->size = !is_stack_saved(task, saved) ? 0 : sheds ? sizeof(__u64) : saved->user_size;
 	__u64 size = *(volatile __u32 *)&record->size;
 
@@ -202,6 +206,7 @@ static __always_inline void end_with_own_stack(void *context, struct task_struct
 		end_with_saved_user_stack(task, &state->stack, place, offset);
 		return;
 	}
+	offset = append_python_frames(task, record, offset, find_python_frames(record));
 	record_end(place, offset + write_user_stack(task, place->ring, record, (__u64 *)((__u8 *)record + offset),
 						    (struct stack_request){.copy_size_max = saved_size_max(),
 									   .room = room_for_copy(place)}));

@@ -1,6 +1,7 @@
 /* What the BPF programs and their loader agree on. */
 #pragma once
 
+#include "base/python.h"
 #include "spool/record.h"
 
 enum stack_mode { STACKS_NONE, STACKS_FP, STACKS_AUTO, STACKS_DWARF };
@@ -39,6 +40,8 @@ enum {
 	PROBE_NO_REGISTER = 0xff,
 	ENDINGS_SIZE = 4 << 20,
 	OPEN_OPERATIONS_MAX = 32 * 1024,
+	PYTHON_PROCESSES_MAX = 4096,
+	PYTHON_CODES_SIZE = 1 << 20,
 	RING_BUSY = 1,
 };
 
@@ -92,6 +95,15 @@ struct ending {
 	__u64 values[2]; /* the payload's last fields */
 	__u8 kind, value_count;
 	__u16 known_fields; /* the bits of those that are no longer null */
+};
+
+/* The addresses are the process's. */
+struct python_process {
+	__u64 first_interpreter; /* where the pointer to it is */
+	__u64 code_type, string_type, bytes_type;
+	__u64 salt;	       /* goes into the ids of its code objects, and is never the same twice */
+	__u64 sampled_from_ns; /* its samples are the BPF program's from then on */
+	struct python_layout layout;
 };
 
 enum operand_source {
@@ -151,7 +163,7 @@ struct tracer_settings {
 	/* System calls and probes have a CPU's first ring. Other tracepoints, disk requests and waits each have their
 	 * own, since one kind can interrupt another. */
 	__u32 rings_per_cpu, tracepoint_ring, disk_ring, wait_ring;
-	__u32 disk_event; /* its index */
+	__u32 disk_event, sample_event; /* their indexes */
 	__u32 in_root_namespace;
 	__u32 from_exec;
 	__u32 comparison_count, filter_reads_strings;

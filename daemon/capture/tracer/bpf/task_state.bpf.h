@@ -51,9 +51,10 @@ struct task_state {
 		__u16 flags;
 		__u8 kernel_frame_count, user_frame_count;
 		__u32 user_size;
-		__u64 switch_count;    /* the task's, plus one, in the wait that it is of */
-		__u32 is_being_read;   /* by a program that may sleep meanwhile */
-		__u32 is_worth_saving; /* the task's last wait was long */
+		__u32 has_python_frames; /* in the storage of python.bpf.h */
+		__u64 switch_count;	 /* the task's, plus one, in the wait that it is of */
+		__u32 is_being_read;	 /* by a program that may sleep meanwhile */
+		__u32 is_worth_saving;	 /* the task's last wait was long */
 		__u64 kernel_frames[WAIT_KERNEL_FRAMES_MAX];
 	} stack;
 };

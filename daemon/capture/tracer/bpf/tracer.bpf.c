@@ -1,6 +1,7 @@
 /* All of a session's programs, in one object. The loader takes those that its events need. */
 #include "capture/tracer/bpf/disk.bpf.h"
 #include "capture/tracer/bpf/probes.bpf.h"
+#include "capture/tracer/bpf/samples.bpf.h"
 #include "capture/tracer/bpf/syscalls.bpf.h"
 #include "capture/tracer/bpf/tracepoints.bpf.h"
 #include "capture/tracer/bpf/wait_sweeps.bpf.h"

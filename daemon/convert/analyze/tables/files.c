@@ -17,7 +17,7 @@ struct file_key {
 struct file_sum {
 	SUM_BY(struct file_key);
 	uint32_t task;
-	uint64_t errors, bytes[WRITES + 1];
+	uint64_t errors, field_weight, bytes[WRITES + 1];
 	bool has_times, is_for_waiting;
 	bool lacks_bytes[WRITES + 1]; /* a call that moves some has no result */
 };
@@ -82,6 +82,7 @@ static void add_call(struct files *files, const struct event *event, uint32_t fi
 	if (row->count == 1)
 		row->is_for_waiting = bytes_start_with(pool_bytes(files->common.pool, file), "anon_inode:");
 	row->task = event->task;
+	row->field_weight += event->field_weight;
 	row->has_times |= span->state != SPAN_NONE;
 	row->lacks_bytes[transfer] |= stream_schema(files->common.stream, event)->role != ROLE_CALL_ENTER;
 	row->errors += span->has_result && span->result < 0 && span->result >= -ERROR_NUMBER_MAX;
@@ -113,7 +114,7 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct file_sum *a = left, *b = right;
 
-	return COMPARE(a->is_for_waiting, b->is_for_waiting) ?: COMPARE(b->weight, a->weight) ?: COMPARE(b->count, a->count) ?: COMPARE(a->id, b->id);
+	return COMPARE(b->field_weight, a->field_weight) ?: COMPARE(a->is_for_waiting, b->is_for_waiting) ?: COMPARE(b->weight, a->weight) ?: COMPARE(b->count, a->count) ?: COMPARE(a->id, b->id);
 }
 
 static struct error *finish(void *self)
@@ -121,7 +122,10 @@ static struct error *finish(void *self)
 	struct files *files = self;
 	struct table *table = files->common.table;
 	struct pool *pool = files->common.pool;
+	const struct stream *stream = files->common.stream;
 
+	if (stream->field_weight.name)
+		TABLE_ADD_COLUMNS(table, {"weight", column_kind_of(stream->field_weight.kind)});
 	TABLE_ADD_COLUMNS(table, {"calls", COLUMN_COUNT}, {"errors", COLUMN_COUNT}, {"read_bytes", COLUMN_BYTES},
 			  {"written_bytes", COLUMN_BYTES}, {"total_ns", COLUMN_NS}, {"p50_ns", COLUMN_NS},
 			  {"p99_ns", COLUMN_NS}, {"max_ns", COLUMN_NS});
@@ -133,6 +137,8 @@ static struct error *finish(void *self)
 	TABLE_ADD_COLUMNS(table, {"file", COLUMN_TEXT});
 	vector_sort(&files->rows, compare_rows);
 	vector_for_each(row, &files->rows) {
+		if (stream->field_weight.name)
+			table_add_sum(table, row->field_weight, stream->field_weight.decimals);
 		table_add_number(table, (double)row->count);
 		table_add_number_if(table, row->has_times, row->errors);
 		table_add_number_if(table, !row->lacks_bytes[READS], row->bytes[READS]);
@@ -140,8 +146,7 @@ static struct error *finish(void *self)
 		table_add_number_if(table, row->has_times, row->weight);
 		table_add_percentiles(table, aggregator_durations(&files->rows, row));
 		if (files->by_call)
-			table_add_id(table,
-				     pool_add_string(pool, files->common.stream->schemas.items[row->key.schema].call));
+			table_add_id(table, pool_add_string(pool, stream->schemas.items[row->key.schema].call));
 		if (files->by_process) {
 			table_add_task_id(table, pool_task(pool, row->task)->pid);
 			table_add_id(table, pool_task(pool, row->task)->process_name);
@@ -166,4 +171,5 @@ const struct table_kind files_table = {
 	.follows_from = follows_from,
 	.size = sizeof(struct files),
 	.methods = {.start = start, .add = add, .finish = finish, .free = free_state},
+	.sums_field_weight = true,
 };

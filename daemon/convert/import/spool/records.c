@@ -1,6 +1,7 @@
 #include "convert/import/spool/records.h"
 
 #include "base/clock.h"
+#include "base/python.h"
 #include "convert/decode/tracefs.h"
 #include "convert/import/spool/file_names.h"
 #include "convert/source/recording.h"
@@ -114,6 +115,19 @@ static struct bytes take_padded(struct cursor *in, size_t size)
 	return taken;
 }
 
+static void read_runtime_frames(struct cursor *in, struct raw_stack *stack)
+{
+	struct runtime_frames head = {0};
+
+	cursor_read(in, &head, sizeof(head));
+	struct bytes frames = cursor_take_array(in, head.count, sizeof(uint64_t));
+
+	if (head.runtime == RUNTIME_PYTHON && head.count <= PYTHON_FRAMES_MAX) {
+		stack->python_frames = frames;
+		stack->is_python_cut = head.is_cut;
+	}
+}
+
 bool records_read_event(const uint8_t *chunk, struct bytes record, struct event_record *header, struct event *out)
 {
 	struct cursor in = cursor_over(record);
@@ -130,6 +144,8 @@ bool records_read_event(const uint8_t *chunk, struct bytes record, struct event_
 	if (header->flags & RECORD_HAS_COMM)
 		out->comm = bytes_until_nul(cursor_take(&in, RECORD_COMM_SIZE));
 	stack->kernel_frames = cursor_take(&in, header->kernel_frame_count * sizeof(uint64_t));
+	if (header->flags & RECORD_HAS_RUNTIME_FRAMES)
+		read_runtime_frames(&in, stack);
 	if (in.overrun || !repeats_find_stack(chunk, record, &user_stack))
 		return false;
 	in = cursor_over(user_stack);

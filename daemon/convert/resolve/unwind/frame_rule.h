@@ -65,6 +65,15 @@ static inline uint64_t leading_registers(const struct processor *processor)
 	       1ULL << processor->frame_pointer | (processor->link_register ? 1ULL << processor->link_register : 0);
 }
 
+/* Whether the stack pointer is where it is at a function's entry. */
+static inline bool frame_rule_is_of_entry(const struct frame_rule *rule, const struct processor *processor)
+{
+	const struct frame_expression *frame = &rule->expressions[0];
+
+	return frame->is_sum && frame->base == processor->stack_pointer &&
+	       frame->offset == (processor->link_register ? 0 : (int32_t)sizeof(uint64_t));
+}
+
 static inline bool machine_peek(const struct machine *machine, uint64_t address, uint64_t *out)
 {
 	struct cursor in = cursor_at(machine->memory, address - machine->memory_start);

@@ -1,4 +1,4 @@
-#include "convert/probes/instructions.h"
+#include "convert/resolve/instructions.h"
 
 #include <Zydis/Zydis.h>
 
