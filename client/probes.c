@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "client/conversion.h"
+#include "client/program.h"
 #include "client/view_options.h"
 #include "protocol/channel.h"
 
@@ -12,23 +13,9 @@ enum { PROBES_MAX = 24, STRING_FIELDS_MAX = 3 };
 
 #define STRING_SUFFIX "=string"
 
-/* A name without a slash is a file here, or else a program in PATH. */
-static char *find_file(const char *name)
-{
-	AUTO_FREE char *folders = string_copy(strchr(name, '/') ? "" : getenv("PATH") ?: "");
-	char *found = realpath(name, NULL);
-
-	for (char *rest = folders, *folder; !found && (folder = strsep(&rest, ":")) && *folder;) {
-		AUTO_FREE char *path = string_format("%s/%s", folder, name);
-
-		found = realpath(path, NULL);
-	}
-	return found;
-}
-
 bool probes_have_file(const char *name)
 {
-	AUTO_FREE char *path = find_file(name);
+	AUTO_FREE char *path = program_find_file(name);
 	struct stat status;
 
 	return path && !stat(path, &status) && S_ISREG(status.st_mode);
@@ -39,7 +26,7 @@ static struct error *search(const struct invocation *invocation, const char *fil
 			    int_vector *descriptors, struct conversion *conversion, int *fd)
 {
 	AUTO_JSON json_t *job = parameters;
-	AUTO_FREE char *path = find_file(file);
+	AUTO_FREE char *path = program_find_file(file);
 
 	*fd = path ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
 	if (*fd < 0)

@@ -1,7 +1,9 @@
 #include "client/program.h"
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <signal.h>
 #include <string.h>
@@ -9,6 +11,36 @@
 #include <sys/wait.h>
 
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };
+enum { DESCRIPTION_SIZE_MAX = 1024 };
+
+char *program_find_file(const char *name)
+{
+	AUTO_FREE char *folders = string_copy(strchr(name, '/') ? "" : getenv("PATH") ?: "");
+	char *found = realpath(name, NULL);
+
+	for (char *rest = folders, *folder; !found && (folder = strsep(&rest, ":")) && *folder;) {
+		AUTO_FREE char *path = string_format("%s/%s", folder, name);
+
+		found = realpath(path, NULL);
+	}
+	return found;
+}
+
+char *program_describe(char **arguments)
+{
+	AUTO_FREE char *path = program_find_file(arguments[0]);
+	AUTO_CLOSE int fd = path ? regular_file_reopen(open(path, O_PATH | O_CLOEXEC)) : -1;
+	char start[DESCRIPTION_SIZE_MAX] = "";
+	bool is_script = read(fd, start, sizeof(start) - 1) > 0 && string_starts_with(start, "#!");
+	char *text = memory_copy(start, is_script ? strcspn(start, "\n") : 0);
+
+	for (; *arguments && strlen(text) < DESCRIPTION_SIZE_MAX; arguments++) {
+		AUTO_FREE char *before = text;
+
+		text = string_format("%s %.*s", before, DESCRIPTION_SIZE_MAX, *arguments);
+	}
+	return text;
+}
 
 static void wait_and_execute(int gate, char **arguments, const char *socket_path)
 {

@@ -10,6 +10,10 @@ struct program {
 	int gate;
 };
 
+/* A name without a slash is a file here, or else a program in PATH. Gives NULL if there is none. */
+char *program_find_file(const char *name);
+/* Gives a script's first line and the start of the command, by which the daemon gets ready for a language's runtime. */
+char *program_describe(char **arguments);
 struct error *program_prepare(struct program *program, char **arguments, const char *socket_path);
 /* Lets it run, and waits. Gives an exit status as a shell would, and says whether the program started at all. */
 bool program_run(struct program *program, const char *session, int *exit_status);

@@ -45,6 +45,9 @@ static struct error *capture(struct invocation *invocation, struct capture_optio
 
 	TRY(program_prepare(&program, invocation->operands.items, socket_path));
 	if (!options->has_target) {
+		AUTO_FREE char *command = program_describe(invocation->operands.items);
+
+		json_object_set_new(options->parameters, "command", json_text(command));
 		TRY(capture_options_add_process(options, program.pid));
 		json_object_set_new(options->parameters, "from_exec", json_true());
 	}

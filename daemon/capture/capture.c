@@ -294,6 +294,7 @@ static struct error *start(struct capture *capture, const struct capture_request
 		return error_errno("cannot make an eventfd");
 	TRY(open_spool(capture));
 	sources_start(sources);
+	runtimes_expect(&capture->processes.runtimes);
 	/* The runtimes that are running already then have their frames from the first record on. */
 	runtimes_maintain(&capture->processes.runtimes, clock_now_ns(), true);
 	vector_for_each(warning, &sources->warnings)

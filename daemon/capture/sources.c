@@ -343,7 +343,7 @@ void sources_set_recording(struct sources *sources, bool is_recording, bool is_f
 	if (sources->trigger.tracer)
 		tracer_set_recording(sources->trigger.tracer, is_recording);
 	vector_for_each(sampler, &sources->samplers)
-		if (!is_first_time || !sources->request->options.from_exec)
+		if (!is_first_time || !sources->request->options.from_exec || sampler->tracer)
 			perf_stream_enable(&sampler->stream, is_recording);
 	pthread_mutex_unlock(&sources->lock);
 }

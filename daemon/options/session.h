@@ -8,7 +8,7 @@
 struct session_options {
 	char *name; /* NULL leaves the choice to the daemon */
 	string_vector events;
-	char *unit, *stacks, *filter, *snapshot_on;
+	char *unit, *stacks, *filter, *snapshot_on, *command;
 	int64_t frequency_hz;
 	int64_t stack_size, buffer_size; /* 0 leaves the choice to the capture */
 	int64_t duration_ns, delay_ns, wait_min_ns, wait_period_ns;
@@ -67,6 +67,7 @@ OPTION_TABLE session_option_specs[] = {
 	{"--snapshot-interval", "TIME", "the least time between two of them",
 	 SESSION_MEMBER(DURATION, snapshot_interval_ns), .minimum = "1s", .fallback = "5min"},
 	{NULL, SESSION_MEMBER(FLAG, from_exec)},
+	{NULL, SESSION_MEMBER(TEXT, command)},
 	{NULL, SESSION_MEMBER(FLAG, ends_with_client)},
 	{0},
 };

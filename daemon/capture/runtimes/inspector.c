@@ -74,11 +74,16 @@ static void end_process(struct inspector *inspector, bool has_failed)
 	inspector->process = 0;
 }
 
+static struct error *ensure_process(void *self, struct inspector *inspector)
+{
+	return inspector->process ? NULL : start_process(inspector);
+}
+
 struct error *inspector_call(struct inspector *inspector, const char *method, json_t *parameters,
 			     const int_vector *descriptors, struct message *reply)
 {
 	AUTO_JSON json_t *owned = parameters;
-	struct error *error = inspector->process ? NULL : start_process(inspector);
+	struct error *error = ensure_process(NULL, inspector);
 
 	error = error ?: channel_call(&inspector->channel, method, TAKE(owned), descriptors, reply);
 	if (reply->body)
@@ -132,6 +137,21 @@ void inspector_add(struct inspector *inspector, struct inspector_task *task)
 	vector_push(&inspector->tasks, task);
 	pthread_cond_broadcast(&inspector->changed);
 	pthread_mutex_unlock(&inspector->lock);
+}
+
+/* The first call meets the same error. */
+static void end_quietly(void *self, struct error *error)
+{
+	error_free(error);
+	free(self);
+}
+
+void inspector_start(struct inspector *inspector)
+{
+	struct inspector_task *task = NEW(struct inspector_task);
+
+	*task = (struct inspector_task){ensure_process, end_quietly};
+	inspector_add(inspector, task);
 }
 
 static struct inspector_task *take_worked(struct inspector *inspector, bool waits)

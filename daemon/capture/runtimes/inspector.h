@@ -19,6 +19,8 @@ struct inspector_task {
 /* It starts its thread and its process when they are first needed. The descriptor is an eventfd, which it signals when
  * a task is done. */
 struct inspector *inspector_new(int wakeup_fd);
+/* Starts them ahead of need. */
+void inspector_start(struct inspector *inspector);
 void inspector_add(struct inspector *inspector, struct inspector_task *task);
 /* For a task's work. It consumes the parameters. An inspector that fails or takes too long is ended, and the next call
  * starts one that knows nothing. */

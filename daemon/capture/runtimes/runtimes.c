@@ -30,17 +30,30 @@ void runtimes_write_note(struct runtimes *runtimes, enum runtime_id runtime, int
 	spool_writer_add_change(runtimes->writer, vector_bytes(&runtimes->scratch));
 }
 
+static void *open_follower(struct runtimes *runtimes, size_t index)
+{
+	runtimes->has_followers = true;
+	return runtimes->followers[index] = runtimes->followers[index] ?: followers[index]->open(runtimes);
+}
+
+void runtimes_expect(struct runtimes *runtimes)
+{
+	const char *command = runtimes->request->options.command;
+
+	if (runtimes->request->stacks == STACKS_NONE || !command)
+		return;
+	for (size_t index = 0; index < ARRAY_LENGTH(followers); index++)
+		if (followers[index]->commands && !fnmatch(followers[index]->commands, command, FNM_EXTMATCH))
+			followers[index]->expect(open_follower(runtimes, index));
+}
+
 void runtimes_note_mapping(struct runtimes *runtimes, const struct change_record *mapping, const char *path)
 {
 	if (runtimes->request->stacks == STACKS_NONE || !mapping->file.inode)
 		return;
-	for (size_t index = 0; index < ARRAY_LENGTH(followers); index++) {
-		if (fnmatch(followers[index]->files, basename(path), FNM_EXTMATCH))
-			continue;
-		runtimes->followers[index] = runtimes->followers[index] ?: followers[index]->open(runtimes);
-		runtimes->has_followers = true;
-		followers[index]->note_mapping(runtimes->followers[index], mapping, path);
-	}
+	for (size_t index = 0; index < ARRAY_LENGTH(followers); index++)
+		if (!fnmatch(followers[index]->files, basename(path), FNM_EXTMATCH))
+			followers[index]->note_mapping(open_follower(runtimes, index), mapping, path);
 }
 
 void runtimes_note_end(struct runtimes *runtimes, int pid, uint64_t time_ns)

@@ -23,6 +23,9 @@ struct runtime_follower {
 	void (*note_mapping)(void *self, const struct change_record *mapping, const char *path);
 	/* For any process that has ended or is no longer known to run the same program. Its last records may follow. */
 	void (*note_end)(void *self, int pid, uint64_t time_ns);
+	/* Before a command starts that `commands`, a glob, says will likely run this runtime. */
+	const char *commands;
+	void (*expect)(void *self);
 	void (*note_fork)(void *self, int parent_pid, int pid, uint64_t time_ns);
 	/* For every record of any process, just before it is spooled. */
 	void (*note_record)(void *self, const struct event_record *record);
@@ -55,6 +58,7 @@ void runtimes_write_note(struct runtimes *runtimes, enum runtime_id runtime, int
 			 struct bytes content);
 
 /* These call the followers' functions of the same names. */
+void runtimes_expect(struct runtimes *runtimes);
 void runtimes_note_mapping(struct runtimes *runtimes, const struct change_record *mapping, const char *path);
 void runtimes_note_end(struct runtimes *runtimes, int pid, uint64_t time_ns);
 void runtimes_note_fork(struct runtimes *runtimes, int parent_pid, int pid, uint64_t time_ns);

@@ -135,6 +135,13 @@ static void ask_for_twin(struct python *python)
 	}
 }
 
+/* Both take longer than a short script runs. */
+static void expect(void *self)
+{
+	inspector_start(((struct python *)self)->runtimes->inspector);
+	ask_for_twin(self);
+}
+
 struct build_task {
 	struct inspector_task task;
 	struct python *python;
@@ -351,6 +358,8 @@ const struct runtime_follower python_follower = {
 	.free = free_python,
 	.note_mapping = note_mapping,
 	.note_end = note_end,
+	.commands = "@(*python*|*.py*|*[ /]@(uv|uvx|poetry|pdm|pipenv|hatch) *)",
+	.expect = expect,
 	.note_fork = note_fork,
 	.note_record = note_record,
 	.takes_samples = takes_samples,

@@ -45,7 +45,8 @@ static struct error *attach(struct runtimes *runtimes, struct perf_stream *strea
 	vector_for_each(entry, &runtimes->table->entries)
 		if (entry->process->threads.count && process_is_described(entry->process))
 			vector_push(&pids, entry->pid);
-	now.pids = pids;
+	/* A command that is yet to start is not described. */
+	now.pids = pids.count || !now.options.from_exec ? pids : now.pids;
 	TRY(perf_stream_open_rings(stream, getpagesize(), 0));
 	TRY(perf_stream_attach(stream, &now));
 	return now.target == TARGET_CGROUP && cgroup >= 0 ? perf_stream_attach_to_cpus(stream, cgroup, false) : NULL;
