@@ -25,7 +25,7 @@ The syntax is that of *tracectld.conf*(5), and the keys are options of *tracectl
 
 *[push* _NAME_*]*
 	*url*, *label*, *user*, *password-file*, *token-file*, *tenant*, *ca-file*, *interval* and *catch-up*; *event*,
-	*process*, *tid* and *where*; *no-inline*, *no-symbols*, *strip-source-prefix* and *symbol-dir*. It pushes the
+	*process*, *tid* and *where*; *interpreter-frames*, *no-inline*, *no-symbols*, *strip-source-prefix* and *symbol-dir*. It pushes the
 	session _NAME_, unless *session* names another. There can be 8.
 
 # FILES

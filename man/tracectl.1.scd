@@ -40,8 +40,8 @@ The session *last* is your newest. A _TIME_ is like 90s or 1h 30min, and a _SIZE
 *list*, *rm* _SESSION_...
 	List sessions, or remove ones that have stopped.
 
-*list-events* [_GLOB_]
-	List the events that can be captured.
+*list-events* [_PATH_] [_GLOB_]
+	List the events that can be captured, or the functions and probes of a program or library.
 
 *fetch* _SESSION_ *-o* _FILE_, *convert* _FILE_ *-o* _FILE_
 	Write a session, which may be running, or a file in another format.
@@ -56,7 +56,8 @@ The session *last* is your newest. A _TIME_ is like 90s or 1h 30min, and a _SIZE
 	Show what threads waited for, from waker to waker down to the cause.
 
 *table* _TABLE_ _SOURCE_
-	Show a table. The tables are syscalls, locks, sched, cpu-frequency, cpu-usage, slices, counters, log and processes.
+	Show a table. The tables are syscalls, locks, files, disk, sched, cpu-frequency, cpu-usage, slices, counters, log
+	and processes.
 
 *hist* _SOURCE_ *--of* _FIELD_
 	Draw a histogram of a field, with percentiles, by group or over time.
@@ -94,8 +95,9 @@ These are for *start* and *record*.
 	The session's name; by default, the date and time.
 
 *--events* _LIST_
-	What to capture (cpu-clock): events, globs, syscalls, locks, waits, uprobe:PATH:SYMBOL or
-	usdt:PATH:PROVIDER:NAME.
+	What to capture (cpu-clock): events, globs, syscalls, locks, waits, disk, uprobe:PATH:SYMBOL,
+	call:PATH:SYMBOL for a function's calls with their durations, or usdt:PATH:PROVIDER:NAME. :FIELD=string after a probe
+	reads that argument as text.
 
 *--freq* _HZ_
 	Samples per second of each sampled event, from 1 to 1000000 (999).
@@ -252,6 +254,9 @@ Without *--format*, the ending of a file's name chooses its format.
 
 These are for *record*, *fetch*, *convert*, *events*, *top*, *tree*, *annotate*, *why*, *table*, *hist*, *sql*, *diff*, *push* and *info*.
 
+*--interpreter-frames*
+	Keep CPython's own functions among the frames of Python code.
+
 *--no-inline*, *--no-symbols*
 	Give inlined functions no frames, or name frames module+0xoffset.
 
@@ -298,8 +303,9 @@ These are for *events*, *top*, *tree*, *annotate*, *why*, *table*, *hist*, *sql*
 *--source-dir* _DIR_
 	For *annotate*: look for the source code here first.
 
-*--by* call|thread|lock|site
-	For *table*: what a row is. The table syscalls takes the first two, and locks the others.
+*--by* call|thread|lock|site|file|process
+	For *table*: what a row is. The table syscalls takes the first two, and locks the next two; files takes file, call or
+	process.
 
 *--by* weight|share
 	For *diff*: the change that orders the rows (weight).

@@ -40,15 +40,16 @@ struct python_code {
 };
 
 /* Where one build keeps things: X(name) for each number. Most are offsets in a structure. */
-#define PYTHON_LAYOUT(X)                                                                                      \
-	X(minor_version)                                                                                      \
-	X(interpreter_next)                                                                                   \
-	X(interpreter_threads) X(thread_next) X(thread_id) X(thread_frame)                                    \
-		X(cframe_frame) /* in 3.11 and 3.12, which have the frame one step further */                 \
-		X(frame_previous) X(frame_code) X(frame_position) X(frame_mark) X(frame_size) X(object_type)  \
-			X(code_first_line) X(code_constants) X(code_file) X(code_name) X(code_line_table)     \
-				X(code_version) X(code_bytecode) X(text_length) X(bytes_data) X(string_state) \
-					X(string_kind_shift) X(ascii_data) X(compact_data)
+// clang-format off
+#define PYTHON_LAYOUT(X) \
+	X(minor_version) X(interpreter_next) X(interpreter_threads) X(thread_next) X(thread_id) X(thread_frame) \
+	X(cframe_frame) /* in 3.11 and 3.12, which have the frame one step further */ \
+	X(frame_previous) X(frame_code) X(frame_position) X(frame_mark) X(frame_size) \
+	X(frame_copy) X(code_copies) /* of the bytecode, in builds without a GIL; else 0 */ \
+	X(object_type) X(code_first_line) X(code_constants) X(code_file) X(code_name) X(code_line_table) \
+	X(code_version) X(code_bytecode) \
+	X(text_length) X(bytes_data) X(string_state) X(string_kind_shift) X(ascii_data) X(compact_data)
+// clang-format on
 
 #define PYTHON_LAYOUT_MEMBER(name) __u16 name;
 

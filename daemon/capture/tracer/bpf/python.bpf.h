@@ -39,6 +39,7 @@ struct python_thread {
 	__u32 failed_searches;
 	__s32 pid;
 	__u64 thread_pointer, interpreter, frame;
+	__u64 cframe; /* in 3.11 and 3.12, for the innermost call of the interpreter's loop; or 0 */
 	__u64 window_start, window_end;
 	__u64 code, code_id; /* of the frame before */
 	__u8 window[PYTHON_WINDOW_SIZE + PYTHON_FRAME_HEAD_SIZE + sizeof(__u64)];
@@ -69,8 +70,9 @@ static __always_inline __u64 read_thread_state(const struct python_reader *reade
 	if (thread->thread_pointer - word_at(thread->window, layout->thread_id, PYTHON_THREAD_HEAD_SIZE) <=
 	    PTHREAD_DISTANCE_MAX)
 		thread->frame = word_at(thread->window, layout->thread_frame, PYTHON_THREAD_HEAD_SIZE);
-	if (thread->frame && (layout->minor_version == 11 || layout->minor_version == 12))
-		read_python(reader, is_asleep, &thread->frame, sizeof(__u64), thread->frame + layout->cframe_frame);
+	thread->cframe = layout->minor_version == 11 || layout->minor_version == 12 ? thread->frame : 0;
+	if (thread->cframe)
+		read_python(reader, is_asleep, &thread->frame, sizeof(__u64), thread->cframe + layout->cframe_frame);
 	return word_at(thread->window, layout->thread_next, PYTHON_THREAD_HEAD_SIZE);
 }
 
@@ -118,11 +120,39 @@ static __always_inline const __u8 *read_frame(const struct python_reader *reader
 	return reader->thread->window + offset;
 }
 
-static __always_inline __u64 position_of(const struct python_layout *layout, const __u8 *frame, __u64 code)
+/* Without a GIL, each thread runs a copy of the bytecode. The list of copies starts with its length. */
+static __always_inline __u64 bytecode_of(const struct python_reader *reader, bool is_asleep, const __u8 *frame,
+					 __u64 code)
+{
+	const struct python_layout *layout = &reader->process->layout;
+	__u64 index = (__u32)word_at(frame, layout->frame_copy, PYTHON_FRAME_HEAD_SIZE), address;
+
+	if (!layout->code_copies)
+		return code + layout->code_bytecode;
+	read_python(reader, is_asleep, &address, sizeof(address), code + layout->code_copies);
+	read_python(reader, is_asleep, &address, sizeof(address), address + (index + 1) * sizeof(address));
+	return address;
+}
+
+/* A call of the loop shows its frame a moment before that is linked to its callers. Says whether there is a call
+ * further out, and goes on from there. */
+static __always_inline bool skip_unlinked_frame(const struct python_reader *reader, bool is_asleep)
+{
+	struct python_thread *thread = reader->thread;
+	__u64 offset = reader->process->layout.cframe_frame, address;
+
+	read_python(reader, is_asleep, &address, sizeof(address), thread->cframe + offset + sizeof(address));
+	read_python(reader, is_asleep, &address, sizeof(address), address + offset);
+	thread->cframe = 0;
+	thread->frame = address;
+	return address;
+}
+
+static __always_inline __u64 position_of(const struct python_layout *layout, const __u8 *frame, __u64 bytecode)
 {
 	__u64 word = word_at(frame, layout->frame_position, PYTHON_FRAME_HEAD_SIZE);
 	/* Up to 3.10 it is a number, in 3.9 of bytes. Then it is a pointer. Both lie before the code at first. */
-	__u64 position = layout->minor_version >= 11 ? (__u64)((__s64)(word - code - layout->code_bytecode) >> 1) + 1
+	__u64 position = layout->minor_version >= 11 ? (__u64)((__s64)(word - bytecode) >> 1) + 1
 						     : (__u64)((__s64)(__s32)word >> (layout->minor_version == 9)) + 1;
 
 	LIMIT(position, PYTHON_POSITION_UNKNOWN);
@@ -144,6 +174,8 @@ static __always_inline long frame_step(const struct python_reader *reader, bool 
 	__u64 code = word_at(frame, layout->frame_code, PYTHON_FRAME_HEAD_SIZE) & ~3ULL;
 	__u64 previous = word_at(frame, layout->frame_previous, PYTHON_FRAME_HEAD_SIZE);
 
+	if (!previous && !count && thread->cframe && skip_unlinked_frame(reader, is_asleep))
+		return 0;
 	if (layout->minor_version >= 12 && mark >= PYTHON_OWNER_INTERPRETER) {
 		__u64 inner = count - 1;
 
@@ -152,7 +184,8 @@ static __always_inline long frame_step(const struct python_reader *reader, bool 
 		thread->frame = previous;
 		return 0;
 	}
-	thread->frames[count] = position_of(layout, frame, code) << PYTHON_POSITION_SHIFT |
+	thread->frames[count] = position_of(layout, frame, bytecode_of(reader, is_asleep, frame, code))
+					<< PYTHON_POSITION_SHIFT |
 				((layout->minor_version < 11) | ((layout->minor_version == 11) & mark));
 	if (code != thread->code) {
 		thread->code = code;
@@ -164,6 +197,9 @@ static __always_inline long frame_step(const struct python_reader *reader, bool 
 	LIMIT(count, PYTHON_FRAMES_MAX - 1);
 	thread->frames[count] |= thread->code_id << PYTHON_CODE_SHIFT;
 	thread->result.count++;
+	/* From 3.12 on, a whole stack ends with the mark of an entry. */
+	if (!previous && layout->minor_version >= 12)
+		return 1;
 	thread->frame = previous;
 	return 0;
 }

@@ -4,7 +4,6 @@
 #include "base/python.h"
 #include "convert/inspect/inspector.h"
 #include "convert/resolve/elf/elf_open.h"
-#include "convert/resolve/elf/symbols.h"
 #include "convert/resolve/machine_code.h"
 
 enum { MINOR_VERSION_MIN = 9, MINOR_VERSION_MAX = 15, FIRST_WITH_DEBUG_OFFSETS = 13, RELEASE_CANDIDATE = 0xc };
@@ -115,6 +114,10 @@ static struct error *read_debug_offsets(struct bytes table, uint64_t version, st
 		.ascii_data = word_of(table, parts->bytes + 6),
 		.string_kind_shift = is_free_threaded && minor >= 14 ? 8 : 2,
 	};
+	if (minor >= 14) {
+		out->frame_copy = word_of(table, parts->frame + 7);
+		out->code_copies = word_of(table, parts->code + 10);
+	}
 	/* The table lacks these, which follow from their neighbours. */
 	out->frame_size = out->frame_mark + 1;
 	out->compact_data = out->ascii_data + 16;
@@ -123,30 +126,40 @@ static struct error *read_debug_offsets(struct bytes table, uint64_t version, st
 	return NULL;
 }
 
-static uint64_t find_address(const struct symbol_list *list, const char *name)
+/* A process runs unnamed until this is done, so the symbols are not listed and sorted first. Gives 0 for none. */
+static uint64_t find_address(Elf *elf, const char *name)
 {
-	vector_for_each(symbol, &list->entries)
-		if (!strcmp(symbol->name, name))
-			return symbol->start;
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+		Elf_Data *data = header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB
+					 ? elf_getdata(section, NULL)
+					 : NULL;
+
+		for (int index = 0; gelf_getsym(data, index, &symbol); index++)
+			if (symbol.st_shndx != SHN_UNDEF &&
+			    !strcmp(elf_strptr(elf, header.sh_link, symbol.st_name) ?: "", name))
+				return symbol.st_value;
+	}
 	return 0;
 }
 
 /* As PY_VERSION_HEX. Before 3.11 there is no Py_Version, and a function that came with each release tells. */
-static uint64_t find_version(Elf *elf, const struct symbols *symbols)
+static uint64_t find_version(Elf *elf)
 {
-	uint64_t address = find_address(&symbols->variables, "Py_Version");
+	uint64_t address = find_address(elf, "Py_Version");
 
 	if (address)
 		return word_of(loaded_bytes_at(elf, address), 0);
-	if (find_address(&symbols->functions, "Py_NewRef"))
+	if (find_address(elf, "Py_NewRef"))
 		return 0x030a00f0;
-	return find_address(&symbols->functions, "PyCMethod_New") ? 0x030900f0 : 0;
+	return find_address(elf, "PyCMethod_New") ? 0x030900f0 : 0;
 }
 
-static struct error *find_layout(Elf *elf, const struct symbols *symbols, struct python_layout *out,
-				 uint64_t *first_interpreter)
+static struct error *find_layout(Elf *elf, struct python_layout *out, uint64_t *first_interpreter)
 {
-	uint64_t version = find_version(elf, symbols), runtime = find_address(&symbols->variables, "_PyRuntime");
+	uint64_t version = find_version(elf), runtime = find_address(elf, "_PyRuntime");
 	unsigned minor = version >> 16 & 0xff;
 
 	if (!version || !runtime)
@@ -174,28 +187,25 @@ struct error *python_inspect(const struct message *call, json_t **out)
 	const json_t *parameters = message_parameters(call);
 	CLEANUP(file_unmap) struct bytes content = {0};
 	CLEANUP(elf_file_close) Elf *elf = NULL;
-	CLEANUP(symbols_free) struct symbols symbols = {0};
 	struct python_layout layout;
 	uint64_t bias, first_interpreter;
 
 	TRY(file_map(message_descriptor(call, json_object_get(parameters, "file")), &content));
 	elf = elf_open(content);
-	if (elf)
-		symbols_add(&symbols, elf);
-	if (!find_address(&symbols.functions, "_PyEval_EvalFrameDefault") ||
+	if (!find_address(elf, "_PyEval_EvalFrameDefault") ||
 	    !elf_file_load_bias(elf, 0, json_get_integer(parameters, "file_offset"), &bias)) {
 		*out = json_object();
 		return NULL;
 	}
-	TRY(find_layout(elf, &symbols, &layout, &first_interpreter));
+	TRY(find_layout(elf, &layout, &first_interpreter));
 	json_t *numbers = json_object();
 
 #define WRITE_MEMBER(name) json_set_integer(numbers, #name, layout.name);
 	PYTHON_LAYOUT(WRITE_MEMBER)
 	*out = json_pack("{s:o, s:I, s:I, s:I, s:I}", "layout", numbers, "first_interpreter",
 			 (json_int_t)(bias + first_interpreter), "code_type",
-			 (json_int_t)(bias + find_address(&symbols.variables, "PyCode_Type")), "string_type",
-			 (json_int_t)(bias + find_address(&symbols.variables, "PyUnicode_Type")), "bytes_type",
-			 (json_int_t)(bias + find_address(&symbols.variables, "PyBytes_Type")));
+			 (json_int_t)(bias + find_address(elf, "PyCode_Type")), "string_type",
+			 (json_int_t)(bias + find_address(elf, "PyUnicode_Type")), "bytes_type",
+			 (json_int_t)(bias + find_address(elf, "PyBytes_Type")));
 	return NULL;
 }
