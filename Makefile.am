@@ -27,6 +27,7 @@ libbase_a_SOURCES = \
 	daemon/base/cursor.h \
 	daemon/base/error.c daemon/base/error.h \
 	daemon/base/file.c daemon/base/file.h \
+	daemon/base/hotspot.h \
 	daemon/base/intern.c daemon/base/intern.h \
 	daemon/base/json.h \
 	daemon/base/log.c daemon/base/log.h \

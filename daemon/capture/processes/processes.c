@@ -79,6 +79,7 @@ struct process_code processes_code(const struct processes *processes, int pid, u
 		return (struct process_code){0};
 	return (struct process_code){.mappings = &process->mappings,
 				     .more_mappings = time_ns < process->known_ns ? &process->earlier_mappings : NULL,
+				     .runtime_words = process->runtime_words,
 				     .is_withheld = time_ns >= process->withheld_ns};
 }
 

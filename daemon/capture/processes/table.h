@@ -26,6 +26,7 @@ struct process {
 	uint64_t renamed_ns, ended_ns, command_line_due_ns;
 	uint64_t withheld_ns; /* from then on nothing of it is recorded; UINT64_MAX for never */
 	size_t command_line_reads;
+	const struct runtime_words *runtime_words; /* set by the follower of its runtime; or NULL */
 };
 
 struct mapped_file {

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <sys/param.h>
 
-static const struct runtime_follower *const followers[] = {};
+static const struct runtime_follower *const followers[] = {&hotspot_follower};
 
 _Static_assert(ARRAY_LENGTH(followers) <= RUNTIME_FOLLOWERS_MAX, "each has a place");
 

@@ -33,6 +33,8 @@ struct runtime_follower {
 	uint64_t (*maintain)(void *self, uint64_t now_ns, bool is_sync);
 };
 
+extern const struct runtime_follower hotspot_follower;
+
 enum { RUNTIME_FOLLOWERS_MAX = 8 };
 
 struct runtimes {

@@ -11,6 +11,7 @@ enum { COUNT_MAX = 1024, GAP_SIZE_MAX = 3 };
 /* The user stack of a record that has not been reduced. */
 struct stack {
 	const struct code_map *code;
+	const struct runtime_words *runtime;
 	const uint64_t *chain, *registers, *words;
 	uint64_t register_mask, start;
 	size_t chain_count, word_count;
@@ -87,6 +88,28 @@ static inline uint64_t reduce_word(const struct stack *stack, uint64_t word)
 	return code_map_has(stack->code, address) ? address : 0;
 }
 
+static struct stack_copy_view view_of(const struct stack *stack)
+{
+	return (struct stack_copy_view){.words = stack->words,
+					.count = stack->word_count,
+					.start = stack->start,
+					.frame_pointer = register_value(stack, PROCESSOR_NATIVE.frame_pointer)};
+}
+
+static bool runtime_keeps_register(const struct stack *stack, int number, uint64_t value)
+{
+	struct stack_copy_view copy = view_of(stack);
+
+	return stack->runtime->keeps_register(&copy, number, value);
+}
+
+static uint64_t find_runtime_words(const struct stack *stack, size_t first)
+{
+	struct stack_copy_view copy = view_of(stack);
+
+	return stack->runtime->find(&copy, first);
+}
+
 static uint64_t *write_registers(const struct stack *stack, uint64_t *out)
 {
 	const struct processor *processor = &PROCESSOR_NATIVE;
@@ -100,6 +123,8 @@ static uint64_t *write_registers(const struct stack *stack, uint64_t *out)
 		bool is_count = was_interrupted && *value < COUNT_MAX && number != processor->frame_pointer;
 
 		*out = number == processor->program_counter || is_count ? *value : reduce_word(stack, *value);
+		if (stack->runtime && runtime_keeps_register(stack, number, *value))
+			*out = *value;
 		if (*out || number == processor->frame_pointer || number == processor->program_counter ||
 		    number == processor->stack_pointer) {
 			*mask |= 1ULL << number;
@@ -126,14 +151,15 @@ static uint8_t *write_words(const struct stack *stack, uint64_t *out)
 	scan.sizes[SCAN_RANGES - 1] = stack->word_count * sizeof(uint64_t) + 1;
 	for (size_t first = 0; first < stack->word_count; first += SCAN_WORDS_MAX) {
 		size_t count = MIN(stack->word_count - first, SCAN_WORDS_MAX);
-		uint64_t found = word_scan_find(&scan, stack->words + first, count);
+		uint64_t of_runtime = stack->runtime ? find_runtime_words(stack, first) : 0;
+		uint64_t found = word_scan_find(&scan, stack->words + first, count) | of_runtime;
 
 		if (stack->outer_frame)
 			found |= find_equal(stack->words + first, count, stack->outer_frame);
 		for (; found; found &= found - 1) {
 			size_t index = first + __builtin_ctzll(found), gap = index - place;
 
-			*next = reduce_word(stack, stack->words[index]);
+			*next = of_runtime & found & -found ? stack->words[index] : reduce_word(stack, stack->words[index]);
 			if (!*next)
 				continue;
 			next++;
@@ -156,6 +182,7 @@ void reducer_append(struct reducer *reducer, const struct event_record *record, 
 {
 	size_t head_size = event_record_head_size(record);
 	struct stack stack = {.code = find_code(reducer, record->pid, code),
+			      .runtime = code.runtime_words,
 			      .chain = (const uint64_t *)((const uint8_t *)record + head_size),
 			      .chain_count = record->user_frame_count};
 

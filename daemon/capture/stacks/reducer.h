@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/stacks/code_map.h"
+#include "capture/stacks/runtime_words.h"
 #include "spool/record.h"
 
 enum { REDUCER_MAPS = 16 };
@@ -21,6 +22,7 @@ struct reducer {
 /* The executable mappings that a process may have had at some time. Either may be NULL. */
 struct process_code {
 	const range_map *mappings, *more_mappings;
+	const struct runtime_words *runtime_words; /* or NULL */
 	bool is_withheld; /* nothing of the process may be recorded at that time */
 };
 

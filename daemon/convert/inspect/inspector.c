@@ -1,9 +1,12 @@
 #include "convert/inspect/inspector.h"
 
+#include "base/hotspot.h"
+#include "convert/inspect/hotspot/describe.h"
+
 static const struct {
 	const char *name;
 	inspector_method *run;
-} methods[] = {};
+} methods[] = {{.name = HOTSPOT_METHOD, .run = hotspot_describe}};
 
 static struct error *dispatch(const struct message *call, json_t **out)
 {

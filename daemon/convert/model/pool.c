@@ -76,13 +76,15 @@ uint32_t pool_user_stack(const struct pool *pool, uint32_t stack)
 	return stack;
 }
 
-static bool is_no_runtime_function(const char *name)
+static bool is_no_runtime_function(const char *module, const char *name)
 {
 	static const char *const starts[] = {
 		"std::",    "core::", "alloc::",	  "void std::", "bool std::",	     "gthread_",
 		"pthread_", "lll_",   "futex_",		  "runtime.",	"runtime/internal/", "internal/",
 		"syscall.", "os.",    "golang.org/x/sys/"};
 
+	if (java_frame_is_of_platform(module, name))
+		return false;
 	name += strspn(name, "<_");
 	for (size_t index = 0; index < ARRAY_LENGTH(starts); index++)
 		if (string_starts_with(name, starts[index]))
@@ -90,12 +92,12 @@ static bool is_no_runtime_function(const char *name)
 	return true;
 }
 
-static bool is_no_locking_function(const char *name)
+static bool is_no_locking_function(const char *module, const char *name)
 {
 	return fnmatch("*@(lock|futex|wait|wake|sleep|sema|park)*", name, FNM_EXTMATCH | FNM_CASEFOLD) != 0;
 }
 
-static struct frame_place find_frame(const struct pool *pool, uint32_t stack, bool (*is_wanted)(const char *name))
+static struct frame_place find_frame(const struct pool *pool, uint32_t stack, bool (*is_wanted)(const char *module, const char *name))
 {
 	for (size_t depth = 0; stack; stack = frames_stack(&pool->frames, stack)->parent) {
 		uint32_t id = frames_stack(&pool->frames, stack)->location;
@@ -105,7 +107,7 @@ static struct frame_place find_frame(const struct pool *pool, uint32_t stack, bo
 			const char *name = (const char *)pool_function_name(pool, location->lines[line].function).data;
 
 			if (location->module && !pool_is_in_c_library(pool, id) && !pool_is_in_kernel(pool, id) &&
-			    strcmp(name, "_start") != 0 && is_wanted(name))
+			    strcmp(name, "_start") != 0 && is_wanted(pool_module_name(pool, location->module), name))
 				return (struct frame_place){location, &location->lines[line], depth};
 		}
 	}
@@ -121,6 +123,30 @@ struct frame_place pool_own_frame(const struct pool *pool, uint32_t stack)
 	if (!place.location)
 		place = find_frame(pool, stack, is_no_locking_function);
 	return place.location ? place : (struct frame_place){leaf, leaf->lines, 0};
+}
+
+enum java_wait pool_java_wait(const struct pool *pool, uint32_t stack)
+{
+	enum java_wait wait = JAVA_WAIT_NONE;
+
+	for (; stack; stack = frames_stack(&pool->frames, stack)->parent) {
+		uint32_t id = frames_stack(&pool->frames, stack)->location;
+		const struct location *location = frames_location(&pool->frames, id);
+		const char *module = pool_module_name(pool, location->module);
+
+		if (pool_is_in_kernel(pool, id) || pool_is_in_c_library(pool, id))
+			continue;
+		for (size_t line = 0; line < location->line_count; line++) {
+			const char *name = (const char *)pool_function_name(pool, location->lines[line].function).data;
+
+			if (!java_frame_is_of_platform(module, name))
+				return wait;
+			enum java_wait told = java_frame_wait(module, name);
+
+			wait = MIN(wait, told);
+		}
+	}
+	return wait;
 }
 
 void pool_free(struct pool *pool)

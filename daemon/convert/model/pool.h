@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "convert/model/frames.h"
+#include "convert/model/java_frames.h"
 #include "convert/model/schema.h"
 
 enum module_kind {
@@ -97,6 +98,8 @@ struct frame_place {
 	const struct line *line;
 	size_t depth; /* among the stack's functions */
 } pool_own_frame(const struct pool *pool, uint32_t stack);
+/* What the frames of the Java platform at the leaf of a waiting thread's stack say that it waits for. */
+enum java_wait pool_java_wait(const struct pool *pool, uint32_t stack);
 void pool_free(struct pool *pool);
 
 static inline uint32_t pool_add_bytes(struct pool *pool, struct bytes text)

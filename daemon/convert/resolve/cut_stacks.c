@@ -2,6 +2,7 @@
 
 #include "base/sparse_words.h"
 #include "convert/resolve/doubtful_mappings.h"
+#include "convert/resolve/hotspot/steps.h"
 #include "convert/resolve/unwind/unwind.h"
 
 /* A read that lies further past the copy's end is taken to come from a register that held no stack address. */
@@ -37,6 +38,13 @@ static struct cut explain_code(struct sites *sites, const struct process *proces
 			    .module = module};
 }
 
+static struct cut explain_java(const struct unwinding *unwinding, uint64_t copied)
+{
+	if (unwinding->missed_end > copied && unwinding->missed_end - copied <= GUESSED_FRAME_SIZE_MAX)
+		return (struct cut){.reason = CUT_AT_COPY_END, .copied = copied, .needed = unwinding->missed_end};
+	return (struct cut){.reason = CUT_IN_JAVA};
+}
+
 static struct cut explain_by_unwinding(struct sites *sites, const struct process *process,
 				       const struct raw_stack *stack)
 {
@@ -44,6 +52,8 @@ static struct cut explain_by_unwinding(struct sites *sites, const struct process
 	struct unwinding unwinding = unwind(sites, process, stack, false, &addresses);
 	uint64_t copied = stack->registers.size ? stack->memory.size : 0;
 
+	if (addresses.count && copied && hotspot_ends_stack(sites, process, addresses.items[addresses.count - 1]))
+		return explain_java(&unwinding, copied);
 	if (!addresses.count || sites_find(sites, process, addresses.items[addresses.count - 1]) == SITE_UNMAPPED)
 		return (struct cut){.reason = CUT_UNEXPLAINED};
 	struct cut cut = explain_code(sites, process, addresses.items[addresses.count - 1]);

@@ -10,6 +10,7 @@ enum cut_reason {
 	CUT_AT_COPY_END,   /* the caller lies beyond the copy */
 	CUT_IN_32_BITS,	   /* such programs are not unwound */
 	CUT_IN_DOUBT,	   /* it is not known what was mapped there */
+	CUT_IN_JAVA,
 	CUT_IN_GENERATED,  /* code that keeps no frame pointer */
 	CUT_WITHOUT_FILE,  /* the file with the call-frame information is not there */
 	CUT_WITHOUT_RULES, /* the file has no call-frame information for that code */

@@ -80,6 +80,11 @@ static uint32_t module_of(const struct sites *sites, uint32_t site)
 	return ((const struct site_key *)intern_key(&sites->sites.keys, site))->module;
 }
 
+bool sites_is_generated(const struct sites *sites, uint32_t site)
+{
+	return site != SITE_UNMAPPED && sites->pool->modules.items[module_of(sites, site)].key.kind == MODULE_GENERATED;
+}
+
 static struct go_program *go_program_of(struct sites *sites, uint32_t site, uint64_t *address)
 {
 	if (site == SITE_UNMAPPED || !binary_of(sites, site, address))

@@ -55,6 +55,7 @@ bool sites_go_enclosing_call(struct sites *sites, const struct process *process,
 bool sites_arm64_frame_end(struct sites *sites, const struct process *process, uint64_t return_address, uint64_t inner,
 			   uint64_t *out);
 bool sites_is_in_binary(struct sites *sites, uint32_t site);
+bool sites_is_generated(const struct sites *sites, uint32_t site);
 /* By the module's file or, where that has no name for it, by what the process's runtime has said of the address. */
 uint32_t sites_location(struct sites *sites, struct process *process, uint32_t site, uint64_t address, int64_t time_ns);
 /* By the module's file alone. */

@@ -99,7 +99,10 @@ static void locate_user_frames(struct stacks *stacks, const struct frame *frames
 	size_t first = out->locations.count;
 
 	for (size_t index = 0; index < count; index++) {
-		vector_push(&out->locations, locate_user_frame(stacks, frames[index].address, &out->stack));
+		uint64_t address = frames[index].address;
+		uint32_t java = hotspot_locate(&stacks->hotspot, &stacks->sites, stacks->process, address, !index);
+
+		vector_push(&out->locations, java ?: locate_user_frame(stacks, address, &out->stack));
 		if (frames[index].address == out->key->chain_end && count - index <= START_FRAMES_MAX + 1 &&
 		    starts_thread(stacks->sites.pool, out->locations.items + first, index + 1)) {
 			out->is_whole = true;
@@ -303,6 +306,7 @@ void stacks_free(struct stacks *stacks)
 	sites_free(&stacks->sites);
 	recent_stacks_free(&stacks->recent);
 	named_frames_free(&stacks->named);
+	hotspot_names_free(&stacks->hotspot);
 	doubtful_mappings_free(&stacks->doubtful);
 	map_free(&stacks->known);
 	vector_free(&stacks->key);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "convert/resolve/doubtful_mappings.h"
+#include "convert/resolve/hotspot/names.h"
 #include "convert/resolve/kernel.h"
 #include "convert/resolve/runtime/named_frames.h"
 #include "convert/resolve/unwind/recent_stacks.h"
@@ -18,6 +19,7 @@ struct stacks {
 	MAP(struct known_stack) known;
 	struct recent_stacks recent;
 	struct named_frames named;
+	struct hotspot_names hotspot;
 	struct doubtful_mappings doubtful;
 	uint64_t doubtful_count; /* of records with frames that lost reports have left without a name */
 };

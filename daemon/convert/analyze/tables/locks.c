@@ -152,7 +152,7 @@ static void add_row(struct locks *locks, struct row *row)
 	table_add_number(table, (double)row->eagain);
 	table_add_number(table, row->lock_count);
 	table_add_task_id(table, row->lock_count == 1 ? lock->pid : ID_UNKNOWN);
-	table_add_id(table, row->lock_count == 1 ? pool_add_string(pool, address) : 0);
+	table_add_id(table, row->lock_count == 1 && lock->address ? pool_add_string(pool, address) : 0);
 	table_add_id(table, row->tops[PART_WAITING]);
 	table_add_id(table, row->tops[PART_RELEASING]);
 	holders_add_cells(&locks->holders, table, row->id);

@@ -159,14 +159,36 @@ enum lock_kind lock_kind_of(const struct lock *lock)
 	return kinds ? (enum lock_kind)__builtin_ctz(kinds) : LOCK_OTHER;
 }
 
+/* A Java thread waits on a word of its own, whatever the lock. That word pairs the wait with its wake, and the place in
+ * the program stands for the lock. Gives the lock plus one, or 0. Invalidates pointers to locks. */
+static uint32_t find_java_lock(struct lock_waits *waits, const struct event *event, uint32_t stack)
+{
+	struct java_site *site = vector_slot(&waits->java_sites, stack);
+
+	if (!site->is_known)
+		*site = java_site_of(waits->pool, stack);
+	if (!site->function)
+		return 0;
+	uint32_t key[] = {pool_task(waits->pool, event->task)->process_serial, site->kind, site->function, site->line,
+			  0 /* so that it is longer than a word's */};
+	uint32_t id = intern(&waits->locks.keys, key, sizeof(key));
+
+	if (id == waits->locks.count)
+		vector_push(&waits->locks,
+			    {.pid = event->pid, .same_as = id, .named_kinds = 1 << site->kind, .is_handed_on = true});
+	return id + 1;
+}
+
 static struct lock_wait *add_wait(struct lock_waits *waits, uint32_t id, const struct event *event,
 				  struct futex_call call, uint32_t thread)
 {
 	uint32_t stack = pool_user_stack(waits->pool, event->stack);
+	uint32_t java_lock = find_java_lock(waits, event, stack);
 
 	waits->locks.items[id].waiter_bits |= 1ULL << (uint32_t)event->tid % 64;
 	note_kind(waits, &waits->locks.items[id], stack, call);
 	vector_push(&waits->waits, {.lock = id,
+				    .java_lock = java_lock,
 				    .stack = stack,
 				    .whole_stack = event->stack,
 				    .group = event->group,
@@ -263,8 +285,11 @@ void lock_waits_finish(struct lock_waits *waits)
 		first->is_handed_on |= lock->is_handed_on;
 		first->variable = first->variable ?: lock->variable;
 	}
-	vector_for_each(wait, &waits->waits)
-		wait->lock = first_of_same(waits, wait->lock);
+	vector_for_each(wait, &waits->waits) {
+		wait->lock = wait->java_lock ? wait->java_lock - 1 : first_of_same(waits, wait->lock);
+		/* The waiter of a monitor wakes now and then to try again, which is no sleep. */
+		wait->has_timed_out &= !wait->java_lock || lock_kind_of(&waits->locks.items[wait->lock]) > LOCK_RWLOCK;
+	}
 }
 
 void lock_waits_free(struct lock_waits *waits)
@@ -276,5 +301,6 @@ void lock_waits_free(struct lock_waits *waits)
 	map_free(&waits->locks);
 	map_free(&waits->shared);
 	vector_free(&waits->waits);
+	vector_free(&waits->java_sites);
 	vector_free(&waits->stack_kinds);
 }

@@ -171,12 +171,31 @@ static bool is_about_lock(const struct pool *pool, struct listed_frame frame)
 		!strstr(name, "Clock") && !strstr(name, "unique_lock"));
 }
 
+/* A JVM waits for everything on a condition of the C library. */
+static enum wait_manner manner_of_java(enum java_wait wait)
+{
+	switch (wait) {
+	case JAVA_WAIT_SLEEP:
+	case JAVA_WAIT_WORK:
+	case JAVA_WAIT_CONDITION:
+	case JAVA_WAIT_PARK:
+		return MANNER_IDLE;
+	case JAVA_WAIT_JOIN:
+		return MANNER_REAPING;
+	default:
+		return MANNER_STALLED;
+	}
+}
+
 /* Some programs, such as PostgreSQL, wait for their own locks in the call in which they wait for work. */
 enum wait_manner place_manner(const struct pool *pool, uint32_t stack)
 {
 	AUTO_VECTOR listed_frames frames = {0};
 	enum wait_manner manner = MANNER_STALLED;
+	enum java_wait java = pool_java_wait(pool, stack);
 
+	if (java != JAVA_WAIT_NONE)
+		return manner_of_java(java);
 	list_frames(pool, stack, &frames);
 	size_t own = frames.count ? pool_own_frame(pool, stack).depth ?: frames.count : 0;
 

@@ -1,5 +1,6 @@
 #include "convert/resolve/unwind/unwind.h"
 
+#include "convert/resolve/hotspot/steps.h"
 #include "convert/resolve/unwind/chain.h"
 #include "convert/resolve/unwind/go_steps.h"
 
@@ -180,7 +181,7 @@ static enum stack_ending walk(struct unwinder *unwinder)
 
 		if (site == SITE_UNMAPPED && count)
 			return *program_counter ? ENDING_CUT : ENDING_OPEN;
-		if (!step(unwinder, site, address))
+		if (!(hotspot_has_frame(unwinder, site) ? hotspot_step(unwinder, !count) : step(unwinder, site, address)))
 			return unwinder->ending;
 	}
 	return ENDING_CUT;
