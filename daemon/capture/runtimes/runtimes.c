@@ -3,9 +3,7 @@
 #include <fnmatch.h>
 #include <sys/param.h>
 
-extern const struct runtime_follower python_follower;
-
-static const struct runtime_follower *const followers[] = {&python_follower};
+static const struct runtime_follower *const followers[] = {&python_follower, &hotspot_follower};
 
 _Static_assert(ARRAY_LENGTH(followers) <= RUNTIME_FOLLOWERS_MAX, "each has a place");
 

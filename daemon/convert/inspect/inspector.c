@@ -1,11 +1,14 @@
 #include "convert/inspect/inspector.h"
 
+#include "base/hotspot.h"
+#include "convert/inspect/hotspot/describe.h"
+
 inspector_method python_inspect;
 
 static const struct {
 	const char *name;
 	inspector_method *run;
-} methods[] = {{"InspectPython", python_inspect}};
+} methods[] = {{.name = "InspectPython", .run = python_inspect}, {.name = HOTSPOT_METHOD, .run = hotspot_describe}};
 
 static struct error *dispatch(const struct message *call, json_t **out)
 {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "convert/resolve/doubtful_mappings.h"
+#include "convert/resolve/hotspot/names.h"
 #include "convert/resolve/kernel.h"
 #include "convert/resolve/python/python_stacks.h"
 #include "convert/resolve/runtime/named_frames.h"
@@ -20,6 +21,7 @@ struct stacks {
 	struct recent_stacks recent;
 	struct named_frames named;
 	struct python_stacks python;
+	struct hotspot_names hotspot;
 	struct doubtful_mappings doubtful;
 	uint64_t doubtful_count; /* of records with frames that lost reports have left without a name */
 };
