@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "convert/model/frames.h"
 #include "convert/model/java_frames.h"
+#include "convert/model/python_frames.h"
 #include "convert/model/schema.h"
 
 enum module_kind {
@@ -100,6 +101,8 @@ struct frame_place {
 } pool_own_frame(const struct pool *pool, uint32_t stack);
 /* What the frames of the Java platform at the leaf of a waiting thread's stack say that it waits for. */
 enum java_wait pool_java_wait(const struct pool *pool, uint32_t stack);
+/* The same for Python, if the wait is for one of the interpreter's locks. */
+enum python_wait pool_python_wait(const struct pool *pool, uint32_t stack);
 void pool_free(struct pool *pool);
 
 static inline uint32_t pool_add_bytes(struct pool *pool, struct bytes text)

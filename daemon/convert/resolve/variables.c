@@ -1,7 +1,5 @@
 #include "convert/resolve/variables.h"
 
-#include "base/python.h"
-
 /* A module's data lies nearer to its code than this. It spares opening files for pointers into the heap or a stack. */
 #define DISTANCE_MAX (4ULL << 30)
 
@@ -19,9 +17,6 @@ static uint32_t find_near(struct sites *sites, const struct range *code, uint64_
 
 	if (!symbol)
 		return 0;
-	/* The only locks of the C library in there are those that CPython builds its global one from. */
-	if (!strcmp(symbol->name, "_PyRuntime"))
-		return pool_add_string(sites->pool, PYTHON_GIL_NAME);
 	uint32_t name = sites_demangle(sites, pool_add_bytes(sites->pool, symbol_without_version(symbol->name)));
 	AUTO_FREE char *inside = string_format("%s+0x%llx", pool_string(sites->pool, name),
 					       (unsigned long long)(address - bias - symbol->start));

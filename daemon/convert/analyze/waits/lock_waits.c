@@ -7,6 +7,11 @@ static int64_t end_of(const struct span *span)
 	return (int64_t)(span->start_ns + span->duration_ns);
 }
 
+static uint64_t bit_of_thread(int32_t tid)
+{
+	return 1ULL << (uint32_t)tid % 64;
+}
+
 /* Invalidates pointers to locks. */
 static uint32_t find_word(struct lock_waits *waits, uint32_t process_serial, int32_t pid, uint64_t address)
 {
@@ -159,23 +164,31 @@ enum lock_kind lock_kind_of(const struct lock *lock)
 	return kinds ? (enum lock_kind)__builtin_ctz(kinds) : LOCK_OTHER;
 }
 
-/* A Java thread waits on a word of its own, whatever the lock. That word pairs the wait with its wake, and the place in
- * the program stands for the lock. Gives the lock plus one, or 0. Invalidates pointers to locks. */
-static uint32_t find_java_lock(struct lock_waits *waits, const struct event *event, uint32_t stack)
+/* A Java or Python thread waits on a word of its own, whatever the lock, and the GIL has several. The word pairs the
+ * wait with its wake, and the place in the program stands for the lock. Gives the lock plus one, or 0. Invalidates
+ * pointers to locks. */
+static uint32_t find_site_lock(struct lock_waits *waits, const struct event *event, uint32_t word, uint32_t stack)
 {
-	struct java_site *site = vector_slot(&waits->java_sites, stack);
+	struct lock_site *known = vector_slot(&waits->sites, stack);
+	bool is_gil = python_lock_is_gil(pool_string(waits->pool, waits->locks.items[word].variable));
 
-	if (!site->is_known)
-		*site = java_site_of(waits->pool, stack);
-	if (!site->function)
+	if (!known->is_known)
+		*known = lock_site_of(waits->pool, stack);
+	struct lock_site site = is_gil ? (struct lock_site){.kind = LOCK_MUTEX} : *known;
+
+	if (!site.function && !is_gil)
 		return 0;
-	uint32_t key[] = {pool_task(waits->pool, event->task)->process_serial, site->kind, site->function, site->line,
+	uint32_t key[] = {pool_task(waits->pool, event->task)->process_serial, site.kind, site.function, site.line,
 			  0 /* so that it is longer than a word's */};
 	uint32_t id = intern(&waits->locks.keys, key, sizeof(key));
 
 	if (id == waits->locks.count)
-		vector_push(&waits->locks,
-			    {.pid = event->pid, .same_as = id, .named_kinds = 1 << site->kind, .is_handed_on = true});
+		vector_push(&waits->locks, {.pid = event->pid,
+					    .variable = is_gil ? pool_add_string(waits->pool, PYTHON_GIL_NAME) : 0,
+					    .same_as = id,
+					    .named_kinds = 1 << site.kind,
+					    .is_handed_on = site.is_handed_on});
+	waits->locks.items[id].waiter_bits |= bit_of_thread(event->tid);
 	return id + 1;
 }
 
@@ -183,12 +196,12 @@ static struct lock_wait *add_wait(struct lock_waits *waits, uint32_t id, const s
 				  struct futex_call call, uint32_t thread)
 {
 	uint32_t stack = pool_user_stack(waits->pool, event->stack);
-	uint32_t java_lock = find_java_lock(waits, event, stack);
+	uint32_t site_lock = find_site_lock(waits, event, id, stack);
 
-	waits->locks.items[id].waiter_bits |= 1ULL << (uint32_t)event->tid % 64;
+	waits->locks.items[id].waiter_bits |= bit_of_thread(event->tid);
 	note_kind(waits, &waits->locks.items[id], stack, call);
 	vector_push(&waits->waits, {.lock = id,
-				    .java_lock = java_lock,
+				    .site_lock = site_lock,
 				    .stack = stack,
 				    .whole_stack = event->stack,
 				    .group = event->group,
@@ -222,7 +235,8 @@ static void await_wake(struct lock_waits *waits, struct lock_wait *wait, bool is
 
 static void note_releaser(struct lock *lock, int32_t tid)
 {
-	lock->is_handed_on |= lock->waiter_bits >> (uint32_t)tid % 64 & 1;
+	lock->is_handed_on |= !!(lock->waiter_bits & bit_of_thread(tid));
+	lock->releaser_bits |= bit_of_thread(tid);
 }
 
 void lock_waits_add_call(struct lock_waits *waits, const struct schema *schema, const struct event *event,
@@ -286,9 +300,14 @@ void lock_waits_finish(struct lock_waits *waits)
 		first->variable = first->variable ?: lock->variable;
 	}
 	vector_for_each(wait, &waits->waits) {
-		wait->lock = wait->java_lock ? wait->java_lock - 1 : first_of_same(waits, wait->lock);
-		/* The waiter of a monitor wakes now and then to try again, which is no sleep. */
-		wait->has_timed_out &= !wait->java_lock || lock_kind_of(&waits->locks.items[wait->lock]) > LOCK_RWLOCK;
+		uint64_t releaser_bits = waits->locks.items[wait->lock].releaser_bits;
+
+		wait->lock = wait->site_lock ? wait->site_lock - 1 : first_of_same(waits, wait->lock);
+		struct lock *lock = &waits->locks.items[wait->lock];
+
+		lock->is_handed_on |= wait->site_lock && lock->waiter_bits & releaser_bits;
+		/* The waiter of a monitor or the GIL wakes now and then to try again, which is no sleep. */
+		wait->has_timed_out &= !wait->site_lock || lock_kind_of(lock) > LOCK_RWLOCK;
 	}
 }
 
@@ -301,6 +320,6 @@ void lock_waits_free(struct lock_waits *waits)
 	map_free(&waits->locks);
 	map_free(&waits->shared);
 	vector_free(&waits->waits);
-	vector_free(&waits->java_sites);
+	vector_free(&waits->sites);
 	vector_free(&waits->stack_kinds);
 }

@@ -193,9 +193,12 @@ enum wait_manner place_manner(const struct pool *pool, uint32_t stack)
 	AUTO_VECTOR listed_frames frames = {0};
 	enum wait_manner manner = MANNER_STALLED;
 	enum java_wait java = pool_java_wait(pool, stack);
+	enum python_wait python = pool_python_wait(pool, stack);
 
 	if (java != JAVA_WAIT_NONE)
 		return manner_of_java(java);
+	if (python == PYTHON_WAIT_CONDITION || python == PYTHON_WAIT_JOIN)
+		return python == PYTHON_WAIT_JOIN ? MANNER_REAPING : MANNER_IDLE;
 	list_frames(pool, stack, &frames);
 	size_t own = frames.count ? pool_own_frame(pool, stack).depth ?: frames.count : 0;
 

@@ -17,7 +17,7 @@ static enum wait_manner manner_of(struct finder *finder, const struct step *step
 
 	if (!*manner)
 		*manner = place_manner(finder->timelines->stream->pool, step->stack) + 1;
-	return step->is_uninterruptible ? MANNER_STALLED : *manner - 1;
+	return step->is_uninterruptible || step->futex_address == GIL_ADDRESS ? MANNER_STALLED : *manner - 1;
 }
 
 static bool is_ended_by_child(const struct timelines *timelines, uint32_t parent, const struct step *step)
@@ -43,7 +43,8 @@ static bool are_at_same_place(const struct finder *finder, const struct step *fi
 	const struct pool *pool = finder->timelines->stream->pool;
 	uint32_t place = pool_user_stack(pool, first->stack);
 
-	return place && place == pool_user_stack(pool, second->stack) && first->futex_address == second->futex_address;
+	return first->futex_address == second->futex_address &&
+	       (first->futex_address == GIL_ADDRESS || (place && place == pool_user_stack(pool, second->stack)));
 }
 
 /* Waits at one place are for whichever child ends first, and so are all of make's. A shell's wait for a command is not,

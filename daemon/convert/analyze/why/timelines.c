@@ -119,6 +119,8 @@ static struct step read_step(struct timelines *timelines, const struct event *ev
 	const struct wait_facts *wait = event->wait;
 	int64_t start_ns = clamp_time(event->span.start_ns);
 	int64_t end_ns = clamp_time(start_ns + clamp_duration(event->span.duration_ns));
+	uint32_t variable = event_name_pointer(event, wait->futex_address);
+	bool is_for_gil = python_lock_is_gil(pool_string(timelines->stream->pool, variable));
 
 	return (struct step){
 		.run_start_ns = clamp_time(start_ns - clamp_duration(wait->preceding_ns)),
@@ -128,10 +130,10 @@ static struct step read_step(struct timelines *timelines, const struct event *ev
 		.omitted_ns = wait->omitted_ns,
 		.weight_ns = wait->is_sampled ? event->weight : 0,
 		.tick_ns = clamp_time(wait->tick_ns),
-		.futex_address = wait->futex_address,
+		.futex_address = is_for_gil ? GIL_ADDRESS : wait->futex_address,
 		.task = plain_task(timelines, event->task),
 		.stack = event->stack,
-		.lock_name = event_name_pointer(event, wait->futex_address),
+		.lock_name = is_for_gil ? pool_add_string(timelines->stream->pool, PYTHON_GIL_NAME) : variable,
 		.waker = find_waker(timelines, wait),
 		.waker_stack = wait->waker_stack,
 		.wake = wait->wake,

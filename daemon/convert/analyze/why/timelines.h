@@ -12,6 +12,9 @@
 #include "convert/model/stream.h"
 #include "options/view.h"
 
+/* It stands for all the words that Python's GIL is built from. */
+#define GIL_ADDRESS UINT64_MAX
+
 /* Threads are numbered from 1, and 0 is none. */
 struct step {
 	int64_t run_start_ns, start_ns, woken_ns, end_ns;
