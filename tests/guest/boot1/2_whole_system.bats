@@ -133,3 +133,16 @@ teardown_file() {
 	echo 1 >/sys/devices/system/cpu/cpu1/online
 	equal "$(fact o.tracectl "[.events[\"$FUTEX\"], .lost]")" '[1000,0]'
 }
+
+@test "Python's frames are in the whole system's samples and waits, also those that began before" {
+	start_daemon
+	mkfifo silent
+	background python3 /tests/python_service.py sleepers <>silent >sleepers.out
+	hold python3 /tests/python_service.py heavy
+	eventually grep -q ready sleepers.out
+	tracectl start --name python --events cpu-clock,waits --freq 199
+	release
+	tracectl stop python
+	matches "$(folded python --event cpu-clock --process python3)" ';<module>;heavy;spin'
+	equal "$(folded python --event off-cpu --process python3 | grep -cE ';Thread.run(;park){1,3};Event.wait;')" 3
+}
