@@ -89,6 +89,7 @@ needs_disk() {
 	equal "$(rows d.tracectl 'map(select(.stack | index("read"))) | [(map(.fields.bytes) | add), (map([.comm, .fields.operation, .fields.failed]) | unique)]' --event disk)" \
 		"[$((40 * 65536)),[[\"dd\",\"read\",0]]]"
 	# Each lies within the call that waited for it.
+	# shellcheck disable=SC2016 # They are variables of jq.
 	equal "$(rows d.tracectl 'map(select(.event != "disk")) as $calls | map(select(.event == "disk" and (.stack | index("read"))) | . as $request |
 		any($calls[]; .time_ns < $request.time_ns and $request.duration_ns > 0 and $request.time_ns + $request.duration_ns < .time_ns + .duration_ns)) | unique' --event 'disk,*enter*')" '[true]'
 	equal "$(table disk d.tracectl 'map([.start_ns, .duration_ns, .tid, .device, .bytes])')" \

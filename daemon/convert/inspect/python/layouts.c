@@ -188,7 +188,7 @@ struct error *python_inspect(const struct message *call, json_t **out)
 	CLEANUP(file_unmap) struct bytes content = {0};
 	CLEANUP(elf_file_close) Elf *elf = NULL;
 	struct python_layout layout;
-	uint64_t bias, first_interpreter;
+	uint64_t bias, first_interpreter = 0;
 
 	TRY(file_map(message_descriptor(call, json_object_get(parameters, "file")), &content));
 	elf = elf_open(content);
