@@ -11,7 +11,10 @@
 /* So many words below its frame pointer, an interpreted frame has these. */
 enum {
 	HOTSPOT_SLOT_CALLER_STACK = 1,
+	HOTSPOT_SLOT_STACK_TOP = 2,
 	HOTSPOT_SLOT_METHOD = 3,
+	HOTSPOT_SLOT_CONSTANTS = 6,
+	HOTSPOT_SLOT_LOCALS = 7,
 	HOTSPOT_SLOT_BYTECODE = 8,
 	HOTSPOT_SLOT_MONITORS = 9, /* the last one that every frame has */
 };
@@ -29,9 +32,10 @@ enum hotspot_kind {
 	HOTSPOT_INTERPRETER,
 	HOTSPOT_BYTECODE, /* no machine code, but an interpreted frame's place; the detail is its method's address */
 	HOTSPOT_STUB,
-	HOTSPOT_ADAPTER, /* moves arguments between the interpreter and compiled code */
-	HOTSPOT_ENTRY,	 /* where native code calls Java */
-	HOTSPOT_FOREIGN, /* generated code that is not the JVM's */
+	HOTSPOT_FRAMELESS, /* a stub that never has more than its return address on the stack */
+	HOTSPOT_ADAPTER,   /* moves arguments between the interpreter and compiled code */
+	HOTSPOT_ENTRY,	   /* where native code calls Java */
+	HOTSPOT_FOREIGN,   /* generated code that is not the JVM's */
 };
 
 enum hotspot_flag {
@@ -52,6 +56,12 @@ static inline bool hotspot_is_pointer(uint64_t word)
 	return word >> 24 && !(word >> 47);
 }
 
+/* In words from the frame pointer, for a slot that points into the stack. Newer releases store just that number. */
+static inline uint64_t hotspot_distance(uint64_t frame_pointer, uint64_t slot)
+{
+	return hotspot_is_pointer(slot) ? (uint64_t)((int64_t)(slot - frame_pointer) / (int64_t)sizeof(slot)) : slot;
+}
+
 /* Whether the words around this one look like an interpreted frame with its frame pointer here. A frame that has
  * returned may still do so. */
 static inline bool hotspot_has_frame_at(const struct hotspot_stack *stack, size_t index)
@@ -66,12 +76,24 @@ static inline bool hotspot_has_frame_at(const struct hotspot_stack *stack, size_
 	if (frame[-HOTSPOT_SLOT_CALLER_STACK] - address - 2 * sizeof(uint64_t) > reach)
 		return false;
 	uint64_t method = frame[-HOTSPOT_SLOT_METHOD], bytecode = frame[-HOTSPOT_SLOT_BYTECODE];
-	uint64_t monitors = frame[-HOTSPOT_SLOT_MONITORS];
-	/* Newer releases count in words from the frame pointer. */
-	uint64_t depth = (int64_t)monitors < 0 ? -monitors : (address - monitors) / sizeof(uint64_t);
+	uint64_t monitor_words = -hotspot_distance(address, frame[-HOTSPOT_SLOT_MONITORS]) - HOTSPOT_SLOT_MONITORS;
 
-	return depth - HOTSPOT_SLOT_MONITORS < HOTSPOT_METHOD_SIZE_MAX && hotspot_is_pointer(method) &&
+	return monitor_words < HOTSPOT_METHOD_SIZE_MAX && monitor_words % 2 == 0 && hotspot_is_pointer(method) &&
 	       method % sizeof(uint64_t) == 0 && (!bytecode || hotspot_is_pointer(bytecode));
+}
+
+/* The same, for a copy that still has all its words. It checks more, so that data is seldom taken for a frame. */
+static inline bool hotspot_has_whole_frame_at(const struct hotspot_stack *stack, size_t index)
+{
+	if (!hotspot_has_frame_at(stack, index))
+		return false;
+	const uint64_t *frame = stack->words + index;
+	uint64_t address = stack->start + index * sizeof(uint64_t), top = frame[-HOTSPOT_SLOT_STACK_TOP];
+	uint64_t constants = frame[-HOTSPOT_SLOT_CONSTANTS];
+
+	return hotspot_distance(address, frame[-HOTSPOT_SLOT_LOCALS]) - 1 < HOTSPOT_METHOD_SIZE_MAX &&
+	       (!top || -hotspot_distance(address, top) - HOTSPOT_SLOT_MONITORS < HOTSPOT_METHOD_SIZE_MAX) &&
+	       hotspot_is_pointer(constants) && constants % sizeof(uint64_t) == 0;
 }
 
 /* Only a call saves the bytecode pointer, so a running frame has a newer one in a register. */

@@ -118,7 +118,7 @@ DEEP='cut because they are deeper than the copy of the stack'
 }
 
 # bats test_tags=slow
-@test "java is told its own options for names and for frame pointers" {
+@test "in a recording by perf, java is told its own options for names and for frame pointers" {
 	command -v javac >/dev/null || skip 'there is no JDK'
 	cat >Hot.java <<-'EOF'
 		class Hot {
@@ -127,11 +127,14 @@ DEEP='cut because they are deeper than the copy of the stack'
 		}
 	EOF
 	javac Hot.java
-	run --separate-stderr tracectl record -o m.folded -- java Hot
+	local record=(perf record -q --no-buildid-cache --no-bpf-event -e cpu-clock -F 499 --call-graph dwarf -o perf.data --)
+	"${record[@]}" java Hot
+	run --separate-stderr tracectl convert perf.data -o m.folded
 	mapfile -t options < <(grep -oE -- '-XX:[+A-Za-z]+' <<<"$stderr")
 	equal "${#options[@]}" 3
-	run --separate-stderr tracectl record -o m.folded -- java "${options[@]}" Hot
+	output=$("${record[@]}" java "${options[@]}" Hot)
 	remove_at_end "/tmp/perf-${output% *}.map"
+	run --separate-stderr tracectl convert perf.data -o m.folded
 	lacks "$stderr" warning
 	between $((100 * $(total ';JavaMain;.*Hot.sum' <m.folded) / $(total <m.folded))) 50 100
 }

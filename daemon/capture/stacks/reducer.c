@@ -159,7 +159,8 @@ static uint8_t *write_words(const struct stack *stack, uint64_t *out)
 		for (; found; found &= found - 1) {
 			size_t index = first + __builtin_ctzll(found), gap = index - place;
 
-			*next = of_runtime & found & -found ? stack->words[index] : reduce_word(stack, stack->words[index]);
+			*next = of_runtime & found & -found ? stack->words[index]
+							    : reduce_word(stack, stack->words[index]);
 			if (!*next)
 				continue;
 			next++;

@@ -23,7 +23,7 @@ struct reducer {
 struct process_code {
 	const range_map *mappings, *more_mappings;
 	const struct runtime_words *runtime_words; /* or NULL */
-	bool is_withheld; /* nothing of the process may be recorded at that time */
+	bool is_withheld;			   /* nothing of the process may be recorded at that time */
 };
 
 /* To be called whenever the mappings of a process may have changed. */

@@ -13,10 +13,12 @@ static const char *const waiting_methods[JAVA_WAIT_NONE] = {
 	[JAVA_WAIT_SLEEP] = "java.lang.Thread.sleep*",
 	[JAVA_WAIT_WORK] = "@(" CONCURRENT "@(ThreadPoolExecutor.getTask|ForkJoinPool.awaitWork|DelayScheduler.loop)|"
 			   "java.lang.ref.@(Reference.waitForReferencePendingList|*ReferenceQueue.remove*))",
-	[JAVA_WAIT_JOIN] = "@(java.lang.@(Thread.join|ProcessImpl.waitFor)|" CONCURRENT
-			   "@(@(FutureTask|ForkJoinTask).awaitDone|CompletableFuture.@(waiting|timed)Get|*.awaitTermination))",
+	[JAVA_WAIT_JOIN] =
+		"@(java.lang.@(Thread.join|ProcessImpl.waitFor)|" CONCURRENT
+		"@(@(FutureTask|ForkJoinTask).awaitDone|CompletableFuture.@(waiting|timed)Get|*.awaitTermination))",
 	[JAVA_WAIT_BARRIER] = CONCURRENT "@(CountDownLatch|CyclicBarrier|Phaser).*",
-	[JAVA_WAIT_CONDITION] = "@(java.lang.Object.wait*|" CONCURRENT "@(locks.*$ConditionObject.await*|*Queue.@(take|poll)))",
+	[JAVA_WAIT_CONDITION] =
+		"@(java.lang.Object.wait*|" CONCURRENT "@(locks.*$ConditionObject.await*|*Queue.@(take|poll)))",
 	[JAVA_WAIT_OWN_LOCK] = CONCURRENT "locks.AbstractQueued*Synchronizer.acquire*",
 	[JAVA_WAIT_PARK] = "jdk.internal.misc.Unsafe.park",
 };
@@ -41,8 +43,8 @@ bool java_frame_is_of_platform(const char *module, const char *function)
 {
 	if (!strcmp(module, JAVA_METHODS_MODULE))
 		return !fnmatch("@(java|javax|jdk|sun).*", function, FNM_EXTMATCH) || strstr(function, "$$Lambda");
-	return is_of_jvm(module) ||
-	       STRING_IS_ONE_OF(module, "libjava.so", "libjli.so", "libnio.so", "libnet.so", "libzip.so", "libjimage.so");
+	return is_of_jvm(module) || STRING_IS_ONE_OF(module, "libjava.so", "libjli.so", "libnio.so", "libnet.so",
+						     "libzip.so", "libjimage.so");
 }
 
 enum java_wait java_frame_wait(const char *module, const char *function)

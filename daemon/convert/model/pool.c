@@ -97,7 +97,8 @@ static bool is_no_locking_function(const char *module, const char *name)
 	return fnmatch("*@(lock|futex|wait|wake|sleep|sema|park)*", name, FNM_EXTMATCH | FNM_CASEFOLD) != 0;
 }
 
-static struct frame_place find_frame(const struct pool *pool, uint32_t stack, bool (*is_wanted)(const char *module, const char *name))
+static struct frame_place find_frame(const struct pool *pool, uint32_t stack,
+				     bool (*is_wanted)(const char *module, const char *name))
 {
 	for (size_t depth = 0; stack; stack = frames_stack(&pool->frames, stack)->parent) {
 		uint32_t id = frames_stack(&pool->frames, stack)->location;

@@ -16,7 +16,8 @@ struct cut_cause {
 
 struct stack_finding {
 	bool is_known, had_copy, is_cut;
-	uint32_t cause, runtime; /* indexes of the adviser's counts */
+	bool lacks_program_names;
+	uint32_t cause, runtime, program_runtime; /* indexes of the adviser's counts */
 	uint32_t unnamed_generated_count;
 };
 
@@ -117,13 +118,15 @@ static struct stack_finding examine(struct adviser *adviser, const struct proces
 			 bytes_equal(pool_function_name(pool, location->lines[0].function), "[truncated]");
 	if (finding.is_cut)
 		finding.cause = find_cause(adviser, process, event);
-	if (finding.unnamed_generated_count) {
-		/* A runtime that writes names already needs no option for that. */
-		bool has_names = process->jit.mapped.count || process->jit.dumped.count;
-		const struct runtime *key[] = {has_names ? NULL : find_runtime(adviser, process)};
+	/* A runtime that writes names already needs no option for that. */
+	bool has_names = process->jit.mapped.count || process->jit.dumped.count;
+	const struct runtime *key[] = {has_names ? NULL : find_runtime(adviser, process)};
 
+	if (finding.unnamed_generated_count)
 		finding.runtime = intern(&adviser->unnamed_generated.keys, key, sizeof(key));
-	}
+	finding.lacks_program_names = key[0] && (finding.unnamed_generated_count || key[0]->is_interpreter);
+	if (finding.lacks_program_names)
+		finding.program_runtime = intern(&adviser->unnamed_programs.keys, key, sizeof(key));
 	return finding;
 }
 
@@ -137,6 +140,8 @@ void adviser_add(struct adviser *adviser, const struct process *process, const s
 		*finding = examine(adviser, process, event);
 	if (finding->is_cut)
 		*vector_slot(&adviser->cuts, finding->cause) += event->count;
+	if (finding->lacks_program_names)
+		*vector_slot(&adviser->unnamed_programs, finding->program_runtime) += event->count;
 	if (finding->unnamed_generated_count)
 		*vector_slot(&adviser->unnamed_generated, finding->runtime) +=
 			event->count * finding->unnamed_generated_count;
@@ -230,7 +235,8 @@ static const char *advice_on_names(const struct adviser *adviser, uint32_t id)
 	return advice_on_binary(adviser->sites, id);
 }
 
-static void warn_of_names(const struct adviser *adviser, struct diagnostics *diagnostics)
+/* Gives the advice that it has given, or NULL. */
+static const char *warn_of_names(const struct adviser *adviser, struct diagnostics *diagnostics)
 {
 	const struct pool *pool = adviser->sites->pool;
 	const struct module *modules = pool->modules.items;
@@ -245,11 +251,29 @@ static void warn_of_names(const struct adviser *adviser, struct diagnostics *dia
 	}
 	if (!total || unnamed * 100 < total * NOTABLE_PERCENT || modules[worst].key.kind >= MODULE_KERNEL ||
 	    modules[worst].is_missing)
-		return;
+		return NULL;
 	const char *advice = advice_on_names(adviser, worst);
 
 	diagnostics_warn(diagnostics, "%d%% of frames have no name, most of them in %s%s%s",
 			 (int)(unnamed * 100 / total), path_of(pool, worst), advice ? "; " : "", advice ?: "");
+	return advice;
+}
+
+/* A runtime's own frames may be most of a stack, and have names, while the few that matter have none. */
+static void warn_of_programs(const struct adviser *adviser, struct diagnostics *diagnostics, const char *given_advice)
+{
+	uint64_t selected = diagnostics->counts[COUNT_SELECTED];
+
+	for (uint32_t id = 0; id < adviser->unnamed_programs.count; id++) {
+		const struct runtime *runtime =
+			*(const struct runtime *const *)intern_key(&adviser->unnamed_programs.keys, id);
+		uint64_t count = adviser->unnamed_programs.items[id];
+
+		if (runtime->for_names != given_advice && count * 100 >= selected * NOTABLE_PERCENT)
+			diagnostics_warn(diagnostics, "%s of %s stacks lack the names of functions that run in %s; %s",
+					 count_text(count).text, count_text(selected).text, runtime->name,
+					 runtime->for_names);
+	}
 }
 
 static void describe_cause(const struct pool *pool, const struct cut_cause *cause, byte_vector *out)
@@ -260,7 +284,8 @@ static void describe_cause(const struct pool *pool, const struct cut_cause *caus
 		[CUT_AT_COPY_END] = "they are deeper than the copy of the stack",
 		[CUT_IN_32_BITS] = "32-bit programs are not unwound",
 		[CUT_IN_DOUBT] = "they end in code whose mapping is in doubt",
-		[CUT_IN_JAVA] = "they end in code that the JVM had dropped, or that it ran just before its exit, or in a virtual thread",
+		[CUT_IN_JAVA] = "they end in code that the JVM had dropped, or that it ran just before its exit, or in "
+				"a virtual thread",
 		[CUT_IN_GENERATED] = "no frame pointer leads out of generated code",
 		[CUT_WITHOUT_FILE] = "unwinding needs the file ",
 		[CUT_WITHOUT_RULES] = "they end in code without call-frame information, in ",
@@ -306,7 +331,7 @@ void adviser_warn(struct adviser *adviser)
 	struct diagnostics *diagnostics = adviser->sites->naming->diagnostics;
 
 	tell_of_missing_files(adviser->sites->pool, diagnostics);
-	warn_of_names(adviser, diagnostics);
+	warn_of_programs(adviser, diagnostics, warn_of_names(adviser, diagnostics));
 	warn_of_cuts(adviser, diagnostics);
 }
 
@@ -315,4 +340,5 @@ void adviser_free(struct adviser *adviser)
 	vector_free(&adviser->stacks);
 	map_free(&adviser->cuts);
 	map_free(&adviser->unnamed_generated);
+	map_free(&adviser->unnamed_programs);
 }

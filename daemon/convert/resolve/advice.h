@@ -10,6 +10,7 @@ struct adviser {
 	VECTOR(struct stack_finding) stacks; /* by id */
 	MAP(uint64_t) cuts;		     /* records, for each cause */
 	MAP(uint64_t) unnamed_generated;     /* frames, for each runtime */
+	MAP(uint64_t) unnamed_programs; /* records that lack the names of the program's functions, for each runtime */
 	/* The runtime of the process that was asked about last. */
 	uint64_t generation;
 	const struct runtime *runtime;

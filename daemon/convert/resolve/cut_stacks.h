@@ -5,11 +5,11 @@
 
 enum cut_reason {
 	CUT_UNEXPLAINED,
-	CUT_SHED,	   /* the capture had no room for the stack */
-	CUT_WITHOUT_COPY,  /* there was only a chain of frame pointers */
-	CUT_AT_COPY_END,   /* the caller lies beyond the copy */
-	CUT_IN_32_BITS,	   /* such programs are not unwound */
-	CUT_IN_DOUBT,	   /* it is not known what was mapped there */
+	CUT_SHED,	  /* the capture had no room for the stack */
+	CUT_WITHOUT_COPY, /* there was only a chain of frame pointers */
+	CUT_AT_COPY_END,  /* the caller lies beyond the copy */
+	CUT_IN_32_BITS,	  /* such programs are not unwound */
+	CUT_IN_DOUBT,	  /* it is not known what was mapped there */
 	CUT_IN_JAVA,
 	CUT_IN_GENERATED,  /* code that keeps no frame pointer */
 	CUT_WITHOUT_FILE,  /* the file with the call-frame information is not there */

@@ -177,6 +177,20 @@ static void note_sleeping_frames(struct task *task)
 	}
 }
 
+/* Until it has run generated code, a JVM may just be starting. */
+static void note_failure(struct task *task, const struct error *error)
+{
+	uint64_t first_ns = UINT64_MAX;
+
+	vector_for_each(question, &task->inquiry.questions)
+		if (!question->method)
+			first_ns = MIN(first_ns, question->time_ns);
+	if (first_ns == UINT64_MAX || task->jvm->problem)
+		return;
+	task->jvm->problem = string_copy(error->message);
+	tell_problem(task->follower, task->jvm, first_ns);
+}
+
 static struct error *work(void *self, struct inspector *inspector)
 {
 	return inquiry_run(&((struct task *)self)->inquiry, inspector);
@@ -193,12 +207,8 @@ static void finish(void *self, struct error *error)
 	jvm->has_ended |= task->inquiry.has_ended;
 	write_answers(task);
 	note_sleeping_frames(task);
-	/* Until it has run generated code, a JVM may just be starting. */
-	if (error && task->inquiry.questions.count && !jvm->problem) {
-		jvm->problem = string_copy(error->message);
-		vector_for_each(question, &task->inquiry.questions)
-			tell_problem(task->follower, jvm, question->time_ns);
-	}
+	if (error)
+		note_failure(task, error);
 	if (json_array_size(task->inquiry.frames))
 		ask(task->follower, jvm, task->start_ns, true);
 	error_free(error);
@@ -245,7 +255,8 @@ static uint64_t maintain(void *self, uint64_t now_ns, bool is_sync)
 
 		ask(follower, jvm, now_ns, is_sync);
 		if (!jvm->problem && !jvm->has_ended)
-			due_ns = MIN(due_ns, now_ns + (now_ns < jvm->news_ns + BUSY_PERIOD_NS ? BUSY_ROUND_NS : QUIET_ROUND_NS));
+			due_ns = MIN(due_ns, now_ns + (now_ns < jvm->news_ns + BUSY_PERIOD_NS ? BUSY_ROUND_NS
+											      : QUIET_ROUND_NS));
 	}
 	return due_ns;
 }

@@ -57,7 +57,8 @@ void questions_note_use(struct questions *questions, uint64_t address, uint64_t 
 		return;
 	/* Each CPU has its own ring, so a record may come after a later one. Its note must then be written anew. */
 	if (is_new || time_ns < known->since_ns)
-		*known = (struct known_address){.key = key, .since_ns = time_ns, .asked_ns = is_new ? 0 : known->asked_ns};
+		*known = (struct known_address){
+			.key = key, .since_ns = time_ns, .asked_ns = is_new ? 0 : known->asked_ns};
 	known->asked_ns = MAX(known->asked_ns, time_ns);
 	if (!open) {
 		open = vector_extend(&questions->open, 1);

@@ -16,7 +16,8 @@ struct scan {
 
 static bool is_generated_code(const struct scan *scan, uint64_t address)
 {
-	const struct range *mapping = hotspot_is_pointer(address) ? range_map_find(&scan->process->mappings, address) : NULL;
+	const struct range *mapping =
+		hotspot_is_pointer(address) ? range_map_find(&scan->process->mappings, address) : NULL;
 
 	if (!mapping)
 		return false;
@@ -53,7 +54,8 @@ static bool was_scanned(struct record_scanner *scanner, const struct event_recor
 	uint32_t hash = intern_hash_bytes(stack.data, stack.size) ^ (uint32_t)record->pid;
 	struct scanned_stack *scanned = &scanner->scanned[hash % SCANNED_STACKS];
 
-	if (scanned->hash == hash && scanned->size == stack.size && record->time_ns - scanned->time_ns < RESCAN_INTERVAL_NS)
+	if (scanned->hash == hash && scanned->size == stack.size &&
+	    record->time_ns - scanned->time_ns < RESCAN_INTERVAL_NS)
 		return true;
 	*scanned = (struct scanned_stack){.hash = hash, .size = stack.size, .time_ns = record->time_ns};
 	return false;
@@ -63,7 +65,8 @@ void record_scanner_scan(struct record_scanner *scanner, const struct process_ta
 			 const struct event_record *record, struct questions *out)
 {
 	struct scan scan = {table, process_table_find(table, record->pid), out, record->time_ns};
-	struct cursor in = cursor_at((struct bytes){(const uint8_t *)record, record->size}, event_record_head_size(record));
+	struct cursor in =
+		cursor_at((struct bytes){(const uint8_t *)record, record->size}, event_record_head_size(record));
 	uint64_t registers[64] = {0};
 
 	if (!scan.process || !in.left || was_scanned(scanner, record, cursor_rest(&in)))

@@ -7,7 +7,7 @@
 #include "convert/analyze/waits/java_sites.h"
 
 struct lock_wait {
-	uint32_t lock; /* counts from 0, over the words of all processes */
+	uint32_t lock;	    /* counts from 0, over the words of all processes */
 	uint32_t java_lock; /* plus one; it takes the place of the word in the end */
 	uint32_t stack, releasing_stack, group;
 	uint32_t whole_stack; /* with the kernel's frames */
@@ -19,7 +19,7 @@ struct lock_wait {
 
 struct lock {
 	int32_t pid;
-	uint64_t address; /* 0 for a Java lock */
+	uint64_t address;  /* 0 for a Java lock */
 	uint32_t variable; /* a string, or 0 */
 	uint32_t same_as;  /* an earlier lock that is this word in another process; or its own number */
 	/* Bits for kinds: those that the waiters' functions show, and those that only their arguments suggest. */
@@ -42,7 +42,7 @@ struct lock_waits {
 	/* By offset in a page, which a word has alike in all processes: the shared words that have open waits. */
 	MAP(id_vector) shared;
 	VECTOR(struct java_site) java_sites; /* for each stack */
-	byte_vector stack_kinds; /* for each stack: its kind plus one, once that is known */
+	byte_vector stack_kinds;	     /* for each stack: its kind plus one, once that is known */
 };
 
 /* These are for an event that has its stack. */

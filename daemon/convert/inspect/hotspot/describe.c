@@ -40,7 +40,8 @@ static json_t *answer_all(struct jvm *jvm, const json_t *questions)
 	AUTO_VECTOR byte_vector note = {0};
 	json_t *answers = json_array();
 
-	for (size_t at = 0, size = 0; at < json_array_size(questions) && size < NOTES_SIZE_MAX; at += QUESTION_NUMBERS) {
+	for (size_t at = 0, size = 0; at < json_array_size(questions) && size < NOTES_SIZE_MAX;
+	     at += QUESTION_NUMBERS) {
 		struct jvm_question question = {.address = number_at(questions, at),
 						.method = number_at(questions, at + 1),
 						.stamp = number_at(questions, at + 2)};

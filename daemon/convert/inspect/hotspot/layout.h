@@ -15,7 +15,7 @@ struct jvm_layout {
 	uint64_t blob_name, blob_size, blob_frame_words, blob_frame_complete, blob_code;
 	uint64_t compiled_method, compiled_id, compiled_stubs, compiled_original_return, compiled_places;
 	uint64_t compiled_scopes, compiled_deoptimizer, compiled_handle_deoptimizer;
-	uint64_t compiled_metadata, compiled_dependencies;	 /* up to 21 */
+	uint64_t compiled_metadata, compiled_dependencies;	      /* up to 21 */
 	uint64_t compiled_constant_data, blob_data, blob_relocations; /* from 25 */
 	uint64_t place_offset, place_scope, place_size;
 	uint64_t method_body, body_pool, body_flags, body_code_size, body_name, body_size, has_lines;

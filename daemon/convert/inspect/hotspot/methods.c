@@ -95,7 +95,8 @@ bool jvm_method_append(struct jvm *jvm, uint64_t method, uint32_t index, byte_ve
 	AUTO_FREE char *class_name = read_symbol(jvm, jvm_word(memory, class + layout->class_name));
 	AUTO_FREE char *name = read_constant(jvm, pool, jvm_u16(memory, body + layout->body_name));
 	AUTO_FREE char *file = read_constant(jvm, pool, jvm_u16(memory, pool + layout->pool_source));
-	AUTO_FREE char *path = string_format("%.*s%s", *file ? (int)(basename(class_name) - class_name) : 0, class_name, file);
+	AUTO_FREE char *path =
+		string_format("%.*s%s", *file ? (int)(basename(class_name) - class_name) : 0, class_name, file);
 
 	/* A hidden class, such as a lambda's, has its address in its name, which would differ from run to run. */
 	char *suffix = strstr(class_name, "+0x");

@@ -27,8 +27,9 @@ static void list_frames(struct jvm *jvm, uint64_t start, uint64_t end, struct in
 	for (size_t index = 0; index < stack.count; index++) {
 		if (jvm_is_in_code_cache(jvm, words[index]))
 			list_once(listed, words[index], 0, out);
-		if (hotspot_has_frame_at(&stack, index))
-			list_once(listed, words[index - HOTSPOT_SLOT_BYTECODE], words[index - HOTSPOT_SLOT_METHOD], out);
+		if (hotspot_has_whole_frame_at(&stack, index))
+			list_once(listed, words[index - HOTSPOT_SLOT_BYTECODE], words[index - HOTSPOT_SLOT_METHOD],
+				  out);
 	}
 }
 

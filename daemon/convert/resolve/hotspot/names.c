@@ -56,7 +56,8 @@ uint32_t hotspot_locate(struct hotspot_names *names, struct sites *sites, struct
 		return 0;
 	if (!sites->naming->finder.seeks_names)
 		return sites_plain_location(sites, module_for(sites->pool, &note), 0, (struct bytes){0});
-	uint32_t *known = vector_slot(&names->locations, intern(&names->locations.keys, note.lines.data, note.lines.size));
+	uint32_t *known =
+		vector_slot(&names->locations, intern(&names->locations.keys, note.lines.data, note.lines.size));
 
 	*known = *known ?: make_location(sites, &note);
 	return *known;

@@ -122,7 +122,8 @@ static bool step_out_of_unlinked_frame(struct walker *walker)
 	bool is_entering = is_on_stack(walker, r13);
 	uint64_t caller_stack = is_entering ? r13 : register_value(walker, HOTSPOT_REGISTER_METHOD);
 	uint64_t candidates[] = {top, is_entering ? register_value(walker, HOTSPOT_REGISTER_SCRATCH) : r13,
-				 is_entering && top == frame.frame_pointer ? word_at(walker, frame.stack_pointer + WORD) : 0};
+				 is_entering && top == frame.frame_pointer ? word_at(walker, frame.stack_pointer + WORD)
+									   : 0};
 
 	if (!is_on_stack(walker, caller_stack) ||
 	    (is_on_stack(walker, frame.frame_pointer) && frame.frame_pointer < caller_stack))
@@ -168,8 +169,17 @@ static bool step_in_adapter(struct walker *walker, const struct hotspot_note *no
 /* In a stub without a record, rbp may still be that of an interpreted frame further out. */
 static bool step_by_stub_record(struct walker *walker)
 {
-	return walker->frame.frame_pointer - walker->frame.stack_pointer <= STUB_FRAME_SIZE_MAX &&
-	       !is_at_interpreted_frame(walker) && step_by_record(walker);
+	uint64_t record = walker->frame.frame_pointer;
+
+	if (record - walker->frame.stack_pointer > STUB_FRAME_SIZE_MAX || is_at_interpreted_frame(walker))
+		return false;
+	if (step_by_record(walker) && walker->caller.program_counter != UINT64_MAX)
+		return true;
+	/* The barrier at a method's entry pushes -1 before it makes its record. A reduced copy has 0 there. */
+	uint64_t address = word_at(walker, record + FRAME_RECORD_SIZE);
+
+	return is_return_address(walker, address) &&
+	       return_to(walker, address, record + FRAME_RECORD_SIZE + WORD, word_at(walker, record));
 }
 
 /* Nothing says how far a running stub has got with its frame, so each way is tried until one leads to a call. */
@@ -204,6 +214,7 @@ static bool find_caller(struct walker *walker)
 			walker->key = original;
 		return step_by_size(walker, &note);
 	case HOTSPOT_COMPILED:
+	case HOTSPOT_FRAMELESS:
 		return step_by_size(walker, &note);
 	case HOTSPOT_INTERPRETER:
 		return step_in_interpreter(walker);

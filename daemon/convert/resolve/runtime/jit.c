@@ -67,6 +67,13 @@ void jit_read_map(range_map *out, const struct naming *naming, const char *name,
 				 malformed);
 }
 
+static bool ends_inside_record(struct cursor in)
+{
+	for (struct dump_record record; in.left && cursor_read(&in, &record, sizeof(record));)
+		cursor_take(&in, record.size - sizeof(record));
+	return in.overrun;
+}
+
 static void open_dump(struct jit *jit, const struct naming *naming, int32_t pid, struct bytes content)
 {
 	struct cursor in = cursor_over(content);
@@ -78,6 +85,11 @@ static void open_dump(struct jit *jit, const struct naming *naming, int32_t pid,
 		return;
 	}
 	jit->dump = cursor_at(content, header.size);
+	if (ends_inside_record(jit->dump))
+		diagnostics_warn(naming->diagnostics,
+				 "the jitdump of process %d ends inside a record, so the code that it generated last "
+				 "has no names",
+				 pid);
 	jit->dump_is_timed = !(header.flags & DUMP_FLAG_PROCESSOR_CLOCK) && header.time < DUMP_UPTIME_MAX_NS;
 }
 

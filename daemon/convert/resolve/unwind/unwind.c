@@ -181,7 +181,8 @@ static enum stack_ending walk(struct unwinder *unwinder)
 
 		if (site == SITE_UNMAPPED && count)
 			return *program_counter ? ENDING_CUT : ENDING_OPEN;
-		if (!(hotspot_has_frame(unwinder, site) ? hotspot_step(unwinder, !count) : step(unwinder, site, address)))
+		if (!(hotspot_has_frame(unwinder, site) ? hotspot_step(unwinder, !count)
+							: step(unwinder, site, address)))
 			return unwinder->ending;
 	}
 	return ENDING_CUT;

@@ -1,0 +1,34 @@
+# shellcheck shell=bash disable=SC2154 # The variables are those of tests/bench/run.
+# How much sampling slows Java, and what following ten JVMs takes. TRACECTL_JAVA_HOME chooses the JDK.
+
+jdk=${TRACECTL_JAVA_HOME:+$TRACECTL_JAVA_HOME/bin/}
+
+# Takes a tracer's command line, and prints the milliseconds that a fixed amount of work has taken.
+run_java() {
+	"$@" "${jdk}java" -cp "$scratch" shop.Shop work
+}
+
+# In megabytes, for the daemon and the inspector.
+resident_size() {
+	ps -o rss= --pid "$daemon" --ppid "$daemon" | awk '{ sum += $1 } END { print sum / 1024 }'
+}
+
+bench_java() {
+	needs "${jdk}javac" || return 0
+	"${jdk}javac" -d "$scratch" "$(dirname "$0")/../workloads/Shop.java"
+	start_daemon
+	for ((round = 0; round < rounds; round++)); do
+		run_java env >>"$scratch/java.plain"
+		quietly run_java tracectl record --name java --frequency 99 -- >>"$scratch/java.sampled"
+		tracectl rm java >/dev/null
+	done
+	compare "Java: time at 99 Hz / untraced" "$(median java.sampled)" "$(median java.plain)" ms 1.01
+	for ((round = 0; round < 10; round++)); do
+		"${jdk}java" -Xmx64m -cp "$scratch" shop.Shop serve &
+		busy+=($!)
+	done
+	quietly tracectl start --name java --events waits --frequency 99 --pid "$(IFS=, && echo "${busy[*]}")" >/dev/null
+	sleep 20
+	compare "Java: memory for ten JVMs / the limit" "$(resident_size)" 96 MB 1
+	quietly tracectl stop java >/dev/null
+}
