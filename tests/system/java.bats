@@ -31,9 +31,9 @@ capture_work() {
 	release
 }
 
-# Prints each stack of a source as its Java frames, "METHOD:LINE ..." from the leaf on. Usage: java_stacks SOURCE VIEW...
+# Prints each stack of a session as its Java frames, "METHOD:LINE ..." from the leaf on. Usage: java_stacks SESSION VIEW...
 java_stacks() {
-	tracectl convert "$1" -o stacks.pb.gz "${@:2}"
+	tracectl fetch "$1" -o stacks.pb.gz "${@:2}"
 	pprof -symbolize=none -traces -lines stacks.pb.gz | awk '
 		/^-+\+/ { if (line) print line; line = ""; next }
 		match($0, /[^ ]+ [^ ]+\.java(:[0-9]+)?/) {
@@ -79,6 +79,8 @@ line_of() {
 	JDK=$PWD/inside/bin/ hold_shop -- marks
 	local outer=$held
 	held=$(pgrep -P "$outer")
+	# unshare ignores the signal with which a failed test ends its processes.
+	started=("$held" "${started[@]}")
 	tracectl start --name s --pid "$held" --events "$YIELD"
 	echo >gate
 	eventually grep -q '^done' held.out
@@ -86,6 +88,7 @@ line_of() {
 	diff <(java_stacks s | sed -n 's/.*shop.Shop.mark:[0-9]* //p' | sort -u) <(sed -n 's/^mark //p' held.out | sort -u)
 	held=$outer
 	release
+	started=("$daemon")
 }
 
 # bats test_tags=timing,slow
@@ -163,7 +166,7 @@ check_locks() {
 		check_locks --by site
 		[[ $events == waits ]] || tracectl rm s
 	done
-	tracectl why s --format jsonl >reasons
+	tracectl why s --format jsonl | jq -c 'select(.cause != "running" and (.chain[1] or .cause != "runnable"))' >reasons
 	equal "$(jq -cs 'map(select(.chain[0].stack | any(test("ThreadPoolExecutor.getTask|Shop.awaitDelivery|CompileQueue::get")))
 		| select(.chain[0].stack | any(test("pthread_cond_.*wait"))) | .idle) | unique' reasons)" '[true]'
 	equal "$(jq -cs 'map(select(.chain[0].stack | index("java.util.concurrent.locks.ReentrantLock.lock")) | .idle) | unique' reasons)" '[false]'

@@ -53,7 +53,7 @@ static bool describe_compiled(struct jvm *jvm, const struct jvm_blob *blob, uint
 	append_heading(note, HOTSPOT_COMPILED, frame.size,
 		       (frame.saves_frame_pointer ? HOTSPOT_SAVES_FRAME_POINTER : 0) | call_flag(jvm, address), 0);
 	/* The next recorded place says nothing of a prologue or an epilogue, and may be in an inlined method. */
-	if (address < blob->frame_complete || frame.size != blob->frame_size)
+	if (address < blob->frame_complete || frame.size < blob->frame_size)
 		return jvm_scopes_append_outermost(jvm, blob, note);
 	return jvm_scopes_append(jvm, blob, address, note);
 }

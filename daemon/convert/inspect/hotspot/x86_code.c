@@ -1,11 +1,14 @@
 #include "convert/inspect/hotspot/x86_code.h"
 
-enum { WORD = sizeof(uint64_t), SEARCH_SIZE_MAX = 1024, JUMP_SIZE = 6 };
+enum { WORD = sizeof(uint64_t), SEARCH_SIZE_MAX = 1024, JUMP_SIZE = 6, CALL_SIZE = 5, PUSHES_MAX = 16 };
+enum { PUSH_FIRST = 0x50, POP_FIRST = 0x58, HIGH_REGISTER = 0x41, RBP = 5 };
 
 #define PUSH_RBP "\x55"
 #define POP_RBP "\x5d"
 #define LEAVE "\xc9"
 #define RET "\xc3"
+#define CALL "\xe8"
+#define SCAN_WORDS "\xf2\x48\xaf"
 #define JUMP_IF "\x0f"
 #define MOVE_RSP_TO_RBP "\x48\x8b\xec"
 #define MOVE_RSP_TO_R13 "\x4c\x8b\xec"
@@ -58,6 +61,36 @@ static bool has_only_record(struct jvm *jvm, uint64_t address)
 	return has_code(jvm, address, POP_RBP);
 }
 
+/* Moves the address past a run of pushes or pops of registers other than rbp, and counts them. */
+static uint64_t skip_run(struct jvm *jvm, uint64_t *address, uint8_t first_code)
+{
+	uint64_t count = 0;
+
+	for (; count < PUSHES_MAX; count++) {
+		bool is_high = jvm_u8(&jvm->memory, *address) == HIGH_REGISTER;
+		uint8_t code = jvm_u8(&jvm->memory, *address + is_high);
+
+		if ((code & ~7U) != first_code || (!is_high && code == first_code + RBP))
+			break;
+		*address += 1 + is_high;
+	}
+	return count;
+}
+
+/* A check for an interface pushes a few registers around a call or a search, which is where its time goes. */
+static uint64_t count_pushed_words(struct jvm *jvm, uint64_t address)
+{
+	uint64_t pushes = skip_run(jvm, &address, PUSH_FIRST);
+
+	if (has_code(jvm, address, CALL))
+		address += CALL_SIZE;
+	else if (has_code(jvm, address, SCAN_WORDS))
+		address += strlen(SCAN_WORDS);
+	uint64_t pops = skip_run(jvm, &address, POP_FIRST);
+
+	return pops - MIN(pushes, pops);
+}
+
 /* A prologue either pushes rbp and then makes room, or makes room and then stores rbp. */
 struct x86_frame x86_method_frame(struct jvm *jvm, const struct jvm_blob *blob, uint64_t address)
 {
@@ -74,7 +107,8 @@ struct x86_frame x86_method_frame(struct jvm *jvm, const struct jvm_blob *blob, 
 	    (has_code(jvm, address, TOUCH_STACK) && (int32_t)jvm_u32(&jvm->memory, address + strlen(TOUCH_STACK)) < 0))
 		return none;
 	if (address >= blob->frame_complete)
-		return (struct x86_frame){.size = blob->frame_size, .saves_frame_pointer = true};
+		return (struct x86_frame){.size = blob->frame_size + count_pushed_words(jvm, address) * WORD,
+					  .saves_frame_pointer = true};
 	if (!has_code_before(jvm, blob, address, SUBTRACT_BYTE_FROM_RSP) &&
 	    !has_code_before(jvm, blob, address, SUBTRACT_FROM_RSP))
 		return none;
@@ -86,7 +120,7 @@ struct x86_frame x86_method_frame(struct jvm *jvm, const struct jvm_blob *blob, 
 /* HotSpot calls a relative address, or one in a register. */
 bool x86_follows_call(struct jvm *jvm, uint64_t address)
 {
-	return has_code(jvm, address - 5, "\xe8") ||
+	return has_code(jvm, address - CALL_SIZE, CALL) ||
 	       (has_code(jvm, address - 2, "\xff") && (jvm_u8(&jvm->memory, address - 1) & 0xf8) == 0xd0);
 }
 
