@@ -133,7 +133,7 @@ stacks_by_jstack() {
 	equal "$(wc -l <expected)" 6
 	tracectl start --name s --pid "$held" --events off-cpu
 	tracectl stop s
-	diff <(java_stacks s --where 'comm ~ "^shop-"') expected
+	diff <(java_stacks s --where 'comm ~ "shop-*"') expected
 }
 
 @test "waits that only the JVM's exit ends have their frames too" {

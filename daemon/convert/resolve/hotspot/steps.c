@@ -2,7 +2,7 @@
 
 #include "convert/resolve/hotspot/note.h"
 
-enum { WORD = sizeof(uint64_t), STUB_FRAME_SIZE_MAX = 4096, STUB_PUSHES_MAX = 8 };
+enum { WORD = sizeof(uint64_t), STUB_FRAME_SIZE_MAX = 4096, STUB_PUSHES_MAX = 8, INTRINSIC_PUSHES_MAX = 3 };
 
 struct registers {
 	uint64_t program_counter, stack_pointer, frame_pointer;
@@ -80,6 +80,23 @@ static bool step_by_size(struct walker *walker, const struct hotspot_note *note)
 	return note->frame_size &&
 	       return_to(walker, word_at(walker, end - WORD), end,
 			 is_saved ? word_at(walker, end - FRAME_RECORD_SIZE) : walker->frame.frame_pointer);
+}
+
+/* Some intrinsics, such as the comparison of strings, push a register or two while they run. */
+static bool step_in_compiled(struct walker *walker, struct hotspot_note note)
+{
+	struct unwinder *unwinder = walker->unwinder;
+	bool has_caller = step_by_size(walker, &note);
+
+	if (!unwinder->is_interrupted ||
+	    sites_find(unwinder->sites, unwinder->process, walker->caller.program_counter) != SITE_UNMAPPED)
+		return has_caller;
+	for (int pushes = 1; pushes <= INTRINSIC_PUSHES_MAX; pushes++) {
+		note.frame_size += WORD;
+		if (step_by_size(walker, &note) && is_return_address(walker, walker->caller.program_counter))
+			return true;
+	}
+	return false;
 }
 
 static bool step_by_record(struct walker *walker)
@@ -214,6 +231,7 @@ static bool find_caller(struct walker *walker)
 			walker->key = original;
 		return step_by_size(walker, &note);
 	case HOTSPOT_COMPILED:
+		return step_in_compiled(walker, note);
 	case HOTSPOT_FRAMELESS:
 		return step_by_size(walker, &note);
 	case HOTSPOT_INTERPRETER:
