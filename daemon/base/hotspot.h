@@ -73,7 +73,8 @@ static inline bool hotspot_has_frame_at(const struct hotspot_stack *stack, size_
 	const uint64_t *frame = stack->words + index;
 	uint64_t address = stack->start + index * sizeof(uint64_t);
 
-	if (frame[-HOTSPOT_SLOT_CALLER_STACK] - address - 2 * sizeof(uint64_t) > reach)
+	/* A method handle drops an argument, so the caller's stack may end where the return address is now. */
+	if (frame[-HOTSPOT_SLOT_CALLER_STACK] - address - sizeof(uint64_t) > reach)
 		return false;
 	uint64_t method = frame[-HOTSPOT_SLOT_METHOD], bytecode = frame[-HOTSPOT_SLOT_BYTECODE];
 	uint64_t monitor_words = -hotspot_distance(address, frame[-HOTSPOT_SLOT_MONITORS]) - HOTSPOT_SLOT_MONITORS;
