@@ -72,21 +72,19 @@ line_of() {
 
 @test "a JVM in other namespaces, whose files are not the host's, is read too" {
 	start_daemon
-	local home
+	local home jvm
 	home=$(dirname "$(dirname "$(realpath "$(command -v "${JDK}java")")")")
 	mkdir inside
 	launcher=(unshare --pid --fork --kill-child --mount-proc sh -c "mount --bind '$home' inside && exec \"\$@\"" sh)
 	JDK=$PWD/inside/bin/ hold_shop -- marks
-	local outer=$held
-	held=$(pgrep -P "$outer")
+	jvm=$(pgrep -P "$held")
 	# unshare ignores the signal with which a failed test ends its processes.
-	started=("$held" "${started[@]}")
-	tracectl start --name s --pid "$held" --events "$YIELD"
+	started=("$jvm" "${started[@]}")
+	tracectl start --name s --pid "$jvm" --events "$YIELD"
 	echo >gate
 	eventually grep -q '^done' held.out
 	tracectl stop s
 	diff <(java_stacks s | sed -n 's/.*shop.Shop.mark:[0-9]* //p' | sort -u) <(sed -n 's/^mark //p' held.out | sort -u)
-	held=$outer
 	release
 	started=("$daemon")
 }
@@ -149,11 +147,11 @@ stacks_by_jstack() {
 }
 
 check_locks() {
-	tracectl table locks s --format jsonl "$@" >locks
-	equal "$(jq -rs '.[:2] | map("\(.lock) \(.kind)" | sub(":[0-9]+"; "")) | sort | join(",")' locks)" \
+	tracectl table locks s --format jsonl "$@" >rows
+	equal "$(jq -rs '.[:2] | map("\(.lock) \(.kind)" | sub(":[0-9]+"; "")) | sort | join(",")' rows)" \
 		'shop.Shop.enter (Shop.java) mutex,shop.Shop.pay (Shop.java) mutex'
-	equal "$(jq -rs 'map(select(.kind == "sleep" and (.lock | startswith("shop.Shop.enter"))).waits) | add' locks)" 60
-	matches "$(<locks)" "shop.Shop.enter \\(Shop.java:$(($(line_of 'static void enter') + 1))\\)"
+	equal "$(jq -rs 'map(select(.kind == "sleep" and (.lock | startswith("shop.Shop.enter"))).waits) | add' rows)" 60
+	matches "$(<rows)" "shop.Shop.enter \\(Shop.java:$(($(line_of 'static void enter') + 1))\\)"
 }
 
 # bats test_tags=timing
