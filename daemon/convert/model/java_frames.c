@@ -5,6 +5,12 @@
 #include <fnmatch.h>
 
 #define CONCURRENT "java.util.concurrent."
+/* Where the JVM's own threads wait for work. */
+#define SERVICE_FUNCTIONS                                                                           \
+	"@(CompileQueue::get|VMThread::wait_for_operation|WatcherThread::sleep|"                    \
+	"@(Service|Notification|MonitorDeflation)Thread::*_entry|signal_thread_entry|"              \
+	"attach_listener_thread_entry|NMethodSweeper::sweeper_loop|*::worker_@(wait_for|run)_task|" \
+	"@(WorkerThread|GangWorker)::@(run|loop)|*Thread::run_service)*"
 
 static const char *const waiting_methods[JAVA_WAIT_NONE] = {
 	[JAVA_WAIT_LOCK] = CONCURRENT "locks.ReentrantLock[.$]*",
@@ -27,10 +33,7 @@ static const char *const waiting_methods[JAVA_WAIT_NONE] = {
 static const char *const waiting_functions[JAVA_WAIT_NONE] = {
 	[JAVA_WAIT_SAFEPOINT] = "@(SafepointSynchronize::block|VMThread::@(execute|wait_until_executed))*",
 	[JAVA_WAIT_MONITOR] = "@(ObjectMonitor::enter*|*monitorenter*|*complete_monitor_locking*)",
-	[JAVA_WAIT_WORK] = "@(CompileQueue::get|VMThread::wait_for_operation|WatcherThread::sleep|"
-			   "@(Service|Notification|MonitorDeflation)Thread::*_entry|signal_thread_entry|"
-			   "attach_listener_thread_entry|NMethodSweeper::sweeper_loop|*::worker_@(wait_for|run)_task|"
-			   "@(WorkerThread|GangWorker)::@(run|loop)|*Thread::run_service)*",
+	[JAVA_WAIT_WORK] = SERVICE_FUNCTIONS,
 	[JAVA_WAIT_JOIN] = "Threads::destroy_vm*",
 };
 

@@ -284,8 +284,7 @@ static void describe_cause(const struct pool *pool, const struct cut_cause *caus
 		[CUT_AT_COPY_END] = "they are deeper than the copy of the stack",
 		[CUT_IN_32_BITS] = "32-bit programs are not unwound",
 		[CUT_IN_DOUBT] = "they end in code whose mapping is in doubt",
-		[CUT_IN_JAVA] = "they end in code that the JVM had dropped, or that it ran just before its exit, or in "
-				"a virtual thread",
+		[CUT_IN_JAVA] = "they end in Java code that was gone before it could be read, or in a virtual thread",
 		[CUT_IN_GENERATED] = "no frame pointer leads out of generated code",
 		[CUT_WITHOUT_FILE] = "unwinding needs the file ",
 		[CUT_WITHOUT_RULES] = "they end in code without call-frame information, in ",

@@ -70,7 +70,8 @@ static void describe_stub(struct jvm *jvm, const struct jvm_blob *blob, uint64_t
 		append_heading(note, HOTSPOT_ADAPTER, 0,
 			       x86_adapter_has_caller_stack(jvm, blob, address) ? HOTSPOT_HAS_CALLER_STACK : 0, 0);
 		append_label(note, blob->name);
-	} else if (STRING_IS_ONE_OF(blob->name, "vtable chunks", "InlineCacheBuffer", "flush_icache_stub")) {
+	} else if (STRING_IS_ONE_OF(blob->name, "vtable chunks", "InlineCacheBuffer") ||
+		   string_starts_with(blob->name, "flush_icache")) {
 		append_heading(note, HOTSPOT_FRAMELESS, sizeof(uint64_t), 0, 0);
 		append_label(note, blob->name);
 	} else {
