@@ -33,7 +33,7 @@ static const char *const waiting_methods[JAVA_WAIT_NONE] = {
 static const char *const waiting_functions[JAVA_WAIT_NONE] = {
 	[JAVA_WAIT_SAFEPOINT] = "@(SafepointSynchronize::block|VMThread::@(execute|wait_until_executed))*",
 	[JAVA_WAIT_MONITOR] = "@(ObjectMonitor::enter*|*monitorenter*|*complete_monitor_locking*)",
-	[JAVA_WAIT_WORK] = SERVICE_FUNCTIONS,
+	[JAVA_WAIT_WORK] = (SERVICE_FUNCTIONS),
 	[JAVA_WAIT_JOIN] = "Threads::destroy_vm*",
 };
 
