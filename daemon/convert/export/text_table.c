@@ -1,6 +1,7 @@
 #include "convert/export/text_table.h"
 
 #include "base/quantity.h"
+#include "convert/model/own_frames.h"
 #include "convert/model/values.h"
 
 #include <ctype.h>

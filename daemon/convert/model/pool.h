@@ -4,8 +4,6 @@
 
 #include "base/text.h"
 #include "convert/model/frames.h"
-#include "convert/model/java_frames.h"
-#include "convert/model/python_frames.h"
 #include "convert/model/schema.h"
 
 enum module_kind {
@@ -93,16 +91,6 @@ bool pool_is_in_c_library(const struct pool *pool, uint32_t location);
 bool pool_is_in_kernel(const struct pool *pool, uint32_t location);
 /* The stack without the kernel's frames at its leaf. */
 uint32_t pool_user_stack(const struct pool *pool, uint32_t stack);
-/* The innermost frame of the program's own, past the libraries through which it locks and waits. The stack is not 0. */
-struct frame_place {
-	const struct location *location;
-	const struct line *line;
-	size_t depth; /* among the stack's functions */
-} pool_own_frame(const struct pool *pool, uint32_t stack);
-/* What the frames of the Java platform at the leaf of a waiting thread's stack say that it waits for. */
-enum java_wait pool_java_wait(const struct pool *pool, uint32_t stack);
-/* The same for Python, if the wait is for one of the interpreter's locks. */
-enum python_wait pool_python_wait(const struct pool *pool, uint32_t stack);
 void pool_free(struct pool *pool);
 
 static inline uint32_t pool_add_bytes(struct pool *pool, struct bytes text)

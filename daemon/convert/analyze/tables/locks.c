@@ -2,6 +2,7 @@
 #include "convert/analyze/tables/table_kind.h"
 #include "convert/analyze/waits/lock_waits.h"
 #include "convert/analyze/why/holders.h"
+#include "convert/model/own_frames.h"
 
 enum part { PART_WAITING, PART_RELEASING, PART_SITE, PART_LOCK, PART_COUNT };
 

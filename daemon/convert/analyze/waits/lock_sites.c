@@ -1,5 +1,7 @@
 #include "convert/analyze/waits/lock_sites.h"
 
+#include "convert/model/own_frames.h"
+
 static const enum lock_kind java_kinds[JAVA_WAIT_NONE] = {
 	[JAVA_WAIT_SAFEPOINT] = LOCK_BARRIER,	[JAVA_WAIT_MONITOR] = LOCK_MUTEX,
 	[JAVA_WAIT_LOCK] = LOCK_MUTEX,		[JAVA_WAIT_READ_WRITE_LOCK] = LOCK_RWLOCK,

@@ -1,5 +1,7 @@
 #include "convert/analyze/waits/lock_waits.h"
 
+#include "convert/model/python_frames.h"
+
 enum { PAGE_SIZE_MIN = 4096 };
 
 static int64_t end_of(const struct span *span)

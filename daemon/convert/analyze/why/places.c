@@ -1,5 +1,7 @@
 #include "convert/analyze/why/places.h"
 
+#include "convert/model/own_frames.h"
+
 #include <fnmatch.h>
 
 enum {

@@ -1,6 +1,7 @@
 #include "convert/analyze/why/timelines.h"
 
 #include "convert/model/futex.h"
+#include "convert/model/python_frames.h"
 
 /* Times are kept this small, so that no difference of two overflows. */
 #define TIME_MAX_NS (INT64_MAX / 4)

@@ -53,7 +53,7 @@ static bool describe_compiled(struct jvm *jvm, const struct jvm_blob *blob, uint
 	append_heading(note, HOTSPOT_COMPILED, frame.size,
 		       (frame.saves_frame_pointer ? HOTSPOT_SAVES_FRAME_POINTER : 0) | call_flag(jvm, address), 0);
 	/* The next recorded place says nothing of a prologue or an epilogue, and may be in an inlined method. */
-	if (address < blob->frame_complete || frame.size != blob->frame_size)
+	if (address < blob->frame_complete || frame.size < blob->frame_size)
 		return jvm_scopes_append_outermost(jvm, blob, note);
 	return jvm_scopes_append(jvm, blob, address, note);
 }
@@ -69,6 +69,10 @@ static void describe_stub(struct jvm *jvm, const struct jvm_blob *blob, uint64_t
 	} else if (string_starts_with(blob->name, "I2C/C2I")) {
 		append_heading(note, HOTSPOT_ADAPTER, 0,
 			       x86_adapter_has_caller_stack(jvm, blob, address) ? HOTSPOT_HAS_CALLER_STACK : 0, 0);
+		append_label(note, blob->name);
+	} else if (STRING_IS_ONE_OF(blob->name, "vtable chunks", "InlineCacheBuffer") ||
+		   string_starts_with(blob->name, "flush_icache")) {
+		append_heading(note, HOTSPOT_FRAMELESS, sizeof(uint64_t), 0, 0);
 		append_label(note, blob->name);
 	} else {
 		append_heading(note, HOTSPOT_STUB, address >= blob->frame_complete ? blob->frame_size : 0,
