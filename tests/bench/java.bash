@@ -19,7 +19,7 @@ bench_java() {
 	start_daemon
 	for ((round = 0; round < rounds; round++)); do
 		run_java env >>"$scratch/java.plain"
-		quietly run_java tracectl record --name java --frequency 99 -- >>"$scratch/java.sampled"
+		quietly run_java tracectl record --name java --freq 99 -- >>"$scratch/java.sampled"
 		tracectl rm java >/dev/null
 	done
 	compare "Java: time at 99 Hz / untraced" "$(median java.sampled)" "$(median java.plain)" ms 1.01
@@ -27,7 +27,7 @@ bench_java() {
 		"${jdk}java" -Xmx64m -cp "$scratch" shop.Shop serve &
 		busy+=($!)
 	done
-	quietly tracectl start --name java --events waits --frequency 99 --pid "$(IFS=, && echo "${busy[*]}")" >/dev/null
+	quietly tracectl start --name java --events waits --freq 99 --pid "$(IFS=, && echo "${busy[*]}")" >/dev/null
 	sleep 20
 	compare "Java: memory for ten JVMs / the limit" "$(resident_size)" 96 MB 1
 	quietly tracectl stop java >/dev/null

@@ -6,22 +6,22 @@
 #include "capture/runtimes/hotspot/records.h"
 #include "capture/sources.h"
 
-/* What a JVM first runs less than a round before its exit stays unnamed. So rounds are frequent while it runs new code.
- */
-#define BUSY_ROUND_NS (20 * NS_PER_MS)
-#define QUIET_ROUND_NS (250 * NS_PER_MS)
-#define BUSY_PERIOD_NS (3 * NS_PER_SECOND)
-/* Blocked threads are looked at after this part of the time for which the JVM has been followed, within bounds. */
-#define LOOK_DIVISOR 16
-#define LOOK_INTERVAL_MIN_NS (2 * BUSY_ROUND_NS)
-#define LOOK_INTERVAL_MAX_NS NS_PER_SECOND
+/* What a JVM first does just before its exit stays unnamed, but each inquiry costs time. So they come after a small
+ * part of the time for which it has been followed, within bounds. */
+struct pace {
+	uint64_t divisor, min_ns, max_ns;
+};
+
+static const struct pace asking_pace = {.divisor = 64, .min_ns = 20 * NS_PER_MS, .max_ns = 250 * NS_PER_MS};
+static const struct pace looking_pace = {.divisor = 16, .min_ns = 40 * NS_PER_MS, .max_ns = NS_PER_SECOND};
 
 struct followed_jvm {
 	int pid;
 	struct jvm_access access; /* belongs to the tasks while there are any */
 	struct questions questions;
 	size_t task_count;
-	uint64_t found_ns, news_ns, asked_ns, look_due_ns;
+	uint64_t found_ns;
+	uint64_t ask_due_ns, look_due_ns; /* for the open questions, and for a look at the blocked threads */
 	bool needs_all_sleepers;
 	bool has_ended, is_dropped;
 	char *problem;
@@ -89,7 +89,6 @@ static void note_mapping(void *self, const struct change_record *mapping, const 
 						.library = -1,
 						.memory = -1},
 				     .found_ns = mapping->time_ns,
-				     .news_ns = mapping->time_ns,
 				     .problem_ns = UINT64_MAX};
 	process->runtime_words = &hotspot_words;
 	vector_push(&follower->jvms, jvm);
@@ -156,7 +155,6 @@ static void write_answers(struct task *task)
 		if (!text)
 			continue;
 		questions_note_answer(&jvm->questions, question, json_integer_value(json_array_get(answer, 0)));
-		jvm->news_ns = task->start_ns;
 		/* What only looked like an interpreted frame must not replace the note of a real one. */
 		if (*text || !question->method)
 			write_note(task->follower, jvm->pid, hotspot_frame_key(question->method, question->address),
@@ -217,14 +215,21 @@ static void finish(void *self, struct error *error)
 	free_if_unused(jvm);
 }
 
-/* With `is_urgent`, it asks even if earlier questions are on their way or were put just now. */
+static uint64_t next_due_ns(const struct followed_jvm *jvm, struct pace pace, uint64_t now_ns)
+{
+	uint64_t interval_ns = (now_ns - MIN(jvm->found_ns, now_ns)) / pace.divisor;
+
+	return now_ns + MIN(MAX(interval_ns, pace.min_ns), pace.max_ns);
+}
+
+/* With `is_urgent`, it asks even if earlier questions are on their way or it is not yet time. */
 static void ask(struct follower *follower, struct followed_jvm *jvm, uint64_t now_ns, bool is_urgent)
 {
 	bool looks = follower->has_waits && now_ns >= jvm->look_due_ns;
 
 	if (jvm->problem || jvm->has_ended || jvm->is_dropped || (!looks && !jvm->questions.open.count))
 		return;
-	if (!is_urgent && (jvm->task_count || now_ns < jvm->asked_ns + BUSY_ROUND_NS / 2))
+	if (!is_urgent && (jvm->task_count || now_ns < jvm->ask_due_ns))
 		return;
 	struct task *task = NEW(struct task);
 
@@ -234,13 +239,10 @@ static void ask(struct follower *follower, struct followed_jvm *jvm, uint64_t no
 			      .inquiry = {.access = &jvm->access, .questions = questions_take(&jvm->questions)},
 			      .start_ns = now_ns};
 	if (looks) {
-		uint64_t interval_ns = (now_ns - MIN(jvm->found_ns, now_ns)) / LOOK_DIVISOR;
-
 		task->inquiry.sleepers = jvm->needs_all_sleepers ? "all" : "moved";
 		jvm->needs_all_sleepers = false;
-		jvm->look_due_ns = now_ns + MIN(MAX(interval_ns, LOOK_INTERVAL_MIN_NS), LOOK_INTERVAL_MAX_NS);
+		jvm->look_due_ns = next_due_ns(jvm, looking_pace, now_ns);
 	}
-	jvm->asked_ns = now_ns;
 	jvm->task_count++;
 	inspector_add(follower->runtimes->inspector, &task->common);
 }
@@ -254,9 +256,10 @@ static uint64_t maintain(void *self, uint64_t now_ns, bool is_sync)
 		struct followed_jvm *jvm = *place;
 
 		ask(follower, jvm, now_ns, is_sync);
+		if (now_ns >= jvm->ask_due_ns)
+			jvm->ask_due_ns = next_due_ns(jvm, asking_pace, now_ns);
 		if (!jvm->problem && !jvm->has_ended)
-			due_ns = MIN(due_ns, now_ns + (now_ns < jvm->news_ns + BUSY_PERIOD_NS ? BUSY_ROUND_NS
-											      : QUIET_ROUND_NS));
+			due_ns = MIN(due_ns, jvm->ask_due_ns);
 	}
 	return due_ns;
 }
