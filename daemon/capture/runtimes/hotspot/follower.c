@@ -1,6 +1,7 @@
 /* Follows the processes that have loaded HotSpot. It gathers the addresses that their records use, asks the inspector
  * about them while the process still runs, and writes the answers as notes. docs/java.md has the whole story. */
 #include "base/clock.h"
+#include "base/processor/processor.h"
 #include "capture/runtimes/hotspot/frames.h"
 #include "capture/runtimes/hotspot/inquiry.h"
 #include "capture/runtimes/hotspot/records.h"
@@ -90,7 +91,8 @@ static void note_mapping(void *self, const struct change_record *mapping, const 
 						.memory = -1},
 				     .found_ns = mapping->time_ns,
 				     .problem_ns = UINT64_MAX};
-	process->runtime_words = &hotspot_words;
+	if (PROCESSOR_NATIVE.elf_machine == processor_x86_64.elf_machine)
+		process->runtime_words = &hotspot_words;
 	vector_push(&follower->jvms, jvm);
 }
 
