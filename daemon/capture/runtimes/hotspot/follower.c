@@ -7,6 +7,8 @@
 #include "capture/runtimes/hotspot/records.h"
 #include "capture/sources.h"
 
+#include <elf.h>
+
 /* What a JVM first does just before its exit stays unnamed, but each inquiry costs time. So they come after a small
  * part of the time for which it has been followed, within bounds. */
 struct pace {
@@ -91,7 +93,7 @@ static void note_mapping(void *self, const struct change_record *mapping, const 
 						.memory = -1},
 				     .found_ns = mapping->time_ns,
 				     .problem_ns = UINT64_MAX};
-	if (PROCESSOR_NATIVE.elf_machine == processor_x86_64.elf_machine)
+	if (PROCESSOR_NATIVE.elf_machine == EM_X86_64)
 		process->runtime_words = &hotspot_words;
 	vector_push(&follower->jvms, jvm);
 }
