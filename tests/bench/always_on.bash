@@ -67,6 +67,28 @@ bench_always_on() {
 	compare "--last 1m / from a spool a tenth as large" "$(median last.large)" "$(median last.small)" s 1.5
 }
 
+# The daemon with its inspector, under ten processes of a runtime. Usage: follow_ten NAME COMMAND...
+# shellcheck disable=SC2016 # They are rules for awk.
+follow_ten() {
+	local seconds=30 used
+	start_always_on
+	while ((${#busy[@]} < 10)); do
+		exec_in_cgroup "${@:2}" >/dev/null &
+		busy+=($!)
+	done
+	sleep 10
+	used=$(family_total stat '{ sum += $14 + $15 }')
+	sleep $seconds
+	limit "$1: always-on's peak memory with ten" "$(family_total status '$1 == "VmHWM:" { sum += $2 * 1024 / 1e6 }')" MB 96
+	printf '%-44s %9.3f %%\n' "$1: its share of one CPU" \
+		"$(jq -n "($(family_total stat '{ sum += $14 + $15 }') - $used) / $(getconf CLK_TCK) / $seconds * 100")"
+}
+
+# Adds up a file of /proc over the daemon and its children. Usage: family_total FILE AWK-RULE
+family_total() {
+	ps -o pid= --pid "$daemon" --ppid "$daemon" | xargs -I PID cat "/proc/PID/$1" | awk "$2 END { print sum }"
+}
+
 bench_churn() {
 	local batch
 	start_always_on

@@ -8,11 +8,6 @@ run_java() {
 	"$@" "${jdk}java" -cp "$scratch" shop.Shop work
 }
 
-# In megabytes, for the daemon and the inspector.
-resident_size() {
-	ps -o rss= --pid "$daemon" --ppid "$daemon" | awk '{ sum += $1 } END { print sum / 1024 }'
-}
-
 bench_java() {
 	needs "${jdk}javac" || return 0
 	"${jdk}javac" -d "$scratch" "$(dirname "$0")/../workloads/Shop.java"
@@ -23,12 +18,6 @@ bench_java() {
 		tracectl rm java >/dev/null
 	done
 	compare "Java: time at 99 Hz / untraced" "$(median java.sampled)" "$(median java.plain)" ms 1.01
-	for ((round = 0; round < 10; round++)); do
-		"${jdk}java" -Xmx64m -cp "$scratch" shop.Shop serve &
-		busy+=($!)
-	done
-	quietly tracectl start --name java --events waits --freq 99 --pid "$(IFS=, && echo "${busy[*]}")" >/dev/null
-	sleep 20
-	compare "Java: memory for ten JVMs / the limit" "$(resident_size)" 96 MB 1
-	quietly tracectl stop java >/dev/null
+	clear_up
+	follow_ten Java "${jdk}java" -Xmx64m -cp "$scratch" shop.Shop serve
 }

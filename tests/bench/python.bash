@@ -31,4 +31,6 @@ bench_python() {
 	limit "Python: a hundredth of the cost at 9,900 Hz" "$(jq -n "$(median python.often) / $(median python.plain) - 1")" % 1
 	added=$(jq -n "$(median python.traced) - $(median python.plain) - $(median c.added)")
 	limit "Python: 20 frames add to a traced call" "$added" ns 2000
+	clear_up
+	follow_ten Python /usr/bin/python3 -m timeit -r 100000 -s 'import ast, inspect' 'ast.unparse(ast.parse(inspect.getsource(ast)))'
 }

@@ -117,7 +117,7 @@ os.access("/no/such/shop", os.R_OK)'
 	equal "$(table_rows slices s.tracectl 'map([.name, .category, .args.ret])' --where 'args.filename == "/no/such/shop"')" '[["access","syscall",-2]]'
 	between "$(table_rows slices s.tracectl '.[0].duration_ns' --where 'name == "clock_nanosleep"')" 190000000 30000000000
 	between "$(table_rows counters s.tracectl 'map(.value) | max' --where 'name == "rss_anon"')" $((60 << 20)) $((100 << 20))
-	equal "$(tracectl table --list s.tracectl --format csv | cut -d, -f1 | xargs)" 'table syscalls locks slices counters processes'
+	equal "$(tracectl table --list s.tracectl --format csv | cut -d, -f1 | xargs)" 'table syscalls locks files slices counters processes'
 }
 
 @test "options select among rows, and a time range cuts them" {
