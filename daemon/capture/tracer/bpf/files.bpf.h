@@ -2,11 +2,12 @@
  * when the task came by the descriptor. */
 #pragma once
 
-#include "capture/tracer/bpf/ring.bpf.h"
+#include "capture/tracer/bpf/kernel_words.bpf.h"
 
 enum {
 	PATH_STEPS_MAX = FILE_PATH_MAX / 2,
 	NAME_SIZE_MAX = 256,
+	SHORT_NAME_WORDS = 4,
 	UNIX_ADDRESS_SIZE_MAX = 108,
 	SOCKFS_MAGIC = 0x534f434b,
 	AF_UNIX = 1,
@@ -51,6 +52,7 @@ struct dentry {
 	} RELOCATED d_hash;
 	struct dentry *d_parent;
 	struct qstr {
+		__u64 hash_len;
 		const unsigned char *name;
 	} RELOCATED d_name;
 	struct super_block *d_sb;
@@ -103,6 +105,21 @@ struct path_writer {
 	__u8 *out;
 };
 
+/* Returns the size with the NUL byte. */
+static __always_inline long copy_name(__u8 *out, const struct dentry *dentry)
+{
+	const __u64 *name = (const __u64 *)KERNEL_MEMBER(dentry, d_name.name);
+	__u64 length = READS_ARE_CHEAP ? KERNEL_MEMBER(dentry, d_name.hash_len) >> 32 : NAME_SIZE_MAX;
+
+	OPAQUE(length);
+	if (length >= SHORT_NAME_WORDS * sizeof(__u64))
+		return bpf_probe_read_kernel_str(out, NAME_SIZE_MAX, name);
+	for (int index = 0; index < SHORT_NAME_WORDS; index++)
+		((__u64 *)out)[index] = kernel_word(name + index);
+	out[length] = 0;
+	return (long)length + 1;
+}
+
 /* Goes from a name to its folder, or from a mount's root to where it is mounted. */
 static long step_up(__u64 index, const struct path_writer *writer)
 {
@@ -111,21 +128,21 @@ static long step_up(__u64 index, const struct path_writer *writer)
 	const struct mount *mount = (const struct mount *)walk->mount;
 
 	if (walk->dentry == walk->mount_root) {
-		const struct mount *parent = BPF_CORE_READ(mount, mnt_parent);
+		const struct mount *parent = KERNEL_MEMBER(mount, mnt_parent);
 
 		walk->has_ended = parent == mount;
 		if (parent == mount)
 			return 1;
-		walk->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
+		walk->dentry = (__u64)KERNEL_MEMBER(mount, mnt_mountpoint);
 		walk->mount = (__u64)parent;
-		walk->mount_root = (__u64)BPF_CORE_READ(parent, mnt.mnt_root);
+		walk->mount_root = (__u64)KERNEL_MEMBER(parent, mnt.mnt_root);
 		return 0;
 	}
-	__u64 size = walk->size, parent = (__u64)BPF_CORE_READ(dentry, d_parent);
+	__u64 size = walk->size, parent = (__u64)KERNEL_MEMBER(dentry, d_parent);
 
 	if (size >= FILE_PATH_MAX || parent == (__u64)dentry)
 		return 1;
-	long length = bpf_probe_read_kernel_str(writer->out + size, NAME_SIZE_MAX, BPF_CORE_READ(dentry, d_name.name));
+	long length = copy_name(writer->out + size, dentry);
 
 	walk->size += length;
 	walk->dentry = parent;
@@ -138,7 +155,7 @@ static __always_inline void describe_path(struct ring *ring, struct path path, s
 
 	ring->path = (struct path_walk){.dentry = (__u64)path.dentry,
 					.mount = (__u64)path.mnt - bpf_core_field_offset(((struct mount *)0)->mnt),
-					.mount_root = (__u64)BPF_CORE_READ(path.mnt, mnt_root)};
+					.mount_root = (__u64)KERNEL_MEMBER(path.mnt, mnt_root)};
 	bpf_loop(PATH_STEPS_MAX, step_up, &writer, 0);
 	if (!ring->path.has_ended || ring->path.size > FILE_PATH_MAX)
 		return;
@@ -164,8 +181,8 @@ static __always_inline __u64 describe_unix_socket(const struct unix_sock *own, s
 static __always_inline void describe_socket(const struct file *file, struct file_description *out)
 {
 	struct socket_description *socket = (struct socket_description *)(out + 1);
-	const struct socket *owner = BPF_CORE_READ(file, private_data);
-	const struct sock *sock = BPF_CORE_READ(owner, sk);
+	const struct socket *owner = KERNEL_MEMBER(file, private_data);
+	const struct sock *sock = KERNEL_MEMBER(owner, sk);
 	const struct sock_common *common = (const struct sock_common *)sock;
 
 	*socket = (struct socket_description){.family = BPF_CORE_READ(common, skc_family),
@@ -191,13 +208,13 @@ static __always_inline void describe_socket(const struct file *file, struct file
 static __always_inline void describe_pathless(const struct file *file, const struct dentry *dentry,
 					      struct file_description *out)
 {
-	out->file_system = BPF_CORE_READ(dentry, d_sb, s_magic);
-	out->inode = BPF_CORE_READ(file, f_inode, i_ino);
+	out->file_system = KERNEL_MEMBER(KERNEL_MEMBER(dentry, d_sb), s_magic);
+	out->inode = KERNEL_MEMBER(KERNEL_MEMBER(file, f_inode), i_ino);
 	if (out->file_system == SOCKFS_MAGIC) {
 		describe_socket(file, out);
 		return;
 	}
-	long length = bpf_probe_read_kernel_str(out + 1, NAME_SIZE_MAX, BPF_CORE_READ(dentry, d_name.name));
+	long length = copy_name((__u8 *)(out + 1), dentry);
 
 	out->kind = FILE_WITHOUT_PATH;
 	out->size = length > 0 ? length - 1 : 0;
@@ -206,26 +223,25 @@ static __always_inline void describe_pathless(const struct file *file, const str
 static __always_inline const struct file *find_file(const struct task_struct *task, __u32 descriptor)
 {
 	const struct fdtable *table = task->files->fdt;
-	const struct file *file = NULL;
 
-	if (descriptor < table->max_fds)
-		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
-	return file;
+	return descriptor < table->max_fds ? (const struct file *)kernel_word(KERNEL_MEMBER(table, fd) + descriptor)
+					   : NULL;
 }
 
 static __always_inline void describe_file(struct ring *ring, const struct task_struct *task, __u32 descriptor,
 					  struct file_description *out)
 {
 	const struct file *file = find_file(task, descriptor);
-	struct path path;
 
 	*out = (struct file_description){};
-	if (!file || bpf_core_read(&path, sizeof(path), &file->f_path))
+	if (!file)
 		return;
-	bool has_parent = BPF_CORE_READ(path.dentry, d_parent) != path.dentry;
+	const __u64 *words = (const __u64 *)&file->f_path;
+	struct path path = {(struct vfsmount *)kernel_word(words), (struct dentry *)kernel_word(words + 1)};
+	bool has_parent = KERNEL_MEMBER(path.dentry, d_parent) != path.dentry;
 
-	if (has_parent || BPF_CORE_READ(path.mnt, mnt_root) == path.dentry) {
-		out->is_deleted = has_parent && !BPF_CORE_READ(path.dentry, d_hash.pprev);
+	if (has_parent || KERNEL_MEMBER(path.mnt, mnt_root) == path.dentry) {
+		out->is_deleted = has_parent && !KERNEL_MEMBER(path.dentry, d_hash.pprev);
 		describe_path(ring, path, out);
 	} else {
 		describe_pathless(file, path.dentry, out);
