@@ -16,8 +16,11 @@ bench_java() {
 		run_java env >>"$scratch/java.plain"
 		quietly run_java tracectl record --name java --freq 99 -- >>"$scratch/java.sampled"
 		tracectl rm java >/dev/null
+		quietly run_java tracectl record --name java --freq 9900 -- >>"$scratch/java.often"
+		tracectl rm java >/dev/null
 	done
 	compare "Java: time at 99 Hz / untraced" "$(median java.sampled)" "$(median java.plain)" ms 1.01
+	limit "Java: a hundredth of the cost at 9,900 Hz" "$(jq -n "$(median java.often) / $(median java.plain) - 1")" % 1
 	clear_up
 	follow_ten Java "${jdk}java" -Xmx64m -cp "$scratch" shop.Shop serve
 }

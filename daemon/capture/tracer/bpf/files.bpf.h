@@ -121,7 +121,7 @@ static __always_inline long copy_name(__u8 *out, const struct dentry *dentry)
 }
 
 /* Goes from a name to its folder, or from a mount's root to where it is mounted. */
-static long step_up(__u64 index, const struct path_writer *writer)
+static __always_inline long step_up(const struct path_writer *writer)
 {
 	volatile struct path_walk *walk = &writer->ring->path;
 	const struct dentry *dentry = (const struct dentry *)walk->dentry;
@@ -149,6 +149,12 @@ static long step_up(__u64 index, const struct path_writer *writer)
 	return length <= 0;
 }
 
+/* A round of the loop costs as much as a step. */
+static long take_steps(__u64 index, const struct path_writer *writer)
+{
+	return step_up(writer) || step_up(writer) || step_up(writer) || step_up(writer);
+}
+
 static __always_inline void describe_path(struct ring *ring, struct path path, struct file_description *out)
 {
 	struct path_writer writer = {ring, (__u8 *)(out + 1)};
@@ -156,7 +162,7 @@ static __always_inline void describe_path(struct ring *ring, struct path path, s
 	ring->path = (struct path_walk){.dentry = (__u64)path.dentry,
 					.mount = (__u64)path.mnt - bpf_core_field_offset(((struct mount *)0)->mnt),
 					.mount_root = (__u64)KERNEL_MEMBER(path.mnt, mnt_root)};
-	bpf_loop(PATH_STEPS_MAX, step_up, &writer, 0);
+	bpf_loop(PATH_STEPS_MAX / 4, take_steps, &writer, 0);
 	if (!ring->path.has_ended || ring->path.size > FILE_PATH_MAX)
 		return;
 	out->kind = FILE_WITH_PATH;
