@@ -138,7 +138,7 @@ as_nobody() {
 @test "list-events gives what tracefs has, and the sampled events" {
 	tracectl list-events >listed
 	grep -qx cpu-clock listed
-	diff <(grep : listed) <(sort /sys/kernel/tracing/available_events)
+	diff <(grep : listed) <(grep -v '^tracectl_' /sys/kernel/tracing/available_events | sort)
 	equal "$(tracectl list-events 'syscalls:*_enter_fute?' --json | jq -c .)" "[{\"name\":\"$FUTEX\",\"kind\":\"tracepoint\"}]"
 	fails 1 "no event matches 'nothing-like-it'" tracectl list-events nothing-like-it
 }

@@ -150,7 +150,8 @@ check_locks() {
 	tracectl table locks s --format jsonl "$@" >rows
 	equal "$(jq -rs '.[:2] | map("\(.lock) \(.kind)" | sub(":[0-9]+"; "")) | sort | join(",")' rows)" \
 		'shop.Shop.enter (Shop.java) mutex,shop.Shop.pay (Shop.java) mutex'
-	equal "$(jq -rs 'map(select(.kind == "sleep" and (.lock | startswith("shop.Shop.enter"))).waits) | add' rows)" 60
+	# A sleep's time may be over before its thread has left the CPU, where a host takes that CPU away.
+	between "$(jq -rs 'map(select(.kind == "sleep" and (.lock | startswith("shop.Shop.enter"))).waits) | add' rows)" 57 60
 	matches "$(<rows)" "shop.Shop.enter \\(Shop.java:$(($(line_of 'static void enter') + 1))\\)"
 }
 

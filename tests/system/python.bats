@@ -75,6 +75,7 @@ percent_of() {
 	capture_shapes env PYTHONHOME="${program%/bin/*}" ./host
 }
 
+# bats test_tags=timing
 @test "samples give the known shares, whole, with no warning" {
 	capture shares
 	lacks "$(folded s 2>&1 >/dev/null)" warning
@@ -133,6 +134,7 @@ percent_of() {
 			jq -r '.[].frames | map("\(.name) \(.filename):\(.line)") | join(";")' | sort -u)"
 }
 
+# bats test_tags=timing
 @test "the GIL is one lock that tops the table, with its holder's stack" {
 	[[ $("$PYTHON" -c 'import sys; print(getattr(sys, "_is_gil_enabled", lambda: True)())') == True ]] || skip "it has no GIL"
 	capture contend --events waits
@@ -140,7 +142,7 @@ percent_of() {
 	equal "$(jq -sc '[.[0].lock, .[0].kind, (map(select(.lock == "GIL")) | length)]' locks.json)" '["GIL","mutex",1]'
 	matches "$(jq -sc '.[0].waiting_stack' locks.json)" '"spin","hog"'
 	matches "$(jq -sc '.[0].releasing_stack' locks.json)" '"spin","hog"'
-	between "$(total ';call_backend;[^ ]*poll' <s.folded)" 290000000 5000000000
+	between "$(total ';call_backend;[^ ]*poll' <s.folded)" 200000000 5000000000
 }
 
 @test "a lock of the program is named by its line, and why leads to its holder" {

@@ -169,5 +169,5 @@ void tracefs_decoder_add_text(struct schema *schema, const char *name, tail_deco
 		if (!strcmp(field->name, name))
 			return;
 	vector_push(&((struct decoder *)schema->decoder)->added, {decode});
-	vector_push(&schema->fields, {string_copy(name), VALUE_TEXT});
+	vector_push(&schema->fields, {string_copy(name), VALUE_TEXT, .is_optional = true});
 }

@@ -51,6 +51,7 @@ struct field {
 	bool is_result;		  /* of the call that the event enters, and so not in the payload */
 	bool is_meta;		  /* its name starts with META_PREFIX */
 	bool is_hidden;		  /* from lists of events */
+	bool is_optional;	  /* text leaves it out where it is null */
 	const char *counter_unit; /* set, if only to "", for a field whose values are a counter's */
 	enum wait_field of_wait;
 };

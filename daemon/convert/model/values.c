@@ -169,7 +169,7 @@ void event_append_fields(byte_vector *out, const struct stream *stream, const st
 			continue;
 		struct value value = schema_read(schema, event, field - schema->fields.items);
 
-		if (field->is_meta && value.kind == VALUE_NULL)
+		if ((field->is_meta || field->is_optional) && value.kind == VALUE_NULL)
 			continue;
 		vector_push(out, ' ');
 		text_append(out, bytes_of_string(field->name), TEXT_TERMINAL);

@@ -16,13 +16,17 @@ enum {
 	REPORTED_PREEMPTED = 0x100,
 };
 
-/* For each CPU: whether the task that is coming onto it has a wait to write. */
+/* For each CPU: the task that is coming onto it, and whether that has a wait to write. */
+struct arrival {
+	__u64 task, has_wait;
+};
+
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, __u32);
-} awaited_returns SEC(".maps");
+	__type(value, struct arrival);
+} arrivals SEC(".maps");
 
 /* For the daemon, which sets the period by it. */
 __u64 kept_waits = 0;
@@ -217,11 +221,11 @@ static __always_inline bool begin_wanted_wait(struct reservation *place, struct 
 	return true;
 }
 
-static __always_inline __u32 *awaited_return(void)
+static __always_inline struct arrival *next_arrival(void)
 {
 	__u32 key = 0;
 
-	return bpf_map_lookup_elem(&awaited_returns, &key);
+	return bpf_map_lookup_elem(&arrivals, &key);
 }
 
 static __always_inline void close_wait(struct task_struct *task, struct task_state *state, __u64 now_ns,
@@ -237,10 +241,10 @@ static __always_inline void close_wait(struct task_struct *task, struct task_sta
 	} else if (!is_wanted(task, state)) {
 		account_for_wait(task, state, true);
 	} else if (settings.sees_returns && is_returning) {
-		__u32 *is_awaited = awaited_return();
+		struct arrival *arrival = next_arrival();
 
-		if (is_awaited)
-			*is_awaited = true;
+		if (arrival)
+			arrival->has_wait = true;
 	} else if (begin_wanted_wait(&place, task, state)) {
 		end_wait_record(&place, task, state);
 	}
@@ -278,19 +282,13 @@ static __always_inline __u64 leave_cpu(__u64 *context, struct task_struct *task,
 	return now_ns;
 }
 
-SEC("tp_btf/sched_switch")
-int task_switch(__u64 *context)
+/* The time is 0 if the clock has not been read yet. */
+static __always_inline void enter_cpu(struct task_struct *task, __u32 current_epoch, __u64 now_ns)
 {
-	struct task_struct *next = (struct task_struct *)context[2];
-	__u32 current_epoch = epoch;
-
-	if (!current_epoch)
-		return 0;
-	__u64 now_ns = leave_cpu(context, (struct task_struct *)context[1], current_epoch);
-	struct task_state *state = next->pid ? state_of(next, false) : NULL;
+	struct task_state *state = task->pid ? state_of(task, false) : NULL;
 
 	if (!state || state->wait.epoch != current_epoch)
-		return 0;
+		return;
 	now_ns = now_ns ?: bpf_ktime_get_ns();
 	/* A sweep on another CPU may have opened the wait since the clock was read. */
 	if (now_ns < state->wait.start_ns)
@@ -298,20 +296,42 @@ int task_switch(__u64 *context)
 	state->wait.epoch = 0;
 	state->call.blocked_ns += now_ns - state->wait.start_ns;
 	if (settings.wait_event)
-		close_wait(next, state, now_ns, true);
+		close_wait(task, state, now_ns, true);
+}
+
+SEC("tp_btf/sched_switch")
+int task_switch(__u64 *context)
+{
+	__u32 current_epoch = epoch;
+
+	if (!current_epoch)
+		return 0;
+	struct arrival *arrival = settings.sees_returns ? next_arrival() : NULL;
+
+	if (arrival)
+		arrival->task = context[2];
+	enter_cpu((struct task_struct *)context[2], current_epoch,
+		  leave_cpu(context, (struct task_struct *)context[1], current_epoch));
 	return 0;
 }
 
 SEC("tp_btf/sched_exit_tp")
 int task_return(__u64 *context)
 {
-	__u32 *is_awaited = awaited_return();
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct arrival *arrival = next_arrival();
+	__u32 current_epoch = epoch;
 	struct reservation place;
 
-	if (!is_awaited || !*is_awaited)
+	if (!arrival)
 		return 0;
-	*is_awaited = false;
-	struct task_struct *task = bpf_get_current_task_btf();
+	/* Some kernels leave out a switch now and then, and do not count that. The wait would seem to be time on the
+	 * CPU. */
+	if (arrival->task != (__u64)task && current_epoch)
+		enter_cpu(task, current_epoch, 0);
+	if (!arrival->has_wait)
+		return 0;
+	arrival->has_wait = false;
 	struct task_state *state = state_of(task, false);
 
 	if (state && begin_wanted_wait(&place, task, state))
