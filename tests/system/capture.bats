@@ -12,9 +12,9 @@ record_arguments() {
 @test "arguments have their C types' width and sign, and 64-bit values are exact" {
 	record_arguments
 	tracectl events a.tracectl --json >listed
-	grep -F '"fields":{"dfd":-100,"pathname":"/nowhere/plain","flag":1,"ret":-22}' listed
-	grep -F '"fields":{"fd":4294967295,"offset":"-9007199254740993","whence":0}' listed
-	grep -F '"buf":"0xfedcba9876543210","count":"18446744073709551615","pos":9007199254740992}' listed
+	grep -F '"fields":{"dfd":-100,"pathname":"/nowhere/plain","flag":1,"file":null,"ret":-22}' listed
+	grep -F '"fields":{"fd":4294967295,"offset":"-9007199254740993","whence":0,"file":null}' listed
+	grep -F '"buf":"0xfedcba9876543210","count":"18446744073709551615","pos":9007199254740992,"file":null}' listed
 	equal "$(jq -c 'select(.event == "syscalls:sys_exit_unlinkat") | .fields.ret' listed | xargs)" '-22 -2 -22 -22 -22'
 }
 
