@@ -72,7 +72,8 @@ struct error *trigger_compile(struct trigger *trigger, const struct capture_requ
 	TRY(error);
 	if (capture_events_have(&trigger->events, SOURCE_SAMPLED))
 		return error_usage(
-			"'%s' is sampled, or is among the user_events; choose a tracepoint, a probe, disk or off-cpu", name);
+			"'%s' is sampled, or is among the user_events; choose a tracepoint, a probe, disk or off-cpu",
+			name);
 	trigger->named_count = trigger->events.count;
 	if (!condition)
 		return NULL;
