@@ -37,6 +37,7 @@ first_byte() {
 	time_calls fibonacci recurse --stacks none
 	equal "$(rows c.tracectl 'group_by(.tid) | map(length)')" '[465,465,465,465]'
 	equal "$(rows c.tracectl 'map(.fields | [.number, .ret]) | unique | map(.[1])')" '[0,1,1,2,3,5,8,13,21,34,55,89,144]'
+	# shellcheck disable=SC2016 # It is a variable of jq.
 	equal "$(rows c.tracectl 'group_by(.tid) | map((.[0].time_ns + .[0].duration_ns) as $last | all(.[1:][]; .time_ns + .duration_ns <= $last)) | unique')" '[true]'
 }
 
