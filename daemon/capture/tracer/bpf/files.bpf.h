@@ -6,6 +6,7 @@
 
 enum {
 	PATH_STEPS_MAX = FILE_PATH_MAX / 2,
+	STEPS_PER_ROUND = 4,
 	NAME_SIZE_MAX = 256,
 	SHORT_NAME_WORDS = 4,
 	UNIX_ADDRESS_SIZE_MAX = 108,
@@ -152,7 +153,11 @@ static __always_inline long step_up(const struct path_writer *writer)
 /* A round of the loop costs as much as a step. */
 static long take_steps(__u64 index, const struct path_writer *writer)
 {
-	return step_up(writer) || step_up(writer) || step_up(writer) || step_up(writer);
+#pragma unroll
+	for (int step = 0; step < STEPS_PER_ROUND; step++)
+		if (step_up(writer))
+			return 1;
+	return 0;
 }
 
 static __always_inline void describe_path(struct ring *ring, struct path path, struct file_description *out)
@@ -162,7 +167,7 @@ static __always_inline void describe_path(struct ring *ring, struct path path, s
 	ring->path = (struct path_walk){.dentry = (__u64)path.dentry,
 					.mount = (__u64)path.mnt - bpf_core_field_offset(((struct mount *)0)->mnt),
 					.mount_root = (__u64)KERNEL_MEMBER(path.mnt, mnt_root)};
-	bpf_loop(PATH_STEPS_MAX / 4, take_steps, &writer, 0);
+	bpf_loop(PATH_STEPS_MAX / STEPS_PER_ROUND, take_steps, &writer, 0);
 	if (!ring->path.has_ended || ring->path.size > FILE_PATH_MAX)
 		return;
 	out->kind = FILE_WITH_PATH;

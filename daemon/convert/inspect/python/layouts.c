@@ -187,7 +187,7 @@ struct error *python_inspect(const struct message *call, json_t **out)
 	const json_t *parameters = message_parameters(call);
 	CLEANUP(file_unmap) struct bytes content = {0};
 	CLEANUP(elf_file_close) Elf *elf = NULL;
-	struct python_layout layout;
+	struct python_layout layout = {0};
 	uint64_t bias, first_interpreter = 0;
 
 	TRY(file_map(message_descriptor(call, json_object_get(parameters, "file")), &content));
@@ -202,10 +202,10 @@ struct error *python_inspect(const struct message *call, json_t **out)
 
 #define WRITE_MEMBER(name) json_set_integer(numbers, #name, layout.name);
 	PYTHON_LAYOUT(WRITE_MEMBER)
-	*out = json_pack("{s:o, s:I, s:I, s:I, s:I}", "layout", numbers, "first_interpreter",
-			 (json_int_t)(bias + first_interpreter), "code_type",
-			 (json_int_t)(bias + find_address(elf, "PyCode_Type")), "string_type",
-			 (json_int_t)(bias + find_address(elf, "PyUnicode_Type")), "bytes_type",
-			 (json_int_t)(bias + find_address(elf, "PyBytes_Type")));
+	*out = json_pack("{s:o}", "layout", numbers);
+	json_set_integer(*out, "first_interpreter", bias + first_interpreter);
+	json_set_integer(*out, "code_type", bias + find_address(elf, "PyCode_Type"));
+	json_set_integer(*out, "string_type", bias + find_address(elf, "PyUnicode_Type"));
+	json_set_integer(*out, "bytes_type", bias + find_address(elf, "PyBytes_Type"));
 	return NULL;
 }
