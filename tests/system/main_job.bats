@@ -46,7 +46,8 @@ open_in_speedscope() {
 @test "with 8 busy threads, kept and lost add up to what perf stat counts" {
 	start_daemon
 	for size in 16M 128K; do
-		perf stat -x, -e "$FUTEX" -o counted -- tracectl record --events "$FUTEX" --buffer-size "$size" -- futex_storm 200000 8
+		# perf counts the client's calls too, and the search for leaks at its end may make some.
+		ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 perf stat -x, -e "$FUTEX" -o counted -- tracectl record --events "$FUTEX" --buffer-size "$size" -- futex_storm 200000 8
 		happened=$(awk -F, '/futex/ { print $1 }' counted)
 		between "$happened" 1600000 1600100
 		equal "$(fact last '.records + .lost + .skipped')" "$happened"

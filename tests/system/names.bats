@@ -182,6 +182,7 @@ count_agreement() {
 		curl -sf --noproxy "*" --retry 60 --retry-delay 1 --retry-all-errors -o /dev/null "$DEBUGINFOD_URLS/buildid/$1/debuginfo"
 		storm_stack >unasked
 		kill -STOP $!
+		while grep -h ^State: /proc/$!/task/*/status | grep -qv stopped; do sleep 0.05; done
 		DEBUGINFOD_CACHE_PATH=$PWD/other-cache storm_stack --debuginfod --debuginfod-timeout 1s >late 2>late.log
 		kill -CONT $!
 		storm_stack --debuginfod >asked' - "$(build_id storm)"
