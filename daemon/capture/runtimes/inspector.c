@@ -62,15 +62,15 @@ static struct error *start_process(struct inspector *inspector)
 	return error;
 }
 
-/* It ends by itself when its channel is closed. */
-static void end_process(struct inspector *inspector, bool has_failed)
+/* It has nothing to save, and one that hangs must not hold up the session's end. */
+static void end_process(struct inspector *inspector)
 {
+	if (inspector->process) {
+		kill(inspector->process, SIGKILL);
+		waitpid(inspector->process, NULL, 0);
+	}
 	channel_close(&inspector->channel);
 	inspector->channel = channel_over(-1);
-	if (inspector->process && has_failed)
-		kill(inspector->process, SIGKILL);
-	if (inspector->process)
-		waitpid(inspector->process, NULL, 0);
 	inspector->process = 0;
 }
 
@@ -88,7 +88,7 @@ struct error *inspector_call(struct inspector *inspector, const char *method, js
 	error = error ?: channel_call(&inspector->channel, method, TAKE(owned), descriptors, reply);
 	if (reply->body)
 		return error;
-	end_process(inspector, true);
+	end_process(inspector);
 	return error_wrap(error ?: error_new("no answer"), "the inspector has failed");
 }
 
@@ -115,7 +115,7 @@ static void *run(void *context)
 		eventfd_write(inspector->wakeup_fd, 1);
 	}
 	pthread_mutex_unlock(&inspector->lock);
-	end_process(inspector, false);
+	end_process(inspector);
 	return NULL;
 }
 
