@@ -14,7 +14,7 @@ storm() {
 
 # A stopped daemon empties no buffer, so a small one overflows.
 overflow() {
-	kill -STOP "$daemon"
+	freeze_daemon
 	storm 50000
 	kill -CONT "$daemon"
 }

@@ -70,7 +70,7 @@ DEEP='cut because they are deeper than the copy of the stack'
 	for size in 128K 16M; do
 		hold ./cut burst 8
 		tracectl start --name "b$size" --events "$FUTEX" --buffer-size "$size" --pid "$held"
-		kill -STOP "$daemon"
+		freeze_daemon
 		release
 		kill -CONT "$daemon"
 		tracectl stop "b$size"

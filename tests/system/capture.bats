@@ -164,7 +164,7 @@ record_arguments() {
 	start_daemon
 	hold bash -c 'echo ready; read -r; futex_storm 50000'
 	tracectl start --events "$FUTEX" --buffer-size 128K --pid "$held"
-	kill -STOP "$daemon"
+	freeze_daemon
 	release
 	kill -CONT "$daemon"
 	fails 0 '[0-9],[0-9]{3} lost' tracectl stop
@@ -183,7 +183,7 @@ record_arguments() {
 	start_daemon
 	hold bash -c 'echo ready; read -r; exec cpu_split 500'
 	tracectl start --buffer-size 2M --pid "$held"
-	kill -STOP "$daemon"
+	freeze_daemon
 	release
 	kill -CONT "$daemon"
 	tracectl stop

@@ -124,6 +124,16 @@ stop_daemon() {
 	finish "$daemon"
 }
 
+# The signal takes effect only once one of its threads has run, and until then the others go on.
+freeze_daemon() {
+	kill -STOP "$daemon"
+	eventually is_frozen "$daemon"
+}
+
+is_frozen() {
+	[[ $(ps -L -o state= -p "$1" | sort -u) == T ]]
+}
+
 # Starts a workload that prints "ready" and then waits for release. Sets $held to its process.
 hold() {
 	rm -f gate

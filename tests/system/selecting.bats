@@ -91,7 +91,7 @@ check_filters() {
 	start_daemon
 	hold bash -c 'echo ready; read -r; futex_storm 40000'
 	tracectl start --events "$FUTEX" --filter 'val & 3 == 0' --buffer-size 128K --pid "$held"
-	kill -STOP "$daemon"
+	freeze_daemon
 	release
 	kill -CONT "$daemon"
 	tracectl stop

@@ -139,7 +139,7 @@ for _ in range(3): threading.Thread(target=work).start()'
 	tracectl start --events locks --stacks none --buffer-size 128K --pid "$held"
 	echo >gate
 	while grep -qs '^State:.[RS]' "/proc/$held/status"; do
-		kill -STOP "$daemon"
+		freeze_daemon
 		sleep 0.02
 		kill -CONT "$daemon"
 		sleep 0.005

@@ -18,7 +18,7 @@ check_paths() {
 # Runs a held workload while the daemon cannot read. Usage: run_while_stopped START-OPTION...
 run_while_stopped() {
 	tracectl start --pid "$held" "$@"
-	kill -STOP "$daemon"
+	freeze_daemon
 	release
 	kill -CONT "$daemon"
 	tracectl stop
