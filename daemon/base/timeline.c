@@ -45,6 +45,18 @@ bool windows_touch(const windows *list, int64_t first_ns, int64_t last_ns)
 	return count && list->items[count - 1].end_ns > first_ns;
 }
 
+uint64_t windows_overlap(const windows *list, int64_t start_ns, uint64_t duration_ns)
+{
+	int64_t end_ns = (int64_t)((uint64_t)start_ns + duration_ns);
+	uint64_t inside_ns = 0;
+
+	for (size_t index = vector_count_up_to(list, end_ns, start_ns);
+	     index < list->count && list->items[index].start_ns < end_ns; index++)
+		inside_ns +=
+			(uint64_t)MIN(end_ns, list->items[index].end_ns) - MAX(start_ns, list->items[index].start_ns);
+	return inside_ns;
+}
+
 bool time_request_is_set(struct time_request request)
 {
 	return memcmp(&request, &TIME_REQUEST_NONE, sizeof(request)) != 0;

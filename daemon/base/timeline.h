@@ -64,6 +64,8 @@ static inline void time_range_free(struct time_range *range)
 void windows_add_overlap(windows *out, struct window first, struct window second);
 /* Both times are included. */
 bool windows_touch(const windows *list, int64_t first_ns, int64_t last_ns);
+/* How much of a stretch of time lies in the windows. */
+uint64_t windows_overlap(const windows *list, int64_t start_ns, uint64_t duration_ns);
 
 static inline int64_t saturated_sum(int64_t a, int64_t b)
 {

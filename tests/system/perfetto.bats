@@ -52,6 +52,18 @@ corpus_trace() {
 		'Shop;Shop;drive 5000000 Shop;till;sell 7000000 Shop;till;sell;count 3000000 Shop;till;sell;note 0'
 }
 
+@test "a time range gives a slice only its own part of that time" {
+	make_with perfetto tracks t.pftrace
+	# sell lasts from 0 to 10 ms, and has count from 1 to 4 ms.
+	own_times() {
+		tracectl top t.pftrace --tid 11 --json "$@" 2>/dev/null | jq -cs 'map(select(.self > 0) | [.function, .self / 1e6])'
+	}
+	equal "$(own_times --time-start 2ms --time-end 3ms)" '[["count",1]]'
+	equal "$(own_times --time-start 3ms --time-end 7ms)" '[["sell",3],["count",1]]'
+	equal "$(own_times --time-end 2.5ms --where 'name == sell')" '[["sell",1]]'
+	equal "$(tracectl convert t.pftrace --where 'depth == 1' --time-end 2ms --format folded -o - 2>/dev/null | total)" 1000000
+}
+
 @test "arguments keep their types and all their bits, and --where reaches into them" {
 	make_with perfetto tracks t.pftrace
 	equal "$(table_rows slices t.pftrace '.[:2][].args')" \

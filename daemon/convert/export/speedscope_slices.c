@@ -17,11 +17,14 @@ void evented_add(struct evented *evented, const struct stream *stream, const str
 	const struct task *task = pool_task(stream->pool, event->task);
 	uint32_t key[] = {pool_add_bytes(stream->pool, schema_read(schema, event, SLICE_TRACK).bytes), task->pid,
 			  task->tid};
+	const windows *selected = stream->windows;
+	int64_t end_ns = event->span.start_ns + (int64_t)event->span.duration_ns;
 
 	evented->schema = event->schema;
 	vector_push(&evented->slices,
 		    {schema_read(schema, event, SLICE_ID).number, schema_read(schema, event, SLICE_PARENT_ID).number,
-		     event->span.start_ns, event->span.start_ns + (int64_t)event->span.duration_ns,
+		     MAX(event->span.start_ns, selected->items[0].start_ns),
+		     MIN(end_ns, selected->items[selected->count - 1].end_ns),
 		     intern(&evented->track_keys, key, sizeof(key)), event->task, frame});
 }
 

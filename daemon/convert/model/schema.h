@@ -166,6 +166,22 @@ static inline bool weight_is_time(enum weight_kind weight)
 	return weight == WEIGHT_CPU_NS || weight == WEIGHT_DELAY_NS;
 }
 
+/* A time range takes the event if it holds this moment. */
+static inline int64_t event_selection_time(const struct schema *schema, const struct event *event)
+{
+	if (event->wait && event->wait->is_sampled)
+		return event->wait->tick_ns;
+	return schema->role == ROLE_SLICE || schema->role == ROLE_SPAN ? event->span.start_ns : event->time_ns;
+}
+
+/* Whether its weight is all of its span, so that a time range can take a part of it. A slice or a --span weighs only
+ * what its children leave, and a sampled wait stands for a time that is longer than its own. */
+static inline bool event_weighs_its_span(const struct schema *schema, const struct event *event)
+{
+	return schema->weight == WEIGHT_DELAY_NS && event->span.state && schema->role != ROLE_SLICE &&
+	       schema->role != ROLE_SPAN && !(event->wait && event->wait->is_sampled);
+}
+
 static inline struct value value_if(bool is_known, enum value_kind kind, uint64_t number)
 {
 	return (struct value){is_known ? kind : VALUE_NULL, number};

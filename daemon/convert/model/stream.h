@@ -11,6 +11,7 @@ struct stream {
 	/* Copies of the source's, with the same ids, which say what the view selects and hides. A table may add one. */
 	schema_vector schemas;
 	int64_t start_ns, duration_ns; /* of the selected time */
+	const windows *windows;	       /* that time itself; NULL where nothing selects */
 	bool is_growing;	       /* more events may come in a later reading, as with --follow */
 	bool is_continued;	       /* an earlier reading has written its events already */
 	/* What --weight adds up. Without that option, the name is NULL. */

@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 #include "convert/analyze/select/condition.h"
 #include "convert/analyze/select/grouping.h"
+#include "convert/analyze/select/slice_cutter.h"
 #include "convert/analyze/select/weighing.h"
 #include "convert/analyze/select/windows.h"
 
@@ -33,12 +34,14 @@ struct selection {
 	struct diagnostics *diagnostics;
 	struct purpose purpose;
 	windows windows;
+	struct slice_cutter slices;
 	struct condition condition;
 	struct grouping grouping;
 	struct stack_judge stacks;
 	struct weighing weighing;
 	byte_vector verdicts; /* for each task: the criterion that it fails, or CRITERION_COUNT; plus one */
 	uint64_t counts[CRITERION_COUNT + 1]; /* of records that failed each, then of those that were taken */
+	bool has_taken_slice;		      /* which has no count, unless it was asked for */
 };
 
 static void add_example(struct intern_table *seen, byte_vector *list, const char *text)
@@ -149,13 +152,16 @@ static enum criterion judge_task(const struct selection *selection, const struct
 	return is_listed(&view->tids, task->tid) ? CRITERION_COUNT : BY_TID;
 }
 
-static bool is_in_time(const struct selection *selection, const struct schema *schema, struct event *event)
+static bool is_in_time(struct selection *selection, const struct schema *schema, struct event *event)
 {
 	if (selection->purpose.explains)
 		return true;
 	/* A field's value cannot be cut to the selected time as a delay is. */
 	if (selection->view->weight && selection->purpose.is_weighed)
 		return windows_touch(&selection->windows, event->time_ns, event->time_ns);
+	if (schema->role == ROLE_SLICE && schema->weight && selection->purpose.is_weighed &&
+	    !selection->view->whole_waits)
+		return slice_cutter_take(&selection->slices, &selection->windows, schema, event);
 	return selection->view->whole_waits
 		       ? windows_take_whole(&selection->windows, schema, event)
 		       : windows_take(&selection->windows, schema, selection->purpose.is_summed, event);
@@ -222,6 +228,8 @@ static struct error *add(void *self, struct event *event)
 	if (failed == CRITERION_COUNT && selection->view->weight && !weigh(selection, event))
 		failed = BY_WEIGHT;
 	selection->counts[failed] += event->count;
+	if (failed == CRITERION_COUNT && stream_schema(selection->stream, event)->role == ROLE_SLICE)
+		selection->has_taken_slice = true;
 	if (failed == CRITERION_COUNT || event->call_note)
 		grouping_set(&selection->grouping, selection->stream, event);
 	return failed == CRITERION_COUNT ? stage_pass(self, event) : NULL;
@@ -326,7 +334,8 @@ static struct error *finish(void *self)
 		diagnostics_warn(diagnostics,
 				 "left out %s sample%s of the idle thread, DPCs and ISRs; --include-idle keeps them",
 				 count_text(idle_count).text, plural(idle_count));
-	if (selection->counts[CRITERION_COUNT] || stream->is_growing || selection->view->may_be_empty)
+	if (selection->counts[CRITERION_COUNT] || selection->has_taken_slice || stream->is_growing ||
+	    selection->view->may_be_empty)
 		return NULL;
 	struct error *error = explain_emptiness(selection);
 
@@ -348,6 +357,7 @@ static void free_selection(void *self)
 
 	vector_free(&selection->verdicts);
 	vector_free(&selection->windows);
+	slice_cutter_free(&selection->slices);
 	condition_free(&selection->condition);
 	grouping_free(&selection->grouping);
 	weighing_free(&selection->weighing);
@@ -373,6 +383,7 @@ struct error *selection_append(struct stage **chain, const struct view *view, st
 		return error_new("%s samples have no times to select by",
 				 trace->is_profile ? "it is a profile, whose" : "its");
 	TRY(windows_open(&selection->windows, view, stream, diagnostics));
+	stream->windows = &selection->windows;
 	if (view->where)
 		TRY(condition_open(&selection->condition, stream, diagnostics, view->where));
 	if (view->weight)

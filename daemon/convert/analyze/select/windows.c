@@ -84,26 +84,14 @@ bool windows_take_whole(const windows *list, const struct schema *schema, struct
 
 bool windows_take(const windows *list, const struct schema *schema, bool sums_calls, struct event *event)
 {
-	/* The weight of a slice or a span is what its children leave, which may lie anywhere in it. So it is taken
-	 * whole. */
-	bool is_taken_whole = schema->role == ROLE_SLICE || schema->role == ROLE_SPAN;
-	int64_t time_ns = is_taken_whole ? event->span.start_ns : event->time_ns;
-	/* A sampled wait stands for a time that is longer than its own. */
-	bool is_sampled = event->wait && event->wait->is_sampled;
+	int64_t time_ns = event_selection_time(schema, event), start_ns = event->span.start_ns;
+	bool is_inside = windows_touch(list, time_ns, time_ns);
 
-	time_ns = is_sampled ? event->wait->tick_ns : time_ns;
-	size_t count = vector_count_up_to(list, start_ns, time_ns);
-	bool is_inside = count && time_ns < list->items[count - 1].end_ns;
-
-	if (schema->weight != WEIGHT_DELAY_NS || !event->span.state || is_taken_whole || is_sampled)
+	if (!event_weighs_its_span(schema, event))
 		return is_inside;
-	int64_t start_ns = event->span.start_ns, end_ns = (int64_t)((uint64_t)start_ns + event->span.duration_ns);
 	size_t first = vector_count_up_to(list, end_ns, start_ns);
 
-	event->weight = 0;
-	for (size_t index = first; index < list->count && list->items[index].start_ns < end_ns; index++)
-		event->weight +=
-			(uint64_t)MIN(end_ns, list->items[index].end_ns) - MAX(start_ns, list->items[index].start_ns);
+	event->weight = windows_overlap(list, start_ns, event->span.duration_ns);
 	if (schema->is_cut_to_view && event->weight != event->span.duration_ns) {
 		event->span.state = SPAN_CLIPPED;
 		event->span.duration_ns = event->weight;
