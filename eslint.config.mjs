@@ -15,5 +15,6 @@ export default [
 			"no-restricted-properties": ["error", ...MARKUP_PROPERTIES.map(property => ({ property }))],
 		},
 	},
-	{ files: ["**/*.mjs"], languageOptions: { globals: globals.node } },
+	// The tests hand functions to a browser.
+	{ files: ["**/*.mjs"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -88,11 +88,11 @@ static struct error *conclude(struct conversion *conversion)
 				       : error_new("the converter ended without an answer");
 }
 
-/* A bundle may be asked why later on. */
+/* A report says why, and a bundle may be asked that later on. */
 static bool needs_open_waits(const struct conversion *conversion)
 {
 	vector_for_each(file, &conversion->outputs)
-		if (!strcmp(file->format, "bundle"))
+		if (STRING_IS_ONE_OF(file->format, "bundle", "html"))
 			return true;
 	return json_get_boolean(conversion->view, "why") ||
 	       !strcmp(json_get_string(conversion->view, "table", ""), "why");

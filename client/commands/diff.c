@@ -16,7 +16,8 @@ static const struct option_spec option_specs[] = {
 	{"--base-ops", "LIST", "divide the base by its operations: one number, or one for each run"},
 	{"--new-ops", "LIST", "the same for the new side"},
 	{"--format", "NAME", "the table's", .choices = "text, csv, jsonl", .fallback = "text"},
-	{"--output", "FILE", "also write a pprof profile of the difference, or the table", 'o', .offers = "files"},
+	{"--output", "FILE", "also write the difference as a pprof profile or an HTML report, or the table", 'o',
+	 .offers = "files"},
 	{0},
 };
 
@@ -85,7 +86,7 @@ static struct error *prepare(struct conversion *comparison, const struct invocat
 		   *threshold = invocation_value(invocation, "--fail-above");
 	const char *format = invocation_value(invocation, "--format"),
 		   *fallback = invocation->wants_json ? "jsonl" : "text";
-	bool is_pprof = format && !strcasecmp(format, "pprof");
+	bool is_profile = format && (!strcasecmp(format, "pprof") || !strcasecmp(format, "html"));
 	double percent;
 
 	if (!invocation_value(invocation, "--base-ops") != !invocation_value(invocation, "--new-ops"))
@@ -100,12 +101,12 @@ static struct error *prepare(struct conversion *comparison, const struct invocat
 	vector_for_each(option, &invocation->options)
 		if (option_is(option, "--output"))
 			TRY(output_files_add(&comparison->outputs, option->value,
-					     is_pprof || !strcmp(option->value, "-") ? format : NULL, NULL));
+					     is_profile || !strcmp(option->value, "-") ? format : NULL, NULL));
 	if (!output_files_use_stdout(&comparison->outputs))
-		TRY(output_files_add(&comparison->outputs, "-", is_pprof ? NULL : format, fallback));
+		TRY(output_files_add(&comparison->outputs, "-", is_profile ? NULL : format, fallback));
 	vector_for_each(file, &comparison->outputs)
-		if (strcmp(file->format, "pprof") != 0 && !(file->traits & FORMAT_HOLDS_ROWS))
-			return error_usage("a difference is written as pprof, text, csv or jsonl, and not as %s",
+		if (!STRING_IS_ONE_OF(file->format, "pprof", "html") && !(file->traits & FORMAT_HOLDS_ROWS))
+			return error_usage("a difference is written as pprof, html, text, csv or jsonl, and not as %s",
 					   file->format);
 	return NULL;
 }

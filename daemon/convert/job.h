@@ -10,6 +10,8 @@ struct job {
 	struct view view;
 	struct requester *requester;
 	struct receiver *receiver; /* see outputs.h; or NULL */
+	struct time_range *range;  /* of the view. All readings share it, so that --last means the same to each */
+	bool is_quiet;		   /* its warnings are not for the requester */
 };
 
 /* The methods Run, Compare and FindProbe. Each gives the parameters of its reply. */

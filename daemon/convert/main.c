@@ -1,5 +1,6 @@
 /* tracectl-convert: runs one job. docs/protocol.md describes the channel on which it gets the job and answers. */
 #include "base/log.h"
+#include "convert/findings/findings.h"
 #include "convert/import/archive/ctf.h"
 #include "convert/inspect/inspector.h"
 #include "convert/job.h"
@@ -15,7 +16,8 @@ static struct error *convert(const struct job *job, json_t **out)
 {
 	if (job->view.query)
 		return sql_query_run(job, out);
-	return sql_export_is_wanted(job) ? sql_export_run(job, out) : pipeline_run(job, out);
+	TRY(sql_export_is_wanted(job) ? sql_export_run(job, out) : pipeline_run(job, out));
+	return findings_append(job, *out);
 }
 
 static const struct {
@@ -30,6 +32,7 @@ static struct error *run(struct job *job, int scratch_folder, json_t **reply)
 	TRY(sandbox_enter(CONVERTER_CHANNEL_FD, job->source, scratch_folder));
 	TRY(channel_receive(&job->requester->channel, &job->message));
 	TRY(view_read(json_object_get(message_parameters(&job->message), "view"), &job->view));
+	job->range->request = job->view.time;
 	if (!job->view.follow)
 		TRY(sandbox_limit_cpu_time());
 	requester_take_job(job->requester, message_parameters(&job->message), &job->view.symbol_folders_hex,
@@ -57,7 +60,8 @@ int main(int argument_count, char **arguments)
 	bool has_scratch = argument_count > 1 && !strcmp(arguments[1], CONVERTER_SCRATCH_OPTION);
 	bool is_inspector = argument_count > 1 && !strcmp(arguments[1], CONVERTER_INSPECT_OPTION);
 	CLEANUP(requester_close) struct requester requester = {channel_over(CONVERTER_CHANNEL_FD)};
-	struct job job = {.source = CONVERTER_SOURCE_FD, .requester = &requester};
+	CLEANUP(time_range_free) struct time_range range = {0};
+	struct job job = {.source = CONVERTER_SOURCE_FD, .requester = &requester, .range = &range};
 	json_t *reply = NULL;
 
 	if (fcntl(CONVERTER_CHANNEL_FD, F_GETFD) < 0 || (!is_inspector && fcntl(CONVERTER_SOURCE_FD, F_GETFD) < 0)) {

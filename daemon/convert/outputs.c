@@ -1,5 +1,6 @@
 #include "convert/outputs.h"
 
+#include "base/file.h"
 #include "convert/export/exporter.h"
 
 #include <fcntl.h>
@@ -49,15 +50,15 @@ struct purpose outputs_purpose(const struct job *job)
 }
 
 /* The reader has seen enough, as `head` does. A socket that was closed with data unread is reset. */
-static bool has_lost_reader(const struct output *output)
+static bool means_lost_reader(int error_code)
 {
-	return output->error_code == EPIPE || output->error_code == ECONNRESET;
+	return error_code == EPIPE || error_code == ECONNRESET;
 }
 
 static struct error *check_writing(const struct output *output)
 {
 	errno = output->error_code;
-	return errno && !has_lost_reader(output) ? error_errno("cannot write %s", output->name) : NULL;
+	return errno && !means_lost_reader(output->error_code) ? error_errno("cannot write %s", output->name) : NULL;
 }
 
 static struct error *start(void *self)
@@ -96,7 +97,7 @@ static struct error *finish(void *self)
 	for (struct stage *sink = ((struct outputs *)self)->sinks; sink; sink = sink->next) {
 		struct output *output = (struct output *)sink;
 
-		if (sink->methods->finish && !has_lost_reader(output))
+		if (sink->methods->finish && !means_lost_reader(output->error_code))
 			TRY(sink->methods->finish(sink));
 		output_flush(output);
 		if (!output->error_code && (fflush(output->file) || ferror(output->file)))
@@ -190,5 +191,16 @@ struct error *outputs_append(struct stage **chain, const struct job *job, const 
 					  .name = name,
 					  .file = file};
 	}
+	return NULL;
+}
+
+struct error *outputs_write_directly(const struct job *job, const json_t *output, struct bytes content)
+{
+	struct error *error = file_write_all(message_descriptor(&job->message, json_object_get(output, "file")),
+					     content.data, content.size);
+
+	if (error && !means_lost_reader(error->system_code))
+		return error_wrap(error, "%s", json_get_string(output, "name", "the output"));
+	error_free(error);
 	return NULL;
 }

@@ -15,7 +15,8 @@ struct receiver {
 	/* These are set before it starts, and last until it has finished. */
 	const struct stream *stream;
 	struct diagnostics *diagnostics;
-	const struct table *table; /* or NULL */
+	const struct table *table;	   /* or NULL */
+	const struct timelines *timelines; /* or NULL */
 };
 
 struct purpose outputs_purpose(const struct job *job);
@@ -23,3 +24,5 @@ struct purpose outputs_purpose(const struct job *job);
  * of the events. */
 struct error *outputs_append(struct stage **chain, const struct job *job, const struct stream *stream,
 			     struct diagnostics *diagnostics, const struct table *table);
+/* Appends to one of the job's outputs outside any chain. */
+struct error *outputs_write_directly(const struct job *job, const json_t *output, struct bytes content);

@@ -28,7 +28,6 @@ struct conversion {
 	const struct job *job;
 	const char *name;
 	struct input input;
-	struct time_range range;
 	struct bookmark bookmark;
 	uint64_t events_left; /* by --limit */
 };
@@ -45,6 +44,7 @@ struct pipeline {
 	struct stack_filter filter;
 	struct call_outcomes outcomes;
 	struct table table;
+	struct timelines *timelines; /* or NULL */
 	struct stage *chain;
 };
 
@@ -57,7 +57,7 @@ static struct error *open_reader(struct reader *reader, struct conversion *conve
 {
 	const struct view *view = &conversion->job->view;
 
-	return reader_open(reader, &conversion->input, conversion->name, &conversion->range,
+	return reader_open(reader, &conversion->input, conversion->name, conversion->job->range,
 			   view->follow ? bookmark : NULL, asks_why(view));
 }
 
@@ -195,6 +195,7 @@ static struct error *build(struct pipeline *pipeline, struct conversion *convers
 	}
 	TRY(view_checks_run(conversion->job, table.kind, purpose));
 	TRY(append_completers(pipeline, conversion, purpose, &table, &resolver));
+	pipeline->timelines = table.timelines;
 	if (has_calls)
 		calls_append(chain, &pipeline->outcomes, stream, view->whole_waits, diagnostics);
 	/* Without an output, the job is for the description, which says how well the stacks were named. */
@@ -244,6 +245,8 @@ static struct error *run(struct pipeline *pipeline, struct conversion *conversio
 		return error->kind == ERROR_USAGE ? error : error_wrap(error, "%s", conversion->name);
 	TRY(outputs_append(&pipeline->chain, job, pipeline->last_stream, &source->diagnostics,
 			   job->view.table ? &pipeline->table : NULL));
+	if (job->receiver)
+		job->receiver->timelines = pipeline->timelines;
 	TRY(stages_start(pipeline->chain));
 	if (!lists_tables) {
 		error = reader_run(&pipeline->reader, pipeline->chain);
@@ -275,7 +278,8 @@ static struct error *read_once(struct conversion *conversion, json_t **descripti
 	struct pipeline pipeline = {0};
 	struct error *error = run(&pipeline, conversion);
 
-	requester_warn(conversion->job->requester, &pipeline.reader.source.diagnostics);
+	if (!conversion->job->is_quiet)
+		requester_warn(conversion->job->requester, &pipeline.reader.source.diagnostics);
 	json_decref(*description);
 	*description = reader_describe(&pipeline.reader);
 	pipeline_free(&pipeline);
@@ -302,7 +306,6 @@ struct error *pipeline_run(const struct job *job, json_t **out)
 	struct conversion conversion = {
 		.job = job,
 		.name = json_get_string(message_parameters(&job->message), "source_name", "the source"),
-		.range = {job->view.time},
 		.events_left = job->view.limit,
 	};
 	struct error *error =
@@ -310,6 +313,5 @@ struct error *pipeline_run(const struct job *job, json_t **out)
 
 	error = error ? error_wrap(error, "%s", conversion.name) : convert(&conversion, out);
 	input_close(&conversion.input);
-	time_range_free(&conversion.range);
 	return error == &error_stop ? NULL : error;
 }

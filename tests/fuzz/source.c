@@ -84,8 +84,10 @@ static void name_functions(struct bytes content)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const char *const formats[][3] = {
-		{"jsonl", "csv", "perf"}, {"pprof", "speedscope", "trace-event"}, {"jsonl", "csv", "text"}};
+	static const char *const formats[][3] = {{"jsonl", "csv", "perf"},
+						 {"pprof", "speedscope", "trace-event"},
+						 {"jsonl", "csv", "text"},
+						 {"html", "folded", "jsonl"}};
 	static const char *const tables[] = {"sched",	 "cpu-frequency", "cpu-usage", "slices",
 					     "counters", "log",		  "processes"};
 	size_t kind = size % ARRAY_LENGTH(formats);
@@ -107,9 +109,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				      json_pack("{s:s, s:o}", "format", formats[kind][index], "file",
 						descriptors_add(&job.descriptors, open("/dev/null", O_WRONLY))));
 	job.body = message_call("Run", json_pack("{s:o, s:{s:b, s:b, s:s*}}", "outputs", outputs, "view", "show_stacks",
-						 true, "all", size % 2 == 0, "table",
+						 true, "all", size / ARRAY_LENGTH(formats) % 2 == 0, "table",
 						 kind == 2 ? tables[size % ARRAY_LENGTH(tables)] : NULL));
-	struct job run = {.source = source, .message = job, .requester = &requester};
+	CLEANUP(time_range_free) struct time_range range = {TIME_REQUEST_NONE};
+	struct job run = {.source = source, .message = job, .requester = &requester, .range = &range};
 
 	error_free(view_read(json_object_get(message_parameters(&job), "view"), &run.view));
 	requester_take_job(&requester, message_parameters(&job), &run.view.symbol_folders_hex, -1);

@@ -12,7 +12,9 @@ export PATH=$TRACECTL_BUILD/tests/bin:$PATH LC_ALL=C.UTF-8
 # filters that pick values.
 PICK=$(command -v gojq || echo jq)
 CHROMIUM=$(command -v chromium-headless-shell || command -v chromium || echo chromium)
-export CHROMIUM
+FIREFOX=$(command -v firefox-esr || command -v firefox || echo firefox)
+export CHROMIUM FIREFOX
+unset BROWSER
 
 # The shell takes no notice of a command that fails inside $(...) or <(...), so it would read as one that printed
 # nothing, and two such would be equal. Each is noted here, and fails the test at its end.

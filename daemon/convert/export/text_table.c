@@ -52,7 +52,7 @@ static void append_value(byte_vector *out, const struct column *column, struct v
 							   : (double)value.number);
 }
 
-static char *render_cell(const struct stream *stream, const struct column *column, struct cell cell)
+char *text_table_render_cell(const struct stream *stream, const struct column *column, struct cell cell)
 {
 	byte_vector text = {0};
 
@@ -114,9 +114,9 @@ struct error *text_table_write(void *self)
 	}
 	for (size_t index = 0; index < (row_count + 1) * column_count; index++) {
 		const struct column *column = &table->columns.items[index % column_count];
-		char *text = index < column_count
-				     ? render_heading(column)
-				     : render_cell(output->stream, column, table->cells.items[index - column_count]);
+		char *text = index < column_count ? render_heading(column)
+						  : text_table_render_cell(output->stream, column,
+									   table->cells.items[index - column_count]);
 
 		/* One long name must not push every row off the screen. */
 		widths[index % column_count] =

@@ -4,3 +4,4 @@
 #include "convert/export/exporter.h"
 
 struct error *text_table_write(void *self);
+char *text_table_render_cell(const struct stream *stream, const struct column *column, struct cell cell);

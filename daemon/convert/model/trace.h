@@ -50,10 +50,16 @@ struct stored_session {
 	const struct json_t *manifest; /* with the counts of the range that was read */
 };
 
+/* The exact weight of a stack on each side of a difference: the mean of that side's runs, for one operation. */
+struct side_weights {
+	double base, new;
+};
+
 struct trace {
 	/* For the headings of outputs. Any but the name may be NULL. */
 	const char *name, *scope, *start_time, *kernel_release;
-	uint32_t host_name; /* a string, or 0 */
+	uint32_t host_name;	   /* a string, or 0 */
+	uint32_t recorder_command; /* the arguments of the tool that wrote it, separated by NUL bytes; or 0 */
 	const struct processor *processor;
 	int64_t address_bits; /* of a return address, below its signature; 0 if the source does not say */
 	struct kernel_identity kernel;
@@ -70,8 +76,9 @@ struct trace {
 	/* What it has. */
 	bool has_no_tasks; /* its stacks stand without process and thread */
 	bool has_no_times;
-	bool is_profile; /* its records are sums */
-	bool was_folded; /* it has bare counts: it is folded stacks, or was before it became a pprof file */
+	bool is_profile;    /* its records are sums */
+	bool is_difference; /* of two profiles; each payload is a struct side_weights */
+	bool was_folded;    /* it has bare counts: it is folded stacks, or was before it became a pprof file */
 	/* Its events are different measures of the same samples, so none adds up with another. The first is the
 	 * default. */
 	bool has_separate_measures;

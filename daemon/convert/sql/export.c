@@ -80,18 +80,12 @@ static bool can_hold_database(int fd)
 	       (fcntl(fd, F_GETFL) & (O_ACCMODE | O_APPEND)) == O_RDWR;
 }
 
-static struct error *copy_database(int source, int target, const char *name)
+static struct error *copy_database(int source, const struct job *job, const json_t *output)
 {
 	CLEANUP(file_unmap) struct bytes content = {0};
 
 	TRY(file_map(source, &content));
-	struct error *error = file_write_all(target, content.data, content.size);
-
-	/* A reader that has seen enough ends only its own output. */
-	if (error && error->system_code != EPIPE && error->system_code != ECONNRESET)
-		return error_wrap(error, "%s", name);
-	error_free(error);
-	return NULL;
+	return outputs_write_directly(job, output, content);
 }
 
 struct error *sql_export_run(const struct job *job, json_t **out)
@@ -107,7 +101,6 @@ struct error *sql_export_run(const struct job *job, json_t **out)
 	TRY(build(job, fd, json_get_string(first, "name", "the output"), out));
 	json_for_each(output, outputs_of(job))
 		if (is_database(output) && (output != first || !is_in_place))
-			TRY(copy_database(fd, message_descriptor(&job->message, json_object_get(output, "file")),
-					  json_get_string(output, "name", "the output")));
+			TRY(copy_database(fd, job, output));
 	return NULL;
 }

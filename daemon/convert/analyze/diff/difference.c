@@ -141,7 +141,7 @@ void difference_describe(const struct difference *difference, struct trace *trac
 	}
 	trace->name = pool_string(difference->pool, pool_add_string(difference->pool, text_terminate(&name)));
 	trace->scope = "their difference";
-	trace->has_no_tasks = trace->has_no_times = true;
+	trace->has_no_tasks = trace->has_no_times = trace->is_difference = true;
 	vector_push(&trace->schemas, {.name = string_copy(schema->name),
 				      .weight = difference->decimals ? WEIGHT_COUNT : difference->weight,
 				      .weight_decimals = difference->decimals,
@@ -273,15 +273,20 @@ struct error *difference_emit(const struct difference *difference, struct stage 
 	uint32_t base_group = intern(&pool->groups, &base, sizeof(base));
 
 	for (const struct run *run = difference->runs; run < difference->runs + difference->run_count; run++) {
-		double scale = (run->is_base ? -1 : 1) * difference->runs->operations / run->operations /
-			       (double)difference->side_counts[run->is_base ? SIDE_BASE : SIDE_NEW];
+		double run_count = (double)difference->side_counts[run->is_base ? SIDE_BASE : SIDE_NEW];
+		double scale = (run->is_base ? -1 : 1) * difference->runs->operations / run->operations / run_count;
 
-		vector_for_each(sum, &run->sums)
+		vector_for_each(sum, &run->sums) {
+			double share = value_of(difference, run, sum) / run_count;
+			struct side_weights exact = {.base = run->is_base ? share : 0, .new = run->is_base ? 0 : share};
+
 			TRY(stage_add(sink,
 				      &(struct event){.count = llround(scale * (double)sum->count),
 						      .weight = llround(scale * emitted_weight(difference, run, sum)),
 						      .group = run->is_base ? base_group : 0,
-						      .stack = sum->key.stack}));
+						      .stack = sum->key.stack,
+						      .payload = bytes_of_object(&exact)}));
+		}
 	}
 	return NULL;
 }

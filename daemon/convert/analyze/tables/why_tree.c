@@ -7,8 +7,6 @@
 enum {
 	THREADS_SHOWN = 10, /* in each section, without --limit */
 	PERCENT_SHOWN_MIN = 1,
-	WAIT_FRAMES = 3,
-	RUN_FRAMES = 2,
 };
 
 /* These are the first nodes. The children of each are threads. */
@@ -96,7 +94,7 @@ static void append_wait(struct tree *tree, const struct hop *hop)
 		text_append(&tree->text, pool_bytes(tree->pool, hop->lock_name), TEXT_TERMINAL);
 		text_append_raw(&tree->text, " in ");
 	}
-	append_place(tree, hop->stack, WAIT_FRAMES, "a wait");
+	append_place(tree, hop->stack, WHY_WAIT_FRAMES, "a wait");
 }
 
 static void add_last_hop(struct tree *tree, uint32_t node, const struct task *task, const struct why_row *row)
@@ -114,7 +112,7 @@ static void add_last_hop(struct tree *tree, uint32_t node, const struct task *ta
 	if (cause != CAUSE_RUNNING || (!hop->stack && !hop->wake_stack))
 		return;
 	text_append_raw(&tree->text, hop->stack ? "" : "no samples; it then woke its waiter in ");
-	append_place(tree, hop->stack ?: hop->wake_stack, RUN_FRAMES, "[no stack]");
+	append_place(tree, hop->stack ?: hop->wake_stack, WHY_RUN_FRAMES, "[no stack]");
 	add_node(tree, node, NULL, row->total_ns);
 }
 
@@ -135,9 +133,9 @@ static void append_group(struct tree *tree, uint32_t group)
 static bool is_in_queue(struct tree *tree, const struct hop *hop)
 {
 	const struct hop *before = explanation_hop(tree->explanation, hop->before);
-	uint32_t place = place_of(tree, hop->stack, WAIT_FRAMES);
+	uint32_t place = place_of(tree, hop->stack, WHY_WAIT_FRAMES);
 
-	return hop->before && place && place == place_of(tree, before->stack, WAIT_FRAMES) &&
+	return hop->before && place && place == place_of(tree, before->stack, WHY_WAIT_FRAMES) &&
 	       hop->lock_name == before->lock_name && !tree->view->ids &&
 	       pool_task(tree->pool, hop->task)->thread_name == pool_task(tree->pool, before->task)->thread_name;
 }

@@ -4,6 +4,9 @@
 #include "convert/analyze/tables/table_kind.h"
 #include "convert/analyze/why/explanation.h"
 
+/* How many of the program's own frames a place has. */
+enum { WHY_WAIT_FRAMES = 3, WHY_RUN_FRAMES = 2 };
+
 /* Appends nothing for an explanation without rows. */
 void why_tree_append(byte_vector *out, const struct explanation *explanation, const struct view *view);
 

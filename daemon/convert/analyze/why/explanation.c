@@ -172,7 +172,7 @@ static bool waits_for_same_lock(const struct explanation *explanation, const str
 	       (first->is_futex_shared || pool_task(pool, first->task)->pid == pool_task(pool, second->task)->pid);
 }
 
-static enum cause cause_of_wake(const struct step *step)
+enum cause cause_of_wake(const struct step *step)
 {
 	static const enum cause causes[WAKE_KINDS] = {
 		[WAKE_UNKNOWN] = CAUSE_NO_WAKE, [WAKE_TASK] = CAUSE_NO_WAKE,	    [WAKE_OUTSIDE] = CAUSE_OUTSIDE,

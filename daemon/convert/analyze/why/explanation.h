@@ -5,6 +5,8 @@
  * The length of every run and of every long wait is measured. Where a run was spent, and what short waits were for, is
  * only sampled. Such time goes into a share, and in the end each share is divided among its samples. So the rows always
  * add up to the time that was explained.
+ *
+ * export/report/explanation.js does the same for one wait in a report, and a test compares the two.
  */
 #pragma once
 
@@ -30,6 +32,8 @@ enum cause {
 const char *cause_name(enum cause cause);
 /* NULL for a cause that is known. */
 const char *cause_reason(enum cause cause);
+/* For a wait that leads on to no thread. */
+enum cause cause_of_wake(const struct step *step);
 
 /* A chain is known by the id of its last hop, and 0 is the empty one. */
 struct hop {

@@ -6,7 +6,7 @@
 
 struct grid_key {
 	int64_t bucket;
-	uint32_t thread, schema;
+	uint32_t task, schema;
 	uint64_t node;
 };
 

@@ -146,6 +146,17 @@ static void read_names(struct perf_header *header, struct cursor in)
 		note_damage(header, start);
 }
 
+static uint32_t read_command(struct perf_header *header, struct cursor in)
+{
+	AUTO_VECTOR byte_vector arguments = {0};
+
+	for (uint32_t count = cursor_u32(&in); count && in.left; count--) {
+		text_append_raw(&arguments, pool_string(header->pool, read_string(header, &in)));
+		vector_push(&arguments, '\0');
+	}
+	return pool_add_bytes(header->pool, vector_bytes(&arguments));
+}
+
 static void read_feature(struct perf_header *header, uint64_t feature, struct cursor in)
 {
 	struct source *source = header->source;
@@ -170,6 +181,9 @@ static void read_feature(struct perf_header *header, uint64_t feature, struct cu
 		break;
 	case PERF_FEATURE_PROCESSOR:
 		header->processor = read_string(header, &in);
+		break;
+	case PERF_FEATURE_COMMAND:
+		source->trace.recorder_command = read_command(header, in);
 		break;
 	case PERF_FEATURE_EVENTS:
 		read_names(header, in);

@@ -1,0 +1,28 @@
+// A task is a thread under the names that it had for a while. A thread goes by the last of those.
+import { rows } from "./rows.js";
+import { source } from "./source.js";
+import { valueAt } from "./values.js";
+
+/** @typedef {{index: number, key: string, pid: number, tid: number, process: string, name: string, label: string}} Thread */
+
+/** @type {Thread[]} */
+export const threads = [];
+/** @type {Map<string, Thread>} By their keys, which name them in the address. */
+export const threadsByKey = new Map();
+
+/** For each task, the index of its thread. */
+export const taskThreads = Uint32Array.from(source.tasks, ([pid, tid, process, nameValue]) => {
+	const key = tid < 0 ? `process-${pid}` : String(tid), name = valueAt(nameValue).text || process;
+	const thread = threadsByKey.get(key) ?? { index: threads.length, key, pid, tid, process, name, label: "" };
+	if (name)
+		Object.assign(thread, { pid, process, name });
+	const id = tid < 0 ? `process ${pid}` : tid;
+	thread.label = `${thread.name || "[unknown]"}${tid < 0 && pid < 0 ? "" : ` (${id})`}`;
+	threadsByKey.set(key, threads[thread.index] = thread);
+	return thread.index;
+});
+
+/** @param {number} row */
+export function threadOf(row) {
+	return threads[taskThreads[rows.task[row]]];
+}
