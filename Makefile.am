@@ -225,8 +225,8 @@ lint: $(BUILT_SOURCES) config.h
 	@$(srcdir)/tests/lint $(srcdir) $(LINT_FILES) -- -std=gnu11 -D_GNU_SOURCE $(BASE_CFLAGS) $(SPOOL_CFLAGS) $(DAEMON_CFLAGS) \
 		$(CONVERTER_CFLAGS)
 
-bench: all $(WORKLOAD_FILES)
-	@PATH="$(abs_builddir):$(abs_builddir)/tests/bin:$$PATH" $(srcdir)/tests/bench/run $(BENCH)
+bench: all $(TEST_INPUTS)
+	@TRACECTL_BUILD='$(abs_builddir)' PATH="$(abs_builddir):$(abs_builddir)/tests/bin:$$PATH" $(srcdir)/tests/bench/run $(BENCH)
 
 SOAK_SECONDS = 1200
 

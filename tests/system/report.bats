@@ -1,136 +1,406 @@
 #!/usr/bin/env bats
-# The HTML report, driven in a browser, and Trace Event JSON.
-# shellcheck source=harness.bash
-source "$BATS_TEST_DIRNAME/harness.bash"
+# The HTML report, used in a browser as a person would.
+# bats file_tags=browser
+load browsing
 
-FIRST_ROW='#rows [role=row]:first-child'
-
-# Sets $lines to what the steps read. The browser's socket needs a short path. Usage: browse FILE STEP...
-browse() {
-	local text
-	text=$(TMPDIR=/tmp node "$BATS_TEST_DIRNAME/../viewers/report.mjs" "$@")
-	mapfile -t lines <<<"$text"
-}
-
-# The first number in a text.
-number() {
-	grep -oE '[0-9][0-9,.]*' <<<"$1" | head -n 1 | tr -d ,
-}
-
-# bats test_tags=root,browser
-@test "the report's table filters and sorts, and a picked event shows its arguments and stack" {
+# A thousand futex calls, of which every fourth is on cold_word.
+storm_report() {
 	tracectl record --events "$FUTEX" -o r.html -- futex_storm 1000
+}
+
+# bats test_tags=root
+@test "the table filters and sorts, and a picked row shows its arguments and stack" {
+	storm_report
 	browse r.html read '#row-count' count '#losses' count '#left-out' \
-		type '#filter' cold_word read '#row-count' \
-		type '#filter' 'val<100 !cold_path op=wake' read '#row-count' \
+		type '#filter' cold_word read '#row-count' read '#selection-notes' \
+		type '#filter' 'val<100 !cold_path FUTEX_WAKE' read '#row-count' \
 		click '#columns button' val click '#columns button' val click "$FIRST_ROW" '' read '#details dd' read '#details li' \
-		press ArrowDown read '#details dd' \
-		type '#filter' 'val=12' read '#row-count'
-	equal "${lines[*]:0:3}" '1,000 rows 0 0'
+		press ArrowDown read '#details dd'
+	equal "${lines[*]:0:3}" '1,000 of 1,000 rows 0 0'
 	equal "${lines[3]}" '250 of 1,000 rows'
-	equal "${lines[4]}" '75 of 1,000 rows'
-	matches "${lines[5]}" '\(hot_word\)\|129 \(FUTEX_WAKE[^|]*\)\|99\|'
-	matches "${lines[6]}" '\|wake futex_storm\|(descend futex_storm\|)+hot_path futex_storm\|storm '
-	matches "${lines[7]}" '\|98\|'
-	equal "${lines[8]}" '1 of 1,000 rows'
+	matches "${lines[4]}" "^Searching .* for 'cold_word'"
+	equal "${lines[5]}" '75 of 1,000 rows'
+	matches "${lines[6]}" '\(hot_word\)\|129 \(FUTEX_WAKE[^|]*\)\|99\|'
+	matches "${lines[7]}" '\|wake futex_storm\|(descend futex_storm\|)+hot_path futex_storm\|storm '
+	matches "${lines[8]}" '\|98\|'
 }
 
-# bats test_tags=root,browser
-@test "the report's flame graph searches and zooms" {
-	tracectl record --events "$FUTEX" -o r.html -- futex_storm 1000
+@test "the filter takes units, and says what it does not understand" {
+	make_with perfetto tracks t.pftrace
+	tracectl convert t.pftrace --event slice -o r.html
+	# The slices last 10, 3, 5, 0, 9, 2, 0 and 0 ms, and start at 0, 1, 2, 8, 11, 12, 13 and 20 ms.
+	local steps=() case where expected index=0 cases=(
+		'duration>=3ms:4' 'duration > 3 ms:3' 'duration_ns>=2000us:5' 'exclusive_ns == 7ms:2' 'time>0.0115:3' 'TIME <= 2ms:3'
+		'depth>=0:8' 'SWEEP:2' '"sweep" || count:3' 'sell !count:2' 'name:0' 'args.rate < 1K:1'
+		'operator=:Expected a number or a text at column 10' 'operator=x:no field .operator.' 'depth == deep:is a number'
+		'name > a:is text' 'duration > 5:needs a unit' 'depth > 1ms:is a number' 'args == 1:cannot be compared whole'
+		'(depth > 0:Expected .\).' 'name == "a:closing quote' 'sell and count:Write &&' 'depth > 0 | sell:Expected'
+	)
+	for case in "${cases[@]}"; do
+		steps+=(type '#filter' "${case%%:*}" read '#row-count' read '#problem')
+	done
+	browse r.html "${steps[@]}" type '#filter' 'event == slize' read '#selection-notes' type '#from' soon read '#problem'
+	for case in "${cases[@]}"; do
+		where=${case%%:*} expected=${case#*:}
+		if [[ $expected == [0-9] ]]; then
+			equal "$where: ${lines[index]} ${lines[index + 1]}" "$where: $expected of 8 rows "
+		else
+			matches "$where: ${lines[index]} ${lines[index + 1]}" ": 8 of 8 rows The filter is not applied.*$expected"
+		fi
+		((index += 2))
+	done
+	equal "${lines[index]}" "This report has no event 'slize'."
+	matches "${lines[index + 1]}" '^The range is not applied'
+}
+
+# bats test_tags=root
+@test "the filter applies to the flame graph and the timeline too" {
+	tracectl record --events waits -o w.tracectl -o r.html -- stalls relay
+	browse r.html type '#thread-search' worker states '.lane canvas' type '#thread-search' '' \
+		type '#filter' 'slow_query && event == off-cpu && wake == timer' read '.lane .thread-name' read .frame read '#flame-total' read '#row-count' \
+		type '#filter' 'quick_query && event == off-cpu' states '.lane canvas'
+	matches "${lines[1]}" '^worker \([0-9]+\)$'
+	matches "${lines[2]}" '\|slow_query\|'
+	lacks "${lines[2]}" 'quick_query|client'
+	equal "${lines[3]}" "$(tracectl top w.tracectl --focus slow_query --where 'wake == timer' --by thread | awk 'NR == 2 { print $1, $2 }')"
+	matches "${lines[4]}" '^10 of '
+	# The quick queries are a thirtieth of the worker's sleep.
+	between "$((${lines[5]##* } * 100 / ${lines[0]##* }))" 1 40
+}
+
+# bats test_tags=root
+@test "the flame graph searches, zooms and inverts" {
+	storm_report
 	browse r.html type '#search' hot_path read '#found' read .frame.found type '#search' descend read '#found' \
-		click .frame cold_path read .frame click '#zoom-out' '' read .frame
-	equal "${lines[0]}" '750 records, 75.0%'
-	equal "${lines[1]}" hot_path
-	equal "${lines[2]}" '1,000 records, 100.0%'
-	matches "${lines[3]}" cold_path
-	lacks "${lines[3]}" hot_path
-	matches "${lines[4]}" hot_path
+		type '#search' '"path"' read '#found' click .frame cold_path read .frame click '#flame-all' '' read .frame \
+		click '#invert' '' type '#search' cold_path read '#found' read .frame read '#flame-status'
+	equal "${lines[*]:0:2}" '750 records, 75.0% hot_path'
+	equal "${lines[*]:2:2}" '1,000 records, 100.0% 0 records, 0.0%'
+	matches "${lines[4]}" cold_path
+	lacks "${lines[4]}" hot_path
+	matches "${lines[5]}" 'storm\|.*hot_path\|.*wake\|'
+	equal "${lines[6]}" '250 records, 25.0%'
+	matches "${lines[7]}" '^all\|.*wake\|.*hot_path\|.*storm\|'
+	matches "${lines[8]}" '^cold_path in futex_storm: [0-9]+ records'
 }
 
-# bats test_tags=root,browser,timing
+@test "a search scrolls to its first match, however deep and narrow that is" {
+	{ printf 'main;%sneedle 1\n' "$(printf 'level%d;' {1..150})" && seq -f 'main;wide%g 1000' 400; } >in.folded
+	tracectl convert in.folded -o r.html
+	browse r.html count .frame.found click 'nav button' Flame type '#search' needle inSight .frame.found read '#flame-status' \
+		tabTo '#frames' press Enter read .frame.found inSight .frame.found
+	equal "${lines[*]}" '0 true needle: 1 record, 0.0%; self 1 record needle true'
+}
+
+@test "a difference has a flame graph with both sides, per operation" {
+	printf 'main;parse 30\nmain;write 10\nmain;gone 5\n' >base1.folded
+	printf 'main;parse 31\nmain;write 10\n' >base2.folded
+	printf 'main;parse 10\nmain;write 80\n' >new.folded
+	tracectl diff base1.folded,base2.folded new.folded --base-ops 1 --new-ops 2 -o d.html >table
+	browse d.html read '#card-diff td' read '#flame-total' read '#flame-legend span' read .frame click '#card-diff a' parse read '#found' \
+		choose '#measure' new read .frame faults
+	matches "${lines[0]}" '^\|10\|40\|\+30\|[0-9.]+\|write \|30.5\|5\|-25.5\|'
+	equal "${lines[1]}" 'base 43 records, new 45 records, change +2 records'
+	equal "${lines[2]}" 'grew|the same|shrank'
+	equal "${lines[3]}" 'all|main|write|parse|gone'
+	equal "${lines[4]}" 'base 30.5 records, new 5 records, change -25.5 records'
+	equal "${lines[*]:5}" 'all|main|write|parse none'
+}
+
+# bats test_tags=root,timing
 @test "a range or a thread chosen in the timeline narrows the flame graph and the table" {
 	# Loading a locale makes futex calls.
 	LC_ALL=C tracectl record --events "$FUTEX" -o r.html -- bash -c 'futex_storm 300; sleep 2; futex_storm 500'
-	browse r.html count .lane drag 0 0.5 read '#row-count' read '#flame-total' click '#zoom-in' '' click '#reset' '' \
-		drag 1 0.5 read '#row-count' read '#flame-total' click '#reset' '' \
-		click '.lane button' futex_storm read '#row-count' read '#flame-total' point 0.01 read '#details h3'
+	browse r.html count .lane drag 0 0.5 read '#row-count' read '#flame-total' click '#zoom-in' '' click '#zoom-all' '' \
+		drag 1 0.5 read '#row-count' read '#flame-total' click '#clear' '' \
+		click '.lane .thread-name' futex_storm read '#row-count' read '#flame-total' point 0.99 15 read '#details h3'
 	equal "${lines[0]}" 2
-	equal "${lines[*]:1:2}" '300 rows 300 records'
-	equal "${lines[*]:3:2}" '500 rows 500 records'
-	equal "${lines[*]:5:2}" '300 rows 300 records'
+	equal "${lines[*]:1:2}" '300 of 800 rows 300 records'
+	equal "${lines[*]:3:2}" '500 of 800 rows 500 records'
+	equal "${lines[*]:5:2}" '500 of 800 rows 500 records'
 	equal "${lines[7]}" "$FUTEX|Stack"
 }
 
-# bats test_tags=root,browser
+@test "slices lie below each other, and a range inside them holds no more time than it lasts" {
+	make_with perfetto tracks t.pftrace
+	tracectl convert t.pftrace --event slice -o r.html
+	# In the thread 11, sell lasts from 0 to 10 ms, and has count from 1 to 4 ms.
+	browse 'r.html#thread=11&from=0.003&to=0.007' read '#flame-total' type '#search' count read '#found' \
+		type '#thread-search' till point 0.12 10 read '#details li' point 0.12 26 read '#details li' read '#timeline-status'
+	equal "${lines[*]:0:2}" '4.00 ms 1.00 ms, 25.0%'
+	equal "${lines[*]:2:2}" 'sell  count |sell '
+	equal "${lines[4]}" 'count at 0.001 s, for 3.00 ms'
+	tracectl convert t.pftrace --where 'depth == 0' -o outer.html
+	browse 'outer.html#thread=11&from=0.003&to=0.007' read '#selection-notes'
+	matches "${lines[0]}" 'their times are estimates'
+}
+
+@test "the timeline tells running, runnable and blocked apart, and a wait has its wakers and its causes" {
+	make_with perfetto interrupted i.pftrace
+	tracectl convert i.pftrace -o r.html
+	browse 'r.html#threads=10+shop&order=id' read '#legend span' states '.lane canvas' point 0.4 8 read '.hop .thread-name' read '#why-tree' \
+		states '#chain canvas' click '#why-close' '' count '#why'
+	matches "${lines[0]}" '^running\|runnable\|blocked\|'
+	# The thread 10 runs for 19 ms, is runnable for 1 and blocked for 50. That is 12 rows of pixels for 70 ms.
+	local running runnable blocked
+	read -r running runnable blocked <<<"${lines[1]}"
+	near $((blocked * 19)) $((running * 50)) 5
+	near $((runnable * 19)) "$running" 20
+	equal "${lines[2]}" 'shop (10)|shop/till (11)'
+	matches "${lines[3]}" '30.00 ms +58.8% +shop/till \(11\): \[interrupt\]\| +18.00 ms +35.3% +shop/till \(11\): \[running\]'
+	matches "${lines[4]}" '^[1-9][0-9]* [1-9][0-9]* [1-9][0-9]*$'
+	equal "${lines[5]}" 0
+}
+
+# bats test_tags=corpus
+@test "the busiest thread of an ETL trace comes first, and threads can be searched" {
+	local trace=$TRACECTL_CORPUS/etl/net.4.5.2.x64.etl
+	tracectl convert "$trace" -o r.html
+	browse r.html read '.lane:first-child .thread-name' type '#thread-search' 'DWM.exe 620' read '.lane .thread-name' read '#lane-count' \
+		faults width 390 faults scheme dark faults
+	equal "${lines[0]}" "$(tracectl top "$trace" --by thread --json --limit 1 | jq -r '"\(.thread) (\(.tid))"')"
+	equal "${lines[*]:1}" 'dwm.exe (620) 1 of 708 threads none none none'
+}
+
+# bats test_tags=root
+@test "it opens on the command and on each kind of answer, and those lead to their views" {
+	tracectl record --events waits,syscalls -o w.tracectl -o r.html -- bash -c 'two_locks 20 >"measured times"; true'
+	browse r.html read '#command' inSight '#card-top' read '#cards h3' read '#card-locks td' read '#card-why pre' \
+		click '#card-top a' update_index inSight '#frames' read .frame.found back \
+		click '#card-locks a' slow_lock value '#filter' inSight '#frames' back \
+		click '#card-syscalls a' futex inSight '#rows' read '#row-count' back \
+		click '#card-files a' 'measured times' read '#rows [role=row]' back \
+		click '#card-why a' slow_lock inSight '#why-tree' read '#why-tree' back inSight '#card-why'
+	equal "${lines[0]}" "bash -c 'two_locks 20 >\"measured times\"; true'"
+	equal "${lines[*]:1:2}" 'true Top functions, by wall-clock|Locks|Why threads waited|System calls|Files|Events'
+	matches "${lines[3]}" "^\|$(tracectl table locks w.tracectl | awk '$1 == "slow_lock" { print $4, $5 "\\|" $3 }')\|[^|]+\|slow_lock mutex, held by "
+	equal "${lines[4]}" "$(tracectl why w.tracectl --limit 5 | tr '\n' '|')"
+	equal "${lines[*]:5:2}" 'true update_index'
+	equal "${lines[*]:7:2}" "$(table_rows locks w.tracectl '.[0] | "uaddr == \(.address) && pid == \(.pid)"') true"
+	equal "${lines[9]} $(number "${lines[10]}")" "true $(rows w.tracectl length --event "$FUTEX")"
+	matches "${lines[11]}" 'sys_enter_write.*/measured times'
+	equal "${lines[12]}" true
+	matches "${lines[13]}" 'lock slow_lock in .*update_index.*\[timer\]'
+	equal "${lines[14]}" true
+}
+
+# bats test_tags=root
+@test "a running session's report has answers for the same time as its rows" {
+	start_daemon
+	hold bash -c 'echo ready; while sleep 0.01; do :; done'
+	tracectl start --events waits --pid "$held"
+	eventually tracectl fetch last --process sleep --event off-cpu -o early.html
+	tracectl fetch last --last 2s -o r.html
+	browse r.html read '#card-top td' read '#flame-total' count '#card-why' read '#command'
+	local self percent
+	IFS='|' read -r _ self percent _ <<<"${lines[0]}"
+	between "$(jq -n "100 * $(milliseconds "$self") / $(milliseconds "${lines[1]}") / ${percent%\%}")" 0.985 1.015
+	equal "${lines[*]:2}" "1 bash -c 'echo ready; while sleep 0.01; do :; done'"
+}
+
+# bats test_tags=root
+@test "a perf.data file's report has perf's command and the conversion's warnings" {
+	cp "$(command -v cpu_split)" gone
+	perf_record -N -e cpu-clock -g -o p.data -- ./gone 100
+	rm gone
+	tracectl convert p.data -o r.html 2>said
+	browse r.html read '#command' read '#warning-list li'
+	matches "${lines[0]}" 'perf.* record .* -- \./gone 100$'
+	equal "${lines[1]}" "$(sed -n 's/^tracectl: warning: //p' said | paste -sd '|')"
+	matches "${lines[1]}" gone
+}
+
+# bats test_tags=root
+@test "rows are grouped by a field with the sums of top, and a group can be picked" {
+	tracectl record --events locks -o l.tracectl -o r.html -- two_locks 20
+	# Prints each group's label and time, the heaviest first.
+	local expected
+	expected=$(tracectl top l.tracectl --by uaddr --limit 2 | awk 'NR > 1 { print $1, $2, $4 }' | xargs)
+	browse r.html choose '#group' uaddr read '#rows [role=row]:nth-child(-n+2) :is(:nth-child(2), :last-child)' \
+		choose '#sum' val click '#columns button' uaddr read '#rows [role=row] :is(:nth-child(5), :last-child)' \
+		click '#rows [role=row]' quick_lock read '#chips' read '#row-count' read .frame click .chip '' read '#row-count' \
+		open 'r.html#group=nonsense' read '#group-problem'
+	equal "${lines[0]//|/ }" "$expected"
+	matches "${lines[1]}" "(^|\|)$(tracectl top l.tracectl --by uaddr --weight val --json | jq 'select(.uaddr == "slow_lock").self')\|slow_lock"
+	equal "${lines[2]}" 'uaddr=quick_lock ×'
+	equal "$(number "${lines[3]}")" "$(rows l.tracectl 'map(select(.decoded.uaddr == "quick_lock")) | length' --event "$FUTEX")"
+	matches "${lines[4]}" bump_counter
+	lacks "${lines[4]}" update_index
+	matches "${lines[5]}" '^([0-9]+) of \1 rows$'
+	equal "${lines[6]}" "There is no field 'nonsense' to group by."
+}
+
+@test "choosing an event keeps the sort" {
+	make_with perfetto atrace a.pftrace
+	tracectl convert a.pftrace -o r.html
+	browse r.html click '#columns button' Duration choose '#event' slice read '[aria-sort=descending]' read "$FIRST_ROW :nth-child(2)" \
+		click '#columns button' depth choose '#event' '' read '[aria-sort=ascending]'
+	equal "${lines[0]}" Duration
+	equal "$(milliseconds "${lines[1]}")" "$(table_rows slices a.pftrace 'map(.duration_ns) | max / 1e6')"
+	equal "${lines[2]}" depth
+}
+
+# Sets $lines to the controls and the figures in three views, each of which has been come to in several ways.
+walk_through_history() {
+	local view=(value '#filter' value '#measure' value '#search' value '#invert' value '#event' read '#row-count' read '#flame-total'
+		read '#flame-status' read '#chips' read '#ticks' read '[aria-sort=descending]' read '#details h3' read '#why-title' height '#frames')
+	local size=14 first second third link
+	tracectl record --events waits -o r.html -- stalls relay
+	browse r.html "${view[@]}" type '#filter' 'duration > 5ms' "${view[@]}" \
+		choose '#measure' 'off-cpu: records' click '.lane .thread-name' client drag 0.2 0.9 click '#zoom-in' '' type '#search' receive click '#invert' '' \
+		choose '#event' off-cpu click '#columns button' Duration click "$FIRST_ROW" '' pull '#flame-handle' -50 "${view[@]}" \
+		reload "${view[@]}" back back back back back back back back back back "${view[@]}" back "${view[@]}" forward "${view[@]}" \
+		forward forward forward forward forward forward forward forward forward forward address
+	first=${lines[*]:0:size} second=${lines[*]:size:size} third=${lines[*]:2*size:size} link=${lines[7 * size]}
+	matches "$second" '^duration > 5ms wall-clock  false  '
+	matches "$third" '^duration > 5ms off-cpu: records receive true off-cpu .* client .* Duration off-cpu\|Stack Why thread'
+	equal "${lines[*]:3*size:size}" "$third"
+	# The pane keeps the height that its content has had since the page was loaded.
+	equal "${lines[*]:4*size:size-1}" "${second% *}"
+	equal "${lines[*]:5*size:size-1}" "${first% *}"
+	equal "${lines[*]:6*size:size-1}" "${second% *}"
+	matches "$link" '^#where=duration > 5ms&'
+	browse "r.html$link" "${view[@]}"
+	equal "${lines[*]}" "$third"
+}
+
+# bats test_tags=root
+@test "the address carries the whole view, through reload, Back, Forward and a link" {
+	walk_through_history
+}
+
+# bats test_tags=root,slow
+@test "the address carries the whole view in Firefox" {
+	BROWSER=firefox walk_through_history
+}
+
+# bats test_tags=root
+@test "an address that is typed by hand, or is of another report, gives its view or a message" {
+	storm_report
+	browse 'r.html#where=val < 8 && (val & 1) == 1&&event==sys_enter_futex&sort=-fields.val' read '#row-count' read "$FIRST_ROW :nth-child(5)" \
+		inSight '#filter' open 'r.html#thread=1&event=gone&measure=gone&row=99999&focus=7.x&zoom=3_1&wait=5&where=%' read '#problem'
+	equal "${lines[*]:0:3}" '4 of 1,000 rows 7 true'
+	equal "${lines[3]}" "This report has no thread 1. This report has no event 'gone'. This report has no measure 'gone'."
+}
+
+use_only_keys() {
+	make_with perfetto interrupted i.pftrace
+	tracectl convert i.pftrace -o r.html
+	browse 'r.html#order=id' tabTo '#card-why a' press Enter count '#why' press Escape count '#why' tabTo '#order' \
+		open 'r.html#order=id&where=event == off-cpu&measure=off-cpu: time' tabTo '#lanes' press 'ArrowDown Enter' read '#chips' press 'Enter ArrowUp' \
+		press "$(printf 'ArrowRight %.0s' {1..20})$(printf 'Shift+ArrowRight %.0s' {1..4})Shift+ArrowRight" read '#range-length' read '#flame-total' \
+		press '+' address press 'Escape p' read '#why-title' \
+		tabTo '#timeline-handle' press 'ArrowDown ArrowDown' height '#lanes' press ArrowUp height '#lanes' \
+		tabTo '#frames' press 'ArrowDown ArrowDown ArrowRight' read '#flame-status' press Enter read .frame press Escape \
+		tabTo '#columns button' press Enter tabTo '#rows' press ArrowDown read '#details .quiet:first-of-type' tabTo '#table-handle'
+	equal "${lines[*]:0:3}" '1 0 till (11) ×'
+	# Five steps of a fiftieth, in which both threads wait.
+	between "$(milliseconds "${lines[3]}")" 7 7.3
+	between "$(milliseconds "${lines[4]}")" 14 14.6
+	matches "${lines[5]}" '&zoom=0\.0[0-9]+_0\.0[0-9]+&'
+	matches "${lines[6]}" '^Why thread 10 took 51.00 ms'
+	equal $((lines[7] - lines[8])) 40
+	matches "${lines[9]}" '^till: '
+	equal "${lines[10]}" 'all|shop|till'
+	matches "${lines[11]}" ' at 0.07 s'
+}
+
+@test "everything works from the keyboard" {
+	use_only_keys
+}
+
+# bats test_tags=slow
+@test "everything works from the keyboard in Firefox" {
+	BROWSER=firefox use_only_keys
+}
+
+# bats test_tags=root,slow
+@test "the summary, the filter, groups and why work in Firefox" {
+	tracectl record --events waits,locks -o w.tracectl -o r.html -- two_locks 20
+	BROWSER=firefox browse r.html click '#card-why a' slow_lock read '#why-tree' faults type '#filter' 'duration > 1ms && uaddr != 0' \
+		choose '#event' "$FUTEX" read '#row-count' choose '#group' uaddr read '#rows [role=row] :last-child' width 390 faults
+	matches "${lines[0]}" 'lock slow_lock in .*\[timer\]'
+	equal "$(number "${lines[2]}")" "$(rows w.tracectl length --event "$FUTEX" --where 'duration_ns > 1000000 && uaddr != 0')"
+	matches "${lines[3]}" '^slow_lock\|.*quick_lock'
+	equal "${lines[1]} ${lines[4]}" 'none none'
+}
+
+# bats test_tags=root
+@test "nothing is cut off or faint, wide or narrow, light or dark, and close marks do not hide each other" {
+	# shellcheck disable=SC2016 # For the inner shell.
+	tracectl record --events waits,syscalls -o r.html -o r.trace.json -- bash -c 'for name in warm-up measuring cooling-down; do tracectl mark $name; done
+		two_locks 100; tracectl mark the-very-end'
+	browse r.html read '#marks .mark' click '#card-why a' slow_lock click '#zoom-all' '' type '#filter' 'slow_lock or' faults scheme dark faults \
+		width 390 faults scheme light choose '#group' uaddr faults read '#marks .mark' read '#flame-legend span' \
+		open 'r.html#search=update_index' read '#flame-status' read '#found'
+	equal "${lines[0]}" 'warm-up|measuring|cooling-down|the-very-end'
+	equal "${lines[*]:1:4}" 'none none none none'
+	equal "${lines[5]}" "${lines[0]}"
+	equal "${lines[6]}" 'running|running in the kernel|waiting|waiting in the kernel'
+	matches "${lines[7]}" '^update_index in two_locks: '
+	equal "$(jq -r '.traceEvents[] | select(.cat == "mark").name' r.trace.json | paste -sd '|')" "${lines[0]}"
+}
+
+# bats test_tags=root
 @test "traced text stays text in the report and in Trace Event JSON" {
 	local path=$'</script><!--<img src=x onerror=alert(1)>"\\\e\xff'
 	# shellcheck disable=SC2016 # For the inner shell.
-	tracectl record --events syscalls:sys_enter_openat -o r.html -o r.trace.json -- \
-		bash -c 'printf %s "$1" >/proc/self/comm; true <"$2"; true' - '</script><b>x' "$path"
-	browse r.html read '.lane button' read .frame type '#filter' onerror click "$FIRST_ROW" '' read '#details dd' count img count b
-	matches "${lines[0]}" '^</script><b>x \('
-	matches "${lines[1]}" '\|</script><b>x\|'
-	matches "${lines[2]}" '\|</script><!--<img src=x onerror=alert\(1\)>"\\\\x1b\\xff\|'
-	equal "${lines[*]:3}" '0 0'
-	equal "$(jq -r '.traceEvents[] | select(.name == "thread_name").args.name' r.trace.json)" '</script><b>x'
+	tracectl record --events syscalls:sys_enter_openat,waits -o r.html -o r.trace.json -- \
+		bash -c 'printf %s "$1" >/proc/self/comm; true <"$2"; sleep 0.1; true' - '</script><i>x' "$path"
+	browse r.html read '.lane .thread-name' read .frame read '#card-why' read '#command' type '#filter' 'filename ~ "*onerror*\"\\\\??"' \
+		click "$FIRST_ROW" '' read '#details dd' count img count 'i:not(.legend i)'
+	matches "${lines[0]}" '(^|\|)</script><i>x \('
+	matches "${lines[1]}" '\|</script><i>x\|'
+	matches "${lines[2]}" '</script><i>x \('
+	matches "${lines[3]}" '<img src=x onerror'
+	matches "${lines[4]}" '\|</script><!--<img src=x onerror=alert\(1\)>"\\\\x1b\\xff\|'
+	equal "${lines[*]:5}" '0 0'
+	matches "$(jq -r '.traceEvents[] | select(.name == "thread_name").args.name' r.trace.json)" '</script><i>x'
 }
 
-# bats test_tags=root,browser,quiet,slow
-@test "with a million events the report counts all, and says which rows it left out" {
-	tracectl record --events "$FUTEX" --stacks fp --buffer-size 256M -o r.html -- futex_storm 1000000
-	browse r.html read '#left-out' read '#row-count' type '#search' cold_path read '#found' \
-		type '#filter' cold_word read '#row-count' type '#filter' '' drag 0 0.5 read '#row-count' read '#flame-total'
-	matches "${lines[0]}" 'holds 100,000 of 1,000,000 events'
-	equal "${lines[1]}" '100,000 rows; 900,000 more left out'
-	equal "${lines[2]}" '250,000 records, 25.0%'
-	between "$(number "${lines[3]}")" 24000 26000
-	equal "$(($(number "${lines[4]}") + $(number "${lines[4]#*;}")))" "$(number "${lines[5]}")"
-}
-
-# bats test_tags=root,browser,quiet,slow
-@test "the report's totals hold when many distinct stacks widen its steps of time" {
-	tracectl record --events locks --stacks none --buffer-size 256M --group-by val -o r.html -- futex_storm 350000
-	browse r.html read '#left-out' choose '#measure' "$FUTEX: records" read '#flame-total' \
-		drag 0 0.5 read '#row-count' read '#flame-total'
-	matches "${lines[0]}" '120,000 of 350,000 events: the longest'
-	equal "${lines[1]}" '350,000 records'
-	equal "$(($(number "${lines[2]}") + $(number "${lines[2]#*;}")))" "$(number "${lines[3]}")"
-}
-
-# bats test_tags=browser
 @test "a profile without times has a flame graph that tells its losses, and no Trace Event JSON" {
 	printf '# 7 records lost.\nmain;parse 30\nmain;<script>alert(1)</script> 10\n' >in.folded
 	tracectl convert in.folded -o r.html
-	browse r.html read '#losses' read .frame read '#flame-total' count '#timeline' count '#table'
+	browse r.html read '#losses' read .frame read '#flame-total' count '#timeline' type '#filter' parse read '#flame-total'
 	matches "${lines[0]}" '7 records lost'
 	equal "${lines[1]}" 'all|main|parse|<script>alert(1)</script>'
-	equal "${lines[*]:2}" '40 records 0 0'
+	equal "${lines[*]:2}" '40 records 0 30 records'
 	fails 2 'trace-event needs times' tracectl convert in.folded -o r.trace.json
 	[[ ! -e r.trace.json ]]
 }
 
-# bats test_tags=root,browser
+@test "a report of --why has the chains as its stacks, and counts no records" {
+	make_with perfetto interrupted i.pftrace
+	tracectl convert i.pftrace --why --tid 10 -o r.html
+	browse r.html read '#measure option' read '#flame-total' type '#search' '[interrupt]' read '#found' read '#facts' count '#table'
+	equal "${lines[*]}" 'why: time 70.00 ms 30.00 ms, 42.9% 2023-11-14T22:13:20.000000Z 0'
+}
+
+@test "a report that is cut short says so, and one with other line ends is the same" {
+	make_with perfetto tracks t.pftrace
+	tracectl convert t.pftrace --event slice --format html -o - | cat >r.html
+	head -c -30 r.html >cut.html
+	sed 's/$/\r/' r.html >windows.html
+	matches "$(run_viewer report cut.html read '#failure' count '#views' 2>/dev/null || true)" $'may be cut short.*\n0$'
+	browse windows.html read '#row-count'
+	equal "${lines[0]}" '8 of 8 rows'
+}
+
+# bats test_tags=root
 @test "a capture of nothing gives an empty report and an empty trace" {
 	tracectl record --events "$FUTEX" -o r.html -o r.trace.json -- true
-	browse r.html read '#row-count' read '#frames'
-	equal "${lines[*]}" '0 rows Nothing of this is selected.'
+	browse r.html read '#row-count' read '#frames' tabTo '#lanes' press 'ArrowDown Enter n' tabTo '#frames' press 'ArrowDown ArrowRight Enter' \
+		tabTo '#rows' press 'ArrowDown Enter'
+	equal "${lines[*]}" '0 of 0 rows Nothing of this measure is selected.'
 	equal "$(jq -c .traceEvents r.trace.json)" '[]'
 }
 
 # bats test_tags=root
-@test "Trace Event JSON has each record with its arguments and stack" {
-	tracectl record --events "$FUTEX" -o r.trace.json -- futex_storm 1000
-	equal "$(jq '[.traceEvents[] | select(.ph == "i").args.fields.val] == [range(1000)]' r.trace.json)" true
-	equal "$(jq '[.traceEvents[].args | select(.decoded.uaddr == "cold_word" and (.stack | test("\ncold_path\n")))] | length' r.trace.json)" 250
-}
-
-# bats test_tags=root,browser
 @test "both formats tell of lost records" {
 	start_daemon
 	hold bash -c 'echo ready; read -r; futex_storm 100000'
 	tracectl start --events "$FUTEX" --buffer-size 128K --pid "$held"
-	kill -STOP "$daemon"
+	freeze_daemon
 	release
 	kill -CONT "$daemon"
 	tracectl stop
@@ -140,7 +410,7 @@ number() {
 	matches "$(jq -r '.traceEvents[] | select(.cat == "loss").name' r.trace.json)" 'records lost'
 }
 
-# bats test_tags=root,browser,quiet,slow
+# bats test_tags=root,quiet,slow
 @test "calls and waits have the durations that the workload measured" {
 	tracectl record --events locks,off-cpu,cpu-clock --group-by uaddr -o r.html -o r.trace.json -- two_locks 50 >measured
 	local wait_ms
@@ -150,19 +420,11 @@ number() {
 	near "$(jq '[.traceEvents[] | select(.ph == "X" and .name == "futex" and .args.decoded.uaddr == "slow_lock" and .args.fields.op == 128).dur] | add / 1000' r.trace.json)"
 	equal "$(jq '[.traceEvents[] | select(.cat == "syscalls:sys_exit_futex")] | length' r.trace.json)" 0
 
-	browse r.html read '#measure option:checked' choose '#measure' "$FUTEX: time" type '#search' update_index read '#found' \
-		read .frame type '#filter' 'slow_lock op=wait duration>1us' click '#columns button' Duration \
+	browse r.html choose '#measure' wall-clock read '#flame-status' choose '#measure' "$FUTEX: time" type '#search' update_index read '#found' \
+		read .frame type '#filter' 'slow_lock op == 128 duration>1us' click '#columns button' Duration \
 		click "$FIRST_ROW" '' read '#details'
-	equal "${lines[0]}" wall-clock
-	near "$(awk '{ print $2 == "s," ? $1 * 1000 : $1 }' <<<"${lines[1]}")"
+	matches "${lines[0]}" '^all: .* \(running [0-9.]+ ms, waiting [0-9.]+ m?s\)'
+	near "$(milliseconds "${lines[1]}")"
 	matches "${lines[2]}" '\|uaddr=slow_lock\|'
 	matches "${lines[3]}" 'waiter \([0-9]+\) at [0-9.]+ s for [0-9.]+ m?s.*slow_lock.*update_index'
-}
-
-# bats test_tags=root,browser
-@test "both formats show marks" {
-	tracectl record --events "$FUTEX" -o r.html -o r.trace.json -- bash -c 'futex_storm 10; tracectl mark warm; futex_storm 10'
-	browse r.html read '#ticks .mark'
-	equal "${lines[0]}" warm
-	equal "$(jq -r '.traceEvents[] | select(.cat == "mark").name' r.trace.json)" warm
 }

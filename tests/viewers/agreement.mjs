@@ -44,7 +44,8 @@ async function listWholeEvents(page) {
 	return (await options(page, "#event")).filter(({ value, label }) => value === label).map(({ value }) => value);
 }
 
-const eventOption = name => ["--event", name.replace(/[\\*?[]/g, "\\$&")];
+/** --event alone would also take the events that came in its payloads. */
+const eventOption = name => ["--event", name.replace(/[\\*?[]/g, "\\$&"), "--where", `event == ${JSON.stringify(name)}`];
 
 /** A thread and a range around one of some records, as the page's address and as options. */
 function chooseSelection(records) {

@@ -150,15 +150,15 @@ json_t *report_description_finish(struct report_description *description, const 
 {
 	const struct trace *trace = output->stream->trace;
 
-	return json_pack("{s:o, s:o, s:o, s:o, s:b, s:b, s:I, s:o, s:o, s:o, s:o, s:o}", "name",
-			 blocks_text(bytes_of_string(trace->name)), "scope",
-			 blocks_text(bytes_of_string(trace->scope ?: "")), "startTime",
-			 blocks_text(bytes_of_string(trace->start_time ?: "")), "command",
-			 list_arguments(description, output), "hasTimes", !trace->has_no_times, "hasSeparateMeasures",
-			 trace->has_separate_measures, "duration", (json_int_t)output->stream->duration_ns, "windows",
-			 list_windows(output->stream), "losses", list_texts(&output->diagnostics->gaps), "warnings",
-			 list_texts(&output->diagnostics->warnings), "marks", list_marks(output), "events",
-			 list_events(description, output->stream));
+	return json_pack(
+		"{s:o, s:o, s:o, s:o, s:b, s:b, s:b, s:I, s:o, s:o, s:o, s:o, s:o}", "name",
+		blocks_text(bytes_of_string(trace->name)), "scope", blocks_text(bytes_of_string(trace->scope ?: "")),
+		"startTime", blocks_text(bytes_of_string(trace->start_time ?: "")), "command",
+		list_arguments(description, output), "hasTimes", !trace->has_no_times, "hasRecords",
+		!trace->is_difference && !output->view->why, "hasSeparateMeasures", trace->has_separate_measures,
+		"duration", (json_int_t)output->stream->duration_ns, "windows", list_windows(output->stream), "losses",
+		list_texts(&output->diagnostics->gaps), "warnings", list_texts(&output->diagnostics->warnings), "marks",
+		list_marks(output), "events", list_events(description, output->stream));
 }
 
 void report_description_free(struct report_description *description)

@@ -7,13 +7,15 @@ import { secondsText, timeText } from "./text.js";
 
 /** @import { Sight } from "./sight.js" */
 
-const TICK_PIXELS_MIN = 100, MARK_HEIGHT = 16, MARK_LINES_MAX = 6, MARK_PIXELS_MAX = 160, MARK_PADDING = 10;
+const TICK_PIXELS_MIN = 100, TICK_TEXT_PIXELS = 50, MARK_HEIGHT = 16, MARK_LINES_MAX = 6, MARK_PIXELS_MAX = 160, MARK_PADDING = 10;
 
 /** @param {Sight} sight */
 function makeTicks(sight) {
 	const least = Math.max(1, (sight.end - sight.start) * TICK_PIXELS_MIN / sight.width), power = 10 ** Math.floor(Math.log10(least));
 	const step = power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10), first = Math.ceil(sight.start / step);
-	return Array.from({ length: Math.ceil(sight.end / step) - first }, (_, index) => {
+	// A tick near the end would have its time cut off.
+	const end = sight.end - (sight.end - sight.start) * TICK_TEXT_PIXELS / sight.width;
+	return Array.from({ length: Math.ceil(end / step) - first }, (_, index) => {
 		const tick = element("span", {}, timeText((first + index) * step, step));
 		tick.style.left = `${pixelOf(sight, (first + index) * step)}px`;
 		return tick;

@@ -53,6 +53,12 @@ export function showLegend(id, entries) {
 	}));
 }
 
+/** Where there is no room for all, the name is cut short, and the id after it stays. @param {string} label */
+export function threadName(label) {
+	const [name, id = ""] = label.split(/(?= \([^(]*\)$)/);
+	return element("div", { className: "thread-name", title: label }, element("span", {}, name), id);
+}
+
 /** Sizes and clears a canvas, and gives a pen that draws on it in the page's pixels.
  * @param {HTMLCanvasElement} canvas @param {number} width @param {number} height */
 export function penFor(canvas, width, height) {

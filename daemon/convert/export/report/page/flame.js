@@ -1,10 +1,10 @@
 // Draws the flame graph of the selected rows, with the root at the top, and lets the pointer and the keys move in it.
 import { bindInput, changeView, view } from "./address.js";
-import { bindKeys, byId, element, inputById, setChildren, showLegend, showText, showValue } from "./elements.js";
+import { bindKeys, byId, inputById, showLegend, showText, showValue } from "./elements.js";
+import { FRAME_HEIGHT, paintFrames } from "./flame_picture.js";
 import { describeFrame, flameAmountText, frameColorer, listFrameColors } from "./flame_style.js";
 import { FlameTree, pathOf } from "./flame_tree.js";
 import { memo } from "./memo.js";
-import { nodes } from "./nodes.js";
 import { setContentHeight } from "./panes.js";
 import { currentMeasure, currentSelection } from "./selection.js";
 import { source } from "./source.js";
@@ -12,9 +12,9 @@ import { amountText, countText } from "./text.js";
 
 /** @import { Frame } from "./flame_tree.js" */
 /** @import { Measure } from "./measures.js" */
-/** @typedef {{frame: Frame, left: number, width: number}} PlacedFrame */
+/** @import { PlacedFrame } from "./flame_picture.js" */
 
-const FRAME_HEIGHT = 17, FRAME_PIXELS_MIN = 1.5, NAME_PIXELS_MIN = 24, ALWAYS_DRAWN_FRAMES = 400;
+const FRAME_PIXELS_MIN = 1.5;
 
 /** The frame that the keyboard is at, by its path, which outlasts a change of the selection. @type {number[]} */
 let currentPath = [];
@@ -81,23 +81,15 @@ function showFrame(frame) {
 	byId("flame-status").textContent = describeFrame(currentTree(), frame);
 }
 
-/** A large graph has elements only for the depths in sight. */
+/** The frame under the pointer. @param {MouseEvent} event */
+function frameUnder({ clientX, clientY }) {
+	const { left, top } = byId("frame-content").getBoundingClientRect(), x = clientX - left;
+	return currentLevels()[Math.floor((clientY - top) / FRAME_HEIGHT)]?.findLast(placed => placed.left <= x && x < placed.left + placed.width)?.frame;
+}
+
 const drawFrames = memo(/** @param {PlacedFrame[][]} levels @param {Frame} current @param {boolean[]} matches @param {number} top @param {number} height */
 	(levels, current, matches, top, height) => {
-		const isSmall = levels.reduce((count, level) => count + level.length, 0) <= ALWAYS_DRAWN_FRAMES;
-		const shown = isSmall ? levels : levels.slice(Math.floor(top / FRAME_HEIGHT), Math.ceil((top + height) / FRAME_HEIGHT));
-		const colorOf = frameColorer(currentMeasure());
-		const made = shown.flat().map(({ frame, left, width }) => {
-			const name = nodes.name[frame.node];
-			const box = element("div", {
-				className: `frame${matches[name] ? " found" : ""}${frame === current ? " current" : ""}`,
-				onpointerenter: () => showFrame(frame),
-				onclick: () => focusFrame(frame),
-			}, width < NAME_PIXELS_MIN ? "" : source.names[name][0]);
-			box.style.cssText = `top: ${frame.depth * FRAME_HEIGHT}px; left: ${left}px; width: ${width}px; background: ${colorOf(frame)}`;
-			return box;
-		});
-		setChildren(byId("frame-content"), levels.length ? made : [element("p", { className: "quiet" }, "Nothing of this measure is selected.")]);
+		paintFrames(levels, { current, matches, colorsOf: frameColorer(currentMeasure()), top, height });
 		showFrame(current);
 	});
 
@@ -152,6 +144,8 @@ export function startFlame() {
 	byId("invert").onchange = () => changeView({ invert: inputById("invert").checked ? "1" : "", focus: "" });
 	byId("flame-all").onclick = () => changeView({ focus: "" });
 	byId("frames").onscroll = drawVisibleFrames;
+	byId("frame-content").onpointermove = move => showFrame(frameUnder(move) ?? current());
+	byId("frame-content").onclick = click => focusFrame(frameUnder(click) ?? focusedFrame());
 	byId("frames").onpointerleave = () => showFrame(current());
 	bindKeys(byId("frames"), {
 		ArrowUp: () => goToFrame(current().parent),

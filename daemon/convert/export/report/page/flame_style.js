@@ -29,19 +29,16 @@ function changeShade(change) {
 	return `hsl(${change > 0 ? GROWN_HUE : SHRUNK_HUE} ${change ? 85 : 0}% ${92 - 22 * Math.sqrt(Math.abs(change))}%)`;
 }
 
-/** Gives the background of a frame. @param {Measure} measure */
+/** Gives the colour of a frame or, if it has both, those of its running and its waiting part. @param {Measure} measure */
 export function frameColorer(measure) {
 	const restHue = isOfRunning(measure) ? RUNNING_HUE : OTHER_HUE;
 	return (/** @type {Frame} */ { node, amount: { waiting, rest } }) => {
 		if (source.difference)
-			return changeShade((rest - waiting) / Math.max(rest, waiting));
+			return [changeShade((rest - waiting) / Math.max(rest, waiting))];
 		if (nodes.isLabel[node])
-			return LABEL_COLOR;
+			return [LABEL_COLOR];
 		const [name, , isKernel] = source.names[nodes.name[node]], hash = nameHash(name), shift = isKernel ? KERNEL_HUE_SHIFT : 0;
-		const restColor = frameShade(restHue + shift, hash), waitingColor = frameShade(WAITING_HUE + shift, hash);
-		if (!rest || !waiting)
-			return waiting ? waitingColor : restColor;
-		return `linear-gradient(to top, ${restColor} ${100 * rest / (rest + waiting)}%, ${waitingColor} 0)`;
+		return [...rest || !waiting ? [restHue] : [], ...waiting ? [WAITING_HUE] : []].map(hue => frameShade(hue + shift, hash));
 	};
 }
 

@@ -3,7 +3,7 @@
 import { DIFFERENCE_WIDTHS, markEvents } from "./measures.js";
 import { markBranches, nodeCount, nodes } from "./nodes.js";
 import { IS_COUNTED } from "./ranges.js";
-import { rowCount, rows } from "./rows.js";
+import { isWaitEvent, rows } from "./rows.js";
 import { source } from "./source.js";
 
 /** @import { Measure } from "./measures.js" */
@@ -27,13 +27,13 @@ nodes.parent.forEach((parent, node) => node && nodeChildren[parent].push(node));
 /** Each node's own parts. @param {import("./selection.js").Selection} selection @param {Measure} measure */
 function sumOwnParts({ states, weights }, { events, unit }) {
 	const waiting = new Float64Array(nodeCount), rest = new Float64Array(nodeCount), isIncluded = markEvents(events);
-	const parts = source.events.map(({ role }) => role === "wait" ? waiting : rest);
-	for (let row = 0; row < rowCount; row++) {
-		const event = rows.event[row];
-		if (isIncluded[event])
-			parts[event][rows.node[row]] += unit ? weights[row] : states[row] & IS_COUNTED && rows.count[row];
+	const { event, node, count } = rows;
+	for (let row = 0; row < event.length; row++) {
+		const amount = unit ? weights[row] : states[row] & IS_COUNTED && count[row];
+		if (amount && isIncluded[event[row]])
+			(isWaitEvent[event[row]] ? waiting : rest)[node[row]] += amount;
 	}
-	source.difference?.forEach(([base, latest], node) => [waiting[node], rest[node]] = [base, latest]);
+	source.difference?.forEach(([base, latest], index) => [waiting[index], rest[index]] = [base, latest]);
 	return { waiting, rest };
 }
 

@@ -20,7 +20,7 @@ function listCounts() {
 		if (!recordCount && (role === "slice" || role === "wait"))
 			counts.push(countOf(count, role));
 	}
-	return source.difference || source.hasSeparateMeasures ? [] : counts;
+	return source.hasRecords && !source.hasSeparateMeasures ? counts : [];
 }
 
 function describeSums() {

@@ -4,7 +4,7 @@ import { view } from "./address.js";
 import { markEvents } from "./measures.js";
 import { memo } from "./memo.js";
 import { leafName } from "./nodes.js";
-import { eventOf, ROW_HAS_SPAN, ROW_IS_SLICE, rowCount, rows, timeOrder } from "./rows.js";
+import { eventOf, isWaitEvent, ROW_HAS_SPAN, ROW_IS_SLICE, rowCount, rows, timeOrder } from "./rows.js";
 import { currentFilter, currentMeasure, currentThread } from "./selection.js";
 import { source } from "./source.js";
 import { timelinesOf } from "./steps.js";
@@ -34,14 +34,12 @@ import { taskThreads, threads } from "./threads.js";
 export const STATES_TOP = 3, STATES_HEIGHT = 12, LEVEL_HEIGHT = 16;
 const BARS_HEIGHT = 14, LANE_HEIGHT_MIN = 32, LEVELS_MAX = 200, UNCHOSEN_LEVELS_MAX = 6;
 
-const isWaitEvent = source.events.map(({ role }) => role === "wait");
-
 /** The level of each call and slice. A slice lies below the one around it. */
 export const rowLevels = new Uint8Array(rowCount);
 
 /** @param {number} row */
 export function isWaitRow(row) {
-	return isWaitEvent[rows.event[row]] && Boolean(rows.flags[row] & ROW_HAS_SPAN);
+	return Boolean(isWaitEvent[rows.event[row]] && rows.flags[row] & ROW_HAS_SPAN);
 }
 
 /** @param {number} row */
@@ -92,7 +90,8 @@ const weighLanes = memo(/** @param {Uint8Array | null} passes @param {Measure} m
 		if (!passes || passes[row])
 			weights[thread] = Math.max(0, weights[thread]) + isCounted[rows.event[row]] * amounts[row];
 	}
-	return { weights, describe: (/** @type {number} */ weight) => amountText(weight, unit) + (unit && onCpu.length ? " on CPU" : "") };
+	const describeSamples = (/** @type {number} */ weight) => weight ? `${amountText(weight, unit)} of CPU samples` : "no CPU samples";
+	return { weights, describe: unit && onCpu.length ? describeSamples : (/** @type {number} */ weight) => amountText(weight, unit) };
 });
 
 const placeLanes = memo(
@@ -102,8 +101,9 @@ const placeLanes = memo(
 		const lanes = allLanes().filter(({ thread: { index, label, process, pid } }) =>
 			weights[index] >= 0 && words.every(word => `${label} ${process} ${pid}`.toLowerCase().includes(word)));
 		// What belongs to no thread overlaps and so weighs much, but says less.
-		const compareWeights = (/** @type {Thread} */ a, /** @type {Thread} */ b) => Number(a.tid < 0) - Number(b.tid < 0) || weights[b.index] - weights[a.index];
-		lanes.sort(({ thread: a }, { thread: b }) => (order === "id" ? 0 : compareWeights(a, b)) || a.pid - b.pid || a.tid - b.tid);
+		const compareWeights = (/** @type {Lane} */ a, /** @type {Lane} */ b) => Number(a.thread.tid < 0) - Number(b.thread.tid < 0) ||
+			weights[b.thread.index] - weights[a.thread.index] || b.rows.length - a.rows.length;
+		lanes.sort((a, b) => (order === "id" ? 0 : compareWeights(a, b)) || a.thread.pid - b.thread.pid || a.thread.tid - b.thread.tid);
 		let top = 0;
 		return lanes.map(/** @returns {PlacedLane} */ lane => {
 			const levelCount = lane.thread === chosen ? lane.depth : Math.min(lane.depth, UNCHOSEN_LEVELS_MAX);

@@ -13,8 +13,6 @@ import { startTimelineInput } from "./timeline_input.js";
 import { drawToolbar, startToolbar } from "./toolbar.js";
 import { drawWhy, startWhy } from "./why.js";
 
-const hasTable = source.hasTimes || source.events.some(({ fields }) => fields.length);
-
 function drawPage(isNavigation = false) {
 	drawToolbar();
 	drawPanes();
@@ -23,7 +21,7 @@ function drawPage(isNavigation = false) {
 		drawWhy();
 	}
 	drawFlame();
-	if (hasTable) {
+	if (source.hasRecords) {
 		drawTable();
 		drawDetails();
 	}
@@ -32,7 +30,7 @@ function drawPage(isNavigation = false) {
 }
 
 byId("timeline").hidden = !source.hasTimes;
-byId("table").hidden = !hasTable;
+byId("table").hidden = !source.hasRecords;
 drawHeading();
 drawSummary();
 byId("toolbar").hidden = byId("views").hidden = false;

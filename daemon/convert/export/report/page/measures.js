@@ -56,7 +56,7 @@ function listMeasures() {
 		list.push(makeMeasure("all system calls", calls, source.events[calls[0]].unit));
 	for (const choice of eventChoices.values()) {
 		list.push(measureOfChoice(choice));
-		if (list.at(-1)?.unit)
+		if (list.at(-1)?.unit && source.hasRecords)
 			list.push(makeMeasure(choice.label, choice.events, ""));
 	}
 	if (eventChoices.size !== 1 && !source.hasSeparateMeasures)

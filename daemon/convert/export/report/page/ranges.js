@@ -1,10 +1,10 @@
 // What a time range takes of each row, by the rules of --time-start and --time-end in windows.c and slice_cutter.c.
 import { memo } from "./memo.js";
-import { ROW_IS_SLICE, ROW_WEIGHS_SPAN, rowCount, rows } from "./rows.js";
+import { isWaitEvent, ROW_IS_SLICE, ROW_WEIGHS_SPAN, rowCount, rows } from "./rows.js";
 import { source } from "./source.js";
 
-/** `tracectl events` lists a row; `top --counts` counts it; its weight is an estimate. */
-export const IS_LISTED = 1, IS_COUNTED = 2, IS_ESTIMATED = 4;
+/** `tracectl events` lists a row; `top --counts` counts it. */
+export const IS_LISTED = 1, IS_COUNTED = 2;
 
 /** The parts of the report's own time that lie in a range. @param {number} start @param {number} end */
 export function windowsWithin(start, end) {
@@ -21,15 +21,6 @@ function overlapOf(windows, row) {
 	for (let index = 0; index < windows.length; index++)
 		overlap += Math.max(0, Math.min(end, windows[index].end) - Math.max(start, windows[index].start));
 	return overlap;
-}
-
-/** @param {Windows} windows @param {number} time */
-function holdsTime(windows, time) {
-	for (let index = 0; index < windows.length; index++) {
-		if (time >= windows[index].start && time < windows[index].end)
-			return true;
-	}
-	return false;
 }
 
 const sliceRowList = [...rows.flags.keys()].filter(row => rows.flags[row] & ROW_IS_SLICE && rows.flags[row] & ROW_WEIGHS_SPAN);
@@ -49,9 +40,9 @@ function exclusiveTimes(windows) {
 const wholeExclusiveTimes = memo(() => exclusiveTimes(windowsWithin(-Infinity, Infinity)));
 
 /** Where the report lacks some of a slice's children, their times are not known, and are taken to be spread evenly.
- * @param {Windows} windows @param {Uint8Array} states @param {Float64Array} weights */
-function cutSlices(windows, states, weights) {
-	const times = exclusiveTimes(windows), wholeTimes = wholeExclusiveTimes();
+ * Gives the slices that this has been done for. @param {Windows} windows @param {Float64Array} weights */
+function cutSlices(windows, weights) {
+	const times = exclusiveTimes(windows), wholeTimes = wholeExclusiveTimes(), estimated = [];
 	for (const row of sliceRowList) {
 		const time = Math.max(0, times[row]), whole = wholeTimes[row];
 		if (weights[row] === rows.duration[row] || time === whole) {
@@ -60,25 +51,34 @@ function cutSlices(windows, states, weights) {
 			weights[row] = Math.min(time, rows.weight[row]);
 		} else {
 			weights[row] = Math.round(time * rows.weight[row] / whole);
-			states[row] |= time ? IS_ESTIMATED : 0;
+			estimated.push(row);
+		}
+	}
+	return estimated;
+}
+
+/** A drag runs this for each move. @param {Windows[number]} part @param {Uint8Array} states @param {Float64Array} weights */
+function addWindow({ start: from, end: to }, states, weights) {
+	const { flags, event, start, duration, selectionTime, weight } = rows;
+	for (let row = 0; row < flags.length; row++) {
+		const isInside = selectionTime[row] >= from && selectionTime[row] < to;
+		if (isInside)
+			states[row] = IS_LISTED | IS_COUNTED;
+		if (!(flags[row] & ROW_WEIGHS_SPAN)) {
+			weights[row] += isInside ? weight[row] : 0;
+		} else if (start[row] < to && start[row] + duration[row] > from && duration[row]) {
+			weights[row] += Math.min(start[row] + duration[row], to) - Math.max(start[row], from);
+			// A wait's record is made at its end, which may lie past the range that it fills.
+			states[row] |= isWaitEvent[event[row]] && IS_LISTED;
 		}
 	}
 }
 
-/** Fills in each row's state and weight. @param {Windows} windows @param {Uint8Array} states @param {Float64Array} weights */
+/** Fills in each row's state and weight, and gives the rows whose weights are estimates.
+ * @param {Windows} windows @param {Uint8Array} states @param {Float64Array} weights */
 export function cutRows(windows, states, weights) {
-	const isWait = source.events.map(({ role }) => role === "wait");
-	for (let row = 0; row < rowCount; row++) {
-		const isInside = holdsTime(windows, rows.selectionTime[row]);
-		states[row] = isInside ? IS_LISTED | IS_COUNTED : 0;
-		if (rows.flags[row] & ROW_WEIGHS_SPAN) {
-			weights[row] = overlapOf(windows, row);
-			// A wait's record is made at its end, which may lie past the range that it fills.
-			if (weights[row] && isWait[rows.event[row]])
-				states[row] |= IS_LISTED;
-		} else {
-			weights[row] = isInside ? rows.weight[row] : 0;
-		}
-	}
-	cutSlices(windows, states, weights);
+	states.fill(0);
+	weights.fill(0);
+	windows.forEach(part => addWindow(part, states, weights));
+	return cutSlices(windows, weights);
 }

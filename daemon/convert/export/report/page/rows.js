@@ -78,6 +78,8 @@ function surveyRows() {
 /** The records in each event's rows, the time that all rows cover, and whether any has a duration. */
 export const { eventCounts, extent, hasSpans } = surveyRows();
 
+export const isWaitEvent = Uint8Array.from(source.events, ({ role }) => Number(role === "wait"));
+
 /** @param {number} row */
 export function eventOf(row) {
 	return source.events[rows.event[row]];

@@ -4,7 +4,7 @@ import { compileFilter } from "./filter.js";
 import { findLabeller } from "./groups.js";
 import { measures } from "./measures.js";
 import { memo } from "./memo.js";
-import { cutRows, IS_ESTIMATED, windowsWithin } from "./ranges.js";
+import { cutRows, windowsWithin } from "./ranges.js";
 import { ROW_IS_SUM, rowCount, rows } from "./rows.js";
 import { source } from "./source.js";
 import { countOf } from "./text.js";
@@ -96,14 +96,12 @@ const selectRows = memo(
 	/** @param {Uint8Array | null} passes @param {number} thread @param {TimeRange | null} range @returns {Selection} */
 	(passes, thread, range) => {
 		const { states, weights } = selectedRows;
-		let allStates = 0;
-		cutRows(windowsWithin(range?.start ?? -Infinity, range?.end ?? Infinity), states, weights);
-		for (let row = 0; row < rowCount; row++) {
+		const estimated = cutRows(windowsWithin(range?.start ?? -Infinity, range?.end ?? Infinity), states, weights);
+		for (let row = 0; row < rowCount && (passes || thread >= 0); row++) {
 			if ((passes && !passes[row]) || (thread >= 0 && taskThreads[rows.task[row]] !== thread))
 				states[row] = weights[row] = 0;
-			allStates |= states[row];
 		}
-		return { states, weights, isEstimate: Boolean(allStates & IS_ESTIMATED) };
+		return { states, weights, isEstimate: estimated.some(row => weights[row] > 0) };
 	});
 
 /** It is the same object for as long as the selection is the same. */

@@ -17,6 +17,7 @@ import { readJson } from "./blocks.js";
  * @property {string} startTime
  * @property {string[]} command
  * @property {boolean} hasTimes
+ * @property {boolean} hasRecords A difference and a profile of --why have only weights.
  * @property {boolean} hasSeparateMeasures Its events are different measures of the same samples.
  * @property {number} duration
  * @property {[start: number, end: number][]} windows The time that was selected for the report.

@@ -170,7 +170,7 @@ export function drawSummary() {
 	const choices = [...eventChoices.values()].sort((a, b) => b.count - a.count);
 	const lines = choices.slice(0, CARD_ROWS).map(({ name, label, count }) => ({ name, label, count: countText(count) }));
 	/** @type {Record<string, Card | undefined>} */
-	const cards = { ...findings.cards, events: byId("table").hidden ? undefined : { rows: lines, rowCount: choices.length } };
+	const cards = { ...findings.cards, events: source.hasRecords ? { rows: lines, rowCount: choices.length } : undefined };
 	const made = Object.entries(CARD_LAYOUTS).flatMap(([key, { title }]) => makeCard(key, title, cards[key]));
 	made.splice(2, 0, ...makeCard("why", "Why threads waited", cards.why));
 	setChildren(byId("cards"), made);

@@ -10,7 +10,7 @@ import { memo } from "./memo.js";
 import { listFieldNames } from "./operands.js";
 import { cutRows, IS_LISTED, windowsWithin } from "./ranges.js";
 import { hasSpans, ROW_IS_SUM, rowCount, rows } from "./rows.js";
-import { currentSelection } from "./selection.js";
+import { currentRange, currentSelection } from "./selection.js";
 import { source } from "./source.js";
 import { countOf, countText } from "./text.js";
 
@@ -69,12 +69,13 @@ const drawColumns = memo(/** @param {Column[]} columns @param {string} sort */ (
 
 /** The rows that a selection lists, and the events that are in it only as sums. @param {Uint8Array} states @param {Uint8Array} isShown */
 function countListed(states, isShown) {
+	const { event, flags, count } = rows;
 	let listed = 0, summed = 0;
-	for (let row = 0; row < rowCount; row++) {
-		if (!(states[row] & IS_LISTED) || !isShown[rows.event[row]])
+	for (let row = 0; row < states.length; row++) {
+		if (!(states[row] & IS_LISTED) || !isShown[event[row]])
 			continue;
-		if (rows.flags[row] & ROW_IS_SUM)
-			summed += rows.count[row];
+		if (flags[row] & ROW_IS_SUM)
+			summed += count[row];
 		else
 			listed++;
 	}
@@ -115,6 +116,15 @@ const layOutRows = memo(/** @param {Listing["items"]} items @param {number} curr
 		rowList.reveal(tableCursor);
 });
 
+/** Where a count of rows could surprise. */
+function explainRows() {
+	const choice = currentChoice(), roles = new Set((choice ? [choice] : [...eventChoices.values()]).map(({ events }) => source.events[events[0]].role));
+	const [noun, ends] = roles.has("slice") ? ["slice", "ends"] : ["call", "exit"];
+	if (!roles.has("slice") && !roles.has("call"))
+		return "";
+	return currentRange() ? `A ${noun} that starts before the range has no row, but its time there counts.` : `A ${noun} and its ${ends} are one row.`;
+}
+
 export function drawTable() {
 	const choice = currentChoice(), isGrouped = currentGroupListing() !== null;
 	listing = currentListing();
@@ -126,6 +136,7 @@ export function drawTable() {
 	byId("details").hidden = isGrouped;
 	showText("group-problem", view.group && !isGrouped ? `There is no field '${view.group}' to group by.` : "");
 	showText("row-count", describeRows(currentSelection(), markTableEvents(choice), isGrouped ? listing.items.length : -1));
+	showText("row-note", explainRows());
 	sizeColumns(listing.columns, listing.measuredItems);
 	drawColumns(listing.columns, listing.sort);
 	layOutRows(listing.items, listing.current());
@@ -145,8 +156,6 @@ function moveTableCursor(count) {
 }
 
 export function startTable() {
-	const roles = new Set([...eventChoices.values()].map(({ events }) => source.events[events[0]].role));
-	showText("row-note", [roles.has("call") ? "A call and its exit are one row." : "", roles.has("slice") ? "A slice and its ends are one row." : ""].join(" ").trim());
 	setChildren(byId("event"), [
 		...eventChoices.size === 1 ? [] : [new Option("all events", "")],
 		...[...eventChoices.values()].map(({ name, label }) => new Option(label, name)),

@@ -1,7 +1,7 @@
 // Draws the timeline: the lanes in sight, and over them the range, the marks, what is picked and its wakers.
 import { view } from "./address.js";
 import { drawAxis } from "./axis.js";
-import { byId, element, inputById, penFor, showLegend, showText, showValue, themeColor } from "./elements.js";
+import { byId, element, inputById, penFor, showLegend, showText, showValue, themeColor, threadName } from "./elements.js";
 import { bandOfRow, listEventColors, paintLane } from "./lane_picture.js";
 import { currentLanes, STATES_HEIGHT, STATES_TOP } from "./lanes.js";
 import { LongList } from "./long_list.js";
@@ -34,10 +34,10 @@ export function sceneOf(placed) {
 /** @param {PlacedLane} placed */
 function makeLane(placed) {
 	const { lane: { thread, depth }, weightText, levelCount, height } = placed, { label, name, process, pid } = thread;
-	const facts = [weightText, process === name ? "" : process, depth > levelCount ? `${depth - levelCount} more levels` : ""];
+	const facts = [weightText, process === name ? "" : process, depth > levelCount ? countOf(depth - levelCount, "more level") : ""];
 	const made = element("div", { className: "lane", id: `lane-${thread.index}`, role: "option", ariaSelected: String(thread === currentThread()) },
 		element("div", { className: "label", title: `${label} of ${process} (${pid}). Click to select this thread, and to see all its levels.` },
-			element("div", { className: "name" }, label), element("div", { className: "quiet" }, facts.filter(Boolean).join(" · "))),
+			threadName(label), element("div", { className: "quiet" }, facts.filter(Boolean).join(" · "))),
 		paintLane(sceneOf(placed)));
 	made.style.height = `${height}px`;
 	return made;

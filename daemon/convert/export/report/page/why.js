@@ -1,6 +1,6 @@
 // Under the timeline: the chain of wakers of what is picked, drawn at its own scale, and what `why` says of its time.
 import { changeView } from "./address.js";
-import { byId, element, penFor, setChildren, showText, themeColor } from "./elements.js";
+import { byId, element, penFor, setChildren, showText, themeColor, threadName } from "./elements.js";
 import { explainWindows } from "./explanation.js";
 import { memo } from "./memo.js";
 import { currentPick, pickingRow, wakerOf } from "./picked.js";
@@ -53,7 +53,7 @@ function drawChain(picked, width) {
 	});
 	setChildren(byId("chain"), [canvas, ...hops.map(({ task, text }) => {
 		const name = `${taskText(task)} (${waitFacts.tasks[task][1]})`;
-		return element("div", { className: "hop", role: "listitem" }, element("b", { title: name }, name), element("span", { title: text }, text));
+		return element("div", { className: "hop", role: "listitem" }, threadName(name), element("span", { title: text }, text));
 	})]);
 }
 
