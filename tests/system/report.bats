@@ -286,13 +286,13 @@ walk_through_history() {
 use_only_keys() {
 	make_with perfetto interrupted i.pftrace
 	tracectl convert i.pftrace -o r.html
-	browse 'r.html#order=id' tabTo '#card-why a' press Enter count '#why' press Escape count '#why' tabTo '#order' \
+	browse 'r.html#order=id' tabTo '#card-why a' press Enter count '#why' press Escape count '#why' \
 		open 'r.html#order=id&where=event == off-cpu&measure=off-cpu: time' tabTo '#lanes' press 'ArrowDown Enter' read '#chips' press 'Enter ArrowUp' \
 		press "$(printf 'ArrowRight %.0s' {1..20})$(printf 'Shift+ArrowRight %.0s' {1..4})Shift+ArrowRight" read '#range-length' read '#flame-total' \
 		press '+' address press 'Escape p' read '#why-title' \
 		tabTo '#timeline-handle' press 'ArrowDown ArrowDown' height '#lanes' press ArrowUp height '#lanes' \
 		tabTo '#frames' press 'ArrowDown ArrowDown ArrowRight' read '#flame-status' press Enter read .frame press Escape \
-		tabTo '#columns button' press Enter tabTo '#rows' press ArrowDown read '#details .quiet:first-of-type' tabTo '#table-handle'
+		tabTo '#columns button' press Enter tabTo '#rows' press 'Home ArrowDown ArrowUp' read '#details .quiet:first-of-type' tabTo '#table-handle'
 	equal "${lines[*]:0:3}" '1 0 till (11) ×'
 	# Five steps of a fiftieth, in which both threads wait.
 	between "$(milliseconds "${lines[3]}")" 7 7.3
