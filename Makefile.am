@@ -122,8 +122,8 @@ include daemon/spool/spool.am
 # Generated sources
 
 nodist_libconvert_a_SOURCES = daemon/convert/model/pprof.pb-c.c daemon/convert/model/pprof.pb-c.h
-BUILT_SOURCES = paths.h syscall_numbers.h tracer.skel.h $(nodist_libconvert_a_SOURCES)
-CLEANFILES = $(BUILT_SOURCES) tracer.bpf.o tracer.linked.o
+BUILT_SOURCES = paths.h syscall_numbers.h $(nodist_libconvert_a_SOURCES)
+CLEANFILES = $(BUILT_SOURCES) tracer.bpf.o
 EXTRA_DIST = $(BPF_FILES) daemon/convert/model/pprof.proto
 
 # Looked at on every run, since `make prefix=...` changes the paths without touching a file.
@@ -143,10 +143,8 @@ tracer.bpf.o: $(BPF_FILES) daemon/base/python.h daemon/base/wake.h daemon/spool/
 		$(DAEMON_CFLAGS) -idirafter /usr/include/$(MULTIARCH) -idirafter /usr/$(MULTIARCH)/include \
 		-c $(srcdir)/daemon/capture/tracer/bpf/tracer.bpf.c -o $@
 
-# Linking drops the DWARF data and keeps the BTF.
-tracer.skel.h: tracer.bpf.o
-	$(AM_V_GEN)$(BPFTOOL) gen object tracer.linked.o $< && \
-		$(BPFTOOL) gen skeleton tracer.linked.o name tracer_bpf >$@.new && mv $@.new $@
+# The assembler reads the object, and the compiler does not tell make of that.
+daemon/capture/tracer/object.$(OBJEXT): tracer.bpf.o
 
 %.pb-c.c %.pb-c.h: %.proto
 	$(AM_V_GEN)$(PROTOC_C) -I$(srcdir) --c_out=. $<
@@ -163,11 +161,11 @@ tests_unit_sandbox_SOURCES = tests/unit/sandbox.c daemon/convert/sandbox.c
 tests_unit_sandbox_LDADD = $(SECCOMP_LIBS) $(LDADD)
 
 WORKLOADS = allocator arguments blocked calls carrier cpu_split descriptors family frames futex_storm generated lifecycle many_paths \
-	ping_pong probed stalls ticker two_locks waits
+	ping_pong probed sales stalls ticker two_locks waits
 WORKLOAD_FILES = $(WORKLOADS:%=tests/bin/%) $(WORKLOADS:%=tests/bin/%.nofp)
 WORKLOAD_COMPILE = $(AM_V_GEN)$(MKDIR_P) tests/bin && $(CC) -O2 -g -pthread $(WARNINGS) $< -o $@
 CLEANFILES += $(WORKLOAD_FILES) test-times.json
-EXTRA_DIST += README.md bootstrap docs tests/bench tests/fuzz/run tests/guest tests/makers tests/oracles \
+EXTRA_DIST += README.md bootstrap docs tests/bench tests/fuzz/run tests/guest tests/makers tests/oracles tests/platforms \
 	tests/runner tests/stored tests/system tests/viewers tests/workloads \
 	tests/check-includes tests/cross-arm64 tests/debian-root tests/lint tests/soak tests/summarize tests/unit/unit.h \
 	tests/visible_close.c .ci .clang-format .clang-tidy

@@ -22,7 +22,6 @@ AC_DEFUN([NEED_PROGRAM], [
 	AC_PATH_PROGS([$1], [$2], [], [$PATH:/usr/sbin:/sbin])
 	AS_IF([test -z "$$1"], [AC_MSG_ERROR([$2 is missing; ./bootstrap deps installs it])])])
 NEED_PROGRAM([CLANG], [clang], [the compiler of the BPF programs])
-NEED_PROGRAM([BPFTOOL], [bpftool], [the generator of the BPF skeleton])
 NEED_PROGRAM([PROTOC_C], [protoc-c], [the protobuf compiler])
 
 AC_DEFUN([NEED_LIBRARY], [

@@ -92,9 +92,13 @@ static struct error *parse_unit(struct capture_request *request)
 	const char *suffix = strrchr(name, '.') ?: "";
 	AUTO_FREE char *lower = string_lower(string_copy(suffix));
 	bool has_suffix = STRING_IS_ONE_OF(lower, ".service", ".scope", ".slice", ".socket", ".mount", ".swap");
+	size_t digits = strspn(name, "0123456789");
+	const char *own = digits && name[digits] == '/' ? name + digits + 1 : name;
 
-	if (!*name || *name == '.' || strlen(name) > NAME_MAX - strlen(".service") || strpbrk(name, "/ \t\r\n*?"))
-		return error_usage("--unit: '%s' is not the name of a unit; 'systemctl list-units' shows them", name);
+	if (!*own || *own == '.' || strlen(name) > NAME_MAX - strlen(".service") || strpbrk(own, "/ \t\r\n*?"))
+		return error_usage("--unit: '%s' is not the name of a unit; 'systemctl list-units' shows them%s", name,
+				   strchr(name, '/') ? ", and a user's may have that user's id in front, as in 1000/app"
+						     : "");
 	if (STRING_IS_ONE_OF(suffix, ".target", ".timer", ".path", ".device", ".automount"))
 		return error_usage("--unit: a %s has no processes; give the service that it starts", suffix + 1);
 	request->target = TARGET_CGROUP;

@@ -64,8 +64,7 @@ awaits_unit() {
 	new_slice
 	make_cgroup "$slice/$unit"
 	tracectl start --events "$FUTEX" --unit "$unit"
-	kill -STOP "$daemon"
-	eventually sh -c "! grep -L '^State:.T' /proc/$daemon/task/*/status | grep ."
+	freeze_daemon
 	rmdir "$slice/$unit"
 	mkdir "$slice/$unit"
 	hold exec_in_cgroup "$slice/$unit" lifecycle wait
@@ -86,4 +85,70 @@ awaits_unit() {
 	(exec_in_cgroup "$slice/container.scope/$unit" futex_storm 40)
 	tracectl stop
 	equal "$(fact last .records)" 0
+}
+
+# Makes the cgroups of a user's systemd with the unit in it, and sets $user_unit. Usage: make_user_unit UID
+make_user_unit() {
+	local manager=$slice/user-$1.slice/user@$1.service
+	user_unit=$manager/app.slice/$unit
+	for cgroup in "${manager%/*}" "$manager" "$manager/app.slice" "$user_unit"; do
+		make_cgroup "$cgroup"
+	done
+}
+
+@test "--unit finds a unit of a user's own systemd, from before that starts and through a restart" {
+	start_daemon
+	new_slice
+	tracectl start --events "$FUTEX" --unit "$unit"
+	make_user_unit 1000
+	eventually awaits_unit false
+	(exec_in_cgroup "$user_unit" futex_storm 4)
+	eventually rmdir "$user_unit"
+	eventually awaits_unit true
+	mkdir "$user_unit"
+	eventually awaits_unit false
+	(exec_in_cgroup "$user_unit" futex_storm 40)
+	tracectl stop
+	equal "$(folded last | total '^futex_storm;.*;wake;')" 44
+}
+
+@test "of units with one name, the system's comes first, then the requester's, and a user's id chooses any other" {
+	start_daemon
+	new_slice
+	# Prints how many calls a session gets when each unit makes another number of them.
+	calls_of() {
+		local calls=4 cgroup
+		tracectl start --events "$FUTEX" --unit "$1" >/dev/null
+		for cgroup in "${cgroups[@]}"; do
+			(exec_in_cgroup "$cgroup" futex_storm "$calls" >/dev/null)
+			((calls *= 4))
+		done
+		tracectl stop >/dev/null
+		folded last | total '^futex_storm;.*;wake;'
+	}
+	make_user_unit 1000 && cgroups=("$user_unit")
+	make_user_unit 1001 && cgroups+=("$user_unit")
+	fails 2 "several users have a unit $unit; say whose, as in 1000/$unit or 1001/$unit" tracectl start --unit "$unit"
+	equal "$(calls_of "1001/$unit")" 16
+	make_user_unit 0 && cgroups+=("$user_unit")
+	equal "$(calls_of "$unit")" 64
+	make_cgroup "$slice/$unit" && cgroups+=("$slice/$unit")
+	equal "$(calls_of "$unit") $(calls_of "1000/${unit%.service}")" '256 4'
+	fails 2 "as in 1000/app" tracectl start --unit alice/app
+}
+
+@test "a user's unit does not stand in for the system's while that restarts" {
+	start_daemon
+	new_slice
+	make_cgroup "$slice/$unit"
+	make_user_unit 1000
+	tracectl start --events "$FUTEX" --unit "$unit"
+	rmdir "$slice/$unit"
+	eventually awaits_unit true
+	(exec_in_cgroup "$user_unit" futex_storm 40)
+	mkdir "$slice/$unit"
+	eventually awaits_unit false
+	(exec_in_cgroup "$slice/$unit" futex_storm 4)
+	tracectl stop
+	equal "$(folded last | total '^futex_storm;.*;wake;')" 4
 }

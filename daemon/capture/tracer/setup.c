@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "capture/perf/stream.h"
-#include "tracer.skel.h"
 
 #include <bpf/bpf.h>
 #include <sys/stat.h>
@@ -79,7 +78,7 @@ static void configure_waits(struct tracer_bpf *bpf, const struct tracer_plan *pl
 {
 	static const uint32_t syncing_calls[SYNCING_CALLS] = {SYS_fsync,  SYS_fdatasync, SYS_sync,
 							      SYS_syncfs, SYS_msync,	 SYS_sync_file_range};
-	struct tracer_settings *settings = &bpf->rodata->settings;
+	struct tracer_settings *settings = bpf->settings;
 	struct bpf_program *interrupt_programs[] = INTERRUPT_PROGRAMS(bpf);
 	bool has_wakeups = false;
 
@@ -90,12 +89,12 @@ static void configure_waits(struct tracer_bpf *bpf, const struct tracer_plan *pl
 	settings->sees_returns = settings->wait_event && settings->stacks >= STACKS_AUTO &&
 				 libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0;
 	settings->futex_number = SYS_futex;
-	bpf->bss->wait_period_ns = plan->request->options.wait_period_ns;
+	bpf->shared->wait_period_ns = plan->request->options.wait_period_ns;
 	if (!settings->wait_event || settings->samples_waits)
 		bpf_map__set_max_entries(bpf->maps.known_kernel_stacks, 1);
-	memcpy(bpf->rodata->syncing_calls, syncing_calls, sizeof(syncing_calls));
+	memcpy(bpf->tables->syncing_calls, syncing_calls, sizeof(syncing_calls));
 	for (size_t index = 0; index < plan->events->count; index++)
-		has_wakeups |= bpf->rodata->tracepoints[index].is_wakeup && !plan->only_counts;
+		has_wakeups |= bpf->tables->tracepoints[index].is_wakeup && !plan->only_counts;
 	for (size_t index = 0; index < ARRAY_LENGTH(interrupt_programs); index++)
 		bpf_program__set_autoload(interrupt_programs[index], settings->follows_wakes || has_wakeups);
 	bpf_program__set_autoload(bpf->progs.task_switch, settings->pairs_calls || settings->wait_event);
@@ -116,7 +115,7 @@ static void configure_operations(struct tracer_bpf *bpf, const capture_event_vec
 	vector_for_each(event, events) {
 		has_calls |= event->probe && event->probe->is_timed;
 		if (event->source == SOURCE_DISK)
-			bpf->rodata->settings.disk_event = event - events->items;
+			bpf->settings->disk_event = event - events->items;
 	}
 	bpf_program__set_autoload(bpf->progs.disk_request, has_requests);
 	bpf_program__set_autoload(bpf->progs.disk_completion, has_requests);
@@ -130,7 +129,7 @@ static void configure_operations(struct tracer_bpf *bpf, const capture_event_vec
 
 static struct error *configure_events(struct tracer_bpf *bpf, const struct tracer_plan *plan)
 {
-	struct tracer_settings *settings = &bpf->rodata->settings;
+	struct tracer_settings *settings = bpf->settings;
 	uint32_t site_count = 0;
 	bool needs_exits = false;
 
@@ -138,7 +137,7 @@ static struct error *configure_events(struct tracer_bpf *bpf, const struct trace
 		const struct capture_event *event = &plan->events->items[index];
 
 		if (capture_event_is_syscall(event)) {
-			struct syscall_settings *call = &bpf->rodata->syscalls[event->syscall_number];
+			struct syscall_settings *call = &bpf->tables->syscalls[event->syscall_number];
 
 			configure_syscall(call, event, index);
 			/* These have no exit, at which the filter could decide. */
@@ -149,7 +148,7 @@ static struct error *configure_events(struct tracer_bpf *bpf, const struct trace
 			needs_exits |= call->exit_event || call->strings.count;
 		}
 		if (event->source == SOURCE_TRACEPOINT)
-			TRY(configure_tracepoint(&bpf->rodata->tracepoints[index], event));
+			TRY(configure_tracepoint(&bpf->tables->tracepoints[index], event));
 		if (event->source == SOURCE_OFF_CPU)
 			settings->wait_event = index + 1;
 		settings->pairs_calls |= event->is_paired;
@@ -171,7 +170,7 @@ static void configure_sampling(struct tracer_bpf *bpf, const struct tracer_plan 
 	bpf_program__set_autoload(bpf->progs.python_sample, plan->sampled_event);
 	if (!plan->sampled_event)
 		return;
-	bpf->rodata->settings.sample_event = plan->sampled_event - 1;
+	bpf->settings->sample_event = plan->sampled_event - 1;
 	bpf_program__set_autoload(bpf->progs.follow_new_task, false);
 	bpf_program__set_autoload(bpf->progs.follow_fork, false);
 	bpf_program__set_autoload(bpf->progs.follow_exec, false);
@@ -181,7 +180,7 @@ static void configure_sampling(struct tracer_bpf *bpf, const struct tracer_plan 
 
 struct error *tracer_configure(struct tracer_bpf *bpf, const struct tracer_plan *plan)
 {
-	struct tracer_settings *settings = &bpf->rodata->settings;
+	struct tracer_settings *settings = bpf->settings;
 
 	configure_target(settings, plan->request);
 	bpf_program__set_autoload(bpf->progs.follow_exec, plan->request->options.from_exec);
@@ -191,7 +190,7 @@ struct error *tracer_configure(struct tracer_bpf *bpf, const struct tracer_plan 
 	settings->stacks = plan->request->stacks;
 	settings->comparison_count = plan->filter->comparisons.count;
 	settings->filter_reads_strings = plan->filter->reads_strings;
-	filter_fill_verdicts(plan->filter, bpf->rodata->filter_verdicts);
+	filter_fill_verdicts(plan->filter, bpf->tables->filter_verdicts);
 	bpf_map__set_max_entries(bpf->maps.comparisons, plan->filter->comparisons.count ?: 1);
 	bpf_map__set_max_entries(bpf->maps.operands, plan->filter->operands.count ?: 1);
 	configure_sampling(bpf, plan);
@@ -284,7 +283,7 @@ struct error *tracer_set_cgroup(struct tracer *tracer, int cgroup_fd)
 	if (fstat(cgroup_fd, &status))
 		return error_errno("cannot inspect the cgroup");
 	TRY(set_entry(tracer->bpf->maps.target_cgroup, 0, &cgroup_fd));
-	tracer->bpf->bss->cgroup_id = status.st_ino;
+	tracer->bpf->shared->cgroup_id = status.st_ino;
 	return tracer_visit_tasks(bpf_program__fd(tracer->bpf->progs.seed_targets));
 }
 
@@ -293,9 +292,9 @@ struct error *tracer_add_processes(struct tracer *tracer, const int_vector *pids
 	size_t next = 0;
 
 	do {
-		for (tracer->bpf->bss->listed_count = 0;
-		     next < pids->count && tracer->bpf->bss->listed_count < TRACER_PIDS_MAX; next++)
-			tracer->bpf->bss->listed_pids[tracer->bpf->bss->listed_count++] = pids->items[next];
+		for (tracer->bpf->shared->listed_count = 0;
+		     next < pids->count && tracer->bpf->shared->listed_count < TRACER_PIDS_MAX; next++)
+			tracer->bpf->shared->listed_pids[tracer->bpf->shared->listed_count++] = pids->items[next];
 		TRY(tracer_visit_tasks(bpf_program__fd(tracer->bpf->progs.seed_targets)));
 	} while (next < pids->count);
 	return NULL;

@@ -3,6 +3,7 @@
 
 #include "capture/events/filter.h"
 #include "capture/perf/uprobes.h"
+#include "capture/tracer/object.h"
 #include "capture/tracer/wait_period.h"
 
 struct tracer {

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/tracer/rings.h"
-#include "tracer.skel.h"
 
 #include <bpf/bpf.h>
 #include <sys/mman.h>
@@ -40,7 +39,7 @@ static int ignore_ring(void *context, void *data, size_t size)
 
 static void configure_rings(struct tracer *tracer, const struct tracer_plan *plan, size_t ring_size)
 {
-	struct tracer_settings *settings = &tracer->bpf->rodata->settings;
+	struct tracer_settings *settings = tracer->bpf->settings;
 
 	settings->ring_size = ring_size;
 	settings->wakeup_size = MIN(ring_size / 4, BATCH_SIZE);
@@ -66,12 +65,12 @@ struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, stru
 
 	tracer->event_count = plan->sampled_event ?: plan->events->count;
 	tracer->wait_period = wait_period_start(&plan->request->options, clock_now_ns());
-	tracer->bpf = tracer_bpf__open();
+	tracer->bpf = tracer_bpf_open();
 	if (!tracer->bpf)
 		return error_errno("cannot open the BPF programs");
 	TRY(tracer_configure(tracer->bpf, plan));
 	configure_rings(tracer, plan, ring_size);
-	if (tracer_bpf__load(tracer->bpf)) {
+	if (tracer_bpf_load(tracer->bpf)) {
 		struct error *error = error_errno("cannot load the BPF programs");
 
 		if (error->system_code == EPERM)
@@ -92,8 +91,8 @@ struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, stru
 	tracer->open_records = open_records_new(bpf_map__fd(tracer->bpf->maps.endings), plan->filter);
 	if (!tracer->open_records)
 		return error_errno("cannot map the buffer of endings");
-	tracer->rings = rings_new(rings, tracer->ring_count, tracer->ring_stride, &tracer->bpf->rodata->settings,
-				  tracer->open_records);
+	tracer->rings =
+		rings_new(rings, tracer->ring_count, tracer->ring_stride, tracer->bpf->settings, tracer->open_records);
 	tracer->doorbell = ring_buffer__new(bpf_map__fd(tracer->bpf->maps.doorbell), ignore_ring, NULL, NULL);
 	if (!tracer->doorbell)
 		return error_errno("cannot map the doorbell");
@@ -110,27 +109,27 @@ void tracer_set_recording(struct tracer *tracer, bool recording)
 {
 	struct tracer_bpf *bpf = tracer->bpf;
 
-	bpf->bss->swept_epoch = tracer->last_epoch += recording;
+	bpf->shared->swept_epoch = tracer->last_epoch += recording;
 	if (!recording)
-		__atomic_store_n(&bpf->bss->epoch, 0, __ATOMIC_SEQ_CST);
-	bpf->bss->is_opening = recording;
+		__atomic_store_n(&bpf->shared->epoch, 0, __ATOMIC_SEQ_CST);
+	bpf->shared->is_opening = recording;
 	sweep(bpf->progs.save_sleepers);
 	if (recording)
-		__atomic_store_n(&bpf->bss->epoch, tracer->last_epoch, __ATOMIC_SEQ_CST);
+		__atomic_store_n(&bpf->shared->epoch, tracer->last_epoch, __ATOMIC_SEQ_CST);
 	sweep(recording ? bpf->progs.open_waits : bpf->progs.close_waits);
-	bpf->bss->is_opening = false;
+	bpf->shared->is_opening = false;
 }
 
 bool tracer_note_open_waits(struct tracer *tracer, bool is_first_part)
 {
 	struct tracer_bpf *bpf = tracer->bpf;
 
-	bpf->bss->note_sweep += is_first_part;
-	bpf->bss->is_sweep_unfinished = false;
+	bpf->shared->note_sweep += is_first_part;
+	bpf->shared->is_sweep_unfinished = false;
 	if (is_first_part)
 		sweep(bpf->progs.save_sleepers);
 	sweep(bpf->progs.note_waits);
-	return bpf->bss->is_sweep_unfinished;
+	return bpf->shared->is_sweep_unfinished;
 }
 
 void tracer_adjust_wait_period(struct tracer *tracer, uint64_t now_ns)
@@ -138,8 +137,8 @@ void tracer_adjust_wait_period(struct tracer *tracer, uint64_t now_ns)
 	if (!tracer->wait_period.asked_ns)
 		return;
 	wait_period_adjust(&tracer->wait_period,
-			   __atomic_exchange_n(&tracer->bpf->bss->kept_waits, 0, __ATOMIC_RELAXED), now_ns);
-	__atomic_store_n(&tracer->bpf->bss->wait_period_ns, tracer->wait_period.period_ns, __ATOMIC_RELAXED);
+			   __atomic_exchange_n(&tracer->bpf->shared->kept_waits, 0, __ATOMIC_RELAXED), now_ns);
+	__atomic_store_n(&tracer->bpf->shared->wait_period_ns, tracer->wait_period.period_ns, __ATOMIC_RELAXED);
 }
 
 void tracer_set_python(struct tracer *tracer, int pid, const struct python_process *process)
@@ -147,9 +146,9 @@ void tracer_set_python(struct tracer *tracer, int pid, const struct python_proce
 	int map = bpf_map__fd(tracer->bpf->maps.python_processes);
 
 	if (!process)
-		tracer->bpf->bss->python_process_count -= !bpf_map_delete_elem(map, &pid);
+		tracer->bpf->shared->python_process_count -= !bpf_map_delete_elem(map, &pid);
 	else if (!bpf_map_update_elem(map, &pid, process, BPF_NOEXIST))
-		tracer->bpf->bss->python_process_count++;
+		tracer->bpf->shared->python_process_count++;
 	else
 		bpf_map_update_elem(map, &pid, process, BPF_EXIST);
 }
@@ -166,7 +165,7 @@ int tracer_sample_program_fd(const struct tracer *tracer)
 
 void tracer_expect_repeated_samples(struct tracer *tracer)
 {
-	tracer->bpf->bss->samples_may_repeat = true;
+	tracer->bpf->shared->samples_may_repeat = true;
 }
 
 int tracer_wakeup_fd(const struct tracer *tracer)
@@ -190,7 +189,7 @@ uint64_t tracer_discard(struct tracer *tracer, size_t event_count, uint64_t *fir
 	uint64_t count = rings_discard(tracer->rings, event_count, first_ns), lost = 0;
 
 	for (size_t event = 0; event < event_count; event++)
-		lost += __atomic_exchange_n(&tracer->bpf->bss->lost[event], 0, __ATOMIC_RELAXED);
+		lost += __atomic_exchange_n(&tracer->bpf->shared->lost[event], 0, __ATOMIC_RELAXED);
 	/* A record that found its ring full has passed the filter. One that found it busy has not been judged, and must
 	 * not count by itself. */
 	return count ? count + lost : 0;
@@ -222,14 +221,14 @@ void tracer_count_losses(struct tracer *tracer, struct spool_writer *writer)
 
 	spool_writer_count(writer, COUNTER_FILTERED, 0, filtered - tracer->reported_filtered);
 	tracer->reported_filtered = filtered;
-	take_count(writer, COUNTER_FILTERED, 0, &bpf->bss->filtered_exits);
+	take_count(writer, COUNTER_FILTERED, 0, &bpf->shared->filtered_exits);
 
 	for (uint32_t event = 0; event < tracer->event_count; event++)
-		take_count(writer, COUNTER_LOST, event, &bpf->bss->lost[event]);
-	take_count(writer, COUNTER_SHED_STACKS, 0, &bpf->bss->shed_wakes);
-	take_count(writer, COUNTER_WITHHELD, 0, &bpf->bss->withheld);
-	take_count(writer, COUNTER_STRINGS_UNREAD, 0, &bpf->bss->strings_unread);
-	take_count(writer, COUNTER_STRINGS_RECOVERED, 0, &bpf->bss->strings_recovered);
+		take_count(writer, COUNTER_LOST, event, &bpf->shared->lost[event]);
+	take_count(writer, COUNTER_SHED_STACKS, 0, &bpf->shared->shed_wakes);
+	take_count(writer, COUNTER_WITHHELD, 0, &bpf->shared->withheld);
+	take_count(writer, COUNTER_STRINGS_UNREAD, 0, &bpf->shared->strings_unread);
+	take_count(writer, COUNTER_STRINGS_RECOVERED, 0, &bpf->shared->strings_recovered);
 	spool_writer_count(writer, COUNTER_SKIPPED, 0, skipped - tracer->reported_skipped);
 	tracer->reported_skipped = skipped;
 }
@@ -247,6 +246,6 @@ void tracer_free(struct tracer *tracer)
 		close(*fd);
 	vector_free(&tracer->attachments);
 	uprobes_close(&tracer->uprobes);
-	tracer_bpf__destroy(tracer->bpf);
+	tracer_bpf_free(tracer->bpf);
 	free(tracer);
 }

@@ -66,7 +66,8 @@ int disk_request(__u64 *context)
 	__u64 key = (__u64)bio, size = sizeof(struct event_record) + sizeof(struct disk_payload) + RECORD_COMM_SIZE;
 	struct reservation place;
 
-	if (!epoch || !current_is_target(task) || !record_begin(&place, settings.disk_ring, task, settings.disk_event))
+	if (!shared.epoch || !current_is_target(task) ||
+	    !record_begin(&place, settings.disk_ring, task, settings.disk_event))
 		return 0;
 	struct disk_payload *payload = (struct disk_payload *)(place.record + 1);
 

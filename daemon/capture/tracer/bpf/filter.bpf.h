@@ -3,8 +3,6 @@
 
 #include "capture/tracer/bpf/ring.bpf.h"
 
-const volatile __u8 filter_verdicts[(1 << FILTER_COMPARISONS_MAX) / 8] = {};
-
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1); /* the loader sets the real number */
@@ -137,7 +135,7 @@ static __always_inline bool filter_rejects_input(const struct reservation *place
 	bpf_loop(settings.comparison_count, compare, &judge, 0);
 	__u64 outcomes = *(volatile __u64 *)&place->ring->filter.outcomes & ((1 << FILTER_COMPARISONS_MAX) - 1);
 
-	if (filter_verdicts[outcomes / 8] >> outcomes % 8 & 1)
+	if (tables.filter_verdicts[outcomes / 8] >> outcomes % 8 & 1)
 		return false;
 	place->ring->filtered++;
 	record_cancel(place);

@@ -66,7 +66,7 @@ static __always_inline void write_probe(void *context, struct task_struct *task,
 		if (!enter_function(&call))
 			return;
 	}
-	if (!epoch || !record_begin(&place, 0, task, site->event))
+	if (!shared.epoch || !record_begin(&place, 0, task, site->event))
 		return;
 	struct argument_reader reader = {context, site, (__u64 *)(place.record + 1)};
 
@@ -88,7 +88,7 @@ static __always_inline void write_probe(void *context, struct task_struct *task,
 		return;
 	}
 	if (failures)
-		__sync_fetch_and_add(&strings_unread, failures);
+		__sync_fetch_and_add(&shared.strings_unread, failures);
 	record_end_with_stack(&place, task, size, false);
 }
 

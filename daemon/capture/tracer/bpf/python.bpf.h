@@ -21,9 +21,6 @@ enum {
 	PYTHON_OWNER_INTERPRETER = 3, /* from 3.12 on, of the frames that mark an entry from C */
 };
 
-/* How many entries the next map has, so that other captures need not look into it. */
-__u32 python_process_count = 0;
-
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, PYTHON_PROCESSES_MAX);
@@ -279,7 +276,7 @@ __noinline int walk_own_python(__s32 pid)
 
 static __always_inline bool find_python_frames(const struct event_record *record)
 {
-	return python_process_count && walk_own_python(record->pid);
+	return shared.python_process_count && walk_own_python(record->pid);
 }
 
 /* Writes those of the task's last walk at that offset of the record. Returns their size. */

@@ -13,12 +13,6 @@ struct {
 	__uint(value_size, sizeof(struct ring)); /* the loader sets the real size and number */
 } rings SEC(".maps");
 
-/* 0 while nothing is captured. Each resumption has a new one. */
-__u32 epoch = 0;
-__u64 lost[TRACER_EVENTS_MAX] = {};
-/* Left out as asked, by code that holds no ring. */
-__u64 filtered_exits = 0;
-
 struct reservation {
 	struct ring *ring;
 	struct event_record *record;
@@ -90,7 +84,7 @@ static __always_inline void count_lost(__u64 event)
 {
 	OPAQUE(event);
 	if (event < TRACER_EVENTS_MAX)
-		__sync_fetch_and_add(&lost[event], 1);
+		__sync_fetch_and_add(&shared.lost[event], 1);
 }
 
 /* Counts a record that it has no room for. One that the filter would have left out is no loss. */

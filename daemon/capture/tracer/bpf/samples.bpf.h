@@ -10,9 +10,6 @@ struct sample_context {
 	__u64 sample_period;
 };
 
-/* A thread that was born while the events were being opened may have two. */
-bool samples_may_repeat = false;
-
 struct last_sample {
 	__u64 time_ns, cpu;
 };
@@ -50,7 +47,7 @@ int python_sample(struct sample_context *context)
 	struct reservation place;
 
 	if (!process || now_ns < process->sampled_from_ns || !may_inspect(task) ||
-	    (samples_may_repeat && is_repeated_sample(task, now_ns, period)) ||
+	    (shared.samples_may_repeat && is_repeated_sample(task, now_ns, period)) ||
 	    !record_begin(&place, 0, task, settings.sample_event))
 		return 0;
 	*(__u64 *)(place.record + 1) = period;

@@ -130,7 +130,7 @@ static __always_inline void save_stack_of_sleeper(struct task_struct *task, stru
 
 	if (!first || REGISTERS_ARE_32_BIT(registers))
 		return;
-	saved->has_python_frames = python_process_count && walk_python(task, visible_pid(task), true);
+	saved->has_python_frames = shared.python_process_count && walk_python(task, visible_pid(task), true);
 	size = (size < saved_size_max() ? size : saved_size_max()) & ~7ULL;
 	head[0] = REGISTERS_PC(registers);
 	const __u64 head_size = (1 + registers_save(registers, false, head + 1)) * sizeof(__u64);

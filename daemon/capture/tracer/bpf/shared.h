@@ -178,6 +178,45 @@ struct tracer_settings {
 	__u32 is_restricted, owner_uid;
 };
 
+/* Like the settings, these are fixed once the programs are loaded. */
+struct tracer_tables {
+	__u8 filter_verdicts[(1 << FILTER_COMPARISONS_MAX) / 8];
+	struct syscall_settings syscalls[TRACER_SYSCALLS_MAX];
+	struct tracepoint_settings tracepoints[TRACER_EVENTS_MAX];
+	__u32 syncing_calls[SYNCING_CALLS];
+};
+
+/* What the daemon and the programs tell each other while events flow. */
+struct tracer_shared {
+	__u32 epoch;		    /* 0 while nothing is captured. Each resumption has a new one */
+	__u32 python_process_count; /* in their map, so that other captures need not look into that */
+	__u64 cgroup_id;	    /* of the target; 0 while there is none */
+	__u64 wait_period_ns;
+	_Bool samples_may_repeat; /* a thread that was born while the events were being opened may have two */
+
+	/* The processes for seed_targets() to mark, or the one whose exec is awaited. More are given in several turns.
+	 */
+	__u32 listed_count;
+	__s32 listed_pids[TRACER_PIDS_MAX];
+
+	/* For the sweeps over all tasks. One for notes is run again for as long as it finds a ring too full. */
+	__u32 swept_epoch; /* that begins or ends */
+	__u32 note_sweep;  /* its number */
+	_Bool is_opening, is_sweep_unfinished;
+
+	/* The daemon takes these counts away. */
+	__u64 kept_waits;     /* it sets the period by them */
+	__u64 filtered_exits; /* left out as asked, by code that holds no ring */
+	__u64 withheld;	      /* processes that got privileges by no exec that guard_exec() saw, and were unmarked */
+	__u64 shed_wakes;     /* wakers' stacks for which a ring had no room */
+	__u64 strings_unread, strings_recovered;
+	__u64 lost[TRACER_EVENTS_MAX];
+};
+
+#define SETTINGS_SECTION ".rodata.settings"
+#define TABLES_SECTION ".rodata.tables"
+#define SHARED_SECTION ".data.shared"
+
 /* One writer at a time, one reader. Positions count bytes and never go back; the record at a position is at
  * data[RING_SCRATCH_SIZE + position % ring_size]. */
 struct ring {

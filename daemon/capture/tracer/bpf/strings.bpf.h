@@ -5,8 +5,6 @@
 
 enum { FUTEX_WAITERS_MAX = 128, FUTEX_WAITER_SIZE = 24 };
 
-__u64 strings_unread = 0, strings_recovered = 0;
-
 /* Like a string's: the number of bytes plus one, or less on failure. */
 static __always_inline long read_waiters(void *out, const void *address, __u64 count)
 {

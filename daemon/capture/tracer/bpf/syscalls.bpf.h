@@ -6,8 +6,6 @@
 #include "capture/tracer/bpf/strings.bpf.h"
 #include "capture/tracer/bpf/task_state.bpf.h"
 
-const volatile struct syscall_settings syscalls[TRACER_SYSCALLS_MAX] = {};
-
 /* BPF cannot fault a page in, but the system call does: strings that failed at its entry are read at its exit. */
 struct unread_call {
 	__u64 time_ns;
@@ -44,7 +42,7 @@ static __always_inline __u64 *arguments_of(const struct reservation *place)
 static __always_inline void complete_arguments(const struct reservation *place, __u64 number)
 {
 	*(__u64 *)(place->record + 1) = number;
-	place->record->payload_size = (1 + (syscalls[number].argument_count & 7)) * sizeof(__u64);
+	place->record->payload_size = (1 + (tables.syscalls[number].argument_count & 7)) * sizeof(__u64);
 }
 
 static __always_inline void write_files(const struct reservation *place, const volatile struct syscall_settings *call)
@@ -58,7 +56,7 @@ static __always_inline void write_files(const struct reservation *place, const v
 static __always_inline __u32 complete_enter(const struct reservation *place, __u64 number,
 					    const __u64 *string_addresses)
 {
-	const volatile struct syscall_settings *call = &syscalls[number];
+	const volatile struct syscall_settings *call = &tables.syscalls[number];
 
 	if (!call->strings.count)
 		return 0;
@@ -79,7 +77,7 @@ static __always_inline void note_unread(struct task_struct *task, const struct r
 
 	__builtin_memcpy(unread.arguments, arguments_of(place), sizeof(unread.arguments));
 	place->record->flags = RECORD_STRINGS_UNREAD;
-	__sync_fetch_and_add(&strings_unread, failures);
+	__sync_fetch_and_add(&shared.strings_unread, failures);
 	bpf_map_update_elem(&unread_calls, &key, &unread, BPF_ANY);
 }
 
@@ -87,7 +85,7 @@ static __always_inline void note_call(struct task_state *state, __u64 number, en
 {
 	if (!state)
 		return;
-	state->call.epoch = epoch;
+	state->call.epoch = shared.epoch;
 	state->call.number = number;
 	state->call.state = outcome;
 	state->call.start_ns = start_ns;
@@ -132,7 +130,7 @@ static __always_inline bool defer(struct task_struct *task, const struct reserva
 	state->call.cpu = place->record->cpu;
 	registers_save_arguments(registers, state->call.arguments);
 	bpf_get_current_comm(state->call.comm, RECORD_COMM_SIZE);
-	if (syscalls[number].file_count)
+	if (tables.syscalls[number].file_count)
 		save_files(task, place->record);
 	record_cancel(place);
 	return true;
@@ -146,10 +144,10 @@ int syscall_enter(__u64 *context)
 
 	if (number >= TRACER_SYSCALLS_MAX)
 		return 0;
-	const volatile struct syscall_settings *call = &syscalls[number];
+	const volatile struct syscall_settings *call = &tables.syscalls[number];
 	__u32 event = call->enter_event;
 
-	if (!event-- || !epoch)
+	if (!event-- || !shared.epoch)
 		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct reservation place;
@@ -186,16 +184,16 @@ int syscall_enter(__u64 *context)
  * environment. Says whether they can be read. */
 static __always_inline bool follow_strings(struct task_struct *task, __u64 number, long result, __u64 *arguments)
 {
-	if (!syscalls[number].exec_kind || result)
+	if (!tables.syscalls[number].exec_kind || result)
 		return true;
-	if (syscalls[number].exec_kind == EXEC_BY_PATH)
+	if (tables.syscalls[number].exec_kind == EXEC_BY_PATH)
 		arguments[0] = task->mm->env_end;
-	return syscalls[number].exec_kind == EXEC_BY_PATH;
+	return tables.syscalls[number].exec_kind == EXEC_BY_PATH;
 }
 
 static __always_inline void write_late_strings(struct task_struct *task, __u64 number, long result)
 {
-	const volatile struct syscall_settings *call = &syscalls[number];
+	const volatile struct syscall_settings *call = &tables.syscalls[number];
 	__u64 key = (__u64)task;
 	struct unread_call *unread = bpf_map_lookup_elem(&unread_calls, &key);
 	struct reservation place;
@@ -210,7 +208,7 @@ static __always_inline void write_late_strings(struct task_struct *task, __u64 n
 		if (failures < unread->failures) {
 			place.record->flags = RECORD_LATE_STRINGS;
 			place.record->time_ns = unread->time_ns;
-			__sync_fetch_and_add(&strings_recovered, unread->failures - failures);
+			__sync_fetch_and_add(&shared.strings_recovered, unread->failures - failures);
 			record_end(&place, size_so_far(place.record));
 		} else {
 			record_cancel(&place);
@@ -226,7 +224,7 @@ static __always_inline void write_deferred_enter(struct task_struct *task, struc
 	struct reservation place;
 
 	call->state = CALL_KEPT;
-	if (!record_begin(&place, 0, task, syscalls[number].enter_event - 1))
+	if (!record_begin(&place, 0, task, tables.syscalls[number].enter_event - 1))
 		return;
 	struct filter_input *input = filter_input_of(&place);
 
@@ -234,7 +232,7 @@ static __always_inline void write_deferred_enter(struct task_struct *task, struc
 	place.record->cpu = call->cpu;
 	__builtin_memcpy(arguments_of(&place), call->arguments, sizeof(call->arguments));
 	complete_arguments(&place, number);
-	if (syscalls[number].file_count)
+	if (tables.syscalls[number].file_count)
 		restore_files(task, place.record);
 	if (!follow_strings(task, number, result, call->arguments))
 		call->arguments[1] = -1;
@@ -246,8 +244,8 @@ static __always_inline void write_deferred_enter(struct task_struct *task, struc
 		call->state = CALL_REJECTED;
 		return;
 	}
-	__sync_fetch_and_add(&strings_unread, failures);
-	if (syscalls[number].exec_kind && !result)
+	__sync_fetch_and_add(&shared.strings_unread, failures);
+	if (tables.syscalls[number].exec_kind && !result)
 		record_end(&place, size_so_far(place.record));
 	else
 		record_end_with_stack(&place, task, size_so_far(place.record), true);
@@ -260,10 +258,10 @@ static __always_inline void write_exit(struct task_struct *task, const struct ca
 	struct reservation place;
 
 	if (call && call->state == CALL_REJECTED) {
-		__sync_fetch_and_add(&filtered_exits, 1);
+		__sync_fetch_and_add(&shared.filtered_exits, 1);
 		return;
 	}
-	if (!record_begin(&place, 0, task, syscalls[number].exit_event - 1))
+	if (!record_begin(&place, 0, task, tables.syscalls[number].exit_event - 1))
 		return;
 	struct exit_payload *payload = (struct exit_payload *)(place.record + 1);
 
@@ -286,7 +284,7 @@ static __always_inline bool is_in_execveat(void)
 {
 	struct task_state *state = state_of(bpf_get_current_task_btf(), false);
 
-	return state && state->call.state && state->call.epoch == epoch &&
+	return state && state->call.state && state->call.epoch == shared.epoch &&
 	       state->call.number == settings.execveat_number;
 }
 
@@ -301,7 +299,7 @@ int syscall_exit(__u64 *context)
 	OPAQUE(number);
 	if (number >= TRACER_SYSCALLS_MAX)
 		return 0;
-	const volatile struct syscall_settings *wanted = &syscalls[number];
+	const volatile struct syscall_settings *wanted = &tables.syscalls[number];
 
 	if (!wanted->exit_event && !wanted->strings.count)
 		return 0;
@@ -311,14 +309,15 @@ int syscall_exit(__u64 *context)
 		return 0;
 	if (wanted->strings.count)
 		write_late_strings(task, number, result);
-	if (!epoch)
+	if (!shared.epoch)
 		return 0;
 	struct task_state *state = (settings.pairs_calls || settings.filter_reads_strings) && wanted->enter_event
 					   ? state_of(task, false)
 					   : NULL;
-	struct call *call = state && state->call.state && state->call.epoch == epoch && state->call.number == number
-				    ? &state->call
-				    : NULL;
+	struct call *call =
+		state && state->call.state && state->call.epoch == shared.epoch && state->call.number == number
+			? &state->call
+			: NULL;
 
 	if (settings.comparison_count && call && call->state == CALL_DEFERRED) {
 		now_ns = bpf_ktime_get_ns();

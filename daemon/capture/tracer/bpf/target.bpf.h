@@ -4,20 +4,16 @@
 #include "capture/tracer/bpf/kernel.bpf.h"
 #include "capture/tracer/bpf/shared.h"
 
-const volatile struct tracer_settings settings = {};
+/* Each has a section to itself, which the loader maps as that structure. */
+const volatile struct tracer_settings settings SEC(SETTINGS_SECTION) = {};
+const volatile struct tracer_tables tables SEC(TABLES_SECTION) = {};
+struct tracer_shared shared SEC(SHARED_SECTION) = {};
 
 /* Learned by seed_targets(), which runs as the daemon. */
 int daemon_tgid = 0;
 __u32 daemon_level = 0;
 __u64 daemon_namespace = 0;
 bool awaited_exec_seen = false;
-/* The processes for seed_targets() to mark, or the one whose exec is awaited. More are given in several turns. */
-__u32 listed_count = 0;
-__s32 listed_pids[TRACER_PIDS_MAX] = {};
-/* 0 while there is none. */
-__u64 cgroup_id = 0;
-/* Processes that were unmarked for privileges which came by no exec that guard_exec() saw. */
-__u64 withheld = 0;
 
 /* A bit per kernel thread id. It marks the targets or, when all is captured, the daemon's own tasks. Every new task
  * has its bit set or cleared, so an id that is used again needs no clean-up. */
@@ -90,10 +86,10 @@ static __always_inline bool is_in_cgroup(struct task_struct *task)
 {
 	struct cgroup_subsys_state *state = BPF_CORE_READ(task, cgroups, dfl_cgrp, self.cgroup, self.parent);
 
-	if (BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id) == cgroup_id)
+	if (BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id) == shared.cgroup_id)
 		return true;
 	for (int depth = 0; depth < 32 && state; depth++, state = BPF_CORE_READ(state, parent))
-		if (BPF_CORE_READ(state, cgroup, kn, id) == cgroup_id)
+		if (BPF_CORE_READ(state, cgroup, kn, id) == shared.cgroup_id)
 			return true;
 	return false;
 }
@@ -122,7 +118,7 @@ static __always_inline bool stays_unprivileged(struct task_struct *task)
 	if (!settings.is_restricted || is_plain_owner(task->cred))
 		return true;
 	mark(task->tgid, false);
-	__sync_fetch_and_add(&withheld, 1);
+	__sync_fetch_and_add(&shared.withheld, 1);
 	return false;
 }
 
@@ -145,15 +141,16 @@ static __always_inline bool is_listed(struct task_struct *task)
 {
 	int pid = visible_pid(task);
 
-	for (__u32 index = 0; index < listed_count && index < TRACER_PIDS_MAX; index++)
-		if (listed_pids[index] == pid)
+	for (__u32 index = 0; index < shared.listed_count && index < TRACER_PIDS_MAX; index++)
+		if (shared.listed_pids[index] == pid)
 			return true;
 	return false;
 }
 
 static __always_inline bool deserves_mark(struct task_struct *task)
 {
-	return settings.target == TARGET_SYSTEM ? is_own(task) : cgroup_id && is_in_cgroup(task) && !is_own(task);
+	return settings.target == TARGET_SYSTEM ? is_own(task)
+						: shared.cgroup_id && is_in_cgroup(task) && !is_own(task);
 }
 
 SEC("iter/task")

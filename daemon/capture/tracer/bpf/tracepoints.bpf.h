@@ -4,8 +4,6 @@
 #include "capture/tracer/bpf/filter.bpf.h"
 #include "capture/tracer/bpf/interrupts.bpf.h"
 
-const volatile struct tracepoint_settings tracepoints[TRACER_EVENTS_MAX] = {};
-
 /* A direct load past the end of the shortest tracepoint would be refused when the program is attached to it. */
 static __always_inline __u32 read_field(const void *context, __u32 offset)
 {
@@ -58,9 +56,9 @@ int any_tracepoint(void *context)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct reservation place;
 
-	if (!epoch || event >= TRACER_EVENTS_MAX)
+	if (!shared.epoch || event >= TRACER_EVENTS_MAX)
 		return 1;
-	const volatile struct tracepoint_settings *tracepoint = &tracepoints[event];
+	const volatile struct tracepoint_settings *tracepoint = &tables.tracepoints[event];
 	bool is_target = current_is_target(task);
 
 	/* Follows tasks that were moved into the cgroup or out of it. */

@@ -20,9 +20,6 @@ enum {
 
 #define HABIT_MEMORY_NS 10000000000ULL
 
-/* The daemon changes it while events flow. */
-__u64 wait_period_ns = 0;
-
 struct wait_sample {
 	__u64 weight_ns; /* 0 for a wait that is kept for its length */
 	__u64 tick_ns;	 /* from its start */
@@ -81,7 +78,7 @@ static __always_inline bool is_unusual(struct task_struct *task, struct task_sta
 {
 	__u32 place;
 
-	if (!may_be_unusual(duration_ns, wait_period_ns))
+	if (!may_be_unusual(duration_ns, shared.wait_period_ns))
 		return false;
 	struct habit *habit = habit_of(task, state, &place);
 	bool is_new = breaks_habit(habit, place, duration_ns, now_ns), is_rare = is_new || habit->count < HABIT_COUNT;

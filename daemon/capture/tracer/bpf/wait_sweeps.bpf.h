@@ -4,13 +4,6 @@
 
 #include "capture/tracer/bpf/waits.bpf.h"
 
-/* The epoch that begins or ends. */
-__u32 swept_epoch = 0;
-bool is_opening = false;
-/* The number of the sweep for notes. It is run again for as long as it finds a ring too full. */
-__u32 note_sweep = 0;
-bool is_sweep_unfinished = false;
-
 static __always_inline bool is_on_cpu(struct task_struct *task)
 {
 	__u8 is_on = 0;
@@ -32,11 +25,11 @@ int save_sleepers(struct bpf_iter__task *context)
 	struct task_struct *task = context->task;
 
 	if (!task || !task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER) || !may_inspect(task) ||
-	    (is_opening && !is_live_target(task)))
+	    (shared.is_opening && !is_live_target(task)))
 		return 0;
-	struct task_state *state = state_of(task, is_opening);
+	struct task_state *state = state_of(task, shared.is_opening);
 
-	if (!state || (!is_opening && (!settings.sees_returns || state->wait.epoch != swept_epoch)))
+	if (!state || (!shared.is_opening && (!settings.sees_returns || state->wait.epoch != shared.swept_epoch)))
 		return 0;
 	__sync_fetch_and_add(&state->stack.is_being_read, 1);
 	__u64 switch_count = switch_count_of(task);
@@ -56,21 +49,21 @@ int open_waits(struct bpf_iter__task *context)
 	struct task_struct *task = context->task;
 	struct task_state *state = is_live_target(task) ? state_of(task, true) : NULL;
 
-	if (!state || state->wait.epoch == swept_epoch)
+	if (!state || state->wait.epoch == shared.swept_epoch)
 		return 0;
 	if (is_on_cpu(task)) {
-		if (state->stretch.epoch != swept_epoch)
-			begin_stretch(task, state, swept_epoch, bpf_ktime_get_ns());
+		if (state->stretch.epoch != shared.swept_epoch)
+			begin_stretch(task, state, shared.swept_epoch, bpf_ktime_get_ns());
 		return 0;
 	}
-	open_wait(task, state, task->__state, false, swept_epoch, bpf_ktime_get_ns());
+	open_wait(task, state, task->__state, false, shared.swept_epoch, bpf_ktime_get_ns());
 	state->wait.is_clipped = true;
 	return 0;
 }
 
 static __always_inline bool is_waiting(struct task_struct *task, const struct task_state *state)
 {
-	return state->wait.epoch == swept_epoch && !is_on_cpu(task);
+	return state->wait.epoch == shared.swept_epoch && !is_on_cpu(task);
 }
 
 /* A wake from before the wait began has ended it only if the task is no longer asleep. */
@@ -94,7 +87,7 @@ int close_waits(struct bpf_iter__task *context)
 		drop_spent_wake(task, state);
 		close_wait(task, state, now_ns, false);
 	}
-	if (settings.follows_wakes && state->stretch.epoch == swept_epoch && state->stretch.start_ns < now_ns)
+	if (settings.follows_wakes && state->stretch.epoch == shared.swept_epoch && state->stretch.start_ns < now_ns)
 		note_running(task, state, now_ns, 0);
 	return 0;
 }
@@ -106,18 +99,18 @@ int note_waits(struct bpf_iter__task *context)
 	struct task_state *state = task ? state_of(task, false) : NULL;
 	struct reservation place;
 
-	if (!state || state->stretch.epoch != swept_epoch || state->stretch.sweep == note_sweep)
+	if (!state || state->stretch.epoch != shared.swept_epoch || state->stretch.sweep == shared.note_sweep)
 		return 0;
 	if (!record_reserve(&place, settings.wait_ring, task, settings.wait_event - 1, USE_RING)) {
-		is_sweep_unfinished = true;
+		shared.is_sweep_unfinished = true;
 		return 0;
 	}
 	if (room_for_copy(&place) < settings.ring_size / 4) {
-		is_sweep_unfinished = true;
+		shared.is_sweep_unfinished = true;
 		record_cancel(&place);
 		return 0;
 	}
-	state->stretch.sweep = note_sweep;
+	state->stretch.sweep = shared.note_sweep;
 	if (!is_waiting(task, state) || state->wait.is_first) {
 		record_cancel(&place);
 		note_running(task, state, bpf_ktime_get_ns(), 0);

@@ -28,9 +28,6 @@ struct {
 	__type(value, struct arrival);
 } arrivals SEC(".maps");
 
-/* For the daemon, which sets the period by it. */
-__u64 kept_waits = 0;
-
 /* A helper's call would cost more than the copy. */
 static __always_inline void read_comm(const struct task_struct *task, void *out)
 {
@@ -101,7 +98,7 @@ static __always_inline void describe_wait(struct task_struct *task, const struct
 					 .duration_ns = now_ns - wait->start_ns,
 					 .is_clipped = wait->is_clipped,
 					 .wake = {WAKE_UNKNOWN, RECORD_ID_UNKNOWN, RECORD_ID_UNKNOWN},
-					 .period_us = wait_period_ns / 1000};
+					 .period_us = shared.wait_period_ns / 1000};
 	describe_stretch(state, wait->start_ns, payload);
 	if (wait->state && wait->state != REPORTED_PREEMPTED && may_inspect(task))
 		read_futex_arguments(task, &payload->futex);
@@ -174,7 +171,7 @@ static __always_inline bool is_wanted(struct task_struct *task, struct task_stat
 
 	if (duration_ns < settings.wait_min_ns ||
 	    (settings.samples_waits && !is_unusual(task, state, duration_ns, wait->end_ns, true) &&
-	     !sample_wait(wait->start_ns, wait->end_ns, wait_period_ns, &sample))) {
+	     !sample_wait(wait->start_ns, wait->end_ns, shared.wait_period_ns, &sample))) {
 		count_unsampled();
 		return false;
 	}
@@ -216,7 +213,7 @@ static __always_inline bool begin_wanted_wait(struct reservation *place, struct 
 		}
 	}
 	if (settings.samples_waits)
-		__sync_fetch_and_add(&kept_waits, 1);
+		__sync_fetch_and_add(&shared.kept_waits, 1);
 	account_for_wait(task, state, false);
 	return true;
 }
@@ -302,7 +299,7 @@ static __always_inline void enter_cpu(struct task_struct *task, __u32 current_ep
 SEC("tp_btf/sched_switch")
 int task_switch(__u64 *context)
 {
-	__u32 current_epoch = epoch;
+	__u32 current_epoch = shared.epoch;
 
 	if (!current_epoch)
 		return 0;
@@ -320,7 +317,7 @@ int task_return(__u64 *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct arrival *arrival = next_arrival();
-	__u32 current_epoch = epoch;
+	__u32 current_epoch = shared.epoch;
 	struct reservation place;
 
 	if (!arrival)

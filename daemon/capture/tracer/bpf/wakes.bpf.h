@@ -5,17 +5,12 @@
 #include "capture/tracer/bpf/interrupts.bpf.h"
 #include "capture/tracer/bpf/waits.bpf.h"
 
-const volatile __u32 syncing_calls[SYNCING_CALLS] = {};
-
-/* Wakers' stacks for which a ring had no room. */
-__u64 shed_wakes = 0;
-
 static __always_inline bool is_syncing(struct task_struct *task)
 {
 	__u32 number = REGISTERS_SYSCALL(registers_of(task));
 
 	for (int index = 0; index < SYNCING_CALLS; index++)
-		if (number == syncing_calls[index])
+		if (number == tables.syncing_calls[index])
 			return !(task->flags & PF_KTHREAD);
 	return false;
 }
@@ -38,12 +33,12 @@ static __always_inline bool is_from_disk(enum wake_kind kind, struct task_struct
 
 static __always_inline bool may_be_kept(struct task_struct *task, struct task_state *state, __u64 now_ns)
 {
-	__u64 start_ns = state->wait.epoch == epoch ? state->wait.start_ns : now_ns;
+	__u64 start_ns = state->wait.epoch == shared.epoch ? state->wait.start_ns : now_ns;
 	struct wait_sample sample;
 
 	return now_ns - start_ns >= settings.wait_min_ns &&
 	       (!settings.samples_waits || is_unusual(task, state, now_ns - start_ns, now_ns, false) ||
-		sample_wait(start_ns, now_ns, wait_period_ns, &sample));
+		sample_wait(start_ns, now_ns, shared.wait_period_ns, &sample));
 }
 
 static __always_inline void write_wake(struct task_struct *waker, struct task_struct *woken, __u64 now_ns)
@@ -51,12 +46,12 @@ static __always_inline void write_wake(struct task_struct *waker, struct task_st
 	struct reservation place;
 
 	if (!record_reserve(&place, settings.wait_ring, waker, settings.wait_event - 1, USE_RING)) {
-		__sync_fetch_and_add(&shed_wakes, 1);
+		__sync_fetch_and_add(&shared.shed_wakes, 1);
 		return;
 	}
 	/* The last part of the ring is for the waits themselves. */
 	if (!room_for_copy(&place)) {
-		__sync_fetch_and_add(&shed_wakes, 1);
+		__sync_fetch_and_add(&shared.shed_wakes, 1);
 		record_cancel(&place);
 		return;
 	}
@@ -74,7 +69,7 @@ SEC("tp_btf/sched_waking")
 int task_waking(__u64 *context)
 {
 	struct task_struct *woken = (struct task_struct *)context[0], *waker = bpf_get_current_task_btf();
-	struct task_state *state = epoch ? state_of(woken, false) : NULL;
+	struct task_state *state = shared.epoch ? state_of(woken, false) : NULL;
 
 	if (!state)
 		return 0;
@@ -105,7 +100,7 @@ SEC("tp_btf/sched_wakeup_new")
 int task_birth(__u64 *context)
 {
 	struct task_struct *task = (struct task_struct *)context[0];
-	__u32 current_epoch = epoch;
+	__u32 current_epoch = shared.epoch;
 	struct task_state *state = current_epoch && tid_is_target(task->pid) ? state_of(task, true) : NULL;
 
 	if (state) {
@@ -120,7 +115,7 @@ SEC("tp_btf/sched_process_exec")
 int task_exec(__u64 *context)
 {
 	struct task_struct *task = (struct task_struct *)context[0];
-	__u32 current_epoch = epoch;
+	__u32 current_epoch = shared.epoch;
 	struct task_state *state = current_epoch && current_is_target(task) ? state_of(task, true) : NULL;
 
 	if (state && state->stretch.epoch != current_epoch)
