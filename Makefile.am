@@ -192,6 +192,8 @@ BATS_FILES = $(srcdir)/tests/system
 test-programs: all
 	@$(MAKE) --no-print-directory $(check_PROGRAMS) $(TEST_INPUTS)
 
+workloads: $(WORKLOAD_FILES)
+
 check-local: test-programs
 	@PATH="$(abs_builddir):$$PATH" $(RUN_TESTS) $(UNIT_TESTS) $(BATS_FILES)
 
@@ -240,4 +242,4 @@ AM_DISTCHECK_CONFIGURE_FLAGS = --quiet --enable-werror CFLAGS=-O0
 clean-local:
 	rm -rf arm64 fuzz guest mypy staged tests/compiled viewers
 
-.PHONY: FORCE bench check-arm64 check-fuzz check-guest check-system fuzzer lint soak test-programs
+.PHONY: FORCE bench check-arm64 check-fuzz check-guest check-system fuzzer lint soak test-programs workloads

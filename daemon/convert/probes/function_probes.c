@@ -3,9 +3,9 @@
 #include "convert/probes/function_exits.h"
 #include "convert/probes/probes.h"
 #include "convert/resolve/go/module_data.h"
+#include "convert/resolve/libiberty.h"
 
 #include <dwarf.h>
-#include <libiberty/demangle.h>
 
 struct parameter {
 	const char *type; /* as the daemon names it; NULL where it is not in an integer register */

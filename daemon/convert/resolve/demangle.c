@@ -1,9 +1,9 @@
 #include "convert/resolve/demangle.h"
 
 #include "base/text.h"
+#include "convert/resolve/libiberty.h"
 #include "convert/resolve/windows/windows_names.h"
 
-#include <libiberty/demangle.h>
 #include <unistr.h>
 
 /* Appends the character of an escape such as "$LT$" or "$uf6$", and gives the escape's length; or 0 for other text. */

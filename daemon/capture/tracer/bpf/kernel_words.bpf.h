@@ -6,8 +6,9 @@
 
 extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym __weak;
 
-/* It came in the same release as that function, and this libbpf cannot ask for a function. */
-struct bpf_list_head {
+/* It came in the same release as that function, and this libbpf cannot ask for a function. libbpf ignores the
+ * suffix, without which the name would clash with that in newer kernel headers. */
+struct bpf_list_head___probe {
 	__u64 unused;
 } RELOCATED;
 
@@ -16,7 +17,7 @@ struct timespec64 {
 	__s64 tv_sec;
 } RELOCATED;
 
-#define READS_ARE_CHEAP bpf_core_type_exists(struct bpf_list_head)
+#define READS_ARE_CHEAP bpf_core_type_exists(struct bpf_list_head___probe)
 
 /* Gives 0 where there is no memory. */
 static __always_inline __u64 kernel_word(const void *address)
