@@ -22,7 +22,9 @@ AC_DEFUN([NEED_PROGRAM], [
 	AC_PATH_PROGS([$1], [$2], [], [$PATH:/usr/sbin:/sbin])
 	AS_IF([test -z "$$1"], [AC_MSG_ERROR([$2 is missing; ./bootstrap deps installs it])])])
 NEED_PROGRAM([CLANG], [clang], [the compiler of the BPF programs])
-NEED_PROGRAM([PROTOC_C], [protoc-c], [the protobuf compiler])
+NEED_PROGRAM([PROTOC_GEN_C], [protoc-gen-c], [the protobuf compiler's plugin for C])
+dnl The second comes with that plugin, and newer releases warn against it.
+NEED_PROGRAM([PROTOC_C], [protoc protoc-c], [the protobuf compiler])
 
 AC_DEFUN([NEED_LIBRARY], [
 	AC_CHECK_LIB([$1], [$2], [:], [AC_MSG_ERROR([lib$1 is missing; ./bootstrap deps installs it])])])

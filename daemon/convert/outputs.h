@@ -17,6 +17,7 @@ struct receiver {
 	struct diagnostics *diagnostics;
 	const struct table *table;	   /* or NULL */
 	const struct timelines *timelines; /* or NULL */
+	struct stack_filter *filter;
 };
 
 struct purpose outputs_purpose(const struct job *job);

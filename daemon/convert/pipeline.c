@@ -245,8 +245,10 @@ static struct error *run(struct pipeline *pipeline, struct conversion *conversio
 		return error->kind == ERROR_USAGE ? error : error_wrap(error, "%s", conversion->name);
 	TRY(outputs_append(&pipeline->chain, job, pipeline->last_stream, &source->diagnostics,
 			   job->view.table ? &pipeline->table : NULL));
-	if (job->receiver)
+	if (job->receiver) {
 		job->receiver->timelines = pipeline->timelines;
+		job->receiver->filter = &pipeline->filter;
+	}
 	TRY(stages_start(pipeline->chain));
 	if (!lists_tables) {
 		error = reader_run(&pipeline->reader, pipeline->chain);

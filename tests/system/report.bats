@@ -31,7 +31,7 @@ storm_report() {
 	# The slices last 10, 3, 5, 0, 9, 2, 0 and 0 ms, and start at 0, 1, 2, 8, 11, 12, 13 and 20 ms.
 	local steps=() case where expected index=0 cases=(
 		'duration>=3ms:4' 'duration > 3 ms:3' 'duration_ns>=2000us:5' 'exclusive_ns == 7ms:2' 'time>0.0115:3' 'TIME <= 2ms:3'
-		'depth>=0:8' 'SWEEP:2' '"sweep" || count:3' 'sell !count:2' 'name:0' 'args.rate < 1K:1'
+		'depth>=0:8' 'SWEEP:2' '"sweep" || count:3' 'sell !count:2' 'name:0' 'args.rate < 1K:1' 'id < 1 k:8'
 		'operator=:Expected a number or a text at column 10' 'operator=x:no field .operator.' 'depth == deep:is a number'
 		'name > a:is text' 'duration > 5:needs a unit' 'depth > 1ms:is a number' 'args == 1:cannot be compared whole'
 		'(depth > 0:Expected .\).' 'name == "a:closing quote' 'sell and count:Write &&' 'depth > 0 | sell:Expected'
@@ -185,6 +185,38 @@ storm_report() {
 }
 
 # bats test_tags=root
+@test "without futex calls a lock leads to its longest wait, also where frames are hidden" {
+	tracectl record --events waits -o w.tracectl -- bash -c 'exec env bash -c "two_locks 10; true"'
+	tracectl convert w.tracectl --hide 'hold$' -o r.html
+	browse r.html read '#card-top .note' click '#card-locks a' quick_lock read '#why-title' read '#why-tree' read '.hop span[title]' \
+		read '.lane .thread-name' type '#filter' 'event == off-cpu' choose '#measure' 'cpu-clock: time' click '#other-measure' '' value '#measure'
+	matches "${lines[0]}" "counts for the program's own function"
+	matches "${lines[1]}" "took $(tracectl table locks w.tracectl | awk '$1 == "quick_lock" { print $10, $11 }') at"
+	matches "${lines[2]}" 'lock quick_lock in .*bump_counter'
+	lacks "${lines[2]}" ' hold '
+	matches "${lines[3]}" '^lock quick_lock in [^|]*\|.'
+	# The first process was bash, then env, and then bash again.
+	lacks "${lines[4]}" env
+	equal "${lines[5]}" wall-clock
+}
+
+# bats test_tags=root,timing
+@test "the chain ends at a waker that mostly ran, and not at a short wait of that one" {
+	tracectl record --events waits -o r.html -- bash -c '(sleep 0.02; exec cpu_split 500); true'
+	browse 'r.html#event=off-cpu&sort=-duration' click "$FIRST_ROW" '' read '.hop .thread-name' read '.hop:last-child > span' read '#why-tree'
+	matches "${lines[0]}" '^bash \([0-9]+\)\|[^|]+$'
+	lacks "${lines[1]}" 'waited for|\]$'
+	matches "${lines[2]}" 'cpu_split \([0-9]+\): \[running\]'
+}
+
+# bats test_tags=corpus
+@test "a trace of the whole system has no command, though one of its processes has a command line" {
+	tracectl convert "$TRACECTL_CORPUS/perfetto/android-sched-freq.pftrace" -o r.html
+	browse r.html count '#command' count '#card-why'
+	equal "${lines[*]}" '0 1'
+}
+
+# bats test_tags=root
 @test "a running session's report has answers for the same time as its rows" {
 	start_daemon
 	hold bash -c 'echo ready; while sleep 0.01; do :; done'
@@ -215,13 +247,13 @@ storm_report() {
 	tracectl record --events locks -o l.tracectl -o r.html -- two_locks 20
 	# Prints each group's label and time, the heaviest first.
 	local expected
-	expected=$(tracectl top l.tracectl --by uaddr --limit 2 | awk 'NR > 1 { print $1, $2, $4 }' | xargs)
-	browse r.html choose '#group' uaddr read '#rows [role=row]:nth-child(-n+2) :is(:nth-child(2), :last-child)' \
-		choose '#sum' val click '#columns button' uaddr read '#rows [role=row] :is(:nth-child(5), :last-child)' \
+	expected=$(tracectl top l.tracectl --by uaddr --limit 2 | awk 'NR > 1 { print $4, $1, $2 }' | xargs)
+	browse r.html choose '#group' uaddr read '#rows [role=row]:nth-child(-n+2) :is(:first-child, :nth-child(3))' \
+		choose '#sum' val click '#columns button' uaddr read '#rows [role=row] :is(:first-child, :last-child)' \
 		click '#rows [role=row]' quick_lock read '#chips' read '#row-count' read .frame click .chip '' read '#row-count' \
 		open 'r.html#group=nonsense' read '#group-problem'
 	equal "${lines[0]//|/ }" "$expected"
-	matches "${lines[1]}" "(^|\|)$(tracectl top l.tracectl --by uaddr --weight val --json | jq 'select(.uaddr == "slow_lock").self')\|slow_lock"
+	matches "${lines[1]}" "slow_lock\|$(tracectl top l.tracectl --by uaddr --weight val --json | jq 'select(.uaddr == "slow_lock").self')(\||$)"
 	equal "${lines[2]}" 'uaddr=quick_lock ×'
 	equal "$(number "${lines[3]}")" "$(rows l.tracectl 'map(select(.decoded.uaddr == "quick_lock")) | length' --event "$FUTEX")"
 	matches "${lines[4]}" bump_counter
@@ -318,7 +350,7 @@ use_only_keys() {
 @test "the summary, the filter, groups and why work in Firefox" {
 	tracectl record --events waits,locks -o w.tracectl -o r.html -- two_locks 20
 	BROWSER=firefox browse r.html click '#card-why a' slow_lock read '#why-tree' faults type '#filter' 'duration > 1ms && uaddr != 0' \
-		choose '#event' "$FUTEX" read '#row-count' choose '#group' uaddr read '#rows [role=row] :last-child' width 390 faults
+		choose '#event' "$FUTEX" read '#row-count' choose '#group' uaddr read '#rows [role=row] :first-child' width 390 faults
 	matches "${lines[0]}" 'lock slow_lock in .*\[timer\]'
 	equal "$(number "${lines[2]}")" "$(rows w.tracectl length --event "$FUTEX" --where 'duration_ns > 1000000 && uaddr != 0')"
 	matches "${lines[3]}" '^slow_lock\|.*quick_lock'

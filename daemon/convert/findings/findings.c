@@ -56,7 +56,7 @@ static struct error *take_answer(void *self)
 		json_object_set_new(
 			card, "text",
 			json_stringn(table->text.count ? (const char *)table->text.items : "", table->text.count));
-		findings->timelines = steps_write(receiver->timelines, &findings->blocks);
+		findings->timelines = steps_write(receiver->timelines, receiver->filter, &findings->blocks);
 	} else {
 		json_object_update_new(card, card_of_table(receiver->stream, table));
 	}

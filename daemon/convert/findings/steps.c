@@ -13,6 +13,7 @@ struct item_list {
 
 struct step_writer {
 	const struct pool *pool;
+	struct stack_filter *filter;
 	struct window time;
 	struct block_series series;
 	byte_vector *out;
@@ -48,6 +49,7 @@ static uint32_t add_stack(struct step_writer *writer, uint32_t stack)
 
 	if (index < json_array_size(writer->stacks.items))
 		return index;
+	stack = stack_filter_rewrite(writer->filter, stack);
 	place_append(&wait, writer->pool, stack, WHY_WAIT_FRAMES);
 	place_append(&run, writer->pool, stack, WHY_RUN_FRAMES);
 	json_array_append_new(writer->stacks.items,
@@ -134,7 +136,7 @@ static json_t *list_causes(void)
 	return list;
 }
 
-json_t *steps_write(const struct timelines *timelines, byte_vector *out)
+json_t *steps_write(const struct timelines *timelines, struct stack_filter *filter, byte_vector *out)
 {
 	const windows *selected = &timelines->windows;
 
@@ -142,6 +144,7 @@ json_t *steps_write(const struct timelines *timelines, byte_vector *out)
 		return NULL;
 	struct step_writer writer = {.pool = timelines->stream->pool,
 				     .time = {selected->items[0].start_ns, selected->items[selected->count - 1].end_ns},
+				     .filter = filter,
 				     .series = {"steps"},
 				     .out = out,
 				     .tasks.items = json_array(),

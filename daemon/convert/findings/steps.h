@@ -2,9 +2,11 @@
  * says why of any wait. steps.js reads them. */
 #pragma once
 
+#include "convert/analyze/select/stack_filter.h"
 #include "convert/analyze/why/timelines.h"
 #include "convert/export/report/blocks.h"
 
 /* Appends the blocks, and gives the lists that their numbers refer to. It writes the selected threads and those that
- * they have waited for, within the selected time. `why` must have explained the timelines. */
-json_t *steps_write(const struct timelines *timelines, byte_vector *out);
+ * they have waited for, within the selected time. `why` must have explained the timelines. The filter only removes
+ * frames. */
+json_t *steps_write(const struct timelines *timelines, struct stack_filter *filter, byte_vector *out);

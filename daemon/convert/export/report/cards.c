@@ -20,5 +20,6 @@ json_t *card_of_table(const struct stream *stream, const struct table *table)
 		}
 		json_array_append_new(rows, row);
 	}
-	return json_pack("{s:I, s:o}", "rowCount", (json_int_t)table_row_count(shown), "rows", rows);
+	return json_pack("{s:I, s:o, s:b}", "rowCount", (json_int_t)table_row_count(shown), "rows", rows,
+			 "chargesOwnCode", shown != table && shown->note);
 }

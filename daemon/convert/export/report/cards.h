@@ -5,5 +5,5 @@
 #include "convert/model/stream.h"
 #include "convert/model/table.h"
 
-/* {"rowCount", "rows"}. A row has each column's text as a terminal would show it. */
+/* {"rowCount", "rows", "chargesOwnCode"}. A row has each column's text as a terminal would show it. */
 json_t *card_of_table(const struct stream *stream, const struct table *table);

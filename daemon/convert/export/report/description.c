@@ -28,19 +28,21 @@ void report_description_follow(struct report_description *description, const str
 	description->has_executed |= change->kind == PROCESS_EXEC;
 }
 
-/* That of the one process which has any, as in a trace of .NET; or 0. */
+/* That of a source with only one process, such as a trace of .NET; or 0. */
 static uint32_t only_command_line(const struct pool *pool)
 {
-	uint32_t found = 0;
+	const struct task *found = NULL;
 
 	for (uint32_t id = 0; id < intern_count(&pool->tasks); id++) {
-		uint32_t line = pool_task(pool, id)->command_line;
+		const struct task *task = pool_task(pool, id);
 
-		if (line && found && line != found)
+		if (task->pid <= 0)
+			continue;
+		if (found && task->pid != found->pid)
 			return 0;
-		found = line ?: found;
+		found = task;
 	}
-	return found;
+	return found ? found->command_line : 0;
 }
 
 static json_t *list_arguments(const struct report_description *description, const struct output *output)

@@ -25,7 +25,7 @@ const NAME_TOKEN = /[A-Za-z_][\w.]*(?=$|[\s()&|=<>~"']|![=~])/y;
 const WORD_TOKEN = /[^\s()&|=<>~"']+/y;
 const SIGN_TOKEN = /==|!=|<=|>=|!~|=~|[~<>=]/y;
 const QUOTED_TOKEN = /"(?:\\["\\]|\\(?!["\\])|[^"\\])*"|'(?:\\['\\]|\\(?!['\\])|[^'\\])*'/y;
-const UNIT_TOKEN = /(?:[nuµμm]?s|sec|min|[kmgt]i?b)(?=$|[\s)]|&&|\|\|)/iy;
+const UNIT_TOKEN = /(?:[nuµμm]?s|sec|min|h|[kmgt](?:i?b)?)(?=$|[\s)]|&&|\|\|)/iy;
 
 /** Decimal, 0x, or octal as in C, of up to 64 bits. @param {string} text */
 export function parseInteger(text) {

@@ -4,8 +4,10 @@ import { bindKeys, byId, inputById, showLegend, showText, showValue } from "./el
 import { FRAME_HEIGHT, paintFrames } from "./flame_picture.js";
 import { describeFrame, flameAmountText, frameColorer, listFrameColors } from "./flame_style.js";
 import { FlameTree, pathOf } from "./flame_tree.js";
+import { measures } from "./measures.js";
 import { memo } from "./memo.js";
 import { setContentHeight } from "./panes.js";
+import { rows } from "./rows.js";
 import { currentMeasure, currentSelection } from "./selection.js";
 import { source } from "./source.js";
 import { amountText, countText } from "./text.js";
@@ -25,7 +27,7 @@ const makeFlameTree = memo(/** @param {import("./selection.js").Selection} selec
 	(selection, measure, isInverted) => new FlameTree(selection, measure, isInverted));
 
 function currentTree() {
-	return makeFlameTree(currentSelection(), currentMeasure(), Boolean(view.invert));
+	return makeFlameTree(currentSelection(), currentMeasure(), view.invert === "1");
 }
 
 function focusedFrame() {
@@ -115,17 +117,30 @@ const followSearch = memo(/** @type {(search: string, focus: string, invert: str
 	goToFrame(currentLevels()[match?.depth ?? 0]?.some(({ frame }) => frame === match) ? match : focusedFrame());
 }));
 
+/** For an empty graph, offers the first measure that has any of the selected rows. */
+function offerMeasure() {
+	const { states } = currentSelection(), isEmpty = !currentLevels().length;
+	const selectedEvents = new Set(isEmpty ? rows.event.filter((_, row) => states[row]) : []);
+	const other = measures.find(measure => measure !== currentMeasure() && measure.events.some(event => selectedEvents.has(event)));
+	showText("other-measure", other ? `Show ${other.label}` : "");
+	byId("other-measure").onclick = () => {
+		changeView({ measure: other?.label });
+		byId("frames").focus();
+	};
+}
+
 const drawFlameLegend = memo(/** @param {Measure} measure */ measure => showLegend("flame-legend", listFrameColors(measure)));
 
 export function drawFlame() {
 	const tree = currentTree(), found = searchTree(tree, view.search), height = currentLevels().length * FRAME_HEIGHT;
 	showValue("search", view.search);
 	inputById("invert").checked = tree.isInverted;
-	inputById("flame-all").disabled = !view.focus;
+	byId("flame-all").ariaDisabled = String(!view.focus);
 	showText("found", found ? flameAmountText(tree, found.amount) : "");
 	showText("flame-total", source.difference ? flameAmountText(tree, tree.root.amount) : amountText(tree.root.amount.size, tree.measure.unit));
 	byId("flame-total").title = `${countText(tree.root.amount.size)} ${tree.measure.unit || "records"}`;
 	drawFlameLegend(tree.measure);
+	offerMeasure();
 	byId("frame-content").style.height = `${height}px`;
 	setContentHeight("flame", tallestFlame = Math.max(tallestFlame, height));
 	followSearch(view.search, view.focus, view.invert);

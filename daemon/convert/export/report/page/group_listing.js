@@ -2,7 +2,7 @@
 import { changeView, view } from "./address.js";
 import { currentChoice, markTableEvents, sortItems } from "./event_listing.js";
 import { findLabeller, groupRows } from "./groups.js";
-import { markEvents, measureOfChoice } from "./measures.js";
+import { markEvents, measureOfChoice, measures } from "./measures.js";
 import { memo } from "./memo.js";
 import { DURATION_OPERAND, findOperand, numberReader } from "./operands.js";
 import { IS_COUNTED, IS_LISTED } from "./ranges.js";
@@ -27,9 +27,14 @@ const findSummed = memo(/** @param {string} name */ name => {
 	return operand ? { name, numberOf: numberReader(operand), isTime: operand === DURATION_OPERAND || name.endsWith("_ns") } : null;
 });
 
-/** The table's own event decides what is added up, unless the view's measure is of that alone. */
-const chooseGroupMeasure = memo(/** @param {EventChoice | undefined} choice @param {Measure} measure */
-	(choice, measure) => !choice || String(choice.events) === String(measure.events) ? measure : measureOfChoice(choice));
+/** The table's own event decides what is added up, unless the view's measure is of that alone. Among all events, the
+ * measure must be of some that have the field. */
+const chooseGroupMeasure = memo(/** @param {EventChoice | undefined} choice @param {Measure} measure @param {Grouping} grouping */
+	(choice, measure, { hasField }) => {
+		if (choice)
+			return String(choice.events) === String(measure.events) ? measure : measureOfChoice(choice);
+		return [measure, ...measures].find(({ events }) => events.some(event => hasField[event])) ?? measure;
+	});
 
 /** As with --weight, a field's sum leaves out negative values, such as errors.
  * @param {Grouping} grouping @param {Selection} selection @param {Uint8Array} isShown @param {Measure} measure
@@ -72,13 +77,13 @@ const listGroups = memo(
 		const { counts, amounts, longest, sums } = sumGroups(grouping, selection, isShown, measure, summed), { names, labels } = grouping;
 		const whole = amounts.reduce((sum, amount) => sum + amount, 0);
 		const columns = [
+			...names.map(/** @returns {Column} */ (title, index) =>
+				({ key: `group.${title}`, title, text: group => labels[group][index], number: group => Number(labels[group][index].split(" ")[0]) })),
 			amountColumn("rows", "Rows", counts, countText),
 			amountColumn("weight", measure.label.replace(/^.*:sys_enter_/, ""), amounts, amount => amountText(amount, measure.unit)),
 			amountColumn("", "Share", amounts, amount => shareText(amount, whole)),
 			...hasSpans ? [amountColumn("longest", "Longest", longest, durationText)] : [],
 			...summed ? [amountColumn("sum", `Sum of ${summed.name}`, sums, summed.isTime ? durationText : countText)] : [],
-			...names.map(/** @returns {Column} */ (title, index) =>
-				({ key: `group.${title}`, title, text: group => labels[group][index], number: group => Number(labels[group][index].split(" ")[0]) })),
 		];
 		const sorted = columns.find(({ key }) => key && key === sort.replace(/^-/, ""));
 		const fallback = columns.find(({ key }) => key === (summed ? "sum" : "weight")) ?? columns[0];
@@ -92,6 +97,6 @@ const listGroups = memo(
 /** Null if the table is not grouped, or by a field that there is not. */
 export function currentGroupListing() {
 	const grouping = view.group ? findGrouping(view.group) : null, choice = currentChoice();
-	return grouping && listGroups(grouping, currentSelection(), markTableEvents(choice), chooseGroupMeasure(choice, currentMeasure()),
+	return grouping && listGroups(grouping, currentSelection(), markTableEvents(choice), chooseGroupMeasure(choice, currentMeasure(), grouping),
 		findSummed(view.sum), view.sort);
 }

@@ -6,6 +6,8 @@ import { source } from "./source.js";
 import { threadOf } from "./threads.js";
 import { valueText } from "./values.js";
 
+const NO_FIELD_LABEL = "[no such field]";
+
 /** @type {Map<string, (row: number) => string>} These give way to a field of the same name. */
 export const ADDED_GROUPS = new Map([
 	["function", (/** @type {number} */ row) => leafName(rows.node[row]) || "[no stack]"],
@@ -26,7 +28,7 @@ export function findLabeller(name) {
 	const describe = judgeOnce(operand, value => ({
 		label: value.kind === "v" ? value.meaning : value.kind === "p" ? value.text : valueText(value),
 		needsProcess: value.kind === "p" && BigInt.asIntN(64, BigInt(value.text)) > 0,
-	}), { label: "-", needsProcess: false });
+	}), { label: NO_FIELD_LABEL, needsProcess: false });
 	return row => {
 		if (rows.flags[row] & ROW_IS_SUM && !operand.isKnownOfSums)
 			return "[summed without fields]";
@@ -35,13 +37,14 @@ export function findLabeller(name) {
 	};
 }
 
-/** Gives each row's group, and each group's labels. @param {((row: number) => string)[]} labellers */
+/** Gives each row's group, each group's labels, and the events that have the first field. @param {((row: number) => string)[]} labellers */
 export function groupRows(labellers) {
-	const groups = new Uint32Array(rowCount), ids = new Map();
+	const groups = new Uint32Array(rowCount), ids = new Map(), hasField = new Uint8Array(source.events.length);
 	/** @type {string[][]} */
 	const labels = [];
 	for (let row = 0; row < rowCount; row++) {
 		let key = labellers[0](row);
+		hasField[rows.event[row]] ||= Number(key !== NO_FIELD_LABEL);
 		for (let index = 1; index < labellers.length; index++)
 			key += `\0${labellers[index](row)}`;
 		let id = ids.get(key);
@@ -49,5 +52,5 @@ export function groupRows(labellers) {
 			ids.set(key, id = labels.push(key.split("\0")) - 1);
 		groups[row] = id;
 	}
-	return { groups, labels };
+	return { groups, labels, hasField };
 }

@@ -12,7 +12,8 @@ import { threadOf } from "./threads.js";
  * @property {number} tid
  * @property {number} start
  * @property {number} end
- * @property {number[]} chain The thread's longest wait in that time, its waker's longest during that, and so on.
+ * @property {number} step The thread's longest wait in that time, or -1.
+ * @property {number[]} chain That wait, the one in which its waker spent most of it, and so on, while there is such a one.
  */
 
 const DRAWN_HOPS_MAX = 12;
@@ -22,12 +23,13 @@ export function wakerOf(step) {
 	return steps.realWaker[step] || steps.waker[step];
 }
 
-/** @param {number} tid @param {number} start @param {number} end */
-function followWakers(tid, start, end) {
+/** @param {number} step @param {number} start @param {number} end */
+function followWakers(step, start, end) {
 	/** @type {number[]} */
 	const chain = [];
-	let step = longestWaitBetween(timelinesOf(tid), start, end);
 	while (step >= 0 && chain.length < DRAWN_HOPS_MAX && !chain.includes(step)) {
+		if (Math.min(end, steps.end[step]) - Math.max(start, steps.start[step]) < (end - start) / 2)
+			break;
 		chain.push(step);
 		[start, end] = [Math.max(start, steps.start[step]), Math.min(end, steps.woken[step])];
 		step = longestWaitBetween([timelines[wakerOf(step)]], start, end);
@@ -47,7 +49,8 @@ const findPicked = memo(/** @param {number} row @param {string} wait @returns {P
 	const [tid, start, end] = row >= 0
 		? [threadOf(row).tid, rows.start[row], rows.start[row] + rows.duration[row]]
 		: [tidOfStep(step), steps.start[step], steps.end[step]];
-	return { row, tid, start, end, chain: followWakers(tid, start, end) };
+	const longest = longestWaitBetween(timelinesOf(tid), start, end);
+	return { row, tid, start, end, step: longest, chain: followWakers(longest, start, end) };
 });
 
 export function currentPick() {

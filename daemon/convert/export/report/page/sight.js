@@ -3,7 +3,7 @@ import { changeView, view } from "./address.js";
 import { byId } from "./elements.js";
 import { memo } from "./memo.js";
 import { extent, rowCount, rows, timeOrder } from "./rows.js";
-import { parseSeconds } from "./selection.js";
+import { currentRange, parseSeconds } from "./selection.js";
 import { source } from "./source.js";
 import { secondsText } from "./text.js";
 
@@ -62,6 +62,13 @@ export function zoomOf({ start, end }) {
 		return WHOLE_ZOOM;
 	const first = Math.round(Math.min(Math.max(start, wholeTime.start), wholeTime.end - length));
 	return `${secondsText(first)}_${secondsText(first + length)}`;
+}
+
+/** The view's `zoom` for the selected range; undefined if there is none, or if the sight is within it already. */
+export function zoomOfRange() {
+	const range = currentRange(), sight = currentSight();
+	const wanted = range && withMargins({ start: Math.max(range.start, extent.start), end: Math.min(range.end, extent.end) });
+	return !wanted || (sight.start >= wanted.start && sight.end <= wanted.end) ? undefined : zoomOf(wanted);
 }
 
 /** Keeps one time in its place. @param {number} time @param {number} factor Above 1 shows more. */

@@ -35,6 +35,7 @@ import { readJson } from "./blocks.js";
  * @typedef {object} Card
  * @property {Record<string, string>[]} [rows]
  * @property {number} [rowCount]
+ * @property {boolean} [chargesOwnCode] For the waits and calls in it, as `top` does in a terminal.
  * @property {string} [text]
  * @property {string[]} [notes]
  * @property {string} [problem] Why it has no answer.

@@ -7,7 +7,7 @@ import { ADDED_GROUPS } from "./groups.js";
 import { LongList } from "./long_list.js";
 import { eventChoices } from "./measures.js";
 import { memo } from "./memo.js";
-import { listFieldNames } from "./operands.js";
+import { findOperand, listFieldNames } from "./operands.js";
 import { cutRows, IS_LISTED, windowsWithin } from "./ranges.js";
 import { hasSpans, ROW_IS_SUM, rowCount, rows } from "./rows.js";
 import { currentRange, currentSelection } from "./selection.js";
@@ -51,7 +51,8 @@ const sizeColumns = memo(/** @param {Column[]} columns @param {ArrayLike<number>
 	byId("grid").style.setProperty("--columns", columns.map(({ title, text }, index) => {
 		const most = index < columns.length - 1 ? COLUMN_CHARACTERS_MAX : LAST_COLUMN_CHARACTERS_MAX;
 		const length = Math.max(title.length + 2, ...measured.map(item => text(item).length));
-		return `${Math.ceil(Math.min(length, most) * CHARACTER_PIXELS) + 14}px`;
+		const width = `${Math.ceil(Math.min(length, most) * CHARACTER_PIXELS) + 14}px`;
+		return index < columns.length - 1 ? `min(${width}, 45vw)` : width;
 	}).join(" "));
 });
 
@@ -125,6 +126,13 @@ function explainRows() {
 	return currentRange() ? `A ${noun} that starts before the range has no row, but its time there counts.` : `A ${noun} and its ${ends} are one row.`;
 }
 
+/** @param {boolean} isGrouped */
+function describeGroupProblem(isGrouped) {
+	if (view.group && !isGrouped)
+		return `There is no field '${view.group}' to group by.`;
+	return isGrouped && view.sum && !findOperand(view.sum) ? `There is no field '${view.sum}' to add up.` : "";
+}
+
 export function drawTable() {
 	const choice = currentChoice(), isGrouped = currentGroupListing() !== null;
 	listing = currentListing();
@@ -134,7 +142,7 @@ export function drawTable() {
 	showValue("sum", view.sum);
 	byId("sum-label").hidden = !isGrouped;
 	byId("details").hidden = isGrouped;
-	showText("group-problem", view.group && !isGrouped ? `There is no field '${view.group}' to group by.` : "");
+	showText("group-problem", describeGroupProblem(isGrouped));
 	showText("row-count", describeRows(currentSelection(), markTableEvents(choice), isGrouped ? listing.items.length : -1));
 	showText("row-note", explainRows());
 	sizeColumns(listing.columns, listing.measuredItems);

@@ -11,16 +11,25 @@ export const threads = [];
 export const threadsByKey = new Map();
 
 /** For each task, the index of its thread. */
-export const taskThreads = Uint32Array.from(source.tasks, ([pid, tid, process, nameValue]) => {
-	const key = tid < 0 ? `process-${pid}` : String(tid), name = valueAt(nameValue).text || process;
-	const thread = threadsByKey.get(key) ?? { index: threads.length, key, pid, tid, process, name, label: "" };
-	if (name)
-		Object.assign(thread, { pid, process, name });
-	const id = tid < 0 ? `process ${pid}` : tid;
-	thread.label = `${thread.name || "[unknown]"}${tid < 0 && pid < 0 ? "" : ` (${id})`}`;
+export const taskThreads = Uint32Array.from(source.tasks, ([pid, tid]) => {
+	const key = tid < 0 ? `process-${pid}` : String(tid);
+	const thread = threadsByKey.get(key) ?? { index: threads.length, key, pid, tid, process: "", name: "", label: "" };
 	threadsByKey.set(key, threads[thread.index] = thread);
 	return thread.index;
 });
+
+function nameThreads() {
+	const lastRows = new Uint32Array(source.tasks.length);
+	rows.task.forEach((task, row) => lastRows[task] = row);
+	for (const task of [...lastRows.keys()].sort((a, b) => lastRows[a] - lastRows[b])) {
+		const [pid, tid, process, nameValue] = source.tasks[task], thread = threads[taskThreads[task]], name = valueAt(nameValue).text || process;
+		if (name)
+			Object.assign(thread, { pid, process, name });
+		thread.label = `${thread.name || "[unknown]"}${tid < 0 && pid < 0 ? "" : ` (${tid < 0 ? `process ${pid}` : tid})`}`;
+	}
+}
+
+nameThreads();
 
 /** @param {number} row */
 export function threadOf(row) {

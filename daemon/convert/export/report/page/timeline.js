@@ -1,7 +1,7 @@
 // Draws the timeline: the lanes in sight, and over them the range, the marks, what is picked and its wakers.
 import { view } from "./address.js";
 import { drawAxis } from "./axis.js";
-import { byId, element, inputById, penFor, showLegend, showText, showValue, themeColor, threadName } from "./elements.js";
+import { byId, element, penFor, showLegend, showText, showValue, themeColor, threadName } from "./elements.js";
 import { bandOfRow, listEventColors, paintLane } from "./lane_picture.js";
 import { currentLanes, STATES_HEIGHT, STATES_TOP } from "./lanes.js";
 import { LongList } from "./long_list.js";
@@ -10,7 +10,7 @@ import { memo } from "./memo.js";
 import { setContentHeight } from "./panes.js";
 import { currentPick, tidOfStep, wakerOf } from "./picked.js";
 import { currentFilter, currentRange, currentThread } from "./selection.js";
-import { currentSight, pixelOf, WHOLE_ZOOM } from "./sight.js";
+import { currentSight, pixelOf, WHOLE_ZOOM, zoomOfRange } from "./sight.js";
 import { source } from "./source.js";
 import { paintArrow, THREAD_STATES } from "./states.js";
 import { stepCount, timelines, waitFacts } from "./steps.js";
@@ -34,10 +34,11 @@ export function sceneOf(placed) {
 /** @param {PlacedLane} placed */
 function makeLane(placed) {
 	const { lane: { thread, depth }, weightText, levelCount, height } = placed, { label, name, process, pid } = thread;
-	const facts = [weightText, process === name ? "" : process, depth > levelCount ? countOf(depth - levelCount, "more level") : ""];
+	const facts = [process === name ? "" : process, depth > levelCount ? countOf(depth - levelCount, "more level") : ""];
 	const made = element("div", { className: "lane", id: `lane-${thread.index}`, role: "option", ariaSelected: String(thread === currentThread()) },
 		element("div", { className: "label", title: `${label} of ${process} (${pid}). Click to select this thread, and to see all its levels.` },
-			threadName(label), element("div", { className: "quiet" }, facts.filter(Boolean).join(" · "))),
+			threadName(label),
+			element("div", { className: "quiet" }, element("span", { className: "weight" }, weightText), ...facts.filter(Boolean).map(fact => ` · ${fact}`))),
 		paintLane(sceneOf(placed)));
 	made.style.height = `${height}px`;
 	return made;
@@ -119,8 +120,10 @@ export function drawTimeline() {
 	const lanes = currentLanes();
 	showValue("thread-search", view.threads);
 	showValue("order", view.order === "id" ? "id" : "");
-	inputById("zoom-out").disabled = inputById("zoom-all").disabled = view.zoom === WHOLE_ZOOM;
-	byId("zoom-in").textContent = currentRange() ? "Zoom to range" : "Zoom in";
+	// A button that is really disabled would lose the keyboard.
+	byId("zoom-out").ariaDisabled = byId("zoom-all").ariaDisabled = String(view.zoom === WHOLE_ZOOM);
+	byId("zoom-in").textContent = zoomOfRange() === undefined ? "Zoom in" : "Zoom to range";
+	laneList.box.classList.toggle("has-range", currentRange() !== null);
 	layOutLanes(lanes);
 	revealLane(currentPick(), currentThread());
 	drawAxis(currentSight());

@@ -5,9 +5,9 @@ import { rowNear } from "./lane_picture.js";
 import { currentLanes, rowTitle } from "./lanes.js";
 import { countWhile } from "./memo.js";
 import { pickingRow, pickingStep } from "./picked.js";
-import { extent, ROW_HAS_SPAN, rows } from "./rows.js";
+import { ROW_HAS_SPAN, rows } from "./rows.js";
 import { currentFilter, currentRange, currentRow } from "./selection.js";
-import { currentSight, moveSight, pixelOf, timeAt, WHOLE_ZOOM, withMargins, zoomAround, zoomOf } from "./sight.js";
+import { currentSight, moveSight, pixelOf, timeAt, WHOLE_ZOOM, zoomAround, zoomOfRange } from "./sight.js";
 import { longestWaitBetween, timelinesOf } from "./steps.js";
 import { durationText, secondsText } from "./text.js";
 import { cursor, drawTimeline, laneList, sceneOf } from "./timeline.js";
@@ -110,7 +110,7 @@ function moveCursor(direction, key) {
 	if (before + shift < sight.start || before + shift > sight.end)
 		moveSight(shift);
 	cursor.time = timeAt(currentSight(), pixelOf(currentSight(), before + shift));
-	if (!key.shiftKey || Number.isNaN(rangeAnchor))
+	if (!key.shiftKey || !currentRange() || Number.isNaN(rangeAnchor))
 		rangeAnchor = key.shiftKey ? before : NaN;
 	if (key.shiftKey)
 		selectBetween(rangeAnchor, cursor.time);
@@ -142,13 +142,14 @@ function pickNeighbour(direction) {
 	showPointed(describeRow(own[index]));
 }
 
+/** To the range, and from there on further in. */
 function zoomIn() {
-	const range = currentRange(), sight = currentSight();
+	const sight = currentSight(), zoom = zoomOfRange();
 	endGesture();
-	if (range)
-		changeView({ zoom: zoomOf(withMargins({ start: Math.max(range.start, extent.start), end: Math.min(range.end, extent.end) })) });
-	else
+	if (zoom === undefined)
 		zoomAround((sight.start + sight.end) / 2, 1 / ZOOM_FACTOR);
+	else
+		changeView({ zoom });
 }
 
 export function startTimelineInput() {

@@ -26,8 +26,9 @@ function listHops(chain) {
 		return { task: steps.task[step], timeline: steps.timeline[step], text };
 	});
 	const last = chain[chain.length - 1], waker = wakerOf(last), [cause, reason] = waitFacts.causes[steps.cause[last]];
+	const [wakePlace] = waitFacts.stacks[steps.wakerStack[last]];
 	if (waker)
-		hops.push({ task: timelines[waker].task, timeline: waker, text: waitFacts.stacks[steps.wakerStack[last]][0] });
+		hops.push({ task: timelines[waker].task, timeline: waker, text: wakePlace && `ended that wait in ${wakePlace}` });
 	else if (steps.outsider[last])
 		hops.push({ task: steps.outsider[last] - 1, timeline: 0, text: "is outside what was recorded" });
 	else
@@ -58,12 +59,12 @@ function drawChain(picked, width) {
 }
 
 /** @param {Picked} picked */
-function explainPick({ tid, start, end, chain: [step] }) {
+function explainPick({ tid, start, end, step, chain }) {
 	const lines = whyTreeLines(explainWindows(timelines[steps.timeline[step]], windowsWithin(start, end)));
-	const notes = [`The same as: tracectl why --tid ${tid} --time-start ${secondsText(start)} --time-end ${secondsText(end)}`];
+	const notes = [`All of that time is explained, as by tracectl why --tid ${tid} --time-start ${secondsText(start)} --time-end ${secondsText(end)}`];
 	if (waitFacts.period)
 		notes.unshift(`Waits shorter than ${durationText(waitFacts.period)} were sampled, so their causes are estimates.`);
-	if (steps.flags[step] & STEP_IS_IDLE)
+	if (steps.flags[step] & STEP_IS_IDLE && chain.length)
 		notes.unshift("The thread was idle: waiting for work, or asleep.");
 	showText("why-tree", lines.join("\n"));
 	showText("why-notes", notes.join(" "));
@@ -71,17 +72,18 @@ function explainPick({ tid, start, end, chain: [step] }) {
 
 const drawPickedWhy = memo(/** @param {Picked | null} picked @param {number} width */ (picked, width) => {
 	const isWait = picked !== null && picked.row >= 0 && eventOf(picked.row).role === "wait";
-	byId("why").hidden = !picked || !(picked.chain.length || isWait);
+	byId("why").hidden = !picked || !(picked.step >= 0 || isWait);
 	if (!picked)
 		return;
 	showText("why-title", `Why thread ${picked.tid} took ${durationText(picked.end - picked.start)} at ${secondsText(picked.start)} s`);
 	byId("chain").hidden = !picked.chain.length;
-	if (picked.chain.length) {
+	if (picked.chain.length)
 		drawChain(picked, width);
+	if (picked.step >= 0) {
 		explainPick(picked);
 	} else {
 		showText("why-tree", "");
-		showText("why-notes", `This is not known: ${findings.cards.why?.problem ?? "the recording does not say who ended the wait"}.`);
+		showText("why-notes", `This is not known: ${findings.cards.why?.problem ?? (picked.end > picked.start ? "the recording does not say who ended the wait" : "it began as the recording ended")}.`);
 	}
 });
 
