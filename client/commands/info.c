@@ -102,6 +102,28 @@ static void print_events(const json_t *source)
 		printf("and %zu event%s without records\n", idle_count, plural(idle_count));
 }
 
+static void print_files(const json_t *files)
+{
+	static const char *const counts[] = {"lines", "entries", "unknown_lines"};
+	struct table table = {"rrrlrll"};
+
+	if (!json_array_size(files))
+		return;
+	text_split_list("LINES, ENTRIES, SKIPPED, STARTED, DURATION, FORMAT, FILE", &table.cells);
+	json_for_each(file, files) {
+		bool has_times = json_is_integer(json_object_get(file, "duration_ns"));
+
+		for (size_t index = 0; index < ARRAY_LENGTH(counts); index++)
+			table_add(&table, "%s", count_text(json_get_integer(file, counts[index])).text);
+		table_add(&table, "%s", json_get_string(file, "start_time", "-"));
+		table_add(&table, "%s", has_times ? duration_text(json_get_integer(file, "duration_ns")).text : "-");
+		table_add(&table, "%s", json_get_string(file, "format", ""));
+		table_add(&table, "%s", json_get_string(file, "name", ""));
+	}
+	putchar('\n');
+	table_print(&table);
+}
+
 static void print_marks(const json_t *marks)
 {
 	struct table table = {"rl"};
@@ -167,6 +189,7 @@ static struct error *run(struct invocation *invocation)
 	}
 	print_facts(conversion.description);
 	print_events(conversion.description);
+	print_files(json_object_get(conversion.description, "files"));
 	print_marks(json_object_get(conversion.description, "marks"));
 	print_breaks(json_object_get(conversion.description, "breaks"));
 	print_modules(json_object_get(conversion.description, "modules"));

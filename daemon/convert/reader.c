@@ -6,14 +6,15 @@
 #include "convert/source/recording.h"
 
 extern const struct importer spool_importer, archive_importer, perf_importer, nettrace_importer, pprof_importer,
-	etl_importer, eventheader_importer, perfetto_importer, go_text_importer, script_importer, folded_importer;
+	etl_importer, eventheader_importer, perfetto_importer, go_text_importer, log_importer, script_importer,
+	folded_importer;
 
 /* The first that recognises a file reads it, so they go by the strength of their evidence: a signature, a structure
  * that is checked throughout, one that is checked in part, and last the forms of text. */
 static const struct importer *const importers[] = {&spool_importer,	  &archive_importer,  &perf_importer,
 						   &nettrace_importer,	  &pprof_importer,    &etl_importer,
 						   &eventheader_importer, &perfetto_importer, &go_text_importer,
-						   &script_importer,	  &folded_importer};
+						   &log_importer,	  &script_importer,   &folded_importer};
 
 static const struct importer *find_importer(const struct input *input)
 {
@@ -67,6 +68,10 @@ struct error *reader_open(struct reader *reader, const struct input *input, cons
 		diagnostics_gap(&source->diagnostics, "%s; what comes before was read", input->damage);
 	if (!json_object_get(source->description, "name"))
 		json_set_string(source->description, "name", basename(name));
+	/* A log that is the whole source has the source's name. */
+	json_for_each(file, json_object_get(source->description, "files"))
+		if (!json_get_string(file, "name", NULL))
+			json_object_set(file, "name", json_object_get(source->description, "name"));
 	if (source->recording.is_one) {
 		source->bookmark = NULL;
 		TRY(recording_finish(source, input->file_size));

@@ -11,15 +11,20 @@
 #include <sys/mman.h>
 
 extern const struct importer perf_importer, eventheader_importer, script_importer, archive_importer, perfetto_importer,
-	etl_importer, nettrace_importer, spool_importer;
+	etl_importer, nettrace_importer, log_importer, spool_importer;
 
 static const struct {
 	const char *name;
 	const struct importer *importer;
-} targets[] = {{"perf", &perf_importer},	 {"eventheader", &eventheader_importer},
-	       {"script", &script_importer},	 {"archive", &archive_importer},
-	       {"perfetto", &perfetto_importer}, {"etl", &etl_importer},
-	       {"nettrace", &nettrace_importer}, {"bundle", &spool_importer}};
+} targets[] = {{"perf", &perf_importer},
+	       {"eventheader", &eventheader_importer},
+	       {"script", &script_importer},
+	       {"archive", &archive_importer},
+	       {"perfetto", &perfetto_importer},
+	       {"etl", &etl_importer},
+	       {"nettrace", &nettrace_importer},
+	       {"bundle", &spool_importer},
+	       {"log", &log_importer}};
 
 static bool is_packed(const struct input *input)
 {

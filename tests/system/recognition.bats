@@ -46,7 +46,7 @@ load imports
 	/usr/bin/python3 -B - "$MAKERS" <<-'END'
 		import importlib, pathlib, sys
 		sys.path.insert(0, sys.argv[1])
-		for maker, name in {'perf_data': 'perf', 'perfetto': 'perfetto', 'etl': 'etl', 'nettrace': 'nettrace'}.items():
+		for maker, name in {'perf_data': 'perf', 'perfetto': 'perfetto', 'etl': 'etl', 'nettrace': 'nettrace', 'logs': 'log'}.items():
 		    for kind, make in vars(importlib.import_module(maker)).items():
 		        if kind.startswith('make_') and make.__code__.co_argcount == len(make.__defaults__ or ()):
 		            pathlib.Path(f'{name}.{kind}').write_bytes(make())
@@ -82,6 +82,22 @@ load imports
 	END
 	for file in *; do
 		equal "$file $(fact "$file" '[.format, .records]')" "$file [\"folded\",${file#*.}]"
+	done
+}
+
+@test "logs and the other forms of text are not taken for each other" {
+	printf '[    1.000000] cpu0;cpu1 %d\n' 1 2 3 >dmesg.txt
+	printf '    12.%03d   226   249 I cycles: 1\n' 1 2 3 >logcat.txt
+	equal "$(fact dmesg.txt .format) $(fact logcat.txt .format)" 'log log'
+	for line in '[    1.000000] started' '2024/03/01 10:00:01.000000 INFO Daemon started'; do
+		{ echo "$line" && printf 'main;work%d 5\n' {1..30}; } >stacks.txt
+		equal "$(fact stacks.txt .format)" folded
+		{ echo "$line" && printf 'shop 7/7 1.%06d: cycles:\n\t1010 main (/shop)\n\n' {1..30}; } >script.txt
+		equal "$(fact script.txt .format)" perf-script
+	done
+	for line in '2024-03-01T10:00:00.000000Z INFO shop: open' '2024/03/01 10:00:00 open' 'Mar  1 10:00:00 host cron[7]: open'; do
+		printf '%s\n' "$line" "$line" >other.txt
+		fails 1 'its format is not known' tracectl info other.txt
 	done
 }
 

@@ -47,6 +47,14 @@ agrees() {
 	agrees totals 1 in.folded
 }
 
+# bats test_tags=slow
+@test "totals agree for a log's steps and entries" {
+	make_with logs cloud_init c.log
+	make_with logs logcat l.log
+	agrees totals 3 c.log
+	agrees totals 2 l.log
+}
+
 # bats test_tags=corpus,slow
 @test "totals agree for the corpus's slices, and for a PerfCollect archive" {
 	local atrace=$TRACECTL_CORPUS/perfetto/android-atrace.pftrace

@@ -16,6 +16,12 @@ void value_list_add(struct value_list *list, struct value value)
 	vector_push(&list->text_ends, list->text.count);
 }
 
+void value_list_add_text(struct value_list *list, struct bytes text)
+{
+	byte_vector_append(&list->text, text.data, text.size);
+	value_list_add(list, (struct value){text.size ? VALUE_TEXT : VALUE_NULL});
+}
+
 struct bytes value_list_payload(struct value_list *list)
 {
 	const uint8_t *text = (const uint8_t *)text_terminate(&list->text);

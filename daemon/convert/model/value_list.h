@@ -13,6 +13,8 @@ struct value_list {
 void value_list_clear(struct value_list *list);
 /* It gets as its bytes what has been appended to the text since the value before. */
 void value_list_add(struct value_list *list, struct value value);
+/* Adds a copy of the text, or null if it is empty. */
+void value_list_add_text(struct value_list *list, struct bytes text);
 /* Lasts until the list is changed. */
 struct bytes value_list_payload(struct value_list *list);
 void value_list_free(struct value_list *list);

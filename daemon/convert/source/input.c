@@ -181,5 +181,6 @@ void input_close(struct input *input)
 	file_unmap(&input->content);
 	cleanup_close(&input->fd);
 	vector_free(&input->continuations);
+	vector_free(&input->parts);
 	free(TAKE(input->damage));
 }

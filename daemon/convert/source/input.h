@@ -5,6 +5,12 @@
 
 enum { INPUT_START_SIZE = 1 << 20 };
 
+/* One of several files that are read as one source. Both members are borrowed. */
+struct input_part {
+	const char *name;
+	struct bytes content;
+};
+
 struct input {
 	int fd;
 	bool is_folder;
@@ -12,6 +18,7 @@ struct input {
 	uint64_t file_size;
 	char *damage;			    /* why the content ends early, or NULL */
 	VECTOR(struct bytes) continuations; /* borrowed: the files data.N of a recording that perf made as a folder */
+	VECTOR(struct input_part) parts;    /* in place of the content, for an importer that reads_parts */
 	const char *member;		    /* what --member says, or NULL */
 	struct host *host;
 	/* The table of formats. It needs only the first INPUT_START_SIZE bytes, and gives NULL for no known format. */

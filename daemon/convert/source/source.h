@@ -41,6 +41,7 @@ struct source {
 
 struct importer {
 	const char *name; /* for the list of formats that tracectl reads; NULL for one that it only refuses */
+	bool reads_parts; /* it takes all files of its format in a folder or an archive together */
 	bool (*recognises)(const struct input *input);
 	/* The input outlasts `out`, which is to be freed even after a failure. */
 	struct error *(*open)(const struct input *input, struct source *source, void **out);

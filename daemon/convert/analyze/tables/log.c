@@ -1,4 +1,4 @@
-/* The lines of Android's log, of Chrome's, and of the kernel's. */
+/* The entries of logs: those in a trace, the kernel's, and those of log files. */
 #include "convert/analyze/tables/rows.h"
 
 static bool is_kernel_line(const struct schema *schema)
@@ -40,7 +40,7 @@ static const struct column columns[] = {
 
 const struct table_kind log_table = {
 	.row = "a line that was written",
-	.absence = "Android's or Chrome's log, or printk:console",
+	.absence = "a log file, Android's or Chrome's log in a trace, or printk:console",
 	.follows_from = reads,
 	.size = sizeof(struct table_stage),
 	.methods = {.add = take},

@@ -85,7 +85,7 @@ static const struct column columns[] = {
 
 const struct table_kind slices_table = {
 	.row = "a named span",
-	.absence = "Perfetto's track events or atrace, or system calls with both ends",
+	.absence = "Perfetto's track events or atrace, cloud-init's log, or system calls with both ends",
 	.follows_from = reads,
 	.size = sizeof(struct slices),
 	.methods = {.add = take, .free = free_state},

@@ -1,7 +1,8 @@
 /* Reads a zip archive or a folder: PerfCollect's, LTTng's, or the one that `perf record --threads` makes. One member
  * may hold samples, and goes to the importer of its own format. Others name the code in those. The events of any CTF
- * traces are merged with the samples by time. */
+ * traces are merged with the samples by time. Without either, its logs are read together. */
 #include "convert/import/archive/ctf.h"
+#include "convert/import/archive/parts.h"
 #include "convert/model/perf_format.h"
 #include "convert/source/recording.h"
 
@@ -14,7 +15,8 @@ extern const struct importer archive_importer;
 struct collection {
 	struct stage merger; /* puts the CTF trace's events between the samples */
 	struct members members;
-	/* The member with the samples. */
+	struct parts parts;
+	/* The member with the samples, or the parts. */
 	struct input input;
 	const struct importer *importer;
 	void *state;
@@ -176,6 +178,17 @@ static struct error *open_events(struct collection *collection, struct source *s
 	return NULL;
 }
 
+static struct error *open_parts(struct collection *collection, struct source *source)
+{
+	TRY(parts_find(&collection->parts, &collection->members, &source->diagnostics, &collection->input));
+	collection->importer = collection->parts.importer;
+	if (!collection->importer)
+		return advise_on_members(error_new("it is no session's folder, and has no perf.data.txt, perf.data or "
+						   "CTF trace, and no log"),
+					 &collection->members, NULL);
+	return collection->importer->open(&collection->input, source, &collection->state);
+}
+
 static struct error *open_collection(const struct input *input, struct source *source, void **out)
 {
 	struct collection *collection = *out = NEW(struct collection);
@@ -197,17 +210,15 @@ static struct error *open_collection(const struct input *input, struct source *s
 		diagnostics_warn(&source->diagnostics, "%s", *problem);
 	if (samples && !source->recording.is_one)
 		return NULL;
-	recording_begin(source, "ctf");
 	vector_for_each(member, &members->list) {
 		has_ctf |= member_is_ctf_metadata(member);
 		is_perfcollect |= has_name(member, "perfcollect.log") || has_name(member, "perf.data.txt");
 		size = saturated_sum(size, (int64_t)MIN(member->size, INT64_MAX));
 	}
-	recording_count(source, "bytes", size);
 	if (!samples && !has_ctf && !is_perfcollect)
-		return advise_on_members(
-			error_new("it is no session's folder, and has no perf.data.txt, perf.data or CTF trace"),
-			members, NULL);
+		TRY(open_parts(collection, source));
+	recording_begin(source, "ctf");
+	recording_count(source, "bytes", size);
 	if (is_perfcollect || (has_ctf && members->zip))
 		json_set_string(source->description, "format", "perfcollect");
 	add_symbol_files(members, source);
@@ -241,6 +252,7 @@ static void free_collection(void *state)
 	if (collection->state)
 		collection->importer->free(collection->state);
 	input_close(&collection->input);
+	parts_free(&collection->parts);
 	members_free(&collection->members);
 	free(collection);
 }
