@@ -75,7 +75,7 @@ times_of() {
 
 @test "logcat is read in its formats, with their modifiers" {
 	for start in '03-01 10:00:00.000   226   249 W Shop (1):' '2024-03-01 10:00:00.000000 +0100  1000   226   249 W Shop (1):' \
-		'         1709287200.000  root   226   249 W Shop (1):' '    12.000   226   249 W Shop (1):' \
+		'         1709287200.000  root   226   249 W Shop (1):' $'\e[38;5;166m    12.000   226   249 W Shop (1):' \
 		'03-01 10:00:00.000 W/Shop (1)(  226):' '03-01 10:00:00.000 W/Shop (1)( root:  226):' 'W/Shop (1)(  226):'; do
 		echo "$start a: b" >l.log
 		equal "$start $(table_rows log l.log 'map([.pid, .priority, .tag, .message])')" "$start [[226,\"warn\",\"Shop (1)\",\"a: b\"]]"
@@ -115,6 +115,8 @@ times_of() {
 		'03-01 10:00:02.000 1 1 I a: e' '03-01 10:0' >l.log
 	fails 0 'skipped 3 lines .* the first is line 1: "\$ adb logcat"' tracectl table log l.log
 	equal "$(fact l.log '[.records, .unknown_records, .files[0].unknown_lines]')" '[3,3,3]'
+	printf '[    1.000000] a\n[    2.000000] b\0\0\n[    3.000000] c\n' >d.log
+	equal "$(fact d.log '[.damaged_chunks, (.files[0] | .entries, .unknown_lines, .blank_lines)]')" '[1,2,1,0]'
 }
 
 @test "the logs of a folder, an archive or one joined file are merged by time" {

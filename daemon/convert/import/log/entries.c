@@ -55,6 +55,10 @@ static enum log_line_kind read_line(struct line_reader *reader)
 		continuation = reader->continuation = CONTINUES_NEVER;
 	}
 	reader->line = line;
+	if (!line.size && reader->damaged.size) {
+		reader->line = reader->damaged;
+		return LOG_LINE_UNKNOWN;
+	}
 	if (!line.size)
 		return LOG_LINE_BLANK;
 	reader->form = find_form(reader->program, line, &reader->header);

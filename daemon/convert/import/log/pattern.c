@@ -264,11 +264,27 @@ static bool match_sequence(const char *pattern, struct match *match)
 	return false;
 }
 
+/* As `dmesg --color` and `logcat -v color` write them. */
+static void skip_colours(struct cursor *in)
+{
+	while (bytes_start_with(cursor_rest(in), "\033[")) {
+		struct cursor code = *in;
+
+		cursor_take(&code, 2);
+		while (code.left && (isdigit(*code.next) || *code.next == ';'))
+			cursor_take(&code, 1);
+		if (!take_byte(&code, 'm'))
+			return;
+		*in = code;
+	}
+}
+
 bool log_pattern_match(const char *pattern, struct bytes line, struct log_header *out)
 {
 	struct match match = {.in = cursor_over(line),
 			      .header = {.pid = ID_UNKNOWN, .tid = ID_UNKNOWN, .cpu = ID_UNKNOWN}};
 
+	skip_colours(&match.in);
 	if (!match_sequence(pattern, &match))
 		return false;
 	*out = match.header;

@@ -25,5 +25,5 @@ struct log_header {
 	struct bytes tag, thread, message;
 };
 
-/* The line must not end with a blank. */
+/* The line must not end with a blank. Colour codes at its start are passed over. */
 bool log_pattern_match(const char *pattern, struct bytes line, struct log_header *out);
