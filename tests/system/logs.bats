@@ -31,6 +31,7 @@ times_of() {
 		"$(jq -c . <<<'[["init-network", 2, true], ["init-network/config-mounts", 1, true], ["init-network", 6, true],
 			["init-network/config-ntp", 0, true], ["init-network/config-mounts", 3, false], ["single", 2, false]]')"
 	fails 0 'left out 1 step whose start is not in the log' tracectl top c.log
+	# shellcheck disable=SC2154 # Set by run.
 	matches "$stderr" '1 damaged place with 100 NUL bytes.* line 5'
 }
 

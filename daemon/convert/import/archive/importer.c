@@ -1,6 +1,6 @@
 /* Reads a zip archive or a folder: PerfCollect's, LTTng's, or the one that `perf record --threads` makes. One member
  * may hold samples, and goes to the importer of its own format. Others name the code in those. The events of any CTF
- * traces are merged with the samples by time. Without either, its logs are read together. */
+ * traces are merged with the samples by time. Where it has neither, its logs are read together. */
 #include "convert/import/archive/ctf.h"
 #include "convert/import/archive/parts.h"
 #include "convert/model/perf_format.h"

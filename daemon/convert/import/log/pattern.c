@@ -15,7 +15,7 @@ struct match {
 /* Priorities have the names of Android's, where it has one with that meaning. The first are syslog's, by number. */
 static const struct {
 	const char *word, *priority;
-	char letter;
+	uint8_t letter;
 } levels[] = {
 	{"emerg", "emerg"},	      {"alert", "alert"},	  {"crit", "crit"},
 	{"err", "error", 'E'},	      {"warn", "warn", 'W'},	  {"notice", "notice"},
