@@ -11,8 +11,9 @@ export const threads = [];
 export const threadsByKey = new Map();
 
 /** For each task, the index of its thread. */
-export const taskThreads = Uint32Array.from(source.tasks, ([pid, tid]) => {
-	const key = tid < 0 ? `process-${pid}` : String(tid);
+export const taskThreads = Uint32Array.from(source.tasks, ([pid, tid, process, nameValue]) => {
+	// Without ids, as in a log, only its names tell a thread from others.
+	const key = tid >= 0 ? String(tid) : pid >= 0 ? `process-${pid}` : `${process}/${valueAt(nameValue).text}`;
 	const thread = threadsByKey.get(key) ?? { index: threads.length, key, pid, tid, process: "", name: "", label: "" };
 	threadsByKey.set(key, threads[thread.index] = thread);
 	return thread.index;
