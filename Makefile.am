@@ -121,10 +121,11 @@ include daemon/spool/spool.am
 
 # Generated sources
 
-nodist_libconvert_a_SOURCES = daemon/convert/model/pprof.pb-c.c daemon/convert/model/pprof.pb-c.h
+nodist_libconvert_a_SOURCES = daemon/convert/model/pprof.pb-c.c daemon/convert/model/pprof.pb-c.h \
+	daemon/convert/export/otlp/otlp.pb-c.c daemon/convert/export/otlp/otlp.pb-c.h
 BUILT_SOURCES = paths.h syscall_numbers.h tracer.skel.h $(nodist_libconvert_a_SOURCES)
 CLEANFILES = $(BUILT_SOURCES) tracer.bpf.o tracer.linked.o
-EXTRA_DIST = $(BPF_FILES) daemon/convert/model/pprof.proto
+EXTRA_DIST = $(BPF_FILES) daemon/convert/model/pprof.proto daemon/convert/export/otlp/otlp.proto
 
 # Looked at on every run, since `make prefix=...` changes the paths without touching a file.
 paths.h: FORCE

@@ -57,7 +57,7 @@ AC_ARG_WITH([agent],
 	[AS_HELP_STRING([--without-agent], [leave out serve and push (default: in, if libmicrohttpd and libcurl are found)])],
 	[], [with_agent=check])
 AS_IF([test "$with_agent" != no], [
-	PKG_CHECK_MODULES([AGENT], [libcurl >= 7.85 libmicrohttpd libprotobuf-c libxxhash], [with_agent=yes],
+	PKG_CHECK_MODULES([AGENT], [libcurl >= 7.85 libdeflate libmicrohttpd libprotobuf-c libxxhash], [with_agent=yes],
 		[AS_IF([test "$with_agent" = yes], [AC_MSG_ERROR([libmicrohttpd or libcurl is missing])])])])
 AM_CONDITIONAL([WITH_AGENT], [test "$with_agent" = yes])
 

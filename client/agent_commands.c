@@ -41,7 +41,7 @@ const struct command serve_command = {
 const struct command push_command = {
 	.name = "push",
 	.usage = "SOURCE --url URL [OPTION]...",
-	.summary = "Send a session or a file to Pyroscope",
+	.summary = "Send a session or a file to Pyroscope or an OTLP receiver",
 	.operands_max = 1,
 	.tables = {destination_option_specs, push_option_specs, pace_option_specs, agent_option_specs, pid_option_specs,
 		   selection_option_specs, time_option_specs, naming_option_specs, file_option_specs},

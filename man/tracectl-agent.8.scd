@@ -2,7 +2,7 @@ tracectl-agent(8)
 
 # NAME
 
-tracectl-agent - feed tracectl's sessions to Pyroscope, Parca and Prometheus
+tracectl-agent - feed tracectl's sessions to Pyroscope, Parca, OpenTelemetry and Prometheus
 
 # SYNOPSIS
 
@@ -10,8 +10,8 @@ tracectl-agent - feed tracectl's sessions to Pyroscope, Parca and Prometheus
 
 # DESCRIPTION
 
-*tracectl-agent* publishes sessions over HTTP, at /debug/pprof/ and /metrics, and pushes them to Pyroscope. It is an
-unprivileged client of *tracectld*(8). Its unit, tracectl-agent.service, is off until it is enabled. *tracectl serve* and
+*tracectl-agent* publishes sessions over HTTP, at /debug/pprof/ and /metrics, and pushes them to Pyroscope or over
+OTLP. It is an unprivileged client of *tracectld*(8). Its unit, tracectl-agent.service, is off until it is enabled. *tracectl serve* and
 *tracectl push* run it by hand.
 
 It stays in the foreground, and ends on SIGTERM or SIGINT. A changed configuration takes a restart.
@@ -24,7 +24,7 @@ The syntax is that of *tracectld.conf*(5), and the keys are options of *tracectl
 	*listen*, *session*, *token-file*, *tls-cert* and *tls-key*. Only the sessions that are named are published.
 
 *[push* _NAME_*]*
-	*url*, *label*, *user*, *password-file*, *token-file*, *tenant*, *ca-file*, *interval* and *catch-up*; *event*,
+	*url*, *protocol*, *label*, *user*, *password-file*, *token-file*, *tenant*, *ca-file*, *interval* and *catch-up*; *event*,
 	*process*, *tid* and *where*; *interpreter-frames*, *no-inline*, *no-symbols*, *strip-source-prefix* and *symbol-dir*. It pushes the
 	session _NAME_, unless *session* names another. There can be 8.
 

@@ -72,7 +72,7 @@ The session *last* is your newest. A _TIME_ is like 90s or 1h 30min, and a _SIZE
 	Have the daemon read *tracectld.conf*(5) again.
 
 *serve* *--session* _LIST_, *push* _SOURCE_ *--url* _URL_
-	Publish sessions over HTTP for pprof, Parca and Prometheus, or send a source to Pyroscope.
+	Publish sessions over HTTP for pprof, Parca and Prometheus, or send a source to Pyroscope or an OTLP receiver.
 
 # GENERAL OPTIONS
 
@@ -176,7 +176,7 @@ These are for *record*, *fetch*, *convert*, *events*, *top*, *tree*, *annotate*,
 *-o*, *--output* _FILE_
 	Write this file, or with *-* standard output.
 
-*--format* pprof|speedscope|folded|html|trace-event|perf|bundle|text|csv|jsonl|sqlite
+*--format* pprof|speedscope|folded|otlp|html|trace-event|perf|bundle|text|csv|jsonl|sqlite
 	For *record*, *fetch* and *convert*: the format of all outputs, whatever their names.
 
 *--format* text|csv|jsonl
@@ -225,6 +225,9 @@ Without *--format*, the ending of a file's name chooses its format.
 
 *folded*
 	Folded stacks: .folded
+
+*otlp*
+	OpenTelemetry's profiles: .otlp
 
 *html*
 	A report in one page: .html
@@ -336,7 +339,10 @@ These are for *serve* and *push*.
 	The bearer token that *serve* demands, as it must beyond loopback, or that *push* sends.
 
 *--url* _URL_, *--user* _NAME_, *--password-file* _FILE_, *--tenant* _NAME_, *--ca-file* _FILE_
-	For *push*: Pyroscope's address, basic authentication, the tenant, and the certificates to trust.
+	For *push*: the server's address, basic authentication, the tenant, and the certificates to trust.
+
+*--protocol* pyroscope|otlp
+	For *push*: what the server speaks. It is pyroscope, unless the URL ends in /v1development/profiles.
 
 *--label* _LIST_
 	For *push*: add these labels, each as _NAME_=_VALUE_.

@@ -1,5 +1,6 @@
 #include "client/agent/configuration.h"
 
+#include "client/agent/destination.h"
 #include "client/agent/sessions.h"
 #include "client/agent_commands.h"
 #include "client/view_options.h"
@@ -102,10 +103,10 @@ json_t *configuration_describe(const struct configuration *configuration)
 
 	vector_for_each(push, &configuration->pushes)
 		json_object_set_new(pushes, push->name,
-				    json_pack("{s:o, s:o, s:O, s:O, s:o?, s:s?, s:I, s:I}", "session",
-					      json_text(push->source), "url", json_text(push->url), "labels",
-					      push->labels, "view", push->view, "tenant",
-					      push->tenant ? json_text(push->tenant) : NULL, "authentication",
+				    json_pack("{s:o, s:o, s:s, s:O, s:O, s:o?, s:s?, s:I, s:I}", "session",
+					      json_text(push->source), "url", json_text(push->url), "protocol",
+					      push->destination->protocol, "labels", push->labels, "view", push->view,
+					      "tenant", push->tenant ? json_text(push->tenant) : NULL, "authentication",
 					      push->token  ? "bearer"
 					      : push->user ? "basic"
 							   : NULL,

@@ -187,15 +187,19 @@ static void write_pushes(struct page *page, const json_t *list)
 			PUT(page, seconds_of(MAX(0, json_get_integer(session, "duration_ns") - pushed_ns)), "push",
 			    push->settings->name);
 	}
-	begin(page, "push_profiles_total", "counter", "Profiles that the server took, or refused for good.");
+	begin(page, "push_profiles_total", "counter",
+	      "Profiles that the server took or refused for good, or that grew too old.");
 	vector_for_each(push, &pushes) {
 		PUT(page, push->counts.profiles, "push", push->settings->name, "result", "taken");
 		PUT(page, push->counts.refused_profiles, "push", push->settings->name, "result", "refused");
+		PUT(page, push->counts.expired_profiles, "push", push->settings->name, "result", "expired");
 	}
 	begin(page, "push_records_total", "counter", "The records in those profiles.");
 	vector_for_each(push, &pushes) {
 		PUT(page, push->counts.records, "push", push->settings->name, "result", "taken");
 		PUT(page, push->counts.refused_records, "push", push->settings->name, "result", "refused");
+		PUT(page, push->counts.expired_records, "push", push->settings->name, "result", "expired");
+		PUT(page, push->counts.uncertain_records, "push", push->settings->name, "result", "uncertain");
 	}
 	begin(page, "push_bytes_total", "counter", "The bodies of the requests that the server took.");
 	vector_for_each(push, &pushes)

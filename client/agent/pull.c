@@ -158,6 +158,7 @@ static struct error *answer(const struct pull_request *request, struct converted
 	TRY(sessions_list(&list));
 	TRY(find_session(request, list, view, &session));
 	TRY(await_range(session, &query, view, request->socket));
+	json_object_set_new(view, "names_for_stores", json_true());
 	return convert(session, view, request->socket, out);
 }
 

@@ -1,6 +1,7 @@
 #include "client/agent/push_settings.h"
 
 #include "base/quantity.h"
+#include "client/agent/destination.h"
 #include "client/agent/secrets.h"
 #include "client/agent/sessions.h"
 #include "client/view_options.h"
@@ -8,7 +9,6 @@
 #include <curl/curl.h>
 #include <sys/utsname.h>
 
-#define PUSH_PATH "/push.v1.PusherService/Push"
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
 /* Pyroscope takes 30 labels. This leaves room for ours, and for those that it adds itself. */
@@ -27,6 +27,26 @@ static char *url_part(CURLU *url, CURLUPart part, unsigned flags)
 	return copy;
 }
 
+/* --protocol decides, or else the path's end. */
+static struct error *choose_destination(struct push_settings *settings, const char *path)
+{
+	static const struct destination *const destinations[] = {&pyroscope_destination, &otlp_destination};
+
+	settings->destination = destinations[0];
+	for (size_t index = 0; index < ARRAY_LENGTH(destinations); index++) {
+		const struct destination *destination = destinations[index];
+		bool is_named = settings->protocol && !strcmp(settings->protocol, destination->protocol);
+		bool has_path = string_ends_with(path, destination->path);
+
+		if (has_path && settings->protocol && !is_named)
+			return error_usage("it ends in the path of the protocol %s, but --protocol is %s",
+					   destination->protocol, settings->protocol);
+		if (has_path || is_named)
+			settings->destination = destination;
+	}
+	return NULL;
+}
+
 /* No message repeats the text, which may have a password in it. */
 static struct error *parse_url(struct push_settings *settings, const char *text)
 {
@@ -39,9 +59,11 @@ static struct error *parse_url(struct push_settings *settings, const char *text)
 				   curl_url_strerror(code ?: CURLUE_UNSUPPORTED_SCHEME));
 	while (string_ends_with(path, "/"))
 		path[strlen(path) - 1] = '\0';
-	AUTO_FREE char *whole_path = string_format("%s%s", path, string_ends_with(path, PUSH_PATH) ? "" : PUSH_PATH);
+	TRY(choose_destination(settings, path));
+	const char *ending = settings->destination->path;
+	AUTO_FREE char *whole_path = string_format("%s%s", path, string_ends_with(path, ending) ? "" : ending);
 
-	settings->user = url_part(url, CURLUPART_USER, CURLU_URLDECODE);
+	settings->user = settings->user ?: url_part(url, CURLUPART_USER, CURLU_URLDECODE);
 	settings->password = url_part(url, CURLUPART_PASSWORD, CURLU_URLDECODE);
 	curl_url_set(url, CURLUPART_USER, NULL, 0);
 	curl_url_set(url, CURLUPART_PASSWORD, NULL, 0);
@@ -50,15 +72,17 @@ static struct error *parse_url(struct push_settings *settings, const char *text)
 	return NULL;
 }
 
-static struct error *add_label(json_t *labels, const char *pair)
+static struct error *add_label(struct push_settings *settings, const char *pair)
 {
-	size_t length = strspn(pair, NAME_LETTERS "0123456789");
+	json_t *labels = settings->labels;
+	bool allows_dots = settings->destination->allows_dots_in_labels;
+	size_t length = strspn(pair, allows_dots ? NAME_LETTERS "0123456789." : NAME_LETTERS "0123456789");
 	const char *sign = pair + length + strspn(pair + length, " \t");
 
 	if (*sign != '=' || !strspn(pair, NAME_LETTERS) || length > LABEL_NAME_MAX)
 		return error_usage(
-			"'%s' is not NAME=VALUE, with a name of letters, digits and '_' that starts with no digit",
-			pair);
+			"'%s' is not NAME=VALUE, with a name of letters, digits%s and '_' that starts with no digit",
+			pair, allows_dots ? ", '.'" : "");
 	AUTO_FREE char *name = memory_copy(pair, length);
 	AUTO_FREE char *value = text_clean(bytes_of_string(sign + 1 + strspn(sign + 1, " \t")), TEXT_PLAIN);
 
@@ -79,7 +103,7 @@ static struct error *apply(struct push_settings *settings, const struct option *
 	if (option_is(option, "--label"))
 		text_split_list(option->value, &pairs);
 	vector_for_each(pair, &pairs)
-		TRY(add_label(settings->labels, *pair));
+		TRY(add_label(settings, *pair));
 	if (option_is(option, "--password-file"))
 		return secret_read_line(option->value, &settings->password);
 	if (option_is(option, "--token-file"))
@@ -111,8 +135,7 @@ struct error *push_settings_parse(const struct invocation *invocation, const cha
 
 	*out = (struct push_settings){.source = string_copy(source), .labels = json_object()};
 	if (!url)
-		return error_usage("--url is missing; it says where Pyroscope is, as in http://localhost:4040");
-	TRY_WRAP(parse_url(out, url), "--url");
+		return error_usage("--url is missing; it says where the server is, as in http://localhost:4040");
 	TRY(goes_on ? sessions_check_name(source) : NULL);
 	vector_for_each(option, &invocation->options)
 		TRY(check_fit(option->spec->name, goes_on));
@@ -121,6 +144,7 @@ struct error *push_settings_parse(const struct invocation *invocation, const cha
 	TRY(options_read(
 		(const struct option_spec *[]){destination_option_specs, pace_option_specs, push_option_specs, NULL},
 		parameters, out));
+	TRY_WRAP(parse_url(out, url), "--url");
 	vector_for_each(option, &invocation->options)
 		TRY(option_blame(option, apply(out, option)));
 	if (out->token && (out->user || out->password))
@@ -138,8 +162,8 @@ struct error *push_settings_parse(const struct invocation *invocation, const cha
 
 void push_settings_free(struct push_settings *settings)
 {
-	char *texts[] = {settings->name,     settings->source, settings->url,	 settings->user,
-			 settings->password, settings->token,  settings->tenant, settings->ca_file};
+	char *texts[] = {settings->name,  settings->source, settings->url,     settings->user,	  settings->password,
+			 settings->token, settings->tenant, settings->ca_file, settings->protocol};
 
 	for (size_t index = 0; index < ARRAY_LENGTH(texts); index++)
 		free(texts[index]);

@@ -5,9 +5,11 @@
 #include "options/view.h"
 
 struct push_settings {
-	char *name;   /* of a push that goes on: in messages, in metrics and of its files */
-	char *source; /* a session or, for a single push, a file */
-	char *url;    /* without a user and a password, so it can be shown */
+	char *name;	/* of a push that goes on: in messages, in metrics and of its files */
+	char *source;	/* a session or, for a single push, a file */
+	char *url;	/* without a user and a password, so it can be shown */
+	char *protocol; /* as it was given, or NULL */
+	const struct destination *destination;
 	char *user, *password, *token, *tenant, *ca_file; /* or NULL */
 	json_t *labels;					  /* the user's, and the host */
 	json_t *view;
@@ -23,7 +25,9 @@ void push_settings_free(struct push_settings *settings);
 
 /* The options of the first two tables are also keys of the configuration. */
 OPTION_TABLE destination_option_specs[] = {
-	{"--url", "URL", "Pyroscope's, such as http://localhost:4040"},
+	{"--url", "URL", "the server's, such as http://localhost:4040"},
+	{"--protocol", "NAME", "what the server speaks; pyroscope, unless the URL ends in OTLP's path",
+	 PUSH_MEMBER(TEXT, protocol), .choices = "pyroscope, otlp"},
 	{"--label", "LIST", "add these labels, each as NAME=VALUE; may be repeated"},
 	{"--user", "NAME", "for basic authentication", PUSH_MEMBER(TEXT, user)},
 	{"--password-file", "FILE", "has that user's password", .offers = "files"},

@@ -11,11 +11,16 @@ enum {
 	STALL_SECONDS = 30,
 	REQUEST_SECONDS = 120,
 	RETRY_AFTER_SECONDS_MAX = 300,
-	REPLY_SIZE_MAX = 1024
+	/* A request that is cut off must be sent again, though the server may have kept it. So a stop waits for it. */
+	STOP_GRACE_SECONDS = 3,
+	REPLY_SIZE_MAX = 1 << 20,
+	REASON_LENGTH_MAX = 1024,
 };
 
 struct sender {
 	const char *url;
+	const struct destination *destination;
+	uint64_t stopping_since_ns;
 	CURL *curl;
 	struct curl_slist *headers;
 	byte_vector reply;
@@ -32,7 +37,12 @@ static size_t take_reply(const char *data, size_t size, size_t count, void *cont
 
 static int check_stop(void *context, curl_off_t expected, curl_off_t received, curl_off_t total, curl_off_t sent)
 {
-	return !stopping_sleep(0, -1);
+	struct sender *sender = context;
+
+	if (stopping_sleep(0, -1))
+		return false;
+	sender->stopping_since_ns = sender->stopping_since_ns ?: clock_now_ns();
+	return clock_now_ns() - sender->stopping_since_ns > STOP_GRACE_SECONDS * NS_PER_SECOND;
 }
 
 static void add_header(struct sender *sender, const char *start, const char *value)
@@ -51,8 +61,9 @@ struct sender *sender_new(const struct push_settings *settings)
 	if (!curl)
 		memory_exhausted();
 	sender->url = settings->url;
-	add_header(sender, "Content-Type: ", "application/proto");
-	add_header(sender, "Connect-Protocol-Version: ", "1");
+	sender->destination = settings->destination;
+	for (const char *const *header = settings->destination->headers; *header; header++)
+		add_header(sender, *header, "");
 	add_header(sender, "Expect:", "");
 	add_header(sender, "Authorization: Bearer ", settings->token);
 	add_header(sender, "X-Scope-OrgID: ", settings->tenant);
@@ -74,46 +85,63 @@ struct sender *sender_new(const struct push_settings *settings)
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_reply);
 	curl_easy_setopt(curl, CURLOPT_WRITEDATA, &sender->reply);
 	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_stop);
+	curl_easy_setopt(curl, CURLOPT_XFERINFODATA, sender);
 	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 	return sender;
 }
 
-static enum verdict judge(long status, bool is_json)
+/* Such as a login page, or a proxy's error. Taking it for the server's answer would lose every profile. */
+static enum verdict judge_web_page(long status)
 {
 	if (status == 408 || status == 429 || status >= 500)
 		return VERDICT_LATER;
-	/* Pyroscope refuses in JSON. Other servers answer 400 to any request, as to plain HTTP on a port for TLS. */
-	return status == 413 || (is_json && (status == 400 || status == 409 || status == 422)) ? VERDICT_REFUSED
-											       : VERDICT_MISTAKEN;
+	return status == 413 ? VERDICT_REFUSED : VERDICT_MISTAKEN;
+}
+
+/* Unless the destination has read a reason, it is the message of a JSON object, or else the body's first line. */
+static struct error *explain(struct sender *sender, long status, const struct judgement *judgement)
+{
+	const char *body = text_terminate(&sender->reply);
+	AUTO_JSON json_t *object = judgement->reason ? NULL : json_loads(body, 0, NULL);
+	const char *reason = judgement->reason ?: json_get_string(object, "message", body);
+	int length = (int)MIN(strcspn(reason, "\r\n"), REASON_LENGTH_MAX);
+
+	if (judgement->verdict == VERDICT_TAKEN)
+		return judgement->reason ? error_new("%s took the profiles, but: %.*s", sender->url, length, reason)
+					 : NULL;
+	return error_new("%s answered %ld%s, with %s%.*s", sender->url, status,
+			 judgement->rejected_count ? " but rejected profiles" : "",
+			 length ? "the reason: " : "no reason", length, reason);
 }
 
 static struct answer read_answer(struct sender *sender)
 {
-	const char *type = NULL;
+	struct http_response response = {.body = vector_bytes(&sender->reply)};
 	curl_off_t retry_after = 0;
-	long status = 0;
 
-	curl_easy_getinfo(sender->curl, CURLINFO_RESPONSE_CODE, &status);
-	curl_easy_getinfo(sender->curl, CURLINFO_CONTENT_TYPE, &type);
+	curl_easy_getinfo(sender->curl, CURLINFO_RESPONSE_CODE, &response.status);
+	curl_easy_getinfo(sender->curl, CURLINFO_CONTENT_TYPE, &response.content_type);
 	curl_easy_getinfo(sender->curl, CURLINFO_RETRY_AFTER, &retry_after);
-	/* Such as a login page. Taking it for an answer would lose every profile. */
-	bool is_page = type && string_starts_with(type, "text/html");
+	response.content_type = response.content_type ?: "";
+	long status = response.status;
+	struct answer answer = {.status = status,
+				.retry_after_ns = MIN(MAX(retry_after, 0), RETRY_AFTER_SECONDS_MAX) * NS_PER_SECOND};
 
-	if (status / 100 == 2 && !is_page)
-		return (struct answer){VERDICT_TAKEN};
-	char *text = text_terminate(&sender->reply);
-	AUTO_JSON json_t *reply = json_loads(text, 0, NULL);
+	if (string_starts_with(response.content_type, "text/html")) {
+		answer.verdict = judge_web_page(status);
+		answer.error = error_new("%s answered %ld, with a web page", sender->url, status);
+	} else {
+		struct judgement judgement = sender->destination->judge(&response);
 
-	text[strcspn(text, "\r\n")] = '\0';
-	const char *cause = is_page ? "a web page" : json_get_string(reply, "message", *text ? text : "no reason");
-	struct answer answer = {judge(status, type && string_starts_with(type, "application/json")),
-				error_new("%s answered %ld, with %s%s", sender->url, status,
-					  is_page || !*text ? "" : "the reason: ", cause),
-				MIN(MAX(retry_after, 0), RETRY_AFTER_SECONDS_MAX) * NS_PER_SECOND};
-
+		answer.verdict = judgement.verdict;
+		answer.rejected_count = judgement.rejected_count;
+		answer.error = explain(sender, status, &judgement);
+		free(judgement.reason);
+	}
 	if (answer.verdict == VERDICT_MISTAKEN)
 		answer.error = error_advise(answer.error, "check the %s",
-					    status == 401 || status == 403 ? "credentials and the tenant" : "URL");
+					    status == 401 || status == 403 ? "credentials and the tenant"
+									   : "URL and --protocol");
 	return answer;
 }
 

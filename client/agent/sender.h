@@ -1,19 +1,15 @@
-/* One request to Pyroscope, and what its answer means. */
+/* One request to the destination, and what its answer means. */
 #pragma once
 
+#include "client/agent/destination.h"
 #include "client/agent/push_settings.h"
-
-enum verdict {
-	VERDICT_TAKEN,
-	VERDICT_LATER,	  /* the server is busy or away */
-	VERDICT_MISTAKEN, /* the address, the credentials or the certificate are wrong, and the profile is not */
-	VERDICT_REFUSED,  /* for good */
-};
 
 struct answer {
 	enum verdict verdict;
-	struct error *error;	 /* unless it was taken; for the caller to free */
+	struct error *error;	 /* for the caller to free; if it was taken, a warning or NULL */
+	long status;		 /* 0 where no answer came */
 	uint64_t retry_after_ns; /* as the server asks, or 0 */
+	uint64_t rejected_count; /* as in the judgement */
 };
 
 /* Keeps its connection between requests. */

@@ -7,11 +7,12 @@
 
 #define EXPORTER_ROW(symbol, name, ...) {name, &(symbol)},
 
-/* The first is the agent's own, and no user's to ask for. */
+/* The first two are the agent's own, and no user's to ask for. */
 static const struct {
 	const char *format;
 	const struct exporter *exporter;
-} exporters[] = {{"pyroscope", &pyroscope_exporter}, STREAMED_FORMATS(EXPORTER_ROW)};
+} exporters[] = {
+	{"pyroscope", &pyroscope_exporter}, {"otlp-parts", &otlp_parts_exporter}, STREAMED_FORMATS(EXPORTER_ROW)};
 
 struct outputs {
 	struct stage stage;

@@ -12,6 +12,7 @@ enum format_traits {
 	X(pprof_exporter, "pprof", FORMAT_BINARY, ".pb.gz", ".pprof")        \
 	X(speedscope_exporter, "speedscope", 0, ".speedscope.json", ".json") \
 	X(folded_exporter, "folded", 0, ".folded")                           \
+	X(otlp_exporter, "otlp", FORMAT_BINARY, ".otlp")                     \
 	X(html_exporter, "html", 0, ".html")                                 \
 	X(trace_event_exporter, "trace-event", 0, ".trace.json")             \
 	X(perf_exporter, "perf", FORMAT_BINARY | FORMAT_SEEKS, ".data")      \

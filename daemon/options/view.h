@@ -42,6 +42,7 @@ struct view {
 	/* For `serve` and `push`. */
 	bool whole_waits; /* a wait is taken whole where it ends, so that ranges which follow each other add up */
 	bool may_be_empty, dated_now;
+	bool names_for_stores; /* pprof's sample types get names that Pyroscope and Parca take */
 };
 
 /* Even after a failure, the view is to be freed. */
@@ -212,10 +213,15 @@ OPTION_TABLE query_option_specs[] = {
 
 /* Commands and the agent set these by themselves. */
 OPTION_TABLE derived_option_specs[] = {
-	{NULL, VIEW_MEMBER(TEXT, table)},	{NULL, VIEW_MEMBER(TEXT, by)},
-	{NULL, VIEW_MEMBER(WORDS, by_fields)},	{NULL, VIEW_MEMBER(REAL, fail_above)},
-	{NULL, VIEW_MEMBER(FLAG, whole_waits)}, {NULL, VIEW_MEMBER(FLAG, may_be_empty)},
-	{NULL, VIEW_MEMBER(FLAG, dated_now)},	{0},
+	{NULL, VIEW_MEMBER(TEXT, table)},
+	{NULL, VIEW_MEMBER(TEXT, by)},
+	{NULL, VIEW_MEMBER(WORDS, by_fields)},
+	{NULL, VIEW_MEMBER(REAL, fail_above)},
+	{NULL, VIEW_MEMBER(FLAG, whole_waits)},
+	{NULL, VIEW_MEMBER(FLAG, may_be_empty)},
+	{NULL, VIEW_MEMBER(FLAG, dated_now)},
+	{NULL, VIEW_MEMBER(FLAG, names_for_stores)},
+	{0},
 };
 
 /* What the manual calls VIEW. */

@@ -87,7 +87,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static const char *const formats[][3] = {{"jsonl", "csv", "perf"},
 						 {"pprof", "speedscope", "trace-event"},
 						 {"jsonl", "csv", "text"},
-						 {"html", "folded", "jsonl"}};
+						 {"html", "folded", "otlp"}};
 	static const char *const tables[] = {"sched",	 "cpu-frequency", "cpu-usage", "slices",
 					     "counters", "log",		  "processes"};
 	size_t kind = size % ARRAY_LENGTH(formats);

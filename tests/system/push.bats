@@ -1,25 +1,10 @@
 #!/usr/bin/env bats
 # Pushing, to tests/oracles/pyroscope.py.
-# shellcheck source=agent.bash
-source "$BATS_TEST_DIRNAME/agent.bash"
+# shellcheck source=pushing.bash
+source "$BATS_TEST_DIRNAME/pushing.bash"
 
-# Sets $store to its process, and $url.
 start_store() {
-	rm -f store/port
-	background /usr/bin/python3 -B "$BATS_TEST_DIRNAME/../oracles/pyroscope.py" store "$@"
-	store=$last
-	eventually test -e store/port
-	url=http://127.0.0.1:$(<store/port)
-}
-
-stop_store() {
-	kill "$store"
-	finish "$store"
-}
-
-# Pyroscope keeps one of the profiles that have the same labels and time. The filter gets those as an array.
-stored() {
-	jq -crs "unique_by([.labels, .unix_ms]) | $1" store/profiles
+	start_stand_in /usr/bin/python3 pyroscope.py "$@"
 }
 
 stored_records() {
@@ -29,27 +14,6 @@ stored_records() {
 # A repeat has the same id, bytes, labels and time, and nothing else has any of them.
 check_repeats() {
 	equal "$(jq -cs '[unique, unique_by(.id), unique_by(.sha256), unique_by([.labels, .unix_ms])] | map(length) | unique | length' store/profiles)" 1
-}
-
-answered() {
-	(($(jq -s "map(select(.status == $1)) | length" store/answers) >= ${2:-1}))
-}
-
-# Gives the stand-in its orders, and waits until it has begun the last.
-order() {
-	printf '%s\n' "$@" >store/script.new
-	mv store/script.new store/script
-	eventually test ! -s store/script
-}
-
-is_caught_up() {
-	equal "$(metric "push_backlog_seconds{push=\"$1\"}")" 0
-}
-
-# Starts an agent that pushes the session "ticks" each second. The arguments are more lines of that section.
-start_pushing() {
-	printf '%s\n' '[serve]' 'listen = 0' '[push ticks]' "url = $url" "interval = ${interval:-1s}" "$@" >agent.conf
-	start_agent "$TRACECTL_BUILD/tracectl-agent" --config agent.conf --state-dir queue
 }
 
 # bats test_tags=root
@@ -92,9 +56,11 @@ start_pushing() {
 	tracectl push all --url "$url"
 	equal "$(stored 'sort_by(.totals.samples) | map([.totals.samples, (.labels | .service_name, .unit, .container)])')" \
 		"[[100,\"shop\",\"shop.service\",null],[200,\"all\",null,\"${id:0:12}\"],[300,\"all\",\"run-1.scope\",null],[400,\"all\",null,null]]"
+	equal "$(stored 'map(.labels.container_id // empty)')" "[\"$id\"]"
 	: >store/profiles
-	tracectl push all --url "$url" --label service_name=a,unit=b,container=c
+	tracectl push all --url "$url" --label service_name=a,unit=b,container=c,container_id=d
 	equal "$(stored_records)" 1000
+	check_repeats
 }
 
 @test "a file past the limits on samples and size is split, and names that are no UTF-8 pass" {
@@ -203,10 +169,11 @@ start_pushing() {
 	tracectl stop ticks
 	eventually is_caught_up ticks
 	equal "$(promtool check metrics < <(curl -sS "$site/metrics") 2>&1)" ''
+	equal "$(stored 'length > (unique | length)')" true
+	check_repeats
+	remove_repeats
 	equal "$(stored_records)" "$(rows ticks length)"
 	equal "$(stored 'map(.totals.delay // 0) | add')" "$(rows ticks 'map(.duration_ns) | add' --event off-cpu)"
-	equal "$(jq -s 'length > (unique | length)' store/profiles)" true
-	check_repeats
 	matches "$(cat agent.log)" 'push ticks: cannot push to .*; trying again in .*429.*500.*push ticks: goes on'
 	stop_agent
 }
@@ -262,7 +229,65 @@ start_pushing() {
 	start_pushing 'catch-up = 2s'
 	eventually grep -q 'skipped .* did not take within --catch-up' agent.log
 	eventually metric_reaches 'push_skipped_seconds_total{push="ticks"}' 0.5
+	metric_reaches 'push_records_total{push="ticks",result="expired"}' 1
 	lacks "$(cat agent.log)" 'goes on'
+}
+
+# bats test_tags=root,timing,slow
+@test "a series past its rate limit holds up no other, in later windows or after a restart, and each arrives once" {
+	start_store
+	echo off_cpu >store/limited
+	start_ticks --events off-cpu
+	start_pushing
+	eventually answered 200 2
+	stop_agent
+	tracectl stop ticks
+	fails 1 'after 1 of 2 profiles, with [0-9,]+ records left: .* 429' tracectl push ticks --url "$url" --label session=once --retry-for 1
+	equal "$(stored 'map(select(.labels.session == "once") | .totals.samples)')" "[$(rows ticks length --event "$FUTEX")]"
+	sed -i '/"session": "once"/d' store/profiles
+	start_pushing
+	eventually jq -es "map(.totals.samples) | add == $(rows ticks length --event "$FUTEX")" store/profiles
+	between "$(metric 'push_backlog_seconds{push="ticks"}')" 2 1e9
+	rm store/limited
+	eventually is_caught_up ticks
+	equal "$(stored_records)" "$(rows ticks length)"
+	equal "$(stored 'map(select(.labels.__name__ == "off_cpu") | .unix_ms) | . == sort')" true
+	equal "$(echo queue/*)" 'queue/ticks.json queue/ticks.lock'
+}
+
+# bats test_tags=root,timing
+@test "a stop waits for the answer that is under way, so that nothing is sent twice" {
+	start_store
+	echo late >store/script
+	start_ticks
+	start_pushing
+	eventually test -s store/profiles
+	stop_agent
+	tracectl stop ticks
+	start_pushing
+	eventually is_caught_up ticks
+	equal "$(stored_records)" "$(rows ticks length)"
+}
+
+# bats test_tags=root
+@test "a window that an earlier release left half sent is finished, and the push goes on behind it" {
+	start_store
+	start_ticks
+	eventually listed ticks '.duration_ns > 3e8'
+	tracectl stop ticks
+	echo 'main;work 5' >a.folded
+	tracectl push a.folded --url "$url"
+	profile=store/$(stored '.[0].id').pb.gz
+	: >store/profiles
+	mkdir queue
+	for name in sent waiting; do
+		printf '{"labels":{"__name__":"%s"},"unix_ns":%d,"records":5,"raw_size":200,"size":%d}\n' "$name" "$(date +%s%N)" "$(wc -c <"$profile")"
+		cat "$profile"
+	done >queue/ticks.window
+	printf '{"created_unix_us": %d, "pushed_ns": 0, "window_end_ns": 200000000, "done_count": 1}' "$(listed ticks .created_unix_us)" >queue/ticks.json
+	start_pushing
+	eventually is_caught_up ticks
+	equal "$(stored '.[0].labels.__name__') $(stored_records)" "waiting $((5 + $(rows ticks length --time-start 0.2)))"
 }
 
 # bats test_tags=root,timing

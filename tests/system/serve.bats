@@ -60,10 +60,27 @@ refuses() {
 	matches "$(pprof -top "$site/debug/pprof/waits?seconds=1" 2>&1)" 'Type: delay'
 	matches "$(pprof -top "$site/debug/pprof/off-cpu?last=1s" 2>&1)" 'Type: delay'
 	run pprof -raw "$site/debug/pprof/sys_enter_futex?last=1s"
-	matches "$output" "$FUTEX/count.* tick "
+	matches "$output" "syscalls_sys_enter_futex/count.* tick "
 	lacks "$output" mount
 	run pprof -raw "$site/debug/pprof/profile?seconds=0.2&event=sys_enter_mount"
 	matches "$output" 'sys_enter_mount/count[^0-9]*Locations'
+}
+
+# bats test_tags=root
+@test "sample types have the names of Go's CPU profile, and none that Pyroscope or Parca refuse; files keep theirs" {
+	start_daemon
+	hold sh -c 'echo ready; read -r _; cpu_split 200; futex_storm 100; sleep 0.1'
+	tracectl start --name work --pid "$held" --events "off-cpu,cpu-clock,$FUTEX"
+	release
+	tracectl stop work
+	serve --session work
+	matches "$(pprof -raw "$site/debug/pprof/profile?event=cpu-clock")" $'PeriodType: cpu nanoseconds\n.*\nsamples/count cpu/nanoseconds(.dflt.)?\n'
+	curl -fsS "$site/debug/pprof/profile" -o served.pb.gz
+	matches "$(pprof -raw served.pb.gz)" 'PeriodType: cpu nanoseconds'
+	equal "$(pprof -raw served.pb.gz | sed -n '/^Samples:/ { n; s/\[dflt]//; p }' | xargs -n 1 | sort | xargs)" \
+		'cpu/nanoseconds delay/nanoseconds off_cpu/count samples/count syscalls_sys_enter_futex/count wall/nanoseconds'
+	tracectl fetch work -o file.pb.gz
+	equal "$(pprof_total samples served.pb.gz) $(pprof_total off_cpu served.pb.gz)" "$(pprof_total cpu-clock file.pb.gz) $(pprof_total off-cpu file.pb.gz)"
 }
 
 # bats test_tags=root

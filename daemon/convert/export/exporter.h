@@ -34,7 +34,7 @@ struct exporter {
 
 #define EXPORTER_DECLARATION(symbol, ...) extern const struct exporter symbol;
 OUTPUT_FORMATS(EXPORTER_DECLARATION)
-extern const struct exporter pyroscope_exporter;
+extern const struct exporter pyroscope_exporter, otlp_parts_exporter;
 
 /* Whether it is an end of a call or a slice whose span is among the events: a call's enter has that. */
 static inline bool output_has_span_of(const struct output *output, const struct event *event)

@@ -58,6 +58,8 @@ static struct error *finish(void *self)
 	AUTO_STRINGS string_vector comments = {0};
 
 	pprof_types_choose(&types, stream, &pprof->sums);
+	if (output->view->names_for_stores)
+		pprof_types_rename_for_stores(&types, stream);
 	struct pprof_writer *writer = pprof_writer_new(stream, &types, &output->pending);
 
 	pprof_writer_add_main_mapping(writer);

@@ -1,5 +1,7 @@
 #include "convert/export/pprof/pprof_types.h"
 
+#include "convert/export/series.h"
+
 /* Every sample has a value for every type, so a file grows with the product of the two. */
 enum {
 	/* Past this many events, those without records are left out. */
@@ -15,6 +17,12 @@ static const struct pprof_event_types no_types = {.count = PPROF_NO_TYPE,
 						  .call_time = PPROF_NO_TYPE,
 						  .wall_clock = PPROF_NO_TYPE,
 						  .divisor = 1};
+
+static const char *const weight_names[] = {[WEIGHT_NONE] = "samples",
+					   [WEIGHT_CPU_NS] = "cpu",
+					   [WEIGHT_DELAY_NS] = "delay",
+					   [WEIGHT_COUNT] = "total",
+					   [WEIGHT_BYTES] = "space"};
 
 static bool is_call_delay(const struct schema *schema)
 {
@@ -35,14 +43,9 @@ static uint32_t add_type(struct pprof_types *types, const char *owner, const cha
 
 static uint32_t add_weight(struct pprof_types *types, const char *owner, const struct schema *schema, bool may_be_plain)
 {
-	static const char *const names[] = {[WEIGHT_CPU_NS] = "cpu",
-					    [WEIGHT_DELAY_NS] = "delay",
-					    [WEIGHT_COUNT] = "total",
-					    [WEIGHT_BYTES] = "space"};
-
 	if (!schema->weight)
 		return PPROF_NO_TYPE;
-	return add_type(types, owner, names[schema->weight], schema_weight_unit(schema), may_be_plain);
+	return add_type(types, owner, weight_names[schema->weight], schema_weight_unit(schema), may_be_plain);
 }
 
 static struct pprof_event_types add_event(struct pprof_types *types, const char *name, const struct schema *schema,
@@ -262,7 +265,7 @@ static void name_after_field(struct pprof_types *types, const struct stream *str
 	set_default(types, added.weight, 0);
 }
 
-void pprof_types_choose(struct pprof_types *types, const struct stream *stream, const stack_sums *sums)
+bool pprof_types_choose_given(struct pprof_types *types, const struct stream *stream)
 {
 	for (size_t id = 0; id < stream->schemas.count; id++)
 		vector_push(&types->events, no_types);
@@ -271,7 +274,59 @@ void pprof_types_choose(struct pprof_types *types, const struct stream *stream, 
 	else if (can_keep_source_types(stream))
 		keep_source_types(types, stream);
 	else
+		return false;
+	return true;
+}
+
+void pprof_types_choose(struct pprof_types *types, const struct stream *stream, const stack_sums *sums)
+{
+	if (!pprof_types_choose_given(types, stream))
 		name_after_events(types, stream, sums);
+}
+
+/* The selected event that samples the CPU, or else the first; or NULL. */
+static const struct schema *find_leading_event(const struct stream *stream)
+{
+	const struct schema *first = NULL;
+
+	vector_for_each(schema, &stream->schemas) {
+		if (schema->is_selected && schema->weight == WEIGHT_CPU_NS)
+			return schema;
+		if (schema->is_selected && !first)
+			first = schema;
+	}
+	return first;
+}
+
+/* Names that differ only in their signs get a number. */
+static void rename_type(struct pprof_types *types, struct pprof_type *type, const char *name)
+{
+	AUTO_FREE char *clean = series_clean_name(name);
+
+	free(type->name);
+	type->name = string_copy(clean);
+	for (size_t number = 2; !intern_insert(&types->names, type->name, strlen(type->name)); number++) {
+		free(type->name);
+		type->name = string_format("%s_%zu", clean, number);
+	}
+}
+
+void pprof_types_rename_for_stores(struct pprof_types *types, const struct stream *stream)
+{
+	const struct schema *leading = find_leading_event(stream);
+	uint32_t cpu_count = PPROF_NO_TYPE;
+
+	if (leading && leading->weight == WEIGHT_CPU_NS)
+		cpu_count = types->events.items[leading - stream->schemas.items].count;
+	intern_table_free(&types->names);
+	types->names = (struct intern_table){0};
+	for (size_t index = 0; index < types->list.count; index++)
+		rename_type(types, &types->list.items[index],
+			    index == cpu_count ? "samples" : types->list.items[index].name);
+	/* The period's type is part of a series' name, so it must not depend on which events had records this time. */
+	types->period_name = weight_names[leading ? leading->weight : WEIGHT_NONE];
+	types->period_unit = leading && leading->weight ? schema_weight_unit(leading) : "count";
+	types->period = leading && leading->period ? (int64_t)leading->period : 1;
 }
 
 static void add_value(int64_t *values, uint32_t type, uint64_t value)

@@ -31,6 +31,10 @@ struct pprof_types {
 };
 
 void pprof_types_choose(struct pprof_types *types, const struct stream *stream, const stack_sums *sums);
+/* Only where --weight or the source gives the types, which it says. The list is still to be freed if not. */
+bool pprof_types_choose_given(struct pprof_types *types, const struct stream *stream);
+/* Changes the chosen names to those that Pyroscope and Parca take. CPU samples get the types of Go's CPU profile. */
+void pprof_types_rename_for_stores(struct pprof_types *types, const struct stream *stream);
 /* For a profile of one event: "samples" and then its weight, whatever else the trace has. Any sum counts as that
  * event's. */
 void pprof_types_of_event(struct pprof_types *types, const struct schema *schema);

@@ -233,7 +233,7 @@ size_t pprof_writer_size(const struct pprof_writer *writer)
 	return writer->compressor.total_in + writer->encoded.count;
 }
 
-size_t pprof_writer_close(struct pprof_writer *writer, const string_vector *comments, int64_t unix_ns)
+void pprof_writer_close(struct pprof_writer *writer, const string_vector *comments, int64_t unix_ns)
 {
 	AUTO_VECTOR VECTOR(int64_t) indexes = {0};
 
@@ -246,8 +246,6 @@ size_t pprof_writer_close(struct pprof_writer *writer, const string_vector *comm
 				      .comment = indexes.items,
 				      .time_nanos = unix_ns,
 				      .duration_nanos = writer->stream->duration_ns});
-	size_t size = pprof_writer_size(writer);
-
 	compress_encoded(writer, Z_FINISH);
 	deflateEnd(&writer->compressor);
 	vector_free(&writer->encoded);
@@ -259,5 +257,4 @@ size_t pprof_writer_close(struct pprof_writer *writer, const string_vector *comm
 	vector_free(&writer->stack);
 	free(writer->values);
 	free(writer);
-	return size;
 }

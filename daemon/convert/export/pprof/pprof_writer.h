@@ -14,5 +14,5 @@ void pprof_writer_add_main_mapping(struct pprof_writer *writer);
 void pprof_writer_add(struct pprof_writer *writer, const struct sum *sums, size_t count);
 /* So far, before compression. */
 size_t pprof_writer_size(const struct pprof_writer *writer);
-/* Frees the writer, and gives the final size. */
-size_t pprof_writer_close(struct pprof_writer *writer, const string_vector *comments, int64_t unix_ns);
+/* Frees the writer. */
+void pprof_writer_close(struct pprof_writer *writer, const string_vector *comments, int64_t unix_ns);
