@@ -29,6 +29,7 @@ struct pusher {
 	uint64_t skipped_ns, wait_ns;
 	int failed_conversions;
 	bool server_fails;	      /* then taking the next window is no sign of recovery */
+	bool has_unsaved_progress;    /* nothing more is sent until it is saved, or a restart would repeat that too */
 	struct back_off own_failures; /* of the daemon, the converter or the state folder */
 	char *logged_cause;	      /* NULL while all is well */
 	uint64_t logged_ns;
@@ -210,6 +211,14 @@ static void note_success(struct pusher *pusher)
 	free(TAKE(pusher->logged_cause));
 }
 
+static struct error *save_progress(struct pusher *pusher)
+{
+	struct error *error = queue_save(&pusher->queue);
+
+	pusher->has_unsaved_progress = error;
+	return error;
+}
+
 static struct error *send_part(struct pusher *pusher)
 {
 	struct delivery *delivery = &pusher->delivery;
@@ -228,13 +237,13 @@ static struct error *send_part(struct pusher *pusher)
 	if (delivery->failed_series.count < failed_count)
 		note_success(pusher);
 	if (!pusher->server_fails)
-		return queue_save(&pusher->queue);
+		return save_progress(pusher);
 	if (stopping_sleep(0, -1)) {
 		note_failure(pusher, answer.error, delivery_wait_ns(delivery));
 		expire_old_parts(pusher);
 	}
 	error_free(answer.error);
-	return delivery->counts.expired_profiles > before.expired_profiles ? queue_save(&pusher->queue) : NULL;
+	return delivery->counts.expired_profiles > before.expired_profiles ? save_progress(pusher) : NULL;
 }
 
 /* Where no server answers, the spool is the queue. */
@@ -251,8 +260,10 @@ static struct error *advance(struct pusher *pusher)
 {
 	struct delivery *delivery = &pusher->delivery;
 
+	if (pusher->has_unsaved_progress)
+		return save_progress(pusher);
 	if (delivery_is_done(delivery))
-		return pusher->queue.position.has_parts ? queue_save(&pusher->queue) : take_window(pusher);
+		return pusher->queue.position.has_parts ? save_progress(pusher) : take_window(pusher);
 	if (!delivery_wait_ns(delivery))
 		return send_part(pusher);
 	if (may_take_another_window(delivery))

@@ -54,7 +54,8 @@ class Dictionary:
 
     def function(self, line):
         function = self.get("function", line.function_index)
-        texts = [self.text(index) for index in (function.name_strindex, function.system_name_strindex, function.filename_strindex)]
+        indexes = function.name_strindex, function.system_name_strindex, function.filename_strindex
+        texts = [self.text(index) for index in indexes]
         require(any(texts), "a function has no name and no file")
         return {"name": texts[0], "file": texts[2], "line": line.line}
 

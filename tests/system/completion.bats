@@ -79,7 +79,7 @@ completes() {
 
 @test "completion offers an option's choices" {
 	equal "$(offered start --stacks '' | xargs)" 'auto dwarf fp none'
-	equal "$(offered fetch last --format '' | xargs)" 'bundle csv folded html jsonl perf pprof speedscope sqlite text trace-event'
+	equal "$(offered fetch last --format '' | xargs)" 'bundle csv folded html jsonl otlp perf pprof speedscope sqlite text trace-event'
 	equal "$(offered fetch last --ids '' | xargs)" 'none process thread'
 	equal "$(offered top last --by '' | xargs)" 'function line module process stack thread'
 	equal "$(offered table locks last --by '' | xargs)" 'lock site'

@@ -27,6 +27,7 @@ total_of() {
 	jq -s --arg type "$1" 'map(select(.type == $type) | .total) | add // 0' "${2:-store/profiles}"
 }
 
+# shellcheck disable=SC2016 # The variables are jq's.
 # bats test_tags=root
 @test "a file's totals are pprof's, and it names processes, threads, binaries and kinds of frame" {
 	use_opentelemetry
@@ -62,6 +63,7 @@ total_of() {
 	decode a.otlp
 	equal "$(decoded 'map([.resource, .unix_ms, (.samples | map([.value, .frames[].name]) | sort)])')" \
 		'[[{"service.name":"a.folded"},0,[[5,"c","b","main"],[7,"a\\xff","main"]]]]'
+	fails 1 'its format is not known' tracectl top a.otlp
 }
 
 @test "a Go program's heap profile keeps its types and their totals" {

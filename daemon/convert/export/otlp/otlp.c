@@ -72,7 +72,9 @@ static void sort_into_series(const struct otlp *otlp, series_map *out)
 
 		if (id == series_of_origins.count)
 			vector_push(&series_of_origins, find_series(out, &otlp->output, &sum->key));
-		vector_push(&out->items[series_of_origins.items[id]].sums, sum->id);
+		struct series *series = vector_slot(out, series_of_origins.items[id]);
+
+		vector_push(&series->sums, sum->id);
 	}
 	map_free(&series_of_origins);
 }

@@ -286,12 +286,15 @@ static void write_resource(struct otlp_writer *writer, const struct resource *re
 size_t otlp_writer_close(struct otlp_writer *writer, struct otlp_dates *dates, byte_vector *out)
 {
 	size_t profile_count = writer->profiles.count;
+	AUTO_VECTOR byte_vector resources = {0};
 
 	vector_for_each(resource, &writer->resources) {
-		write_resource(writer, resource, dates, out);
+		write_resource(writer, resource, dates, &resources);
 		vector_free(&resource->profiles);
 	}
+	/* Fields may come in any order. A file that started with field 1 would look like a Perfetto trace. */
 	otlp_dictionary_write(&writer->dictionary, out);
+	byte_vector_append(out, resources.items, resources.count);
 	otlp_dictionary_free(&writer->dictionary);
 	vector_for_each(profile, &writer->profiles)
 		map_free(&profile->samples);
