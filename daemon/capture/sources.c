@@ -221,7 +221,8 @@ struct error *sources_open(struct sources *sources)
 	if (request->options.snapshot_on)
 		TRY(trigger_open(&sources->trigger, request));
 	if (request->options.unit)
-		return unit_watch_open(&sources->unit, request->options.unit, request->owner.uid) ?: attach_to_unit(sources);
+		return unit_watch_open(&sources->unit, request->options.unit, request->owner.uid)
+			       ?: attach_to_unit(sources);
 	if (request->target == TARGET_CGROUP)
 		return attach_to_cgroup(sources, request->cgroup_fd);
 	if (request->options.children)

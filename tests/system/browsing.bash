@@ -28,3 +28,8 @@ number() {
 milliseconds() {
 	grep -oE '[0-9.]+ [mun]?s' <<<"$1" | awk 'NR == 1 { print $1 * ($2 == "s" ? 1e3 : $2 == "ms" ? 1 : $2 == "us" ? 1e-3 : 1e-6) }'
 }
+
+# A thousand futex calls, of which every fourth is on cold_word.
+storm_report() {
+	tracectl record --events "$FUTEX" -o r.html -- futex_storm 1000
+}

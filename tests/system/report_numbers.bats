@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # The HTML report's counts and totals, beside the command line's for the same selection.
 # bats file_tags=browser
-load browsing
+# shellcheck source=browsing.bash
+source "$BATS_TEST_DIRNAME/browsing.bash"
 
 # Fails unless that has compared some figures. Usage: agrees totals|filters|whys ROUNDS SOURCE [OPTION]...
 agrees() {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Live user_events, on a kernel that has them.
-load ../harness
+# shellcheck source=../harness.bash
+source "$BATS_TEST_DIRNAME/../harness.bash"
 
 EVENT=user_events:Shop_L4K1
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # --unit with a user's own systemd.
-load ../harness
+# shellcheck source=../harness.bash
+source "$BATS_TEST_DIRNAME/../harness.bash"
 
 # The guest has neither logind nor its PAM module, which would make the user's folder under /run.
 start_user_systemd() {
