@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Live user_events, on a kernel that has them.
+# shellcheck disable=SC2154 # `hold` sets $held.
 # shellcheck source=../harness.bash
 source "$BATS_TEST_DIRNAME/../harness.bash"
 
