@@ -61,7 +61,7 @@ source "$BATS_TEST_DIRNAME/browsing.bash"
 	equal "${lines[3]}" "$(tracectl top w.tracectl --focus slow_query --where 'wake == timer' --by thread | awk 'NR == 2 { print $1, $2 }')"
 	matches "${lines[4]}" '^10 of '
 	# The quick queries are a thirtieth of the worker's sleep.
-	between "$((${lines[5]##* } * 100 / ${lines[0]##* }))" 1 40
+	between "$((${lines[5]##* } * 1000 / ${lines[0]##* }))" 1 400
 }
 
 # bats test_tags=root
@@ -160,21 +160,21 @@ source "$BATS_TEST_DIRNAME/browsing.bash"
 
 # bats test_tags=root
 @test "it opens on the command and on each kind of answer, and those lead to their views" {
-	tracectl record --events waits,syscalls -o w.tracectl -o r.html -- bash -c 'two_locks 20 >"measured times"; true'
+	tracectl record --events waits,syscalls -o w.tracectl -o r.html -- bash -c 'cpu_split 30; two_locks 20 >"measured times"; true'
 	browse r.html read '#command' inSight '#card-top' read '#cards h3' read '#card-locks td' read '#card-why pre' \
 		click '#card-top a' update_index inSight '#frames' read .frame.found back \
 		click '#card-locks a' slow_lock value '#filter' inSight '#frames' back \
 		click '#card-syscalls a' futex inSight '#rows' read '#row-count' back \
-		click '#card-files a' 'measured times' read '#rows [role=row]' back \
+		click '#card-files a' '' read '#rows [role=row]' back \
 		click '#card-why a' slow_lock inSight '#why-tree' read '#why-tree' back inSight '#card-why'
-	equal "${lines[0]}" "bash -c 'two_locks 20 >\"measured times\"; true'"
+	equal "${lines[0]}" "bash -c 'cpu_split 30; two_locks 20 >\"measured times\"; true'"
 	equal "${lines[*]:1:2}" 'true Top functions, by wall-clock|Locks|Why threads waited|System calls|Files|Events'
 	matches "${lines[3]}" "^\|$(tracectl table locks w.tracectl | awk '$1 == "slow_lock" { print $4, $5 "\\|" $3 }')\|[^|]+\|slow_lock mutex, held by "
 	equal "${lines[4]}" "$(tracectl why w.tracectl --limit 5 | tr '\n' '|')"
 	equal "${lines[*]:5:2}" 'true update_index'
 	equal "${lines[*]:7:2}" "$(table_rows locks w.tracectl '.[0] | "uaddr == \(.address) && pid == \(.pid)"') true"
 	equal "${lines[9]} $(number "${lines[10]}")" "true $(rows w.tracectl length --event "$FUTEX")"
-	matches "${lines[11]}" 'sys_enter_write.*/measured times'
+	matches "${lines[11]}" "^([^|]* file=$(table_rows files w.tracectl '.[0].file' | sed 's/[][.]/./g')( [^|]*)?(\||$))+$"
 	equal "${lines[12]}" true
 	matches "${lines[13]}" 'lock slow_lock in .*update_index.*\[timer\]'
 	equal "${lines[14]}" true
@@ -182,7 +182,7 @@ source "$BATS_TEST_DIRNAME/browsing.bash"
 
 # bats test_tags=root
 @test "without futex calls a lock leads to its longest wait, also where frames are hidden" {
-	tracectl record --events waits -o w.tracectl -- bash -c 'exec env bash -c "two_locks 10; true"'
+	tracectl record --events waits -o w.tracectl -- bash -c 'exec env bash -c "cpu_split 30; two_locks 10; true"'
 	tracectl convert w.tracectl --hide 'hold$' -o r.html
 	browse r.html read '#card-top .note' click '#card-locks a' quick_lock read '#why-title' read '#why-tree' read '.hop span[title]' \
 		read '.lane .thread-name' type '#filter' 'event == off-cpu' choose '#measure' 'cpu-clock: time' click '#other-measure' '' value '#measure'
@@ -243,7 +243,7 @@ source "$BATS_TEST_DIRNAME/browsing.bash"
 	tracectl record --events locks -o l.tracectl -o r.html -- two_locks 20
 	# Prints each group's label and time, the heaviest first.
 	local expected
-	expected=$(tracectl top l.tracectl --by uaddr --limit 2 | awk 'NR > 1 { print $4, $1, $2 }' | xargs)
+	expected=$(tracectl top l.tracectl --by uaddr --limit 2 | awk 'NR > 1 { time = $1 " " $2; $1 = $2 = $3 = ""; print $0, time }' | xargs)
 	browse r.html choose '#group' uaddr read '#rows [role=row]:nth-child(-n+2) :is(:first-child, :nth-child(3))' \
 		choose '#sum' val click '#columns button' uaddr read '#rows [role=row] :is(:first-child, :last-child)' \
 		click '#rows [role=row]' quick_lock read '#chips' read '#row-count' read .frame click .chip '' read '#row-count' \

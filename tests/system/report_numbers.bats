@@ -16,7 +16,9 @@ agrees() {
 @test "totals agree for a session's calls, waits and samples, also under the options that select and weigh" {
 	tracectl record --events waits,syscalls -o w.tracectl -- two_locks 20
 	agrees totals 6 w.tracectl
-	agrees totals 3 w.tracectl --time-start 0.1 --time-end 0.2
+	local first last
+	read -r first last < <(rows w.tracectl '"\(.[length / 4 | floor].time_ns) \(.[length * 3 / 4 | floor].time_ns)"')
+	agrees totals 3 w.tracectl --time-start "${first}ns" --time-end "${last}ns"
 	agrees totals 3 w.tracectl --counts
 	tracectl record --events waits --wait-period 2ms -o sampled.tracectl -- ping_pong 20000
 	agrees totals 4 sampled.tracectl

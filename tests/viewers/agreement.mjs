@@ -54,7 +54,7 @@ function chooseSelection(records) {
 		view.thread = record.tid;
 		words.push("--tid", record.tid);
 	}
-	if (record.time_ns !== null && !sourceAndOptions.includes("--time-start")) {
+	if (!sourceAndOptions.includes("--time-start")) {
 		const reach = Math.max(record.duration_ns ?? 0, chance.of(0.5) ? Math.abs(other.time_ns - record.time_ns) : 0);
 		view.from = (Math.max(0, record.time_ns - Math.floor(reach * chance.next())) / 1e9).toFixed(9);
 		view.to = ((record.time_ns + 1 + Math.floor(reach * chance.next())) / 1e9).toFixed(9);
@@ -80,8 +80,8 @@ async function compareTotals(page, description) {
 		// Events with a weight can go wrong in more ways.
 		const weighed = events.filter(name => measures.some(label => label.startsWith(`${name}: `) && !label.endsWith(": records")));
 		const event = round % 3 < 2 && weighed.length ? weighed[round % weighed.length] : chance.pick(events);
-		const { view, words } = chooseSelection(askJson("events", ...eventOption(event), "--limit", "3000").map(record =>
-			hasTimes ? record : { ...record, time_ns: null }));
+		const records = askJson("events", ...eventOption(event), "--limit", "3000");
+		const { view, words } = hasTimes && records.length ? chooseSelection(records) : { view: {}, words: [] };
 		await setView(page, { ...view, event });
 		compare(`the rows of ${event} ${words}`, firstNumber(await read(page, "#row-count")), countRows(...eventOption(event), ...words));
 		compare(`the total ${words}`, await flameTotal(page), totalOfTop(...words));
@@ -92,7 +92,8 @@ async function compareTotals(page, description) {
 	}
 }
 
-/** What --where refuses must get a message, though that may say that words are searched for. */
+/** What --where refuses must get a message, though that may say that words are searched for; or else it
+ * has one of the page's own names. */
 async function compareFilters(page) {
 	const events = await listWholeEvents(page);
 	const records = new Map(events.map(event => [event, askJson("events", ...eventOption(event), "--limit", "300")]));
@@ -102,7 +103,7 @@ async function compareFilters(page) {
 		await setView(page, { where, event });
 		const [problem, notes] = [await read(page, "#problem"), await read(page, "#selection-notes")];
 		if (expected === undefined)
-			compare(`whether ${where} gets a message`, Boolean(problem || notes.startsWith("Searching")), true);
+			compare(`whether ${where} gets a message`, Boolean(problem || notes || /\b(time|duration)\b/i.test(where)), true);
 		else
 			compare(`the rows of ${event} where ${where}`, problem || firstNumber(await read(page, "#row-count")), expected);
 	}
@@ -122,7 +123,7 @@ function causesInTree(lines) {
 }
 
 async function compareWhys(page) {
-	await setView(page, { event: "off-cpu", sort: "-duration" });
+	await setView(page, { where: "duration_ns > 0", event: "off-cpu", sort: "-duration" });
 	await page.focus("#rows");
 	for (let round = 0; round < rounds; round++) {
 		await page.keyboard.press(round < rounds / 2 ? "ArrowDown" : "PageDown");

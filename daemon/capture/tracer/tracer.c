@@ -76,11 +76,12 @@ struct error *tracer_open(const struct tracer_plan *plan, size_t ring_size, stru
 		if (error->system_code == EPERM)
 			return error;
 		error->kind = ERROR_FAILED;
-		return error_advise(error, "%s",
-				    error->system_code == ENOMEM
-					    ? "try a smaller --buffer-size"
-					    : "tracepoints need Linux 6.1 or later with BTF, and TRACECTL_DEBUG=1 "
-					      "makes the daemon print the details");
+		return error_advise(
+			error, "%s",
+			error->system_code == ENOMEM
+				? "try a smaller --buffer-size"
+				: "tracepoints need Linux 6.1 or later with BTF and the BPF JIT, and TRACECTL_DEBUG=1 "
+				  "makes the daemon print the details");
 	}
 	void *rings = mmap(NULL, tracer->ring_count * tracer->ring_stride, PROT_READ | PROT_WRITE, MAP_SHARED,
 			   bpf_map__fd(tracer->bpf->maps.rings), 0);

@@ -6,7 +6,7 @@ const CHARACTER_CLASSES = new Map(Object.entries({
 }));
 
 /** A bracket expression, an escaped character, or any other. */
-const GLOB_PART = /\[([!^]?)((?:\]|(?!\]))(?:\[:\w+:\]|\\.|[^\]\\])*)\]|\\?./gs;
+const GLOB_PART = /\[([!^]|(?![!^]))((?:\]|(?!\]))(?:\[:\w+:\]|\\.|(?!\[:\w+:\])[^\]\\])*)\]|\\?./gs;
 const BRACKET_PART = /\[:(\w+):\]|\\?(.)(?:-\\?(.))?/gs;
 
 /** @param {string} character */
@@ -26,7 +26,10 @@ function bracketPattern(members) {
 /** @param {string} glob */
 export function globExpression(glob) {
 	const pieces = [""];
-	for (const [part, negation, members] of glob.matchAll(GLOB_PART)) {
+	for (const { 0: part, 1: negation, 2: members, index: offset } of glob.matchAll(GLOB_PART)) {
+		// A bracket that is never closed is itself, unless the glob ends inside a range.
+		if (part === "[" && /^\[[!^]?.*[^\\]-$/s.test(glob.slice(offset)))
+			return /(?!)/;
 		if (part === "*")
 			pieces.push("");
 		else if (members)
