@@ -7,13 +7,11 @@ const MARKUP_PROPERTIES = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
 
 export default [
 	require("@eslint/js").configs.recommended,
-	{ rules: { "eqeqeq": "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" } },
+	{ rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" } },
 	{
 		files: ["daemon/**/*.js"],
 		languageOptions: { globals: globals.browser },
-		rules: {
-			"no-restricted-properties": ["error", ...MARKUP_PROPERTIES.map(property => ({ property }))],
-		},
+		rules: { "no-restricted-properties": ["error", ...MARKUP_PROPERTIES.map(property => ({ property }))] },
 	},
 	// The tests hand functions to a browser.
 	{ files: ["**/*.mjs"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },

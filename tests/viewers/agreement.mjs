@@ -13,20 +13,23 @@ let comparisonCount = 0;
 function ask(...words) {
 	try {
 		const options = { encoding: "utf8", maxBuffer: Infinity, stdio: ["ignore", "pipe", "pipe"] };
-		return execFileSync("tracectl", [words[0], ...sourceAndOptions, ...words.slice(1)], options).split("\n").filter(Boolean);
+		return execFileSync("tracectl", [words[0], ...sourceAndOptions, ...words.slice(1)], options)
+			.split("\n")
+			.filter(Boolean);
 	} catch (error) {
-		if (error.status === 2)
-			return null;
+		if (error.status === 2) return null;
 		throw error;
 	}
 }
 
 const askJson = (...words) => ask(...words, "--json").map(line => JSON.parse(line));
 const countRows = (...words) => ask("events", "--json", "--fields", "time_ns", ...words)?.length;
-const totalOfTop = (...words) => askJson("top", "--by", "process", "--limit", "0", ...words).reduce((sum, { self }) => sum + self, 0);
+const totalOfTop = (...words) =>
+	askJson("top", "--by", "process", "--limit", "0", ...words).reduce((sum, { self }) => sum + self, 0);
 const firstNumber = text => Number(/[\d,.]+/.exec(text)[0].replaceAll(",", ""));
 const read = async (page, selector) => (await readAll(page, selector)).join("\n");
-const options = (page, selector) => page.$$eval(`${selector} option`, all => all.map(({ value, label }) => ({ value, label })));
+const options = (page, selector) =>
+	page.$$eval(`${selector} option`, all => all.map(({ value, label }) => ({ value, label })));
 
 function compare(what, inPage, onCommandLine) {
 	comparisonCount++;
@@ -45,11 +48,18 @@ async function listWholeEvents(page) {
 }
 
 /** --event alone would also take the events that came in its payloads. */
-const eventOption = name => ["--event", name.replace(/[\\*?[]/g, "\\$&"), "--where", `event == ${JSON.stringify(name)}`];
+const eventOption = name => [
+	"--event",
+	name.replace(/[\\*?[]/g, "\\$&"),
+	"--where",
+	`event == ${JSON.stringify(name)}`,
+];
 
 /** A thread and a range around one of some records, as the page's address and as options. */
 function chooseSelection(records) {
-	const [record, other] = [chance.pick(records), chance.pick(records)], view = {}, words = [];
+	const [record, other] = [chance.pick(records), chance.pick(records)],
+		view = {},
+		words = [];
 	if (record.tid > 0 && chance.of(0.5)) {
 		view.thread = record.tid;
 		words.push("--tid", record.tid);
@@ -64,60 +74,93 @@ function chooseSelection(records) {
 }
 
 async function compareSummary(page) {
-	const shown = await page.$$eval("#card-top tr", lines => lines.slice(1).map(({ cells }) => `${cells[0].textContent} ${cells[3].firstChild.textContent}`));
-	const printed = ask("top", "--limit", "8").slice(1).map(line => line.trim().split(/ {2,}/));
-	compare("the top functions", shown.join("\n"), printed.map(cells => `${cells[0]} ${cells.slice(5).join("  ")}`).join("\n"));
+	const shown = await page.$$eval("#card-top tr", lines =>
+		lines.slice(1).map(({ cells }) => `${cells[0].textContent} ${cells[3].firstChild.textContent}`),
+	);
+	const printed = ask("top", "--limit", "8")
+		.slice(1)
+		.map(line => line.trim().split(/ {2,}/));
+	compare(
+		"the top functions",
+		shown.join("\n"),
+		printed.map(cells => `${cells[0]} ${cells.slice(5).join("  ")}`).join("\n"),
+	);
 	compare("the first total", await flameTotal(page), totalOfTop());
 }
 
 async function compareTotals(page, description) {
-	const facts = await read(page, "#facts"), measures = (await options(page, "#measure")).map(({ value }) => value);
-	const events = await listWholeEvents(page), hasTimes = await page.$eval("#timeline", timeline => !timeline.hidden);
-	if (/^[\d,]+ events?/.test(facts))
-		compare("the events", firstNumber(facts), description.selected);
+	const facts = await read(page, "#facts"),
+		measures = (await options(page, "#measure")).map(({ value }) => value);
+	const events = await listWholeEvents(page),
+		hasTimes = await page.$eval("#timeline", timeline => !timeline.hidden);
+	if (/^[\d,]+ events?/.test(facts)) compare("the events", firstNumber(facts), description.selected);
 	await compareSummary(page);
 	for (let round = 0; round < rounds && events.length; round++) {
 		// Events with a weight can go wrong in more ways.
-		const weighed = events.filter(name => measures.some(label => label.startsWith(`${name}: `) && !label.endsWith(": records")));
+		const weighed = events.filter(name =>
+			measures.some(label => label.startsWith(`${name}: `) && !label.endsWith(": records")),
+		);
 		const event = round % 3 < 2 && weighed.length ? weighed[round % weighed.length] : chance.pick(events);
 		const records = askJson("events", ...eventOption(event), "--limit", "3000");
 		const { view, words } = hasTimes && records.length ? chooseSelection(records) : { view: {}, words: [] };
 		await setView(page, { ...view, event });
-		compare(`the rows of ${event} ${words}`, firstNumber(await read(page, "#row-count")), countRows(...eventOption(event), ...words));
+		compare(
+			`the rows of ${event} ${words}`,
+			firstNumber(await read(page, "#row-count")),
+			countRows(...eventOption(event), ...words),
+		);
 		compare(`the total ${words}`, await flameTotal(page), totalOfTop(...words));
 		for (const measure of measures.filter(label => label.startsWith(`${event}: `))) {
 			await setView(page, { ...view, measure });
-			compare(`${measure} ${words}`, await flameTotal(page), totalOfTop(...eventOption(event), ...words, ...measure.endsWith(": records") ? ["--counts"] : []));
+			compare(
+				`${measure} ${words}`,
+				await flameTotal(page),
+				totalOfTop(...eventOption(event), ...words, ...(measure.endsWith(": records") ? ["--counts"] : [])),
+			);
 		}
 	}
 }
 
-/** What --where refuses must get a message, though that may say that words are searched for; or else it
- * has one of the page's own names. */
+/**
+ * What --where refuses must get a message, though that may say that words are searched for; or else it has one of the
+ * page's own names.
+ */
 async function compareFilters(page) {
 	const events = await listWholeEvents(page);
 	const records = new Map(events.map(event => [event, askJson("events", ...eventOption(event), "--limit", "300")]));
 	for (let round = 0; round < rounds; round++) {
-		const event = chance.pick(events), where = makeExpression(chance, records.get(event), [...records.values()].flat());
+		const event = chance.pick(events),
+			where = makeExpression(chance, records.get(event), [...records.values()].flat());
 		const expected = countRows(...eventOption(event), "--where", where);
 		await setView(page, { where, event });
 		const [problem, notes] = [await read(page, "#problem"), await read(page, "#selection-notes")];
 		if (expected === undefined)
-			compare(`whether ${where} gets a message`, Boolean(problem || notes || /\b(time|duration)\b/i.test(where)), true);
+			compare(
+				`whether ${where} gets a message`,
+				Boolean(problem || notes || /\b(time|duration)\b/i.test(where)),
+				true,
+			);
 		else
-			compare(`the rows of ${event} where ${where}`, problem || firstNumber(await read(page, "#row-count")), expected);
+			compare(
+				`the rows of ${event} where ${where}`,
+				problem || firstNumber(await read(page, "#row-count")),
+				expected,
+			);
 	}
 }
 
 /** The command line parts idle time from the rest, and so has other shares; and equal branches may swap places. */
 function causesInTree(lines) {
-	const totals = new Map(), above = [];
+	const totals = new Map(),
+		above = [];
 	for (const line of lines) {
 		const [, amount, unit, indent, text] = /^ *([\d.]+) (\w+) +[\d.]+% {2}( *)(.*)$/.exec(line) ?? [];
-		if (!text || text.endsWith("under 1%"))
-			continue;
+		if (!text || text.endsWith("under 1%")) continue;
 		above.splice(indent.length / 2, Infinity, text);
-		totals.set(above.join(" > "), (totals.get(above.join(" > ")) ?? 0) + amount * { ns: 1, us: 1e3, ms: 1e6, s: 1e9 }[unit]);
+		totals.set(
+			above.join(" > "),
+			(totals.get(above.join(" > ")) ?? 0) + amount * { ns: 1, us: 1e3, ms: 1e6, s: 1e9 }[unit],
+		);
 	}
 	return totals;
 }
@@ -128,13 +171,18 @@ async function compareWhys(page) {
 	for (let round = 0; round < rounds; round++) {
 		await page.keyboard.press(round < rounds / 2 ? "ArrowDown" : "PageDown");
 		const words = (await read(page, "#why-notes")).split("tracectl why ")[1].split(" ");
-		const shown = causesInTree((await read(page, "#why-tree")).split("\n")), printed = causesInTree(ask("why", ...words));
+		const shown = causesInTree((await read(page, "#why-tree")).split("\n")),
+			printed = causesInTree(ask("why", ...words));
 		const whole = Math.max(...shown.values());
 		// Both round to three digits, and prune under 1%.
 		for (const chain of new Set([...shown.keys(), ...printed.keys()])) {
 			const [inPage, onCommandLine] = [shown.get(chain), printed.get(chain)];
 			const slack = inPage && onCommandLine ? 0.011 * inPage : 0.011 * whole;
-			compare(`${words.join(" ")}: ${chain}`, inPage, Math.abs((inPage ?? 0) - (onCommandLine ?? 0)) <= slack ? inPage : onCommandLine);
+			compare(
+				`${words.join(" ")}: ${chain}`,
+				inPage,
+				Math.abs((inPage ?? 0) - (onCommandLine ?? 0)) <= slack ? inPage : onCommandLine,
+			);
 		}
 	}
 }

@@ -10,17 +10,26 @@ export const isFirefox = process.env.BROWSER === "firefox";
 const OPTIONS = isFirefox
 	? { browser: "firefox", executablePath: process.env.FIREFOX, extraPrefsFirefox: { "network.dns.disabled": true } }
 	: {
-		executablePath: process.env.CHROMIUM,
-		headless: "shell",
-		pipe: true,
-		args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND", ...process.getuid() ? [] : ["--no-sandbox"]],
-		// A real scroll bar takes room, which the page must allow for.
-		ignoreDefaultArgs: ["--hide-scrollbars"],
-	};
+			executablePath: process.env.CHROMIUM,
+			headless: "shell",
+			pipe: true,
+			args: [
+				"--disable-gpu",
+				"--disable-quic",
+				"--host-resolver-rules=MAP * ~NOTFOUND",
+				...(process.getuid() ? [] : ["--no-sandbox"]),
+			],
+			// A real scroll bar takes room, which the page must allow for.
+			ignoreDefaultArgs: ["--hide-scrollbars"],
+		};
 
 /** Calls `use` with a page, and closes the browser after that. */
 export async function withPage(use) {
-	const browser = await puppeteer.launch({ ...OPTIONS, timeout: PATIENCE_MS, defaultViewport: { width: 1280, height: 800 } });
+	const browser = await puppeteer.launch({
+		...OPTIONS,
+		timeout: PATIENCE_MS,
+		defaultViewport: { width: 1280, height: 800 },
+	});
 	try {
 		const page = await browser.newPage();
 		page.setDefaultTimeout(PATIENCE_MS);
@@ -66,19 +75,25 @@ export async function openReport(page, name) {
 
 /** Goes to a view as a link within the page would. */
 export async function setView(page, view) {
-	await page.evaluate(hash => location.hash = hash, String(new URLSearchParams(view)));
+	await page.evaluate(hash => (location.hash = hash), String(new URLSearchParams(view)));
 	await nextFrame(page);
 }
 
 export function readAll(page, selector) {
-	return page.$$eval(selector, found => found.filter(shown => !shown.closest("[hidden]")).map(shown => shown.textContent));
+	return page.$$eval(selector, found =>
+		found.filter(shown => !shown.closest("[hidden]")).map(shown => shown.textContent),
+	);
 }
 
 /** The point at a share of the timeline's width, and so many pixels below the top of the first lane in sight. */
 export function lanePoint(page, share, depth) {
-	return page.evaluate((across, down) => {
-		document.getElementById("lanes").scrollIntoView({ block: "nearest" });
-		const box = document.getElementById("ticks").getBoundingClientRect();
-		return [box.x + Math.min(box.width * across, box.width - 1), box.bottom + down];
-	}, Number(share), Number(depth));
+	return page.evaluate(
+		(across, down) => {
+			document.getElementById("lanes").scrollIntoView({ block: "nearest" });
+			const box = document.getElementById("ticks").getBoundingClientRect();
+			return [box.x + Math.min(box.width * across, box.width - 1), box.bottom + down];
+		},
+		Number(share),
+		Number(depth),
+	);
 }

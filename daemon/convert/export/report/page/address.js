@@ -4,11 +4,28 @@ import { byId, inputById } from "./elements.js";
 
 /** docs/report.md says what each holds. An empty text is the default. */
 const EMPTY_VIEW = {
-	where: "", only: "", from: "", to: "", thread: "", measure: "", row: "", wait: "",
-	zoom: "", threads: "", order: "",
-	search: "", focus: "", invert: "",
-	event: "", group: "", sum: "", sort: "",
-	pane: "", timeline: "", flame: "", table: "",
+	where: "",
+	only: "",
+	from: "",
+	to: "",
+	thread: "",
+	measure: "",
+	row: "",
+	wait: "",
+	zoom: "",
+	threads: "",
+	order: "",
+	search: "",
+	focus: "",
+	invert: "",
+	event: "",
+	group: "",
+	sum: "",
+	sort: "",
+	pane: "",
+	timeline: "",
+	flame: "",
+	table: "",
 };
 
 /** @typedef {typeof EMPTY_VIEW} View */
@@ -20,19 +37,24 @@ export const view = { ...EMPTY_VIEW };
 
 /** @type {(isNavigation: boolean) => void} */
 let showView = () => {};
-let activePane = "", lastGesture = "", lastWriteTime = -Infinity, pendingWrite = 0;
+let activePane = "",
+	lastGesture = "",
+	lastWriteTime = -Infinity,
+	pendingWrite = 0;
 
 /** @param {Partial<View>} chosen */
 export function addressOf(chosen) {
-	return `#${Object.entries(chosen).filter(([, value]) => value).map(([key, value]) => `${key}=${encodeURIComponent(value)}`).join("&")}`;
+	return `#${Object.entries(chosen)
+		.filter(([, value]) => value)
+		.map(([key, value]) => `${key}=${encodeURIComponent(value)}`)
+		.join("&")}`;
 }
 
 function readAddress() {
 	// An address that was typed by hand may have the && of an expression as it is.
 	const strayAmpersand = new RegExp(`(?<=&)&|&(?!(?:${Object.keys(EMPTY_VIEW).join("|")})=(?!=))`, "g");
 	const given = new URLSearchParams(location.hash.slice(1).replace(strayAmpersand, "%26"));
-	for (const key of /** @type {(keyof View)[]} */ (Object.keys(view)))
-		view[key] = given.get(key) ?? "";
+	for (const key of /** @type {(keyof View)[]} */ (Object.keys(view))) view[key] = given.get(key) ?? "";
 }
 
 /** @param {"pushState" | "replaceState"} method */
@@ -49,16 +71,13 @@ function writeAddress(method) {
  */
 export function changeView(change, gesture = "") {
 	const goesOn = gesture !== "" && gesture === lastGesture;
-	if (Object.entries(change).every(([key, value]) => view[/** @type {keyof View} */ (key)] === value))
-		return;
-	if (!goesOn)
-		endGesture();
+	if (Object.entries(change).every(([key, value]) => view[/** @type {keyof View} */ (key)] === value)) return;
+	if (!goesOn) endGesture();
 	Object.assign(view, { pane: activePane || view.pane }, change);
 	lastGesture = gesture;
 	if (goesOn && performance.now() < lastWriteTime + ADDRESS_INTERVAL_MS)
 		pendingWrite ||= setTimeout(() => writeAddress("replaceState"), ADDRESS_INTERVAL_MS);
-	else
-		writeAddress(goesOn ? "replaceState" : "pushState");
+	else writeAddress(goesOn ? "replaceState" : "pushState");
 	showView(false);
 }
 
@@ -68,8 +87,7 @@ export function noteActivePane(pane) {
 }
 
 export function endGesture() {
-	if (pendingWrite)
-		writeAddress("replaceState");
+	if (pendingWrite) writeAddress("replaceState");
 	lastGesture = "";
 }
 

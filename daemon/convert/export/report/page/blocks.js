@@ -7,9 +7,9 @@ export function readJson(id) {
 
 /** @param {Element} script */
 async function unpackBlock(script) {
-	const text = atob(script.textContent ?? ""), packed = new Uint8Array(text.length);
-	for (let index = 0; index < text.length; index++)
-		packed[index] = text.charCodeAt(index);
+	const text = atob(script.textContent ?? ""),
+		packed = new Uint8Array(text.length);
+	for (let index = 0; index < text.length; index++) packed[index] = text.charCodeAt(index);
 	script.remove();
 	const stream = new Response(packed).body?.pipeThrough(new DecompressionStream("deflate"));
 	return new Uint8Array(await new Response(stream).arrayBuffer());
@@ -40,7 +40,8 @@ export class NumberReader {
 	}
 
 	next() {
-		let byte = this.bytes[this.offset++], number = byte & 127;
+		let byte = this.bytes[this.offset++],
+			number = byte & 127;
 		for (let factor = 128; byte > 127; factor *= 128) {
 			byte = this.bytes[this.offset++];
 			number += (byte & 127) * factor;
@@ -50,7 +51,8 @@ export class NumberReader {
 
 	/** The sign is in the lowest bit. */
 	nextSigned() {
-		const isNegative = this.bytes[this.offset] & 1, half = this.next() / 2;
+		const isNegative = this.bytes[this.offset] & 1,
+			half = this.next() / 2;
 		return isNegative ? -half - 0.5 : half;
 	}
 }

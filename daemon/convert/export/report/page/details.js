@@ -14,8 +14,7 @@ function listRowFacts(row) {
 	const facts = source.hasTimes ? [`${threadOf(row).label} at ${secondsText(rows.start[row])} s`] : [];
 	if (rows.flags[row] & ROW_HAS_SPAN)
 		facts.push(`for ${rows.flags[row] & ROW_IS_CLIPPED ? "at least " : ""}${durationText(rows.duration[row])}`);
-	if (rows.cpu[row] >= 0)
-		facts.push(`on CPU ${rows.cpu[row]}`);
+	if (rows.cpu[row] >= 0) facts.push(`on CPU ${rows.cpu[row]}`);
 	if (rows.flags[row] & ROW_IS_SUM || rows.count[row] !== 1)
 		facts.push(`(a sum of ${countOf(rows.count[row], "record")})`);
 	return facts.join(" ");
@@ -27,14 +26,34 @@ function makeDetails(row) {
 	return [
 		element("h3", {}, eventOf(row).name),
 		element("div", { className: "quiet" }, listRowFacts(row)),
-		element("dl", {}, ...fieldsOf(row).flatMap(({ name, value }) => [element("dt", {}, name), element("dd", {}, valueText(value))])),
+		element(
+			"dl",
+			{},
+			...fieldsOf(row).flatMap(({ name, value }) => [
+				element("dt", {}, name),
+				element("dd", {}, valueText(value)),
+			]),
+		),
 		element("h3", {}, stack.length ? "Stack" : "No stack"),
-		element("ol", {}, ...stack.map(([name, module]) => element("li", {}, name, element("span", { className: "quiet" }, ` ${module}`)))),
+		element(
+			"ol",
+			{},
+			...stack.map(([name, module]) =>
+				element("li", {}, name, element("span", { className: "quiet" }, ` ${module}`)),
+			),
+		),
 	];
 }
 
-const drawRowDetails = memo(/** @param {number} row */ row => setChildren(byId("details"),
-	row < 0 ? [element("span", { className: "quiet" }, "Pick a row to see its arguments and stack.")] : makeDetails(row)));
+const drawRowDetails = memo(
+	/** @param {number} row */ row =>
+		setChildren(
+			byId("details"),
+			row < 0
+				? [element("span", { className: "quiet" }, "Pick a row to see its arguments and stack.")]
+				: makeDetails(row),
+		),
+);
 
 export function drawDetails() {
 	drawRowDetails(currentRow());

@@ -38,9 +38,13 @@ import { STEP_HAS_SHARED_FUTEX, steps, stepsBetween, timelines, waitFacts } from
  */
 
 /** As in `enum cause`. */
-export const CAUSE_RUNNING = 0, CAUSE_RUNNABLE = 1;
-const CAUSE_NOT_CAPTURED = 7, CAUSE_NOT_SAMPLED = 8, CAUSE_TOO_DEEP = 11;
-const HOPS_MAX = 64, CHAIN_DEPTH_MAX = 500;
+export const CAUSE_RUNNING = 0,
+	CAUSE_RUNNABLE = 1;
+const CAUSE_NOT_CAPTURED = 7,
+	CAUSE_NOT_SAMPLED = 8,
+	CAUSE_TOO_DEEP = 11;
+const HOPS_MAX = 64,
+	CHAIN_DEPTH_MAX = 500;
 
 /** @param {Hop} before @param {number} task */
 function addHop(before, task, stack = 0, lock = 0, wakeStack = 0) {
@@ -57,7 +61,9 @@ function makeShare(outer, chain, task, isOfWaits) {
 
 /** @param {Path} path @param {number} task @param {boolean} isOfWaits @param {number} size */
 function addToShare({ share: outer, chain, waits }, task, isOfWaits, size) {
-	const ofChain = outer.inner.get(chain) ?? new Map(), key = task * 2 + Number(isOfWaits), wait = waits.at(-1);
+	const ofChain = outer.inner.get(chain) ?? new Map(),
+		key = task * 2 + Number(isOfWaits),
+		wait = waits.at(-1);
 	/** @type {Share} */
 	const share = ofChain.get(key) ?? makeShare(outer, chain, task, isOfWaits);
 	outer.inner.set(chain, ofChain.set(key, share));
@@ -69,8 +75,7 @@ function addToShare({ share: outer, chain, waits }, task, isOfWaits, size) {
 
 /** @param {Share} share @param {Hop} chain @param {number} cause @param {number} size */
 function addAmount({ amounts }, chain, cause, size) {
-	if (size <= 0)
-		return;
+	if (size <= 0) return;
 	const sizes = amounts.get(chain) ?? [];
 	sizes[cause] = (sizes[cause] ?? 0) + size;
 	amounts.set(chain, sizes);
@@ -81,80 +86,113 @@ function narrowed(path, start, end) {
 	return { ...path, start: Math.max(path.start, start), end: Math.min(path.end, end) };
 }
 
-/** How much of the path's time lies between two moments. @param {Path} path @param {number} start @param {number} end */
+/**
+ * How much of the path's time lies between two moments.
+ * @param {Path} path
+ * @param {number} start
+ * @param {number} end
+ */
 function sizeBetween(path, start, end) {
-	if (path.weight)
-		return path.tick >= start && path.tick < end ? path.weight : 0;
+	if (path.weight) return path.tick >= start && path.tick < end ? path.weight : 0;
 	return Math.max(0, Math.min(end, path.end) - Math.max(start, path.start));
 }
 
 /** @param {Path} path @param {Timeline} timeline @param {number} step */
 function explainRun(path, { samples }, step) {
-	const start = steps.runStart[step], end = steps.start[step], task = steps.task[step], size = sizeBetween(path, start, end);
-	if (!size)
-		return;
+	const start = steps.runStart[step],
+		end = steps.start[step],
+		task = steps.task[step],
+		size = sizeBetween(path, start, end);
+	if (!size) return;
 	// At a tick, every wait has a record unless a filter has dropped it.
-	const omitted = path.weight && !waitFacts.lacksSomeWaits ? 0 : size * steps.omitted[step] / (end - start);
-	if (omitted)
-		addToShare(path, task, true, omitted);
-	const inner = narrowed(path, start, end), share = addToShare(path, task, false, size - omitted);
-	for (let index = countWhile(samples.time.length, other => samples.time[other] <= inner.start); samples.time[index] <= inner.end; index++) {
+	const omitted = path.weight && !waitFacts.lacksSomeWaits ? 0 : (size * steps.omitted[step]) / (end - start);
+	if (omitted) addToShare(path, task, true, omitted);
+	const inner = narrowed(path, start, end),
+		share = addToShare(path, task, false, size - omitted);
+	for (
+		let index = countWhile(samples.time.length, other => samples.time[other] <= inner.start);
+		samples.time[index] <= inner.end;
+		index++
+	) {
 		share.sampled++;
 		addAmount(share, addHop(path.chain, task, samples.stack[index]), CAUSE_RUNNING, 1);
 	}
 }
 
-/** Such a thread has only handed the lock on, and what counts is who held it. @param {number | undefined} first @param {number} second */
+/**
+ * Such a thread has only handed the lock on, and what counts is who held it.
+ * @param {number | undefined} first
+ * @param {number} second
+ */
 function waitsForSameLock(first, second) {
-	if (first === undefined || !steps.futex[first] || steps.futex[first] !== steps.futex[second])
-		return false;
-	return Boolean(steps.flags[first] & STEP_HAS_SHARED_FUTEX) || waitFacts.tasks[steps.task[first]][0] === waitFacts.tasks[steps.task[second]][0];
+	if (first === undefined || !steps.futex[first] || steps.futex[first] !== steps.futex[second]) return false;
+	return (
+		Boolean(steps.flags[first] & STEP_HAS_SHARED_FUTEX) ||
+		waitFacts.tasks[steps.task[first]][0] === waitFacts.tasks[steps.task[second]][0]
+	);
 }
 
 /** @param {Path} path @param {number} step */
 function explainWait(path, step) {
-	const runnable = sizeBetween(path, steps.woken[step], steps.end[step]), blocked = sizeBetween(path, steps.start[step], steps.woken[step]);
-	if (!runnable && !blocked)
-		return;
+	const runnable = sizeBetween(path, steps.woken[step], steps.end[step]),
+		blocked = sizeBetween(path, steps.start[step], steps.woken[step]);
+	if (!runnable && !blocked) return;
 	const chain = addHop(path.chain, steps.task[step], steps.stack[step], steps.lock[step]);
 	addAmount(path.share, chain, CAUSE_RUNNABLE, runnable);
-	if (!blocked)
-		return;
+	if (!blocked) return;
 	// A chain that leads from the real waker back to this wait goes on to whatever has ended it.
-	const visits = path.waits.filter(wait => wait === step).length, waker = (!visits && steps.realWaker[step]) || steps.waker[step];
+	const visits = path.waits.filter(wait => wait === step).length,
+		waker = (!visits && steps.realWaker[step]) || steps.waker[step];
 	if (!waker) {
-		addAmount(path.share, steps.outsider[step] ? addHop(chain, steps.outsider[step] - 1) : chain, steps.cause[step], blocked);
-	} else if (visits > Math.sign(steps.realWaker[step]) || path.hopCount >= HOPS_MAX || path.waits.length >= CHAIN_DEPTH_MAX) {
+		addAmount(
+			path.share,
+			steps.outsider[step] ? addHop(chain, steps.outsider[step] - 1) : chain,
+			steps.cause[step],
+			blocked,
+		);
+	} else if (
+		visits > Math.sign(steps.realWaker[step]) ||
+		path.hopCount >= HOPS_MAX ||
+		path.waits.length >= CHAIN_DEPTH_MAX
+	) {
 		addAmount(path.share, chain, CAUSE_TOO_DEEP, blocked);
 	} else {
 		const inner = { ...narrowed(path, steps.start[step], steps.woken[step]), waits: [...path.waits, step] };
-		explainThread(waitsForSameLock(path.waits.at(-1), step) ? inner : { ...inner, chain, hopCount: path.hopCount + 1 }, timelines[waker]);
+		explainThread(
+			waitsForSameLock(path.waits.at(-1), step) ? inner : { ...inner, chain, hopCount: path.hopCount + 1 },
+			timelines[waker],
+		);
 	}
 }
 
-/** A sampled wait is one of its thread's short waits, and a sample of them all. @param {Path} path @param {number} step */
+/**
+ * A sampled wait is one of its thread's short waits, and a sample of them all.
+ * @param {Path} path
+ * @param {number} step
+ */
 function explainAnyWait(path, step) {
-	const weight = steps.weight[step], tick = steps.tick[step];
+	const weight = steps.weight[step],
+		tick = steps.tick[step];
 	if (!weight || path.weight) {
 		explainWait(path, step);
 		return;
 	}
 	const share = addToShare(path, steps.task[step], true, sizeBetween(path, steps.start[step], steps.end[step]));
-	if (tick < path.start || tick >= path.end)
-		return;
+	if (tick < path.start || tick >= path.end) return;
 	share.sampled += weight;
 	explainWait({ ...narrowed(path, steps.start[step], steps.end[step]), weight, tick, share }, step);
 }
 
 /** @param {Path} path @param {Timeline} timeline */
 function explainSteps(path, timeline) {
-	let time = path.weight ? path.tick : path.start, { task } = timeline;
-	const end = path.weight ? path.tick + 1 : path.end, { first } = stepsBetween(timeline, time, end);
+	let time = path.weight ? path.tick : path.start,
+		{ task } = timeline;
+	const end = path.weight ? path.tick + 1 : path.end,
+		{ first } = stepsBetween(timeline, time, end);
 	/** @param {number} gapEnd */
 	const addGap = gapEnd => {
 		const size = sizeBetween(path, time, gapEnd);
-		if (size)
-			addAmount(path.share, addHop(path.chain, task), CAUSE_NOT_CAPTURED, size);
+		if (size) addAmount(path.share, addHop(path.chain, task), CAUSE_NOT_CAPTURED, size);
 	};
 	for (let step = first; step < timeline.firstStep + timeline.stepCount && time < end; step++) {
 		task = steps.task[step];
@@ -168,34 +206,46 @@ function explainSteps(path, timeline) {
 
 /** Before a thread was born, the way to it leads through its creator. @param {Path} path @param {Timeline} timeline */
 function explainThread(path, timeline) {
-	const born = timeline.creator ? timeline.born : -Infinity, unborn = sizeBetween(path, -Infinity, born);
+	const born = timeline.creator ? timeline.born : -Infinity,
+		unborn = sizeBetween(path, -Infinity, born);
 	if (unborn) {
-		const inner = { ...narrowed(path, -Infinity, born), chain: addHop(path.chain, timeline.task), hopCount: path.hopCount + 1 };
-		if (inner.hopCount >= HOPS_MAX)
-			addAmount(path.share, inner.chain, CAUSE_TOO_DEEP, unborn);
-		else
-			explainThread(inner, timelines[timeline.creator]);
+		const inner = {
+			...narrowed(path, -Infinity, born),
+			chain: addHop(path.chain, timeline.task),
+			hopCount: path.hopCount + 1,
+		};
+		if (inner.hopCount >= HOPS_MAX) addAmount(path.share, inner.chain, CAUSE_TOO_DEEP, unborn);
+		else explainThread(inner, timelines[timeline.creator]);
 	}
-	if (sizeBetween(path, born, Infinity))
-		explainSteps(narrowed(path, born, Infinity), timeline);
+	if (sizeBetween(path, born, Infinity)) explainSteps(narrowed(path, born, Infinity), timeline);
 }
 
 /** @param {Share} share @param {number} scale From its units to nanoseconds. @param {WhyRow[]} out */
 function collectRows(share, scale, out) {
-	share.amounts.forEach((sizes, chain) => sizes.forEach((size, cause) => out.push({ chain, cause, total: size * scale })));
+	share.amounts.forEach((sizes, chain) =>
+		sizes.forEach((size, cause) => out.push({ chain, cause, total: size * scale })),
+	);
 	for (const inner of [...share.inner.values()].flatMap(ofChain => [...ofChain.values()])) {
 		const { chain, task, isOfWaits, size, sampled, wakeStack } = inner;
 		// Where a filter has dropped waits, the samples stand only for their own weights.
 		const isPartial = !sampled || (isOfWaits && waitFacts.lacksSomeWaits && size > sampled);
 		if (isPartial) {
 			const hop = addHop(chain, task, 0, 0, isOfWaits ? 0 : wakeStack);
-			out.push({ chain: hop, cause: isOfWaits ? CAUSE_NOT_SAMPLED : CAUSE_RUNNING, total: (size - sampled) * scale });
+			out.push({
+				chain: hop,
+				cause: isOfWaits ? CAUSE_NOT_SAMPLED : CAUSE_RUNNING,
+				total: (size - sampled) * scale,
+			});
 		}
-		collectRows(inner, isPartial ? scale : scale * size / sampled, out);
+		collectRows(inner, isPartial ? scale : (scale * size) / sampled, out);
 	}
 }
 
-/** The rows add up to the time in the windows. @param {Timeline} timeline @param {{start: number, end: number}[]} windows */
+/**
+ * The rows add up to the time in the windows.
+ * @param {Timeline} timeline
+ * @param {{start: number, end: number}[]} windows
+ */
 export function explainWindows(timeline, windows) {
 	const chain = { before: null, task: 0, stack: 0, lock: 0, wakeStack: 0, next: new Map() };
 	const share = makeShare(null, chain, 0, false);

@@ -4,5 +4,8 @@ import { showText } from "./elements.js";
 addEventListener("error", event => {
 	// The browser also reports its own trouble with layout this way, but without an error.
 	if (event.error)
-		showText("failure", `This report cannot be shown. The file may be cut short, or the browser too old. (${event.message})`);
+		showText(
+			"failure",
+			`This report cannot be shown. The file may be cut short, or the browser too old. (${event.message})`,
+		);
 });

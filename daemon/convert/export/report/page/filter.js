@@ -20,20 +20,27 @@ import { valueAt, valueCount, valueText } from "./values.js";
 
 const LISTED_FIELDS_MAX = 20;
 
-/** Looks in the values, and in the names of the event, the thread and the stack's functions, in any letter case.
- * @param {string} word @param {Reading} reading @returns {RowTest} */
+/**
+ * Looks in the values, and in the names of the event, the thread and the stack's functions, in any letter case.
+ * @param {string} word
+ * @param {Reading} reading
+ * @returns {RowTest}
+ */
 function compileSearch(word, reading) {
-	const wanted = word.toLowerCase(), has = (/** @type {string} */ text) => text.toLowerCase().includes(wanted);
-	const inEvent = source.events.map(({ name }) => has(name)), inName = source.names.map(([name]) => has(name));
-	const inTask = source.tasks.map(([, , process, name], task) => [process, valueAt(name).text, threads[taskThreads[task]].label].some(has));
+	const wanted = word.toLowerCase(),
+		has = (/** @type {string} */ text) => text.toLowerCase().includes(wanted);
+	const inEvent = source.events.map(({ name }) => has(name)),
+		inName = source.names.map(([name]) => has(name));
+	const inTask = source.tasks.map(([, , process, name], task) =>
+		[process, valueAt(name).text, threads[taskThreads[task]].label].some(has),
+	);
 	const inStack = markBranches(node => !nodes.isLabel[node] && inName[nodes.name[node]]);
 	const inValue = new Uint8Array(valueCount).map((_, id) => Number(has(valueText(valueAt(id)))));
 	reading.words.push(word);
 	reading.judgesSums = false;
 	return row => {
 		for (let slot = rows.firstValue[row]; slot < rows.firstValue[row + 1]; slot++) {
-			if (inValue[rows.values[slot]])
-				return true;
+			if (inValue[rows.values[slot]]) return true;
 		}
 		return inEvent[rows.event[row]] || inTask[rows.task[row]] || inStack[rows.node[row]] > 0;
 	};
@@ -42,10 +49,23 @@ function compileSearch(word, reading) {
 /** @param {string} name */
 function unknownFieldError(name) {
 	const events = [...eventChoices.values()].sort((a, b) => b.count - a.count).flatMap(choice => choice.events);
-	const fields = [...new Set(events.flatMap(event => source.events[event].fields.map(field => operandName(field.name))))];
-	const listed = ["pid", "tid", "cpu", "comm", "event", "duration", ...source.hasTimes ? ["time"] : [], ...fields.slice(0, LISTED_FIELDS_MAX)];
-	return new FilterError(`There is no field '${name}'. There are ${listed.join(", ")}` +
-		`${fields.length > LISTED_FIELDS_MAX ? " and more" : ""}. ${QUOTING_ADVICE}`);
+	const fields = [
+		...new Set(events.flatMap(event => source.events[event].fields.map(field => operandName(field.name)))),
+	];
+	const listed = [
+		"pid",
+		"tid",
+		"cpu",
+		"comm",
+		"event",
+		"duration",
+		...(source.hasTimes ? ["time"] : []),
+		...fields.slice(0, LISTED_FIELDS_MAX),
+	];
+	return new FilterError(
+		`There is no field '${name}'. There are ${listed.join(", ")}` +
+			`${fields.length > LISTED_FIELDS_MAX ? " and more" : ""}. ${QUOTING_ADVICE}`,
+	);
 }
 
 /** @param {Comparison} comparison @param {Reading} reading */
@@ -57,54 +77,68 @@ function noteAbsentEvent(comparison, reading) {
 		reading.notes.push(`This report has no event '${comparison.text}'.`);
 }
 
-/** A name alone is a word, unless --where would take it for a number that must not be 0.
- * @param {Comparison} comparison @param {Reading} reading @returns {RowTest} */
+/**
+ * A name alone is a word, unless --where would take it for a number that must not be 0.
+ * @param {Comparison} comparison
+ * @param {Reading} reading
+ * @returns {RowTest}
+ */
 function compileTerm(comparison, reading) {
-	const { name, sign, mask } = comparison, operand = findOperand(name);
+	const { name, sign, mask } = comparison,
+		operand = findOperand(name);
 	if (!sign && mask === undefined) {
-		const meant = new Map([["and", "&&"], ["or", "||"], ["not", "!"]]).get(name.toLowerCase());
+		const meant = new Map([
+			["and", "&&"],
+			["or", "||"],
+			["not", "!"],
+		]).get(name.toLowerCase());
 		if (meant && !operand)
 			throw new FilterError(`Write ${meant} for '${name}'. To search for that word, put it in quotes.`);
 		if (!operand || operand === TIME_OPERAND || !(operand.types.has("number") || operand.types.has("any")))
 			return compileSearch(name, reading);
-		reading.notes.push(`'${name}' is a field, and alone means ${name} != 0. To search for that word, put it in quotes.`);
+		reading.notes.push(
+			`'${name}' is a field, and alone means ${name} != 0. To search for that word, put it in quotes.`,
+		);
 	}
-	if (!operand)
-		throw unknownFieldError(name);
+	if (!operand) throw unknownFieldError(name);
 	const test = compileComparison(comparison, operand);
-	if (operand === EVENT_OPERAND)
-		noteAbsentEvent(comparison, reading);
+	if (operand === EVENT_OPERAND) noteAbsentEvent(comparison, reading);
 	reading.judgesSums &&= Boolean(operand.isKnownOfSums);
 	return test;
 }
 
 /** @param {Expression} expression @param {Reading} reading @returns {RowTest} */
 function compileExpression(expression, reading) {
-	if (expression.type === "search")
-		return compileSearch(expression.text, reading);
-	if (expression.type === "comparison")
-		return compileTerm(expression, reading);
+	if (expression.type === "search") return compileSearch(expression.text, reading);
+	if (expression.type === "comparison") return compileTerm(expression, reading);
 	if (expression.type === "not") {
 		const test = compileExpression(expression.part, reading);
 		return row => !test(row);
 	}
-	return expression.parts.map(part => compileExpression(part, reading)).reduce((first, second) =>
-		expression.type === "all" ? row => first(row) && second(row) : row => first(row) || second(row));
+	return expression.parts
+		.map(part => compileExpression(part, reading))
+		.reduce((first, second) =>
+			expression.type === "all" ? row => first(row) && second(row) : row => first(row) || second(row),
+		);
 }
 
-/** There is no test if the text is blank or has a problem.
- * @param {string} text @returns {{test?: RowTest, problem: string, notes: string[], judgesSums: boolean}} */
+/**
+ * There is no test if the text is blank or has a problem.
+ * @param {string} text
+ * @returns {{test?: RowTest, problem: string, notes: string[], judgesSums: boolean}}
+ */
 export function compileFilter(text) {
 	/** @type {Reading} */
 	const reading = { words: [], notes: [], judgesSums: true };
 	try {
 		const test = text.trim() ? compileExpression(parseExpression(text), reading) : undefined;
 		if (reading.words.length)
-			reading.notes.unshift(`Searching arguments, stacks and names for ${reading.words.map(word => `'${word}'`).join(", ")}.`);
+			reading.notes.unshift(
+				`Searching arguments, stacks and names for ${reading.words.map(word => `'${word}'`).join(", ")}.`,
+			);
 		return { test, problem: "", ...reading };
 	} catch (error) {
-		if (!(error instanceof FilterError))
-			throw error;
+		if (!(error instanceof FilterError)) throw error;
 		return { problem: error.message, notes: [], judgesSums: true };
 	}
 }

@@ -23,8 +23,10 @@ let currentPath = [];
 /** The pane grows with the graph but never shrinks, so that the page keeps still under a drag. */
 let tallestFlame = 0;
 
-const makeFlameTree = memo(/** @param {import("./selection.js").Selection} selection @param {Measure} measure @param {boolean} isInverted */
-	(selection, measure, isInverted) => new FlameTree(selection, measure, isInverted));
+const makeFlameTree = memo(
+	/** @param {import("./selection.js").Selection} selection @param {Measure} measure @param {boolean} isInverted */
+	(selection, measure, isInverted) => new FlameTree(selection, measure, isInverted),
+);
 
 function currentTree() {
 	return makeFlameTree(currentSelection(), currentMeasure(), view.invert === "1");
@@ -35,37 +37,53 @@ function focusedFrame() {
 }
 
 /** A text in quotes must be the whole name. */
-const matchNames = memo(/** @param {string} search */ search => {
-	const [, whole] = /^"(.+)"$/.exec(search.trim()) ?? [], part = search.trim().toLowerCase();
-	return source.names.map(([name], index) => index > 0 && part !== "" && (whole ? name === whole : name.toLowerCase().includes(part)));
-});
+const matchNames = memo(
+	/** @param {string} search */ search => {
+		const [, whole] = /^"(.+)"$/.exec(search.trim()) ?? [],
+			part = search.trim().toLowerCase();
+		return source.names.map(
+			([name], index) => index > 0 && part !== "" && (whole ? name === whole : name.toLowerCase().includes(part)),
+		);
+	},
+);
 
-const searchTree = memo(/** @param {FlameTree} tree @param {string} search */
-	(tree, search) => search.trim() ? tree.search(matchNames(search)) : null);
+const searchTree = memo(
+	/** @param {FlameTree} tree @param {string} search */
+	(tree, search) => (search.trim() ? tree.search(matchNames(search)) : null),
+);
 
-/** The frames of each depth, from left to right. Those on the way to a search's match are there however narrow they are. */
-const placeFrames = memo(/** @param {FlameTree} tree @param {Frame} focus @param {Frame | null} match @param {number} fullWidth */
+/**
+ * The frames of each depth, from left to right. Those on the way to a search's match are there however narrow they are.
+ */
+const placeFrames = memo(
+	/** @param {FlameTree} tree @param {Frame} focus @param {Frame | null} match @param {number} fullWidth */
 	(tree, focus, match, fullWidth) => {
 		/** @type {PlacedFrame[][]} */
 		const levels = [];
-		const toMatch = new Set(), scale = fullWidth / focus.amount.size;
-		for (let frame = match; frame; frame = frame.parent)
-			toMatch.add(frame);
+		const toMatch = new Set(),
+			scale = fullWidth / focus.amount.size;
+		for (let frame = match; frame; frame = frame.parent) toMatch.add(frame);
 		for (let /** @type {Frame | null} */ frame = focus; frame?.amount.size; frame = frame.parent)
 			levels[frame.depth] = [{ frame, left: 0, width: fullWidth }];
 		for (let depth = focus.depth; levels[depth]; depth++) {
 			for (const parent of levels[depth]) {
 				let { left } = parent;
 				for (const frame of tree.childrenOf(parent.frame)) {
-					const width = frame.amount.size * scale, shown = Math.max(width, 2 * FRAME_PIXELS_MIN * Number(toMatch.has(frame)));
+					const width = frame.amount.size * scale,
+						shown = Math.max(width, 2 * FRAME_PIXELS_MIN * Number(toMatch.has(frame)));
 					if (shown >= FRAME_PIXELS_MIN)
-						(levels[depth + 1] ??= []).push({ frame, left: Math.min(left, fullWidth - shown), width: shown });
+						(levels[depth + 1] ??= []).push({
+							frame,
+							left: Math.min(left, fullWidth - shown),
+							width: shown,
+						});
 					left += width;
 				}
 			}
 		}
 		return levels;
-	});
+	},
+);
 
 function currentLevels() {
 	const tree = currentTree();
@@ -85,15 +103,26 @@ function showFrame(frame) {
 
 /** The frame under the pointer. @param {MouseEvent} event */
 function frameUnder({ clientX, clientY }) {
-	const { left, top } = byId("frame-content").getBoundingClientRect(), x = clientX - left;
-	return currentLevels()[Math.floor((clientY - top) / FRAME_HEIGHT)]?.findLast(placed => placed.left <= x && x < placed.left + placed.width)?.frame;
+	const { left, top } = byId("frame-content").getBoundingClientRect(),
+		x = clientX - left;
+	return currentLevels()[Math.floor((clientY - top) / FRAME_HEIGHT)]?.findLast(
+		placed => placed.left <= x && x < placed.left + placed.width,
+	)?.frame;
 }
 
-const drawFrames = memo(/** @param {PlacedFrame[][]} levels @param {Frame} current @param {boolean[]} matches @param {number} top @param {number} height */
+const drawFrames = memo(
+	/**
+	 * @param {PlacedFrame[][]} levels
+	 * @param {Frame} current
+	 * @param {boolean[]} matches
+	 * @param {number} top
+	 * @param {number} height
+	 */
 	(levels, current, matches, top, height) => {
 		paintFrames(levels, { current, matches, colorsOf: frameColorer(currentMeasure()), top, height });
 		showFrame(current);
-	});
+	},
+);
 
 function drawVisibleFrames() {
 	const { scrollTop, clientHeight } = byId("frames");
@@ -102,9 +131,9 @@ function drawVisibleFrames() {
 
 /** Makes it the current one, and scrolls to it. @param {Frame | null | undefined} frame */
 function goToFrame(frame) {
-	if (!frame)
-		return;
-	const box = byId("frames"), top = frame.depth * FRAME_HEIGHT;
+	if (!frame) return;
+	const box = byId("frames"),
+		top = frame.depth * FRAME_HEIGHT;
 	currentPath = pathOf(frame);
 	if (top < box.scrollTop || top + FRAME_HEIGHT > box.scrollTop + box.clientHeight)
 		box.scrollTop = top - box.clientHeight / 2;
@@ -112,16 +141,25 @@ function goToFrame(frame) {
 }
 
 /** To the search's first match, or else to the frame that is zoomed to. */
-const followSearch = memo(/** @type {(search: string, focus: string, invert: string) => void} */ (() => {
-	const match = searchTree(currentTree(), view.search)?.first;
-	goToFrame(currentLevels()[match?.depth ?? 0]?.some(({ frame }) => frame === match) ? match : focusedFrame());
-}));
+const followSearch = memo(
+	/** @type {(search: string, focus: string, invert: string) => void} */ (
+		() => {
+			const match = searchTree(currentTree(), view.search)?.first;
+			goToFrame(
+				currentLevels()[match?.depth ?? 0]?.some(({ frame }) => frame === match) ? match : focusedFrame(),
+			);
+		}
+	),
+);
 
 /** For an empty graph, offers the first measure that has any of the selected rows. */
 function offerMeasure() {
-	const { states } = currentSelection(), isEmpty = !currentLevels().length;
+	const { states } = currentSelection(),
+		isEmpty = !currentLevels().length;
 	const selectedEvents = new Set(isEmpty ? rows.event.filter((_, row) => states[row]) : []);
-	const other = measures.find(measure => measure !== currentMeasure() && measure.events.some(event => selectedEvents.has(event)));
+	const other = measures.find(
+		measure => measure !== currentMeasure() && measure.events.some(event => selectedEvents.has(event)),
+	);
 	showText("other-measure", other ? `Show ${other.label}` : "");
 	byId("other-measure").onclick = () => {
 		changeView({ measure: other?.label });
@@ -129,27 +167,37 @@ function offerMeasure() {
 	};
 }
 
-const drawFlameLegend = memo(/** @param {Measure} measure */ measure => showLegend("flame-legend", listFrameColors(measure)));
+const drawFlameLegend = memo(
+	/** @param {Measure} measure */ measure => showLegend("flame-legend", listFrameColors(measure)),
+);
 
 export function drawFlame() {
-	const tree = currentTree(), found = searchTree(tree, view.search), height = currentLevels().length * FRAME_HEIGHT;
+	const tree = currentTree(),
+		found = searchTree(tree, view.search),
+		height = currentLevels().length * FRAME_HEIGHT;
 	showValue("search", view.search);
 	inputById("invert").checked = tree.isInverted;
 	byId("flame-all").ariaDisabled = String(!view.focus);
 	showText("found", found ? flameAmountText(tree, found.amount) : "");
-	showText("flame-total", source.difference ? flameAmountText(tree, tree.root.amount) : amountText(tree.root.amount.size, tree.measure.unit));
+	showText(
+		"flame-total",
+		source.difference
+			? flameAmountText(tree, tree.root.amount)
+			: amountText(tree.root.amount.size, tree.measure.unit),
+	);
 	byId("flame-total").title = `${countText(tree.root.amount.size)} ${tree.measure.unit || "records"}`;
 	drawFlameLegend(tree.measure);
 	offerMeasure();
 	byId("frame-content").style.height = `${height}px`;
-	setContentHeight("flame", tallestFlame = Math.max(tallestFlame, height));
+	setContentHeight("flame", (tallestFlame = Math.max(tallestFlame, height)));
 	followSearch(view.search, view.focus, view.invert);
 	drawVisibleFrames();
 }
 
 /** @param {number} direction */
 function goSideways(direction) {
-	const current = currentTree().frameAt(currentPath), level = currentLevels()[current.depth] ?? [];
+	const current = currentTree().frameAt(currentPath),
+		level = currentLevels()[current.depth] ?? [];
 	goToFrame(level[level.findIndex(({ frame }) => frame === current) + direction]?.frame);
 }
 
@@ -164,7 +212,8 @@ export function startFlame() {
 	byId("frames").onpointerleave = () => showFrame(current());
 	bindKeys(byId("frames"), {
 		ArrowUp: () => goToFrame(current().parent),
-		ArrowDown: () => goToFrame(currentLevels()[current().depth + 1]?.find(({ frame }) => frame.parent === current())?.frame),
+		ArrowDown: () =>
+			goToFrame(currentLevels()[current().depth + 1]?.find(({ frame }) => frame.parent === current())?.frame),
 		ArrowLeft: () => goSideways(-1),
 		ArrowRight: () => goSideways(1),
 		Enter: () => focusFrame(current()),

@@ -26,14 +26,15 @@ nodes.parent.forEach((parent, node) => node && nodeChildren[parent].push(node));
 
 /** Each node's own parts. @param {import("./selection.js").Selection} selection @param {Measure} measure */
 function sumOwnParts({ states, weights }, { events, unit }) {
-	const waiting = new Float64Array(nodeCount), rest = new Float64Array(nodeCount), isIncluded = markEvents(events);
+	const waiting = new Float64Array(nodeCount),
+		rest = new Float64Array(nodeCount),
+		isIncluded = markEvents(events);
 	const { event, node, count } = rows;
 	for (let row = 0; row < event.length; row++) {
 		const amount = unit ? weights[row] : states[row] & IS_COUNTED && count[row];
-		if (amount && isIncluded[event[row]])
-			(isWaitEvent[event[row]] ? waiting : rest)[node[row]] += amount;
+		if (amount && isIncluded[event[row]]) (isWaitEvent[event[row]] ? waiting : rest)[node[row]] += amount;
 	}
-	source.difference?.forEach(([base, latest], index) => [waiting[index], rest[index]] = [base, latest]);
+	source.difference?.forEach(([base, latest], index) => ([waiting[index], rest[index]] = [base, latest]));
 	return { waiting, rest };
 }
 
@@ -55,7 +56,8 @@ export class FlameTree {
 
 	/** @param {number} waiting @param {number} rest @returns {Amount} */
 	amountOf(waiting, rest) {
-		const [, onlyNew, onlyBase] = DIFFERENCE_WIDTHS, { label } = this.measure;
+		const [, onlyNew, onlyBase] = DIFFERENCE_WIDTHS,
+			{ label } = this.measure;
 		return { waiting, rest, size: (label === onlyNew ? 0 : waiting) + (label === onlyBase ? 0 : rest) };
 	}
 
@@ -72,14 +74,23 @@ export class FlameTree {
 	/** @param {Frame} parent @returns {Frame[]} */
 	listCallers(parent) {
 		/** @type {Map<number, Frame & Required<Pick<Frame, "members">>>} */
-		const byName = new Map(), [leaves, places] = parent.members ?? [[], []];
+		const byName = new Map(),
+			[leaves, places] = parent.members ?? [[], []];
 		leaves.forEach((leaf, index) => {
 			const node = parent.depth ? nodes.parent[places[index]] : leaf;
-			if (!node)
-				return;
-			const frame = byName.get(nodes.name[node]) ?? { node, amount: this.amountOf(0, 0), parent, depth: parent.depth + 1, members: [[], []] };
+			if (!node) return;
+			const frame = byName.get(nodes.name[node]) ?? {
+				node,
+				amount: this.amountOf(0, 0),
+				parent,
+				depth: parent.depth + 1,
+				members: [[], []],
+			};
 			byName.set(nodes.name[node], frame);
-			frame.amount = this.amountOf(frame.amount.waiting + this.own.waiting[leaf], frame.amount.rest + this.own.rest[leaf]);
+			frame.amount = this.amountOf(
+				frame.amount.waiting + this.own.waiting[leaf],
+				frame.amount.rest + this.own.rest[leaf],
+			);
 			frame.members[0].push(leaf);
 			frame.members[1].push(node);
 		});
@@ -91,8 +102,15 @@ export class FlameTree {
 		if (!parent.children) {
 			const all = this.isInverted
 				? this.listCallers(parent)
-				: nodeChildren[parent.node].map(node => ({ node, amount: this.amountOfNode(node), parent, depth: parent.depth + 1 }));
-			parent.children = all.filter(({ amount }) => amount.size > 0).sort((a, b) => b.amount.size - a.amount.size || a.node - b.node);
+				: nodeChildren[parent.node].map(node => ({
+						node,
+						amount: this.amountOfNode(node),
+						parent,
+						depth: parent.depth + 1,
+					}));
+			parent.children = all
+				.filter(({ amount }) => amount.size > 0)
+				.sort((a, b) => b.amount.size - a.amount.size || a.node - b.node);
 		}
 		return parent.children;
 	}
@@ -102,30 +120,34 @@ export class FlameTree {
 		let frame = this.root;
 		for (const name of names) {
 			const child = this.childrenOf(frame).find(({ node }) => nodes.name[node] === name);
-			if (!child)
-				break;
+			if (!child) break;
 			frame = child;
 		}
 		return frame;
 	}
 
-	/** How much lies under the names that match, with recursion counted once, and the way to the first match: the widest
-	 * or, if inverted, that of the heaviest stack. @param {boolean[]} matches For each name. */
+	/**
+	 * How much lies under the names that match, with recursion counted once, and the way to the first match: the widest
+	 * or, if inverted, that of the heaviest stack.
+	 * @param {boolean[]} matches For each name.
+	 */
 	search(matches) {
 		const isCovered = markBranches(node => matches[nodes.name[node]]);
-		let waiting = 0, rest = 0, first = 0, most = 0;
+		let waiting = 0,
+			rest = 0,
+			first = 0,
+			most = 0;
 		for (let node = 1; node < nodeCount; node++) {
-			if (!isCovered[node])
-				continue;
+			if (!isCovered[node]) continue;
 			waiting += this.own.waiting[node];
 			rest += this.own.rest[node];
-			const size = this.isInverted ? this.amountOf(this.own.waiting[node], this.own.rest[node]).size : this.amountOfNode(node).size;
-			if (size > most)
-				[first, most] = [node, size];
+			const size = this.isInverted
+				? this.amountOf(this.own.waiting[node], this.own.rest[node]).size
+				: this.amountOfNode(node).size;
+			if (size > most) [first, most] = [node, size];
 		}
 		const path = [];
-		for (let node = first; node; node = nodes.parent[node])
-			path.push(nodes.name[node]);
+		for (let node = first; node; node = nodes.parent[node]) path.push(nodes.name[node]);
 		const toMatch = this.isInverted ? path.slice(0, path.findIndex(name => matches[name]) + 1) : path.reverse();
 		return { amount: this.amountOf(waiting, rest), first: first ? this.frameAt(toMatch) : null };
 	}
@@ -134,7 +156,6 @@ export class FlameTree {
 /** The names of a frame and of those above it, from below the root on. @param {Frame} frame */
 export function pathOf(frame) {
 	const names = [];
-	for (; frame.parent; frame = frame.parent)
-		names.unshift(nodes.name[frame.node]);
+	for (; frame.parent; frame = frame.parent) names.unshift(nodes.name[frame.node]);
 	return names;
 }

@@ -24,7 +24,8 @@ export class LongList {
 	}
 
 	get speed() {
-		const height = this.topOf(this.count), { clientHeight } = this.box;
+		const height = this.topOf(this.count),
+			{ clientHeight } = this.box;
 		return height > CONTENT_HEIGHT_MAX ? (height - clientHeight) / (CONTENT_HEIGHT_MAX - clientHeight) : 1;
 	}
 
@@ -35,7 +36,9 @@ export class LongList {
 	}
 
 	draw() {
-		const { scrollTop, clientHeight } = this.box, shift = scrollTop * (this.speed - 1), items = [];
+		const { scrollTop, clientHeight } = this.box,
+			shift = scrollTop * (this.speed - 1),
+			items = [];
 		const end = Math.min(this.count, this.indexAt(clientHeight) + 1);
 		for (let index = this.indexAt(0); index < end; index++) {
 			const item = this.makeItem(index);
@@ -47,7 +50,8 @@ export class LongList {
 
 	/** @param {number} index */
 	reveal(index) {
-		const { box, speed } = this, lowest = Math.ceil((this.topOf(index + 1) - box.clientHeight) / speed);
+		const { box, speed } = this,
+			lowest = Math.ceil((this.topOf(index + 1) - box.clientHeight) / speed);
 		box.scrollTop = Math.min(Math.floor(this.topOf(index) / speed), Math.max(box.scrollTop, lowest));
 	}
 }

@@ -25,8 +25,7 @@ function drawPage(isNavigation = false) {
 		drawTable();
 		drawDetails();
 	}
-	if (isNavigation)
-		showChosenPane();
+	if (isNavigation) showChosenPane();
 }
 
 byId("timeline").hidden = !source.hasTimes;

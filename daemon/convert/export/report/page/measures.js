@@ -35,7 +35,11 @@ export const eventChoices = listEventChoices();
 
 /** @param {string} subject @param {number[]} events @param {string} unit @returns {Measure} */
 function makeMeasure(subject, events, unit) {
-	const names = new Map([["", "records"], ["nanoseconds", "time"], ["bytes", "bytes"]]);
+	const names = new Map([
+		["", "records"],
+		["nanoseconds", "time"],
+		["bytes", "bytes"],
+	]);
 	return { label: `${subject}: ${names.get(unit) ?? "total"}`, events, unit };
 }
 
@@ -48,23 +52,21 @@ export function measureOfChoice({ label, events }) {
 function listMeasures() {
 	/** @param {(event: import("./source.js").EventKind) => boolean} isWanted */
 	const choose = isWanted => presentEvents.filter(event => isWanted(source.events[event]));
-	const wallClock = choose(({ isWallClock }) => isWallClock), ofTop = choose(({ isInTop }) => isInTop);
-	const calls = choose(({ role, unit }) => role === "call" && unit !== ""), list = [];
-	if (wallClock.length > 1)
-		list.push({ label: "wall-clock", events: wallClock, unit: "nanoseconds" });
-	if (calls.length > 1)
-		list.push(makeMeasure("all system calls", calls, source.events[calls[0]].unit));
+	const wallClock = choose(({ isWallClock }) => isWallClock),
+		ofTop = choose(({ isInTop }) => isInTop);
+	const calls = choose(({ role, unit }) => role === "call" && unit !== ""),
+		list = [];
+	if (wallClock.length > 1) list.push({ label: "wall-clock", events: wallClock, unit: "nanoseconds" });
+	if (calls.length > 1) list.push(makeMeasure("all system calls", calls, source.events[calls[0]].unit));
 	for (const choice of eventChoices.values()) {
 		list.push(measureOfChoice(choice));
-		if (list.at(-1)?.unit && source.hasRecords)
-			list.push(makeMeasure(choice.label, choice.events, ""));
+		if (list.at(-1)?.unit && source.hasRecords) list.push(makeMeasure(choice.label, choice.events, ""));
 	}
-	if (eventChoices.size !== 1 && !source.hasSeparateMeasures)
-		list.push(makeMeasure("all events", presentEvents, ""));
-	if (!ofTop.length)
-		return list.length ? list : [makeMeasure("all events", [], "")];
+	if (eventChoices.size !== 1 && !source.hasSeparateMeasures) list.push(makeMeasure("all events", presentEvents, ""));
+	if (!ofTop.length) return list.length ? list : [makeMeasure("all events", [], "")];
 	const { unit } = source.events[ofTop[0]];
-	const first = list.find(measure => measure.unit === unit && String(measure.events) === String(ofTop)) ??
+	const first =
+		list.find(measure => measure.unit === unit && String(measure.events) === String(ofTop)) ??
 		makeMeasure(unit ? "all weighed events" : "all events without a weight", ofTop, unit);
 	return [first, ...list.filter(measure => measure !== first)];
 }
@@ -85,7 +87,6 @@ function differenceUnit() {
 /** Says for each of the source's events whether it is among these. @param {number[]} events */
 export function markEvents(events) {
 	const marks = new Uint8Array(source.events.length);
-	for (const event of events)
-		marks[event] = 1;
+	for (const event of events) marks[event] = 1;
 	return marks;
 }

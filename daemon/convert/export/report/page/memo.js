@@ -17,16 +17,18 @@ export function memo(compute) {
 	};
 }
 
-/** How many of the first items pass a test that none passes after one has failed it.
- * @param {number} count @param {(index: number) => boolean} passes */
+/**
+ * How many of the first items pass a test that none passes after one has failed it.
+ * @param {number} count
+ * @param {(index: number) => boolean} passes
+ */
 export function countWhile(count, passes) {
-	let low = 0, high = count;
+	let low = 0,
+		high = count;
 	while (low < high) {
 		const middle = (low + high) >>> 1;
-		if (passes(middle))
-			low = middle + 1;
-		else
-			high = middle;
+		if (passes(middle)) low = middle + 1;
+		else high = middle;
 	}
 	return low;
 }

@@ -4,7 +4,10 @@ import { source } from "./source.js";
 
 /** @param {NumberReader} reader */
 function readNodes(reader) {
-	/** @type {{parent: number[], name: number[], isLabel: boolean[]}} A label is the root, a process, a thread or a group. */
+	/**
+	 * @type {{parent: number[], name: number[], isLabel: boolean[]}} A label is the root, a process, a thread or a
+	 * group.
+	 */
 	const read = { parent: [], name: [], isLabel: [] };
 	while (!reader.isAtEnd) {
 		read.parent.push(read.parent.length - reader.next());
@@ -26,15 +29,13 @@ export function leafName(node) {
 /** A node's functions from the leaf on. @param {number} node */
 export function stackOf(node) {
 	const stack = [];
-	for (; !nodes.isLabel[node]; node = nodes.parent[node])
-		stack.push(source.names[nodes.name[node]]);
+	for (; !nodes.isLabel[node]; node = nodes.parent[node]) stack.push(source.names[nodes.name[node]]);
 	return stack;
 }
 
 /** Says for each node whether it, or one above it, passes a test. @param {(node: number) => boolean} passes */
 export function markBranches(passes) {
 	const marks = new Uint8Array(nodeCount);
-	for (let node = 1; node < nodeCount; node++)
-		marks[node] = marks[nodes.parent[node]] || Number(passes(node));
+	for (let node = 1; node < nodeCount; node++) marks[node] = marks[nodes.parent[node]] || Number(passes(node));
 	return marks;
 }

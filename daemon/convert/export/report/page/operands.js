@@ -17,7 +17,12 @@ import { NULL_VALUE, numberOf, parseStructure, valueAt, valueCount } from "./val
 
 /** @param {(row: number) => number} keyOf @returns {Operand} */
 function numberOperand(keyOf) {
-	return { types: new Set(["number"]), keyOf, keyCount: 0, valueOf: key => ({ kind: "i", text: String(key), meaning: "" }) };
+	return {
+		types: new Set(["number"]),
+		keyOf,
+		keyCount: 0,
+		valueOf: key => ({ kind: "i", text: String(key), meaning: "" }),
+	};
 }
 
 /** @param {number} id Of a process, a thread or a CPU. */
@@ -25,28 +30,46 @@ function knownId(id) {
 	return id < 0 ? NaN : id;
 }
 
-/** @param {(row: number) => number} keyOf @param {number} keyCount @param {(key: number) => Value} valueOf @returns {Operand} */
+/**
+ * @param {(row: number) => number} keyOf
+ * @param {number} keyCount
+ * @param {(key: number) => Value} valueOf
+ * @returns {Operand}
+ */
 function nameOperand(keyOf, keyCount, valueOf) {
 	return { types: new Set(["text"]), keyOf, keyCount, valueOf, isKnownOfSums: true };
 }
 
-export const DURATION_OPERAND = numberOperand(row => rows.flags[row] & ROW_HAS_SPAN ? rows.duration[row] : NaN);
-export const TIME_OPERAND = numberOperand(row => rows.flags[row] & ROW_IS_SUM ? NaN : rows.start[row]);
-export const EVENT_OPERAND = nameOperand(row => rows.event[row], source.events.length,
-	event => ({ kind: "t", text: source.events[event].name, meaning: "" }));
+export const DURATION_OPERAND = numberOperand(row => (rows.flags[row] & ROW_HAS_SPAN ? rows.duration[row] : NaN));
+export const TIME_OPERAND = numberOperand(row => (rows.flags[row] & ROW_IS_SUM ? NaN : rows.start[row]));
+export const EVENT_OPERAND = nameOperand(
+	row => rows.event[row],
+	source.events.length,
+	event => ({ kind: "t", text: source.events[event].name, meaning: "" }),
+);
 
 /** A field with one of these names is `fields.NAME`. */
 const OWN_OPERANDS = new Map([
 	["pid", { ...numberOperand(row => knownId(source.tasks[rows.task[row]][0])), isKnownOfSums: true }],
 	["tid", { ...numberOperand(row => knownId(source.tasks[rows.task[row]][1])), isKnownOfSums: true }],
 	["cpu", numberOperand(row => knownId(rows.cpu[row]))],
-	["comm", nameOperand(row => rows.task[row], source.tasks.length, task => valueAt(source.tasks[task][3]))],
+	[
+		"comm",
+		nameOperand(
+			row => rows.task[row],
+			source.tasks.length,
+			task => valueAt(source.tasks[task][3]),
+		),
+	],
 	["event", EVENT_OPERAND],
 	["duration_ns", DURATION_OPERAND],
 ]);
 
 /** These give way to a field of the same name, since --where lacks them. */
-const ADDED_OPERANDS = new Map([["duration", DURATION_OPERAND], ...source.hasTimes ? [/** @type {const} */ (["time", TIME_OPERAND])] : []]);
+const ADDED_OPERANDS = new Map([
+	["duration", DURATION_OPERAND],
+	...(source.hasTimes ? [/** @type {const} */ (["time", TIME_OPERAND])] : []),
+]);
 
 /** The name by which a field is asked for. @param {string} field */
 export function operandName(field) {
@@ -55,8 +78,7 @@ export function operandName(field) {
 
 /** A member's own name may have dots. @param {unknown} object @param {string} path @returns {unknown} */
 function findMember(object, path) {
-	if (!object || typeof object !== "object" || Array.isArray(object))
-		return undefined;
+	if (!object || typeof object !== "object" || Array.isArray(object)) return undefined;
 	const members = new Map(Object.entries(object));
 	let found = members.get(path);
 	for (let dot = path.indexOf("."); found === undefined && dot >= 0; dot = path.indexOf(".", dot + 1))
@@ -67,27 +89,32 @@ function findMember(object, path) {
 /** @param {Value} whole @param {string} path @returns {Value} */
 function memberValue(whole, path) {
 	const member = findMember(parseStructure(whole), path);
-	if (member === undefined || member === null)
-		return NULL_VALUE;
-	if (typeof member === "string")
-		return { kind: "t", text: member, meaning: "" };
-	return { kind: typeof member === "boolean" || Number.isSafeInteger(member) ? "i" : "j", text: JSON.stringify(member), meaning: "" };
+	if (member === undefined || member === null) return NULL_VALUE;
+	if (typeof member === "string") return { kind: "t", text: member, meaning: "" };
+	return {
+		kind: typeof member === "boolean" || Number.isSafeInteger(member) ? "i" : "j",
+		text: JSON.stringify(member),
+		meaning: "",
+	};
 }
 
 /** @param {string} name @returns {Operand} */
 function fieldOperand(name) {
-	const lower = name.toLowerCase(), wanted = name.startsWith("fields.") ? lower.slice("fields.".length) : lower;
-	const types = new Set(), paths = [""];
+	const lower = name.toLowerCase(),
+		wanted = name.startsWith("fields.") ? lower.slice("fields.".length) : lower;
+	const types = new Set(),
+		paths = [""];
 	const places = source.events.map(({ fields }) => {
-		let field = fields.findLastIndex(other => other.name.toLowerCase() === wanted), path = "";
+		let field = fields.findLastIndex(other => other.name.toLowerCase() === wanted),
+			path = "";
 		if (field < 0) {
-			field = fields.findIndex(other => other.type === "structure" && lower.startsWith(`${other.name.toLowerCase()}.`));
+			field = fields.findIndex(
+				other => other.type === "structure" && lower.startsWith(`${other.name.toLowerCase()}.`),
+			);
 			path = field < 0 ? "" : name.slice(fields[field].name.length + 1);
 		}
-		if (field >= 0)
-			types.add(path ? "any" : fields[field].type);
-		if (!paths.includes(path))
-			paths.push(path);
+		if (field >= 0) types.add(path ? "any" : fields[field].type);
+		if (!paths.includes(path)) paths.push(path);
 		return { field, path: paths.indexOf(path) };
 	});
 	return {
@@ -95,7 +122,9 @@ function fieldOperand(name) {
 		keyCount: Math.max(1, valueCount * paths.length),
 		keyOf(row) {
 			const { field, path } = places[rows.event[row]];
-			return field < 0 || rows.flags[row] & ROW_IS_SUM ? NaN : path * valueCount + rows.values[rows.firstValue[row] + field];
+			return field < 0 || rows.flags[row] & ROW_IS_SUM
+				? NaN
+				: path * valueCount + rows.values[rows.firstValue[row] + field];
 		},
 		valueOf(key) {
 			const whole = valueAt(key % valueCount);
@@ -121,9 +150,8 @@ export function judgeOnce({ keyOf, valueOf, keyCount }, judge, absent) {
 	const results = new Array(keyCount).fill(undefined);
 	return row => {
 		const key = keyOf(row);
-		if (Number.isNaN(key))
-			return absent;
-		return keyCount ? results[key] ??= judge(valueOf(key)) : judge(valueOf(key));
+		if (Number.isNaN(key)) return absent;
+		return keyCount ? (results[key] ??= judge(valueOf(key))) : judge(valueOf(key));
 	};
 }
 
@@ -132,24 +160,28 @@ export function numberReader(operand) {
 	return operand.keyCount ? judgeOnce(operand, numberOf, NaN) : operand.keyOf;
 }
 
-const MEMBER_SEARCH_ROWS = 3000, MEMBER_DEPTH_MAX = 3;
+const MEMBER_SEARCH_ROWS = 3000,
+	MEMBER_DEPTH_MAX = 3;
 
 /** @param {string} name @param {unknown} value @param {number} depth @param {Map<string, boolean>} names */
 function addMemberNames(name, value, depth, names) {
-	if (!value || typeof value !== "object")
-		names.set(name, typeof value === "number");
+	if (!value || typeof value !== "object") names.set(name, typeof value === "number");
 	else if (!Array.isArray(value) && depth < MEMBER_DEPTH_MAX)
 		Object.entries(value).forEach(([key, member]) => addMemberNames(`${name}.${key}`, member, depth + 1, names));
 }
 
-/** The names of some events' fields, and whether each is a number. Members are those of a sample of the rows.
- * @param {number[]} events */
+/**
+ * The names of some events' fields, and whether each is a number. Members are those of a sample of the rows.
+ * @param {number[]} events
+ */
 export function listFieldNames(events) {
 	/** @type {Map<string, boolean>} */
 	const names = new Map();
 	for (const { name, type } of events.flatMap(event => source.events[event].fields))
 		names.set(operandName(name), type === "number");
-	const withStructures = new Set(events.filter(event => source.events[event].fields.some(({ type }) => type === "structure")));
+	const withStructures = new Set(
+		events.filter(event => source.events[event].fields.some(({ type }) => type === "structure")),
+	);
 	const candidates = withStructures.size ? timeOrder.filter(row => withStructures.has(rows.event[row])) : [];
 	for (let index = 0; index < candidates.length; index += Math.ceil(candidates.length / MEMBER_SEARCH_ROWS)) {
 		for (const { name, value } of fieldsOf(candidates[index]).filter(field => field.value.kind === "j"))

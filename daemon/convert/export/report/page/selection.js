@@ -23,40 +23,44 @@ import { taskThreads, threadsByKey } from "./threads.js";
 
 /** The groups that were picked. @param {string} only */
 export function listPickedGroups(only) {
-	return only.split("\n").filter(Boolean).map(line => {
-		const [name, ...rest] = line.split("=");
-		return { line, name, label: rest.join("=") };
-	});
+	return only
+		.split("\n")
+		.filter(Boolean)
+		.map(line => {
+			const [name, ...rest] = line.split("=");
+			return { line, name, label: rest.join("=") };
+		});
 }
 
-const filterRows = memo(/** @param {string} where @param {string} only @returns {Filtered} */ (where, only) => {
-	const { test, problem, notes, judgesSums } = compileFilter(where);
-	const tests = test ? [test] : [], problems = problem ? [`The filter is not applied. ${problem}`] : [];
-	for (const { name, label } of listPickedGroups(only)) {
-		const labelOf = findLabeller(name);
-		if (labelOf)
-			tests.push(row => labelOf(row) === label);
-		else
-			problems.push(`There is no field '${name}' to pick a group of.`);
-	}
-	if (!tests.length)
-		return { passes: null, problems, notes };
-	const passes = new Uint8Array(rowCount).fill(1);
-	let unjudged = 0;
-	for (let row = 0; row < rowCount && source.sumStep && !judgesSums; row++) {
-		if (rows.flags[row] & ROW_IS_SUM) {
-			passes[row] = 0;
-			unjudged += rows.count[row];
+const filterRows = memo(
+	/** @param {string} where @param {string} only @returns {Filtered} */ (where, only) => {
+		const { test, problem, notes, judgesSums } = compileFilter(where);
+		const tests = test ? [test] : [],
+			problems = problem ? [`The filter is not applied. ${problem}`] : [];
+		for (const { name, label } of listPickedGroups(only)) {
+			const labelOf = findLabeller(name);
+			if (labelOf) tests.push(row => labelOf(row) === label);
+			else problems.push(`There is no field '${name}' to pick a group of.`);
 		}
-	}
-	for (const passesTest of tests) {
-		for (let row = 0; row < rowCount; row++)
-			passes[row] &&= Number(passesTest(row));
-	}
-	if (unjudged)
-		notes.push(`The filter cannot judge the ${countOf(unjudged, "event")} that are only summed, so it leaves them out.`);
-	return { passes, problems, notes };
-});
+		if (!tests.length) return { passes: null, problems, notes };
+		const passes = new Uint8Array(rowCount).fill(1);
+		let unjudged = 0;
+		for (let row = 0; row < rowCount && source.sumStep && !judgesSums; row++) {
+			if (rows.flags[row] & ROW_IS_SUM) {
+				passes[row] = 0;
+				unjudged += rows.count[row];
+			}
+		}
+		for (const passesTest of tests) {
+			for (let row = 0; row < rowCount; row++) passes[row] &&= Number(passesTest(row));
+		}
+		if (unjudged)
+			notes.push(
+				`The filter cannot judge the ${countOf(unjudged, "event")} that are only sums, and leaves them out.`,
+			);
+		return { passes, problems, notes };
+	},
+);
 
 export function currentFilter() {
 	return filterRows(view.where, view.only);
@@ -64,17 +68,21 @@ export function currentFilter() {
 
 /** Nanoseconds, or NaN. @param {string} text Seconds, with a point or a comma. */
 export function parseSeconds(text) {
-	return /^\s*-?(\d+[.,]?\d*|[.,]\d+)\s*s?\s*$/.test(text) ? Math.round(Number.parseFloat(text.replace(",", ".")) * 1e9) : NaN;
+	return /^\s*-?(\d+[.,]?\d*|[.,]\d+)\s*s?\s*$/.test(text)
+		? Math.round(Number.parseFloat(text.replace(",", ".")) * 1e9)
+		: NaN;
 }
 
-const readRange = memo(/** @param {string} from @param {string} to @returns {TimeRange | null} */ (from, to) => {
-	const start = from.trim() ? parseSeconds(from) : -Infinity, end = to.trim() ? parseSeconds(to) : Infinity;
-	if (!source.hasTimes || !(start < end) || !(from + to).trim())
-		return null;
-	// A row that is a sum must lie wholly inside or outside.
-	const step = source.sumStep || 1;
-	return { start: Math.floor(start / step) * step, end: Math.ceil(end / step) * step };
-});
+const readRange = memo(
+	/** @param {string} from @param {string} to @returns {TimeRange | null} */ (from, to) => {
+		const start = from.trim() ? parseSeconds(from) : -Infinity,
+			end = to.trim() ? parseSeconds(to) : Infinity;
+		if (!source.hasTimes || !(start < end) || !(from + to).trim()) return null;
+		// A row that is a sum must lie wholly inside or outside.
+		const step = source.sumStep || 1;
+		return { start: Math.floor(start / step) * step, end: Math.ceil(end / step) * step };
+	},
+);
 
 /** Null if there is none, or if it makes no sense. */
 export function currentRange() {
@@ -102,7 +110,8 @@ const selectRows = memo(
 				states[row] = weights[row] = 0;
 		}
 		return { states, weights, isEstimate: estimated.some(row => weights[row] > 0) };
-	});
+	},
+);
 
 /** It is the same object for as long as the selection is the same. */
 export function currentSelection() {

@@ -9,7 +9,8 @@ import { secondsText } from "./text.js";
 
 /** @typedef {{start: number, end: number, width: number}} Sight The width is in pixels. */
 
-const SIGHT_LENGTH_MIN = 100, STRAY_ROWS_SHARE = 0.001;
+const SIGHT_LENGTH_MIN = 100,
+	STRAY_ROWS_SHARE = 0.001;
 
 /** Adds margins, so that a drag can take in the first and the last event. @param {{start: number, end: number}} time */
 export function withMargins({ start, end }, share = 0.01) {
@@ -35,10 +36,12 @@ const openingTime = findOpeningTime();
 /** The view's `zoom` that shows all. */
 export const WHOLE_ZOOM = openingTime === wholeTime ? "" : "all";
 
-const makeSight = memo(/** @param {string} zoom @param {number} width @returns {Sight} */ (zoom, width) => {
-	const [start, end] = zoom.split("_").map(parseSeconds);
-	return start < end ? { start, end, width } : { ...zoom === WHOLE_ZOOM ? wholeTime : openingTime, width };
-});
+const makeSight = memo(
+	/** @param {string} zoom @param {number} width @returns {Sight} */ (zoom, width) => {
+		const [start, end] = zoom.split("_").map(parseSeconds);
+		return start < end ? { start, end, width } : { ...(zoom === WHOLE_ZOOM ? wholeTime : openingTime), width };
+	},
+);
 
 export function currentSight() {
 	return makeSight(view.zoom, Math.max(1, byId("ticks").clientWidth));
@@ -46,7 +49,7 @@ export function currentSight() {
 
 /** @param {Sight} sight @param {number} time */
 export function pixelOf({ start, end, width }, time) {
-	return (time - start) / (end - start) * width;
+	return ((time - start) / (end - start)) * width;
 }
 
 /** Gives a round time, which is short to read and to type. @param {Sight} sight @param {number} pixel */
@@ -55,19 +58,23 @@ export function timeAt({ start, end, width }, pixel) {
 	return Math.round((start + Math.min(1, Math.max(0, pixel / width)) * (end - start)) / step) * step;
 }
 
-/** The view's `zoom` for a stretch of time, which is moved into the whole. @param {{start: number, end: number}} time */
+/**
+ * The view's `zoom` for a stretch of time, which is moved into the whole.
+ * @param {{start: number, end: number}} time
+ */
 export function zoomOf({ start, end }) {
 	const length = Math.max(SIGHT_LENGTH_MIN, Math.round(end - start));
-	if (length >= wholeTime.end - wholeTime.start)
-		return WHOLE_ZOOM;
+	if (length >= wholeTime.end - wholeTime.start) return WHOLE_ZOOM;
 	const first = Math.round(Math.min(Math.max(start, wholeTime.start), wholeTime.end - length));
 	return `${secondsText(first)}_${secondsText(first + length)}`;
 }
 
 /** The view's `zoom` for the selected range; undefined if there is none, or if the sight is within it already. */
 export function zoomOfRange() {
-	const range = currentRange(), sight = currentSight();
-	const wanted = range && withMargins({ start: Math.max(range.start, extent.start), end: Math.min(range.end, extent.end) });
+	const range = currentRange(),
+		sight = currentSight();
+	const wanted =
+		range && withMargins({ start: Math.max(range.start, extent.start), end: Math.min(range.end, extent.end) });
 	return !wanted || (sight.start >= wanted.start && sight.end <= wanted.end) ? undefined : zoomOf(wanted);
 }
 

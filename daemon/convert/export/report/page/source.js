@@ -55,5 +55,4 @@ export const source = readJson("source");
 /** @type {{cards: Record<string, Card | undefined>, timelines?: WrittenTimelines}} */
 export const findings = readJson("findings");
 
-if (!source || !findings)
-	throw new Error("its last part is missing");
+if (!source || !findings) throw new Error("its last part is missing");

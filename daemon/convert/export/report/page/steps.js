@@ -14,31 +14,62 @@ import { findings } from "./source.js";
  * @property {{time: number[], stack: number[]}} samples
  */
 
-export const STEP_IS_IDLE = 1, STEP_HAS_SHARED_FUTEX = 2;
+export const STEP_IS_IDLE = 1,
+	STEP_HAS_SHARED_FUTEX = 2;
 
 /** @type {import("./source.js").WrittenTimelines} */
-export const waitFacts = findings.timelines ??
-	{ threads: [], tasks: [], stacks: [], locks: [], causes: [], lacksSomeWaits: false, period: 0 };
+export const waitFacts = findings.timelines ?? {
+	threads: [],
+	tasks: [],
+	stacks: [],
+	locks: [],
+	causes: [],
+	lacksSomeWaits: false,
+	period: 0,
+};
 
 export const stepCount = waitFacts.threads.reduce((sum, thread) => sum + thread.stepCount, 0);
-const timeColumn = () => new Float64Array(stepCount), idColumn = () => new Uint32Array(stepCount);
+const timeColumn = () => new Float64Array(stepCount),
+	idColumn = () => new Uint32Array(stepCount);
 
 export const steps = {
-	runStart: timeColumn(), start: timeColumn(), woken: timeColumn(), end: timeColumn(),
+	runStart: timeColumn(),
+	start: timeColumn(),
+	woken: timeColumn(),
+	end: timeColumn(),
 	/** Of the run: the time in short waits that have no record. */
 	omitted: timeColumn(),
 	/** A sampled wait stands for this much waiting, as it was at the tick. Another's weight is 0. */
-	weight: timeColumn(), tick: timeColumn(),
-	task: idColumn(), stack: idColumn(), lock: idColumn(), futex: idColumn(),
+	weight: timeColumn(),
+	tick: timeColumn(),
+	task: idColumn(),
+	stack: idColumn(),
+	lock: idColumn(),
+	futex: idColumn(),
 	/** What ended the wait if no thread did. Wakers are timelines' numbers, and an outsider is a task plus one. */
-	cause: idColumn(), waker: idColumn(), realWaker: idColumn(), outsider: idColumn(),
-	wakerStack: idColumn(), flags: idColumn(), timeline: idColumn(),
+	cause: idColumn(),
+	waker: idColumn(),
+	realWaker: idColumn(),
+	outsider: idColumn(),
+	wakerStack: idColumn(),
+	flags: idColumn(),
+	timeline: idColumn(),
 };
 
 /** @param {NumberReader} reader @param {number} first @param {number} count */
 function readSteps(reader, first, count) {
-	const ids = [steps.task, steps.stack, steps.lock, steps.futex, steps.cause, steps.waker, steps.realWaker, steps.outsider,
-		steps.wakerStack, steps.flags];
+	const ids = [
+		steps.task,
+		steps.stack,
+		steps.lock,
+		steps.futex,
+		steps.cause,
+		steps.waker,
+		steps.realWaker,
+		steps.outsider,
+		steps.wakerStack,
+		steps.flags,
+	];
 	for (let step = first, time = 0; step < first + count; step++) {
 		steps.runStart[step] = time += reader.nextSigned();
 		steps.start[step] = time += reader.next();
@@ -47,8 +78,7 @@ function readSteps(reader, first, count) {
 		steps.omitted[step] = reader.next();
 		steps.weight[step] = reader.next();
 		steps.tick[step] = steps.start[step] + reader.nextSigned();
-		for (let column = 0; column < ids.length; column++)
-			ids[column][step] = reader.next();
+		for (let column = 0; column < ids.length; column++) ids[column][step] = reader.next();
 	}
 }
 
@@ -61,9 +91,9 @@ function readTimelines(reader) {
 		/** @type {Timeline} */
 		const timeline = { ...written, firstStep, samples: { time: [], stack: [] } };
 		readSteps(reader, firstStep, written.stepCount);
-		steps.timeline.fill(list.length, firstStep, firstStep += written.stepCount);
+		steps.timeline.fill(list.length, firstStep, (firstStep += written.stepCount));
 		for (let index = 0, time = 0; index < written.sampleCount; index++) {
-			timeline.samples.time.push(time += reader.nextSigned());
+			timeline.samples.time.push((time += reader.nextSigned()));
 			timeline.samples.stack.push(reader.next());
 		}
 		list.push(timeline);
@@ -85,8 +115,12 @@ export function timelinesOf(tid) {
 	return timelinesByTid.get(tid) ?? [];
 }
 
-/** The steps that reach into a stretch of time, from the first to before the last.
- * @param {Timeline} timeline @param {number} start @param {number} end */
+/**
+ * The steps that reach into a stretch of time, from the first to before the last.
+ * @param {Timeline} timeline
+ * @param {number} start
+ * @param {number} end
+ */
 export function stepsBetween({ firstStep, stepCount: count }, start, end) {
 	return {
 		first: firstStep + countWhile(count, index => steps.end[firstStep + index] <= start),
@@ -94,15 +128,20 @@ export function stepsBetween({ firstStep, stepCount: count }, start, end) {
 	};
 }
 
-/** The step whose wait has most of a stretch of time, or -1. @param {Timeline[]} own @param {number} start @param {number} end */
+/**
+ * The step whose wait has most of a stretch of time, or -1.
+ * @param {Timeline[]} own
+ * @param {number} start
+ * @param {number} end
+ */
 export function longestWaitBetween(own, start, end) {
-	let longest = -1, most = 0;
+	let longest = -1,
+		most = 0;
 	for (const timeline of own) {
 		const { first, last } = stepsBetween(timeline, start, end);
 		for (let step = first; step < last; step++) {
 			const overlap = Math.min(end, steps.end[step]) - Math.max(start, steps.start[step]);
-			if (overlap > most)
-				[longest, most] = [step, overlap];
+			if (overlap > most) [longest, most] = [step, overlap];
 		}
 	}
 	return longest;

@@ -79,65 +79,111 @@ const CARD_LAYOUTS = {
 function makeLink(text, leadsTo) {
 	/** @param {MouseEvent} click */
 	const onclick = click => {
-		if (click.ctrlKey || click.metaKey || click.shiftKey)
-			return;
+		if (click.ctrlKey || click.metaKey || click.shiftKey) return;
 		click.preventDefault();
 		goToView(leadsTo());
 	};
 	// Finding a wait takes a moment in a large report, so the address is worked out only when it may be needed.
-	const complete = () => link.href = addressOf(leadsTo());
+	const complete = () => (link.href = addressOf(leadsTo()));
 	const link = element("a", { href: "#", title: text, onclick, onfocus: complete, onpointerenter: complete }, text);
 	return link;
 }
 
 /** @param {CardLayout} layout @param {Card} card */
 function makeCardTable({ amounts, name, remark, leadsTo }, { rows: lines = [], rowCount: count = 0 }) {
-	const table = element("table", {},
+	const table = element(
+		"table",
+		{},
 		element("tr", {}, ...Object.values(amounts).map(title => element("th", {}, title)), element("td")),
-		...lines.map(row => element("tr", {},
-			...Object.keys(amounts).map(key => element("td", { className: "number" }, row[key])),
-			element("td", { className: "name" }, makeLink(name(row), () => leadsTo(row)),
-				element("span", { className: "quiet", title: remark?.(row) ?? "" }, ` ${remark?.(row) ?? ""}`)))));
+		...lines.map(row =>
+			element(
+				"tr",
+				{},
+				...Object.keys(amounts).map(key => element("td", { className: "number" }, row[key])),
+				element(
+					"td",
+					{ className: "name" },
+					makeLink(name(row), () => leadsTo(row)),
+					element("span", { className: "quiet", title: remark?.(row) ?? "" }, ` ${remark?.(row) ?? ""}`),
+				),
+			),
+		),
+	);
 	table.style.setProperty("--amounts", String(Object.keys(amounts).length));
-	return count > lines.length ? [table, element("p", { className: "quiet" }, `and ${countText(count - lines.length)} more`)] : [table];
+	return count > lines.length
+		? [table, element("p", { className: "quiet" }, `and ${countText(count - lines.length)} more`)]
+		: [table];
 }
 
-/** A thread's line leads to its first place's longest wait, and a deeper line to that of the place above it. @param {string} text */
+/**
+ * A thread's line leads to its first place's longest wait, and a deeper line to that of the place above it.
+ * @param {string} text
+ */
 function makeWhyText(text) {
-	const lines = text.trimEnd().split("\n").map(line => /^( *[\d.]+ \w+ +[\d.]+% {2})( *)(.*)$/.exec(line)?.slice(1) ?? [line]);
-	let thread = "", place = "";
-	return element("pre", { tabIndex: 0 }, ...lines.flatMap(/** @returns {(Node | string)[]} */ ([amounts, indent, words], index) => {
-		if (words === undefined)
-			return [element("span", { className: "quiet" }, `${amounts.replace(/, which --limit 0 shows$/, "")}\n`)];
-		if (indent.length > 2 || /^\[(running|unknown)/.test(words) || /^[\d,]+ more, /.test(words))
-			return [`${amounts}${indent}${words}\n`];
-		[thread, place] = indent ? [thread, words] : [words, lines[index + 1]?.[2] ?? ""];
-		const [ownThread, ownPlace] = [thread, place];
-		return [amounts + indent, makeLink(words, () => viewOfWhyLine(ownThread, ownPlace)), "\n"];
-	}));
+	const lines = text
+		.trimEnd()
+		.split("\n")
+		.map(line => /^( *[\d.]+ \w+ +[\d.]+% {2})( *)(.*)$/.exec(line)?.slice(1) ?? [line]);
+	let thread = "",
+		place = "";
+	return element(
+		"pre",
+		{ tabIndex: 0 },
+		...lines.flatMap(
+			/** @returns {(Node | string)[]} */ ([amounts, indent, words], index) => {
+				if (words === undefined)
+					return [
+						element("span", { className: "quiet" }, `${amounts.replace(/, which --limit 0 shows$/, "")}\n`),
+					];
+				if (indent.length > 2 || /^\[(running|unknown)/.test(words) || /^[\d,]+ more, /.test(words))
+					return [`${amounts}${indent}${words}\n`];
+				[thread, place] = indent ? [thread, words] : [words, lines[index + 1]?.[2] ?? ""];
+				const [ownThread, ownPlace] = [thread, place];
+				return [amounts + indent, makeLink(words, () => viewOfWhyLine(ownThread, ownPlace)), "\n"];
+			},
+		),
+	);
 }
 
 /** None if it has nothing to say. @param {string} key @param {string} title @param {Card | undefined} card */
 function makeCard(key, title, card) {
-	if (!card || !(card.problem || card.text || card.rows?.length))
-		return [];
+	if (!card || !(card.problem || card.text || card.rows?.length)) return [];
 	const content = card.text ? [makeWhyText(card.text)] : card.rows ? makeCardTable(CARD_LAYOUTS[key], card) : [];
 	// The page has a menu for choosing among the events, so that advice is not for its reader.
-	const notes = card.problem ? [`This is not known: ${card.problem}.`] : card.notes?.filter(note => !note.endsWith("choose with --event")) ?? [];
+	const notes = card.problem
+		? [`This is not known: ${card.problem}.`]
+		: (card.notes?.filter(note => !note.endsWith("choose with --event")) ?? []);
 	if (card.chargesOwnCode)
-		notes.unshift("Here a wait or a call counts for the program's own function. The flame graph also has what that called, so its figures can differ.");
-	return [element("article", { id: `card-${key}` }, element("h3", {}, title), ...content,
-		...notes.map(note => element("p", { className: "quiet note" }, note)))];
+		notes.unshift(
+			"Here a wait or a call counts for the program's own function. " +
+				"The flame graph also has what that called, so its figures can differ.",
+		);
+	return [
+		element(
+			"article",
+			{ id: `card-${key}` },
+			element("h3", {}, title),
+			...content,
+			...notes.map(note => element("p", { className: "quiet note" }, note)),
+		),
+	];
 }
 
 /** A call that began before the report's time has a weight there, but is not counted. @returns {Card} */
 function countEvents() {
-	const states = new Uint8Array(rowCount), counts = source.events.map(() => 0);
+	const states = new Uint8Array(rowCount),
+		counts = source.events.map(() => 0);
 	cutRows(windowsWithin(-Infinity, Infinity), states, new Float64Array(rowCount));
-	states.forEach((state, row) => counts[rows.event[row]] += state & IS_LISTED && rows.count[row]);
-	const choices = [...eventChoices.values()].map(choice => ({ ...choice, count: choice.events.reduce((sum, event) => sum + counts[event], 0) }));
+	states.forEach((state, row) => (counts[rows.event[row]] += state & IS_LISTED && rows.count[row]));
+	const choices = [...eventChoices.values()].map(choice => ({
+		...choice,
+		count: choice.events.reduce((sum, event) => sum + counts[event], 0),
+	}));
 	const lines = choices.sort((a, b) => b.count - a.count).slice(0, CARD_ROWS);
-	return { rows: lines.map(({ name, label, count }) => ({ name, label, count: countText(count) })), rowCount: choices.length };
+	return {
+		rows: lines.map(({ name, label, count }) => ({ name, label, count: countText(count) })),
+		rowCount: choices.length,
+	};
 }
 
 export function drawSummary() {

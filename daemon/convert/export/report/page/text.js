@@ -1,8 +1,17 @@
 // Numbers as people read them, in the same form as on the command line.
 
 /** @type {[string, number][]} */
-const TIME_UNITS = [["s", 1e9], ["ms", 1e6], ["us", 1e3], ["ns", 1]];
-const FRACTION_UNITS = new Map([["thousandths", 1e3], ["millionths", 1e6], ["billionths", 1e9]]);
+const TIME_UNITS = [
+	["s", 1e9],
+	["ms", 1e6],
+	["us", 1e3],
+	["ns", 1],
+];
+const FRACTION_UNITS = new Map([
+	["thousandths", 1e3],
+	["millionths", 1e6],
+	["billionths", 1e9],
+]);
 const COUNT_FORMAT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 9, maximumSignificantDigits: 17 });
 
 /** A count that is a mean, or a sum of fractions, keeps some decimals. @param {number} count */
@@ -33,22 +42,19 @@ export function secondsText(ns) {
 
 /** @param {number} amount @param {string} unit An event's; empty for records. */
 export function amountText(amount, unit) {
-	if (unit === "nanoseconds")
-		return durationText(amount);
-	if (unit === "count" || FRACTION_UNITS.has(unit))
-		return countText(amount / (FRACTION_UNITS.get(unit) ?? 1));
+	if (unit === "nanoseconds") return durationText(amount);
+	if (unit === "count" || FRACTION_UNITS.has(unit)) return countText(amount / (FRACTION_UNITS.get(unit) ?? 1));
 	return countOf(amount, unit === "bytes" ? "byte" : "record");
 }
 
 /** @param {number} part @param {number} whole */
 export function shareText(part, whole) {
-	return `${(whole ? 100 * part / whole : 0).toFixed(1)}%`;
+	return `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
 }
 
 /** A number that follows from a name, to choose its colour by. @param {string} name */
 export function nameHash(name) {
 	let hash = 0;
-	for (let index = 0; index < name.length; index++)
-		hash = (hash * 31 + name.charCodeAt(index)) >>> 0;
+	for (let index = 0; index < name.length; index++) hash = (hash * 31 + name.charCodeAt(index)) >>> 0;
 	return hash;
 }

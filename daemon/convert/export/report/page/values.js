@@ -11,8 +11,7 @@ export const NULL_VALUE = { kind: "n", text: "null", meaning: "" };
 
 const valueLines = new TextDecoder().decode(await unpackBlocks("values"));
 const valueStarts = [0];
-for (let end = valueLines.indexOf("\n"); end >= 0; end = valueLines.indexOf("\n", end + 1))
-	valueStarts.push(end + 1);
+for (let end = valueLines.indexOf("\n"); end >= 0; end = valueLines.indexOf("\n", end + 1)) valueStarts.push(end + 1);
 
 export const valueCount = valueStarts.length - 1;
 
@@ -39,14 +38,15 @@ export function integerOf({ text }) {
 
 /** NaN for what is no number. @param {Value} value */
 export function numberOf(value) {
-	if (isInteger(value))
-		return Number(integerOf(value));
+	if (isInteger(value)) return Number(integerOf(value));
 	return value.kind === "j" ? Number.parseFloat(value.text) : NaN;
 }
 
 /** The UTF-8 of a text, with a character for each byte. @param {string} text */
 export function bytesOfText(text) {
-	return /^[ -~]*$/.test(text) ? text : Array.from(new TextEncoder().encode(text), byte => String.fromCharCode(byte)).join("");
+	return /^[ -~]*$/.test(text)
+		? text
+		: Array.from(new TextEncoder().encode(text), byte => String.fromCharCode(byte)).join("");
 }
 
 /** The bytes that were traced, up to the first NUL, in the same form. @param {Value} value */
