@@ -40,4 +40,4 @@ The syntax is that of *tracectld.conf*(5), and the keys are options of *tracectl
 
 *tracectl*(1), *tracectld*(8)
 
-The routes, labels, metrics and limits are in docs/fleets.md, which the Debian package installs in @docdir@.
+The routes, labels, metrics and limits are in docs/guides/fleets.md, which the Debian package installs in @docdir@.

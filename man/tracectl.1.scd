@@ -392,4 +392,4 @@ tracectl record -o make.html -- make
 
 *tracectld.conf*(5), *tracectld*(8), *tracectl-agent*(8)
 
-The full reference is docs/commands.md in the source, which the Debian package installs in @docdir@.
+The full reference is docs/reference/commands.md in the source, which the Debian package installs in @docdir@.

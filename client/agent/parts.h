@@ -8,7 +8,7 @@
 #include <xxhash.h>
 
 struct part {
-	json_t *head;		     /* see docs/protocol.md */
+	json_t *head;		     /* see docs/reference/protocol.md */
 	struct bytes whole, content; /* with the head, and without */
 	uint64_t series;	     /* a hash of its labels */
 	uint64_t profile_count, record_count;

@@ -1,5 +1,5 @@
 /* What the daemon, the inspector and the converter share about HotSpot, the JVM of OpenJDK: the frame of its
- * interpreter on x86-64, and the notes that docs/java.md specifies. */
+ * interpreter on x86-64, and the notes that docs/guides/java.md specifies. */
 #pragma once
 
 #include <stdbool.h>

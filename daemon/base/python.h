@@ -1,5 +1,5 @@
-/* What the BPF programs, the daemon and the converter agree on about CPython's frames. docs/spool-format.md specifies
- * the parts that are stored. */
+/* What the BPF programs, the daemon and the converter agree on about CPython's frames. docs/internals/spool-format.md
+ * specifies the parts that are stored. */
 #pragma once
 
 #include <linux/types.h>

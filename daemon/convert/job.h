@@ -1,4 +1,5 @@
-/* The one job that a converter is started for. docs/protocol.md describes its methods and their parameters. */
+/* The one job that a converter is started for. docs/reference/protocol.md describes its methods and their parameters.
+ */
 #pragma once
 
 #include "convert/requester.h"

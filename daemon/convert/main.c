@@ -1,4 +1,5 @@
-/* tracectl-convert: runs one job. docs/protocol.md describes the channel on which it gets the job and answers. */
+/* tracectl-convert: runs one job. docs/reference/protocol.md describes the channel on which it gets the job and
+ * answers. */
 #include "base/log.h"
 #include "convert/findings/findings.h"
 #include "convert/import/archive/ctf.h"

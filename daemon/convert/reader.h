@@ -21,6 +21,6 @@ struct error *reader_open(struct reader *reader, const struct input *input, cons
 void reader_append_stages(struct reader *reader, const schema_vector *wanted, struct stage **chain);
 struct error *reader_run(struct reader *reader, struct stage *chain);
 /* What `tracectl info --json` prints: the importer's account of the source, with what the stages have counted. NULL if
- * the source did not open. docs/output-formats.md lists its keys. */
+ * the source did not open. docs/reference/output-formats.md lists its keys. */
 json_t *reader_describe(const struct reader *reader);
 void reader_close(struct reader *reader);

@@ -1,4 +1,4 @@
-/* What the configuration means. docs/configuration.md has its keys. */
+/* What the configuration means. docs/reference/configuration.md has its keys. */
 #pragma once
 
 #include "service/budget.h"

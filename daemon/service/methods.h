@@ -1,4 +1,4 @@
-/* The socket's methods, as docs/protocol.md lists them. */
+/* The socket's methods, as docs/reference/protocol.md lists them. */
 #pragma once
 
 #include "service/configured.h"

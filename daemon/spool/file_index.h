@@ -1,5 +1,5 @@
-/* Each segment has a list of the stored files that its stacks can refer to, a line for each. docs/spool-format.md has
- * the kinds. */
+/* Each segment has a list of the stored files that its stacks can refer to, a line for each.
+ * docs/internals/spool-format.md has the kinds. */
 #pragma once
 
 #include "base/intern.h"

@@ -1,4 +1,4 @@
-/* The records inside chunks, as docs/spool-format.md specifies them. The BPF programs write this layout too.
+/* The records inside chunks, as docs/internals/spool-format.md specifies them. The BPF programs write this layout too.
  * Every record starts with its size, a multiple of 8, and has its time at byte 8. */
 #pragma once
 

@@ -1,5 +1,5 @@
 /* A session's records are in segments: files that can each be read, or dropped, alone. A segment is a signature and
- * then chunks, each compressed and checksummed by itself. docs/spool-format.md specifies both. */
+ * then chunks, each compressed and checksummed by itself. docs/internals/spool-format.md specifies both. */
 #pragma once
 
 #include "base/error.h"

@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -B
-"""Writes the bodies of all chunks of the given segments, decompressed, as docs/spool-format.md describes them."""
+"""Writes the bodies of all chunks of the given segments, decompressed, as docs/internals/spool-format.md has them."""
 import struct
 import subprocess
 import sys

@@ -1,6 +1,6 @@
 """Compares the manual with what the programs say of their own options, and prints each difference.
 
-Usage: manual.py commands|options|formats|tables FILE, where FILE is docs/commands.md or a page of man/
+Usage: manual.py commands|options|formats|tables FILE, where FILE is docs/reference/commands.md or a page of man/
 
 The manual has to be written in this way:
 - A table's heading, or a section's first sentence, says whom its options are for: "For start and record", "For VIEW".

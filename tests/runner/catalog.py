@@ -1,4 +1,4 @@
-"""Finds the tests in bats files, and says what each needs. docs/building.md explains the tags."""
+"""Finds the tests in bats files, and says what each needs. docs/internals/building.md explains the tags."""
 import os
 import re
 from dataclasses import dataclass

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The commands of docs/cookbook.md.
+# The commands of docs/guides/cookbook.md.
 # bats file_tags=root,slow
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
@@ -12,7 +12,7 @@ lasting_words() {
 
 @test "every command of the cookbook runs, and gives the answer that the page shows" {
 	awk '/^```console/ { block = sprintf("recipe%02d", ++count); next } /^```/ { block = "" }
-		block { if (sub(/^\$ /, "")) print >(block ".sh"); else print >(block ".shown") }' "$BATS_TEST_DIRNAME/../../docs/cookbook.md"
+		block { if (sub(/^\$ /, "")) print >(block ".sh"); else print >(block ".shown") }' "$BATS_TEST_DIRNAME/../../docs/guides/cookbook.md"
 	local recipes=(recipe*.sh) recipe word
 	between "${#recipes[@]}" 15 100
 	for recipe in "${recipes[@]}"; do

@@ -70,7 +70,7 @@ record_storm() {
 @test "damage is noticed in a session and a bundle that list no checksums" {
 	cp -r --no-preserve=mode "$BATS_TEST_DIRNAME/../stored/1/session" session
 	damage "$(grep -l heavy session/files/*)" heavy hefty
-	# A bundle of plain members, as docs/spool-format.md has it.
+	# A bundle of plain members, as docs/internals/spool-format.md has it.
 	/usr/bin/python3 - <<-'END'
 		import pathlib, struct
 		with open("plain.tracectl", "wb") as bundle:

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# docs/commands.md and the manual pages, against the rows from which the programs take their options, formats and tables.
+# The command reference and the manual pages, against the tables from which the programs take their options.
 # The top of tests/oracles/manual.py says how the manual has to be written for this.
 # shellcheck source=harness.bash
 source "$BATS_TEST_DIRNAME/harness.bash"
@@ -13,7 +13,7 @@ compare() {
 
 # Usage: notices SUBJECT SED-SCRIPT PATTERN
 notices() {
-	sed "$2" "$SOURCE/docs/commands.md" >changed.md
+	sed "$2" "$SOURCE/docs/reference/commands.md" >changed.md
 	run -1 compare "$1" changed.md
 	matches "$output" "$3"
 }
@@ -48,14 +48,14 @@ bold_words() {
 }
 
 @test "the manual gives each command the options that it takes, with their values, choices, bounds and defaults" {
-	for file in docs/commands.md man/tracectl.1.scd man/tracectld.8.scd; do
+	for file in docs/reference/commands.md man/tracectl.1.scd man/tracectld.8.scd; do
 		compare options "$SOURCE/$file"
 	done
 }
 
 @test "the manual has the commands, the tables, and the formats with their endings" {
 	for subject in commands tables formats; do
-		compare $subject "$SOURCE/docs/commands.md"
+		compare $subject "$SOURCE/docs/reference/commands.md"
 		compare $subject "$SOURCE/man/tracectl.1.scd"
 	done
 }

@@ -1,5 +1,5 @@
 /* What the formats for profile stores share. A series is the profiles of one event and one owner, and the agent gets it
- * in parts, each of which it sends as one request. docs/protocol.md has the layout of a part. */
+ * in parts, each of which it sends as one request. docs/reference/protocol.md has the layout of a part. */
 #pragma once
 
 #include "base/json.h"

@@ -1,5 +1,5 @@
 /* The converter as a capture's inspector: it answers the daemon's calls about runtimes until its channel is closed.
- * Each runtime's methods are in a folder of its own. docs/protocol.md describes them. */
+ * Each runtime's methods are in a folder of its own. docs/reference/protocol.md describes them. */
 #pragma once
 
 #include "protocol/channel.h"

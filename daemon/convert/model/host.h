@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/vector.h"
 
-/* A file on this machine. docs/protocol.md says what each kind must be like to be handed over. */
+/* A file on this machine. docs/reference/protocol.md says what each kind must be like to be handed over. */
 struct file_query {
 	enum file_kind { FILE_ELF, FILE_JITDUMP, FILE_PERF_MAP, FILE_KERNEL_SYMBOLS, FILE_PDB } kind;
 	const char *name; /* a path; a pid for a perf map; a build id for the kernel, which is "" for the running one */

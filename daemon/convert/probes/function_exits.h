@@ -9,7 +9,7 @@ typedef VECTOR(uint64_t) address_vector;
 
 struct function_exit {
 	uint64_t address;
-	const char *role; /* as docs/protocol.md names them */
+	const char *role; /* as docs/reference/protocol.md names them */
 };
 
 typedef VECTOR(struct function_exit) function_exits;

@@ -1,4 +1,5 @@
-/* Where a probe goes in a binary's file, and where its arguments are there. docs/protocol.md describes the result. */
+/* Where a probe goes in a binary's file, and where its arguments are there. docs/reference/protocol.md describes the
+ * result. */
 #pragma once
 
 #include "base/json.h"

@@ -1,4 +1,5 @@
-/* The tables that SQL has for a source, with their names and columns. docs/sql.md gives the rules for the names. */
+/* The tables that SQL has for a source, with their names and columns. docs/reference/sql.md gives the rules for the
+ * names. */
 #pragma once
 
 #include "base/intern.h"

@@ -12,7 +12,7 @@ hold_as() {
 	hold setpriv --reuid "$1" --regid "$1" --init-groups "${@:2}"
 }
 
-# Prints all that a bundle's members hold, by docs/spool-format.md.
+# Prints all that a bundle's members hold, by docs/internals/spool-format.md.
 unpacked() {
 	local offset=16 name_size is_compressed size decoders=(cat 'zstd -d')
 

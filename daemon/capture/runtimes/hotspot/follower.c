@@ -1,5 +1,5 @@
 /* Follows the processes that have loaded HotSpot. It gathers the addresses that their records use, asks the inspector
- * about them while the process still runs, and writes the answers as notes. docs/java.md has the whole story. */
+ * about them while the process still runs, and writes the answers as notes. docs/guides/java.md has the whole story. */
 #include "base/clock.h"
 #include "base/processor/processor.h"
 #include "capture/runtimes/hotspot/frames.h"

@@ -19,7 +19,7 @@ struct inquiry {
 	struct jvm_access *access;
 	question_vector questions;
 	const char *sleepers; /* whose frames to list: "all", "moved", or NULL for nobody's */
-	/* The results, as docs/java.md specifies them. There may be fewer answers than questions. */
+	/* The results, as docs/guides/java.md specifies them. There may be fewer answers than questions. */
 	json_t *answers, *frames;
 	bool has_ended;
 };

@@ -1,5 +1,5 @@
 /* Profiles that Pyroscope takes: a series for each event and unit or container, in parts that keep within its limits.
- * docs/protocol.md has the layout. */
+ * docs/reference/protocol.md has the layout. */
 #include "base/clock.h"
 #include "convert/export/pprof/pprof_comments.h"
 #include "convert/export/pprof/pprof_writer.h"

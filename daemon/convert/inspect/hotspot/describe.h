@@ -1,4 +1,4 @@
-/* The inspector's method for HotSpot, which docs/java.md specifies. */
+/* The inspector's method for HotSpot, which docs/guides/java.md specifies. */
 #pragma once
 
 #include "protocol/channel.h"

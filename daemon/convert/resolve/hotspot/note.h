@@ -1,4 +1,4 @@
-/* Reads the notes that a capture has written about a JVM's code. docs/java.md specifies them. */
+/* Reads the notes that a capture has written about a JVM's code. docs/guides/java.md specifies them. */
 #pragma once
 
 #include "base/hotspot.h"

@@ -2,7 +2,7 @@
 // Controls only change this view, and all that the page shows is then drawn from it.
 import { byId, inputById } from "./elements.js";
 
-/** docs/report.md says what each holds. An empty text is the default. */
+/** docs/guides/report.md says what each holds. An empty text is the default. */
 const EMPTY_VIEW = {
 	where: "",
 	only: "",
