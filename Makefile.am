@@ -27,6 +27,7 @@ libbase_a_SOURCES = \
 	daemon/base/cursor.h \
 	daemon/base/error.c daemon/base/error.h \
 	daemon/base/file.c daemon/base/file.h \
+	daemon/base/fingerprint.c daemon/base/fingerprint.h \
 	daemon/base/hotspot.h \
 	daemon/base/intern.c daemon/base/intern.h \
 	daemon/base/json.h \
@@ -48,6 +49,8 @@ libbase_a_SOURCES = \
 	daemon/base/varint.h \
 	daemon/base/wake.h \
 	daemon/base/vector.h \
+	daemon/cache/cache.c daemon/cache/cache.h \
+	daemon/cache/cache_server.c daemon/cache/cache_server.h \
 	daemon/expression/expression.c daemon/expression/expression.h \
 	daemon/expression/names.c daemon/expression/names.h \
 	daemon/options/formats.h \
@@ -78,6 +81,7 @@ libclient_a_SOURCES = \
 	client/converter_service.c client/converter_service.h \
 	client/debug_downloads.c client/debug_downloads.h \
 	client/host_files.c client/host_files.h \
+	client/local_converter.c client/local_converter.h \
 	client/output_files.c client/output_files.h \
 	client/printing.c client/printing.h \
 	client/scratch.c client/scratch.h \

@@ -6,12 +6,11 @@
 #include "client/connection.h"
 #include "client/converter_service.h"
 #include "client/host_files.h"
+#include "client/local_converter.h"
 #include "client/printing.h"
 #include "client/view_options.h"
 #include "protocol/endpoint.h"
 
-#include <signal.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -142,45 +141,39 @@ static struct error *make_seekable(int *fd)
 	return size ? error_errno("cannot read") : NULL;
 }
 
-static void become_converter(int channel, int source, int scratch)
+/* Also gives the converter's status, as waitpid() does. */
+static struct error *run_locally(struct conversion *conversion, const char *method, json_t *job,
+				 int_vector *descriptors, int source, bool loads_ctf_plugins, int *status)
 {
-	AUTO_FREE char *program = endpoint_converter_program();
+	AUTO_CHANNEL struct channel channel = NO_CONNECTION;
+	AUTO_CLOSE int far_end = -1;
+	struct local_converter converter;
+	size_t descriptor_count = descriptors->count;
 
-	/* First out of the way, since one may have another's number. */
-	channel = fcntl(channel, F_DUPFD_CLOEXEC, CONVERTER_SCRATCH_FD + 1);
-	source = fcntl(source, F_DUPFD_CLOEXEC, CONVERTER_SCRATCH_FD + 1);
-	scratch = fcntl(scratch, F_DUPFD_CLOEXEC, CONVERTER_SCRATCH_FD + 1);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (dup2(channel, CONVERTER_CHANNEL_FD) >= 0 && dup2(source, CONVERTER_SOURCE_FD) >= 0)
-		execl(program, program, dup2(scratch, CONVERTER_SCRATCH_FD) >= 0 ? CONVERTER_SCRATCH_OPTION : NULL,
-		      NULL);
-	log_error(error_errno("cannot run %s", program));
-	_exit(EXIT_FAILURE);
+	TRY(open_channel(conversion, &channel, &far_end));
+	TRY(local_converter_start(&converter, far_end, source, loads_ctf_plugins));
+	cleanup_close(&far_end);
+	struct error *error = run_job(conversion, &channel, method, job, descriptors, &converter.scratch);
+
+	descriptors->count = descriptor_count;
+	channel_close(&channel);
+	*status = local_converter_wait(&converter);
+	return error;
 }
 
 struct error *conversion_run_job(struct conversion *conversion, const char *method, json_t *parameters,
 				 int_vector *descriptors, int source)
 {
-	AUTO_CHANNEL struct channel channel = NO_CONNECTION;
 	AUTO_JSON json_t *job = parameters;
-	AUTO_CLOSE int far_end = -1;
-	CLEANUP(scratch_close) struct scratch scratch = NO_SCRATCH;
 	int status = 0;
 
 	json_object_set_new(job, "host", host_describe());
-	TRY(scratch_open(&scratch, source));
-	TRY(open_channel(conversion, &channel, &far_end));
-	pid_t converter = fork();
+	struct error *error = run_locally(conversion, method, job, descriptors, source, false, &status);
 
-	if (converter < 0)
-		return error_errno("cannot start the converter");
-	if (!converter)
-		become_converter(far_end, source, scratch.folder);
-	cleanup_close(&far_end);
-	struct error *error = run_job(conversion, &channel, method, job, descriptors, &scratch);
-
-	channel_close(&channel);
-	waitpid(converter, &status, 0);
+	if (WIFEXITED(status) && WEXITSTATUS(status) == CONVERTER_STATUS_NEEDS_CTF) {
+		error_free(error);
+		error = run_locally(conversion, method, job, descriptors, source, true, &status);
+	}
 	return error ?: endpoint_converter_failure(WEXITSTATUS(status), WIFSIGNALED(status) ? WTERMSIG(status) : 0) ?: conclude(conversion);
 }
 

@@ -58,6 +58,15 @@ static void hand_over_source_code(struct channel *channel, const struct source_s
 	error_free(channel_send(channel, message_reply(NULL, reply), &fd, fd >= 0));
 }
 
+static void hand_over_kernel_symbols(struct channel *channel, const json_t *parameters)
+{
+	bool is_running = false;
+	AUTO_CLOSE int fd = host_open_kernel_symbols(parameters, &is_running);
+	json_t *reply = fd >= 0 ? json_pack("{s:i, s:b}", "file", 0, "running", is_running) : NULL;
+
+	error_free(channel_send(channel, message_reply(NULL, reply), &fd, fd >= 0));
+}
+
 struct error *converter_serve(struct channel *channel, struct debug_downloads *downloads, const struct scratch *scratch,
 			      const struct source_search *source_search, bool is_quiet, json_t **out)
 {
@@ -81,7 +90,7 @@ struct error *converter_serve(struct channel *channel, struct debug_downloads *d
 		} else if (scratch && !strcmp(method, "OpenPerfMap")) {
 			hand_over(channel, host_open_perf_map(parameters));
 		} else if (scratch && !strcmp(method, "OpenKernelSymbols")) {
-			hand_over(channel, host_open_kernel_symbols(parameters));
+			hand_over_kernel_symbols(channel, parameters);
 		} else if (!strcmp(method, "CreateFile")) {
 			create_file(channel, scratch ?: &(struct scratch)NO_SCRATCH, parameters);
 		} else if (source_search && !strcmp(method, "OpenSourceCode")) {

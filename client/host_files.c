@@ -21,11 +21,13 @@ static char *perf_cache(void)
 json_t *host_describe(void)
 {
 	AUTO_FREE char *cache = perf_cache(), *hex = hex_encode(bytes_of_string(cache));
+	AUTO_VECTOR byte_vector boot_id = {0};
 	struct utsname names;
 
 	uname(&names);
-	return json_pack("{s:o, s:o, s:s}", "name", json_text(names.nodename), "release", json_text(names.release),
-			 "perf_cache_hex", hex);
+	error_free(file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", &boot_id));
+	return json_pack("{s:o, s:o, s:s, s:o}", "name", json_text(names.nodename), "release", json_text(names.release),
+			 "perf_cache_hex", hex, "boot_id", json_text(text_terminate(&boot_id)));
 }
 
 /* A file that replaces another often gets its inode's number, but not its generation. */
@@ -115,7 +117,7 @@ static int copy_running_symbols(void)
 	return error || !memmem(text.items, text.count, "\nffff", strlen("\nffff")) ? -1 : take_fd(&fd);
 }
 
-int host_open_kernel_symbols(const json_t *parameters)
+int host_open_kernel_symbols(const json_t *parameters, bool *is_running)
 {
 	const char *id = json_get_string(parameters, "build_id", "");
 	AUTO_FREE char *cache = perf_cache(), *path = string_format("%s/[kernel.kallsyms]/%s/kallsyms", cache, id);
@@ -125,5 +127,6 @@ int host_open_kernel_symbols(const json_t *parameters)
 	/* The cache may be from another boot, with its modules elsewhere. */
 	int fd = is_running_kernel(id) ? copy_running_symbols() : -1;
 
+	*is_running = fd >= 0;
 	return fd >= 0 ? fd : regular_file_reopen(open(path, O_PATH | O_CLOEXEC));
 }

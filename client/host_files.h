@@ -10,4 +10,4 @@ int host_open_elf_file(const json_t *parameters);
 int host_open_jitdump(const json_t *parameters);
 int host_open_pdb(const json_t *parameters);
 int host_open_perf_map(const json_t *parameters);
-int host_open_kernel_symbols(const json_t *parameters);
+int host_open_kernel_symbols(const json_t *parameters, bool *is_running);

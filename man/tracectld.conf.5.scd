@@ -39,6 +39,9 @@ running. After an error, which is named with its file and line, the old settings
 *user-quota* = _SIZE_
 	The space for the sessions of each other user (256M). 0 lets them start none.
 
+*cache-size* = _SIZE_
+	The limit of the cache that makes conversions faster (512M). 0 turns it off.
+
 # [session NAME]
 
 A session that runs from boot on, as one across restarts. An empty value takes back what an earlier file has set.

@@ -89,6 +89,24 @@ INTERN_INLINE uint32_t intern(struct intern_table *table, const void *key, size_
 	return id < table->keys.count ? id : intern_add(table, key, size, hash);
 }
 
+/* The same where each id has a row that starts with a copy of its key. Comparing with that touches less memory. */
+INTERN_INLINE uint32_t intern_by_rows(struct intern_table *table, const void *key, size_t size, const void *rows,
+				      size_t row_size)
+{
+	uint32_t hash = intern_hash(key, size);
+
+	for (size_t index = hash; table->slot_count; index++) {
+		struct intern_slot slot = table->slots[index & (table->slot_count - 1)];
+
+		if (!slot.id_plus_one)
+			break;
+		if (slot.hash == hash &&
+		    intern_are_equal((const char *)rows + (slot.id_plus_one - 1) * row_size, key, size))
+			return slot.id_plus_one - 1;
+	}
+	return intern_add(table, key, size, hash);
+}
+
 /* For a table that serves as a set: adds the key, and says whether it was new. */
 static inline bool intern_insert(struct intern_table *table, const void *key, size_t size)
 {

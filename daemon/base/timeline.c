@@ -38,13 +38,6 @@ void windows_add_overlap(windows *out, struct window first, struct window second
 		vector_push(out, overlap);
 }
 
-bool windows_touch(const windows *list, int64_t first_ns, int64_t last_ns)
-{
-	size_t count = vector_count_up_to(list, start_ns, last_ns);
-
-	return count && list->items[count - 1].end_ns > first_ns;
-}
-
 uint64_t windows_overlap(const windows *list, int64_t start_ns, uint64_t duration_ns)
 {
 	int64_t end_ns = (int64_t)((uint64_t)start_ns + duration_ns);

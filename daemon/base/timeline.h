@@ -63,7 +63,13 @@ static inline void time_range_free(struct time_range *range)
 /* Adds what two windows have in common, if anything. */
 void windows_add_overlap(windows *out, struct window first, struct window second);
 /* Both times are included. */
-bool windows_touch(const windows *list, int64_t first_ns, int64_t last_ns);
+static inline bool windows_touch(const windows *list, int64_t first_ns, int64_t last_ns)
+{
+	size_t count = vector_count_up_to(list, start_ns, last_ns);
+
+	return count && list->items[count - 1].end_ns > first_ns;
+}
+
 /* How much of a stretch of time lies in the windows. */
 uint64_t windows_overlap(const windows *list, int64_t start_ns, uint64_t duration_ns);
 

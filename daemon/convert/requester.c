@@ -2,6 +2,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "cache/cache.h"
+#include "protocol/endpoint.h"
+
+#include <sys/stat.h>
 
 #define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
 
@@ -72,12 +76,42 @@ static struct source_code open_source_code(void *context, const char *path, cons
 		.binary_modified_unix_ns = json_get_integer(message_parameters(&reply), "binary_modified_unix_ns")};
 }
 
+/* The kernel takes a tenth of a second to list its symbols. The list changes as modules and BPF programs come and go,
+ * so a copy is used again only for the same file in the same boot: it is then closer in time to the recording than a
+ * new one would be. */
+static struct bytes open_kernel_symbols(struct requester *requester, const char *build_id)
+{
+	AUTO_MESSAGE struct message reply = {0};
+	struct cache_key key = {0};
+	struct stat source;
+
+	if (*requester->boot_id && !fstat(CONVERTER_SOURCE_FD, &source)) {
+		AUTO_FREE char *identity = string_format("%s %s %ju %ju %jd.%ld", requester->boot_id, build_id,
+							 (uintmax_t)source.st_dev, (uintmax_t)source.st_ino,
+							 (intmax_t)source.st_ctim.tv_sec, source.st_ctim.tv_nsec);
+
+		key = cache_key_of("kallsyms", bytes_of_string(identity));
+	}
+	struct bytes text = cache_map(key);
+
+	if (text.size) {
+		vector_push(&requester->cached_files, text);
+		return text;
+	}
+	error_free(channel_call(&requester->channel, "OpenKernelSymbols", json_pack("{s:s}", "build_id", build_id),
+				NULL, &reply));
+	text = map_file(requester, &reply);
+	if (json_get_boolean(message_parameters(&reply), "running"))
+		cache_keep(key, text);
+	return text;
+}
+
 static struct bytes open_file(void *context, struct file_query query)
 {
 	AUTO_FREE char *hex = hex_encode(bytes_of_string(query.name));
 
 	if (query.kind == FILE_KERNEL_SYMBOLS)
-		return ask_for_file(context, "OpenKernelSymbols", json_pack("{s:s}", "build_id", query.name));
+		return open_kernel_symbols(context, query.name);
 	if (query.kind == FILE_PERF_MAP)
 		return ask_for_file(context, "OpenPerfMap", json_pack("{s:I}", "pid", strtoll(query.name, NULL, 10)));
 	return ask_for_file(context,
@@ -110,6 +144,7 @@ void requester_take_job(struct requester *requester, const json_t *parameters, c
 	const json_t *host = json_object_get(parameters, "host");
 
 	requester->wants_progress = json_get_boolean(parameters, "progress");
+	requester->boot_id = json_get_string(host, "boot_id", "");
 	requester->host = (struct host){
 		.open = open_file,
 		.download = download,
@@ -131,6 +166,9 @@ void requester_release_files(struct requester *requester)
 	vector_for_each(file, &requester->files)
 		file_unmap(file);
 	vector_free(&requester->files);
+	vector_for_each(file, &requester->cached_files)
+		cache_unmap(file);
+	vector_free(&requester->cached_files);
 }
 
 void requester_close(struct requester *requester)

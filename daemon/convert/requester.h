@@ -10,7 +10,8 @@ struct requester {
 	struct host host;
 	bool wants_progress;
 	uint64_t progress_ns; /* when it was last told */
-	VECTOR(struct bytes) files;
+	const char *boot_id;  /* the host's, or empty */
+	VECTOR(struct bytes) files, cached_files;
 	struct intern_table warnings; /* each is told once */
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "convert/model/workers.h"
 #include "protocol/endpoint.h"
 
 #include <linux/capability.h>
@@ -67,8 +68,13 @@ static void redirect_sanitizers(void)
 #endif
 
 /* What the client inherited may be a connection, or a file open for writing. */
-static struct error *close_inherited(int last_kept)
+static struct error *close_inherited(struct sandbox_descriptors kept)
 {
+	int last_kept = MAX(MAX(kept.channel, kept.source), MAX(kept.scratch_folder, kept.cache));
+
+	for (int fd = STDERR_FILENO + 1; fd < last_kept; fd++)
+		if (fd != kept.channel && fd != kept.source && fd != kept.scratch_folder && fd != kept.cache)
+			close(fd);
 	closefrom(last_kept + 1);
 	int null = open("/dev/null", O_RDWR);
 
@@ -114,11 +120,9 @@ static struct error *limit_resources(void)
 
 	TRY(lower_limit(RLIMIT_CORE, 0, 0));
 	TRY(lower_limit(RLIMIT_NOFILE, DESCRIPTORS_MAX, DESCRIPTORS_MAX));
-	/* ASan's shadow counts as terabytes of data, and the leak check runs in a process of its own. */
-	if (!IS_SANITIZED) {
+	/* ASan's shadow counts as terabytes of data. */
+	if (!IS_SANITIZED)
 		TRY(lower_limit(RLIMIT_DATA, data, data));
-		TRY(lower_limit(RLIMIT_NPROC, 0, 0));
-	}
 	/* The limit on core files does not hold for those that are piped to a program. */
 	return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) ? error_errno("cannot turn off core files") : NULL;
 }
@@ -291,18 +295,24 @@ static int allow_calls(scmp_filter_ctx filter, const struct call_rule *rules, si
 	return result;
 }
 
-static struct error *restrict_calls(int channel, bool reads_folder)
+static struct error *restrict_calls(struct sandbox_descriptors kept, bool reads_folder)
 {
+	int cache = kept.cache >= 0 ? kept.cache : kept.channel;
 	const struct call_rule own_rules[] = {
-		{SCMP_SYS(recvfrom), {ARGUMENT_IS(0, channel)}},
-		{SCMP_SYS(recvmsg), {ARGUMENT_IS(0, channel)}},
-		{SCMP_SYS(sendmsg), {ARGUMENT_IS(0, channel)}},
+		{SCMP_SYS(recvfrom), {ARGUMENT_IS(0, kept.channel)}},
+		{SCMP_SYS(recvmsg), {ARGUMENT_IS(0, kept.channel)}},
+		{SCMP_SYS(sendmsg), {ARGUMENT_IS(0, kept.channel)}},
+		{SCMP_SYS(recvfrom), {ARGUMENT_IS(0, cache)}},
+		{SCMP_SYS(recvmsg), {ARGUMENT_IS(0, cache)}},
+		{SCMP_SYS(sendmsg), {ARGUMENT_IS(0, cache)}},
 		/* For abort(). */
 		{SCMP_SYS(tgkill), {ARGUMENT_IS(0, getpid())}},
 	};
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
 	int result = filter ? seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1) : -ENOSYS;
 
+	/* The filter is for the workers too. */
+	result = result ?: seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
 	result = result ?: allow_calls(filter, basic_rules, ARRAY_LENGTH(basic_rules));
 	result = result ?: allow_calls(filter, own_rules, ARRAY_LENGTH(own_rules));
 	if (reads_folder || IS_SANITIZED)
@@ -315,19 +325,25 @@ static struct error *restrict_calls(int channel, bool reads_folder)
 	return result ? error_errno("cannot filter system calls, for which the kernel needs seccomp") : NULL;
 }
 
-struct error *sandbox_enter(int channel, int source, int scratch_folder)
+struct error *sandbox_enter(struct sandbox_descriptors kept, size_t worker_count)
 {
 	struct stat status;
-	bool is_folder = !fstat(source, &status) && S_ISDIR(status.st_mode);
+	bool is_folder = !fstat(kept.source, &status) && S_ISDIR(status.st_mode);
 
-	TRY(close_inherited(MAX(MAX(channel, source), scratch_folder)));
+	TRY(close_inherited(kept));
 	redirect_sanitizers();
 	load_ahead();
 	volunteer_for_oom_killer();
 	TRY(limit_resources());
 	TRY(drop_capabilities());
-	TRY(restrict_files(is_folder ? source : -1, scratch_folder));
-	return restrict_calls(channel, is_folder || scratch_folder >= 0);
+	TRY(restrict_files(is_folder ? kept.source : -1, kept.scratch_folder));
+	/* Threads inherit all of the above. Once they run, nothing more need be started, so the filter allows no
+	 * clone(). */
+	workers_start(worker_count);
+	/* ASan's leak check runs in a process of its own. */
+	if (!IS_SANITIZED)
+		TRY(lower_limit(RLIMIT_NPROC, 0, 0));
+	return restrict_calls(kept, is_folder || kept.scratch_folder >= 0);
 }
 
 struct error *sandbox_limit_cpu_time(void)

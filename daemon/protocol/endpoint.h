@@ -7,13 +7,17 @@
 #include <sys/un.h>
 
 /* What the converter finds open when it starts. */
-enum { CONVERTER_CHANNEL_FD = 3, CONVERTER_SOURCE_FD = 4, CONVERTER_SCRATCH_FD = 5 };
-/* Its one argument, when it has a scratch folder. */
+enum { CONVERTER_CHANNEL_FD = 3, CONVERTER_SOURCE_FD = 4, CONVERTER_SCRATCH_FD = 5, CONVERTER_CACHE_FD = 6 };
+/* Its arguments, which say that it has a scratch folder, and a socket that leads to a cache. */
 #define CONVERTER_SCRATCH_OPTION "--scratch"
+#define CONVERTER_CACHE_OPTION "--cache"
+/* With this it does not load CTF's plugins, which cannot be loaded in the sandbox. If it then meets CTF data, it exits
+ * with the status below before it has written anything, to be started again without this. */
+#define CONVERTER_WITHOUT_CTF_OPTION "--without-ctf"
 /* Its one argument as an inspector, which answers calls until its channel is closed, and has no source. */
 #define CONVERTER_INSPECT_OPTION "--inspect"
-/* Its limit of CPU time, and its exit status when it is refused memory. */
-enum { CONVERTER_CPU_HOURS = 4, CONVERTER_STATUS_NO_MEMORY = 12 };
+/* Its limit of CPU time, and its exit statuses when it is refused memory and when it lacks those plugins. */
+enum { CONVERTER_CPU_HOURS = 4, CONVERTER_STATUS_NO_MEMORY = 12, CONVERTER_STATUS_NEEDS_CTF = 13 };
 
 /* The path that was asked for, else TRACECTL_SOCKET, else the default. */
 const char *endpoint_socket_path(const char *chosen);

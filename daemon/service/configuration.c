@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/quantity.h"
+#include "cache/cache_server.h"
 #include "capture/capture.h"
 #include "service/headings.h"
 #include "service/sessions.h"
@@ -10,8 +11,8 @@
 #include <fnmatch.h>
 #include <grp.h>
 
-static const char *const daemon_keys[] = {"max-spool-size", "min-free", "keep-finished", "group", "read-group",
-					  "user-quota",	    NULL};
+static const char *const daemon_keys[] = {"max-spool-size", "min-free",	  "keep-finished", "group",
+					  "read-group",	    "user-quota", "cache-size",	   NULL};
 
 static struct error *parse_size(const char *text, int64_t *out)
 {
@@ -47,6 +48,8 @@ static struct error *apply_daemon_key(struct configuration *configuration, const
 		return strcasecmp(entry->value, "auto") != 0 ? parse_size(entry->value, &limits->free_min) : NULL;
 	if (!strcmp(entry->key, "user-quota"))
 		return parse_size(entry->value, &limits->user_quota);
+	if (!strcmp(entry->key, "cache-size"))
+		return size_parse(entry->value, &configuration->cache_size);
 	if (!strcmp(entry->key, "keep-finished"))
 		return parse_age(entry->value, &configuration->keep_finished_ns);
 	if (STRING_IS_ONE_OF(entry->key, "group", "read-group")) {
@@ -59,7 +62,8 @@ static struct error *apply_daemon_key(struct configuration *configuration, const
 	for (const char *const *key = daemon_keys; *key; key++)
 		spelling_consider(&spelling, *key);
 	return config_refuse_key(
-		&spelling, "[daemon] takes max-spool-size, min-free, keep-finished, group, read-group and user-quota");
+		&spelling,
+		"[daemon] takes max-spool-size, min-free, keep-finished, group, read-group, user-quota and cache-size");
 }
 
 static bool names_a_probe(const char *list)
@@ -198,6 +202,7 @@ struct error *configuration_load(struct configuration_source source, bool checks
 		.group_id = -1,
 		.read_group_id = -1,
 		.sessions = json_object()};
+	TRY(cache_size_from_environment(&out->cache_size));
 	if (source.path)
 		TRY(config_files_read(&files, source.path, source.may_be_missing));
 	vector_for_each(section, &files.sections) {
@@ -222,13 +227,14 @@ json_t *configuration_describe(const struct configuration *configuration)
 {
 	const struct budget_limits *limits = &configuration->limits;
 
-	return json_pack("{s:{s:I, s:o?, s:o?, s:s, s:s, s:I}, s:O}", "daemon", "max_spool_size",
+	return json_pack("{s:{s:I, s:o?, s:o?, s:s, s:s, s:I, s:I}, s:O}", "daemon", "max_spool_size",
 			 (json_int_t)limits->spool_size, "min_free",
 			 limits->free_min != FREE_MIN_AUTO ? json_integer(limits->free_min) : NULL, "keep_finished_ns",
 			 configuration->keep_finished_ns ? json_integer((json_int_t)configuration->keep_finished_ns)
 							 : NULL,
 			 "group", configuration->group, "read_group", configuration->read_group, "user_quota",
-			 (json_int_t)limits->user_quota, "sessions", configuration->sessions);
+			 (json_int_t)limits->user_quota, "cache_size", (json_int_t)configuration->cache_size,
+			 "sessions", configuration->sessions);
 }
 
 void configuration_free(struct configuration *configuration)

@@ -10,6 +10,7 @@
 struct configuration {
 	struct budget_limits limits;
 	uint64_t keep_finished_ns; /* 0 is for ever */
+	uint64_t cache_size;
 	char *group, *read_group;
 	int64_t group_id, read_group_id; /* -1 when there is no such group */
 	/* By name, those that are enabled: the parameters of Start, but with a path as "cgroup". */

@@ -1,12 +1,17 @@
 #include "service/jobs.h"
 
+#include "cache/cache_server.h"
 #include "protocol/endpoint.h"
+#include "service/task.h"
+
+#include <sys/socket.h>
 
 struct job {
 	struct job **slot;
 	struct session *session;
 	struct call *call;
 	int channel;
+	uint64_t cache_size;
 	uv_process_t process;
 	bool is_evicted;
 	struct error *error;
@@ -46,6 +51,22 @@ static void cancel(void *context)
 	uv_process_kill(&((struct job *)context)->process, SIGKILL);
 }
 
+static struct error *serve_cache(void *server)
+{
+	cache_server_run(server);
+	free(server);
+	return NULL;
+}
+
+/* Takes the socket. The task ends by itself once the converter has. */
+static void start_cache(const struct job *job, int socket)
+{
+	struct cache_server *server = NEW(struct cache_server);
+
+	*server = (struct cache_server){.socket = socket, .user = job->call->user.uid, .size_limit = job->cache_size};
+	task_run(job->session->sessions->loop, serve_cache, NULL, server);
+}
+
 static void spawn(void *context)
 {
 	struct job *job = context;
@@ -57,14 +78,17 @@ static void spawn(void *context)
 		finish(job);
 		return;
 	}
+	int ends[2];
+	bool has_cache = job->cache_size && !socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends);
 	uv_stdio_container_t descriptors[] = {
 		[STDERR_FILENO] = {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
 		[CONVERTER_CHANNEL_FD] = {UV_INHERIT_FD, .data.fd = job->channel},
 		[CONVERTER_SOURCE_FD] = {UV_INHERIT_FD, .data.fd = folder},
+		[CONVERTER_CACHE_FD] = {has_cache ? UV_INHERIT_FD : UV_IGNORE, .data.fd = has_cache ? ends[1] : -1},
 	};
 	uv_process_options_t options = {
 		.file = program,
-		.args = (char *[]){program, NULL},
+		.args = (char *[]){program, has_cache ? CONVERTER_CACHE_OPTION : NULL, NULL},
 		.stdio = descriptors,
 		.stdio_count = ARRAY_LENGTH(descriptors),
 		.exit_cb = note_exit,
@@ -74,6 +98,10 @@ static void spawn(void *context)
 	job->process.data = job;
 	/* The client learns of a converter's death when the last copy of its end is closed. */
 	descriptors_close(&job->call->message.descriptors);
+	if (has_cache) {
+		close(ends[1]);
+		start_cache(job, ends[0]);
+	}
 	if (result) {
 		job->error = error_new("cannot run %s: %s", program, uv_strerror(result));
 		uv_close((uv_handle_t *)&job->process, finish_closed);
@@ -114,7 +142,8 @@ static struct error *find_slot(struct jobs *jobs, const struct user *user, struc
 		    : error_of_kind(ERROR_LIMIT, "at most %d conversions can run at once; try again later", JOBS_MAX);
 }
 
-struct error *jobs_start(struct jobs *jobs, struct session *session, int channel, struct call *call)
+struct error *jobs_start(struct jobs *jobs, struct session *session, int channel, uint64_t cache_size,
+			 struct call *call)
 {
 	struct job **slot = NULL;
 
@@ -123,7 +152,8 @@ struct error *jobs_start(struct jobs *jobs, struct session *session, int channel
 	TRY(find_slot(jobs, &call->user, &slot));
 	struct job *job = *slot = NEW(struct job);
 
-	*job = (struct job){.slot = slot, .session = session, .call = call, .channel = channel};
+	*job = (struct job){
+		.slot = slot, .session = session, .call = call, .channel = channel, .cache_size = cache_size};
 	session_hold(session);
 	session_sync(session, json_get_boolean(message_parameters(&call->message), "open_waits"), spawn, job);
 	return NULL;

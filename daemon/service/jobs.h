@@ -11,6 +11,7 @@ struct jobs {
 };
 
 /* It replies to the call when the converter has ended, unless it gives an error. The channel stays the call's. */
-struct error *jobs_start(struct jobs *jobs, struct session *session, int channel, struct call *call);
+struct error *jobs_start(struct jobs *jobs, struct session *session, int channel, uint64_t cache_size,
+			 struct call *call);
 /* Ends the session's conversions, since what they have mapped cannot leave the disk. */
 void jobs_evict(struct jobs *jobs, const struct session *session);

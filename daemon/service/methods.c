@@ -127,7 +127,8 @@ static struct error *convert(struct service *service, struct call *call)
 	struct session *session = NULL;
 
 	TRY(find_session(service, call, false, &session));
-	return jobs_start(&service->jobs, session, message_descriptor(&call->message, channel), call);
+	return jobs_start(&service->jobs, session, message_descriptor(&call->message, channel),
+			  service->configured.current.cache_size, call);
 }
 
 struct event_listing {

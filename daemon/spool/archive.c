@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/intern.h"
 #include "base/text.h"
+#include "cache/cache.h"
 #include "spool/segment.h"
 #include "spool/store.h"
 
@@ -15,7 +16,7 @@
 #define SIGNATURE_TEXT "tracectl-bun"
 #define MEMBER_SIZE_MAX (4ULL << 30)
 
-enum { MEMBER_NAME_MAX = 255, MEMBER_PLAIN = 0, MEMBER_ZSTD = 1 };
+enum { MEMBER_NAME_MAX = 255, MEMBER_PLAIN = 0, MEMBER_ZSTD = 1, CACHED_SIZE_MIN = 256 << 10 };
 
 /* Followed by the name, then the content. One without a name ends the bundle. */
 struct member_header {
@@ -27,7 +28,7 @@ struct member {
 	struct member_header header;
 	struct bytes stored;
 	struct bytes content;
-	bool loaded, is_damaged;
+	bool loaded, is_damaged, is_from_cache;
 	char checksum[CHECKSUM_LENGTH + 1]; /* of a stored file; empty if it is not known */
 };
 
@@ -145,13 +146,21 @@ static struct error *load_packed(struct member *member)
 	if (member->header.encoding != MEMBER_ZSTD || !size || size > MEMBER_SIZE_MAX ||
 	    ZSTD_getFrameContentSize(member->stored.data, member->stored.size) != size)
 		return error_new("it is damaged");
+	struct cache_key key = size >= CACHED_SIZE_MIN ? cache_key_of("member", member->stored) : (struct cache_key){0};
+
+	member->content = cache_map(key);
+	member->is_from_cache = member->content.size > 0;
+	if (member->is_from_cache)
+		return NULL;
 	void *raw = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (raw == MAP_FAILED)
 		return error_errno("cannot unpack it");
 	member->content = (struct bytes){raw, size};
-	if (ZSTD_decompress(raw, size, member->stored.data, member->stored.size) == size)
+	if (ZSTD_decompress(raw, size, member->stored.data, member->stored.size) == size) {
+		cache_keep(key, member->content);
 		return NULL;
+	}
 	file_unmap(&member->content);
 	return error_new("it is damaged");
 }
@@ -221,7 +230,7 @@ void archive_free(struct archive *archive)
 		return;
 	vector_for_each(member, &archive->members)
 		if (member->content.data != member->stored.data)
-			file_unmap(&member->content);
+			(member->is_from_cache ? cache_unmap : file_unmap)(&member->content);
 	vector_free(&archive->members);
 	string_vector_free(&archive->names);
 	intern_table_free(&archive->ids);

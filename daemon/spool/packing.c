@@ -12,24 +12,6 @@ struct history {
 	uint64_t last[WORDS_FOLLOWED], step[WORDS_FOLLOWED];
 };
 
-bool chunk_next_record(struct cursor *records, struct bytes *out)
-{
-	struct cursor start = *records;
-	uint32_t size = cursor_u32(&start);
-
-	if (!records->left)
-		return false;
-	*out = cursor_take(records, size >= 2 * sizeof(uint64_t) && size % 8 == 0 ? size : SIZE_MAX);
-	return !records->overrun;
-}
-
-uint64_t chunk_record_time(struct bytes record)
-{
-	struct cursor time = cursor_at(record, sizeof(uint64_t));
-
-	return cursor_u64(&time);
-}
-
 /* Exchanging the expected value with AS_EXPECTED undoes itself, so this serves both ways. */
 static inline void exchange_expected(struct history *histories, struct event_record *record, bool is_packed)
 {

@@ -174,7 +174,7 @@ source "$BATS_TEST_DIRNAME/browsing.bash"
 	equal "${lines[*]:5:2}" 'true update_index'
 	equal "${lines[*]:7:2}" "$(table_rows locks w.tracectl '.[0] | "uaddr == \(.address) && pid == \(.pid)"') true"
 	equal "${lines[9]} $(number "${lines[10]}")" "true $(rows w.tracectl length --event "$FUTEX")"
-	matches "${lines[11]}" "^([^|]* file=$(table_rows files w.tracectl '.[0].file' | sed 's/[][.]/./g')( [^|]*)?(\||$))+$"
+	matches "${lines[11]}" "^([^|]* file=$(table_rows files w.tracectl '.[0].file' | sed 's/[].[]/./g')( [^|]*)?(\||$))+$"
 	equal "${lines[12]}" true
 	matches "${lines[13]}" 'lock slow_lock in .*update_index.*\[timer\]'
 	equal "${lines[14]}" true

@@ -47,9 +47,13 @@ static int confined(const char *source, int (*attempt)(void))
 
 	if (!child) {
 		int fd = fcntl(open(source, O_RDONLY), F_DUPFD, INHERITED_FD);
+		const struct sandbox_descriptors kept = {.channel = CONVERTER_CHANNEL_FD,
+							 .source = CONVERTER_SOURCE_FD,
+							 .scratch_folder = -1,
+							 .cache = -1};
 
 		if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) || dup2(ends[0], CONVERTER_CHANNEL_FD) < 0 ||
-		    dup2(fd, CONVERTER_SOURCE_FD) < 0 || sandbox_enter(CONVERTER_CHANNEL_FD, CONVERTER_SOURCE_FD, -1))
+		    dup2(fd, CONVERTER_SOURCE_FD) < 0 || sandbox_enter(kept, 1))
 			_exit(NOT_CONFINED);
 		_exit(attempt() < 0 ? errno : 0);
 	}

@@ -41,6 +41,7 @@ struct waits {
 	struct diagnostics *diagnostics;
 	uint32_t schema;
 	bool has_switch_records;
+	struct switch_fields switch_fields;
 	VECTOR(enum evidence) evidence; /* for each schema */
 	MAP(struct wait) threads;	/* by tid */
 	uint64_t loss_count, ended_count, unended_count, broken_count, cut_count;
@@ -256,7 +257,7 @@ static struct error *take_leaving(struct waits *waits, const struct context_swit
  * whose stack is still the one that it has waited with. */
 static struct error *take_scheduler_switch(struct waits *waits, const struct schema *schema, const struct event *event)
 {
-	struct context_switch change = context_switch_read(schema, event);
+	struct context_switch change = context_switch_read(&waits->switch_fields, schema, event);
 	bool is_of_next = event->tid == change.next_tid && event->tid != change.previous_tid;
 
 	if (change.next_tid == ID_UNKNOWN)
@@ -287,7 +288,7 @@ static struct error *take_with_records(struct waits *waits, const struct schema 
 	if (schema->role == ROLE_SWITCH_RECORD)
 		return end(waits, wait, event->time_ns, event->time_ns, SPAN_WHOLE);
 	if (schema->role == ROLE_SWITCH)
-		keep_start(wait, event, context_switch_read(schema, event).state);
+		keep_start(wait, event, context_switch_read(&waits->switch_fields, schema, event).state);
 	else if (!wait->has_stack)
 		keep_start(wait, event, (struct value){VALUE_NULL});
 	waits->unended_count += wait->is_open;

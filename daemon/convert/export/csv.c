@@ -159,18 +159,14 @@ static struct error *add(void *self, struct event *event)
 	return NULL;
 }
 
-static struct error *write_table(void *self)
+static struct error *write_row(void *self, const struct cell *cells)
 {
 	struct output *output = self;
-	const struct table *table = output->table;
 	struct csv *csv = self;
 
-	vector_for_each(column, &table->columns)
-		append_text(csv, &output->pending, bytes_of_string(column->name));
-	end_row(output);
-	for (size_t index = 0; index < table_shown_rows(table, output->view, false) * table->columns.count; index++) {
-		enum column_kind kind = table->columns.items[index % table->columns.count].kind;
-		struct cell cell = table->cells.items[index];
+	vector_for_each(column, &output->table->columns) {
+		enum column_kind kind = column->kind;
+		struct cell cell = *cells++;
 
 		if (cell.kind)
 			value_append(&csv->cell, cell_value(output->pool, cell), TEXT_TERMINAL);
@@ -181,10 +177,19 @@ static struct error *write_table(void *self)
 		else if (!cell.is_null)
 			cell_append_number(&csv->cell, cell);
 		append_cell(csv, &output->pending, kind <= COLUMN_STACK);
-		if ((index + 1) % table->columns.count == 0)
-			end_row(output);
 	}
-	return NULL;
+	end_row(output);
+	return output->error_code ? &error_stop : NULL;
+}
+
+static struct error *write_table(void *self)
+{
+	struct output *output = self;
+
+	vector_for_each(column, &output->table->columns)
+		append_text(self, &output->pending, bytes_of_string(column->name));
+	end_row(output);
+	return table_for_each_row(output->table, table_shown_rows(output->table, output->view, false), write_row, self);
 }
 
 static void free_state(void *self)

@@ -58,23 +58,27 @@ static void append_cell(byte_vector *out, const struct stream *stream, enum colu
 	}
 }
 
+static struct error *write_row(void *self, const struct cell *cells)
+{
+	struct output *output = self;
+	byte_vector *out = &output->pending;
+
+	vector_for_each(column, &output->table->columns) {
+		vector_push(out, column == output->table->columns.items ? '{' : ',');
+		text_append(out, bytes_of_string(column->name), TEXT_JSON);
+		vector_push(out, ':');
+		append_cell(out, output->stream, column->kind, *cells++);
+	}
+	text_append_raw(out, "}\n");
+	output_flush_if_full(output);
+	return output->error_code ? &error_stop : NULL;
+}
+
 static struct error *write_table(void *self)
 {
 	struct output *output = self;
-	const struct table *table = output->table;
-	byte_vector *out = &output->pending;
 
-	for (size_t index = 0; index < table_shown_rows(table, output->view, false) * table->columns.count; index++) {
-		const struct column *column = &table->columns.items[index % table->columns.count];
-
-		vector_push(out, column == table->columns.items ? '{' : ',');
-		text_append(out, bytes_of_string(column->name), TEXT_JSON);
-		vector_push(out, ':');
-		append_cell(out, output->stream, column->kind, table->cells.items[index]);
-		text_append_raw(out, (index + 1) % table->columns.count ? "" : "}\n");
-		output_flush_if_full(output);
-	}
-	return NULL;
+	return table_for_each_row(output->table, table_shown_rows(output->table, output->view, false), write_row, self);
 }
 
 const struct exporter jsonl_exporter = {

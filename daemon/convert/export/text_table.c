@@ -99,33 +99,53 @@ static void append_row(byte_vector *out, const struct table *table, char *const 
 	vector_push(out, '\n');
 }
 
+/* The rows are rendered twice, first for the widths of the columns, so that no more than one is ever held. */
+struct layout {
+	struct output *output;
+	const struct table *table;
+	size_t *widths;
+	bool has_widths;
+};
+
+/* Without cells, it is the heading. */
+static struct error *take_row(void *context, const struct cell *cells)
+{
+	struct layout *layout = context;
+	AUTO_STRINGS string_vector texts = {0};
+
+	for (size_t index = 0; index < layout->table->columns.count; index++) {
+		const struct column *column = &layout->table->columns.items[index];
+
+		vector_push(&texts, cells ? text_table_render_cell(layout->output->stream, column, cells[index])
+					  : render_heading(column));
+		/* One long name must not push every row off the screen. */
+		if (!layout->has_widths)
+			layout->widths[index] =
+				MAX(layout->widths[index],
+				    MIN(text_width(bytes_of_string(texts.items[index])), TEXT_WIDTH_MAX));
+	}
+	if (layout->has_widths && texts.count)
+		append_row(&layout->output->pending, layout->table, texts.items, layout->widths);
+	output_flush_if_full(layout->output);
+	return layout->output->error_code ? &error_stop : NULL;
+}
+
 struct error *text_table_write(void *self)
 {
 	struct output *output = self;
 	const struct table *table = output->table->for_terminal ?: output->table;
-	size_t column_count = table->columns.count, row_count = table_shown_rows(table, output->view, true),
-	       left_out = table_row_count(table) - row_count;
-	AUTO_FREE size_t *widths = memory_allocate(column_count, sizeof(size_t));
-	AUTO_STRINGS string_vector cells = {0};
+	size_t row_count = table_shown_rows(table, output->view, true), left_out = table_row_count(table) - row_count;
+	AUTO_FREE size_t *widths = memory_allocate(table->columns.count, sizeof(size_t));
 
 	if (table->text.count) {
 		byte_vector_append(&output->pending, table->text.items, table->text.count);
 		return NULL;
 	}
-	for (size_t index = 0; index < (row_count + 1) * column_count; index++) {
-		const struct column *column = &table->columns.items[index % column_count];
-		char *text = index < column_count ? render_heading(column)
-						  : text_table_render_cell(output->stream, column,
-									   table->cells.items[index - column_count]);
+	for (int pass = 0; pass < 2; pass++) {
+		struct layout layout = {.output = output, .table = table, .widths = widths, .has_widths = pass > 0};
 
-		/* One long name must not push every row off the screen. */
-		widths[index % column_count] =
-			MAX(widths[index % column_count], MIN(text_width(bytes_of_string(text)), TEXT_WIDTH_MAX));
-		vector_push(&cells, text);
-	}
-	for (size_t first = 0; first < cells.count; first += column_count) {
-		append_row(&output->pending, table, cells.items + first, widths);
-		output_flush_if_full(output);
+		error_free(take_row(&layout, NULL));
+		TRY(table_for_each_row(table, row_count, take_row, &layout));
 	}
 	if (left_out && output->view->limit == VIEW_UNSET)
 		text_append_format(&output->pending, "and %s more row%s, which --limit 0 shows\n",

@@ -23,15 +23,17 @@ typedef VECTOR(uint64_t) duration_vector;
 	}
 
 /* The last arguments initialise the key. Gives its row. */
-#define aggregator_add(aggregator, added_count, added_weight, ...)                   \
-	({                                                                           \
-		typeof((aggregator)->items->key) sum_key = {__VA_ARGS__};            \
-		typeof((aggregator)->items) sum_row = map_slot(aggregator, sum_key); \
-		sum_row->key = sum_key;                                              \
-		sum_row->id = sum_row - (aggregator)->items;                         \
-		sum_row->count += (added_count);                                     \
-		sum_row->weight += (added_weight);                                   \
-		sum_row;                                                             \
+#define aggregator_add(aggregator, added_count, added_weight, ...)                                             \
+	({                                                                                                     \
+		typeof((aggregator)->items->key) sum_key = {__VA_ARGS__};                                      \
+		typeof((aggregator)->items) sum_row =                                                          \
+			vector_slot(aggregator, intern_by_rows(&(aggregator)->keys, &sum_key, sizeof(sum_key), \
+							       (aggregator)->items, sizeof(*sum_row)));        \
+		sum_row->key = sum_key;                                                                        \
+		sum_row->id = sum_row - (aggregator)->items;                                                   \
+		sum_row->count += (added_count);                                                               \
+		sum_row->weight += (added_weight);                                                             \
+		sum_row;                                                                                       \
 	})
 
 /* The durations that have been pushed for a row. */

@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/fingerprint.h"
 #include "base/range_map.h"
 #include "base/wake.h"
 
@@ -46,6 +47,8 @@ struct raw_stack {
 	/* How it was taken, which can differ between the runs of a session. */
 	bool is_leaf_only; /* no callers were asked for */
 	bool is_top_only;  /* the memory is meant only to repair the start of the frame-pointer chain */
+	/* Of the addresses and the copy, where the importer has it. A stack that repeats one is then not even read. */
+	struct fingerprint fingerprint;
 };
 
 enum span_state {

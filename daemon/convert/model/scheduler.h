@@ -12,27 +12,81 @@ struct context_switch {
 	const struct field *state_field;
 };
 
-/* For an event whose role is ROLE_SWITCH. */
-static inline struct context_switch context_switch_read(const struct schema *schema, const struct event *event)
+enum switch_part {
+	SWITCH_NOTHING,
+	SWITCH_PREVIOUS_TID,
+	SWITCH_NEXT_TID,
+	SWITCH_PREVIOUS_COMM,
+	SWITCH_NEXT_COMM,
+	SWITCH_NEXT_PRIORITY,
+	SWITCH_STATE
+};
+
+/* Which fields of one schema have those. A stage that reads many switches keeps it. All zeroes is of no schema. */
+struct switch_fields {
+	const struct schema *schema;
+	size_t count;
+	struct {
+		uint32_t field;
+		enum switch_part part;
+	} items[8];
+};
+
+static inline enum switch_part switch_part_of(const char *name)
+{
+	if (STRING_IS_ONE_OF(name, "prev_pid", "prev_tid"))
+		return SWITCH_PREVIOUS_TID;
+	if (STRING_IS_ONE_OF(name, "next_pid", "next_tid"))
+		return SWITCH_NEXT_TID;
+	if (STRING_IS_ONE_OF(name, "prev_comm", "next_comm"))
+		return *name == 'p' ? SWITCH_PREVIOUS_COMM : SWITCH_NEXT_COMM;
+	if (!strcmp(name, "next_prio"))
+		return SWITCH_NEXT_PRIORITY;
+	return !strcmp(name, "prev_state") ? SWITCH_STATE : SWITCH_NOTHING;
+}
+
+static inline void switch_fields_find(struct switch_fields *fields, const struct schema *schema)
+{
+	*fields = (struct switch_fields){schema};
+	for (uint32_t field = 0; field < schema->fields.count && fields->count < ARRAY_LENGTH(fields->items); field++) {
+		enum switch_part part = switch_part_of(schema->fields.items[field].name);
+
+		if (part)
+			fields->items[fields->count++] = (typeof(*fields->items)){field, part};
+	}
+}
+
+/* For an event whose role is ROLE_SWITCH. It brings `fields` up to date. */
+static inline struct context_switch context_switch_read(struct switch_fields *fields, const struct schema *schema,
+							const struct event *event)
 {
 	struct context_switch change = {ID_UNKNOWN, ID_UNKNOWN};
 
-	vector_for_each(field, &schema->fields) {
-		bool is_next = string_starts_with(field->name, "next_");
+	if (fields->schema != schema)
+		switch_fields_find(fields, schema);
+	for (size_t index = 0; index < fields->count; index++) {
+		struct value value = schema_read(schema, event, fields->items[index].field);
 
-		if (!is_next && !string_starts_with(field->name, "prev_"))
-			continue;
-		struct value value = schema_read(schema, event, field - schema->fields.items);
-		const char *part = field->name + strlen("prev_");
-
-		if (value.kind && (!strcmp(part, "pid") || !strcmp(part, "tid")))
-			*(is_next ? &change.next_tid : &change.previous_tid) = (int32_t)value.number;
-		else if (!strcmp(part, "comm"))
-			*(is_next ? &change.next_comm : &change.previous_comm) = value;
-		else if (is_next && !strcmp(part, "prio"))
+		switch (fields->items[index].part) {
+		case SWITCH_PREVIOUS_TID:
+			change.previous_tid = value.kind ? (int32_t)value.number : change.previous_tid;
+			break;
+		case SWITCH_NEXT_TID:
+			change.next_tid = value.kind ? (int32_t)value.number : change.next_tid;
+			break;
+		case SWITCH_PREVIOUS_COMM:
+			change.previous_comm = value;
+			break;
+		case SWITCH_NEXT_COMM:
+			change.next_comm = value;
+			break;
+		case SWITCH_NEXT_PRIORITY:
 			change.next_priority = value;
-		else if (!is_next && !strcmp(part, "state"))
-			change.state = value, change.state_field = field;
+			break;
+		default:
+			change.state = value;
+			change.state_field = &schema->fields.items[fields->items[index].field];
+		}
 	}
 	return change;
 }

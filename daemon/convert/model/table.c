@@ -2,8 +2,6 @@
 
 #include <float.h>
 
-enum { TEXT_ROWS = 30 };
-
 void table_add_columns(struct table *table, const struct column *columns, size_t count)
 {
 	memcpy(vector_extend(&table->columns, count), columns, count * sizeof(*columns));
@@ -14,9 +12,9 @@ void table_add_value(struct table *table, struct pool *pool, struct value value)
 	bool has_text = value.kind == VALUE_TEXT || value.kind == VALUE_JSON;
 
 	vector_push(&table->cells, {.bits = value.number,
-				    has_text ? pool_add_bytes(pool, value.bytes) : 0,
-				    !value.kind || value.kind == VALUE_ARRAY,
-				    value.kind == VALUE_ARRAY ? VALUE_NULL : value.kind});
+				    .id = has_text ? pool_add_bytes(pool, value.bytes) : 0,
+				    .is_null = !value.kind || value.kind == VALUE_ARRAY,
+				    .kind = value.kind == VALUE_ARRAY ? VALUE_NULL : value.kind});
 }
 
 void table_add_sum(struct table *table, uint64_t sum, uint8_t decimals)
@@ -72,6 +70,8 @@ enum column_kind column_kind_of(enum weight_kind weight)
 
 size_t table_row_count(const struct table *table)
 {
+	if (table->stored.owner)
+		return table->stored.count;
 	return table->columns.count ? table->cells.count / table->columns.count : 0;
 }
 
@@ -82,8 +82,34 @@ size_t table_shown_rows(const struct table *table, const struct view *view, bool
 	if (table->is_pruned)
 		return table_row_count(table);
 	if (view->limit == VIEW_UNSET)
-		limit = is_text ? TEXT_ROWS : 0;
+		limit = is_text ? TABLE_TEXT_ROWS : 0;
 	return MIN(table_row_count(table), limit ?: SIZE_MAX);
+}
+
+struct countdown {
+	size_t left;
+	table_row_receiver *receive;
+	void *context;
+};
+
+static struct error *count_down(void *context, const struct cell *cells)
+{
+	struct countdown *rows = context;
+
+	TRY(rows->receive(rows->context, cells));
+	return --rows->left ? NULL : &error_stop;
+}
+
+struct error *table_for_each_row(const struct table *table, size_t count, table_row_receiver *receive, void *context)
+{
+	struct countdown rows = {.left = count, .receive = receive, .context = context};
+	struct error *error = NULL;
+
+	if (count && table->stored.owner)
+		error = table->stored.for_each(table->stored.owner, count_down, &rows);
+	for (size_t row = 0; row < count && !table->stored.owner && !error; row++)
+		error = receive(context, table->cells.items + row * table->columns.count);
+	return error == &error_stop ? NULL : error;
 }
 
 void cell_append_number(byte_vector *out, struct cell cell)

@@ -1,4 +1,5 @@
 /* The result of `top`, `table` or `diff`: columns, and cells row by row. It is made whole before an output writes it.
+ * A table that lists runs, slices or the like has a row for every few events, and so keeps its rows outside `cells`.
  * All zeroes is an empty one. */
 #pragma once
 
@@ -19,6 +20,9 @@ enum column_kind {
 	COLUMN_PERCENT,
 };
 
+/* How many rows a terminal shows, unless the view has a limit. */
+enum { TABLE_TEXT_ROWS = 30 };
+
 struct column {
 	const char *name; /* borrowed */
 	enum column_kind kind;
@@ -30,15 +34,27 @@ struct cell {
 	union {
 		double number;
 		uint64_t bits;
+		const uint8_t *text;
 	};
-	uint32_t id; /* of a string or a stack */
-	bool is_null;
+	uint32_t id; /* of a string or a stack; or the size of a borrowed text */
+	bool is_null, has_borrowed_text;
 	uint8_t kind; /* of the value that it holds in `bits` or as a string, if it was added as one */
+};
+
+/* Gets a row's cells, which last for the call. */
+typedef struct error *table_row_receiver(void *context, const struct cell *cells);
+
+/* Rows that are kept elsewhere, such as in a temporary file. */
+struct stored_rows {
+	struct error *(*for_each)(void *owner, table_row_receiver *receive, void *context);
+	void *owner; /* NULL in a table that has its rows in `cells` */
+	size_t count;
 };
 
 struct table {
 	VECTOR(struct column) columns;
-	VECTOR(struct cell) cells;  /* row by row */
+	VECTOR(struct cell) cells; /* row by row */
+	struct stored_rows stored;
 	byte_vector text;	    /* if there is any, a terminal shows this in place of the rows */
 	struct table *for_terminal; /* if there is one, a terminal shows this table instead. It is owned */
 	char *note;		    /* for a terminal, below the rows, unless the view has a limit; or NULL */
@@ -80,6 +96,8 @@ void table_add_value(struct table *table, struct pool *pool, struct value value)
 /* Null unless it was added as a value. */
 static inline struct value cell_value(const struct pool *pool, struct cell cell)
 {
+	if (cell.has_borrowed_text)
+		return (struct value){cell.kind, .bytes = {cell.text, cell.id}};
 	return (struct value){cell.kind, cell.bits, pool_bytes(pool, cell.kind ? cell.id : 0)};
 }
 
@@ -98,5 +116,7 @@ enum column_kind column_kind_of(enum weight_kind weight);
 size_t table_row_count(const struct table *table);
 /* By the view's limit. Without one, text has the first few. */
 size_t table_shown_rows(const struct table *table, const struct view *view, bool is_text);
+/* Gives the first `count` rows, which must be no more than a view shows. It may be called again. */
+struct error *table_for_each_row(const struct table *table, size_t count, table_row_receiver *receive, void *context);
 void cell_append_number(byte_vector *out, struct cell cell);
 void table_free(struct table *table);

@@ -1,6 +1,7 @@
 #include "convert/resolve/kernel.h"
 
 #include "convert/resolve/elf/host_files.h"
+#include "convert/resolve/kallsyms.h"
 #include "convert/resolve/processes.h"
 
 #include <elf.h>
@@ -8,15 +9,15 @@
 /* kallsyms gives no sizes, so a module's last function would otherwise reach to the next module. */
 enum { FUNCTION_SIZE_MAX = 128 * 1024 };
 
-struct kernel_symbol {
-	uint64_t address;
-	const uint8_t *rest; /* of its line: "T name\t[module]" */
-	size_t rest_size;
-};
-
 struct kernel_listing {
 	int64_t since_ns;
-	VECTOR(struct kernel_symbol) symbols;
+	struct kallsyms symbols;
+};
+
+/* The address is 0 if there is none. */
+struct kernel_symbol {
+	uint64_t address;
+	struct kallsyms_line line;
 };
 
 void kernel_add_code(struct kernel *kernel, const struct process_change *change)
@@ -30,31 +31,10 @@ void kernel_add_code(struct kernel *kernel, const struct process_change *change)
 	kernel->generation++;
 }
 
-static int compare_symbols(const void *left, const void *right)
-{
-	const struct kernel_symbol *a = left, *b = right;
-
-	return COMPARE(a->address, b->address) ?: COMPARE(a->rest, b->rest);
-}
-
 static void read_listing(struct kernel *kernel, int64_t since_ns, struct bytes text)
 {
-	struct kernel_listing listing = {since_ns};
-	bool is_sorted = true;
+	struct kernel_listing listing = {since_ns, kallsyms_read(text)};
 
-	for (struct cursor in = cursor_over(text); in.left;) {
-		struct cursor line = cursor_over(cursor_until(&in, '\n'));
-		uint64_t address = cursor_hex(&line);
-
-		cursor_skip_blanks(&line);
-		if (!address || line.left < 3)
-			continue;
-		is_sorted &=
-			!listing.symbols.count || listing.symbols.items[listing.symbols.count - 1].address <= address;
-		vector_push(&listing.symbols, {address, line.next, line.left});
-	}
-	if (!is_sorted)
-		vector_sort(&listing.symbols, compare_symbols);
 	if (!listing.symbols.count && !kernel->listings.count &&
 	    kernel->naming->trace->kernel_symbols == KERNEL_SYMBOLS_ATTACHED)
 		diagnostics_warn(
@@ -84,12 +64,7 @@ static void read_notes(struct kernel *kernel, struct bytes notes)
 /* Gives 0 when the first listing lacks it. */
 static uint64_t address_of(const struct kernel *kernel, const char *name)
 {
-	if (!kernel->listings.count)
-		return 0;
-	vector_for_each(symbol, &kernel->listings.items[0].symbols)
-		if (bytes_equal((struct bytes){symbol->rest + 2, symbol->rest_size - 2}, name))
-			return symbol->address;
-	return 0;
+	return kernel->listings.count ? kallsyms_address_of(&kernel->listings.items[0].symbols, name) : 0;
 }
 
 /* In another boot the core lies elsewhere as a whole, and each module anywhere. */
@@ -107,19 +82,13 @@ static void load_from_host(struct kernel *kernel)
 			     host_find_kernel_symbols(&naming->finder, query, &kernel->made_listing));
 	struct kernel_listing *listing = kernel->listings.items;
 	uint64_t listed = address_of(kernel, query.anchor_name);
-	size_t count = 0;
 
 	if (!listing->symbols.count)
 		diagnostics_warn(naming->diagnostics,
 				 "kernel functions have no names: its symbols are not in perf's cache, and it is not "
 				 "the running kernel or hides its addresses; give --symbol-dir with its vmlinux");
-	if (!listed || !identity->anchor_address || listed == identity->anchor_address)
-		return;
-	vector_for_each(symbol, &listing->symbols)
-		if (symbol->address >= listed && !memchr(symbol->rest, '\t', symbol->rest_size))
-			listing->symbols.items[count++] = (struct kernel_symbol){
-				symbol->address - listed + identity->anchor_address, symbol->rest, symbol->rest_size};
-	listing->symbols.count = count;
+	if (listed && identity->anchor_address && listed != identity->anchor_address)
+		kallsyms_move_core(&listing->symbols, listed, identity->anchor_address);
 }
 
 static void load(struct kernel *kernel)
@@ -170,18 +139,16 @@ void kernel_advance(struct kernel *kernel, int64_t time_ns)
 }
 
 /* Keeps the nearer of the symbol so far and this listing's. */
-static const struct kernel_symbol *search(const struct kernel *kernel, size_t index, uint64_t address,
-					  const struct kernel_symbol *best)
+static void search(const struct kernel *kernel, size_t index, uint64_t address, struct kernel_symbol *best)
 {
 	if (index >= kernel->listings.count)
-		return best;
-	const struct kernel_listing *listing = &kernel->listings.items[index];
-	size_t count = vector_count_up_to(&listing->symbols, address, address);
-	const struct kernel_symbol *symbol = count ? &listing->symbols.items[count - 1] : NULL;
+		return;
+	const struct kallsyms *list = &kernel->listings.items[index].symbols;
+	size_t count = vector_count_up_to(list, address, address);
+	const struct kallsyms_symbol *symbol = count ? &list->items[count - 1] : NULL;
 
-	return symbol && address - symbol->address < FUNCTION_SIZE_MAX && (!best || symbol->address > best->address)
-		       ? symbol
-		       : best;
+	if (symbol && address - symbol->address < FUNCTION_SIZE_MAX && symbol->address > best->address)
+		*best = (struct kernel_symbol){symbol->address, kallsyms_line_of(list, symbol)};
 }
 
 static uint32_t module_named(struct kernel *kernel, struct bytes name)
@@ -202,26 +169,26 @@ struct kernel_place kernel_find(struct kernel *kernel, uint64_t address)
 		return (struct kernel_place){module_named(kernel, bytes_of_string(is_bpf ? "[bpf]" : "[kernel code]")),
 					     address - code->start, name};
 	}
-	/* A module that was loaded meanwhile is only in the next listing. */
-	const struct kernel_symbol *symbol =
-		search(kernel, kernel->current + 1, address,
-		       search(kernel, kernel->current, address, search(kernel, 0, address, NULL)));
-	struct cursor line =
-		cursor_over(symbol ? (struct bytes){symbol->rest + 2, symbol->rest_size - 2} : (struct bytes){0});
-	struct kernel_place place = {.offset = (uint32_t)address, .name = cursor_until(&line, '\t')};
+	struct kernel_symbol symbol = {0};
 
-	if (symbol && !strchr("tTwW", symbol->rest[0]))
+	search(kernel, 0, address, &symbol);
+	search(kernel, kernel->current, address, &symbol);
+	/* A module that was loaded meanwhile is only in the next listing. */
+	search(kernel, kernel->current + 1, address, &symbol);
+	struct kernel_place place = {.offset = (uint32_t)address, .name = symbol.line.name};
+
+	if (!strchr("tTwW", symbol.line.type))
 		place.name.size = 0;
-	if (line.left) {
-		place.module = module_named(kernel, cursor_take(&line, line.left));
+	if (symbol.line.module.size) {
+		place.module = module_named(kernel, symbol.line.module);
 		return place;
 	}
-	code = symbol ? NULL : range_map_find(&kernel->mapped, address);
+	code = symbol.address ? NULL : range_map_find(&kernel->mapped, address);
 	if (code)
 		return (struct kernel_place){code->id, address - code->start};
 	place.module = module_named(kernel, bytes_of_string("[kernel]"));
 	kernel->naming->pool->modules.items[place.module].build_id = kernel->build_id;
-	if (symbol && kernel->listings.items[0].symbols.count)
+	if (symbol.address && kernel->listings.items[0].symbols.count)
 		place.offset = (uint32_t)(address - kernel->listings.items[0].symbols.items[0].address);
 	else if (kernel->naming->pool->kernel.anchor_address)
 		place.offset = (uint32_t)(address - kernel->naming->pool->kernel.anchor_address);
@@ -237,7 +204,7 @@ void kernel_forget(struct kernel *kernel)
 void kernel_free(struct kernel *kernel)
 {
 	vector_for_each(listing, &kernel->listings)
-		vector_free(&listing->symbols);
+		kallsyms_free(&listing->symbols);
 	vector_free(&kernel->listings);
 	vector_free(&kernel->added_code);
 	vector_free(&kernel->mapped);

@@ -6,6 +6,17 @@
 #include "convert/resolve/stacks.h"
 #include "convert/resolve/variables.h"
 
+enum { RECENT_TASKS = 1024 };
+
+/* What the last event of a thread was found to belong to. That holds until any process changes. */
+struct recent_task {
+	uint64_t change_count;
+	int32_t pid, tid;
+	uint32_t process; /* an index */
+	uint32_t task;
+	struct bytes comm; /* the event's; its text is the pool's */
+};
+
 struct resolver {
 	struct stage stage;
 	struct naming naming;
@@ -16,7 +27,9 @@ struct resolver {
 	struct adviser adviser;
 	struct variables variables;
 	struct variable_namer namer;
-	VECTOR(uint64_t) uses; /* for each stack */
+	VECTOR(uint64_t) uses;			       /* for each stack */
+	uint64_t change_count;			       /* from 1 */
+	struct recent_task recent_tasks[RECENT_TASKS]; /* by tid */
 };
 
 static uint32_t name_pointer(void *context, uint64_t address)
@@ -31,6 +44,7 @@ static void apply_change(void *self, const struct process_change *change)
 {
 	struct resolver *resolver = self;
 
+	resolver->change_count++;
 	if (change->kind == PROCESS_RUN) {
 		resolver->naming.run = change->run;
 		kernel_forget(&resolver->stacks.kernel);
@@ -45,10 +59,32 @@ static void apply_change(void *self, const struct process_change *change)
 	}
 }
 
+static struct process *identify(struct resolver *resolver, struct event *event)
+{
+	struct recent_task *recent = &resolver->recent_tasks[(uint32_t)event->tid % RECENT_TASKS];
+	const struct pool *pool = resolver->naming.pool;
+
+	if (recent->change_count == resolver->change_count && recent->tid == event->tid && recent->pid == event->pid &&
+	    bytes_are_equal(recent->comm, event->comm)) {
+		event->task = recent->task;
+		return &resolver->processes.processes.items[recent->process];
+	}
+	struct process *process = processes_identify(&resolver->processes, event);
+
+	*recent = (struct recent_task){
+		.change_count = resolver->change_count,
+		.pid = event->pid,
+		.tid = event->tid,
+		.process = process - resolver->processes.processes.items,
+		.task = event->task,
+		.comm = pool_bytes(pool, event->comm.size ? pool_task(pool, event->task)->thread_name : 0)};
+	return process;
+}
+
 static struct error *set_task(void *self, struct event *event)
 {
 	struct resolver *resolver = self;
-	struct process *process = event->is_resolved ? NULL : processes_identify(&resolver->processes, event);
+	struct process *process = event->is_resolved ? NULL : identify(resolver, event);
 
 	event->variables = &resolver->namer;
 	resolver->stacks.process = process;
@@ -131,6 +167,7 @@ struct error *resolver_append(struct stage **chain, const struct trace *trace, c
 	struct resolver *resolver = *out = stages_append(chain, &methods, sizeof(*resolver));
 	bool is_from_this_host = !strcmp(pool_string(pool, trace->host_name), host->host_name);
 
+	resolver->change_count = 1;
 	resolver->naming = (struct naming){.trace = trace, .pool = pool, .diagnostics = diagnostics};
 	resolver->naming.run.clock_origin_ns = trace->clock_origin_ns;
 	resolver->naming.finder = (struct file_finder){

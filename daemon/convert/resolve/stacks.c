@@ -29,6 +29,7 @@ enum { KEY_WORDS = sizeof(struct stack_key) / sizeof(uint64_t) };
 /* The tracer's frames in the kernel, and those beneath a chain's end, are not among its own. */
 struct known_stack {
 	uint32_t id, kernel_count, user_count;
+	const uint64_t *user_addresses; /* in its key, right behind the kernel's; NULL for a list of frames */
 	bool has_doubtful_frames, has_unmapped_frames;
 	uint8_t python; /* an enum python_outcome */
 };
@@ -263,6 +264,7 @@ static void limit_known_stacks(struct stacks *stacks)
 	if (size <= KNOWN_STACKS_SIZE_MAX && (stale_size < STALE_SIZE_MIN || stale_size < size / STALE_RATIO))
 		return;
 	intern_table_free(&stacks->known.keys);
+	free(TAKE(stacks->repeated));
 	stacks->known.count = stacks->processes->stale_size = 0;
 	vector_for_each(process, &stacks->processes->processes)
 		process->known_size = 0;
@@ -276,12 +278,9 @@ static bool may_have_stack(const struct stacks *stacks, const struct event *even
 	       stacks->sites.naming->trace->schemas.items[event->schema].has_callers;
 }
 
-uint32_t stacks_resolve(struct stacks *stacks, struct event *event)
+/* Gives an index of the known stacks. */
+static uint32_t find_by_content(struct stacks *stacks, const struct event *event)
 {
-	if (!may_have_stack(stacks, event)) {
-		event->mappings = &stacks->process->mappings;
-		return 0;
-	}
 	stacks->key.count = 0;
 	vector_extend(&stacks->key, KEY_WORDS);
 	struct stack_key key =
@@ -291,26 +290,69 @@ uint32_t stacks_resolve(struct stacks *stacks, struct event *event)
 	limit_known_stacks(stacks);
 	uint32_t known = intern(&stacks->known.keys, stacks->key.items, stacks->key.count * sizeof(uint64_t));
 
-	if (known == stacks->known.count) {
-		vector_push(&stacks->known, build_stack(stacks, &key));
-		stacks->process->known_size += key.has_frames ? 0 : stacks->key.count * sizeof(uint64_t);
-	}
-	struct known_stack stack = stacks->known.items[known];
+	if (known < stacks->known.count)
+		return known;
+	struct known_stack stack = build_stack(stacks, &key);
 
-	if (stack.python)
-		python_stacks_count(&stacks->python, &stacks->sites, stacks->process, stack.python, event->count);
-	if (stack.has_doubtful_frames ||
-	    (stack.has_unmapped_frames && processes_lack_reports(stacks->processes, event->time_ns)))
-		stacks->doubtful_count += event->count;
 	if (!key.has_frames) {
-		const uint64_t *user = stacks->key.items + KEY_WORDS + key.kernel_count;
+		stack.user_addresses =
+			(const uint64_t *)intern_key(&stacks->known.keys, known) + KEY_WORDS + key.kernel_count;
+		stacks->process->known_size += stacks->key.count * sizeof(uint64_t);
+	}
+	vector_push(&stacks->known, stack);
+	return known;
+}
 
-		event->kernel_addresses = (struct bytes){(const uint8_t *)(user - stack.kernel_count),
-							 stack.kernel_count * sizeof(*user)};
-		event->user_addresses = (struct bytes){(const uint8_t *)user, stack.user_count * sizeof(*user)};
+static uint32_t find_by_fingerprint(struct stacks *stacks, const struct event *event)
+{
+	struct fingerprint fingerprint = event->raw_stack.fingerprint;
+	struct stack_key now = {0};
+
+	advance(stacks, event, event->raw_stack.kernel_frames.size, &now);
+	size_t index = (fingerprint.low + now.process_generation * 31 + event->schema) % REPEATED_STACKS;
+	const struct repeated_stack *before = stacks->repeated ? &stacks->repeated[index] : NULL;
+
+	if (before && fingerprints_are_equal(before->fingerprint, fingerprint) && before->schema == event->schema &&
+	    before->process_generation == now.process_generation && before->kernel_generation == now.kernel_generation)
+		return before->known;
+	uint32_t known = find_by_content(stacks, event);
+
+	stacks->repeated = stacks->repeated ?: memory_allocate(REPEATED_STACKS, sizeof(*stacks->repeated));
+	stacks->repeated[index] = (struct repeated_stack){.fingerprint = fingerprint,
+							  .process_generation = now.process_generation,
+							  .kernel_generation = now.kernel_generation,
+							  .schema = event->schema,
+							  .known = known};
+	return known;
+}
+
+uint32_t stacks_resolve(struct stacks *stacks, struct event *event)
+{
+	if (!may_have_stack(stacks, event)) {
+		event->mappings = &stacks->process->mappings;
+		return 0;
+	}
+	/* Inside exec, a stack's meaning also depends on those before it. Another tool's walk is taken as it is. */
+	bool may_repeat = fingerprint_is_set(event->raw_stack.fingerprint) &&
+			  (!stacks->process->is_in_exec ||
+			   stacks->sites.naming->trace->schemas.items[event->schema].has_walked_stacks);
+	uint32_t known = may_repeat ? find_by_fingerprint(stacks, event) : find_by_content(stacks, event);
+	const struct known_stack *stack = &stacks->known.items[known];
+
+	if (stack->python)
+		python_stacks_count(&stacks->python, &stacks->sites, stacks->process, stack->python, event->count);
+	if (stack->has_doubtful_frames ||
+	    (stack->has_unmapped_frames && processes_lack_reports(stacks->processes, event->time_ns)))
+		stacks->doubtful_count += event->count;
+	if (stack->user_addresses) {
+		const uint64_t *user = stack->user_addresses;
+
+		event->kernel_addresses = (struct bytes){(const uint8_t *)(user - stack->kernel_count),
+							 stack->kernel_count * sizeof(*user)};
+		event->user_addresses = (struct bytes){(const uint8_t *)user, stack->user_count * sizeof(*user)};
 		event->mappings = &stacks->process->mappings;
 	}
-	return stack.id;
+	return stack->id;
 }
 
 void stacks_free(struct stacks *stacks)
@@ -323,5 +365,6 @@ void stacks_free(struct stacks *stacks)
 	hotspot_names_free(&stacks->hotspot);
 	doubtful_mappings_free(&stacks->doubtful);
 	map_free(&stacks->known);
+	free(stacks->repeated);
 	vector_free(&stacks->key);
 }

@@ -9,6 +9,16 @@
 #include "convert/resolve/runtime/named_frames.h"
 #include "convert/resolve/unwind/recent_stacks.h"
 
+enum { REPEATED_STACKS = 1 << 14 };
+
+/* What a stack with this fingerprint came to, while addresses meant what they did in these generations. */
+struct repeated_stack {
+	struct fingerprint fingerprint;
+	uint64_t process_generation, kernel_generation;
+	uint32_t schema;
+	uint32_t known; /* an index of `known` */
+};
+
 /* The owner sets the first two members, and starts the next two. */
 struct stacks {
 	struct processes *processes;
@@ -18,6 +28,7 @@ struct stacks {
 	int64_t time_ns;
 	address_vector key;
 	MAP(struct known_stack) known;
+	struct repeated_stack *repeated; /* REPEATED_STACKS of them, by fingerprint; or NULL */
 	struct recent_stacks recent;
 	struct named_frames named;
 	struct python_stacks python;

@@ -8,9 +8,14 @@ struct sorter_run {
 	uint64_t order;
 };
 
+static bool is_before(const struct sorter_item *item, uint64_t order, int64_t time_ns, uint64_t place)
+{
+	return item->time_ns != time_ns ? item->time_ns < time_ns : order < place;
+}
+
 static bool precedes(const struct sorter_run *a, const struct sorter_run *b)
 {
-	return a->next->time_ns != b->next->time_ns ? a->next->time_ns < b->next->time_ns : a->order < b->order;
+	return is_before(a->next, a->order, b->next->time_ns, b->order);
 }
 
 static void push(struct sorter *sorter, struct sorter_run run)
@@ -37,13 +42,20 @@ static void replace_first(struct sorter *sorter, struct sorter_run run)
 	heap[place] = run;
 }
 
-static void let_go(struct sorter_batch *batch)
+void sorter_batch_free(struct sorter_batch *batch)
 {
-	if (--batch->run_count)
+	if (!batch)
 		return;
 	free(batch->data);
+	free(batch->details);
 	vector_free(&batch->items);
 	free(batch);
+}
+
+static void let_go(struct sorter_batch *batch)
+{
+	if (!--batch->run_count)
+		sorter_batch_free(batch);
 }
 
 void sorter_add(struct sorter *sorter, struct sorter_batch *batch)
@@ -69,27 +81,48 @@ void sorter_add_as(struct sorter *sorter, struct sorter_batch *batch, uint64_t p
 	sorter_add(sorter, batch);
 }
 
-struct error *sorter_release(struct sorter *sorter, int64_t watermark_ns, sorter_receiver *receive, void *context)
+/* Hands over the first run's records for as long as it stays the first, which needs no work on the heap. */
+static struct error *release_run(struct sorter *sorter, int64_t time_ns, uint64_t place, sorter_receiver *receive,
+				 void *context)
 {
-	while (sorter->heap.count) {
-		struct sorter_run run = sorter->heap.items[0];
+	struct sorter_run *heap = sorter->heap.items, run = heap[0];
+	struct error *error = NULL;
 
-		if (run.next->time_ns >= watermark_ns && watermark_ns != INT64_MAX)
-			break;
+	for (size_t child = 1; child <= 2 && child < sorter->heap.count; child++) {
+		if (is_before(heap[child].next, heap[child].order, time_ns, place)) {
+			time_ns = heap[child].next->time_ns;
+			place = heap[child].order;
+		}
+	}
+	do {
 		if (run.next->time_ns < sorter->released_ns)
 			sorter->late_count++;
 		else
 			sorter->released_ns = run.next->time_ns;
-		TRY(receive(context, run.batch, run.next));
-		if (++run.next < run.end) {
-			replace_first(sorter, run);
-			continue;
-		}
-		if (--sorter->heap.count)
-			replace_first(sorter, sorter->heap.items[sorter->heap.count]);
-		let_go(run.batch);
+		error = receive(context, run.batch, run.next);
+	} while (++run.next < run.end && !error && is_before(run.next, run.order, time_ns, place));
+	if (run.next < run.end) {
+		replace_first(sorter, run);
+		return error;
 	}
+	if (--sorter->heap.count)
+		replace_first(sorter, heap[sorter->heap.count]);
+	let_go(run.batch);
+	return error;
+}
+
+struct error *sorter_release_before(struct sorter *sorter, int64_t time_ns, uint64_t place, sorter_receiver *receive,
+				    void *context)
+{
+	while (sorter->heap.count && is_before(sorter->heap.items->next, sorter->heap.items->order, time_ns, place))
+		TRY(release_run(sorter, time_ns, place, receive, context));
 	return NULL;
+}
+
+struct error *sorter_release(struct sorter *sorter, int64_t watermark_ns, sorter_receiver *receive, void *context)
+{
+	return sorter_release_before(sorter, watermark_ns, watermark_ns == INT64_MAX ? UINT64_MAX : 0, receive,
+				     context);
 }
 
 void sorter_free(struct sorter *sorter)

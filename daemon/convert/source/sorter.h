@@ -12,7 +12,8 @@ struct sorter_item {
 
 struct sorter_batch {
 	uint8_t *data;
-	uint64_t tag; /* the importer's own */
+	uint64_t tag;  /* the importer's own */
+	void *details; /* likewise, and freed with the batch: what it has learned of each item; or NULL */
 	VECTOR(struct sorter_item) items;
 	size_t run_count;
 };
@@ -31,8 +32,13 @@ void sorter_add(struct sorter *sorter, struct sorter_batch *batch);
 /* For batches that are added out of their order: of equal times, the one with the lesser place goes first. Places lie
  * at least as far apart as their batches have records. */
 void sorter_add_as(struct sorter *sorter, struct sorter_batch *batch, uint64_t place);
-/* Hands over every record older than the watermark. */
+/* Hands over every record older than the watermark. After an error, it can go on with the next. */
 struct error *sorter_release(struct sorter *sorter, int64_t watermark_ns, sorter_receiver *receive, void *context);
+/* Also hands over those of that time that go before a batch with this place. */
+struct error *sorter_release_before(struct sorter *sorter, int64_t time_ns, uint64_t place, sorter_receiver *receive,
+				    void *context);
+/* For one that has not been added. It may be NULL. */
+void sorter_batch_free(struct sorter_batch *batch);
 void sorter_free(struct sorter *sorter);
 
 /* For a source that is read twice: the first pass notes the oldest time of each batch, in the order of reading. */

@@ -1,19 +1,39 @@
 /* Sorts records that come in any order of time, in constant memory: what does not fit goes to a file, in sorted
- * blocks. All zeroes but the source is an empty one. */
+ * blocks. A worker sorts and writes those, and later merges them. All zeroes but the source is an empty one. */
 #pragma once
 
+#include "convert/model/workers.h"
 #include "convert/source/sorter.h"
 #include "convert/source/source.h"
 
+/* Records in memory. */
+struct spill_memory {
+	byte_vector data;
+	struct sorter_batch *batch;
+};
+
+/* It belongs to the worker for as long as that is at work. */
+struct spill_file {
+	int fd;
+	uint64_t size;
+	VECTOR(struct spill_block) blocks;
+	struct error *error;
+	/* While it is written. */
+	struct spill_memory full;
+	byte_vector pending;
+	bool has_open_block;
+	/* While it is read. */
+	size_t read_count; /* of the blocks */
+	struct sorter sorter;
+	byte_vector merged;
+};
+
 struct spill {
 	const struct source *source;
-	byte_vector data; /* the records that are in memory */
-	struct sorter_batch *batch;
+	struct spill_memory memory;
 	bool has_file;
-	int fd;
-	uint64_t file_size;
-	byte_vector block;
-	VECTOR(struct spill_block) blocks;
+	struct spill_file file;
+	struct work work;
 };
 
 struct spill_receiver {

@@ -79,6 +79,20 @@ static void take_notes(struct row_receiver *receiver)
 	string_vector_free(&diagnostics->warnings);
 }
 
+struct insertion {
+	struct row_receiver *receiver;
+	struct inserter *inserter;
+};
+
+static struct error *insert_row(void *context, const struct cell *cells)
+{
+	const struct insertion *insertion = context;
+
+	vector_for_each(column, &insertion->receiver->receiver.table->columns)
+		add_cell(insertion->receiver, insertion->inserter, column->kind, *cells++);
+	return inserter_end_row(insertion->inserter);
+}
+
 static struct error *finish(void *self)
 {
 	struct row_receiver *receiver = self;
@@ -91,11 +105,7 @@ static struct error *finish(void *self)
 	TRY(sql_table_create(receiver->table, receiver->database));
 	inserter_open(&inserter, receiver->database, receiver->table);
 	stack_store_begin_reading(receiver->stacks);
-	for (const struct cell *cell = rows->cells.items; cell && cell < rows->cells.items + rows->cells.count;) {
-		vector_for_each(column, &rows->columns)
-			add_cell(receiver, &inserter, column->kind, *cell++);
-		TRY(inserter_end_row(&inserter));
-	}
+	TRY(table_for_each_row(rows, table_row_count(rows), insert_row, &(struct insertion){receiver, &inserter}));
 	return inserter_flush(&inserter);
 }
 

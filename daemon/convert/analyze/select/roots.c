@@ -5,7 +5,8 @@ struct roots {
 	const struct view *view;
 	struct pool *pool;
 	bool has_tasks;
-	MAP(uint32_t) stacks; /* by task and group */
+	MAP(uint32_t) stacks;	/* by task and group */
+	id_vector plain_stacks; /* by task, for events without a group */
 };
 
 /* Chrome rewrites its command line into one string, so a blank separates arguments as well as a NUL byte does. */
@@ -81,7 +82,8 @@ static uint32_t build_root(struct roots *roots, const struct event *event)
 static struct error *add(void *self, struct event *event)
 {
 	struct roots *roots = self;
-	uint32_t key[] = {event->task, event->group}, *root = map_slot(&roots->stacks, key);
+	uint32_t key[] = {event->task, event->group};
+	uint32_t *root = event->group ? map_slot(&roots->stacks, key) : vector_slot(&roots->plain_stacks, event->task);
 
 	event->root = *root = *root ?: build_root(roots, event);
 	return stage_pass(self, event);
@@ -89,7 +91,10 @@ static struct error *add(void *self, struct event *event)
 
 static void free_roots(void *self)
 {
-	map_free(&((struct roots *)self)->stacks);
+	struct roots *roots = self;
+
+	map_free(&roots->stacks);
+	vector_free(&roots->plain_stacks);
 }
 
 void roots_append(struct stage **chain, const struct view *view, struct pool *pool, bool has_tasks)

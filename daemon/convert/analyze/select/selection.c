@@ -171,7 +171,8 @@ static enum criterion judge(struct selection *selection, struct event *event)
 {
 	const struct schema *schema = stream_schema(selection->stream, event);
 	/* This comes first, since a call's exit goes by its enter even where that is not selected. */
-	bool meets_condition = condition_holds(&selection->condition, selection->stream, event);
+	bool meets_condition =
+		!selection->view->where || condition_holds(&selection->condition, selection->stream, event);
 
 	if (!schema->is_selected && !schema->is_stored)
 		return BY_EVENT;
@@ -230,7 +231,7 @@ static struct error *add(void *self, struct event *event)
 	selection->counts[failed] += event->count;
 	if (failed == CRITERION_COUNT && stream_schema(selection->stream, event)->role == ROLE_SLICE)
 		selection->has_taken_slice = true;
-	if (failed == CRITERION_COUNT || event->call_note)
+	if (selection->grouping.operands.count && (failed == CRITERION_COUNT || event->call_note))
 		grouping_set(&selection->grouping, selection->stream, event);
 	return failed == CRITERION_COUNT ? stage_pass(self, event) : NULL;
 }

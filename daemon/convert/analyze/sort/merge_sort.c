@@ -24,7 +24,7 @@ struct sort_item {
 };
 
 struct sort_run {
-	uint64_t next, end; /* in the file */
+	uint64_t start, next, end; /* in the file */
 	byte_vector buffer;
 	size_t used; /* of the buffer; the run's first entry starts here */
 	uint64_t rank;
@@ -134,7 +134,7 @@ static struct error *write_block(struct merge_sort *sort, byte_vector *block)
 
 	sort->file_size += block->count;
 	block->count = 0;
-	return error ? error_advise(error_wrap(error, "--sort"),
+	return error ? error_advise(error_wrap(error, "%s", sort->subject),
 				    "give --limit, or set TMPDIR to a folder with more room")
 		     : NULL;
 }
@@ -145,7 +145,7 @@ static struct error *write_run(struct merge_sort *sort)
 	uint64_t start = sort->file_size;
 
 	if (!sort->has_file)
-		TRY_WRAP(sort->host->create(sort->host->context, NULL, &sort->fd), "--sort");
+		TRY_WRAP(sort->host->create(sort->host->context, NULL, &sort->fd), "%s", sort->subject);
 	sort->has_file = true;
 	sort_items(sort);
 	vector_for_each(item, &sort->items) {
@@ -156,7 +156,7 @@ static struct error *write_run(struct merge_sort *sort)
 			TRY(write_block(sort, &block));
 	}
 	TRY(write_block(sort, &block));
-	vector_push(&sort->runs, {.next = start, .end = sort->file_size});
+	vector_push(&sort->runs, {.start = start, .end = sort->file_size});
 	sort->data.count = sort->items.count = sort->sorted_count = 0;
 	return NULL;
 }
@@ -198,7 +198,7 @@ static struct error *fill(const struct merge_sort *sort, struct sort_run *run, s
 	run->used = 0;
 	if (left + size < wanted ||
 	    pread(sort->fd, vector_extend(&run->buffer, size), size, (off_t)run->next) != (ssize_t)size)
-		return error_errno("--sort: cannot read the sorted records back");
+		return error_errno("%s: cannot read the sorted records back", sort->subject);
 	run->next += size;
 	return NULL;
 }
@@ -246,6 +246,8 @@ static struct error *merge_runs(struct merge_sort *sort, sorted_receiver *receiv
 	AUTO_VECTOR id_vector heap = {0};
 
 	vector_for_each(run, &sort->runs) {
+		run->next = run->start;
+		run->buffer.count = run->used = 0;
 		TRY(load_entry(sort, run));
 		vector_push(&heap, run - sort->runs.items);
 	}

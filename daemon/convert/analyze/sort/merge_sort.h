@@ -11,11 +11,12 @@ struct sort_key {
 	struct bytes text;
 };
 
-/* All zeroes but the first three members is an empty one. */
+/* All zeroes but the first four members is an empty one. */
 struct merge_sort {
 	const struct host *host;
-	uint64_t limit;	  /* only so many records are wanted, or with 0 all */
-	bool is_reversed; /* numbers then go from the smallest up, and texts from Z to A */
+	const char *subject; /* for messages */
+	uint64_t limit;	     /* only so many records are wanted, or with 0 all */
+	bool is_reversed;    /* numbers then go from the smallest up, and texts from Z to A */
 
 	byte_vector data;
 	VECTOR(struct sort_item) items;
@@ -31,6 +32,6 @@ typedef struct error *sorted_receiver(void *context, struct bytes record);
 /* Whether a record with this key may be among those that are wanted. It spares the caller making the others. */
 bool merge_sort_wants(const struct merge_sort *sort, const struct sort_key *key);
 struct error *merge_sort_add(struct merge_sort *sort, const struct sort_key *key, struct bytes record);
-/* Once, after the last was added. More records than the limit may come. */
+/* After the last was added, and as often as wanted. More records than the limit may come. */
 struct error *merge_sort_finish(struct merge_sort *sort, sorted_receiver *receive, void *context);
 void merge_sort_free(struct merge_sort *sort);

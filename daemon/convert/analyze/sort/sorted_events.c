@@ -166,7 +166,7 @@ struct error *sorted_events_append(struct stage **chain, const struct view *view
 		.diagnostics = diagnostics,
 		.is_by_time = !strcasecmp(view->sort, "time_ns"),
 		.operand = operand_bind(stream, view->sort),
-		.sort = {.host = host, .limit = MAX(view->limit, 0), .is_reversed = view->reverse},
+		.sort = {.host = host, .subject = "--sort", .limit = MAX(view->limit, 0), .is_reversed = view->reverse},
 		.namer = {name_pointer, sorted},
 	};
 	*out = *stream;

@@ -1,65 +1,109 @@
 /* The collectors of the tables with a deriver. One lists the rows, and the other adds them up for --group-by. */
+#include "base/varint.h"
 #include "convert/analyze/select/operands.h"
+#include "convert/analyze/sort/merge_sort.h"
 #include "convert/analyze/tables/rows.h"
 
-struct row_place {
-	int64_t start_ns;
-	uint64_t order;
-	size_t first_cell;
-};
+#include <endian.h>
 
+/* Rows come when they end, and are listed by their starts. One may last as long as the source does, so they are sorted
+ * through a temporary file where there are many. */
 struct row_list {
 	struct table_stage common;
 	VECTOR(struct operand) operands; /* for each column */
-	VECTOR(struct row_place) places;
+	struct merge_sort sort;
+	byte_vector record; /* for each column, a value's kind and then its number, or its text's size and text */
+	struct error *error;
 };
+
+struct row_reading {
+	table_row_receiver *receive;
+	void *context;
+	VECTOR(struct cell) cells;
+};
+
+static bool has_text(enum value_kind kind)
+{
+	return kind == VALUE_TEXT || kind == VALUE_JSON;
+}
+
+static struct error *read_row(void *context, struct bytes record)
+{
+	struct row_reading *reading = context;
+
+	reading->cells.count = 0;
+	for (struct cursor in = cursor_over(record); in.left;) {
+		struct cell cell = {.kind = cursor_u8(&in)};
+
+		cell.is_null = !cell.kind;
+		cell.bits = cursor_varint(&in);
+		cell.has_borrowed_text = has_text(cell.kind);
+		if (cell.has_borrowed_text) {
+			cell.id = cell.bits;
+			cell.text = cursor_take(&in, cell.id + 1).data;
+		}
+		vector_push(&reading->cells, cell);
+	}
+	return reading->receive(reading->context, reading->cells.items);
+}
+
+static struct error *for_each_row(void *self, table_row_receiver *receive, void *context)
+{
+	struct row_reading reading = {.receive = receive, .context = context};
+	struct error *error = merge_sort_finish(&((struct row_list *)self)->sort, read_row, &reading);
+
+	vector_free(&reading.cells);
+	return error;
+}
 
 static struct error *start_list(void *self)
 {
 	struct row_list *list = self;
+	int64_t limit = list->common.view->limit;
 
 	for (const struct column *column = list->common.kind->columns; column->name; column++) {
 		table_add_columns(list->common.table, column, 1);
 		vector_push(&list->operands, operand_bind(list->common.stream, column->name));
 	}
+	if (limit == VIEW_UNSET)
+		limit = list->common.is_text ? TABLE_TEXT_ROWS : 0;
+	list->sort =
+		(struct merge_sort){.host = list->common.host, .limit = limit, .subject = "sorting the table's rows"};
+	list->common.table->stored = (struct stored_rows){.for_each = for_each_row, .owner = list};
 	return NULL;
 }
 
 static struct error *add_to_list(void *self, struct event *event)
 {
 	struct row_list *list = self;
+	/* As bytes, these sort by the start and then by the order among those of one start. */
+	const uint64_t place[] = {htobe64((uint64_t)event->span.start_ns ^ 1ULL << 63), htobe64(event->position)};
+	const struct sort_key key = {KEY_TEXT, .text = bytes_of_object(&place)};
 
-	vector_push(&list->places, {event->span.start_ns, event->position, list->common.table->cells.count});
+	list->common.table->stored.count++;
+	if (!merge_sort_wants(&list->sort, &key))
+		return NULL;
+	list->record.count = 0;
 	vector_for_each(operand, &list->operands) {
 		struct value value = operand_read(operand, list->common.stream, event);
 
-		if (operand->builtin == BUILTIN_COMM && !value.bytes.size)
+		if (value.kind == VALUE_ARRAY || (operand->builtin == BUILTIN_COMM && !value.bytes.size))
 			value.kind = VALUE_NULL;
-		table_add_value(list->common.table, list->common.pool, value);
+		vector_push(&list->record, value.kind);
+		varint_append(&list->record, has_text(value.kind) ? value.bytes.size : value.number);
+		if (!has_text(value.kind))
+			continue;
+		byte_vector_append(&list->record, value.bytes.data, value.bytes.size);
+		vector_push(&list->record, '\0');
 	}
+	/* A deriver cannot pass an error on, so the first waits for the end. */
+	list->error = list->error ?: merge_sort_add(&list->sort, &key, vector_bytes(&list->record));
 	return NULL;
-}
-
-static int compare_places(const void *left, const void *right)
-{
-	const struct row_place *a = left, *b = right;
-
-	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->order, b->order) ?: COMPARE(a->first_cell, b->first_cell);
 }
 
 static struct error *finish_list(void *self)
 {
-	struct row_list *list = self;
-	struct table *table = list->common.table;
-	AUTO_FREE struct cell *unsorted = TAKE(table->cells.items);
-
-	vector_free(&table->cells);
-	vector_reserve(&table->cells, list->places.count * table->columns.count);
-	vector_sort(&list->places, compare_places);
-	vector_for_each(place, &list->places)
-		memcpy(vector_extend(&table->cells, table->columns.count), unsorted + place->first_cell,
-		       table->columns.count * sizeof(*unsorted));
-	return NULL;
+	return TAKE(((struct row_list *)self)->error);
 }
 
 static void free_list(void *self)
@@ -69,7 +113,9 @@ static void free_list(void *self)
 	vector_for_each(operand, &list->operands)
 		operand_free(operand);
 	vector_free(&list->operands);
-	vector_free(&list->places);
+	vector_free(&list->record);
+	merge_sort_free(&list->sort);
+	error_free(list->error);
 }
 
 const struct table_kind row_list = {

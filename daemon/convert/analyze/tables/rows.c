@@ -97,6 +97,6 @@ void rows_add(struct table_stage *rows, struct row row, const struct value *give
 			      .task = row.task};
 
 	memcpy(values + OWN_COUNT, given, count * sizeof(*given));
-	/* A collector of rows is the end of their way, and cannot fail. */
+	/* A collector of rows is the end of their way, and tells of a failure only when it is finished. */
 	error_free(stage_pass(rows, &event));
 }

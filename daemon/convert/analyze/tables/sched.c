@@ -36,6 +36,7 @@ struct run {
 struct sched {
 	struct table_stage rows;
 	bool has_switch_records;
+	struct switch_fields switch_fields;
 	MAP(struct thread) threads; /* by tid */
 	MAP(struct run) runs;	    /* for each CPU or, where a recording has none, each thread */
 	size_t mark_count;	    /* that have passed */
@@ -168,7 +169,8 @@ static uint32_t describe_state(struct sched *sched, const struct event *event, c
 
 static void take_switch(struct sched *sched, const struct event *event)
 {
-	struct context_switch change = context_switch_read(stream_schema(sched->rows.stream, event), event);
+	struct context_switch change =
+		context_switch_read(&sched->switch_fields, stream_schema(sched->rows.stream, event), event);
 	uint32_t state = describe_state(sched, event, &change);
 
 	if (change.previous_tid != ID_UNKNOWN)

@@ -29,6 +29,12 @@ struct ctf_graph {
 
 static const bt_plugin *plugin;
 static const bt_component_class_source *source_class;
+static void (*on_need_of_plugins)(void);
+
+void ctf_do_without_plugins(void (*on_need)(void))
+{
+	on_need_of_plugins = on_need;
+}
 
 void ctf_load_plugins(void)
 {
@@ -359,6 +365,9 @@ static struct error *begin_pass(struct ctf *ctf, struct members *members)
 
 struct error *ctf_open(struct members *members, struct source *source, struct ctf **out)
 {
+	vector_for_each(member, &members->list)
+		if (on_need_of_plugins && member_is_ctf_metadata(member))
+			on_need_of_plugins();
 	struct ctf *ctf = NEW(struct ctf);
 	struct error *error = ctf_folders_find(members, &ctf->folders);
 

@@ -5,6 +5,10 @@ void ctf_load_plugins(void)
 {
 }
 
+void ctf_do_without_plugins(void (*on_need)(void))
+{
+}
+
 struct error *ctf_open(struct members *members, struct source *source, struct ctf **out)
 {
 	vector_for_each(member, &members->list)

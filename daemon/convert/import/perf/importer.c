@@ -1,23 +1,20 @@
 /* Reads perf.data, as a file or as the stream that perf writes to a pipe. A header describes the recorded events, and
  * the records follow as perf drained them from the ring of each CPU, perhaps compressed. A first pass counts them and
- * notes the oldest time of each batch. The second sorts them by those watermarks. */
+ * notes the oldest time of each batch. The second parses and sorts them. Workers do most of both. */
 #include "convert/decode/eventheader/eventheader.h"
 #include "convert/decode/tracefs.h"
+#include "convert/import/perf/batches.h"
 #include "convert/import/perf/changes.h"
 #include "convert/import/perf/lost_mappings.h"
 #include "convert/import/perf/off_cpu.h"
 #include "convert/import/perf/other_records.h"
-#include "convert/import/perf/schemas.h"
+#include "convert/import/perf/plain_samples.h"
 #include "convert/import/perf/stacks.h"
-#include "convert/model/scheduler.h"
+#include "convert/source/read_ahead.h"
 #include "convert/source/recording.h"
-#include "convert/source/sorter.h"
-
-enum { COMMON_FLAGS_OFFSET = 2 };
 
 struct perf {
 	struct source *source;
-	const struct input *input;
 	struct perf_header header;
 	VECTOR(struct perf_schema) schemas; /* for each event, and then for samples of none */
 	struct perf_changes changes;
@@ -28,15 +25,27 @@ struct perf {
 	struct perf_rounds rounds;
 	struct perf_stacks stacks;
 	struct eventheaders eventheaders;
-	/* These release records at least as early as perf's round markers would, and also in files that have none. */
-	watermarks watermarks;
+	struct perf_batches batches;
+	MAP(uint64_t) counter_values; /* of the current pass */
 
-	/* Of the current pass. */
-	size_t batch_count;
+	/* Of the first pass. */
+	struct perf_stream stream;
 	int64_t last_time_ns;
-	MAP(uint64_t) counter_values;
+
+	/* Of the second. */
+	size_t opened_count; /* of the batches */
 	struct sorter sorter;
 	struct stage *sink;
+};
+
+/* A batch on its way through a worker. */
+struct slot {
+	struct perf_layout layout;
+	struct perf_batch batch;
+	uint8_t *copy; /* of the records, unless they are in the file */
+	struct perf_summary summary;
+	int64_t time_before_ns;
+	struct sorter_batch *parsed;
 };
 
 typedef struct error *sample_receiver(struct perf *perf, const struct perf_sample *sample, struct event *event);
@@ -45,17 +54,6 @@ static bool recognises(const struct input *input)
 {
 	return bytes_start_with(input->content, PERF_MAGIC) || bytes_start_with(input->content, "2ELIFREP") ||
 	       bytes_start_with(input->content, "PERFFILE");
-}
-
-/* A record without a time stays behind the one before it. What perf found running was there before all. */
-static int64_t place_in_time(struct perf *perf, const struct perf_record *record, const struct perf_sample *sample)
-{
-	if (sample->has_time)
-		return perf->last_time_ns = sample->time_ns;
-	bool is_timed = perf->header.events.items[0].flags & ATTRIBUTE_ID_IN_ALL &&
-			perf->header.events.items[0].sample_type & PERF_SAMPLE_TIME;
-
-	return is_timed && perf_record_is_change(record->type) ? TIME_BEFORE_ALL : perf->last_time_ns;
 }
 
 static const struct perf_schema *schema_of(const struct perf *perf, uint32_t event)
@@ -71,8 +69,8 @@ static struct error *emit_sample(struct perf *perf, const struct perf_sample *sa
 
 	event->schema = schema->id;
 	event->weight = sample->period;
-	if (schema->has_format && sample->raw.size >= PERF_COMMON_SIZE)
-		event->wake = wake_kind_of_flags(sample->raw.data[COMMON_FLAGS_OFFSET]);
+	if (schema->has_format)
+		event->wake = perf_sample_wake_kind(sample);
 	event->payload = schema->has_format ? cursor_rest(&raw) : bytes_of_object(sample);
 	return receive(perf, sample, event);
 }
@@ -111,26 +109,37 @@ static struct error *split_sample(struct perf *perf, const struct perf_sample *s
 	return has_own ? NULL : emit_sample(perf, sample, event, receive);
 }
 
+static void count_records(struct perf *perf, uint32_t event, struct perf_sample_count count, bool are_derived)
+{
+	const struct perf_schema *known = schema_of(perf, event);
+	struct schema *schema = source_schema(&perf->source->trace, known->id);
+
+	schema->record_count += count.count;
+	if (known->has_format)
+		schema_note_period(schema, count.period_max);
+	schema->is_extra = schema->is_derived &= are_derived;
+}
+
+static bool is_decoded(struct perf *perf, uint32_t event, bool is_whole, struct bytes raw)
+{
+	const struct perf_schema *known = schema_of(perf, event);
+	struct cursor payload = cursor_at(raw, PERF_COMMON_SIZE);
+
+	if (!is_whole || event == INTERN_MISSING)
+		return false;
+	if (known->has_format)
+		return tracefs_payload_is_whole(source_schema(&perf->source->trace, known->id), cursor_rest(&payload));
+	return perf->header.events.items[event].type != PERF_TYPE_TRACEPOINT || !raw.size;
+}
+
 static struct error *count_sample(struct perf *perf, const struct perf_sample *sample, struct event *event)
 {
-	const struct perf_schema *known = schema_of(perf, sample->event);
-	struct schema *schema = source_schema(&perf->source->trace, event->schema);
-	const struct perf_attributes *attributes =
-		sample->event == INTERN_MISSING ? NULL : &perf->header.events.items[sample->event];
-
-	schema->record_count++;
-	if (known->has_format)
-		schema_note_period(schema, sample->period);
-	schema->is_extra = schema->is_derived &= sample->is_derived;
-	if (known->is_carrier)
+	count_records(perf, sample->event, (struct perf_sample_count){1, sample->period}, sample->is_derived);
+	if (schema_of(perf, sample->event)->is_carrier)
 		perf->losses.malformed_eventheaders +=
 			!eventheader_survey(&perf->eventheaders, &perf->source->trace, event);
-	else if (known->has_format)
-		perf->losses.undecoded_samples +=
-			!sample->is_whole || !tracefs_payload_is_whole(schema, event->payload);
 	else
-		perf->losses.undecoded_samples += !sample->is_whole || !attributes ||
-						  (attributes->type == PERF_TYPE_TRACEPOINT && sample->raw.size);
+		perf->losses.undecoded_samples += !is_decoded(perf, sample->event, sample->is_whole, sample->raw);
 	return NULL;
 }
 
@@ -143,64 +152,116 @@ static struct error *survey_sample(struct perf *perf, struct perf_record record,
 	return emit_sample(perf, sample, &(struct event){0}, count_sample);
 }
 
-static struct error *survey_batch(struct perf *perf, struct perf_batch *batch)
+static struct error *survey_record(struct perf *perf, struct cursor in, int64_t *oldest_ns)
 {
 	struct source *source = perf->source;
-	int64_t oldest_ns = INT64_MAX;
+	struct perf_record record;
 	struct perf_sample sample;
 
-	for (struct perf_record record; perf_record_next(&batch->records, &record);) {
-		perf_sample_read(&perf->header, &record, &sample);
-		int64_t time_ns = place_in_time(perf, &record, &sample);
+	perf_record_next(&in, &record);
+	perf_sample_read(&perf->header, &record, &sample);
+	int64_t time_ns = perf_place_in_time(&perf->header, &record, &sample, &perf->last_time_ns);
 
-		oldest_ns = MIN(oldest_ns, time_ns);
-		if (sample.has_time)
-			recording_note_time(source, time_ns);
-		perf_lost_mappings_survey(&perf->lost_mappings, record.type, &sample);
-		perf_rounds_note(&perf->rounds, record.type,
-				 sample.has_time && !schema_of(perf, sample.event)->is_off_cpu);
-		if (record.type == PERF_RECORD_SAMPLE) {
-			TRY(survey_sample(perf, record, &sample));
-			continue;
-		}
-		uint32_t schema = perf_others_schema(&perf->others, &source->trace, record.type);
+	*oldest_ns = MIN(*oldest_ns, time_ns);
+	if (sample.has_time)
+		recording_note_time(source, time_ns);
+	perf_lost_mappings_survey(&perf->lost_mappings, record.type, &sample);
+	perf_rounds_note(&perf->rounds, record.type, sample.has_time && !schema_of(perf, sample.event)->is_off_cpu);
+	if (record.type == PERF_RECORD_SAMPLE)
+		return survey_sample(perf, record, &sample);
+	uint32_t schema = perf_others_schema(&perf->others, &source->trace, record.type);
 
-		source_schema(&source->trace, schema)->record_count++;
-		perf_changes_survey(&perf->changes, record);
-		perf_off_cpu_note_thread(&perf->off_cpu, record);
-		perf_losses_note(&perf->losses, &perf->header, record, &sample);
-		if (record.type == PERF_DEFERRED_CHAIN)
-			perf_stacks_note_deferred(&perf->stacks, record, sample.tid);
-	}
-	vector_push(&perf->watermarks, oldest_ns);
+	source_schema(&source->trace, schema)->record_count++;
+	perf_changes_survey(&perf->changes, record);
+	perf_off_cpu_note_thread(&perf->off_cpu, record);
+	perf_losses_note(&perf->losses, &perf->header, record, &sample);
+	if (record.type == PERF_DEFERRED_CHAIN)
+		perf_stacks_note_deferred(&perf->stacks, record, sample.tid);
 	return NULL;
 }
 
-static struct error *read_batches(struct perf *perf, struct error *(*take)(struct perf *perf, struct perf_batch *batch))
+/* Its oldest sample and its last tell as much as all of them would. */
+static void survey_stretch(struct perf *perf, const struct perf_stretch *stretch, int64_t *oldest_ns)
 {
-	const struct perf_header *header = &perf->header;
+	struct perf_sample sample = {.has_time = true, .cpu = stretch->cpu, .time_ns = stretch->oldest_ns};
 
-	perf->last_time_ns = TIME_BEFORE_ALL;
-	perf->counter_values.count = perf->batch_count = 0;
-	for (size_t part = 0; part <= perf->input->continuations.count; part++) {
-		struct bytes content = part ? perf->input->continuations.items[part - 1] : header->content;
-		CLEANUP(perf_stream_free)
-		struct perf_stream stream =
-			perf_stream_over(content, part ? 0 : header->data_start, part ? content.size : header->data_end,
-					 header->is_big_endian);
+	perf_lost_mappings_survey(&perf->lost_mappings, PERF_RECORD_SAMPLE, &sample);
+	sample.time_ns = perf->last_time_ns = stretch->last_ns;
+	perf_lost_mappings_survey(&perf->lost_mappings, PERF_RECORD_SAMPLE, &sample);
+	perf_rounds_note(&perf->rounds, PERF_RECORD_SAMPLE, true);
+	recording_note_time(perf->source, stretch->oldest_ns);
+	recording_note_time(perf->source, stretch->newest_ns);
+	*oldest_ns = MIN(*oldest_ns, stretch->oldest_ns);
+}
 
-		for (struct perf_batch batch; perf_stream_next(&stream, &batch); perf->batch_count++)
-			TRY(take(perf, &batch));
-		if (perf->sink)
-			continue;
-		if (stream.problem)
-			diagnostics_gap(&perf->source->diagnostics, "%s", stream.problem);
-		else if (header->is_pipe && perf_rounds_are_cut(&perf->rounds))
-			diagnostics_gap(&perf->source->diagnostics,
-					"it is cut short at byte %s, inside a round of perf's; the records "
-					"before it were read",
-					count_text(content.size).text);
+static struct error *survey_batch(struct perf *perf, size_t part, const struct slot *slot)
+{
+	struct perf_listed_batch *listed = perf_batches_add(&perf->batches, part, &slot->batch);
+
+	listed->time_before_ns = perf->last_time_ns;
+	vector_for_each(stretch, &slot->summary.stretches) {
+		struct cursor in = slot->batch.records;
+
+		cursor_take(&in, stretch->offset);
+		if (stretch->sample_count)
+			survey_stretch(perf, stretch, &listed->oldest_ns);
+		else
+			TRY(survey_record(perf, in, &listed->oldest_ns));
 	}
+	vector_for_each(count, &slot->summary.events)
+		if (count->count)
+			count_records(perf, count - slot->summary.events.items, *count, false);
+	return NULL;
+}
+
+static bool fill_from_stream(void *context, void *place)
+{
+	struct perf *perf = context;
+	struct slot *slot = place;
+
+	free(TAKE(slot->copy));
+	slot->layout = (struct perf_layout){&perf->header, perf->schemas.items};
+	if (!perf_stream_next(&perf->stream, &slot->batch))
+		return false;
+	if (!slot->batch.is_in_file)
+		slot->batch.records.next = slot->copy = memory_copy(slot->batch.records.next, slot->batch.records.left);
+	return true;
+}
+
+static void summarise(void *place)
+{
+	struct slot *slot = place;
+
+	perf_summarise(slot->layout, slot->batch.records, &slot->summary);
+}
+
+static void free_slot(void *place)
+{
+	struct slot *slot = place;
+
+	free(slot->copy);
+	vector_free(&slot->summary.stretches);
+	vector_free(&slot->summary.events);
+	sorter_batch_free(slot->parsed);
+}
+
+static struct error *survey_part(struct perf *perf, size_t part)
+{
+	static const struct read_ahead_methods methods = {
+		.slot_size = sizeof(struct slot), .fill = fill_from_stream, .prepare = summarise, .free = free_slot};
+	CLEANUP(read_ahead_free) struct read_ahead ahead = {.methods = &methods, .context = perf};
+
+	perf_stream_free(&perf->stream);
+	perf->stream = perf_batches_open_part(&perf->batches, part);
+	for (const struct slot *slot; (slot = read_ahead_next(&ahead));)
+		TRY(survey_batch(perf, part, slot));
+	input_release(perf->stream.content, 0, perf->stream.content.size);
+	if (perf->stream.problem)
+		diagnostics_gap(&perf->source->diagnostics, "%s", perf->stream.problem);
+	else if (perf->header.is_pipe && perf_rounds_are_cut(&perf->rounds))
+		diagnostics_gap(&perf->source->diagnostics,
+				"it is cut short at byte %s, inside a round of perf's; the records before it were read",
+				count_text(perf->stream.content.size).text);
 	return NULL;
 }
 
@@ -232,7 +293,11 @@ static struct error *open_perf(const struct input *input, struct source *source,
 {
 	struct perf *perf = *out = NEW(struct perf);
 
-	*perf = (struct perf){source, input, .changes = {&perf->header}, .lost_mappings = {.header = &perf->header}};
+	*perf = (struct perf){.source = source,
+			      .changes = {&perf->header},
+			      .lost_mappings = {.header = &perf->header},
+			      .batches = {.input = input, .header = &perf->header},
+			      .last_time_ns = TIME_BEFORE_ALL};
 	recording_begin(source, "perf");
 	source->trace.advice.on_missing_cpus = "; perf record --sample-cpu says them";
 	TRY(perf_header_read(&perf->header, source, input->content));
@@ -245,10 +310,11 @@ static struct error *open_perf(const struct input *input, struct source *source,
 		vector_push(&perf->schemas, perf_schema_add(&perf->header, event));
 	vector_push(&perf->schemas, perf_schema_add(&perf->header, NULL));
 	perf_off_cpu_open(&perf->off_cpu, &perf->header, perf->schemas.items[0].id);
-	TRY(read_batches(perf, survey_batch));
+	for (size_t part = 0; part < perf_batches_part_count(&perf->batches); part++)
+		TRY(survey_part(perf, part));
 	perf_off_cpu_finish_survey(&perf->off_cpu, &perf->header);
 	perf_lost_mappings_finish_survey(&perf->lost_mappings, &perf->losses);
-	watermarks_finish(&perf->watermarks);
+	perf_batches_sort(&perf->batches);
 	if (perf->header.problem)
 		diagnostics_gap(&source->diagnostics, "%s", perf->header.problem);
 	perf_losses_describe(&perf->losses, &perf->header, perf->schemas.items[0].id);
@@ -262,30 +328,57 @@ static struct error *deliver_sample(struct perf *perf, const struct perf_sample 
 	return stage_add(perf->sink, event);
 }
 
-static struct event event_of(const struct perf_sample *sample, int64_t time_ns)
+static void start_event(struct event *event, int64_t time_ns, int32_t cpu, int32_t pid, int32_t tid)
 {
-	struct event event = {
+	*event = (struct event){
 		.time_ns = MAX(time_ns, 0),
-		.cpu = MAX(sample->cpu, ID_UNKNOWN),
-		.pid = MAX(sample->pid, ID_UNKNOWN),
-		.tid = MAX(sample->tid, ID_UNKNOWN),
+		.cpu = MAX(cpu, ID_UNKNOWN),
+		.pid = MAX(pid, ID_UNKNOWN),
+		.tid = MAX(tid, ID_UNKNOWN),
 		.count = 1,
 	};
-
-	if (!event.tid && !event.pid)
-		event.comm = bytes_of_string("swapper");
-	return event;
+	if (!tid && !pid)
+		event->comm = bytes_of_string("swapper");
 }
 
 static struct error *deliver_wait(struct perf *perf, const struct perf_sample *sample, int64_t time_ns)
 {
-	struct event event = event_of(sample, time_ns);
+	struct event event;
 
+	start_event(&event, time_ns, sample->cpu, sample->pid, sample->tid);
 	/* A total may be longer than the time from the first record to its own. It keeps its length. */
 	event.span = span_of_wait(sample->is_whole ? SPAN_WHOLE : SPAN_NONE,
 				  MAX(event.time_ns - (int64_t)sample->period, 0), sample->period);
 	event.raw_stack = perf_stacks_read(&perf->stacks, &perf->header, sample);
 	return emit_sample(perf, sample, &event, deliver_sample);
+}
+
+static struct bytes part_of(const uint8_t *record, struct perf_extent extent)
+{
+	return (struct bytes){record + extent.offset, extent.size};
+}
+
+static struct error *deliver_parsed(struct perf *perf, const struct perf_parsed_sample *parsed, const uint8_t *record,
+				    int64_t time_ns)
+{
+	const struct perf_schema *schema = &perf->schemas.items[parsed->event];
+	struct cursor raw = cursor_at(part_of(record, parsed->raw), PERF_COMMON_SIZE);
+	struct perf_sample sample;
+	struct event event;
+
+	start_event(&event, time_ns, parsed->cpu, parsed->pid, parsed->tid);
+	event.schema = schema->id;
+	event.weight = parsed->period;
+	event.wake = parsed->wake;
+	event.raw_stack.kernel_frames = part_of(record, parsed->kernel_frames);
+	event.raw_stack.user_frames = part_of(record, parsed->user_frames);
+	event.raw_stack.fingerprint = parsed->stack;
+	if (!schema->has_format)
+		sample = (struct perf_sample){.has_time = true, .ip = parsed->ip, .period = parsed->period};
+	event.payload = schema->has_format ? cursor_rest(&raw) : bytes_of_object(&sample);
+	perf->losses.undecoded_samples +=
+		!is_decoded(perf, parsed->event, parsed->is_whole, part_of(record, parsed->raw));
+	return stage_add(perf->sink, &event);
 }
 
 static struct error *deliver(void *context, const struct sorter_batch *batch, const struct sorter_item *item)
@@ -295,10 +388,15 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 					   perf->header.is_big_endian);
 	int64_t time_ns = item->time_ns == TIME_BEFORE_ALL ? TIME_BEFORE_ALL
 							   : item->time_ns - perf->source->trace.clock_origin_ns;
+	const struct perf_parsed_sample *parsed =
+		(const struct perf_parsed_sample *)batch->details + (item - batch->items.items);
 	struct perf_record record;
 	struct perf_sample sample;
+	struct event event;
 
 	perf_lost_mappings_advance(&perf->lost_mappings, item->time_ns);
+	if (parsed->is_parsed)
+		return deliver_parsed(perf, parsed, in.next, time_ns);
 	perf_record_next(&in, &record);
 	perf_sample_read(&perf->header, &record, &sample);
 	if (record.type == PERF_RECORD_SAMPLE && schema_of(perf, sample.event)->is_off_cpu) {
@@ -306,8 +404,9 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		/* The first pass has kept the totals, which have no time. */
 		return sample.has_time ? deliver_wait(perf, &sample, time_ns) : NULL;
 	}
-	struct event event = event_of(&sample, time_ns);
-
+	start_event(&event, time_ns, sample.cpu, sample.pid, sample.tid);
+	if (parsed->is_plain)
+		perf->losses.undecoded_samples += !is_decoded(perf, sample.event, sample.is_whole, sample.raw);
 	if (record.type == PERF_RECORD_SAMPLE) {
 		event.raw_stack = perf_stacks_read(&perf->stacks, &perf->header, &sample);
 		return split_sample(perf, &sample, &event, deliver_sample);
@@ -322,23 +421,49 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 	return stage_add(perf->sink, &event);
 }
 
-/* A batch's tag is the address of its records. */
-static struct error *sort_batch(struct perf *perf, struct perf_batch *batch)
+static bool fill_by_time(void *context, void *place)
 {
-	struct sorter_batch *sorted = NEW(struct sorter_batch);
-	const uint8_t *start = batch->records.next;
-	struct perf_sample sample;
-	struct perf_record record;
+	struct perf *perf = context;
+	struct slot *slot = place;
 
-	sorted->data = batch->is_in_file ? NULL : memory_copy(start, batch->records.left);
-	sorted->tag = (uintptr_t)(sorted->data ?: start);
-	for (uint32_t offset = 0; perf_record_next(&batch->records, &record); offset += record.size) {
-		perf_sample_read_time(&perf->header, &record, &sample);
-		vector_push(&sorted->items, {place_in_time(perf, &record, &sample), offset});
+	if (perf->opened_count == perf->batches.by_time.count)
+		return false;
+	struct perf_listed_batch *listed = perf->batches.by_time.items[perf->opened_count++];
+
+	slot->layout = (struct perf_layout){&perf->header, perf->schemas.items};
+	slot->batch.records = perf_batches_take(&perf->batches, listed, &slot->copy);
+	slot->time_before_ns = listed->time_before_ns;
+	return true;
+}
+
+static void parse(void *place)
+{
+	struct slot *slot = place;
+
+	slot->parsed = perf_parse_batch(slot->layout, slot->batch.records, slot->time_before_ns);
+	slot->parsed->data = TAKE(slot->copy);
+}
+
+static struct error *deliver_all(struct perf *perf)
+{
+	static const struct read_ahead_methods methods = {
+		.slot_size = sizeof(struct slot), .fill = fill_by_time, .prepare = parse, .free = free_slot};
+	CLEANUP(read_ahead_free) struct read_ahead ahead = {.methods = &methods, .context = perf};
+	size_t count = perf->batches.by_time.count;
+
+	for (size_t index = 0; index < count; index++) {
+		const struct perf_listed_batch *listed = perf->batches.by_time.items[index];
+
+		TRY(sorter_release_before(&perf->sorter, listed->oldest_ns, listed->place, deliver, perf));
+		struct slot *slot = read_ahead_next(&ahead);
+
+		sorter_add_as(&perf->sorter, TAKE(slot->parsed), listed->place);
+		source_tell_progress(perf->source, index + 1, count);
 	}
-	sorter_add(&perf->sorter, sorted);
-	source_tell_progress(perf->source, perf->batch_count + 1, perf->watermarks.count);
-	return sorter_release(&perf->sorter, watermarks_after(&perf->watermarks, perf->batch_count), deliver, perf);
+	TRY(sorter_release(&perf->sorter, INT64_MAX, deliver, perf));
+	for (const struct perf_sample *total; (total = perf_off_cpu_next_at_end(&perf->off_cpu));)
+		TRY(deliver_wait(perf, total, perf->source->trace.duration_ns));
+	return NULL;
 }
 
 static struct error *run(void *state, struct stage *sink)
@@ -346,13 +471,14 @@ static struct error *run(void *state, struct stage *sink)
 	struct perf *perf = state;
 
 	perf->sink = sink;
+	perf->counter_values.count = 0;
 	perf_lost_mappings_start(&perf->lost_mappings, sink);
-	TRY(read_batches(perf, sort_batch));
-	for (const struct perf_sample *total; (total = perf_off_cpu_next_at_end(&perf->off_cpu));)
-		TRY(deliver_wait(perf, total, perf->source->trace.duration_ns));
+	struct error *error = deliver_all(perf);
+
+	perf_losses_describe_undecoded(&perf->losses, perf->source);
 	diagnostics_count_gap(&perf->source->diagnostics, "could not unwind", perf->stacks.unwindless_count, "stack",
 			      "of code that is neither x86-64 nor arm64");
-	return NULL;
+	return error;
 }
 
 static void free_perf(void *state)
@@ -368,7 +494,8 @@ static void free_perf(void *state)
 	value_list_free(&perf->others.values);
 	perf_stacks_free(&perf->stacks);
 	eventheaders_free(&perf->eventheaders);
-	vector_free(&perf->watermarks);
+	perf_stream_free(&perf->stream);
+	perf_batches_free(&perf->batches);
 	map_free(&perf->counter_values);
 	sorter_free(&perf->sorter);
 	free(perf);

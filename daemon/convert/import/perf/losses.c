@@ -77,8 +77,6 @@ void perf_losses_describe(const struct perf_losses *losses, const struct perf_he
 	if (losses->filtered)
 		diagnostics_count(diagnostics, COUNT_FILTERED, losses->filtered);
 	diagnostics_count_gap(diagnostics, "skipped", losses->unknown_records, "record", "of an unknown type");
-	diagnostics_count_gap(diagnostics, "kept", losses->undecoded_samples, "sample",
-			      "that could not be decoded in full");
 	eventheader_add_gap(diagnostics, losses->malformed_eventheaders);
 	if (losses->has_counts)
 		diagnostics_warn(diagnostics,
@@ -86,4 +84,11 @@ void perf_losses_describe(const struct perf_losses *losses, const struct perf_he
 	if (losses->hardware_trace_size)
 		diagnostics_gap(diagnostics, "skipped %s of hardware trace; 'perf inject --itrace' makes samples of it",
 				size_text(losses->hardware_trace_size).text);
+}
+
+void perf_losses_describe_undecoded(const struct perf_losses *losses, struct source *source)
+{
+	recording_count(source, "undecoded_records", losses->undecoded_samples + losses->malformed_eventheaders);
+	diagnostics_count_gap(&source->diagnostics, "kept", losses->undecoded_samples, "sample",
+			      "that could not be decoded in full");
 }

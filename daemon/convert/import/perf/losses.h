@@ -18,3 +18,5 @@ bool perf_losses_have_totals(const struct perf_losses *losses);
 uint64_t perf_losses_total(const struct perf_losses *losses, uint32_t event);
 /* The schemas of the header's events are the trace's from this one on. */
 void perf_losses_describe(const struct perf_losses *losses, const struct perf_header *header, uint32_t first_schema);
+/* After the second pass, since only that parses all samples. */
+void perf_losses_describe_undecoded(const struct perf_losses *losses, struct source *source);

@@ -107,11 +107,8 @@ static void read_stacks(struct cursor *in, const struct perf_attributes *event, 
 	out->stack.size = MIN(out->stack.size, filled);
 }
 
-/* A cursor that nothing else can reach stays in registers. */
-static __attribute__((flatten)) void read_sample(struct cursor body, const struct perf_attributes *event,
-						 struct perf_sample *out)
+static inline void read_head(struct cursor *in, const struct perf_attributes *event, struct perf_sample *out)
 {
-	struct cursor *in = &body;
 	uint64_t type = event->sample_type;
 
 	read_if(in, type & PERF_SAMPLE_IDENTIFIER);
@@ -121,6 +118,16 @@ static __attribute__((flatten)) void read_sample(struct cursor body, const struc
 		out->period = cursor_u64(in);
 	else
 		out->period = event->flags & ATTRIBUTE_FREQUENCY ? 1 : event->period;
+}
+
+/* A cursor that nothing else can reach stays in registers. */
+static __attribute__((flatten)) void read_sample(struct cursor body, const struct perf_attributes *event,
+						 struct perf_sample *out)
+{
+	struct cursor *in = &body;
+	uint64_t type = event->sample_type;
+
+	read_head(in, event, out);
 	if (type & PERF_SAMPLE_READ)
 		out->counters = split_counters(in, event->read_format);
 	read_stacks(in, event, out);
@@ -150,20 +157,17 @@ static void read_ending(struct perf_record *record, const struct perf_attributes
 		out->pid = out->tid = out->cpu = ID_UNKNOWN;
 }
 
-void perf_sample_read_time(const struct perf_header *header, struct perf_record *record, struct perf_sample *out)
+__attribute__((flatten)) bool perf_sample_read_head(const struct perf_header *header, const struct perf_record *record,
+						    struct perf_sample *out)
 {
 	struct cursor in = record->body;
-	uint32_t event = record->type == PERF_RECORD_SAMPLE ? find_event(header, in, true) : INTERN_MISSING;
 
-	if (event == INTERN_MISSING) {
-		perf_sample_read(header, record, out);
-		return;
-	}
-	uint64_t type = header->events.items[event].sample_type;
-
-	read_if(&in, type & PERF_SAMPLE_IDENTIFIER);
-	read_if(&in, type & PERF_SAMPLE_IP);
-	read_identity(&in, type & (PERF_SAMPLE_TID | PERF_SAMPLE_TIME), out);
+	out->event = record->type == PERF_RECORD_SAMPLE ? find_event(header, in, true) : INTERN_MISSING;
+	if (out->event == INTERN_MISSING)
+		return false;
+	out->pid = out->tid = out->cpu = ID_UNKNOWN;
+	read_head(&in, &header->events.items[out->event], out);
+	return true;
 }
 
 void perf_sample_read(const struct perf_header *header, struct perf_record *record, struct perf_sample *out)

@@ -27,7 +27,7 @@ struct perf_counter {
 
 /* For a record of any type. It takes the parts from the end of one that is no sample. */
 void perf_sample_read(const struct perf_header *header, struct perf_record *record, struct perf_sample *out);
-/* The same, but only `has_time` and `time_ns` are sure to be set. */
-void perf_sample_read_time(const struct perf_header *header, struct perf_record *record, struct perf_sample *out);
+/* Sets only the event, the ids, the time, the ip and the period. It fails for all but a sample of a known event. */
+bool perf_sample_read_head(const struct perf_header *header, const struct perf_record *record, struct perf_sample *out);
 /* Reads from a sample's counters. */
 bool perf_counter_next(const struct perf_attributes *event, struct cursor *in, struct perf_counter *out);

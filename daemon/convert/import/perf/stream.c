@@ -3,7 +3,7 @@
 #include "base/quantity.h"
 #include "convert/source/input.h"
 
-enum { BATCH_SIZE = 256 << 10, RESIDENT_SIZE = 8 << 20, PREFETCH_DISTANCE = 2048, CACHE_LINE_SIZE = 64 };
+enum { BATCH_SIZE = 256 << 10, RESIDENT_SIZE = 8 << 20 };
 
 struct perf_stream perf_stream_over(struct bytes content, size_t start, size_t end, bool is_big_endian)
 {
@@ -76,7 +76,7 @@ static uint64_t payload_size(struct perf_record record)
 	return record.type == PERF_TOOL_AUXTRACE ? cursor_u64(&record.body) : 0;
 }
 
-/* The sorter may still come back to the last few batches. */
+/* The workers may still be at the last few batches. */
 static void release_behind(struct perf_stream *stream)
 {
 	size_t offset = stream->in.next - stream->content.data;
@@ -85,14 +85,6 @@ static void release_behind(struct perf_stream *stream)
 		return;
 	input_release(stream->content, stream->released_size, offset - RESIDENT_SIZE);
 	stream->released_size = offset - RESIDENT_SIZE;
-}
-
-/* Each record says where the next is, so the processor would wait for memory at every one. */
-static void prefetch(const struct cursor *in, size_t size)
-{
-	for (size_t offset = PREFETCH_DISTANCE;
-	     offset < MIN(PREFETCH_DISTANCE + MIN(size, PREFETCH_DISTANCE), in->left); offset += CACHE_LINE_SIZE)
-		__builtin_prefetch(in->next + offset);
 }
 
 bool perf_stream_next(struct perf_stream *stream, struct perf_batch *out)
@@ -110,7 +102,7 @@ bool perf_stream_next(struct perf_stream *stream, struct perf_batch *out)
 		return stream->unpacked.count > stream->consumed_size &&
 		       stop(stream, "it ends inside a compressed record", start.next);
 	while (!out->payload.size && start.left - ahead.left < BATCH_SIZE && perf_record_next(&ahead, &record)) {
-		prefetch(&ahead, record.size);
+		perf_record_prefetch(&ahead, record.size);
 		if (is_compressed(&record) && stream->in.left == start.left) {
 			stream->in = ahead;
 			return begin_unpacking(stream, &record, out);

@@ -38,7 +38,7 @@ bool perf_stream_next(struct perf_stream *stream, struct perf_batch *out);
 void perf_stream_free(struct perf_stream *stream);
 
 /* Leaves the cursor as it is unless there is a whole record. */
-static inline bool perf_record_next(struct cursor *in, struct perf_record *out)
+static inline __attribute__((always_inline)) bool perf_record_next(struct cursor *in, struct perf_record *out)
 {
 	struct cursor ahead = *in;
 
@@ -49,6 +49,17 @@ static inline bool perf_record_next(struct cursor *in, struct perf_record *out)
 	if (!ahead.overrun)
 		*in = ahead;
 	return !ahead.overrun;
+}
+
+/* To be called after each record, with its size. Each says where the next is, so the processor would otherwise wait for
+ * memory at every one. */
+static inline void perf_record_prefetch(const struct cursor *in, size_t size)
+{
+	enum { DISTANCE = 2048, CACHE_LINE_SIZE = 64 };
+
+	for (size_t offset = DISTANCE; offset < MIN(DISTANCE + MIN(size, DISTANCE), in->left);
+	     offset += CACHE_LINE_SIZE)
+		__builtin_prefetch(in->next + offset);
 }
 
 /* Tells whether a stream in pipe mode has been cut between two records. Such a stream has neither a size nor an end

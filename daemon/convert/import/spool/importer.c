@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "convert/import/spool/attachments.h"
 #include "convert/import/spool/copy_advice.h"
+#include "convert/import/spool/event_chunks.h"
 #include "convert/import/spool/records.h"
-#include "convert/source/sorter.h"
 #include "spool/manifest.h"
 
 #include <sys/stat.h>
@@ -22,6 +22,7 @@ struct spool {
 	struct source *source;
 	struct survey survey;
 	struct attachments attachments;
+	struct event_chunks event_chunks;
 	struct sorter sorter;
 	ZSTD_DCtx *decompressor;
 	struct stage *sink;
@@ -176,6 +177,7 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		return NULL;
 	const struct schema *schema = source_schema(&spool->source->trace, event.schema);
 
+	event.raw_stack.fingerprint = ((const struct fingerprint *)batch->details)[item - batch->items.items];
 	event.raw_stack.is_leaf_only = spool->stack_mode.is_leaf_only;
 	event.raw_stack.is_top_only = stack_mode_is_top_only(spool->stack_mode, schema);
 	if (schema->role == ROLE_OFF_CPU)
@@ -193,20 +195,14 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 	return stage_add(spool->sink, &event);
 }
 
-/* Takes the data. Says whether it consists of records. */
-static bool sort_records(struct spool *spool, uint8_t *data, size_t size, uint64_t tag)
+/* Takes the batch, and says whether there was one. */
+static bool sort_records(struct spool *spool, struct sorter_batch *batch, uint64_t tag)
 {
-	struct sorter_batch *batch = NEW(struct sorter_batch);
-	struct cursor in = cursor_over((struct bytes){data, size});
-
-	*batch = (struct sorter_batch){data, tag};
-	for (struct bytes record; chunk_next_record(&in, &record);)
-		vector_push(&batch->items,
-			    {(int64_t)(chunk_record_time(record) - spool->run.clock_origin_ns), record.data - data});
-	if (in.overrun)
-		batch->items.count = 0;
+	if (!batch)
+		return false;
+	batch->tag = tag;
 	sorter_add(&spool->sorter, batch);
-	return !in.overrun;
+	return true;
 }
 
 /* Changes that the spool lacks leave the same doubt as those that the kernel lost. The times are the capture's. */
@@ -215,7 +211,8 @@ static void sort_loss(struct spool *spool, uint64_t from_ns, uint64_t until_ns)
 	struct change_record loss = {
 		.size = sizeof(loss), .kind = CHANGE_REPORTS_LOST, .time_ns = from_ns, .end = until_ns};
 
-	sort_records(spool, memory_copy(&loss, sizeof(loss)), sizeof(loss), TAG_CHANGES);
+	sort_records(spool, records_list(memory_copy(&loss, sizeof(loss)), sizeof(loss), spool->run.clock_origin_ns),
+		     TAG_CHANGES);
 }
 
 static bool counts_lost_changes(const struct chunk *chunk)
@@ -269,6 +266,15 @@ static bool is_needed(const struct spool *spool, const struct segment_summary *s
 					    : header->kind == CHUNK_SNAPSHOT && spool->needs_snapshot;
 }
 
+static bool needs_events(const void *context, const struct surveyed_segment *segment, const struct chunk_header *header,
+			 uint64_t number)
+{
+	const struct spool *spool = context;
+
+	return spool->survey.runs.items[segment->run].opening &&
+	       !was_followed(spool, summary_time(&segment->listed->summary, header->last_ns), number);
+}
+
 static struct error *read_chunk(struct spool *spool, const struct surveyed_segment *segment, const struct chunk *chunk)
 {
 	const struct segment_summary *summary = &segment->listed->summary;
@@ -278,14 +284,20 @@ static struct error *read_chunk(struct spool *spool, const struct surveyed_segme
 	if (!is_needed(spool, summary, &chunk->header))
 		return NULL;
 	uint64_t tag = kind == CHUNK_EVENTS ? spool->event_chunk_count++ : TAG_CHANGES;
+	struct sorter_batch *batch = NULL;
 
-	if (!spool->survey.runs.items[segment->run].opening ||
-	    (kind == CHUNK_EVENTS && was_followed(spool, summary_time(summary, chunk->header.last_ns), tag)))
+	if (kind == CHUNK_EVENTS ? !needs_events(spool, segment, &chunk->header, tag)
+				 : !spool->survey.runs.items[segment->run].opening)
 		return NULL;
-	error_free(chunk_decode(chunk, spool->decompressor, &raw));
+	if (kind == CHUNK_EVENTS)
+		batch = event_chunks_next(&spool->event_chunks);
+	else
+		error_free(chunk_decode(chunk, spool->decompressor, &raw));
 	if (raw && kind == CHUNK_SNAPSHOT)
 		return apply_snapshot(spool, (struct bytes){raw, chunk->header.raw_size});
-	if (!raw || !sort_records(spool, TAKE(raw), chunk->header.raw_size, tag)) {
+	if (raw)
+		batch = records_list(TAKE(raw), chunk->header.raw_size, spool->run.clock_origin_ns);
+	if (!sort_records(spool, batch, tag)) {
 		survey_lose_chunk(&spool->survey, &spool->source->diagnostics, segment, chunk);
 		spool->needs_snapshot |= kind != CHUNK_EVENTS;
 		if (kind == CHUNK_CHANGES)
@@ -347,6 +359,8 @@ static struct error *run(void *state, struct stage *sink)
 	uint64_t done = 0, released = 0;
 
 	spool->sink = sink;
+	spool->event_chunks =
+		(struct event_chunks){.survey = &spool->survey, .is_needed = needs_events, .context = spool};
 	spool->run.clock_origin_ns = source->trace.clock_origin_ns;
 	vector_for_each(segment, &spool->survey.segments) {
 		if (segment == spool->survey.segments.items || segment->run != spool->run.number)
@@ -386,6 +400,7 @@ static void free_spool(void *state)
 {
 	struct spool *spool = state;
 
+	event_chunks_free(&spool->event_chunks);
 	sorter_free(&spool->sorter);
 	carried_free(&spool->carried);
 	survey_free(&spool->survey);

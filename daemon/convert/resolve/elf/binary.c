@@ -4,7 +4,7 @@
 #include "convert/resolve/elf/embedded_files.h"
 #include "convert/resolve/elf/function_extents.h"
 #include "convert/resolve/elf/host_files.h"
-#include "convert/resolve/symbolizers.h"
+#include "convert/resolve/elf/name_index.h"
 
 #include <elfutils/libdwelf.h>
 
@@ -14,13 +14,16 @@ struct binary {
 	const struct file_finder *finder;
 	const char *path;
 	char *build_id;
+	struct bytes content, debug_content, shared_content; /* the last two are empty where there is no such file */
 	Elf *elf, *debug_elf, *shared_elf;
 	Dwarf *shared_dwarf; /* what dwz has moved out of several debug files */
 	Dwarf_CFI *eh_frame;
 	struct symbols symbols;
 	struct source_lines lines;
 	function_extents extents;
-	bool has_debug_parts, has_symbols, has_extents;
+	struct name_index names;
+	bool needs_shared_dwarf, has_damaged_parts;
+	bool has_debug_files, has_names, has_debug_parts, has_symbols, has_extents;
 };
 
 static struct error *read_content(const struct code_file *file, struct bytes *out)
@@ -45,7 +48,7 @@ struct bytes binary_read(const struct code_file *file)
 }
 
 /* NULL unless the path is that of a file in an archive. */
-static Elf *open_embedded(const struct code_file *file)
+static Elf *open_embedded(const struct code_file *file, struct bytes *content)
 {
 	const char *separator = strstr(file->path, EMBEDDED_FILE_SEPARATOR);
 	struct code_file archive = *file;
@@ -55,14 +58,14 @@ static Elf *open_embedded(const struct code_file *file)
 	AUTO_FREE char *archive_path = memory_copy(file->path, separator - file->path);
 
 	archive.path = archive_path;
-	return elf_open(embedded_file_find(binary_read(&archive), separator + strlen(EMBEDDED_FILE_SEPARATOR)));
+	*content = embedded_file_find(binary_read(&archive), separator + strlen(EMBEDDED_FILE_SEPARATOR));
+	return elf_open(*content);
 }
 
-static Elf *open_whole(const struct code_file *file)
+static Elf *open_whole(const struct code_file *file, struct bytes *content)
 {
-	struct bytes content = {0};
-	struct error *error = read_content(file, &content);
-	Elf *elf = elf_open(content);
+	struct error *error = read_content(file, content);
+	Elf *elf = error ? NULL : elf_open(*content);
 
 	if (!elf && !file->is_on_host)
 		diagnostics_warn(file->finder->diagnostics, "the functions of %s have no names: %s", file->path,
@@ -73,7 +76,8 @@ static Elf *open_whole(const struct code_file *file)
 
 struct binary *binary_open(struct code_file *file)
 {
-	Elf *elf = open_embedded(file) ?: open_whole(file);
+	struct bytes content = {0};
+	Elf *elf = open_embedded(file, &content) ?: open_whole(file, &content);
 
 	file->is_missing = file->is_on_host && !elf;
 	if (!elf)
@@ -83,6 +87,7 @@ struct binary *binary_open(struct code_file *file)
 	*binary = (struct binary){.finder = file->finder,
 				  .path = file->path,
 				  .build_id = elf_file_build_id(elf),
+				  .content = content,
 				  .elf = elf,
 				  .eh_frame = dwarf_getcfi_elf(elf)};
 	if (binary->build_id && !*binary->build_id)
@@ -95,49 +100,75 @@ const char *binary_build_id(const struct binary *binary)
 	return binary->build_id;
 }
 
+/* The section has the shared file's path, a NUL byte, and its build id. */
+static void find_shared_file(struct binary *binary)
+{
+	CLEANUP(elf_file_close)
+	Elf *elf = elf_open_as_it_is(binary->debug_content.size ? binary->debug_content : binary->content);
+	struct cursor link = cursor_over(elf_file_section_bytes(elf_file_section(elf, ".gnu_debugaltlink")));
+	struct bytes name = cursor_until(&link, '\0');
+
+	binary->needs_shared_dwarf = link.left && elf_file_has_dwarf(elf);
+	if (!binary->needs_shared_dwarf || !binary->finder->seeks_names)
+		return;
+	AUTO_FREE char *build_id = hex_encode(cursor_rest(&link));
+	AUTO_FREE char *beside =
+		string_format("%.*s%s", *name.data == '/' ? 0 : (int)(basename(binary->path) - binary->path),
+			      binary->path, (const char *)name.data);
+
+	binary->shared_content = debug_file_find(
+		binary->finder,
+		&(struct debug_file_query){.binary_path = beside, .build_id = build_id, .link_name = beside});
+	if (!binary->shared_content.size)
+		diagnostics_warn(binary->finder->diagnostics,
+				 "%s has no lines or inlined functions: its debug information needs %s, build id %s",
+				 binary->path, beside, build_id);
+}
+
+/* This opens none of their DWARF data, which may have to be inflated first. */
+static void find_debug_files(struct binary *binary)
+{
+	struct debug_file_query query = {binary->path, binary->build_id};
+
+	if (binary->has_debug_files)
+		return;
+	binary->has_debug_files = true;
+	if (binary->finder->seeks_names && !elf_file_has_dwarf(binary->elf)) {
+		query.link_name = dwelf_elf_gnu_debuglink(binary->elf, &query.link_checksum);
+		binary->debug_content = debug_file_find(binary->finder, &query);
+	}
+	find_shared_file(binary);
+}
+
 /* Left to itself, libdw would open whatever path the file names. */
 static void attach_shared_dwarf(struct binary *binary)
 {
-	struct debug_file_query query = {0};
-	const void *id;
-	ssize_t size = dwelf_dwarf_gnu_debugaltlink(binary->lines.dwarf, &query.link_name, &id);
-
-	if (size <= 0)
-		return;
-	AUTO_FREE char *build_id = hex_encode((struct bytes){id, size});
-	AUTO_FREE char *beside =
-		string_format("%.*s%s", *query.link_name == '/' ? 0 : (int)(basename(binary->path) - binary->path),
-			      binary->path, query.link_name);
-
-	query.build_id = build_id;
-	query.binary_path = query.link_name = beside;
-	binary->shared_elf = binary->finder->seeks_names ? debug_file_find(binary->finder, &query) : NULL;
+	binary->shared_elf = elf_open(binary->shared_content);
 	binary->shared_dwarf = binary->shared_elf ? dwarf_begin_elf(binary->shared_elf, DWARF_C_READ, NULL) : NULL;
 	if (binary->shared_dwarf) {
 		dwarf_setalt(binary->lines.dwarf, binary->shared_dwarf);
 		return;
 	}
-	if (binary->finder->seeks_names)
-		diagnostics_warn(binary->finder->diagnostics,
-				 "%s has no lines or inlined functions: its debug information needs %s, build id %s",
-				 binary->path, beside, build_id);
 	binary->lines.is_indexed = true;
+	binary->has_damaged_parts |= binary->shared_content.size > 0;
+	if (binary->shared_content.size)
+		diagnostics_warn(binary->finder->diagnostics,
+				 "%s has no lines or inlined functions: the file that its debug information shares "
+				 "with others is damaged",
+				 binary->path);
 }
 
 static void load_debug_parts(struct binary *binary)
 {
-	struct debug_file_query query = {binary->path, binary->build_id};
-
 	if (binary->has_debug_parts)
 		return;
 	binary->has_debug_parts = true;
-	if (binary->finder->seeks_names && !elf_file_has_dwarf(binary->elf)) {
-		query.link_name = dwelf_elf_gnu_debuglink(binary->elf, &query.link_checksum);
-		binary->debug_elf = debug_file_find(binary->finder, &query);
-	}
+	find_debug_files(binary);
+	binary->debug_elf = elf_open(binary->debug_content);
+	binary->has_damaged_parts = binary->debug_content.size && !binary->debug_elf;
 	binary->lines.dwarf = dwarf_begin_elf(binary->debug_elf ?: binary->elf, DWARF_C_READ, NULL);
 	binary->lines.split_files = (struct split_files){.finder = binary->finder, .binary_path = binary->path};
-	if (binary->lines.dwarf)
+	if (binary->lines.dwarf && binary->needs_shared_dwarf)
 		attach_shared_dwarf(binary);
 }
 
@@ -212,6 +243,15 @@ static bool is_mangled(const char *name)
 	return name && (string_starts_with(name, "_Z") || string_starts_with(name, "_R"));
 }
 
+static void open_names(struct binary *binary)
+{
+	binary->has_names = true;
+	find_debug_files(binary);
+	struct cache_key key = cache_key_extend(cache_key_of("names", binary->content), binary->debug_content);
+
+	name_index_open(&binary->names, cache_key_extend(key, binary->shared_content));
+}
+
 static bool find_name(struct code_file *file, void **state, uint64_t offset, struct code_name *out)
 {
 	struct binary *binary = file->binary;
@@ -219,10 +259,12 @@ static bool find_name(struct code_file *file, void **state, uint64_t offset, str
 
 	if (!binary || !binary_address_of(binary, offset, &address))
 		return false;
+	if (file->finder->seeks_names && !binary->has_names)
+		open_names(binary);
+	if (name_index_find(&binary->names, offset, out))
+		return true;
 	const struct symbol *symbol = file->finder->seeks_names ? find_symbol(binary, address) : NULL;
-
-	if (file->finder->seeks_names)
-		source_lines_find(&binary->lines, address, &out->frames);
+	bool may_keep = file->finder->seeks_names && source_lines_find(&binary->lines, address, &out->frames);
 	struct source_frame *outer = vector_slot(&out->frames, out->frames.count - (out->frames.count > 0));
 
 	out->function = symbol_without_version(symbol && !is_mangled(outer->function) ? symbol->name : outer->function);
@@ -230,6 +272,8 @@ static bool find_name(struct code_file *file, void **state, uint64_t offset, str
 		out->function_offset = offset - (address - binary_function_start(binary, address));
 	if (!outer->file && symbol && symbol->file && *symbol->file)
 		*outer = (struct source_frame){.file = symbol->file};
+	if (may_keep && !binary->has_damaged_parts)
+		name_index_add(&binary->names, offset, out);
 	return true;
 }
 
@@ -239,6 +283,7 @@ void binary_free(struct binary *binary)
 {
 	if (!binary)
 		return;
+	name_index_close(&binary->names);
 	symbols_free(&binary->symbols);
 	vector_free(&binary->extents);
 	source_lines_free(&binary->lines);

@@ -44,58 +44,54 @@ static void list_candidates(const struct host *host, const struct debug_file_que
 	}
 }
 
-static Elf *check(const struct file_finder *finder, const struct debug_file_query *query, const char *origin,
-		  struct bytes content)
+static bool is_wanted(const struct file_finder *finder, const struct debug_file_query *query, const char *origin,
+		      struct bytes content)
 {
-	CLEANUP(elf_file_close) Elf *elf = elf_open(content);
+	CLEANUP(elf_file_close) Elf *elf = elf_open_as_it_is(content);
 	AUTO_FREE char *id = elf ? elf_file_build_id(elf) : NULL;
 
 	if (!elf)
-		return NULL;
+		return false;
 	if (query->build_id && (!id || strcmp(id, query->build_id) != 0)) {
 		diagnostics_warn(finder->diagnostics,
 				 "%s does not match %s, and was not used: its build id is %s, not %s", origin,
 				 query->binary_path, id ?: "missing", query->build_id);
-		return NULL;
+		return false;
 	}
 	if (!query->build_id && crc32_z(0, content.data, content.size) != query->link_checksum) {
 		diagnostics_warn(
 			finder->diagnostics,
 			"%s does not match %s, and was not used: its checksum is not the one in the debug link", origin,
 			query->binary_path);
-		return NULL;
+		return false;
 	}
-	bool is_useful =
-		elf_file_has_dwarf(elf) || elf_file_section(elf, ".symtab") || elf_file_section(elf, ".debug_str");
-
-	return is_useful ? TAKE(elf) : NULL;
+	return elf_file_has_dwarf(elf) || elf_file_section(elf, ".symtab") || elf_file_section(elf, ".debug_str");
 }
 
-Elf *debug_file_find(const struct file_finder *finder, const struct debug_file_query *query)
+struct bytes debug_file_find(const struct file_finder *finder, const struct debug_file_query *query)
 {
 	const struct host *host = finder->host;
 	AUTO_FREE char *attachment = query->build_id ? string_format("debug/%.128s", query->build_id)
 						     : string_format("debug/crc-%08x", query->link_checksum);
 	AUTO_STRINGS string_vector candidates = {0};
 	struct bytes content = {0};
+	bool is_found = false;
 
 	if (!query->build_id && !query->link_name)
-		return NULL;
+		return content;
 	error_free(finder->attachments.read(finder->attachments.context, attachment, &content));
-	Elf *elf = check(finder, query, attachment, content);
-
-	if (elf)
-		return elf;
+	if (is_wanted(finder, query, attachment, content))
+		return content;
 	list_candidates(host, query, &candidates);
-	for (size_t index = 0; !elf && index < candidates.count; index++) {
+	for (size_t index = 0; !is_found && index < candidates.count; index++) {
 		content = host->open(host->context, (struct file_query){FILE_ELF, candidates.items[index]});
-		elf = check(finder, query, candidates.items[index], content);
+		is_found = is_wanted(finder, query, candidates.items[index], content);
 	}
-	if (!elf && query->build_id) {
+	if (!is_found && query->build_id) {
 		content = host->download(host->context, query->build_id);
-		elf = check(finder, query, "the file from debuginfod", content);
+		is_found = is_wanted(finder, query, "the file from debuginfod", content);
 	}
-	if (elf && finder->found)
+	if (is_found && finder->found)
 		vector_push(finder->found, {TAKE(attachment), content});
-	return elf;
+	return is_found ? content : (struct bytes){0};
 }

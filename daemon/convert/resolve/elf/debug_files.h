@@ -14,5 +14,5 @@ struct debug_file_query {
 	uint32_t link_checksum;
 };
 
-/* NULL when there is none. */
-Elf *debug_file_find(const struct file_finder *finder, const struct debug_file_query *query);
+/* Its content, or no bytes when there is none. */
+struct bytes debug_file_find(const struct file_finder *finder, const struct debug_file_query *query);

@@ -7,3 +7,5 @@
 
 /* NULL for anything but ELF. The bytes must outlast the result. */
 Elf *elf_open(struct bytes content);
+/* The same without a copy, for a look at its build id or the names of its sections. */
+Elf *elf_open_as_it_is(struct bytes content);

@@ -14,7 +14,7 @@ static struct bytes open_path(const struct file_finder *finder, const char *path
 /* An old perf pads a short id with zeroes. */
 static bool has_build_id(struct bytes content, const char *wanted)
 {
-	CLEANUP(elf_file_close) Elf *elf = elf_open(content);
+	CLEANUP(elf_file_close) Elf *elf = elf_open_as_it_is(content);
 	AUTO_FREE char *id = elf ? elf_file_build_id(elf) : NULL;
 
 	return id && string_starts_with(wanted, id) && !wanted[strlen(id) + strspn(wanted + strlen(id), "0")];

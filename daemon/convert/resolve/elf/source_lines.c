@@ -12,7 +12,7 @@ struct code_range {
 struct source_unit {
 	Dwarf_Die die;
 	struct split_unit *split; /* has the functions, if the unit is only a skeleton; or NULL */
-	bool is_indexed;
+	bool is_indexed, is_skeleton;
 	code_range_vector function_ranges;
 	VECTOR(Dwarf_Die) functions;
 };
@@ -140,7 +140,9 @@ static void index_unit(struct source_lines *lines, struct source_unit *unit)
 	uint8_t type;
 
 	unit->is_indexed = true;
-	if (!dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) && type == DW_UT_skeleton)
+	unit->is_skeleton =
+		!dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) && type == DW_UT_skeleton;
+	if (unit->is_skeleton)
 		unit->split = split_files_find(&lines->split_files, &unit->die);
 	index_functions(unit, unit->split ? &unit->split->die : &unit->die, 0);
 	vector_sort(&unit->function_ranges, compare_ranges);
@@ -192,7 +194,7 @@ bool source_lines_function(struct source_lines *lines, uint64_t address, Dwarf_D
 	return functions.count > 0;
 }
 
-void source_lines_find(struct source_lines *lines, uint64_t address, source_frame_vector *out)
+bool source_lines_find(struct source_lines *lines, uint64_t address, source_frame_vector *out)
 {
 	struct source_unit *unit = find_unit(lines, address);
 	AUTO_VECTOR die_vector functions = {0};
@@ -200,7 +202,7 @@ void source_lines_find(struct source_lines *lines, uint64_t address, source_fram
 	int number = 0;
 
 	if (!unit)
-		return;
+		return true;
 	Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
 
 	dwarf_lineno(line, &number);
@@ -221,6 +223,7 @@ void source_lines_find(struct source_lines *lines, uint64_t address, source_fram
 		frame.file = dwarf_filesrc(files, number_of(die, DW_AT_call_file, UINT32_MAX), NULL, NULL);
 		frame.line = number_of(die, DW_AT_call_line, 0);
 	}
+	return !unit->is_skeleton;
 }
 
 void source_lines_free(struct source_lines *lines)

@@ -24,8 +24,9 @@ struct source_lines {
 	struct scoped_names names;
 };
 
-/* Appends the innermost function first, and last the one that the others were inlined into. */
-void source_lines_find(struct source_lines *lines, uint64_t address, source_frame_vector *out);
+/* Appends the innermost function first, and last the one that the others were inlined into. Says whether
+ * that follows from the DWARF data alone, and not from which split files are there. */
+bool source_lines_find(struct source_lines *lines, uint64_t address, source_frame_vector *out);
 /* The outermost. */
 bool source_lines_function(struct source_lines *lines, uint64_t address, Dwarf_Die *out);
 void source_lines_free(struct source_lines *lines);

@@ -93,11 +93,13 @@ static int compare_symbols(const void *left, const void *right)
 		       ?: COMPARE(strcspn(a->name, "@"), strcspn(b->name, "@")) ?: strcmp(a->name, b->name);
 }
 
-static void sort(struct symbol_list *list)
+void symbols_sort(struct symbol_list *list)
 {
 	struct symbol *entries = list->entries.items;
 	size_t kept = 0;
 
+	if (list->is_sorted)
+		return;
 	vector_sort(&list->entries, compare_symbols);
 	vector_for_each(next, &list->entries) {
 		struct symbol *last = kept ? &entries[kept - 1] : NULL;
@@ -115,8 +117,7 @@ static void sort(struct symbol_list *list)
 
 const struct symbol *symbols_find(struct symbol_list *list, uint64_t address)
 {
-	if (!list->is_sorted)
-		sort(list);
+	symbols_sort(list);
 	size_t count = vector_count_up_to(&list->entries, start, address);
 
 	/* One function may lie inside another. */

@@ -27,6 +27,8 @@ struct symbols {
 
 /* From .symtab, .dynsym and MiniDebugInfo. */
 void symbols_add(struct symbols *symbols, Elf *elf);
+/* The next function does this by itself. */
+void symbols_sort(struct symbol_list *list);
 const struct symbol *symbols_find(struct symbol_list *list, uint64_t address);
 void symbols_free(struct symbols *symbols);
 

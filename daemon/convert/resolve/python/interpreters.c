@@ -54,6 +54,7 @@ static void examine(struct sites *sites, uint32_t module, function_extents *out)
 
 	if (!binary)
 		return;
+	symbols_sort(&binary_symbols(binary)->functions);
 	vector_for_each(symbol, &binary_symbols(binary)->functions.entries) {
 		if (!string_starts_with(symbol->name, "_PyEval_EvalFrameDefault"))
 			continue;

@@ -15,6 +15,7 @@ struct merging {
 	const struct range *interpreter;
 	size_t next; /* of Python's frames */
 	bool is_known;
+	struct recent_python_frame *recent;
 	id_vector *out;
 };
 
@@ -38,13 +39,30 @@ static const struct range *find_interpreter(struct python_stacks *python, struct
 	return NULL;
 }
 
+static uint32_t locate(struct merging *merging, uint64_t frame)
+{
+	uint64_t generation = merging->process->generation;
+	struct recent_python_frame *recent =
+		&merging->recent[((frame ^ generation) * 0x9e3779b97f4a7c15ULL >> 40) % RECENT_PYTHON_FRAMES];
+	bool is_known = true;
+
+	if (recent->generation == generation && recent->frame == frame)
+		return recent->location;
+	uint32_t location =
+		python_code_locate(merging->sites, merging->process, merging->interpreter, frame, &is_known);
+
+	if (is_known)
+		*recent = (struct recent_python_frame){.generation = generation, .frame = frame, .location = location};
+	merging->is_known &= is_known;
+	return location;
+}
+
 /* Adds the frames that one call of the loop runs or, with `is_last`, all that are left. */
 static void add_run(struct merging *merging, bool is_last)
 {
 	while (merging->next < merging->stack.count) {
 		uint64_t frame = merging->stack.frames[merging->next++];
-		uint32_t location = python_code_locate(merging->sites, merging->process, merging->interpreter, frame,
-						       &merging->is_known);
+		uint32_t location = locate(merging, frame);
 
 		if (location)
 			vector_push(merging->out, location);
@@ -98,9 +116,14 @@ enum python_outcome python_stacks_merge(struct python_stacks *python, struct sit
 		loop_count += kind_of(python, sites, locations->items[index]) == NATIVE_LOOP;
 	if (!stack.count)
 		return loop_count ? PYTHON_UNNAMED : PYTHON_ABSENT;
-	struct merging merging = {
-		python,		  sites,	   process, stack, find_interpreter(python, sites, process),
-		.is_known = true, .out = locations};
+	struct merging merging = {python,
+				  sites,
+				  process,
+				  stack,
+				  find_interpreter(python, sites, process),
+				  .is_known = true,
+				  .recent = python->recent,
+				  .out = locations};
 
 	for (size_t index = first; index < locations->count; index++)
 		vector_push(&natives, locations->items[index]);

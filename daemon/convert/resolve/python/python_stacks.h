@@ -3,12 +3,19 @@
 
 #include "convert/resolve/python/interpreters.h"
 
+enum { RECENT_PYTHON_FRAMES = 2048 };
+
 /* All zeroes is a new one. */
 struct python_stacks {
 	struct interpreters interpreters;
 	bool shows_interpreter;
 	uint64_t named_count, unnamed_count; /* of the records whose stacks are in Python */
 	uint32_t problem;		     /* a string that says why a process has no Python frames; or 0 */
+	/* Most stacks differ from an earlier one only in a few frames. */
+	struct recent_python_frame {
+		uint64_t generation, frame;
+		uint32_t location;
+	} recent[RECENT_PYTHON_FRAMES];
 };
 
 enum python_outcome { PYTHON_ABSENT, PYTHON_NAMED, PYTHON_UNNAMED };

@@ -33,6 +33,7 @@ struct wakers {
 	MAP(struct wake) wakes;		    /* by the woken thread's tid */
 	MAP(struct waker) running;	    /* by CPU, where events do not name their threads */
 	uint64_t assumed_count;
+	struct switch_fields switch_fields;
 };
 
 static bool is_late_wakeup(const struct schema *schema)
@@ -61,7 +62,7 @@ static struct error *start(void *self)
 
 static void follow_switch(struct wakers *wakers, const struct schema *schema, const struct event *event)
 {
-	struct context_switch change = context_switch_read(schema, event);
+	struct context_switch change = context_switch_read(&wakers->switch_fields, schema, event);
 
 	*map_slot(&wakers->running, event->cpu) = (struct waker){
 		ID_UNKNOWN, change.next_tid, pool_add_bytes(wakers->stream->pool, change.next_comm.bytes)};
