@@ -3,7 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { BLOCK_SIZE_MIN = 1024, BLOCK_SIZE_MAX = 256 * 1024 };
+enum { BLOCK_SIZE_MIN = 1024, BLOCK_SIZE_MAX = 256 * 1024, SPARSE_SLOTS_MAX = 1 << 16 };
 
 uint32_t intern_hash_bytes(const void *key, size_t size)
 {
@@ -52,7 +52,8 @@ static struct bytes store_key(struct intern_table *table, const void *key, size_
 
 uint32_t intern_add(struct intern_table *table, const void *key, size_t size, uint32_t hash)
 {
-	if (table->keys.count >= table->slot_count / 2)
+	/* A key that is not in its first slot costs a mispredicted branch. Small tables can afford more free slots. */
+	if (table->keys.count >= table->slot_count / (table->slot_count < SPARSE_SLOTS_MAX ? 8 : 2))
 		grow_slots(table);
 	vector_push(&table->keys, store_key(table, key, size));
 	place(table, (struct intern_slot){hash, table->keys.count});

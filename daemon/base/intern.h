@@ -49,6 +49,7 @@ INTERN_INLINE uint32_t intern_hash(const void *key, size_t size)
 
 	if (!intern_is_short(size))
 		return intern_hash_bytes(key, size);
+#pragma GCC unroll 10
 	for (size_t offset = 0; offset < size; offset += sizeof(uint32_t))
 		hash = ((hash << 23 | hash >> 41) ^ intern_word(key, offset)) * 0x9e3779b97f4a7c15ULL;
 	return hash >> 32;
@@ -58,6 +59,7 @@ INTERN_INLINE bool intern_are_equal(const void *stored, const void *key, size_t 
 {
 	if (size && !intern_is_short(size))
 		return !memcmp(stored, key, size);
+#pragma GCC unroll 10
 	for (size_t offset = 0; offset < size; offset += sizeof(uint32_t))
 		if (intern_word(stored, offset) != intern_word(key, offset))
 			return false;

@@ -165,3 +165,13 @@ void cache_keep_file(struct cache_key key, int fd)
 	if (may_keep(key, content.size))
 		send_entry(key, fd, content);
 }
+
+bool cache_has_seen(struct cache_key key)
+{
+	key.kind = "seen";
+	CLEANUP(cache_unmap) struct bytes mark = cache_map(key);
+
+	if (!mark.size)
+		cache_keep(key, bytes_of_string("seen"));
+	return mark.size > 0;
+}

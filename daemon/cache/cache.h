@@ -29,6 +29,8 @@ int cache_open(struct cache_key key);
 struct bytes cache_map(struct cache_key key);
 void cache_unmap(struct bytes *content);
 
+/* Says whether this has been asked of the key before. */
+bool cache_has_seen(struct cache_key key);
 void cache_keep(struct cache_key key, struct bytes content);
 /* The same without a copy, for a file from memfd_create(). It appends a few bytes to that, which must not change
  * afterwards. */

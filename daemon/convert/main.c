@@ -14,6 +14,7 @@
 #include "protocol/endpoint.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -145,6 +146,9 @@ int main(int word_count, char **words)
 	}
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	/* The buffers of chunks come and go all the time, and should not go back to the kernel in between. */
+	mallopt(M_MMAP_THRESHOLD, 4 << 20);
+	mallopt(M_TRIM_THRESHOLD, 16 << 20);
 	memory_exit_when_exhausted(CONVERTER_STATUS_NO_MEMORY);
 	if (arguments.is_inspector)
 		return inspect(&requester.channel);

@@ -156,6 +156,8 @@ static struct error *load_packed(struct member *member)
 
 	if (raw == MAP_FAILED)
 		return error_errno("cannot unpack it");
+	/* Faults on small pages would take as long as the unpacking. */
+	madvise(raw, size, MADV_HUGEPAGE);
 	member->content = (struct bytes){raw, size};
 	if (ZSTD_decompress(raw, size, member->stored.data, member->stored.size) == size) {
 		cache_keep(key, member->content);

@@ -376,8 +376,12 @@ void waits_append(struct stage **chain, const struct trace *trace, const schema_
 		.add = add, .change = note_exit, .finish = finish, .free = free_waits};
 	struct waits *waits = stages_append(chain, &methods, sizeof(*waits));
 
-	*waits = (struct waits){
-		.stage = waits->stage, .trace = trace, .wanted = wanted, .diagnostics = diagnostics, .schema = schema};
+	*waits = (struct waits){.stage = waits->stage,
+				.trace = trace,
+				.wanted = wanted,
+				.diagnostics = diagnostics,
+				.schema = schema,
+				.switch_fields = {.omits_next_details = true}};
 	vector_for_each(other, &trace->schemas) {
 		vector_push(&waits->evidence, classify(other));
 		waits->has_switch_records |= classify(other) == SWITCH_RECORD;

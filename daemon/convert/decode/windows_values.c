@@ -131,6 +131,9 @@ uint64_t ticks_to_ns(uint64_t ticks, uint64_t ticks_per_second)
 {
 	if (ticks_per_second == NS_PER_SECOND)
 		return ticks;
+	/* Windows counts 10 million a second. Dividing 128 bits takes many times as long as this. */
+	if (ticks_per_second == NS_PER_SECOND / 100 && ticks <= UINT64_MAX / 100)
+		return ticks * 100;
 	unsigned __int128 time_ns = (unsigned __int128)ticks * NS_PER_SECOND / ticks_per_second;
 
 	return time_ns > UINT64_MAX ? UINT64_MAX : (uint64_t)time_ns;

@@ -24,6 +24,7 @@ enum switch_part {
 
 /* Which fields of one schema have those. A stage that reads many switches keeps it. All zeroes is of no schema. */
 struct switch_fields {
+	bool omits_next_details; /* its owner needs neither the name nor the priority of the next thread */
 	const struct schema *schema;
 	size_t count;
 	struct {
@@ -47,11 +48,12 @@ static inline enum switch_part switch_part_of(const char *name)
 
 static inline void switch_fields_find(struct switch_fields *fields, const struct schema *schema)
 {
-	*fields = (struct switch_fields){schema};
+	fields->schema = schema;
+	fields->count = 0;
 	for (uint32_t field = 0; field < schema->fields.count && fields->count < ARRAY_LENGTH(fields->items); field++) {
 		enum switch_part part = switch_part_of(schema->fields.items[field].name);
 
-		if (part)
+		if (part && !(fields->omits_next_details && (part == SWITCH_NEXT_COMM || part == SWITCH_NEXT_PRIORITY)))
 			fields->items[fields->count++] = (typeof(*fields->items)){field, part};
 	}
 }

@@ -331,7 +331,8 @@ static void read_plain(struct nettrace_rows *rows, struct nettrace_row *row)
 
 bool nettrace_rows_next(struct nettrace_rows *rows)
 {
-	struct cursor in = rows->in;
+	/* Member by member: a copy of the whole would wait for the stores of the call before. */
+	struct cursor in = {.next = rows->in.next, .left = rows->in.left};
 
 	if (!in.left)
 		return false;
@@ -339,7 +340,9 @@ bool nettrace_rows_next(struct nettrace_rows *rows)
 		cursor_take(&rows->in, SIZE_MAX);
 	} else if (rows->is_compressed) {
 		read_compressed(&in, rows->is_serialized, &rows->row);
-		rows->in = in;
+		rows->in.next = in.next;
+		rows->in.left = in.left;
+		rows->in.overrun = in.overrun;
 	} else {
 		read_plain(rows, &rows->row);
 	}

@@ -5,6 +5,7 @@
 #include "convert/import/nettrace/commands.h"
 #include "convert/import/nettrace/fields.h"
 #include "convert/import/nettrace/reader.h"
+#include "convert/model/workers.h"
 #include "convert/source/recording.h"
 #include "convert/source/sorter.h"
 
@@ -16,6 +17,7 @@ struct nettrace {
 	struct nettrace_header header;
 	struct nettrace_kinds kinds;
 	struct nettrace_stacks stacks;
+	struct intern_table thread_names;
 	struct nettrace_commands commands;
 	struct clr_code code;
 	struct nettrace_universal universal;
@@ -30,6 +32,10 @@ struct nettrace {
 	id_vector resolved_tasks;
 	byte_vector texts[EXTRA_COUNT];
 	struct stage *sink;
+	/* In the second pass, a worker reads each batch while the one before it is delivered. */
+	struct work reading;
+	struct sorter_batch *next_batch;
+	struct error *reading_error;
 };
 
 static int64_t clock_ns(const struct nettrace *nettrace, uint64_t ticks)
@@ -52,7 +58,7 @@ static bool find_wait_end(const struct nettrace *nettrace, const struct nettrace
 static void start_pass(struct nettrace *nettrace)
 {
 	nettrace_reader_free(nettrace->reader);
-	nettrace->reader = nettrace_reader_new(&nettrace->kinds, &nettrace->stacks);
+	nettrace->reader = nettrace_reader_new(&nettrace->kinds, &nettrace->stacks, &nettrace->thread_names);
 	input_release(nettrace->header.content, 0, nettrace->header.content.size);
 }
 
@@ -211,7 +217,8 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 		.tid = record->task.tid,
 		.count = 1,
 		.weight = weigh(nettrace, kind, record->payload),
-		.comm = pool_bytes(&nettrace->source->pool, record->task.name),
+		.comm = record->task.name ? nettrace->thread_names.keys.items[record->task.name - 1]
+					  : (struct bytes){0},
 		.payload = bytes_of_object(&payload),
 	};
 
@@ -223,12 +230,13 @@ static struct error *deliver(void *context, const struct sorter_batch *batch, co
 			  nettrace_stacks_name(&nettrace->stacks, record->stack, event.pid, item->time_ns));
 }
 
-static struct error *sort_batch(struct nettrace *nettrace, size_t number)
+static void read_batch(void *context)
 {
-	AUTO_VECTOR nettrace_records records = {0};
+	struct nettrace *nettrace = context;
+	nettrace_records records = {0};
 
-	TRY(nettrace_reader_next(nettrace->reader, &records));
-	struct sorter_batch *batch = NEW(struct sorter_batch);
+	nettrace->reading_error = nettrace_reader_next(nettrace->reader, &records);
+	struct sorter_batch *batch = nettrace->next_batch = NEW(struct sorter_batch);
 	struct sorter_item *items = vector_extend(&batch->items, records.count);
 
 	for (size_t index = 0; index < records.count; index++)
@@ -239,8 +247,15 @@ static struct error *sort_batch(struct nettrace *nettrace, size_t number)
 		if (find_wait_end(nettrace, &records.items[index], &end_ns))
 			vector_push(&batch->items, {.time_ns = end_ns, .offset = index | WAIT_END});
 	}
-	batch->data = (uint8_t *)TAKE(records.items);
-	sorter_add(&nettrace->sorter, batch);
+	batch->data = (uint8_t *)records.items;
+}
+
+static struct error *sort_batch(struct nettrace *nettrace, size_t number)
+{
+	work_finish(&nettrace->reading);
+	TRY(TAKE(nettrace->reading_error));
+	sorter_add(&nettrace->sorter, TAKE(nettrace->next_batch));
+	work_begin(&nettrace->reading, read_batch, nettrace);
 	return sorter_release(&nettrace->sorter, watermarks_after(&nettrace->watermarks, number), deliver, nettrace);
 }
 
@@ -251,6 +266,7 @@ static struct error *run(void *state, struct stage *sink)
 	nettrace->sink = sink;
 	nettrace_commands_announce(&nettrace->commands, &nettrace->source->pool, sink);
 	start_pass(nettrace);
+	work_begin(&nettrace->reading, read_batch, nettrace);
 	for (size_t number = 0; number < nettrace->watermarks.count; number++) {
 		TRY(sort_batch(nettrace, number));
 		source_tell_progress(nettrace->source, number + 1, nettrace->watermarks.count);
@@ -262,6 +278,10 @@ static void free_nettrace(void *state)
 {
 	struct nettrace *nettrace = state;
 
+	work_cancel(&nettrace->reading);
+	sorter_batch_free(nettrace->next_batch);
+	error_free(nettrace->reading_error);
+	intern_table_free(&nettrace->thread_names);
 	nettrace_kinds_free(&nettrace->kinds);
 	nettrace_stacks_free(&nettrace->stacks);
 	nettrace_commands_free(&nettrace->commands);

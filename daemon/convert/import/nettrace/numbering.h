@@ -14,12 +14,19 @@ struct numbering {
 	} recent[NUMBERING_RECENT_COUNT];
 };
 
-static inline uint32_t numbering_find(struct numbering *numbering, uint64_t id)
+static __attribute__((noinline, unused)) void numbering_look_up(struct numbering *numbering, uint64_t id)
 {
 	typeof(*numbering->recent) *recent = &numbering->recent[id % NUMBERING_RECENT_COUNT];
 
+	*recent = (typeof(*recent)){id, intern(&numbering->ids, &id, sizeof(id)) + 1};
+}
+
+static inline __attribute__((always_inline)) uint32_t numbering_find(struct numbering *numbering, uint64_t id)
+{
+	const typeof(*numbering->recent) *recent = &numbering->recent[id % NUMBERING_RECENT_COUNT];
+
 	if (recent->id != id || !recent->number_plus_one)
-		*recent = (typeof(*recent)){id, intern(&numbering->ids, &id, sizeof(id)) + 1};
+		numbering_look_up(numbering, id);
 	return recent->number_plus_one - 1;
 }
 

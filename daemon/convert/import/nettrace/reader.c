@@ -4,13 +4,13 @@
 #include "convert/source/recording.h"
 
 enum {
-	BATCH_COUNT_MAX = 1024,
+	BATCH_COUNT_MAX = 4096,
 	STACK_FRAMES_MAX = 65536,
 	/* The sorter comes back to what threads wrote long before their turn, and that is to be released again. */
 	REVISITED_SIZE = 64 << 20,
 };
 
-static inline uint32_t *id_table_slot(struct id_table *table, uint32_t id)
+static inline __attribute__((always_inline)) uint32_t *id_table_slot(struct id_table *table, uint32_t id)
 {
 	return vector_slot(&table->values, numbering_find(&table->numbering, id));
 }
@@ -21,7 +21,8 @@ static void id_table_clear(struct id_table *table)
 	vector_free(&table->values);
 }
 
-struct nettrace_reader *nettrace_reader_new(struct nettrace_kinds *kinds, struct nettrace_stacks *stacks)
+struct nettrace_reader *nettrace_reader_new(struct nettrace_kinds *kinds, struct nettrace_stacks *stacks,
+					    struct intern_table *thread_names)
 {
 	struct nettrace_reader *reader = NEW(struct nettrace_reader);
 
@@ -29,7 +30,7 @@ struct nettrace_reader *nettrace_reader_new(struct nettrace_kinds *kinds, struct
 	reader->stacks = stacks;
 	reader->blocks =
 		(struct nettrace_blocks){kinds->header, cursor_at(kinds->header->content, kinds->header->size)};
-	reader->threads.pool = &kinds->source->pool;
+	reader->threads.names = thread_names;
 	reader->threads.header = kinds->header;
 	return reader;
 }

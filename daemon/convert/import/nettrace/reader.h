@@ -26,7 +26,9 @@ struct nettrace_reader {
 	uint64_t records_without_metadata, records_without_stack, records_without_labels;
 };
 
-struct nettrace_reader *nettrace_reader_new(struct nettrace_kinds *kinds, struct nettrace_stacks *stacks);
+/* The first pass adds to these three. The second only finds there what that has added, and so can run on a worker. */
+struct nettrace_reader *nettrace_reader_new(struct nettrace_kinds *kinds, struct nettrace_stacks *stacks,
+					    struct intern_table *thread_names);
 /* Fills the empty vector with the next batch, which is the same in each pass. It stays empty at the end. */
 struct error *nettrace_reader_next(struct nettrace_reader *reader, nettrace_records *out);
 /* After the last batch: reports all that was lost or could not be read. */

@@ -12,13 +12,18 @@ struct nettrace_thread {
 	uint32_t sequence; /* the last that is accounted for */
 };
 
+static uint32_t add_name(struct intern_table *names, struct bytes name)
+{
+	return name.size ? intern(names, name.data, name.size) + 1 : 0;
+}
+
 /* An id that no event can hold is not cut down: the thread is known by a name that has all of it. */
-static void set_tid(struct pool *pool, struct nettrace_task *task, uint64_t tid)
+static void set_tid(struct intern_table *names, struct nettrace_task *task, uint64_t tid)
 {
 	AUTO_FREE char *name = tid > INT32_MAX && !task->name ? string_format("thread %" PRIu64, tid) : NULL;
 
 	task->tid = tid > INT32_MAX ? ID_UNKNOWN : (int32_t)tid;
-	task->name = task->name ?: pool_add_string(pool, name);
+	task->name = task->name ?: add_name(names, bytes_of_string(name ?: ""));
 }
 
 static struct nettrace_task numbered(struct nettrace_threads *threads, struct nettrace_task task)
@@ -27,12 +32,12 @@ static struct nettrace_task numbered(struct nettrace_threads *threads, struct ne
 	return task;
 }
 
-static struct nettrace_thread new_thread(struct nettrace_threads *threads, uint64_t id)
+static __attribute__((noinline)) struct nettrace_thread new_thread(struct nettrace_threads *threads, uint64_t id)
 {
 	struct nettrace_task task = {threads->header->pid, ID_UNKNOWN};
 
 	if (threads->header->version < NETTRACE_PLAIN_VERSION)
-		set_tid(threads->pool, &task, id);
+		set_tid(threads->names, &task, id);
 	return (struct nettrace_thread){numbered(threads, task)};
 }
 
@@ -42,7 +47,8 @@ static void forget_threads(struct nettrace_threads *threads)
 	vector_free(&threads->threads);
 }
 
-static inline struct nettrace_thread *thread_of(struct nettrace_threads *threads, uint64_t id)
+static inline __attribute__((always_inline)) struct nettrace_thread *thread_of(struct nettrace_threads *threads,
+									       uint64_t id)
 {
 	uint32_t number = numbering_find(&threads->numbering, id);
 
@@ -72,7 +78,7 @@ const struct nettrace_task *nettrace_threads_take_row(struct nettrace_threads *t
 }
 
 /* Entries do not tell their size, so an unknown one hides the rest. */
-static void read_entries(struct pool *pool, struct cursor *in, struct nettrace_task *task)
+static void read_entries(struct intern_table *names, struct cursor *in, struct nettrace_task *task)
 {
 	while (in->left) {
 		uint8_t kind = cursor_u8(in);
@@ -81,11 +87,11 @@ static void read_entries(struct pool *pool, struct cursor *in, struct nettrace_t
 		if (!kind || kind > ENTRY_PAIR)
 			return;
 		if (kind == ENTRY_NAME)
-			task->name = pool_add_bytes(pool, nettrace_take_string(in));
+			task->name = add_name(names, nettrace_take_string(in));
 		if (kind == ENTRY_PID)
 			task->pid = id > INT32_MAX ? ID_UNKNOWN : (int32_t)id;
 		if (kind == ENTRY_TID)
-			set_tid(pool, task, id);
+			set_tid(names, task, id);
 		for (int count = kind == ENTRY_PAIR ? 2 : 0; count; count--)
 			nettrace_take_string(in);
 	}
@@ -98,7 +104,7 @@ void nettrace_threads_read_new(struct nettrace_threads *threads, struct cursor *
 		struct nettrace_task task = {threads->header->pid, ID_UNKNOWN};
 		uint64_t index = cursor_varint(&row);
 
-		read_entries(threads->pool, &row, &task);
+		read_entries(threads->names, &row, &task);
 		if (row.overrun)
 			cursor_take(in, SIZE_MAX);
 		else

@@ -7,12 +7,12 @@
 
 struct nettrace_task {
 	int32_t pid, tid;
-	uint32_t name;	 /* an id of a string */
+	uint32_t name;	 /* an id of the threads' names, plus one; or 0 */
 	uint32_t number; /* the same for all that agree in the rest, counted from 0 */
 };
 
 struct nettrace_threads {
-	struct pool *pool;
+	struct intern_table *names;
 	const struct nettrace_header *header;
 	struct numbering numbering; /* of their ids, or in version 6 their indexes */
 	VECTOR(struct nettrace_thread) threads;

@@ -176,7 +176,8 @@ static int copy_unpacked(Elf *elf, struct bytes content)
 	if (copy >= 0)
 		return copy;
 	copy = copy_content(content);
-	if (copy >= 0 && unpack_sections(elf, content, copy))
+	/* The copy is large, and the index of names usually makes it needless. So only a second need of it keeps it. */
+	if (copy >= 0 && unpack_sections(elf, content, copy) && cache_has_seen(key))
 		cache_keep_file(key, copy);
 	return copy;
 }
