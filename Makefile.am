@@ -157,7 +157,7 @@ daemon/capture/tracer/object.$(OBJEXT): tracer.bpf.o
 # Tests
 
 UNIT_TESTS = tests/unit/base tests/unit/expression tests/unit/formats tests/unit/segment tests/unit/shortcuts \
-	tests/unit/sorter tests/unit/stages tests/unit/timeline
+	tests/unit/sorter tests/unit/stages tests/unit/timeline tests/unit/workers
 check_PROGRAMS = $(UNIT_TESTS) tests/name_addresses
 LDADD = $(CMOCKA_LIBS) $(CONVERT)
 UNIT_TESTS += tests/unit/reducing tests/unit/sandbox
@@ -245,6 +245,6 @@ include client/agent/agent.am
 AM_DISTCHECK_CONFIGURE_FLAGS = --quiet --enable-werror CFLAGS=-O0
 
 clean-local:
-	rm -rf arm64 fuzz guest mypy staged tests/compiled viewers
+	rm -rf arm64 fuzz guest mypy staged tests/cache tests/compiled viewers
 
 .PHONY: FORCE bench check-arm64 check-fuzz check-guest check-system fuzzer lint soak test-programs workloads

@@ -11,7 +11,7 @@
 #include <sys/statvfs.h>
 
 #define DEFAULT_SIZE_LIMIT (512ULL << 20)
-/* The disk may be the spool's too, which needs the space more. */
+/* The disk may be the spool's too, which needs the space more. This much stays free, or a tenth if that is less. */
 #define FREE_SIZE_MIN (2ULL << 30)
 #define NAME_PATTERN "+([a-z])-+([0-9a-f])"
 #define FILE_PATTERN "+([0-9])-" NAME_PATTERN
@@ -96,15 +96,23 @@ static bool is_in_memory(int fd)
 	return fcntl(fd, F_GET_SEALS) >= 0;
 }
 
+static bool disk_has_room(int folder, uint64_t size)
+{
+	struct statvfs disk;
+
+	return !fstatvfs(folder, &disk) &&
+	       (uint64_t)disk.f_bavail * disk.f_frsize >=
+		       size + MIN(FREE_SIZE_MIN, (uint64_t)disk.f_blocks * disk.f_frsize / 10);
+}
+
 /* One who opens the entry before it is whole finds that its checksum is wrong, as after a crash. */
 static void keep_entry(const struct cache_server *server, int folder, const char *name, int content)
 {
-	struct statvfs disk;
 	struct stat status;
 	off_t offset = 0;
 
 	if (!is_in_memory(content) || fstat(content, &status) || (uint64_t)status.st_size > server->size_limit / 2 ||
-	    fstatvfs(folder, &disk) || (uint64_t)disk.f_bavail * disk.f_frsize < FREE_SIZE_MIN + status.st_size)
+	    !disk_has_room(folder, status.st_size))
 		return;
 	unlinkat(folder, name, 0);
 	shrink_to(folder, server->size_limit - MIN(server->size_limit, (uint64_t)roundup(status.st_size, 4096)));

@@ -2,6 +2,8 @@
  * through the whole pipeline, into outputs that between them read every field and stack. */
 #include "convert/source/source.h"
 #include "convert/job.h"
+#include "convert/resolve/elf/name_index.h"
+#include "convert/resolve/kallsyms.h"
 #include "convert/resolve/windows/pdb.h"
 #include "convert/resolve/windows/windows_names.h"
 
@@ -87,6 +89,30 @@ static void name_functions(struct bytes content)
 	pdb_free(pdb);
 }
 
+/* Nor is an entry of the cache. The bytes serve as an index of names, as kallsyms, and as the index of that. */
+static void read_cache_entry(struct bytes content)
+{
+	CLEANUP(name_index_close) struct name_index index = {0};
+	CLEANUP(kallsyms_free) struct kallsyms parsed = kallsyms_read(content);
+	CLEANUP(kallsyms_free)
+	struct kallsyms cached = {.text = content,
+				  .items = (const struct kallsyms_symbol *)content.data,
+				  .count = content.size / sizeof(struct kallsyms_symbol)};
+
+	name_index_read(&index, content);
+	for (uint64_t offset = 0; offset < 64; offset++) {
+		struct code_name name = {0};
+
+		name_index_find(&index, offset, &name);
+		free(memory_copy(name.function.data, name.function.size));
+		vector_for_each(frame, &name.frames)
+			free(string_format("%s %s %s", frame->function ?: "", frame->folder ?: "", frame->file ?: ""));
+		vector_free(&name.frames);
+	}
+	kallsyms_move_core(&parsed, kallsyms_address_of(&parsed, "_text"), 1);
+	kallsyms_move_core(&cached, kallsyms_address_of(&cached, "_text"), 1);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const char *const formats[][3] = {{"jsonl", "csv", "perf"},
@@ -104,6 +130,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!strcmp(getenv("FUZZ_FORMAT") ?: "", "pdb"))
 		name_functions((struct bytes){data, size});
+	if (!strcmp(getenv("FUZZ_FORMAT") ?: "", "cache"))
+		read_cache_entry((struct bytes){data, size});
 	if (!is_of_format(&(struct input){.content = {data, size}})) {
 		json_decref(outputs);
 		return 0;

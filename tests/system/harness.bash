@@ -57,7 +57,9 @@ setup() {
 	cd "$BATS_TEST_TMPDIR/work" || return
 	export TRACECTL_SOCKET=$BATS_TEST_TMPDIR/socket TMPDIR=$BATS_TEST_TMPDIR/tmp
 	export ASAN_OPTIONS=log_path=$BATS_TEST_TMPDIR/sanitizer UBSAN_OPTIONS=log_path=$BATS_TEST_TMPDIR/sanitizer:print_stacktrace=1
-	unset DEBUGINFOD_URLS TRACECTL_SESSION
+	# All tests share one cache, as a user's commands do. cache.bats has those that depend on what it holds.
+	export XDG_CACHE_HOME=$TRACECTL_BUILD/tests/cache
+	unset DEBUGINFOD_URLS TRACECTL_SESSION TRACECTL_THREADS TRACECTL_CACHE_SIZE
 	STATE=$BATS_TEST_TMPDIR/state
 	started=()
 	leftovers=()

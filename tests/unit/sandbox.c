@@ -1,10 +1,13 @@
 #include "convert/sandbox.h"
 #include "base/file.h"
+#include "convert/model/workers.h"
 #include "protocol/endpoint.h"
 #include "unit.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -146,6 +149,36 @@ static void nothing_can_be_run_and_no_other_process_signalled(void **state)
 	assert_int_equal(confined("source", signal_parent_thread), EPERM);
 }
 
+static void *do_nothing(void *unused)
+{
+	return NULL;
+}
+
+ATTEMPT(create_thread, (errno = pthread_create(&(pthread_t){0}, NULL, do_nothing, NULL)) ? -1 : 0)
+
+static void create_socket_as_work(void *outcome)
+{
+	atomic_store((atomic_int *)outcome, socket(AF_UNIX, SOCK_STREAM, 0) < 0 ? errno : 0);
+}
+
+/* It does not call work_finish(), which could run the work on this thread. */
+static int create_socket_on_worker(void)
+{
+	static atomic_int outcome = -1;
+	static struct work work;
+
+	work_begin(&work, create_socket_as_work, &outcome);
+	while (atomic_load(&outcome) < 0)
+		usleep(1000);
+	return (errno = atomic_load(&outcome)) ? -1 : 0;
+}
+
+static void the_workers_are_confined_too_and_no_more_can_be_started(void **state)
+{
+	assert_int_equal(confined("source", create_socket_on_worker), EPERM);
+	assert_int_equal(confined("source", create_thread), EPERM);
+}
+
 ATTEMPT(give_up, (abort(), 0))
 
 static void abort_ends_the_process_with_its_own_signal(void **state)
@@ -192,6 +225,7 @@ int main(void)
 		cmocka_unit_test(nothing_can_be_opened_when_the_source_is_a_file),
 		cmocka_unit_test(no_socket_can_be_created_or_inherited),
 		cmocka_unit_test(nothing_can_be_run_and_no_other_process_signalled),
+		cmocka_unit_test(the_workers_are_confined_too_and_no_more_can_be_started),
 		cmocka_unit_test(abort_ends_the_process_with_its_own_signal),
 		cmocka_unit_test(the_limit_on_cpu_time_cannot_be_lifted),
 		cmocka_unit_test(the_time_zone_is_known_though_its_file_is_out_of_reach),

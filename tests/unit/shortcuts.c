@@ -1,5 +1,6 @@
 /* Each faster path beside the plain one. */
-#include "convert/import/perf/sample.h"
+#include "convert/import/perf/plain_samples.h"
+#include "convert/import/perf/stacks.h"
 #include "convert/resolve/unwind/frame_rule.h"
 #include "unit.h"
 
@@ -57,12 +58,61 @@ static void a_sample_has_the_same_time_however_much_of_it_is_read(void **state)
 		struct perf_sample whole, part;
 
 		perf_sample_read(&header, &record, &whole);
-		perf_sample_read_time(&header, &copy, &part);
+		assert_int_equal(perf_sample_read_head(&header, &copy, &part), record.type == PERF_RECORD_SAMPLE);
+		if (record.type != PERF_RECORD_SAMPLE)
+			continue;
+		assert_int_equal(part.cpu, whole.cpu);
+		assert_int_equal(part.period, whole.period);
 		assert_int_equal(part.has_time, whole.has_time);
 		assert_int_equal(part.time_ns, whole.time_ns);
 		timed_count += whole.has_time;
 	}
 	assert_true(timed_count > 10000);
+}
+
+/* Chains of up to five entries, half of which are markers of contexts. */
+static void frames_that_are_used_in_place_are_those_that_would_be_copied(void **state)
+{
+	static const uint64_t entries[] = {PERF_CONTEXT_KERNEL, PERF_CONTEXT_USER, PERF_CONTEXT_GUEST, 1, 2, 3};
+	struct perf_attributes event = {.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN};
+	struct perf_header header = {.events = {&event, 1}};
+	CLEANUP(perf_stacks_free) struct perf_stacks stacks = {0};
+	MAP(uint64_t) meanings = {0};
+
+	for (int round = 0; round < 50000; round++) {
+		uint64_t length = random_word() % 6, size = (4 + length) * sizeof(uint64_t);
+		uint64_t words[9] = {PERF_RECORD_SAMPLE | random_word() % 4 << 32 | size << 48, random_word() % 3, 7,
+				     length};
+		struct perf_record record;
+		struct perf_sample sample;
+
+		for (size_t index = 0; index < length; index++)
+			words[4 + index] = entries[random_word() % ARRAY_LENGTH(entries)];
+		struct cursor in = cursor_over((struct bytes){(const uint8_t *)words, size});
+		struct sorter_batch *batch =
+			perf_parse_batch((struct perf_layout){&header, &(struct perf_schema){0}}, in, 0);
+		struct perf_parsed_sample parsed = *(const struct perf_parsed_sample *)batch->details;
+
+		sorter_batch_free(batch);
+		if (!parsed.is_parsed)
+			continue;
+		assert_true(perf_record_next(&in, &record));
+		perf_sample_read(&header, &record, &sample);
+		struct raw_stack copied = perf_stacks_read(&stacks, &header, &sample);
+		const uint8_t *start = (const uint8_t *)words;
+		uint64_t meaning = fingerprint_extend(fingerprint_of(copied.kernel_frames), copied.user_frames).low;
+		uint64_t *known = map_slot(&meanings, parsed.stack);
+
+		assert_true(bytes_are_equal(copied.kernel_frames, (struct bytes){start + parsed.kernel_frames.offset,
+										 parsed.kernel_frames.size}));
+		assert_true(bytes_are_equal(copied.user_frames, (struct bytes){start + parsed.user_frames.offset,
+									       parsed.user_frames.size}));
+		/* One fingerprint never stands for two stacks. */
+		*known = *known ?: meaning;
+		assert_int_equal(*known, meaning);
+	}
+	assert_true(meanings.count > 200);
+	map_free(&meanings);
 }
 
 /* What a step says that it has not needed is changed, and the step must still lead to the same caller. */
@@ -140,6 +190,7 @@ int main(void)
 		cmocka_unit_test(numbers_are_written_as_printf_writes_them),
 		cmocka_unit_test(widths_are_those_of_libunistring),
 		cmocka_unit_test(a_sample_has_the_same_time_however_much_of_it_is_read),
+		cmocka_unit_test(frames_that_are_used_in_place_are_those_that_would_be_copied),
 		cmocka_unit_test(the_frame_rules_of_the_c_library_step_as_the_interpreter_does),
 	};
 

@@ -23,10 +23,9 @@ struct indexed_frame {
 	uint32_t line, start_line;
 };
 
-void name_index_open(struct name_index *index, struct cache_key key)
+void name_index_read(struct name_index *index, struct bytes entry)
 {
-	*index = (struct name_index){.key = key, .cached = cache_map(key)};
-	struct cursor in = cursor_over(index->cached);
+	struct cursor in = cursor_over(entry);
 	struct bytes places = cursor_take_array(&in, cursor_u64(&in), sizeof(*index->items));
 
 	/* With a NUL byte at the end, every position in the data starts a text that ends in it. */
@@ -35,6 +34,12 @@ void name_index_open(struct name_index *index, struct cache_key key)
 	index->items = (const struct indexed_place *)places.data;
 	index->count = places.size / sizeof(*index->items);
 	index->data = cursor_rest(&in);
+}
+
+void name_index_open(struct name_index *index, struct cache_key key)
+{
+	*index = (struct name_index){.key = key, .cached = cache_map(key)};
+	name_index_read(index, index->cached);
 }
 
 static const char *text_at(const struct name_index *index, uint32_t position)

@@ -25,6 +25,9 @@ struct name_index {
 
 /* The key must stand for all the files that names come from. */
 void name_index_open(struct name_index *index, struct cache_key key);
+/* The part of that which parses an entry. It borrows the bytes, which are aligned to 8, and leaves out a malformed one.
+ */
+void name_index_read(struct name_index *index, struct bytes entry);
 /* The texts last as long as the index. */
 bool name_index_find(const struct name_index *index, uint64_t offset, struct code_name *out);
 void name_index_add(struct name_index *index, uint64_t offset, const struct code_name *name);
