@@ -99,7 +99,7 @@ list_entries() {
 	rm -r "$CACHE"
 	TRACECTL_CACHE_SIZE=0 converts_as_expected
 	[[ ! -e $CACHE ]]
-	fails 1 "TRACECTL_CACHE_SIZE: .*lots" env TRACECTL_CACHE_SIZE=lots tracectl top "$BATS_FILE_TMPDIR/b.tracectl"
+	fails 2 "TRACECTL_CACHE_SIZE: .*lots" env TRACECTL_CACHE_SIZE=lots tracectl top "$BATS_FILE_TMPDIR/b.tracectl"
 }
 
 @test "a folder that is another user's, or that others can write to, is not used" {

@@ -37,7 +37,7 @@ SOLD='{"price":-250,"sizes":[3,258],"item":"tea","buyer":"Ann","till":"0xc0ffee"
 
 @test "what is lost, unknown or undecodable is counted and told, and the rest is read" {
 	make_with perf_data troubled p.data
-	fails 0 '40 records lost.*1 pause in sampling.*skipped 1 record of an unknown type.*kept 2 samples that could not be decoded.*skipped 16 B of hardware trace' \
+	fails 0 '40 records lost.*1 pause in sampling.*skipped 1 record of an unknown type.*skipped 16 B of hardware trace.*kept 2 samples that could not be decoded' \
 		tracectl info p.data --json
 	equal "$(jq -c '[.events, .lost, .throttled, .unknown_records, .undecoded_records]' <<<"$output")" \
 		'[{"cpu-clock:HG":3,"shop:sold":2,"unknown-event":1},40,1,1,2]'

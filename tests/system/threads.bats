@@ -45,7 +45,7 @@ count_rows_and_disorder() {
 	matches "$(count_rows_and_disorder 1/e.csv)" '^[0-9]{5,} 0$'
 	make_with nettrace large t.nettrace 30000
 	is_same_on_any_threads t.nettrace
-	equal "$(grep -c ',Microsoft-DotNETCore-SampleProfiler' 1/e.csv)" 30000
+	equal "$(grep -c ',cpu-sample,' 1/e.csv)" 30000
 }
 
 # bats test_tags=slow,importer
@@ -67,7 +67,7 @@ count_rows_and_disorder() {
 
 @test "a wrong number of threads is refused" {
 	echo 'main 1' >p.folded
-	fails 1 'TRACECTL_THREADS: .*16' env TRACECTL_THREADS=0 tracectl top p.folded
+	fails 2 'TRACECTL_THREADS: .*16' env TRACECTL_THREADS=0 tracectl top p.folded
 }
 
 # bats test_tags=importer
@@ -76,7 +76,7 @@ count_rows_and_disorder() {
 	echo 'main 1' | gzip >p.folded.gz
 	make_with ctf trace
 	strace -f -o calls.plain -e trace=openat tracectl top p.folded.gz
-	strace -f -o calls.ctf -e trace=openat tracectl info trace
+	strace -f -o calls.ctf -e trace=openat tracectl info ./trace
 	lacks "$(<calls.plain)" babeltrace-plugin
 	matches "$(<calls.ctf)" babeltrace-plugin-ctf
 }
