@@ -1,5 +1,5 @@
 AC_PREREQ([2.71])
-AC_INIT([tracectl], [0.1.0])
+AC_INIT([tracectl], [0.2.0])
 AC_CONFIG_SRCDIR([daemon/service/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])

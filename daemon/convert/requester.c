@@ -78,14 +78,14 @@ static struct source_code open_source_code(void *context, const char *path, cons
 
 /* The kernel takes a tenth of a second to list its symbols. The list changes as modules and BPF programs come and go,
  * so a copy is used again only for the same file in the same boot: it is then closer in time to the recording than a
- * new one would be. */
+ * new one would be. What came through a pipe is in a file without a name, and will not be met again. */
 static struct bytes open_kernel_symbols(struct requester *requester, const char *build_id)
 {
 	AUTO_MESSAGE struct message reply = {0};
 	struct cache_key key = {0};
 	struct stat source;
 
-	if (*requester->boot_id && !fstat(CONVERTER_SOURCE_FD, &source)) {
+	if (*requester->boot_id && !fstat(CONVERTER_SOURCE_FD, &source) && source.st_nlink) {
 		AUTO_FREE char *identity = string_format("%s %s %ju %ju %jd.%ld", requester->boot_id, build_id,
 							 (uintmax_t)source.st_dev, (uintmax_t)source.st_ino,
 							 (intmax_t)source.st_ctim.tv_sec, source.st_ctim.tv_nsec);

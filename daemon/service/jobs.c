@@ -64,7 +64,10 @@ static void start_cache(const struct job *job, int socket)
 	struct cache_server *server = NEW(struct cache_server);
 
 	*server = (struct cache_server){.socket = socket, .user = job->call->user.uid, .size_limit = job->cache_size};
-	task_run(job->session->sessions->loop, serve_cache, NULL, server);
+	if (task_try(job->session->sessions->loop, serve_cache, server))
+		return;
+	close(socket);
+	free(server);
 }
 
 static void spawn(void *context)

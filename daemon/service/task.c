@@ -3,8 +3,6 @@
 #include "base/log.h"
 #include "base/memory.h"
 
-#include <stdbool.h>
-
 struct task {
 	uv_async_t finished;
 	uv_thread_t thread;
@@ -41,8 +39,8 @@ static void finish(uv_async_t *handle)
 		log_error(task->error);
 }
 
-void task_run(uv_loop_t *loop, struct error *(*work)(void *context), void (*done)(void *context, struct error *error),
-	      void *context)
+static struct task *start(uv_loop_t *loop, struct error *(*work)(void *context),
+			  void (*done)(void *context, struct error *error), void *context)
 {
 	struct task *task = NEW(struct task);
 
@@ -50,7 +48,24 @@ void task_run(uv_loop_t *loop, struct error *(*work)(void *context), void (*done
 	uv_async_init(loop, &task->finished, finish);
 	task->finished.data = task;
 	task->has_thread = !uv_thread_create(&task->thread, run, task);
+	return task;
+}
+
+void task_run(uv_loop_t *loop, struct error *(*work)(void *context), void (*done)(void *context, struct error *error),
+	      void *context)
+{
+	struct task *task = start(loop, work, done, context);
+
 	/* A loop that stalls is better than a session that can never stop. */
 	if (!task->has_thread)
 		run(task);
+}
+
+bool task_try(uv_loop_t *loop, struct error *(*work)(void *context), void *context)
+{
+	struct task *task = start(loop, work, NULL, context);
+
+	if (!task->has_thread)
+		uv_close((uv_handle_t *)&task->finished, release);
+	return task->has_thread;
 }

@@ -67,6 +67,37 @@ bench_always_on() {
 	compare "--last 1m / from a spool a tenth as large" "$(median last.large)" "$(median last.small)" s 1.5
 }
 
+# Ten minutes of a service that wakes often and of an interpreter, and then a day that is made of those minutes.
+bench_day() {
+	local seconds=${DAY_SECONDS:-600} question span
+	start_always_on
+	exec_in_cgroup blocked.nofp unix 100000000 100 >/dev/null &
+	busy+=($!)
+	exec_in_cgroup /usr/bin/python3 -c '
+import json, time
+while True:
+    json.loads(json.dumps([{"key": [index, str(index)]} for index in range(5000)]))
+    time.sleep(0.02)' &
+	busy+=($!)
+	sleep "$seconds"
+	quietly tracectl stop always-on >/dev/null
+	kill -STOP "${busy[@]}"
+	for span in "$seconds" 86400; do
+		/usr/bin/python3 -B "$(dirname "$0")/../makers/long_session.py" "$scratch/state/sessions/always-on" "$scratch/day.$span" "$span"
+	done
+	for question in top why; do
+		for ((round = 0; round < rounds; round++)); do
+			for span in "$seconds" 86400; do
+				timed "$question.$span" tracectl "$question" "$scratch/day.$span" --last $((seconds / 2))
+			done
+		done
+		compare_times "$question of $((seconds / 2)) s, from a day / from $seconds s" "$question.86400" "$question.$seconds" 1.2
+	done
+	kill -CONT "${busy[@]}"
+	echo "  The day has $(find "$scratch/day.86400" -name '*.segment' | wc -l) segments and $(du -sm "$scratch/day.86400" | cut -f 1) MiB."
+	rm -r "$scratch"/day.*
+}
+
 # The daemon with its inspector, under ten processes of a runtime. Usage: follow_ten NAME COMMAND...
 # shellcheck disable=SC2016 # They are rules for awk.
 follow_ten() {

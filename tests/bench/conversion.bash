@@ -7,11 +7,13 @@ convert_workload() {
 	shift
 	quietly perf record -F 999 -e cpu-clock --call-graph dwarf,32768 -m 16M -o "$scratch/dwarf.data" -- "$@" >/dev/null
 	quietly tracectl --socket "$scratch/none" record --stacks dwarf -o "$scratch/dwarf.tracectl" -- "$@" >/dev/null
-	for ((round = 0; round < (rounds + 1) / 2; round++)); do
+	for ((round = 0; round < rounds; round++)); do
 		timed "perf.$name" perf script -i "$scratch/dwarf.data"
 		timed "our.$name" tracectl convert "$scratch/dwarf.tracectl" -o "$scratch/dwarf.pb.gz"
+		timed_cold "cold.$name" tracectl convert "$scratch/dwarf.tracectl" -o "$scratch/dwarf.pb.gz"
 	done
-	compare "DWARF to pprof / perf script, $name" "$(median "our.$name")" "$(median "perf.$name")" s 0.1
+	compare_times "DWARF to pprof / perf script, $name" "our.$name" "perf.$name" 0.1
+	compare_times "The same with an empty cache" "cold.$name" "perf.$name" 0.25
 }
 
 bench_convert() {
@@ -27,23 +29,37 @@ record_storm() {
 	quietly tracectl --socket "$scratch/none" record --events "$event" -o "$scratch/$2" -- futex_storm "$1" >/dev/null
 }
 
-# The limit on data covers the heap and all other private memory, but not the mapped file.
+# Prints the least limit on data, in MB, under which a command succeeds. That limit covers the heap, the threads' stacks
+# and all other private memory, but not mapped files.
+least_heap() {
+	local fails=0 succeeds=512 middle
+	while ((succeeds - fails > 1)); do
+		middle=$(((fails + succeeds) / 2))
+		if prlimit --data=$((middle * 1000000)) "$@" &>/dev/null; then succeeds=$middle; else fails=$middle; fi
+	done
+	echo $succeeds
+}
+
 bench_import() {
-	local limit_mb=64
+	local source
 	quietly perf record -e "$event" -g -m 64M -o "$scratch/import.data" -- futex_storm "$calls" >/dev/null
 	record_storm "$calls" storm.tracectl
 	for ((round = 0; round < (rounds + 1) / 2; round++)); do
 		timed perf.import env time -f %M -o "$scratch/perf.peak" perf script --no-inline -i "$scratch/import.data"
-		timed our.import env time -f %M -o "$scratch/our.peak" tracectl convert "$scratch/import.data" -o "$scratch/import.pb.gz"
-		timed our.session tracectl convert "$scratch/storm.tracectl" -o "$scratch/import.pb.gz"
+		for source in import.data storm.tracectl; do
+			timed "our.$source" env time -f %M -o "$scratch/$source.peak" tracectl convert "$scratch/$source" -o "$scratch/import.pb.gz"
+			timed_cold "cold.$source" tracectl convert "$scratch/$source" -o "$scratch/import.pb.gz"
+		done
 	done
-	compare "A session to pprof / perf script" "$(median our.session)" "$(median perf.import)" s 0.04
-	compare "perf.data to pprof / perf script" "$(median our.import)" "$(median perf.import)" s 0.04
-	compare "Its resident peak" "$(($(median our.peak) * 1024))e-6" "$(($(median perf.peak) * 1024))e-6" MB
-	while prlimit --data=$((limit_mb * 1000000)) tracectl convert "$scratch/import.data" -o "$scratch/import.pb.gz" 2>/dev/null; do
-		limit_mb=$((limit_mb - 4))
+	compare_times "A session to pprof / perf script" our.storm.tracectl perf.import 0.02
+	compare_times "The same with an empty cache" cold.storm.tracectl perf.import
+	compare_times "perf.data to pprof / perf script" our.import.data perf.import 0.03
+	compare_times "The same with an empty cache" cold.import.data perf.import
+	compare "Its resident peak" "$(($(median import.data.peak) * 1024))e-6" "$(($(median perf.peak) * 1024))e-6" MB
+	for source in import.data storm.tracectl; do
+		limit "Heap, $(tracectl info --json "$scratch/$source" 2>/dev/null | jq .records) records of $source" \
+			"$(least_heap tracectl convert "$scratch/$source" -o "$scratch/import.pb.gz")" MB 96
 	done
-	echo "  Of $(tracectl info --json "$scratch/import.data" | jq .records) records. It needs over $limit_mb and at most $((limit_mb + 4)) MB of heap; the limit is 64."
 }
 
 bench_views() {
@@ -54,10 +70,12 @@ bench_views() {
 		command -v samply >/dev/null || continue
 		timed samply.json samply import --save-only -o "$scratch/samply.json.gz" "$scratch/import.data"
 		timed our.json tracectl convert "$scratch/import.data" -o "$scratch/import.speedscope.json"
+		timed_cold cold.json tracectl convert "$scratch/import.data" -o "$scratch/import.speedscope.json"
 	done
-	compare "perf.data as text / perf script -G" "$(median our.text)" "$(median perf.text)" s 0.25
+	compare_times "perf.data as text / perf script -G" our.text perf.text 0.25
 	needs samply || return 0
-	compare "perf.data to Speedscope / samply import" "$(median our.json)" "$(median samply.json)" s 0.25
+	compare_times "perf.data to Speedscope / samply import" our.json samply.json 0.12
+	compare_times "The same with an empty cache" cold.json samply.json
 }
 
 bench_growth() {
@@ -72,4 +90,20 @@ bench_growth() {
 	done
 	compare "Ten times the events to pprof / a tenth" "$(median growth.10.s)" "$(median growth.1.s)" s 11
 	compare "Its resident peak" "$(median growth.10.kb)e-3" "$(median growth.1.kb)e-3" MB 1.2
+	compare "Its heap" "$(least_heap tracectl convert "$scratch/10.tracectl" -o "$scratch/growth.pb.gz")" \
+		"$(least_heap tracectl convert "$scratch/1.tracectl" -o "$scratch/growth.pb.gz")" MB 1.2
+}
+
+# Of a Perfetto trace with one and a half million runs on a CPU, and one with a tenth as many.
+bench_rows() {
+	local size
+	for size in 1 10; do
+		/usr/bin/python3 -B "$(dirname "$0")/../makers/perfetto.py" large "$scratch/rows.pftrace" $((size * 300000))
+		for ((round = 0; round < (rounds + 1) / 2; round++)); do
+			timed "rows.$size.s" env time -f %M -a -o "$scratch/rows.$size.kb" tracectl table sched "$scratch/rows.pftrace" --format csv
+		done
+	done
+	compare_times "table sched as CSV / a tenth of the rows" rows.10.s rows.1.s 11
+	compare "Its resident peak" "$(median rows.10.kb)e-3" "$(median rows.1.kb)e-3" MB 1.2
+	echo "  Of $(($(tracectl table sched "$scratch/rows.pftrace" --format csv 2>/dev/null | wc -l) - 1)) rows."
 }

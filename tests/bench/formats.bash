@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # The variables are those of `run`.
 # How fast Perfetto, ETL and .NET traces are read, and how time and memory grow with them and with the kinds of event.
+# BASELINE may name the `tracectl` of another build, which is then measured in the same rounds.
 
 # Usage: measure_view SERIES FILE COMMAND...
 measure_view() {
@@ -18,11 +19,13 @@ bench_format() {
 			measure_view "$1.top.$size" "$scratch/$1.$size" top
 			measure_view "$1.events.$size" "$scratch/$1.$size" events
 		done
+		[[ ! ${BASELINE:-} ]] || timed "$1.baseline" "$BASELINE" convert "$scratch/$1.10" -o "$scratch/format.pb.gz"
 	done
 	awk -v name="$1" -v bytes="$(stat -c %s "$scratch/$1.10")" -v seconds="$(median "$1.pprof.10.s")" 'BEGIN {
 		speed = bytes / 1e6 / seconds
 		printf "%s: %.0f MB to pprof at %.0f MB/s; the target is 50: %s\n", name, bytes / 1e6, speed, (speed >= 50 ? "met" : "MISSED")
 	}'
+	[[ ! ${BASELINE:-} ]] || compare_times "  Time / that of BASELINE" "$1.pprof.10.s" "$1.baseline"
 	compare "  Time / that of a tenth" "$(median "$1.pprof.10.s")" "$(median "$1.pprof.1.s")" s 11
 	for view in pprof top events; do
 		compare "  Resident peak / that of a tenth, $view" "$(median "$1.$view.10.kb")e-3" "$(median "$1.$view.1.kb")e-3" MB 1.5

@@ -15,21 +15,28 @@ run_redis() {
 }
 
 run_compile() {
-	find "$(realpath "$(dirname "$0")/../workloads")" -name '*.c' ! -name announcer.c ! -name plugin.c >"$scratch/sources"
+	find "$(realpath "$(dirname "$0")/../workloads")" -name '*.c' ! -name announcer.c ! -name plugin.c ! -name 'arm64_*' >"$scratch/sources"
 	(cd "$scratch" && "$@" time -f %e -o seconds xargs -a sources -P "$(nproc)" -n 1 cc -O2 -c)
 	awk '{ print $1 * 1e6 }' "$scratch/seconds"
 }
 
+# Usage: percent_of_untraced WORKLOAD SERIES
+percent_of_untraced() {
+	jq -n "$(median "$1.$2") / $(median "$1.plain") * 100"
+}
+
 # Usage: bench_program WORKLOAD OUR-EVENTS PERF-EVENTS
 bench_program() {
-	for ((round = 0; round < (rounds + 1) / 2; round++)); do
+	for ((round = 0; round < rounds; round++)); do
 		"run_$1" env >>"$scratch/$1.plain"
 		quietly "run_$1" perf record --no-buildid-cache -m 16M -g -e "$3" -o "$scratch/perf.data" -- >>"$scratch/$1.perf"
 		quietly "run_$1" tracectl record --name program --events "$2" -- >>"$scratch/$1.our"
 		tracectl rm --json program | jq '.[0] | .lost + .skipped' >>"$scratch/$1.lost"
+		quietly "run_$1" tracectl record --name program --events "$2" --stacks fp -- >>"$scratch/$1.fp"
+		tracectl rm --json program | jq '.[0] | .lost + .skipped' >>"$scratch/$1.lost"
 	done
-	compare "$1: time beside untraced / perf record -g" "$(jq -n "$(median "$1.our") / $(median "$1.plain") * 100")" \
-		"$(jq -n "$(median "$1.perf") / $(median "$1.plain") * 100")" %
+	compare "$1: time beside untraced / perf record -g" "$(percent_of_untraced "$1" our)" "$(percent_of_untraced "$1" perf)" % 1
+	compare "  With --stacks fp, as perf takes them" "$(percent_of_untraced "$1" fp)" "$(percent_of_untraced "$1" perf)" % 1
 	echo "  Records lost or skipped in all rounds: $(jq -s add "$scratch/$1.lost")."
 }
 

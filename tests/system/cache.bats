@@ -78,6 +78,21 @@ list_entries() {
 	done
 }
 
+@test "debug sections that could not be unpacked are warned of, and leave nothing in the cache" {
+	use_own_cache
+	compile program futex_storm
+	head -c 3M /dev/zero >padding
+	objcopy --add-section .debug_pubnames=padding program
+	objcopy --compress-debug-sections program
+	TRACECTL_CACHE_SIZE=0 tracectl record --events "$FUTEX" -o s.tracectl -- ./program 4
+	fails 0 'program may lack lines.*no room to unpack it' prlimit --fsize=2000000 tracectl top s.tracectl --by line
+	matches "$(tracectl top s.tracectl --by line --sort total 2>said)" 'futex_storm.c'
+	lacks "$(<said)" 'may lack lines'
+	tracectl convert s.tracectl -o warm.pb.gz
+	TRACECTL_CACHE_SIZE=0 tracectl convert s.tracectl -o plain.pb.gz
+	cmp warm.pb.gz plain.pb.gz
+}
+
 @test "the index of a program grows with the addresses that later conversions ask about" {
 	use_own_cache
 	tracectl events "$BATS_FILE_TMPDIR/b.tracectl" --show-stacks --limit 1
@@ -126,6 +141,8 @@ list_entries() {
 	born=$(stat -c %w "$entry")
 	touch -d 2020-01-01 "$entry"
 	equal "$(tracectl convert p.data --format folded -o - | total ';do_exit( |;)')" 1
+	tracectl top - < <(cat p.data)
+	equal "$(echo "$CACHE"/*-kallsyms-*)" "$entry"
 	equal "$(stat -c %w "$entry") $(find "$entry" -newermt 2021-01-01)" "$born $entry"
 }
 

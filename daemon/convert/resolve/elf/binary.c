@@ -150,12 +150,6 @@ static void attach_shared_dwarf(struct binary *binary)
 		return;
 	}
 	binary->lines.is_indexed = true;
-	binary->has_damaged_parts |= binary->shared_content.size > 0;
-	if (binary->shared_content.size)
-		diagnostics_warn(binary->finder->diagnostics,
-				 "%s has no lines or inlined functions: the file that its debug information shares "
-				 "with others is damaged",
-				 binary->path);
 }
 
 static void load_debug_parts(struct binary *binary)
@@ -165,11 +159,20 @@ static void load_debug_parts(struct binary *binary)
 	binary->has_debug_parts = true;
 	find_debug_files(binary);
 	binary->debug_elf = elf_open(binary->debug_content);
-	binary->has_damaged_parts = binary->debug_content.size && !binary->debug_elf;
 	binary->lines.dwarf = dwarf_begin_elf(binary->debug_elf ?: binary->elf, DWARF_C_READ, NULL);
 	binary->lines.split_files = (struct split_files){.finder = binary->finder, .binary_path = binary->path};
 	if (binary->lines.dwarf && binary->needs_shared_dwarf)
 		attach_shared_dwarf(binary);
+	binary->has_damaged_parts =
+		(binary->debug_content.size && !binary->debug_elf) ||
+		(binary->needs_shared_dwarf && binary->shared_content.size && !binary->shared_dwarf) ||
+		elf_lacks_debug_sections(binary->debug_elf ?: binary->elf) ||
+		elf_lacks_debug_sections(binary->shared_elf);
+	if (binary->has_damaged_parts && binary->finder->seeks_names)
+		diagnostics_warn(binary->finder->diagnostics,
+				 "%s may lack lines and inlined functions: its debug information is damaged, or there "
+				 "was no room to unpack it",
+				 binary->path);
 }
 
 bool binary_address_of(const struct binary *binary, uint64_t file_offset, uint64_t *out)

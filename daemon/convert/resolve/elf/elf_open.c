@@ -29,6 +29,26 @@ static bool has_compressed_sections(Elf *elf)
 	return false;
 }
 
+/* Nothing here asks where a variable is, or for macros. */
+static bool is_unused(const char *section_name)
+{
+	return string_starts_with(section_name, ".debug_loc") || string_starts_with(section_name, ".debug_mac");
+}
+
+bool elf_lacks_debug_sections(Elf *elf)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+		const char *name = elf_file_section_name(elf, &header);
+
+		if (header.sh_type == SHT_NOBITS && string_starts_with(name, ".debug_") && !is_unused(name) &&
+		    strcmp(name, ".debug_gdb_scripts") != 0)
+			return true;
+	}
+	return false;
+}
+
 /* One compressed section, on its way through a worker. */
 struct packed_section {
 	struct work work;
@@ -96,10 +116,7 @@ static bool unpack_sections(Elf *elf, struct bytes content, int copy)
 	bool is_whole = sections.count > 0;
 
 	vector_for_each(section, &sections) {
-		const char *name = elf_file_section_name(elf, &section->header);
-
-		/* Nothing here asks where a variable is, or for macros. */
-		if (string_starts_with(name, ".debug_loc") || string_starts_with(name, ".debug_mac"))
+		if (is_unused(elf_file_section_name(elf, &section->header)))
 			continue;
 		if (section < sections.items + SECTIONS_MAX && make_room(copy, content, section))
 			work_begin(&section->work, decompress, section);

@@ -9,3 +9,5 @@
 Elf *elf_open(struct bytes content);
 /* The same without a copy, for a look at its build id or the names of its sections. */
 Elf *elf_open_as_it_is(struct bytes content);
+/* Whether elf_open() has had to leave one out, because it is damaged or there was no room to unpack it. */
+bool elf_lacks_debug_sections(Elf *elf);
