@@ -368,6 +368,15 @@ These are for *serve* and *push*.
 *TRACECTL_SESSION*
 	The session that *pause*, *resume* and *mark* act on. *record* sets both for its command.
 
+*TRACECTL_THREADS*
+	How many threads convert a file, from 1 to 16. By default there is one for each CPU, and at most 4.
+
+*TRACECTL_CACHE_SIZE*
+	The limit of the cache that makes conversions of files faster (512M). 0 turns it off.
+
+*XDG_CACHE_HOME*
+	The cache is the folder tracectl in there, or else ~/.cache/tracectl. It may be deleted at any time.
+
 # EXIT STATUS
 
 0 when done, 1 on failure, 2 for wrong usage, and 3 when *diff* finds too great a change.

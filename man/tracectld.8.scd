@@ -59,6 +59,12 @@ journalctl TRACECTL_SESSION=always-on
 TRACECTL_READERS
 	How many threads of a session reduce copies of stacks, from 1 to 8. By default there is one for every four CPUs.
 
+TRACECTL_THREADS
+	How many threads convert a session, from 1 to 16. By default there is one for each CPU, and at most 4.
+
+XDG_CACHE_HOME
+	The cache is the folder tracectl in there, or else ~/.cache/tracectl. The service sets this to /var/cache.
+
 # FILES
 
 @sysconfdir@/tracectl/tracectld.conf

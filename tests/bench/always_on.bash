@@ -67,21 +67,25 @@ bench_always_on() {
 	compare "--last 1m / from a spool a tenth as large" "$(median last.large)" "$(median last.small)" s 1.5
 }
 
-# Ten minutes of a service that wakes often and of an interpreter, and then a day that is made of those minutes.
+# Ten minutes of a Python service with a pool of threads, and then a day that is made of those minutes.
 bench_day() {
 	local seconds=${DAY_SECONDS:-600} question span
 	start_always_on
-	exec_in_cgroup blocked.nofp unix 100000000 100 >/dev/null &
-	busy+=($!)
 	exec_in_cgroup /usr/bin/python3 -c '
-import json, time
-while True:
-    json.loads(json.dumps([{"key": [index, str(index)]} for index in range(5000)]))
-    time.sleep(0.02)' &
+import concurrent.futures, json, time
+def answer(size):
+    json.loads(json.dumps([{"key": [index, str(index)]} for index in range(size)]))
+    time.sleep(0.01)
+with concurrent.futures.ThreadPoolExecutor(16) as pool:
+    while True:
+        list(pool.map(answer, range(0, 640, 10)))
+        time.sleep(0.05)' &
 	busy+=($!)
 	sleep "$seconds"
 	quietly tracectl stop always-on >/dev/null
-	kill -STOP "${busy[@]}"
+	kill "${busy[@]}"
+	wait "${busy[@]}" || true
+	busy=()
 	for span in "$seconds" 86400; do
 		/usr/bin/python3 -B "$(dirname "$0")/../makers/long_session.py" "$scratch/state/sessions/always-on" "$scratch/day.$span" "$span"
 	done
@@ -93,7 +97,6 @@ while True:
 		done
 		compare_times "$question of $((seconds / 2)) s, from a day / from $seconds s" "$question.86400" "$question.$seconds" 1.2
 	done
-	kill -CONT "${busy[@]}"
 	echo "  The day has $(find "$scratch/day.86400" -name '*.segment' | wc -l) segments and $(du -sm "$scratch/day.86400" | cut -f 1) MiB."
 	rm -r "$scratch"/day.*
 }

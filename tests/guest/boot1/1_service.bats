@@ -29,6 +29,8 @@ source "$BATS_TEST_DIRNAME/../harness.bash"
 	tracectl fetch last -o run.folded -o run.pb.gz
 	equal "$(total '^futex_storm;.*;hot_path;' <run.folded) $(total '^futex_storm;.*;cold_path;' <run.folded)" '750 250'
 	zcat run.pb.gz | grep -qa cold_path
+	eventually compgen -G '/var/cache/tracectl/0-names-*'
+	equal "$(stat -c '%U %a' /var/cache/tracectl)" 'tracectld 700'
 }
 
 @test "the unit leaves the daemon able to name the kernel, a program in a private home, and generated code in a private /tmp" {
