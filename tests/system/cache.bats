@@ -104,7 +104,7 @@ list_entries() {
 
 @test "the cache stays within its limit, by removing what was used longest ago and nothing that is not its own" {
 	use_own_cache
-	mkdir -pm 700 "$CACHE"
+	install -d -m 700 "$CACHE"
 	truncate -s 5M "$CACHE"/{0-member-aa,0-member-bb,notes}
 	touch -d 2020-01-01 "$CACHE"/{0-member-aa,notes}
 	touch -d tomorrow "$CACHE/0-member-bb"
