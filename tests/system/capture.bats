@@ -59,7 +59,8 @@ record_arguments() {
 }
 
 @test "scheduler events include a target's switch-ins and wake-ups" {
-	tracectl record --events sched:sched_switch,sched:sched_waking -o s.tracectl -- sh -c 'echo $$ >pid; for i in 1 2 3 4 5; do sleep 0.01; done'
+	until_kernel_tells_all has_every_switch s.tracectl \
+		tracectl record --events sched:sched_switch,sched:sched_waking -o s.tracectl -- sh -c 'echo $$ >pid; for i in 1 2 3 4 5; do sleep 0.01; done'
 	pid=$(cat pid)
 	outs=$(rows s.tracectl "map(select(.fields.prev_pid == $pid)) | length")
 	between "$outs" 5 1000

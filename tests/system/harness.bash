@@ -214,6 +214,36 @@ total() {
 	PATTERN=${1:-.} awk -v OFMT=%.15g '!/^#/ && $0 ~ ENVIRON["PATTERN"] { sum += $NF } END { print sum + 0 }'
 }
 
+# In some virtual machines the kernel leaves out a scheduler's event now and then, for every tracer, and does not count
+# it. tracectl then rightly says that it does not know how a wait ended. A test that needs the end of every wait makes its
+# capture anew in that case. Usage: until_kernel_tells_all CHECK SOURCE COMMAND...
+until_kernel_tells_all() {
+	local try
+	for try in {1..8}; do
+		"${@:3}"
+		! "$1" "$2" || return 0
+	done
+	echo "in $try captures, $1 never held" >&2
+	return 1
+}
+
+has_every_waker() {
+	[[ $(rows "$1" 'any(.decoded.state == "S" and .fields.wake == null)' --event off-cpu) == false ]]
+}
+
+# For sched_switch and sched_waking: each thread of the target that sleeps is woken, and comes back, before it leaves again.
+has_every_switch() {
+	[[ $(rows "$1" 'map(.fields) | (map(select(.prev_state == 1).prev_pid) | unique) as $sleepers | . as $all |
+		map(select(.prev_state == 16 or .prev_state == 32).prev_pid) as $ended | $sleepers - ($sleepers - $ended) |
+		all(. as $tid | $all | map(if .prev_pid == $tid then (if .prev_state == 1 then "s" else "o" end) elif .next_pid == $tid then "i" elif .pid == $tid then "w" else "" end) |
+			join("") | test("[^w]si|[so]w*[so]") | not)') == true ]]
+}
+
+# Records with the event `waits` into a bundle. Usage: record_waits BUNDLE [OPTION]... -- COMMAND...
+record_waits() {
+	until_kernel_tells_all has_every_waker "$1" tracectl record --events waits -o "$@"
+}
+
 # Captures a command's markers into the bundle m.tracectl. Usage: record_markers [OPTION]... -- COMMAND...
 record_markers() {
 	tracectl record --events "$FUTEX" --stacks dwarf -o m.tracectl "$@"

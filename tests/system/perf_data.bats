@@ -178,6 +178,6 @@ agrees_with_perf() {
 	# shellcheck disable=SC2016
 	run perf record --quiet -N --no-bpf-event -m 1 -e cpu-clock -g -o p.data -- sh -c 'cpu_split 300; kill -KILL $PPID'
 	equal "$status" 137
-	fails 0 'perf did not finish it, and it ends at byte' tracectl top p.data
+	fails 0 'perf did not finish it, and it ends at byte' tracectl top p.data --sort total
 	matches "$output" heavy
 }

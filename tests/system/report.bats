@@ -51,7 +51,7 @@ source "$BATS_TEST_DIRNAME/browsing.bash"
 
 # bats test_tags=root
 @test "the filter applies to the flame graph and the timeline too" {
-	tracectl record --events waits -o w.tracectl -o r.html -- stalls relay
+	record_waits w.tracectl -o r.html -- stalls relay
 	browse r.html type '#thread-search' worker states '.lane canvas' type '#thread-search' '' \
 		type '#filter' 'slow_query && event == off-cpu && wake == timer' read '.lane .thread-name' read .frame read '#flame-total' read '#row-count' \
 		type '#filter' 'quick_query && event == off-cpu' states '.lane canvas'

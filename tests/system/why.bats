@@ -26,7 +26,7 @@ time_of() {
 }
 
 prepare_file() {
-	tracectl record --events waits -o "$BATS_FILE_TMPDIR/relay.tracectl" -- stalls.nofp relay
+	record_waits "$BATS_FILE_TMPDIR/relay.tracectl" -- stalls.nofp relay
 }
 
 @test "a wait has its waker's ids, name and stack, its kind of wake, and its runnable part" {
@@ -98,7 +98,7 @@ prepare_file() {
 
 # Usage: has_measured_causes WAY
 has_measured_causes() {
-	tracectl record --events waits -o b.tracectl -- blocked.nofp "$1" 20 10000 >truth
+	record_waits b.tracectl -- sh -c 'exec blocked.nofp "$1" 20 10000 >truth' - "$1"
 	# A host may stop the machine while the workload is not measuring, so these are lower bounds. The sum is exact.
 	between "$(time_of b.tracectl '.cause == "timer" and .chain[1].comm == "server"')" $((20 * 20000000 * 90 / 100)) "$(measured wall_ns)"
 	between "$(time_of b.tracectl '.cause == "running" and .chain[1].comm == "server"')" $((20 * 10000000 * 90 / 100)) "$(measured wall_ns)"
@@ -199,7 +199,7 @@ second_lock: unknown, stalls.nofp look_up, it was still waiting at the end"
 
 @test "a range that ends inside a wait has the wait, and its cause" {
 	start_daemon
-	tracectl record --events waits -- sleep 1
+	until_kernel_tells_all has_every_waker last tracectl record --events waits -- sleep 1
 	middle=$(rows last 'max_by(.duration_ns) | .time_ns - 5e8' --event off-cpu)
 	equal "$(why last '.[0] | [.cause, .total_ns > 4e8]' --process sleep --time-end "${middle}ns")" '["timer",true]'
 	until=$(($(fact last .start_unix_us) + middle / 1000))
@@ -215,7 +215,7 @@ second_lock: unknown, stalls.nofp look_up, it was still waiting at the end"
 }
 
 @test "a wait for a lock that times out and is tried again goes to the lock's holder" {
-	tracectl record --events waits -o r.tracectl -- stalls.nofp retry
+	record_waits r.tracectl -- stalls.nofp retry
 	equal "$(why r.tracectl ".[0] | ($CHAIN), .total_ns > 100e6" --where 'comm == patient' | paste -s -d ' ')" \
 		'timer, patient take_patiently, stalls.nofp slow_query true'
 }
@@ -225,13 +225,13 @@ second_lock: unknown, stalls.nofp look_up, it was still waiting at the end"
 		cp /bin/sleep $name
 	done
 	printf '%s\n' 'all: two other' 'one: ; @./first 0.5' 'two: one ; @./second 0.3' 'other: ; @./aside 0.2' >Makefile
-	MAKEFLAGS='' tracectl record --events waits -o m.tracectl -- sh -c 'echo $$ >pid; exec make -j2'
+	MAKEFLAGS='' record_waits m.tracectl -- sh -c 'echo $$ >pid; exec make -j2'
 	equal "$(why m.tracectl 'map(select(.cause == "timer")) | group_by(.chain[-1].comm) | map([.[0].chain[-1].comm, (map(.total_ns) | add > 2.5e8)])' --tid "$(<pid)")" \
 		'[["first",true],["second",true]]'
 }
 
 @test "a shell's wait for a command does not go to a job in the background" {
-	tracectl record --events waits -o s.tracectl -- sh -c 'echo $$ >pid; cpu_split 60000 & sleep 0.3; kill $!; wait'
+	record_waits s.tracectl -- sh -c 'echo $$ >pid; cpu_split 60000 & sleep 0.3; kill $!; wait'
 	equal "$(why s.tracectl '.[0] | [.cause, .chain[1].comm]' --tid "$(<pid)")" '["timer","sleep"]'
 }
 
@@ -261,7 +261,7 @@ done.set()'
 
 @test "table locks names the holder that unlocks in a tail call, past the others in the queue" {
 	for events in waits locks,waits; do
-		tracectl record --events $events -o q.tracectl -- stalls.nofp queue
+		until_kernel_tells_all has_every_waker q.tracectl tracectl record --events $events -o q.tracectl -- stalls.nofp queue
 		equal "$(locks q.tracectl '.[0] | [.lock, .kind, .holder, .holder_state, (.holder_stack | index("evict") != null), (.releasing_stack | index("evict"))]')" \
 			'["first_lock","mutex","evictor","timer",true,null]'
 	done
@@ -289,7 +289,8 @@ done.set()'
 
 @test "table sched says that a timer has woken a sleeper, and not the thread that it interrupted" {
 	for stacks in auto none; do
-		tracectl record --events sched:sched_switch,sched:sched_waking --stacks $stacks -o s.tracectl -- blocked.nofp pipe 5 5000 >truth
+		until_kernel_tells_all has_every_switch s.tracectl \
+			tracectl record --events sched:sched_switch,sched:sched_waking --stacks $stacks -o s.tracectl -- blocked.nofp pipe 5 5000 >truth
 		equal "$(tracectl table sched s.tracectl --json --where 'comm == server' |
 			jq -cs '[(map(select(.wake == "timer" and .waker == null)) | length), any(.waker == "bystander")]')" '[5,false]'
 	done

@@ -57,6 +57,9 @@ FRAME void *bucket_holder(void *unused)
 	for (int turn = 1; turn <= 2 * ROUNDS; turn++) {
 		pthread_mutex_lock(&buckets[turn % 2]);
 		taken = turn;
+		/* The word of glibc's mutex is 2 once another thread waits for it. */
+		while (__atomic_load_n(&buckets[turn % 2].__data.__lock, __ATOMIC_RELAXED) != 2)
+			usleep(50);
 		usleep(HOLD_US);
 		pthread_mutex_unlock(&buckets[turn % 2]);
 		while (passed < turn)
