@@ -22,7 +22,9 @@ enum record_flag {
 	RECORD_LATE_STRINGS = 1 << 5,	/* no event, but the strings of an earlier one */
 	RECORD_STACK_SHED = 1 << 6,	/* its ring was too full for the stack, and it has only the first frame */
 	RECORD_STACK_REDUCED = 1 << 7,	/* the copy of the stack is sparse words */
-	RECORD_STACK_REPEATED = 1 << 8, /* a stack_reference stands for the user frames and all after them */
+	/* A stack_reference stands for the user frames and all after them. In a ring, the record has only its first
+	 * frame, and its stack is that of the record before it. */
+	RECORD_STACK_REPEATED = 1 << 8,
 	/* These two have the index of off-cpu, but are no events, and are not counted. */
 	RECORD_WAKE = 1 << 9,	    /* the task and the stack that end a wait, with a wake_payload */
 	RECORD_WAIT_NOTE = 1 << 10, /* a wait_payload that only says what a thread's time has gone to */

@@ -17,6 +17,14 @@ user_stacks() {
 	diff <(cut -d';' -f3- futex_storm.folded) <(cut -d';' -f3- futex_storm.nofp.folded)
 }
 
+@test "a call's exit has the stack of its enter, whether or not other records come between them" {
+	for threads in 1 8; do
+		tracectl record --events "$FUTEX,syscalls:sys_exit_futex" --buffer-size 128M -o storm.tracectl -- futex_storm.nofp 4000 "$threads"
+		equal "$(rows storm.tracectl 'map(select(.stack | index("hot_path"))) | length' --event sys_exit_futex)" $((3000 * threads))
+		equal "$(rows storm.tracectl 'group_by(.tid) | all(map(select(.event | test("enter")).stack) == map(select(.event | test("exit")).stack))')" true
+	done
+}
+
 @test "a stack or a row that repeats an earlier one is what it would be alone" {
 	for build in futex_storm futex_storm.nofp; do
 		tracectl record --events "$FUTEX" --stacks dwarf -o storm.tracectl -- "$build" 4

@@ -16,6 +16,9 @@ struct ring_state {
 	struct ring *ring;
 	uint64_t watermark_ns;
 	byte_vector reduced; /* records that have left the ring, and wait for the drain thread */
+	/* The last record that was reduced, and the position behind it in the ring. The next may repeat its stack. */
+	byte_vector last_reduced;
+	uint64_t last_reduced_end;
 };
 
 struct rings {
@@ -63,11 +66,40 @@ static void spool_reduced(struct rings *rings, struct ring_state *state)
 	state->reduced.count = 0;
 }
 
+static void append_reduced(struct ring_state *state, struct reducer *reducer, const struct event_record *record,
+			   uint64_t position, struct process_code code)
+{
+	size_t start = state->reduced.count;
+
+	reducer_append(reducer, record, code, &state->reduced);
+	state->last_reduced.count = 0;
+	byte_vector_append(&state->last_reduced, state->reduced.items + start, state->reduced.count - start);
+	state->last_reduced_end = position + record->size;
+}
+
+/* Appends a record with the stack of the one before it. If that one was dropped, this one counts as shed. */
+static void append_with_last_stack(struct ring_state *state, const struct event_record *record, uint64_t position)
+{
+	const struct event_record *last = (const struct event_record *)state->last_reduced.items;
+	bool has_last = last && state->last_reduced_end == position;
+	const struct event_record *source = has_last ? last : record;
+	size_t head_size = event_record_head_size(record), stack_size = source->size - event_record_head_size(source);
+	struct event_record *whole = memcpy(vector_extend(&state->reduced, head_size + stack_size), record, head_size);
+
+	memcpy((uint8_t *)whole + head_size, (const uint8_t *)source + source->size - stack_size, stack_size);
+	whole->size = head_size + stack_size;
+	whole->user_frame_count = source->user_frame_count;
+	whole->flags &= ~RECORD_STACK_REPEATED;
+	whole->flags |= has_last ? last->flags & (RECORD_HAS_REGISTERS | RECORD_STACK_REDUCED | RECORD_STACK_CUT)
+				 : RECORD_STACK_SHED | RECORD_STACK_CUT;
+}
+
 /* Without a writer it changes nothing that another thread may read. It then fails for a record whose process has yet to
  * be read from /proc. */
-static bool take_record(struct rings *rings, struct ring_state *state, struct reducer *reducer,
-			const struct event_record *record, struct spool_writer *writer)
+static bool take_record(struct rings *rings, struct ring_state *state, struct reducer *reducer, uint64_t position,
+			struct spool_writer *writer)
 {
+	const struct event_record *record = record_at(rings, state->ring, position);
 	bool is_of_target = record->pid > 0 && !(record->flags & RECORD_FOREIGN);
 
 	if (writer && is_of_target)
@@ -77,7 +109,9 @@ static bool take_record(struct rings *rings, struct ring_state *state, struct re
 	if (is_of_target && (!code.mappings || code.is_withheld))
 		return code.mappings;
 	if (rings->reduces && record->flags & RECORD_HAS_REGISTERS)
-		reducer_append(reducer, record, code, &state->reduced);
+		append_reduced(state, reducer, record, position, code);
+	else if (record->flags & RECORD_STACK_REPEATED)
+		append_with_last_stack(state, record, position);
 	else if (writer)
 		spool_record(rings, record);
 	else
@@ -99,7 +133,7 @@ static void read_ring(struct rings *rings, struct ring_state *state, struct redu
 		const struct event_record *record = record_at(rings, ring, tail);
 
 		if (record->time_ns >= rings->before_ns || state->reduced.count >= REDUCED_SIZE_MAX ||
-		    !take_record(rings, state, reducer, record, writer)) {
+		    !take_record(rings, state, reducer, tail, writer)) {
 			is_complete = record->time_ns >= rings->before_ns;
 			break;
 		}
@@ -237,8 +271,10 @@ void rings_free(struct rings *rings)
 	if (!rings)
 		return;
 	reader_threads_free(rings->threads);
-	vector_for_each(state, &rings->states)
+	vector_for_each(state, &rings->states) {
 		vector_free(&state->reduced);
+		vector_free(&state->last_reduced);
+	}
 	vector_for_each(reducer, &rings->reducers)
 		reducer_free(reducer);
 	vector_free(&rings->states);

@@ -89,7 +89,7 @@ static __always_inline void write_probe(void *context, struct task_struct *task,
 	}
 	if (failures)
 		__sync_fetch_and_add(&shared.strings_unread, failures);
-	record_end_with_stack(&place, task, size, false);
+	record_end_with_stack(&place, task, size);
 }
 
 /* Calls are followed during a pause too, so that none is paired with the return of a later one. */

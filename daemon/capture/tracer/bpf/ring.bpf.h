@@ -117,19 +117,25 @@ static __always_inline void record_end(const struct reservation *place, __u64 si
 		bpf_ringbuf_output(&doorbell, &head, sizeof(head), BPF_RB_FORCE_WAKEUP);
 }
 
-static __always_inline void record_end_with_stack(const struct reservation *place, struct task_struct *task, __u64 size,
-						  bool is_in_system_call)
+/* Writes the task's stack behind the first `size` bytes of the record, and returns the new size. */
+static __always_inline __u64 append_stack(const struct reservation *place, struct task_struct *task, __u64 size,
+					  bool is_in_system_call)
 {
 	/* Read back, so that the verifier checks the rest once and not once per way of getting here. */
 	place->record->size = size;
 	size = *(volatile __u32 *)&place->record->size & 0x3ff8;
-	if (settings.stacks != STACKS_NONE) {
-		size = append_python_frames(task, place->record, size, find_python_frames(place->record));
-		size += write_user_stack(
-			task, place->ring, place->record, (__u64 *)((__u8 *)place->record + size),
-			(struct stack_request){settings.stack_copy_size, room_for_copy(place), is_in_system_call});
-	}
-	record_end(place, size);
+	if (settings.stacks == STACKS_NONE)
+		return size;
+	size = append_python_frames(task, place->record, size, find_python_frames(place->record));
+	return size + write_user_stack(task, place->ring, place->record, (__u64 *)((__u8 *)place->record + size),
+				       (struct stack_request){.copy_size_max = settings.stack_copy_size,
+							      .room = room_for_copy(place),
+							      .is_in_system_call = is_in_system_call});
+}
+
+static __always_inline void record_end_with_stack(const struct reservation *place, struct task_struct *task, __u64 size)
+{
+	record_end(place, append_stack(place, task, size, false));
 }
 
 static __always_inline void record_end_with_both_stacks(void *context, const struct reservation *place,
@@ -143,5 +149,5 @@ static __always_inline void record_end_with_both_stacks(void *context, const str
 		place->record->kernel_frame_count = (__u64)written / sizeof(__u64);
 		size += written;
 	}
-	record_end_with_stack(place, task, size, false);
+	record_end_with_stack(place, task, size);
 }

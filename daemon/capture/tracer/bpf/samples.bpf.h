@@ -55,7 +55,7 @@ int python_sample(struct sample_context *context)
 	if (filter_rejects(&place))
 		return 0;
 	if (settings.is_restricted)
-		record_end_with_stack(&place, task, size, false);
+		record_end_with_stack(&place, task, size);
 	else
 		record_end_with_both_stacks(context, &place, task, size);
 	return 0;

@@ -252,6 +252,11 @@ struct ring {
 		__u64 size;	 /* of the names so far */
 		__u64 has_ended; /* at the root */
 	} path;
+	/* The last enter of a system call that has a copy of its stack in this ring. */
+	struct last_enter {
+		__u64 end; /* the position behind its record */
+		__u64 time_ns, tid;
+	} last_enter;
 	__u8 window[STACK_WINDOW_SIZE + 40];
 
 	__u8 data[];

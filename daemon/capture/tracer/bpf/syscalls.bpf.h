@@ -69,6 +69,43 @@ static __always_inline __u64 size_so_far(const struct event_record *record)
 	return sizeof(*record) + record->payload_size + PADDED(record->strings_size);
 }
 
+static __always_inline void end_enter(const struct reservation *place, struct task_struct *task)
+{
+	const struct event_record *record = place->record;
+	__u64 size = append_stack(place, task, size_so_far(record), true);
+
+	if (settings.pairs_calls && settings.stacks == STACKS_AUTO && record->flags & RECORD_HAS_REGISTERS &&
+	    !place->overflows)
+		place->ring->last_enter =
+			(struct last_enter){.end = place->head + size, .time_ns = record->time_ns, .tid = task->pid};
+	record_end(place, size);
+}
+
+/* Says whether the call's enter is the record just before this one in the ring. It is for most calls that do not block.
+ */
+static __always_inline bool follows_its_enter(const struct reservation *place, const struct task_struct *task,
+					      const struct call *call)
+{
+	const struct last_enter *enter = &place->ring->last_enter;
+
+	return settings.stacks == STACKS_AUTO && call && enter->end == place->head &&
+	       enter->time_ns == call->start_ns && enter->tid == (__u64)task->pid;
+}
+
+/* A call returns to the stack that it came from. Copying and reducing that is most of what a record costs, so the
+ * daemon is told to use the enter's again. */
+static __always_inline void end_with_stack_of_enter(const struct reservation *place, struct task_struct *task)
+{
+	struct event_record *record = place->record;
+	__u64 size = append_python_frames(task, record, sizeof(*record) + sizeof(struct exit_payload),
+					  find_python_frames(record));
+
+	*(__u64 *)((__u8 *)record + size) = REGISTERS_PC(registers_of(task));
+	record->user_frame_count = 1;
+	record->flags |= RECORD_STACK_REPEATED;
+	record_end(place, size + sizeof(__u64));
+}
+
 static __always_inline void note_unread(struct task_struct *task, const struct reservation *place, __u64 number,
 					__u32 failures)
 {
@@ -176,7 +213,7 @@ int syscall_enter(__u64 *context)
 	note_call(state, number, CALL_KEPT, place.record->time_ns);
 	if (failures)
 		note_unread(task, &place, number, failures);
-	record_end_with_stack(&place, task, size_so_far(place.record), true);
+	end_enter(&place, task);
 	return 0;
 }
 
@@ -248,7 +285,7 @@ static __always_inline void write_deferred_enter(struct task_struct *task, struc
 	if (tables.syscalls[number].exec_kind && !result)
 		record_end(&place, size_so_far(place.record));
 	else
-		record_end_with_stack(&place, task, size_so_far(place.record), true);
+		end_enter(&place, task);
 }
 
 /* An exit goes with its enter. One without is judged by its own fields. */
@@ -276,7 +313,10 @@ static __always_inline void write_exit(struct task_struct *task, const struct ca
 	} else if (filter_rejects(&place)) {
 		return;
 	}
-	record_end_with_stack(&place, task, size_so_far(place.record), true);
+	if (follows_its_enter(&place, task, call) && !tables.syscalls[number].exec_kind)
+		end_with_stack_of_enter(&place, task);
+	else
+		record_end(&place, append_stack(&place, task, size_so_far(place.record), true));
 }
 
 /* On x86-64, an execveat that succeeds returns with the number of execve. */

@@ -85,6 +85,6 @@ int any_tracepoint(void *context)
 	if (tracepoint->has_kernel_stack)
 		record_end_with_both_stacks(context, &place, task, size);
 	else
-		record_end_with_stack(&place, task, size, false);
+		record_end_with_stack(&place, task, size);
 	return 1;
 }

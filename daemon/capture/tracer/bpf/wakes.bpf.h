@@ -62,7 +62,7 @@ static __always_inline void write_wake(struct task_struct *waker, struct task_st
 	place.record->time_ns = now_ns;
 	place.record->payload_size = sizeof(*payload);
 	place.record->flags = RECORD_WAKE;
-	record_end_with_stack(&place, waker, sizeof(*place.record) + sizeof(*payload), false);
+	record_end_with_stack(&place, waker, sizeof(*place.record) + sizeof(*payload));
 }
 
 SEC("tp_btf/sched_waking")
