@@ -228,7 +228,7 @@ until_kernel_tells_all() {
 }
 
 has_every_waker() {
-	[[ $(rows "$1" 'any(.decoded.state == "S" and .fields.wake == null)' --event off-cpu) == false ]]
+	[[ $(rows "$1" 'any((.decoded.state == "S" or .decoded.state == "D") and .fields.wake == null)' --event off-cpu) == false ]]
 }
 
 # For sched_switch and sched_waking: each thread of the target that sleeps is woken, and comes back, before it leaves again.

@@ -96,9 +96,14 @@ prepare_file() {
 	fails 2 '--wait-period is for the event off-cpu' tracectl record --wait-period 10ms -- true
 }
 
+# A switch that the kernel leaves out at a thread's end takes that thread's last stretch of time with it.
+has_every_ending() {
+	[[ $(why "$1" 'any(.reason == "this time was lost or not captured" and .total_ns > 1e6)' --tid "$(measured tid)") == false ]]
+}
+
 # Usage: has_measured_causes WAY
 has_measured_causes() {
-	record_waits b.tracectl -- sh -c 'exec blocked.nofp "$1" 20 10000 >truth' - "$1"
+	until_kernel_tells_all has_every_ending b.tracectl record_waits b.tracectl -- sh -c 'exec blocked.nofp "$1" 20 10000 >truth' - "$1"
 	# A host may stop the machine while the workload is not measuring, so these are lower bounds. The sum is exact.
 	between "$(time_of b.tracectl '.cause == "timer" and .chain[1].comm == "server"')" $((20 * 20000000 * 90 / 100)) "$(measured wall_ns)"
 	between "$(time_of b.tracectl '.cause == "running" and .chain[1].comm == "server"')" $((20 * 10000000 * 90 / 100)) "$(measured wall_ns)"

@@ -25,6 +25,8 @@ static void live(int number)
 {
 	char name[20];
 
+	/* Breakpoints outlast a sibling's exit only once the daemon has seen the processes start. */
+	usleep(100000);
 	snprintf(name, sizeof(name), "child %d", number);
 	announce(number, name);
 	for (volatile int count = 0; count < 5 * number; count = work(count))

@@ -15,6 +15,7 @@ pthread_mutex_t first_lock = PTHREAD_MUTEX_INITIALIZER, second_lock = PTHREAD_MU
 pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
 
 static int relay_rounds = ROUNDS, slow_query_us = SLOW_US;
+static _Atomic int attempts;
 static pthread_barrier_t barrier;
 static int to_server[2], to_client[2], to_worker[2], from_worker[2];
 
@@ -105,6 +106,7 @@ FRAME void stall(void)
 	relay();
 }
 
+/* Its last attempt does not time out, so that the holder's unlock finds it asleep. */
 FRAME void *take_patiently(void *unused)
 {
 	struct timespec deadline;
@@ -112,6 +114,7 @@ FRAME void *take_patiently(void *unused)
 	prctl(PR_SET_NAME, "patient");
 	do {
 		clock_gettime(CLOCK_REALTIME, &deadline);
+		deadline.tv_sec += ++attempts > ROUNDS ? 1000 : 0;
 		deadline.tv_sec += (deadline.tv_nsec += 1000L * SLOW_US) / 1000000000;
 		deadline.tv_nsec %= 1000000000;
 	} while (pthread_mutex_timedlock(&first_lock, &deadline));
@@ -123,10 +126,11 @@ FRAME void retry(void)
 {
 	pthread_t thread;
 
-	slow_query_us = ROUNDS * SLOW_US + SLOW_US / 2;
 	pthread_mutex_lock(&first_lock);
 	start(take_patiently, &thread);
-	slow_query();
+	/* The last two queries come after the last attempt has begun. */
+	for (int left = 2; left; slow_query())
+		left -= attempts > ROUNDS;
 	pthread_mutex_unlock(&first_lock);
 	pthread_join(thread, NULL);
 }
