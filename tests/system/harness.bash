@@ -232,6 +232,7 @@ has_every_waker() {
 }
 
 # For sched_switch and sched_waking: each thread of the target that sleeps is woken, and comes back, before it leaves again.
+# shellcheck disable=SC2016 # The variables are jq's.
 has_every_switch() {
 	[[ $(rows "$1" 'map(.fields) | (map(select(.prev_state == 1).prev_pid) | unique) as $sleepers | . as $all |
 		map(select(.prev_state == 16 or .prev_state == 32).prev_pid) as $ended | $sleepers - ($sleepers - $ended) |

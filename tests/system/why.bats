@@ -102,6 +102,7 @@ has_every_ending() {
 }
 
 # Usage: has_measured_causes WAY
+# shellcheck disable=SC2016 # It is for the inner shell.
 has_measured_causes() {
 	until_kernel_tells_all has_every_ending b.tracectl record_waits b.tracectl -- sh -c 'exec blocked.nofp "$1" 20 10000 >truth' - "$1"
 	# A host may stop the machine while the workload is not measuring, so these are lower bounds. The sum is exact.
