@@ -97,7 +97,7 @@ INTERN_INLINE uint32_t intern_by_rows(struct intern_table *table, const void *ke
 {
 	uint32_t hash = intern_hash(key, size);
 
-	for (size_t index = hash; table->slot_count; index++) {
+	for (size_t index = hash; rows && table->slot_count; index++) {
 		struct intern_slot slot = table->slots[index & (table->slot_count - 1)];
 
 		if (!slot.id_plus_one)
