@@ -3,8 +3,9 @@
 # shellcheck source=../harness.bash
 source "$BATS_TEST_DIRNAME/../harness.bash"
 
+# A user's own cache is not the package's to delete.
 traces() {
-	find / /run -xdev \( -path /tests -o -path /tmp -o -path /run/log \) -prune -o -name '*tracectl*' -print
+	find / /run -xdev \( -path /tests -o -path /tmp -o -path /run/log -o -path /root/.cache \) -prune -o -name '*tracectl*' -print
 }
 
 @test "an upgrade restarts the daemon, and keeps sessions and settings" {
