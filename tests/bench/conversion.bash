@@ -98,7 +98,7 @@ bench_growth() {
 bench_rows() {
 	local size
 	for size in 1 10; do
-		/usr/bin/python3 -B "$(dirname "$0")/../makers/perfetto.py" large "$scratch/rows.pftrace" $((size * 300000))
+		/usr/bin/python3 -B "$(dirname "$0")/../makers/perfetto.py" large "$scratch/rows.pftrace" $((size * 562500))
 		for ((round = 0; round < (rounds + 1) / 2; round++)); do
 			timed "rows.$size.s" env time -f %M -a -o "$scratch/rows.$size.kb" tracectl table sched "$scratch/rows.pftrace" --format csv
 		done
