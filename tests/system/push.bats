@@ -161,7 +161,9 @@ check_repeats() {
 	eventually metric_reaches 'push_retries_total{push="ticks"}' 2
 	eventually metric_reaches 'push_backlog_seconds{push="ticks"}' 2.5
 	start_store --port "${url##*:}"
-	order 429 500 slow drop hold
+	order 429 500 slow
+	eventually grep -q 'push ticks: goes on' agent.log
+	order drop hold
 	eventually answered '"hold"'
 	kill -KILL "$agent"
 	finish "$agent"
