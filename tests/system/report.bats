@@ -289,7 +289,7 @@ source "$BATS_TEST_DIRNAME/browsing.bash"
 	local path=$'</script><!--<img src=x onerror=alert(1)>"\\\e\xff'
 	# shellcheck disable=SC2016 # For the inner shell.
 	tracectl record --events syscalls:sys_enter_openat,waits -o r.html -o r.trace.json -- \
-		bash -c 'printf %s "$1" >/proc/self/comm; true <"$2"; sleep 0.1; true' - '</script><i>x' "$path"
+		bash -c 'printf %s "$1" >/proc/self/comm; true <"$2"; sleep 1; true' - '</script><i>x' "$path"
 	browse r.html read '.lane .thread-name' read .frame read '#card-why' read '#command' type '#filter' 'filename ~ "*onerror*\"\\\\??"' \
 		click "$FIRST_ROW" '' read '#details dd' count img count 'i:not(.legend i)'
 	matches "${lines[0]}" '(^|\|)</script><i>x \('
