@@ -18,11 +18,22 @@ stolen_ticks() {
 	awk '$1 == "cpu" { print $9 }' /proc/stat
 }
 
+# A run whose start the kernel has left out may have begun as soon as the one before it ended. That doubt must be under 10 ms.
+# shellcheck disable=SC2016 # The variable is jq's.
+has_known_starts() {
+	(($(table_rows sched "$1" '. as $runs | [range(1; length) | select($runs[.].clipped) |
+		$runs[.].start_ns - $runs[. - 1].start_ns - $runs[. - 1].duration_ns] | add + 0' --process cpu_split) < 10000000))
+}
+
+record_cpu_split() {
+	stolen=$(stolen_ticks)
+	tracectl record --events "$1" --stacks none -o s.tracectl -- cpu_split 1000
+}
+
 # bats test_tags=root,quiet,slow
 @test "the runs of a workload add up to its CPU time, with or without all the scheduler's events" {
 	for events in 'sched:*' sched:sched_switch; do
-		stolen=$(stolen_ticks)
-		tracectl record --events "$events" --stacks none -o s.tracectl -- cpu_split 1000
+		until_kernel_tells_all has_known_starts s.tracectl record_cpu_split "$events"
 		near_cpu_time "$(run_time s.tracectl cpu_split)" 1000000000
 		equal "$(table_rows sched s.tracectl 'map(.process) | unique - ["tracectl"]')" '["cpu_split"]'
 	done
@@ -59,6 +70,15 @@ os._exit(0)'
 	# shellcheck disable=SC2016
 	equal "$(tracectl table sched s --json | jq -cs --argjson pause "$pause" --argjson resume "$resume" \
 		'[any(.start_ns < $pause), any(.start_ns >= $resume), any(.start_ns < $resume and .start_ns + .duration_ns > $pause)]')" '[true,true,false]'
+}
+
+# bats test_tags=root
+@test "runs whose start is missing are marked, and counted in a warning" {
+	tracectl record --events sched:sched_switch --filter 'prev_comm == "ticker"' --stacks none -o s.tracectl -- ticker 20000 0 20
+	fails 0 'clipped [0-9]+ runs? whose start is not in the source' tracectl table sched s.tracectl --process ticker --json
+	# Each switch but the first ends such a run, unless it follows the thread's exit, as no sleep does.
+	between "$(grep -oP 'clipped \K[0-9]+' <<<"$stderr")" "$(rows s.tracectl 'length - 1' --where 'prev_state == 1')" "$(rows s.tracectl 'length - 1')"
+	equal "$(jq -cs 'map(.clipped) | unique' <<<"$output")" '[true]'
 }
 
 # bats test_tags=root,timing

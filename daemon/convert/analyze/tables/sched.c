@@ -41,7 +41,7 @@ struct sched {
 	MAP(struct run) runs;	    /* for each CPU or, where a recording has none, each thread */
 	size_t mark_count;	    /* that have passed */
 	int64_t resumed_ns, last_ns;
-	uint64_t begun_count, ended_count, unended_count;
+	uint64_t begun_count, ended_count, unended_count, unstarted_count;
 	byte_vector text;
 };
 
@@ -129,7 +129,8 @@ static void begin(struct sched *sched, const struct event *event, int32_t tid, s
 	thread->has_run = true;
 }
 
-/* The event's thread is on its CPU. If it has not been seen to come there, it has run since it is known. */
+/* The event's thread is on its CPU. If it has never been seen off a CPU, it has run since it is known. Otherwise the switch
+ * that brought it back is missing, and only the time from this event on is certain. */
 static void find_running(struct sched *sched, const struct event *event)
 {
 	struct run before = *run_at(sched, event);
@@ -142,7 +143,9 @@ static void find_running(struct sched *sched, const struct event *event)
 
 	run->is_clipped = true;
 	run->wake.is_set = false;
-	if (!thread.has_run && !thread.wake.is_set)
+	if (thread.has_run || thread.wake.is_set)
+		sched->unstarted_count++;
+	else
 		run->start_ns = MIN(MAX(MAX(thread.known_ns, sched->resumed_ns), before.start_ns), event->time_ns);
 }
 
@@ -317,6 +320,8 @@ static struct error *finish(void *self)
 	diagnostics_count_gap(sched->rows.diagnostics, "left out", sched->unended_count, "run",
 			      "whose end is not in the source%s",
 			      sees_all ? "" : "; perf record sees a thread's runs with --switch-events or -a");
+	diagnostics_count_gap(sched->rows.diagnostics, "clipped", sched->unstarted_count, "run",
+			      "whose start is not in the source; the time before such a run's first event is missing");
 	return NULL;
 }
 
