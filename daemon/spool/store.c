@@ -8,7 +8,11 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-enum { BLOCK_SIZE = 256 * 1024 };
+enum {
+	BLOCK_SIZE = 256 * 1024,
+	/* From this size on, hashing a file takes longer than looking at the size of every entry. */
+	LARGE_FILE_SIZE = 4 << 20,
+};
 
 #define PARTIAL_NAME "partial"
 
@@ -114,7 +118,7 @@ static struct error *copy_in(struct store *store, struct store_content content, 
 
 	if (copy < 0)
 		return error_errno("cannot create a copy");
-	/* A file is hashed again, so that the name is true of the copy even if the file changes meanwhile. */
+	/* A file is hashed as it is copied, so that the name is true of the copy even if the file changes meanwhile. */
 	struct error *error = content.fd < 0 ? file_write_all(copy, content.bytes.data, content.bytes.size)
 					     : scan(store, content, copy, out);
 
@@ -139,11 +143,26 @@ static struct error *copy_in(struct store *store, struct store_content content, 
 	return NULL;
 }
 
+static bool has_entry_of_size(const struct store *store, size_t size)
+{
+	AUTO_STRINGS string_vector names = {0};
+	struct stat status;
+
+	error_free(folder_list(store->folder, ".", &names));
+	vector_for_each(name, &names)
+		if (!fstatat(store->folder, *name, &status, AT_SYMLINK_NOFOLLOW) && (size_t)status.st_size == size)
+			return true;
+	return false;
+}
+
 struct error *store_add(struct store *store, struct store_content content, struct digest *out)
 {
-	TRY(scan(store, content, -1, out));
-	if (store_link(store, out))
-		return NULL;
+	/* A large file that is sure to be new is hashed only once, as it is copied. */
+	if (content.fd < 0 || content.bytes.size < LARGE_FILE_SIZE || has_entry_of_size(store, content.bytes.size)) {
+		TRY(scan(store, content, -1, out));
+		if (store_link(store, out))
+			return NULL;
+	}
 	TRY(allowance_borrow(store->allowance, content.bytes.size));
 	struct error *error = copy_in(store, content, out);
 

@@ -138,6 +138,24 @@ overwrite() {
 }
 
 # bats test_tags=root
+@test "large binaries of one size are each stored once, under the hash of their content" {
+	start_daemon
+	for name in first second; do
+		cp "$(command -v futex_storm)" "$name"
+		echo "$name" >>"$name"
+		truncate --size 5M "$name"
+	done
+	tracectl record --name one --events "$FUTEX" -- ./first 1
+	tracectl record --name two --events "$FUTEX" -- sh -c './second 1; ./first 1'
+	for pair in first:3 second:2; do
+		stored=$STATE/store/$(sha256sum <"${pair%:*}" | cut -c1-64)
+		cmp "${pair%:*}" "$stored"
+		equal "$(stat -c %h "$stored")" "${pair#*:}"
+	done
+	equal "$(folded two | total ';cold_path;')" 2
+}
+
+# bats test_tags=root
 @test "a damaged or missing chunk costs its own records, counted, and no others" {
 	start_daemon
 	storm_session storm 100000

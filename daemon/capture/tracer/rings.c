@@ -25,6 +25,7 @@ struct rings {
 	VECTOR(struct ring_state) states;
 	size_t size;
 	bool reduces;
+	bool repeats_stacks;		 /* the exit of a system call may have the stack of its enter */
 	VECTOR(struct reducer) reducers; /* one for each thread */
 	struct reader_threads *threads;	 /* NULL if the drain thread reads alone */
 	struct open_records *open_records;
@@ -66,12 +67,15 @@ static void spool_reduced(struct rings *rings, struct ring_state *state)
 	state->reduced.count = 0;
 }
 
-static void append_reduced(struct ring_state *state, struct reducer *reducer, const struct event_record *record,
+static void append_reduced(const struct rings *rings, struct ring_state *state, struct reducer *reducer,
 			   uint64_t position, struct process_code code)
 {
+	const struct event_record *record = record_at(rings, state->ring, position);
 	size_t start = state->reduced.count;
 
 	reducer_append(reducer, record, code, &state->reduced);
+	if (!rings->repeats_stacks)
+		return;
 	state->last_reduced.count = 0;
 	byte_vector_append(&state->last_reduced, state->reduced.items + start, state->reduced.count - start);
 	state->last_reduced_end = position + record->size;
@@ -109,7 +113,7 @@ static bool take_record(struct rings *rings, struct ring_state *state, struct re
 	if (is_of_target && (!code.mappings || code.is_withheld))
 		return code.mappings;
 	if (rings->reduces && record->flags & RECORD_HAS_REGISTERS)
-		append_reduced(state, reducer, record, position, code);
+		append_reduced(rings, state, reducer, position, code);
 	else if (record->flags & RECORD_STACK_REPEATED)
 		append_with_last_stack(state, record, position);
 	else if (writer)
@@ -165,6 +169,7 @@ struct rings *rings_new(uint8_t *memory, size_t count, size_t stride, const stru
 	rings->open_records = open_records;
 	rings->size = settings->ring_size;
 	rings->reduces = settings->stacks == STACKS_AUTO;
+	rings->repeats_stacks = settings->pairs_calls;
 	for (size_t index = 0; index < count; index++)
 		vector_push(&rings->states, {.ring = (struct ring *)(memory + index * stride)});
 	vector_slot(&rings->reducers, rings->reduces ? reader_threads_wanted() - 1 : 0);
