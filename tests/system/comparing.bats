@@ -45,6 +45,15 @@ pprof_top() {
 	fails 3 'nanosleep.* grew by' tracectl diff short.tracectl long.tracectl --fail-above 10
 }
 
+# bats test_tags=root
+@test "the exits of system calls add nothing to their enters in a profile, and get no warning" {
+	tracectl record --events syscalls -o s.tracectl -o s.pb.gz -- futex_storm 100
+	fails 0 '^$' tracectl diff s.tracectl s.tracectl
+	fails 0 '^$' tracectl top s.pb.gz
+	tracectl convert s.tracectl --counts -o counts.pb.gz
+	equal "$(tracectl top counts.pb.gz --focus '_path$' --json | jq -s 'map(.self) | add')" 100
+}
+
 @test "several runs' spread is the noise" {
 	for weight in 100 110 120 150 160 170 300; do
 		printf 'main;work %d00\nmain;idle 10000\n' "$weight" >"$weight.folded"

@@ -25,7 +25,7 @@ static bool is_delay(const struct schema *schema)
 /* A call's exit adds nothing to what its enter says, nor a slice's ends to the slice. */
 static bool is_no_exit(const struct schema *schema)
 {
-	return schema->role != ROLE_CALL_EXIT && schema->role != ROLE_SLICE_MARK;
+	return schema->role != ROLE_CALL_EXIT && !schema->counts_exits && schema->role != ROLE_SLICE_MARK;
 }
 
 static bool is_any(const struct schema *schema)

@@ -92,6 +92,7 @@ struct schema {
 	/* It is not among the source's records, and a view must ask for it: what perf notes beside its samples, or what
 	 * tracectl has derived. */
 	bool is_extra, is_derived;
+	bool counts_exits;   /* in a profile of system calls: it is one's exit */
 	bool fills_profiles; /* though derived, since its source has little else to show */
 	uint32_t carrier;    /* the schema, plus one, in whose payload its events came; or 0 */
 	char *kernel_format; /* a tracefs format that is true of its payloads as they are; or NULL */

@@ -165,6 +165,17 @@ static void add_event(struct profile *profile, const Pprof__Profile *message, st
 		source_schema(&source->trace, id)->period = message->period * period_unit.factor;
 }
 
+/* A profile may omit events without records, so an exit's own enter may be missing, as that of a command's exec is. */
+static void mark_exits(struct trace *trace)
+{
+	bool has_enters = false;
+
+	vector_for_each(schema, &trace->schemas)
+		has_enters |= string_starts_with(schema->name, "syscalls:sys_enter_");
+	vector_for_each(schema, &trace->schemas)
+		schema->counts_exits = has_enters && string_starts_with(schema->name, "syscalls:sys_exit_");
+}
+
 void pprof_events_add(struct profile *profile, const Pprof__Profile *message, pprof_columns_vector *out)
 {
 	const struct sample_types *types = &profile->source->trace.sample_types;
@@ -192,4 +203,5 @@ void pprof_events_add(struct profile *profile, const Pprof__Profile *message, pp
 		vector_push(out, found.items[(first + index) % found.count]);
 		add_event(profile, message, out->items[index]);
 	}
+	mark_exits(&profile->source->trace);
 }
