@@ -75,15 +75,18 @@ size_t table_row_count(const struct table *table)
 	return table->columns.count ? table->cells.count / table->columns.count : 0;
 }
 
+size_t table_row_limit(const struct view *view, bool is_text)
+{
+	if (view->limit != VIEW_UNSET)
+		return view->limit;
+	return is_text ? TABLE_TEXT_ROWS : 0;
+}
+
 size_t table_shown_rows(const struct table *table, const struct view *view, bool is_text)
 {
-	size_t limit = view->limit;
-
 	if (table->is_pruned)
 		return table_row_count(table);
-	if (view->limit == VIEW_UNSET)
-		limit = is_text ? TABLE_TEXT_ROWS : 0;
-	return MIN(table_row_count(table), limit ?: SIZE_MAX);
+	return MIN(table_row_count(table), table_row_limit(view, is_text) ?: SIZE_MAX);
 }
 
 struct countdown {

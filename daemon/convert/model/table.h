@@ -114,7 +114,8 @@ void table_add_percentiles(struct table *table, duration_vector *durations);
 enum column_kind column_kind_of(enum weight_kind weight);
 
 size_t table_row_count(const struct table *table);
-/* By the view's limit. Without one, text has the first few. */
+/* The view's limit, where 0 is none. Without one, text has the first few rows. */
+size_t table_row_limit(const struct view *view, bool is_text);
 size_t table_shown_rows(const struct table *table, const struct view *view, bool is_text);
 /* Gives the first `count` rows, which must be no more than a view shows. It may be called again. */
 struct error *table_for_each_row(const struct table *table, size_t count, table_row_receiver *receive, void *context);

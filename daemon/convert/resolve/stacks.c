@@ -202,8 +202,11 @@ static void advance(struct stacks *stacks, const struct event *event, bool has_k
 	struct process *process = stacks->process;
 
 	stacks->time_ns = event->time_ns;
-	if (jit_advance(&process->jit, stacks->sites.naming, process->pid, process->image_ns, event->time_ns) ||
-	    event->time_ns >= process->methods_until_ns)
+	bool has_new_code =
+		jit_may_advance(&process->jit) &&
+		jit_advance(&process->jit, stacks->sites.naming, process->pid, process->image_ns, event->time_ns);
+
+	if (has_new_code || event->time_ns >= process->methods_until_ns)
 		processes_renew_generation(stacks->processes, process);
 	key->process_generation = process->generation;
 	if (has_kernel_frames) {

@@ -59,14 +59,12 @@ static struct error *for_each_row(void *self, table_row_receiver *receive, void 
 static struct error *start_list(void *self)
 {
 	struct row_list *list = self;
-	int64_t limit = list->common.view->limit;
+	size_t limit = table_row_limit(list->common.view, list->common.is_text);
 
 	for (const struct column *column = list->common.kind->columns; column->name; column++) {
 		table_add_columns(list->common.table, column, 1);
 		vector_push(&list->operands, operand_bind(list->common.stream, column->name));
 	}
-	if (limit == VIEW_UNSET)
-		limit = list->common.is_text ? TABLE_TEXT_ROWS : 0;
 	list->sort =
 		(struct merge_sort){.host = list->common.host, .limit = limit, .subject = "sorting the table's rows"};
 	list->common.table->stored = (struct stored_rows){.for_each = for_each_row, .owner = list};

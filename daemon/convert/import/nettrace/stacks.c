@@ -34,15 +34,10 @@ static bool is_in_kernel(uint64_t address)
 	return address > INT64_MAX;
 }
 
-struct nettrace_stack *nettrace_stacks_name(struct nettrace_stacks *stacks, uint32_t id, int32_t pid, int64_t time_ns)
+/* Not inlined, so that the usual case, a stack that has its names, saves no registers. */
+static __attribute__((noinline)) struct nettrace_stack *
+name_frames(struct nettrace_stacks *stacks, struct nettrace_stack *stack, uint32_t id, int32_t pid, int64_t time_ns)
 {
-	if (stacks->frame_count > KEPT_FRAMES_MAX)
-		forget_names(stacks);
-	struct nettrace_stack *stack =
-		vector_slot(&stacks->named, numbering_find(&stacks->numbering, (uint64_t)pid << 32 | id));
-
-	if (time_ns < stack->until_ns)
-		return stack;
 	stacks->frame_count -= stack->frames.count;
 	stack->frames.count = stack->resolved = 0;
 	stack->until_ns = INT64_MAX;
@@ -59,6 +54,16 @@ struct nettrace_stack *nettrace_stacks_name(struct nettrace_stacks *stacks, uint
 	}
 	stacks->frame_count += stack->frames.count;
 	return stack;
+}
+
+struct nettrace_stack *nettrace_stacks_name(struct nettrace_stacks *stacks, uint32_t id, int32_t pid, int64_t time_ns)
+{
+	if (stacks->frame_count > KEPT_FRAMES_MAX)
+		forget_names(stacks);
+	struct nettrace_stack *stack =
+		vector_slot(&stacks->named, numbering_find(&stacks->numbering, (uint64_t)pid << 32 | id));
+
+	return time_ns < stack->until_ns ? stack : name_frames(stacks, stack, id, pid, time_ns);
 }
 
 void nettrace_stacks_free(struct nettrace_stacks *stacks)
