@@ -13,7 +13,7 @@
 #include <sys/mman.h>
 
 extern const struct importer perf_importer, eventheader_importer, script_importer, archive_importer, perfetto_importer,
-	etl_importer, nettrace_importer, log_importer, spool_importer;
+	etl_importer, nettrace_importer, log_importer, spool_importer, pprof_importer, folded_importer;
 
 static const struct {
 	const char *name;
@@ -26,6 +26,8 @@ static const struct {
 	       {"etl", &etl_importer},
 	       {"nettrace", &nettrace_importer},
 	       {"bundle", &spool_importer},
+	       {"pprof", &pprof_importer},
+	       {"folded", &folded_importer},
 	       {"log", &log_importer}};
 
 static bool is_packed(const struct input *input)
