@@ -170,13 +170,19 @@ void otlp_dictionary_write(const struct otlp_dictionary *dictionary, byte_vector
 	Otlp__Link link = OTLP_MESSAGE(link, .trace_id = {TRACE_ID_SIZE, zeroes}, .span_id = {SPAN_ID_SIZE, zeroes});
 	Otlp__Dictionary tables = OTLP_MESSAGE(dictionary, .link = &link);
 	Otlp__Data data = OTLP_MESSAGE(data, .dictionary = &tables);
-	AUTO_FREE void *mappings = tables.mappings = list_entries(&dictionary->mappings, &tables.n_mappings);
-	AUTO_FREE void *locations = tables.locations = list_entries(&dictionary->locations, &tables.n_locations);
-	AUTO_FREE void *functions = tables.functions = list_entries(&dictionary->functions, &tables.n_functions);
-	AUTO_FREE void *strings = tables.strings = list_entries(&dictionary->strings, &tables.n_strings);
-	AUTO_FREE void *attributes = tables.attributes = list_entries(&dictionary->attributes, &tables.n_attributes);
-	AUTO_FREE void *stacks = tables.stacks = list_entries(&dictionary->stacks, &tables.n_stacks);
+	AUTO_FREE void *mappings = list_entries(&dictionary->mappings, &tables.n_mappings);
+	AUTO_FREE void *locations = list_entries(&dictionary->locations, &tables.n_locations);
+	AUTO_FREE void *functions = list_entries(&dictionary->functions, &tables.n_functions);
+	AUTO_FREE void *strings = list_entries(&dictionary->strings, &tables.n_strings);
+	AUTO_FREE void *attributes = list_entries(&dictionary->attributes, &tables.n_attributes);
+	AUTO_FREE void *stacks = list_entries(&dictionary->stacks, &tables.n_stacks);
 
+	tables.mappings = mappings;
+	tables.locations = locations;
+	tables.functions = functions;
+	tables.strings = strings;
+	tables.attributes = attributes;
+	tables.stacks = stacks;
 	otlp_append(out, &data.base);
 }
 
