@@ -187,6 +187,21 @@ has_expired() {
 	equal "$(total ';JavaMain;.*;shop.Shop.main;shop.Shop.tick;java.lang.Thread.yield' <ticks)" "$(total <ticks)"
 }
 
+@test "a JVM that is first asked about before it has started has its frames later" {
+	start_daemon
+	compile early.so early_code -shared -fPIC
+	library=$(dirname "$(realpath "$(command -v "${JDK}java")")")/../lib/server/libjvm.so
+	launcher=(tracectl record --name s --events "$YIELD" -- env LD_PRELOAD="$library $PWD/early.so")
+	hold_shop -- marks
+	echo >gate
+	eventually grep -q '^done' held.out
+	tracectl info s
+	release
+	run -0 --separate-stderr folded s --counts
+	lacks "$stderr" 'were not read'
+	equal "$(total ';shop.Shop.main;.*shop.Shop.mark;.*sched_yield' <<<"$output")" 5
+}
+
 # The JVM has the number only for those who ask, so changing it does the program no harm.
 @test "a release that is not known gives a warning, and no Java frames" {
 	start_daemon

@@ -179,7 +179,7 @@ static void note_sleeping_frames(struct task *task)
 	}
 }
 
-/* Until it has run generated code, a JVM may just be starting. */
+/* Until the process has run generated code, its libjvm.so may still be being loaded. */
 static void note_failure(struct task *task, const struct error *error)
 {
 	uint64_t first_ns = UINT64_MAX;

@@ -58,6 +58,17 @@ static json_t *answer_all(struct jvm *jvm, const json_t *questions)
 	return answers;
 }
 
+/* Before a JVM has started, no code is its own: the addresses are another JIT compiler's, or the bounds of memory that
+ * it is setting up. The daemon asks again about those that stay in use. */
+static json_t *answer_none(const json_t *questions)
+{
+	json_t *answers = json_array();
+
+	for (size_t at = 0; at < json_array_size(questions); at += QUESTION_NUMBERS)
+		json_array_append_new(answers, json_null());
+	return answers;
+}
+
 struct error *hotspot_describe(const struct message *call, json_t **out)
 {
 	const json_t *parameters = message_parameters(call);
@@ -66,16 +77,20 @@ struct error *hotspot_describe(const struct message *call, json_t **out)
 	struct error *error = find_jvm(call, &jvm.memory, &known);
 	const char *sleepers = json_get_string(parameters, "sleepers", "");
 	AUTO_JSON json_t *reply = json_pack("{s:[]}", "frames");
+	const json_t *questions = json_object_get(parameters, "questions");
+	bool is_starting = error && error->kind == ERROR_WRONG_STATE;
 
 	jvm.layout = &known->layout;
-	if (!error)
-		json_object_set_new(reply, "answers", answer_all(&jvm, json_object_get(parameters, "questions")));
+	if (is_starting)
+		json_object_set_new(reply, "answers", answer_none(questions));
+	else if (!error)
+		json_object_set_new(reply, "answers", answer_all(&jvm, questions));
 	if (!strcmp(sleepers, "all"))
 		known->positions.count = 0;
 	if (!error && *sleepers)
 		jvm_list_sleeping_frames(&jvm, &known->positions, json_object_get(reply, "frames"));
 	jvm_memory_free(&jvm.memory);
-	if (error && !jvm.memory.has_ended)
+	if (error && !is_starting && !jvm.memory.has_ended)
 		return error;
 	error_free(error);
 	json_object_set_new(reply, "has_ended", json_boolean(jvm.memory.has_ended));

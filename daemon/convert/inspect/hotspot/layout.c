@@ -90,6 +90,7 @@ struct reader {
 	struct jvm_memory *memory;
 	Elf *elf;
 	uint64_t bias;
+	bool lacks_variables; /* of those that HotSpot exports */
 };
 
 static uint64_t *member_of(struct jvm_layout *layout, const struct wanted *row)
@@ -109,7 +110,7 @@ static uint64_t read_exported(struct reader *reader, const char *prefix, const c
 	for (int index = 0; data && gelf_getshdr(section, &header) && gelf_getsym(data, index, &symbol); index++)
 		if (!strcmp(elf_strptr(reader->elf, header.sh_link, symbol.st_name) ?: "", name))
 			return jvm_word(reader->memory, reader->bias + symbol.st_value);
-	reader->memory->has_failed = true;
+	reader->lacks_variables = true;
 	return 0;
 }
 
@@ -157,19 +158,25 @@ static void read_numbers(struct reader *reader, const char *table, const char *n
 	}
 }
 
+static struct error *not_started(void)
+{
+	return error_of_kind(ERROR_WRONG_STATE, "its JVM has not started");
+}
+
 static struct error *check(struct jvm_layout *layout, struct jvm_memory *memory)
 {
 	uint64_t release = layout->release = jvm_u32(memory, layout->release_variable);
 
-	if (memory->has_failed)
-		return error_new("its libjvm.so does not have HotSpot's tables for debuggers");
+	/* The tables are filled in when the library's constructors run, and the release when the JVM is created. */
+	if (!release)
+		return not_started();
 	if (release != 17 && release != 21 && release != 25)
 		return error_new("it is Java %" PRIu64 ", and only 17, 21 and 25 are known", release);
 	for (const struct wanted *row = wanted; row < wanted + ARRAY_LENGTH(wanted); row++)
 		if (release >= row->first_release && release <= (row->last_release ?: release) &&
 		    *member_of(layout, row) == (uint64_t)ABSENT)
 			return error_new("its build of Java %" PRIu64 " does not describe %s", release, row->name);
-	return jvm_word(memory, layout->code_low) ? NULL : error_new("its JVM has not started");
+	return jvm_word(memory, layout->code_low) ? NULL : not_started();
 }
 
 struct error *jvm_layout_read(struct jvm_layout *out, struct jvm_memory *memory, int library, uint64_t start,
@@ -188,5 +195,7 @@ struct error *jvm_layout_read(struct jvm_layout *out, struct jvm_memory *memory,
 	read_members(&reader);
 	read_numbers(&reader, "Type", "EntryTypeNameOffset", "EntrySizeOffset");
 	read_numbers(&reader, "IntConstant", "EntryNameOffset", "EntryValueOffset");
+	if (reader.lacks_variables)
+		return error_new("its libjvm.so does not have HotSpot's tables for debuggers");
 	return check(out, memory);
 }

@@ -28,6 +28,7 @@ struct jvm {
 	const struct jvm_layout *layout;
 };
 
-/* The library's code from `file_offset` on is mapped at `start`. It also fails while the JVM has yet to start. */
+/* The library's code from `file_offset` on is mapped at `start`. While the JVM has yet to start, it fails with
+ * ERROR_WRONG_STATE. */
 struct error *jvm_layout_read(struct jvm_layout *out, struct jvm_memory *memory, int library, uint64_t start,
 			      uint64_t file_offset);
