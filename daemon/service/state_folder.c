@@ -24,6 +24,18 @@ static struct error *open_parts(struct state_folder *state)
 	return NULL;
 }
 
+/* This happens when root runs a daemon by hand where the service has been. The converter has no privileges. */
+static void warn_of_other_owner(const struct state_folder *state, const char *path)
+{
+	struct stat status;
+
+	if (!fstat(state->store, &status) && status.st_uid != geteuid())
+		log_about(LOG_LEVEL_WARNING, "state-foreign", NULL,
+			  "the state folder %s belongs to user %u, whose stored binaries cannot be read for names, and "
+			  "whose daemon cannot change what this one adds; choose another --state-dir",
+			  path, status.st_uid);
+}
+
 struct error *state_folder_open(struct state_folder *state, const char *path)
 {
 	*state = STATE_FOLDER_CLOSED;
@@ -35,6 +47,7 @@ struct error *state_folder_open(struct state_folder *state, const char *path)
 							path)
 					    : error_errno("cannot lock %s", path);
 	TRY_WRAP(open_parts(state), "%s", path);
+	warn_of_other_owner(state, path);
 	return NULL;
 }
 

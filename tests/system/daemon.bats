@@ -43,6 +43,16 @@ overwrite() {
 	equal "$(cat file)" precious
 }
 
+# bats test_tags=root
+@test "a state folder that another user's daemon has filled gets a warning" {
+	start_daemon
+	lacks "$(<"$BATS_TEST_TMPDIR/daemon.log")" 'belongs to user'
+	stop_daemon
+	chown -R 65534 "$STATE"
+	start_daemon
+	matches "$(<"$BATS_TEST_TMPDIR/daemon.log")" 'the state folder .* belongs to user 65534.* --state-dir'
+}
+
 @test "bad calls get named errors, and the daemon goes on" {
 	start_daemon
 	equal "$(call '{"method":"tracectl.Nothing"}' '{"method":"tracectl.Start","parameters":{"pid":1}}' \
