@@ -53,6 +53,7 @@ agrees_with_perf() {
 	equal "$(rows p.data '.[0].fields.filename')" "$(command -v calls)"
 }
 
+# bats test_tags=timing
 @test "a call's two ends pair, and the tables and diff work as on a session" {
 	perf_record -e "$FUTEX,syscalls:sys_exit_futex" -g -o a.data -- two_locks 5 >/dev/null
 	matches "$(tracectl table locks a.data | sed -n 2p)" '^slow_lock +mutex +5 '

@@ -129,8 +129,8 @@ static void begin(struct sched *sched, const struct event *event, int32_t tid, s
 	thread->has_run = true;
 }
 
-/* The event's thread is on its CPU. If it has never been seen off a CPU, it has run since it is known. Otherwise the switch
- * that brought it back is missing, and only the time from this event on is certain. */
+/* The event's thread is on its CPU. If it has never been seen off a CPU, it has run since it is known. Otherwise the
+ * switch that brought it back is missing, and only the time from this event on is certain. */
 static void find_running(struct sched *sched, const struct event *event)
 {
 	struct run before = *run_at(sched, event);
