@@ -46,11 +46,11 @@ overwrite() {
 # bats test_tags=root
 @test "a state folder that another user's daemon has filled gets a warning" {
 	start_daemon
-	lacks "$(<"$BATS_TEST_TMPDIR/daemon.log")" 'belongs to user'
+	lacks "$(daemon_log)" 'belongs to user'
 	stop_daemon
 	chown -R 65534 "$STATE"
 	start_daemon
-	matches "$(<"$BATS_TEST_TMPDIR/daemon.log")" 'the state folder .* belongs to user 65534.* --state-dir'
+	matches "$(daemon_log)" 'the state folder .* belongs to user 65534.* --state-dir'
 }
 
 @test "bad calls get named errors, and the daemon goes on" {

@@ -122,6 +122,10 @@ start_daemon() {
 	eventually tracectl list
 }
 
+daemon_log() {
+	cat "$BATS_TEST_TMPDIR/daemon.log"
+}
+
 # shellcheck disable=SC2120 # The signal is optional.
 stop_daemon() {
 	kill "-${1:-TERM}" "$daemon"

@@ -44,10 +44,6 @@ restart_daemon() {
 	eventually tracectl list
 }
 
-daemon_log() {
-	cat "$BATS_TEST_TMPDIR/daemon.log"
-}
-
 # Puts the daemon's folder on a file system of this size.
 use_small_disk() {
 	mkdir "$STATE"
